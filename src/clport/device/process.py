@@ -1,0 +1,98 @@
+"""Starts the child process, talks to it, and notices when it dies or hangs."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from typing import IO, cast
+
+from clport.device.errors import DeviceError, DriverCrashError, DriverTimeoutError
+from clport.device.jobs import Job, Reply
+from clport.device.runtimes import Runtime
+
+# The child takes the parent's import path; `python -m` would add the user's working folder to it.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from clport.device.child import serve; serve()"
+_SETTINGS = {
+    "PYOPENCL_NO_CACHE": "1",  # that cache appends to the source and loses the build log
+    "PYTHONWARNINGS": "ignore",
+}
+_LAST_WORDS = 2000
+
+
+class DriverProcess:
+    """One life of the child. It is of no more use once `ask` has raised."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._name = runtime.name
+        environment = {**os.environ, **_SETTINGS, **dict(runtime.environment)}
+        # A file, since a pipe that nobody reads would block a talkative driver.
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, *map(str, sys.path)],
+                env={name: value for name, value in environment.items() if value is not None},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._output,
+            )
+        except OSError as error:
+            self._output.close()
+            raise DeviceError(f"cannot start a process for {self._name}: {error}") from error
+        self._jobs = cast("IO[bytes]", self._process.stdin)
+        self._replies = cast("IO[bytes]", self._process.stdout)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, job: Job, timeout: float) -> tuple[Reply, str]:
+        """The reply, and all that the driver printed on the way to it."""
+        request = pickle.dumps(job)
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self._process.kill()
+
+        watchdog = threading.Timer(timeout, expire)
+        watchdog.start()
+        try:
+            self._jobs.write(request)
+            self._jobs.flush()
+            reply: Reply | DeviceError = pickle.load(self._replies)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            status = self._process.wait()
+            if expired.is_set():
+                raise DriverTimeoutError(f"{self._name} did not finish within {timeout:g} s") from None
+            raise DriverCrashError(self._describe_crash(status)) from None
+        finally:
+            watchdog.cancel()
+        if isinstance(reply, DeviceError):
+            raise reply
+        return reply, self._take_output()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for stream in (self._jobs, self._replies, self._output):
+            with contextlib.suppress(OSError):
+                stream.close()
+
+    def _take_output(self) -> str:
+        self._output.seek(0)
+        output = self._output.read()
+        self._output.seek(0)
+        self._output.truncate()
+        return output.decode(errors="replace")
+
+    def _describe_crash(self, status: int) -> str:
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        output = self._take_output().strip()
+        text = f"{self._name} crashed ({cause})" + (f":\n{output[-_LAST_WORDS:]}" if output else "")
+        if 'Executable "ld" doesn\'t exist' in output:
+            text += "\nPoCL needs the system's linker to run a kernel: install binutils."
+        return text

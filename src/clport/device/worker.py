@@ -1,0 +1,108 @@
+"""Builds and runs programs on one runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from clport.device import runtimes
+from clport.device.errors import BuildError
+from clport.device.jobs import BuildResult, Job, Launch, RunResult
+from clport.device.logs import DriverMessage, parse_build_log, parse_findings
+from clport.device.process import DriverProcess
+from clport.device.runtimes import Runtime
+
+TIMEOUT_S = 120.0
+
+
+class Worker:
+    """Keeps one child process over many jobs, since a runtime starts slowly. For one thread at a time.
+
+    A crash or a timeout raises a `DeviceError` for that job, and the next job gets a new process.
+    Build options reach the driver joined by spaces, with no quoting added.
+    """
+
+    def __init__(self, runtime: Runtime | None = None, *, timeout: float = TIMEOUT_S) -> None:
+        self.runtime = runtime or runtimes.default()
+        self.timeout = timeout
+        self._process: DriverProcess | None = None
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def build(
+        self, source: str, options: str | Sequence[str] = (), *, timeout: float | None = None
+    ) -> BuildResult:
+        """A program that does not build is a result, not an exception."""
+        return self._do(source, options, (), timeout).build
+
+    def run(
+        self,
+        source: str,
+        options: str | Sequence[str],
+        launches: Iterable[Launch],
+        *,
+        timeout: float | None = None,
+    ) -> RunResult:
+        """Builds once and runs each launch. Raises `BuildError` if the program does not build."""
+        result = self._do(source, options, launches, timeout)
+        if not result.build.ok:
+            raise BuildError(result.build)
+        return result
+
+    def close(self) -> None:
+        if self._process:
+            self._process.stop()
+            self._process = None
+
+    def _do(
+        self, source: str, options: str | Sequence[str], launches: Iterable[Launch], timeout: float | None
+    ) -> RunResult:
+        job = Job(
+            source.encode(errors="surrogateescape"),
+            options if isinstance(options, str) else " ".join(options),
+            tuple(launches),
+        )
+        if not (self._process and self._process.alive):
+            self.close()
+            self._process = DriverProcess(self.runtime)
+        try:
+            reply, output = self._process.ask(job, self.timeout if timeout is None else timeout)
+        except BaseException:
+            self.close()
+            raise
+        findings = parse_findings(output) if reply.device.startswith("Oclgrind") else ()
+        if findings:
+            self.close()  # Oclgrind falls silent for good after its first thousand
+        log = reply.log if reply.built else "\n".join([*findings, reply.log])
+        messages = parse_build_log(log, job.source)
+        if not reply.built and not any(message.severity == "error" for message in messages):
+            messages += (DriverMessage("error", log),)
+        return RunResult(BuildResult(reply.built, reply.device, log, messages), reply.buffers, findings)
+
+
+def build(
+    source: str,
+    options: str | Sequence[str] = (),
+    runtime: Runtime | None = None,
+    *,
+    timeout: float = TIMEOUT_S,
+) -> BuildResult:
+    """`Worker.build` in a process of its own."""
+    with Worker(runtime, timeout=timeout) as worker:
+        return worker.build(source, options)
+
+
+def run(
+    source: str,
+    options: str | Sequence[str],
+    launches: Iterable[Launch],
+    runtime: Runtime | None = None,
+    *,
+    timeout: float = TIMEOUT_S,
+) -> RunResult:
+    """`Worker.run` in a process of its own."""
+    with Worker(runtime, timeout=timeout) as worker:
+        return worker.run(source, options, launches)
