@@ -1,0 +1,41 @@
+import contextlib
+import functools
+import shutil
+
+import pytest
+
+from clport.device import DeviceError, Worker, runtimes
+from support.environment import unavailable
+
+pytest.register_assert_rewrite("support.cases", "support.porting")
+
+
+def _worker(find_runtime, *arguments):
+    try:
+        return Worker(find_runtime(*arguments))
+    except DeviceError as error:
+        unavailable(error)
+
+
+@pytest.fixture(scope="session")
+def pocl():
+    with _worker(runtimes.pocl) as worker:
+        yield worker
+
+
+@pytest.fixture(scope="session")
+def oclgrind():
+    with _worker(runtimes.oclgrind) as worker:
+        yield worker
+
+
+@pytest.fixture(scope="session")
+def intel():
+    """`intel()`, or `intel(8)` for a native sub-group width of 8."""
+    with contextlib.ExitStack() as workers:
+        yield functools.cache(lambda width=None: workers.enter_context(_worker(runtimes.intel, width)))
+
+
+@pytest.fixture(scope="session")
+def clang():
+    return shutil.which("clang") or unavailable("clang is not installed")
