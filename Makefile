@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest
+# ARGS goes to pytest: make test ARGS="-k gemm"
+ARGS ?=
+JOBS ?= auto
+
+.PHONY: help setup demo test real test-install trees lint format clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+setup: $(VENV)/.dev ## Install clport, its test tools, Oclgrind and Intel's runtime
+
+demo: $(VENV)/.plain ## Port a kernel and verify it on the embedded PoCL
+	@mkdir -p build
+	PYOPENCL_CTX= OCL_ICD_VENDORS="$$(find $(abspath $(VENV)) -name 'libpocl*.so')" \
+		$(BIN)/clport rewrite corpus/cases/straight/gemm_tile.cl --verify -o build/gemm_tile.cl
+	@echo "The port is in build/gemm_tile.cl"
+
+test: setup ## Run all but the slow tests
+	$(PYTEST) -n $(JOBS) $(ARGS)
+
+real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
+	$(PYTEST) -n $(JOBS) -m "" tests/real $(ARGS)
+
+test-install: setup ## Install from a wheel and from git, then port and verify
+	$(PYTEST) -m "" tests/test_install.py $(ARGS)
+
+trees: setup ## Download the outside kernel trees
+	PYTHONPATH=tests $(BIN)/python -m support.trees
+
+lint: setup ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+
+format: setup ## Fix style
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+clean: ## Remove build output; keep the environment and the downloads
+	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.plain: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable ".[dev,intel,oclgrind]"
+	@touch $@ $(VENV)/.plain
