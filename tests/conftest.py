@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from clport.device import DeviceError, Worker, runtimes
+from support import trees
 from support.environment import unavailable
+from support.registries import DownloadError
 
 pytest.register_assert_rewrite("support.cases", "support.porting")
 
@@ -39,3 +41,16 @@ def intel():
 @pytest.fixture(scope="session")
 def clang():
     return shutil.which("clang") or unavailable("clang is not installed")
+
+
+@pytest.fixture(scope="session")
+def tree():
+    """`tree("llama")` is the folder of that project's kernels, downloaded on first use."""
+
+    def folder_of(name):
+        try:
+            return trees.fetch(trees.pins()[name])
+        except DownloadError as error:
+            unavailable(error)
+
+    return folder_of
