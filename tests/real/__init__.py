@@ -1,0 +1,1 @@
+"""Tests on other projects' kernels, unedited."""
