@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
-# ARGS goes to pytest: make test ARGS="-k gemm"
+# ARGS goes to pytest or to the campaign: make test ARGS="-k gemm"
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real test-install trees lint format clean
+.PHONY: help setup demo test real test-install campaign trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,9 @@ real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
 
 test-install: setup ## Install from a wheel and from git, then port and verify
 	$(PYTEST) -m "" tests/test_install.py $(ARGS)
+
+campaign: setup ## Port and check 2,000 random kernels
+	$(BIN)/python -m tests.campaign --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees
