@@ -1,0 +1,143 @@
+"""Runs many seeds through the checks, keeps what fails, and sums it up."""
+
+import multiprocessing
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import tree as t
+from .checks import TIMEOUT_S, Bench, Check, Outcome, Porter, Verdict, rewrite
+from .generate import generate
+from .render import render
+from .shrink import shrink
+
+FOLDER = Path(__file__).resolve().parents[2] / ".cache" / "campaign"
+MAX_REFUSED = 0.01
+
+_bench_of_this_process: Bench
+
+
+@dataclass
+class Report:
+    seeds: Sequence[int]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @property
+    def disagreements(self) -> list[Outcome]:
+        """Originals on which Intel's runtime and the model differ. They say nothing about clport."""
+        return [o for o in self.outcomes if o.check.target is None and o.verdict != Verdict.MATCH]
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [
+            o for o in self.outcomes if o.check.target and o.verdict not in (Verdict.MATCH, Verdict.REFUSED)
+        ]
+
+    @property
+    def refusals(self) -> list[Outcome]:
+        """Without the defines clport may rightly refuse, so those are counted in the table only."""
+        return [o for o in self.outcomes if o.verdict == Verdict.REFUSED and o.check.passes_defines]
+
+    @property
+    def refused_share(self) -> float:
+        return len({outcome.seed for outcome in self.refusals}) / len(self.seeds)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and self.refused_share <= MAX_REFUSED
+
+    def summary(self) -> str:
+        columns = [verdict.value for verdict in Verdict] + ["port s", "device s"]
+        lines = [" " * 14 + "".join(f"{column:>12}" for column in columns)]
+        for check in dict.fromkeys(outcome.check for outcome in self.outcomes):
+            lines.append(f"{check.name:14}" + "".join(f"{cell:>12}" for cell in self._row(check)))
+        for title, outcomes in (
+            ("Intel's runtime and the model disagree on the original", self.disagreements),
+            ("Failed", self.failures),
+            ("Refused", self.refusals),
+        ):
+            if outcomes:
+                lines.append(f"{title}: seeds {', '.join(map(str, sorted({o.seed for o in outcomes})))}")
+        counts = f"{len(self.seeds)} kernels, {len(self.failures)} failures, {self.refused_share:.1%} refused"
+        return "\n".join([*lines, f"{'PASSED' if self.passed else 'FAILED'}: {counts}"])
+
+    def _row(self, check: Check) -> list[object]:
+        outcomes = [outcome for outcome in self.outcomes if outcome.check == check]
+        counts = Counter(outcome.verdict for outcome in outcomes)
+        seconds = sum(o.port_seconds for o in outcomes), sum(o.device_seconds for o in outcomes)
+        return [counts[verdict] for verdict in Verdict] + [
+            f"{total / len(outcomes):.2f}" for total in seconds
+        ]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    checks: tuple[Check, ...]
+    porter: Porter = rewrite  # must be picklable to run with several jobs
+    folder: Path = FOLDER
+    timeout: float = TIMEOUT_S
+
+    def run(self, seeds: Sequence[int], jobs: int = 1) -> Report:
+        report = Report(seeds)
+        for done, outcomes in enumerate(self._outcomes(seeds, jobs), 1):
+            report.outcomes += outcomes
+            for outcome in outcomes:
+                if outcome.verdict != Verdict.MATCH and (
+                    outcome.check.passes_defines or outcome in report.failures
+                ):
+                    self._save(generate(outcome.seed), outcome)
+            if done % 100 == 0:
+                print(f"{done} of {len(seeds)} kernels, {len(report.failures)} failures", flush=True)
+        return report
+
+    def shrink(self, outcome: Outcome) -> Path:
+        """Saves the smallest kernel found that fails in the same way, and returns where."""
+        with Bench(self.porter, self.timeout) as bench:
+
+            def fails_alike(kernel: t.Kernel) -> bool:
+                return _symptom(bench.judge(kernel, outcome.seed, outcome.check)) == _symptom(outcome)
+
+            small = shrink(generate(outcome.seed), fails_alike)
+            return self._save(small, bench.judge(small, outcome.seed, outcome.check), "-small")
+
+    def _outcomes(self, seeds: Sequence[int], jobs: int) -> Iterator[list[Outcome]]:
+        if jobs == 1:
+            with Bench(self.porter, self.timeout) as bench:
+                yield from (_examine(seed, self.checks, bench) for seed in seeds)
+            return
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(jobs, context, _open_bench, (self.porter, self.timeout))
+        try:
+            yield from pool.map(_examine, seeds, [self.checks] * len(seeds))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _save(self, kernel: t.Kernel, outcome: Outcome, suffix: str = "") -> Path:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{outcome.seed}-{outcome.check.name}{suffix}.cl"
+        path.write_text(render(kernel).text)
+        path.with_suffix(".txt").write_text(f"{outcome.verdict.value}\n{kernel.launch}\n{outcome.detail}\n")
+        if outcome.ported is not None:
+            path.with_suffix(".ported.cl").write_text(outcome.ported)
+        first_line = outcome.detail.partition("\n")[0][:160]
+        print(f"{path.name}: {outcome.verdict.value}: {first_line}", flush=True)
+        return path
+
+
+def _symptom(outcome: Outcome) -> tuple[Verdict, str]:
+    """A refusal's code is part of it, or shrinking would drift to whatever else is refused."""
+    return outcome.verdict, outcome.detail.partition(":")[0] if outcome.verdict == Verdict.REFUSED else ""
+
+
+def _open_bench(porter: Porter, timeout: float) -> None:
+    global _bench_of_this_process  # its workers end when this process does
+    _bench_of_this_process = Bench(porter, timeout)
+
+
+def _examine(seed: int, checks: tuple[Check, ...], bench: Bench | None = None) -> list[Outcome]:
+    kernel = generate(seed)
+    return [
+        (bench or _bench_of_this_process).judge(kernel, seed, check) for check in checks if check.takes(seed)
+    ]

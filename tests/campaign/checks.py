@@ -1,0 +1,165 @@
+"""Ports one kernel, runs it on one runtime, and says how that went."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+import clport
+from clport import device
+from clport.device import runtimes
+
+from . import model
+from . import tree as t
+from .render import Case, render
+
+Porter = Callable[..., Any]  # with the signature of `clport.rewrite`
+NATIVE_WIDTHS = (4, 8, 16, 32)
+TIMEOUT_S = 60.0
+JOBS_IN_A_WORKERS_LIFE = 200  # drivers keep memory for each program that they have built
+NO_DISK_CACHES = (("POCL_KERNEL_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"))
+
+
+class Verdict(Enum):
+    MATCH = "match"
+    MISMATCH = "mismatch"
+    HANG = "hang"
+    CRASH = "crash"
+    BUILD_ERROR = "build error"
+    FINDING = "finding"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    target: str | None  # None runs the original
+    runtime: Callable[..., device.Runtime]
+    every: int = 1  # it takes one seed in this many
+    sets_native_width: bool = False
+    passes_defines: bool = True
+
+    def takes(self, seed: int) -> bool:
+        return random.Random(f"{self.name} {seed}").randrange(self.every) == 0
+
+    def runtime_for(self, seed: int) -> device.Runtime:
+        runtime = self.runtime(NATIVE_WIDTHS[seed % 4]) if self.sets_native_width else self.runtime()
+        return replace(runtime, environment=runtime.environment + NO_DISK_CACHES)
+
+
+CHECKS = {
+    check.name: check
+    for check in (
+        Check("original", None, runtimes.intel),
+        Check("pocl", "local", runtimes.pocl),
+        Check("oclgrind", "local", runtimes.oclgrind),
+        Check("khr", "khr", runtimes.intel, sets_native_width=True),
+        Check("auto", "auto", runtimes.pocl, every=10),
+        Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False),
+        Check("device-nvidia", "nvidia", runtimes.default),
+        Check("device-auto", "auto", runtimes.default),
+        Check("device-local", "local", runtimes.default),
+    )
+}
+SUITES = {
+    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines"),
+    "nvidia": ("device-nvidia", "device-auto", "device-local"),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int
+    check: Check
+    verdict: Verdict
+    detail: str = ""
+    ported: str | None = None
+    port_seconds: float = 0.0
+    device_seconds: float = 0.0
+
+
+def rewrite(source: str, **options: Any) -> Any:
+    return clport.rewrite(source, **options)
+
+
+class Bench:
+    """Holds a worker for each runtime that has been asked for."""
+
+    def __init__(self, porter: Porter = rewrite, timeout: float = TIMEOUT_S):
+        self.porter = porter
+        self.timeout = timeout
+        self.workers: dict[device.Runtime, device.Worker] = {}
+        self.jobs: Counter[device.Runtime] = Counter()
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for worker in self.workers.values():
+            worker.close()
+
+    def judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
+        case, started = render(kernel), time.perf_counter()
+        text, options = case.text, case.options
+        if check.target is not None:
+            try:
+                port = self.port(case, kernel.launch, check)
+            except Exception as error:  # one of the things that the campaign looks for
+                return Outcome(seed, check, Verdict.CRASH, f"clport raised {error!r}")
+            if not port.ok:
+                reasons = "\n".join(
+                    f"{d.code}: {d.message}" for d in port.diagnostics if d.severity == "error"
+                )
+                return Outcome(seed, check, Verdict.REFUSED, reasons)
+            text, options = port.text, (*options, *port.build_options)
+        ported = time.perf_counter()
+        verdict, detail = self.run(kernel, text, options, check.runtime_for(seed))
+        seconds = ported - started, time.perf_counter() - ported
+        return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds)
+
+    def port(self, case: Case, launch: t.Launch, check: Check) -> Any:
+        return self.porter(
+            case.text,
+            target=check.target,
+            defines=case.defines if check.passes_defines else None,
+            local_size=launch.local_size if launch.size_known_from == "argument" else None,
+        )
+
+    def worker(self, runtime: device.Runtime) -> device.Worker:
+        worker = self.workers.setdefault(runtime, device.Worker(runtime, timeout=self.timeout))
+        self.jobs[runtime] += 1
+        if self.jobs[runtime] % JOBS_IN_A_WORKERS_LIFE == 0:
+            worker.close()
+        return worker
+
+    def run(
+        self, kernel: t.Kernel, text: str, options: tuple[str, ...], runtime: device.Runtime
+    ) -> tuple[Verdict, str]:
+        arguments = [model.INPUT, np.full(t.WORDS, model.UNWRITTEN, np.uint32), np.int32(kernel.launch.n)]
+        launch = device.Launch("k", kernel.launch.global_size, kernel.launch.local_size, arguments)
+        worker = self.worker(runtime)
+        try:
+            result = worker.run(text, options, [launch])
+        except device.BuildError as error:
+            errors = [line for line in error.result.log.splitlines() if "error" in line.lower()]
+            return Verdict.BUILD_ERROR, "\n".join([*errors[:1], str(error)])
+        except device.DriverTimeoutError as error:
+            return Verdict.HANG, str(error)
+        except device.DeviceError as error:
+            worker.close()  # after a fault, a GPU's context refuses all further work
+            return Verdict.CRASH, str(error)
+        if result.findings:
+            return Verdict.FINDING, result.findings[0]
+        got, expected = result.buffers[0][1], model.run(kernel).out
+        wrong = np.flatnonzero(got != expected)
+        if not len(wrong):
+            return Verdict.MATCH, ""
+        worker.close()  # a wrong kernel may have damaged the process that the next one would run in
+        at = wrong[0]
+        first = f"out[{at}] is {got[at]:#x}, and {expected[at]:#x} in the model"
+        return Verdict.MISMATCH, f"{len(wrong)} words differ on {runtime.name}: {first}"

@@ -1,0 +1,112 @@
+"""Makes the kernel that belongs to a seed."""
+
+import random
+
+from . import model
+from . import tree as t
+from .render import render
+from .scope import Function, Level, Scope, Signature, Variable
+from .statements import Statements, declare
+
+LINES = range(18, 66)
+MAX_GROUP_ITEMS = 128
+MAX_INLINED_EXCHANGES = 9  # a device's compile time is most of a campaign's, and grows with these
+
+
+def generate(seed: int) -> t.Kernel:
+    """Drafts are passed over for their size, or for being too tame; never for being undefined."""
+    rng = random.Random(seed)
+    launch = _launch(rng)
+    must_diverge = launch.group_items > launch.sub_group_size and rng.random() < 0.8
+    while True:
+        kernel = _draft(rng, launch)
+        if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
+            continue
+        trace = model.run(kernel)
+        lively = trace.exchanges >= 2 and (trace.idle_sub_groups or not must_diverge)
+        if lively and render(kernel).text.count("\n") in LINES:
+            return kernel
+
+
+def without_unused_helpers(kernel: t.Kernel) -> t.Kernel:
+    called = {node.name for node in kernel.body.walk() if isinstance(node, t.Call)}
+    for helper in reversed(kernel.helpers):
+        if helper.name in called:
+            called |= {node.name for node in helper.walk() if isinstance(node, t.Call)}
+    return t.Kernel(kernel.launch, tuple(h for h in kernel.helpers if h.name in called), kernel.body)
+
+
+def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> int:
+    bodies = {helper.name: helper.body for helper in kernel.helpers}
+    return sum(
+        _inlined_exchanges(bodies[node.name], kernel)
+        if isinstance(node, t.Call)
+        else isinstance(node, t.Exchange | t.PassRound | t.Barrier)
+        for node in body.walk()
+    )
+
+
+def _launch(rng: random.Random) -> t.Launch:
+    width = rng.choices((4, 8, 16, 32, 64), (1, 6, 6, 2.5, 0.2))[0]  # Intel takes seconds to build for 64
+    items = min(width * rng.choice((1, 2, 2, 3, 3, 4, 4, 4)), MAX_GROUP_ITEMS)
+    if items > width and rng.random() < 0.25:
+        items -= rng.choice((width // 2, width // 4, rng.randrange(1, width)))
+    local_size = [items, 1, 1]
+    for axis in rng.choice(((), (), (), (1,), (1,), (2,), (1, 2))):
+        local_size[axis] = rng.choice(
+            [d for d in range(2, local_size[0] + 1) if local_size[0] % d == 0] or [1]
+        )
+        local_size[0] //= local_size[axis]
+    groups = [1, 1, 1]
+    groups[0 if local_size[0] == items else rng.randrange(3)] = 2 if items <= 64 else 1
+    return t.Launch(
+        width,
+        tuple(local_size),
+        tuple(groups),
+        n=rng.randint(1, 40),
+        mode=rng.randint(0, 1),
+        step=rng.randint(1, 9),
+        size_is_option=rng.random() < 0.2,
+        size_known_from=rng.choice(("attribute", "argument", "nowhere", "nowhere")),
+    )
+
+
+def _draft(rng: random.Random, launch: t.Launch) -> t.Kernel:
+    maker = Statements(rng, launch)
+    for number in range(rng.choice((0, 0, 1, 1, 2, 3))):
+        maker.signatures.append(_helper(maker, f"helper{number}"))
+    maker.exchanges_left = rng.randint(3, 6)
+    function = Function(is_kernel=True, sink="acc", result=None, statements_left=rng.randint(5, 12))
+    statements, end = maker.sequence(Scope(function, Level.GROUP, (Variable("acc", Level.LANE),)), 6)
+    store, _ = maker.leaving(end)
+    body = t.Block((declare("acc", t.Load(t.Query("g"))), *statements, store))
+    return without_unused_helpers(t.Kernel(launch, tuple(s.helper for s in maker.signatures), body))
+
+
+def _helper(maker: Statements, name: str) -> Signature:
+    rng = maker.rng
+    maker.exchanges_left = rng.randint(1, 2)
+    control = maker.pick({Level.GROUP: 1, Level.SUB_GROUP: 6, Level.CLUSTER: 1.5, Level.LANE: 0.5})
+    result = maker.pick({None: 3, Level.LANE: 4, Level.SUB_GROUP: 1.5 * (control <= Level.SUB_GROUP)})
+    takes_pointer = result is None or maker.chance(0.25)
+    parameters = [Variable("a", Level.LANE)]
+    if maker.chance(0.6):
+        parameters.append(
+            Variable("b", rng.choice((Level.GROUP, Level.SUB_GROUP)), writable=maker.chance(0.5))
+        )
+    variables = (*parameters, *[Variable("*p", Level.LANE)] * takes_pointer)
+    function = Function(False, "*p" if result is None else "a", result, statements_left=rng.randint(1, 4))
+    may_return = Level.LANE if result is None else result
+    statements, end = maker.sequence(Scope(function, control, variables, may_return=may_return), 3)
+    statements += [statement for statement in maker.leaving(end) if statement != t.Return()]
+    helper = t.Helper(
+        name,
+        tuple(parameter.name for parameter in parameters),
+        takes_pointer,
+        returns_value=result is not None,
+        body=t.Block(tuple(statements)),
+        qualifiers=rng.choice(("", "static ", "static inline ")),
+    )
+    return Signature(
+        helper, control, tuple(parameter.level for parameter in parameters), result or Level.LANE
+    )

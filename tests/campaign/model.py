@@ -1,0 +1,382 @@
+"""Runs a tree for all work-items in lockstep, and rejects whatever the specifications leave undefined.
+
+It shares nothing with clport, so it is a second opinion on Intel's runtime as well as on the ports.
+"""
+
+import hashlib
+import math
+import operator
+from collections import ChainMap
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from . import tree as t
+from .payloads import BLOCKS, ELEMENT_DTYPES, PAYLOADS, U32
+
+INPUT = np.frombuffer(hashlib.shake_128(b"clport").digest(4 * t.WORDS), U32)
+UNWRITTEN = 0xDEADBEEF
+MAX_STATEMENTS = 1500
+OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.floordiv,
+    "%": operator.mod,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "": lambda _, new: new,
+    "<<": lambda a, b: a << (b & 31),
+    ">>": lambda a, b: a >> (b & 31),
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">=": operator.ge,
+}
+COMBINE = {"add": np.add, "min": np.minimum, "max": np.maximum, "xor": np.bitwise_xor}
+
+Mask = np.ndarray  # for each work-item, whether it takes part
+
+
+class Undefined(Exception):
+    """The kernel does something that has no one right result."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    out: np.ndarray
+    exchanges: int  # how many ran
+    idle_sub_groups: int  # how many of them some sub-group of the work-group stayed out of
+    idle_lanes: int  # how many of them some lane of the sub-group stayed out of
+
+
+def run(kernel: t.Kernel) -> Trace:
+    machine = _Machine(kernel)
+    machine.call(kernel.body, {}, np.ones(machine.items, bool))
+    return Trace(machine.out, machine.exchanges, machine.idle_sub_groups, machine.idle_lanes)
+
+
+def _require(holds: np.ndarray | bool, otherwise: str) -> None:
+    if not np.all(holds):
+        raise Undefined(otherwise)
+
+
+def _identity(op: str, dtype: np.dtype) -> float:
+    if op == "add":
+        return 0
+    low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return high if op == "min" else low
+
+
+@dataclass
+class _Variable:
+    values: np.ndarray  # by work-item and element
+    initialised: Mask
+
+
+@dataclass
+class _Frame:
+    variables: ChainMap
+    result: np.ndarray
+    waiting: dict[str, Mask] = field(default_factory=dict)  # by label, or "break" or "continue"
+
+
+class _Machine:
+    def __init__(self, kernel: t.Kernel):
+        launch = self.launch = kernel.launch
+        self.helpers = {helper.name: helper for helper in kernel.helpers}
+        self.items = math.prod(launch.global_size)
+        self.nobody = np.zeros(self.items, bool)
+        self.out = np.full(t.WORDS, UNWRITTEN, U32)
+        self.statements = self.exchanges = self.idle_sub_groups = self.idle_lanes = 0
+        self.frames: list[_Frame] = []
+        width, (x, y, _) = launch.sub_group_size, launch.local_size
+        self.g = np.arange(self.items)
+        self.me = self.g % launch.group_items
+        self.lane = self.me % width
+        self.first_lane = self.g - self.lane
+        self.lanes = np.minimum(width, launch.group_items - (self.me - self.lane))
+        group = self.g // launch.group_items
+        self.queries = {
+            "g": self.g,
+            "me": self.me,
+            "lane": self.lane,
+            "n": launch.n,
+            "STEP": launch.step,
+            "get_sub_group_local_id()": self.lane,
+            "get_sub_group_id()": self.me // width,
+            "get_sub_group_size()": self.lanes,
+            "get_max_sub_group_size()": width,
+            "get_num_sub_groups()": -(-launch.group_items // width),
+            "get_local_id(0)": self.me % x,
+            "get_local_id(1)": self.me // x % y,
+            "get_local_id(2)": self.me // (x * y),
+            "get_group_id(0)": group % launch.groups[0],
+            "get_local_size(0)": x,
+        }
+
+    @property
+    def frame(self) -> _Frame:
+        return self.frames[-1]
+
+    def filled(self, value: np.ndarray | int) -> np.ndarray:
+        return np.full(self.items, value, U32)
+
+    def call(self, body: t.Block, variables: dict[str, _Variable], mask: Mask) -> np.ndarray:
+        self.frames.append(_Frame(ChainMap(variables), self.filled(0)))
+        self.block(body, mask)
+        return self.frames.pop().result
+
+    def arrive_together(self, mask: Mask, whole_group: bool) -> bool:
+        return bool((mask == mask[self.g - self.me if whole_group else self.first_lane]).all())
+
+    def meet(self, mask: Mask, whole_group: bool = False) -> None:
+        _require(self.arrive_together(mask, whole_group), "not all work-items reach a collective")
+
+    def count_exchange(self, mask: Mask) -> None:
+        self.exchanges += 1
+        self.idle_lanes += not self.arrive_together(mask, whole_group=False)
+        self.idle_sub_groups += not self.arrive_together(mask[self.first_lane], whole_group=True)
+
+    def place(self, name: str, index: t.Expression | None, mask: Mask) -> tuple[np.ndarray, tuple]:
+        variable = self.frame.variables[name]
+        _require(variable.initialised[mask], "a jump passed a declaration")
+        element = 0 if index is None else np.where(mask, self.value(index, mask), 0)
+        _require(element < variable.values.shape[1], "index outside an array")
+        return variable.values, (self.g, element)
+
+    def value(self, node: t.Expression, mask: Mask) -> np.ndarray:
+        """The value for each work-item; it means nothing outside `mask`."""
+        if not mask.any():
+            return self.filled(0)
+        match node:
+            case t.Const(value):
+                return self.filled(value)
+            case t.Query(text):
+                return self.filled(self.queries[text])
+            case t.Var(name) | t.Element(name):
+                values, at = self.place(name, getattr(node, "index", None), mask)
+                return values[at]
+            case t.Load(index):
+                at = np.where(mask, self.value(index, mask), 0)
+                _require(at < t.WORDS, "load outside the buffer")
+                return INPUT[at]
+            case t.Not(operand):
+                return self.filled(self.value(operand, mask) == 0)
+            case t.Binary(op, left, right):
+                first, second = self.value(left, mask), self.value(right, mask)
+                if op in ("/", "%"):
+                    second = np.where(mask, second, 1)
+                    _require(second != 0, "division by zero")
+                return self.filled(OPERATORS[op](first, second))
+            case t.Sequenced(",", left, right):
+                self.value(left, mask)
+                return self.value(right, mask)
+            case t.Sequenced(op, left, right):
+                first = self.value(left, mask) != 0
+                undecided = mask & (first if op == "&&" else ~first)
+                return self.filled(np.where(undecided, self.value(right, undecided) != 0, first))
+            case t.Conditional(condition, then, otherwise):
+                taken = self.chosen(condition, mask)
+                return np.where(taken, self.value(then, taken), self.value(otherwise, mask & ~taken))
+            case t.ByMode(then, otherwise):
+                return self.value(then if self.launch.mode else otherwise, mask)
+            case t.Assign(name, op, value, index):
+                return self.assign(name, op, self.value(value, mask), index, mask)
+            case t.Increment(name, prefix):
+                return self.assign(name, "+", self.filled(1), None, mask) - U32(not prefix)
+            case t.Exchange():
+                return self.exchange(node, mask)
+            case t.BlockRead(type_name, offset):
+                start = np.where(mask, self.value(offset, mask), 0)
+                words, at = self.block_places(INPUT, type_name, start, mask)
+                return PAYLOADS[type_name].unpack(words[at])
+            case t.Call(name, arguments, pointee):
+                helper = self.helpers[name]
+                values = [
+                    _Variable(self.value(argument, mask)[:, None].copy(), mask) for argument in arguments
+                ]
+                variables = dict(zip(helper.parameters, values, strict=True))
+                if pointee:
+                    variables["*p"] = self.frame.variables[pointee]
+                return self.call(helper.body, variables, mask)
+            case t.MacroExpression(body) | t.MacroArgument(body):
+                return self.value(body, mask)
+        raise TypeError(node)
+
+    def chosen(self, condition: t.Expression | None, mask: Mask) -> Mask:
+        return mask if condition is None else mask & (self.value(condition, mask) != 0)
+
+    def assign(
+        self, name: str, op: str, new: np.ndarray, index: t.Expression | None, mask: Mask
+    ) -> np.ndarray:
+        values, at = self.place(name, index, mask)
+        values[at] = np.where(mask, OPERATORS[op](values[at], new), values[at])
+        return values[at]
+
+    def exchange(self, node: t.Exchange, mask: Mask) -> np.ndarray:
+        payload = PAYLOADS[node.type]
+        data = [payload.pack(self.value(operand, mask)) for operand in node.data]
+        self.count_exchange(mask)
+        if not node.kind.startswith("shuffle"):
+            self.meet(mask)
+        if node.index is not None:
+            index = self.value(node.index, mask).astype(np.int64)
+            return payload.unpack(self.shuffle(node.kind, data, index, mask))
+        sub_groups = np.split(data[0], np.flatnonzero(self.lane == 0)[1:])
+        return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in sub_groups]))
+
+    def shuffle(self, kind: str, data: list[np.ndarray], index: np.ndarray, mask: Mask) -> np.ndarray:
+        width = self.launch.sub_group_size
+        if kind == "broadcast":
+            _require((index == index[self.first_lane])[mask], "a broadcast's index differs by lane")
+        relative = {"shuffle_down": self.lane + index, "shuffle_up": self.lane - index + width}
+        relative["shuffle_xor"] = self.lane ^ index
+        operand, lane = np.divmod(np.where(mask, relative.get(kind, index), 0), width)
+        _require((operand >= 0) & (operand < len(data)) & (lane < self.lanes), "shuffle index out of range")
+        _require(mask[self.first_lane + lane][mask], "shuffle from an idle lane")
+        return np.stack(data)[operand, self.first_lane + lane]
+
+    @staticmethod
+    def collective(kind: str, values: np.ndarray) -> np.ndarray:
+        if kind in ("any", "all"):
+            return np.full_like(values, values.any() if kind == "any" else values.all())
+        form, op = kind.rsplit("_", 1)
+        inclusive = COMBINE[op].accumulate(values, dtype=values.dtype)
+        if form == "scan_exclusive":
+            return np.insert(inclusive[:-1], 0, _identity(op, values.dtype))
+        return inclusive if form == "scan_inclusive" else np.full_like(values, inclusive[-1])
+
+    def block_places(self, buffer: np.ndarray, type_name: str, start: np.ndarray, mask: Mask) -> tuple:
+        """`buffer` as the block's elements, and the indices of those that belong to each work-item."""
+        width, components = self.launch.sub_group_size, PAYLOADS[type_name].width
+        self.meet(mask)
+        _require(self.lanes[mask] == width, "block access in a partial sub-group")
+        _require(start == start[self.first_lane], "a block's pointer differs by lane")
+        _require(start <= t.WORDS - width * components, "block access outside the buffer")
+        elements = buffer.view(ELEMENT_DTYPES[BLOCKS[type_name][1]])
+        first = start.astype(np.int64) * (4 // elements.itemsize) + self.lane
+        return elements, first if components == 1 else first[:, None] + width * np.arange(components)
+
+    def resume(self, label: str) -> Mask:
+        return self.frame.waiting.pop(label, self.nobody)
+
+    def block(self, node: t.Block, mask: Mask) -> Mask:
+        """Always runs the earliest statement that anyone waits at, so work-items rejoin after a `goto`."""
+        frame = self.frame
+        frame.variables = frame.variables.new_child()
+        labels = [(i, s.name) for i, s in enumerate(node.statements) if isinstance(s, t.Label)]
+        ahead: dict[int, Mask] = {}
+        position = 0
+        while position < len(node.statements):
+            mask = self.execute(node.statements[position], mask | ahead.pop(position, self.nobody))
+            position += 1
+            behind = [i for i, name in labels if i < position and name in frame.waiting]
+            if behind:
+                ahead[position] = mask | ahead.get(position, self.nobody)
+                position, mask = behind[0], self.nobody
+        frame.variables = frame.variables.parents
+        return mask | ahead.get(position, self.nobody)
+
+    def execute(self, node: t.Statement, mask: Mask) -> Mask:
+        """Runs `node`, and returns the work-items that go on to the next statement."""
+        if not mask.any() and not isinstance(node, t.Declare | t.Label | t.Block | t.If):
+            return mask
+        self.statements += 1
+        _require(self.statements < MAX_STATEMENTS, "runs too long")
+        match node:
+            case t.Block():
+                return self.block(node, mask)
+            case t.MacroStatement(body) | t.StatementArgument(body):
+                return self.block(body, mask)
+            case t.IfMode(then, otherwise):
+                return self.block(then if self.launch.mode else otherwise, mask)
+            case t.If(condition, then, otherwise):
+                taken = self.chosen(condition, mask)
+                return self.block(then, taken) | self.block(otherwise or t.Block(), mask & ~taken)
+            case t.Loop():
+                return self.loop(node, mask)
+            case t.Switch():
+                return self.switch(node, mask)
+            case t.Label(name):
+                return mask | self.resume(name)
+            case t.Jump(keyword, label):
+                self.frame.waiting[label or keyword] = mask | self.resume(label or keyword)
+                return self.nobody
+            case t.Return(value):
+                if value is not None:
+                    self.frame.result[mask] = self.value(value, mask)[mask]
+                return self.nobody
+        self.perform(node, mask)
+        return mask
+
+    def perform(self, node: t.Statement, mask: Mask) -> None:
+        match node:
+            case t.Declare(declarators):
+                for declarator in declarators:
+                    self.declare(declarator, mask)
+            case t.Evaluate(expression):
+                self.value(expression, mask)
+            case t.Store(slot, op, value):
+                new, at = self.value(value, mask)[mask], slot * t.SLOT_WORDS + self.g[mask]
+                self.out[at] = OPERATORS[op](self.out[at], new)
+            case t.BlockWrite(slot, type_name, value):
+                data = PAYLOADS[type_name].pack(self.value(value, mask))
+                start = slot * t.SLOT_WORDS + 4 * self.first_lane
+                elements, at = self.block_places(self.out, type_name, start, mask)
+                elements[at[mask]] = data[mask]
+            case t.Atomic(op, cell, value):
+                values = self.value(value, mask)[mask]
+                COMBINE[op].at(self.out, np.full(len(values), t.ATOMIC_CELLS[op] + cell), values)
+            case t.Barrier(whole_group):
+                self.meet(mask, whole_group)
+            case t.PassRound(whole_group, name, value, distance):
+                self.meet(mask, whole_group)
+                position, size = (
+                    (self.me, self.launch.group_items) if whole_group else (self.lane, self.lanes)
+                )
+                source = self.g - position + (position + distance) % size
+                self.assign(name, "+", self.value(value, mask)[source], None, mask)
+            case _:
+                raise TypeError(node)
+
+    def declare(self, node: t.Declarator, mask: Mask) -> None:
+        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody)
+        variable = self.frame.variables.maps[0].setdefault(node.name, fresh)
+        variable.initialised = variable.initialised & ~mask  # its own initialiser may not read it
+        for element, value in enumerate(node.values):
+            variable.values[mask, element] = self.value(value, mask)[mask]
+        variable.initialised = variable.initialised | mask
+
+    def loop(self, node: t.Loop, mask: Mask) -> Mask:
+        frame = self.frame
+        frame.variables = frame.variables.new_child()
+        outer = {keyword: self.resume(keyword) for keyword in ("break", "continue")}
+        if node.start is not None:
+            self.execute(node.start, mask)
+        turning = mask if node.keyword == "do" else self.chosen(node.condition, mask)
+        done = mask & ~turning
+        while turning.any():
+            mask = self.execute(node.body, turning) | self.resume("continue")
+            if node.step is not None:
+                self.value(node.step, mask)
+            turning = self.chosen(node.condition, mask)
+            done |= mask & ~turning
+        done |= self.resume("break")
+        frame.waiting.update(outer)
+        frame.variables = frame.variables.parents
+        return done
+
+    def switch(self, node: t.Switch, mask: Mask) -> Mask:
+        outer = self.resume("break")
+        selector = self.value(node.selector, mask)
+        values = [case.value for case in node.cases]
+        unmatched = mask & ~np.isin(selector, [value for value in values if value is not None])
+        running = self.nobody
+        for case in node.cases:
+            entering = unmatched if case.value is None else mask & (selector == case.value)
+            running = self.block(case.body, running | entering)
+        done = running | self.resume("break") | (self.nobody if None in values else unmatched)
+        self.frame.waiting["break"] = outer
+        return done

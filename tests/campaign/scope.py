@@ -1,0 +1,104 @@
+"""What the generator knows at a point in a kernel, which is what keeps its kernels well-defined."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from . import tree as t
+
+
+class Level(IntEnum):
+    """The largest set of work-items that is sure to agree on a value, or to take a branch together."""
+
+    GROUP = 0
+    SUB_GROUP = 1
+    CLUSTER = 2  # a few adjacent lanes: they may shuffle among themselves while the others are idle
+    LANE = 3
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    level: Level
+    writable: bool = True
+    length: int = 0  # of an array
+
+
+@dataclass(frozen=True)
+class Exit:
+    """A jump that is allowed here. The code it skips was generated for control as divergent as `level`."""
+
+    jump: t.Jump
+    level: Level
+    survivors: frozenset[Variable]
+
+
+@dataclass(frozen=True)
+class Signature:
+    helper: t.Helper
+    control: Level  # the most divergent control it may be called under
+    parameters: tuple[Level, ...]
+    result: Level
+
+
+@dataclass
+class Function:
+    """The state of the function being generated."""
+
+    is_kernel: bool
+    sink: str  # the variable that every value ends up in
+    result: Level | None
+    statements_left: int
+    returned: Level = Level.GROUP  # a divergent return makes all later code divergent
+
+
+@dataclass(frozen=True)
+class Scope:
+    function: Function
+    branch: Level
+    variables: tuple[Variable, ...]
+    exits: tuple[Exit, ...] = ()
+    may_return: Level | None = Level.LANE  # in a loop, a return also affects the statements before it
+    guards: tuple[t.Expression, ...] = ()  # not 0 here, and free of effects
+    effect: Variable | None = None  # the variable that the expression being generated may change
+    depth: int = 0
+    in_macro: bool = False
+    takes_arguments: bool = False  # directly in a macro's body
+    labels_allowed: bool = True
+
+    @property
+    def control(self) -> Level:
+        return max(self.branch, self.function.returned)
+
+    def under(self, level: Level, guard: t.Expression | None = None) -> Scope:
+        guards = self.guards if guard is None else (*self.guards, guard)
+        return replace(self, branch=max(self.branch, level), guards=guards)
+
+    def declaring(self, variable: Variable) -> Scope:
+        return replace(self, variables=(*self.variables, variable))
+
+    def hiding(self, name: str) -> Scope:
+        return replace(
+            self,
+            variables=tuple(variable for variable in self.variables if variable.name != name),
+            guards=tuple(guard for guard in self.guards if t.Var(name) not in guard.walk()),
+        )
+
+    def without_effect(self) -> Scope:
+        """An operand that is unsequenced with the effect may not even read its variable."""
+        return self if self.effect is None else replace(self.hiding(self.effect.name), effect=None)
+
+    def allowing(self, jump: t.Jump) -> Scope:
+        exits = [other for other in self.exits if other.jump != jump]
+        return replace(self, exits=(*exits, Exit(jump, self.control, frozenset(self.variables))))
+
+    def repeating(self) -> Scope:
+        return replace(
+            self, may_return=None if self.may_return is None else min(self.may_return, self.control)
+        )
+
+    def writable(self) -> list[Variable]:
+        return [
+            variable for variable in self.variables if variable.writable and variable.level >= self.control
+        ]

@@ -1,0 +1,52 @@
+import pytest
+
+from . import model
+from . import tree as t
+from .generate import generate
+from .render import render
+from .samples import ACC, kernel_of, set_acc
+from .shrink import is_well_defined, shrink
+from .statements import BREAK, declare
+from .wellformed import is_well_formed
+
+
+def has_idle_sub_groups(kernel):
+    return model.run(kernel).idle_sub_groups > 0
+
+
+@pytest.fixture(scope="module")
+def divergent():
+    return [kernel for kernel in map(generate, range(6)) if has_idle_sub_groups(kernel)]
+
+
+def test_keeps_the_fault_and_little_else(divergent):
+    assert divergent
+    for kernel in divergent:
+        small = shrink(kernel, has_idle_sub_groups)
+        assert has_idle_sub_groups(small)
+        assert len(render(small).text) < len(render(kernel).text) / 2
+        assert sum(isinstance(node, t.Exchange) for node in small.walk()) == 1
+
+
+def test_tries_only_well_defined_kernels_and_no_more_than_allowed(divergent):
+    tried = []
+    assert shrink(divergent[0], tried.append, max_trials=25) == divergent[0]
+    assert len(set(tried)) == len(tried) == 25
+    assert all(map(is_well_defined, tried))
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        [set_acc(t.Var("missing"))],
+        [t.Block((declare("v", ACC),)), set_acc(t.Var("v"))],
+        [declare("acc", t.Const(1))],
+        [t.Declare((t.Declarator("v", (ACC,)),), const=True), t.Evaluate(t.Increment("v", True))],
+        [BREAK],
+        [t.Jump("goto", "nowhere")],
+        [t.Return(ACC)],
+    ],
+)
+def test_an_edit_that_would_not_compile_is_recognised(statements):
+    assert is_well_formed(kernel_of())
+    assert not is_well_formed(kernel_of(*statements))

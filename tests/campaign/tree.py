@@ -1,0 +1,304 @@
+"""The tree that kernels are generated as, run from, and shrunk in. Every value is a `uint`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+node = dataclass(frozen=True)
+
+WORDS = 1 << 16  # in each of the buffers `in` and `out`
+SLOT_WORDS = 1024  # of `out`, for one store: up to four words for each work-item
+ATOMIC_CELLS = {"add": WORDS - 12, "xor": WORDS - 8, "min": WORDS - 4}  # apart, so that order cannot matter
+
+
+class Node:
+    def children(self) -> Iterator[Node]:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, Node):
+                    yield item
+
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for child in self.children():
+            yield from child.walk()
+
+
+class Expression(Node):
+    pass
+
+
+class Statement(Node):
+    pass
+
+
+@node
+class Const(Expression):
+    value: int
+
+
+@node
+class Var(Expression):
+    name: str  # "*p" is what a helper's pointer parameter points to
+
+
+@node
+class Query(Expression):
+    """A built-in's call, an option's name, `n`, or one of the ids `g`, `me` and `lane`."""
+
+    text: str
+
+
+@node
+class Element(Expression):
+    name: str
+    index: Expression
+
+
+@node
+class Load(Expression):
+    index: Expression
+
+
+@node
+class Not(Expression):
+    operand: Expression
+
+
+@node
+class Binary(Expression):
+    op: str
+    left: Expression
+    right: Expression
+
+
+@node
+class Sequenced(Expression):
+    op: str  # "&&", "||" or ","
+    left: Expression
+    right: Expression
+
+
+@node
+class Conditional(Expression):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+@node
+class Assign(Expression):
+    name: str
+    op: str  # "" for a plain assignment
+    value: Expression
+    index: Expression | None = None
+
+
+@node
+class Increment(Expression):
+    name: str
+    prefix: bool
+
+
+@node
+class Exchange(Expression):
+    kind: str  # the built-in's name after "sub_group_"
+    type: str
+    data: tuple[Expression, ...]
+    index: Expression | None = None
+    pasted: bool = False
+
+
+@node
+class BlockRead(Expression):
+    type: str
+    offset: Expression
+    pasted: bool = False
+
+
+@node
+class Call(Expression):
+    name: str
+    arguments: tuple[Expression, ...]
+    pointee: str | None = None
+
+
+@node
+class ByMode(Expression):
+    """One of two values, by the option MODE. As the condition of an `if`, it splits the head by `#if`."""
+
+    then: Expression
+    otherwise: Expression
+
+
+@node
+class MacroExpression(Expression):
+    """Means `body`, and is written as the use of a macro."""
+
+    body: Expression
+
+
+@node
+class MacroArgument(Expression):
+    """Means `body`, and is written as an argument of the enclosing macro."""
+
+    body: Expression
+
+
+@node
+class Block(Statement):
+    statements: tuple[Statement, ...] = ()
+
+
+@node
+class Declarator(Node):
+    name: str
+    values: tuple[Expression, ...]
+    length: int = 0  # of an array
+
+
+@node
+class Declare(Statement):
+    declarators: tuple[Declarator, ...]
+    const: bool = False
+
+
+@node
+class Evaluate(Statement):
+    expression: Expression
+
+
+@node
+class If(Statement):
+    condition: Expression
+    then: Block
+    otherwise: Block | None = None
+
+
+@node
+class Loop(Statement):
+    keyword: str  # "for", "while" or "do"
+    condition: Expression | None
+    body: Block
+    start: Declare | None = None
+    step: Expression | None = None
+
+
+@node
+class Case(Node):
+    value: int | None  # None is `default`
+    body: Block
+
+
+@node
+class Switch(Statement):
+    selector: Expression
+    cases: tuple[Case, ...]
+
+
+@node
+class Jump(Statement):
+    keyword: str  # "break", "continue" or "goto"
+    label: str = ""
+
+
+@node
+class Label(Statement):
+    name: str
+
+
+@node
+class Return(Statement):
+    value: Expression | None = None
+
+
+@node
+class Store(Statement):
+    slot: int
+    op: str
+    value: Expression
+
+
+@node
+class BlockWrite(Statement):
+    slot: int
+    type: str
+    value: Expression
+
+
+@node
+class Atomic(Statement):
+    op: str
+    cell: int
+    value: Expression
+
+
+@node
+class Barrier(Statement):
+    whole_group: bool
+
+
+@node
+class PassRound(Statement):
+    """Each work-item adds a neighbour's `value` to `name`, through local memory and two barriers."""
+
+    whole_group: bool
+    name: str
+    value: Expression
+    distance: int
+
+
+@node
+class IfMode(Statement):
+    then: Block
+    otherwise: Block
+
+
+@node
+class MacroStatement(Statement):
+    body: Block
+
+
+@node
+class StatementArgument(Statement):
+    body: Block
+
+
+@node
+class Helper(Node):
+    name: str
+    parameters: tuple[str, ...]
+    takes_pointer: bool
+    returns_value: bool
+    body: Block
+    qualifiers: str = ""
+
+
+@node
+class Launch:
+    sub_group_size: int
+    local_size: tuple[int, int, int]
+    groups: tuple[int, int, int]
+    n: int
+    mode: int
+    step: int
+    size_is_option: bool
+    size_known_from: str  # how clport learns the work-group size: "attribute", "argument" or "nowhere"
+
+    @property
+    def group_items(self) -> int:
+        return math.prod(self.local_size)
+
+    @property
+    def global_size(self) -> tuple[int, ...]:
+        return tuple(size * count for size, count in zip(self.local_size, self.groups, strict=True))
+
+
+@node
+class Kernel(Node):
+    launch: Launch
+    helpers: tuple[Helper, ...]
+    body: Block
