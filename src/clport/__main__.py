@@ -1,0 +1,5 @@
+import sys
+
+from clport.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""What a source does: uses, calls, variables, uniformity, lockstep. Reads; never edits."""

@@ -1,0 +1,63 @@
+"""What a function leaves to the host's macros."""
+
+from collections.abc import Callable
+
+from clport.analysis.model import Body
+from clport.analysis.unit import Routine, Unit
+from clport.syntax import tree
+from clport.syntax.language import STANDARD_CONSTANT
+from clport.syntax.tree import Node, unwrapped
+
+
+def unknown_calls(body: Body) -> list[Node]:
+    return [call for call, callee in body.calls.items() if callee.is_unknown and callee.name]
+
+
+def opaque_statement(body: Body, is_implied: Callable[[Node], bool], meeting: set[Routine]) -> Node | None:
+    """A statement that is only a host's macro, and so may hide a jump past a later exchange."""
+    position = body.symbols.position
+    exchanges = [
+        node
+        for node in position
+        if is_implied(node)
+        or (
+            (callee := body.calls.get(node))
+            and (
+                callee.builtin.kind.is_exchange if callee.builtin else not meeting.isdisjoint(callee.routines)
+            )
+        )
+    ]
+    repeated = {outer for node in exchanges for outer in body.ancestors(node) if isinstance(outer, tree.Loop)}
+    unknown = {*unknown_calls(body), *body.symbols.host_names}
+    for node in position if unknown and exchanges else ():
+        if (
+            isinstance(node, tree.ExpressionStatement)
+            and node.expression
+            and unwrapped(node.expression) in unknown
+        ):
+            if position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node)):
+                return node
+    return None
+
+
+def host_macros(unit: Unit, routine: Routine, start: int = 0, end: int | None = None) -> set[str]:
+    """The open macros that decide the text of `routine`, or of a range in it."""
+    names: set[str] = set()
+    for configuration, item in routine.variants:
+        tokens = [token for token in item.tokens if end is None or start <= token.site <= end]
+        if not tokens:
+            continue
+        first, last = (tokens[0].site, tokens[-1].site) if end is None else (start, end)
+        definitions = {at for token in tokens if token.invocation for at in token.invocation.macros}
+        ways = [way for macro, way in configuration.definitions.items() if macro.line.start in definitions]
+        for branch in (*configuration.taken, *configuration.skipped):
+            if (
+                branch.line.start <= last
+                and first <= branch.end
+                and not branch.line.start < item.tokens[0].site
+            ):
+                ways.append(branch.constraints[-1:])
+        names.update(name for way in ways for condition, _ in way for name in condition.names())
+        undeclared = {token.text for token in tokens if token.text[:1].isupper()} - unit.global_names
+        names.update(name for name in undeclared if len(name) > 2 and not STANDARD_CONSTANT.fullmatch(name))
+    return names - unit.named.keys()

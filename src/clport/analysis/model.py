@@ -1,0 +1,82 @@
+"""The parsed functions of a unit, with what each call in them means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from clport.analysis.geometry import Geometry
+from clport.analysis.symbols import Symbols, Types
+from clport.analysis.unit import Routine, Unit
+from clport.catalog.builtins import Builtin
+from clport.syntax import tree
+from clport.syntax.language import is_standard_function
+from clport.syntax.tree import Node, unwrapped
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+    builtin: Builtin | None
+    """For a name that the host's macros complete, the most demanding one that it can be."""
+    routines: list[Routine]
+    is_unknown: bool
+    """Neither standard nor declared, so a macro of the host's."""
+
+
+@dataclass(eq=False)
+class Body:
+    routine: Routine
+    function: tree.Function
+    symbols: Symbols
+    geometry: Geometry
+    calls: dict[Node, Callee] = field(default_factory=dict)
+    targets: dict[Node, Node] = field(default_factory=dict)
+    """For each jump and `case`: the loop, switch, label or function that it belongs to."""
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self.symbols.position)
+
+    def builtin(self, node: Node) -> Builtin | None:
+        callee = self.calls.get(node)
+        return callee.builtin if callee else None
+
+    def name_called(self, node: Node) -> str:
+        callee = self.calls.get(node)
+        return callee.name if callee and not callee.routines else ""
+
+    def ancestors(self, node: Node) -> list[Node]:
+        """From the parent outwards, to the function's body."""
+        found = []
+        while (node := self.symbols.parent[node]) is not self.function:
+            found.append(node)
+        return found
+
+
+def read_body(
+    unit: Unit, types: Types, routine: Routine, function: tree.Function, geometry: Geometry
+) -> Body:
+    body = Body(routine, function, Symbols(function, unit, types), geometry)
+    nodes = body.nodes
+    labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
+    for node in nodes:
+        if isinstance(node, tree.Call):
+            body.calls[node] = _callee(unit, body, node)
+        elif isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
+            body.targets[node] = labels.get(node.label, function)
+        elif isinstance(node, tree.Jump) or (isinstance(node, tree.Label) and node.is_case):
+            owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}
+            kinds = owners.get(node.keyword.text, (tree.Switch,))
+            body.targets[node] = next((a for a in body.ancestors(node) if isinstance(a, kinds)), function)
+    return body
+
+
+def _callee(unit: Unit, body: Body, call: tree.Call) -> Callee:
+    name = unwrapped(call.callee)
+    if not isinstance(name, tree.Name):
+        return Callee("", None, [], True)
+    body.symbols.host_names.discard(name)
+    builtins, routines = unit.builtins_named(name.first), unit.callees_named(name.first)
+    builtin = max(builtins, key=lambda row: (row.kind.is_exchange, row.result == "lane"), default=None)
+    is_known = bool(builtin or routines) or name.text in unit.global_names or is_standard_function(name.text)
+    return Callee(name.text, builtin, routines, not is_known)

@@ -1,0 +1,258 @@
+"""The variables of one function: what each name means, its type's outline, and where it is written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from clport.analysis.unit import Unit
+from clport.syntax import tree
+from clport.syntax.conditions import BINARY, UNARY, integer_value
+from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT, VECTOR_BYTES
+from clport.syntax.tree import Node, unwrapped
+
+_SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
+
+
+@dataclass(frozen=True)
+class Type:
+    """A declared type with its typedefs resolved."""
+
+    words: tuple[str, ...]
+    derivations: tuple[tree.Derivation, ...]
+    members: tuple[tree.Declaration, ...] = ()
+
+    @property
+    def space(self) -> str:
+        """The address space of the base type: of the variable, or of what it points to."""
+        return next((_SPACES[word] for word in self.words if word in _SPACES), "private")
+
+    @property
+    def rank(self) -> int:
+        """How many subscripts stay inside the variable itself."""
+        return next(
+            (i for i, step in enumerate(self.derivations) if step.kind != "array"), len(self.derivations)
+        )
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.rank < len(self.derivations)
+
+    @property
+    def has_scalar_base(self) -> bool:
+        return not SCALAR_TYPES.isdisjoint(self.words)
+
+
+@dataclass(eq=False)
+class Variable:
+    name: str
+    type: Type
+    declarators: list[tree.Declarator]
+    """One for each branch of `#if` that declares it."""
+    position: int
+    is_parameter: bool
+    writes: list[tuple[int, Node]] = field(default_factory=list)
+    """The position and node of each assignment, but for the initializer."""
+    escapes: bool = False
+    """Its address is taken, so it may be written anywhere."""
+
+    @property
+    def is_private(self) -> bool:
+        return self.type.is_pointer or self.type.space == "private"
+
+    @property
+    def definition(self) -> Node | None:
+        """Its initializer, if it always holds that."""
+        fixed = not self.writes and not self.escapes and len(self.declarators) == 1
+        return self.declarators[0].initializer if fixed else None
+
+
+class Types:
+    def __init__(self, unit: Unit) -> None:
+        self._named: dict[str, Type] = {}
+        self.array_members: set[str] = set()
+        for declaration in unit.types[1]:
+            self.define(declaration)
+
+    def define(self, declaration: tree.Declaration) -> None:
+        specifiers = declaration.specifiers
+        for member in specifiers.members:
+            self.define(member)
+            arrays = (each for each in member.declarators if self.of(member, each).rank)
+            self.array_members.update(each.name.text for each in arrays if each.name)
+        if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
+            self._named[specifiers.words[-1]] = Type((), (), tuple(specifiers.members))
+        if "typedef" in specifiers.words:
+            for declarator in declaration.declarators:
+                if declarator.name:
+                    self._named[declarator.name.text] = self.of(declaration, declarator)
+
+    def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> Type:
+        words = tuple(declaration.specifiers.words)
+        derivations = tuple(declarator.derivations) if declarator else ()
+        members = tuple(declaration.specifiers.members)
+        if named := next((self._named[word] for word in words if word in self._named), None):
+            return Type(words + named.words, derivations + named.derivations, members or named.members)
+        return Type(words, derivations, members)
+
+
+class Symbols:
+    def __init__(self, function: tree.Function, unit: Unit, types: Types) -> None:
+        self.types = types
+        self.variables: dict[Node, Variable] = {}
+        """For each name and declarator."""
+        self.position: dict[Node, int] = {}
+        self.parent: dict[Node, Node] = {}
+        self.host_names: set[Node] = set()
+        """Names that nothing declares: the host's macros."""
+        self._unit = unit
+        self._enumerators: set[str] = set()
+        self._scopes: list[dict[str, Variable]] = [{}]
+        self.parameters = [self._declare(each, each.declarators[0], True) for each in function.parameters]
+        self._visit(function.body, function)
+
+    def _declare(
+        self, declaration: tree.Declaration, declarator: tree.Declarator, is_parameter: bool
+    ) -> Variable:
+        name = declarator.name.text if declarator.name else ""
+        type_ = self.types.of(declaration, declarator)
+        if is_parameter and type_.rank:
+            type_ = Type(type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members)
+        fresh = Variable(name, type_, [], len(self.position), is_parameter)
+        variable = self._scopes[-1].setdefault(name, fresh)
+        variable.declarators.append(declarator)
+        self.variables[declarator] = variable
+        return variable
+
+    def _visit(self, node: Node, parent: Node) -> None:
+        self.position[node] = len(self.position)
+        self.parent[node] = parent
+        if isinstance(node, tree.Name):
+            self._resolve(node)
+            return
+        if isinstance(node, tree.Declaration):
+            self.types.define(node)
+            self._enumerators.update(each.name.text for each in node.specifiers.enumerators if each.name)
+        elif isinstance(node, tree.Declarator) and isinstance(parent, tree.Declaration):
+            if "typedef" not in parent.specifiers.words:
+                self._declare(parent, node, False)
+            for length in filter(None, (step.length for step in node.derivations)):
+                self._visit(length, node)
+        opens_scope = isinstance(node, tree.Block | tree.Loop)
+        if opens_scope:
+            self._scopes.append({})
+        for child in node.children():
+            self._visit(child, node)
+        if opens_scope:
+            self._scopes.pop()
+
+    def _resolve(self, name: tree.Name) -> None:
+        for scope in reversed(self._scopes):
+            if variable := scope.get(name.text):
+                self.variables[name] = variable
+                self._note_access(name, variable)
+                return
+        declared = name.text in self._unit.global_names or name.text in self._enumerators
+        if not declared and not STANDARD_CONSTANT.fullmatch(name.text):
+            self.host_names.add(name)
+
+    def _note_access(self, name: tree.Name, variable: Variable) -> None:
+        node: Node = name
+        rank = variable.type.rank
+        while True:
+            parent = self.parent[node]
+            if isinstance(parent, tree.Subscript) and parent.base is node:
+                if not rank and variable.type.is_pointer:
+                    return
+                rank = max(rank - 1, 0)
+            elif isinstance(parent, tree.Member) and not parent.through_pointer:
+                rank = int(parent.name in self.types.array_members)
+            elif not isinstance(parent, tree.Parenthesized):
+                break
+            node = parent
+        operator = parent.operator if isinstance(parent, tree.Unary) else ""
+        if rank or operator == "&" or isinstance(parent, tree.Assembly):
+            variable.escapes = True
+        elif operator in ("++", "--") or (isinstance(parent, tree.Assignment) and parent.target is node):
+            variable.writes.append((self.position[name], parent))
+
+    def root(self, place: Node) -> Variable | None:
+        """The variable whose own storage holds `place`, if it is not reached through a pointer."""
+        subscripts = 0
+        while True:
+            place = unwrapped(place)
+            if isinstance(place, tree.Subscript):
+                subscripts += 1
+            elif not isinstance(place, tree.Member) or place.through_pointer:
+                break
+            place = place.base
+        variable = self.variables.get(place)
+        return None if variable and variable.type.is_pointer and subscripts > variable.type.rank else variable
+
+    def resolved(self, node: Node) -> Node:
+        """`node` without parentheses and integer casts, and through variables that never change."""
+        for _ in range(32):
+            node = unwrapped(node)
+            variable = self.variables.get(node)
+            if (
+                isinstance(node, tree.Cast)
+                and not node.type.declarators
+                and _is_wide(node.type.specifiers.words)
+            ):
+                node = node.operand
+            elif (
+                variable
+                and variable.definition
+                and _is_wide(variable.type.words)
+                and not variable.type.derivations
+            ):
+                node = variable.definition
+            else:
+                break
+        return node
+
+    def constant(self, node: Node, depth: int = 0) -> int | None:
+        return constant(node, self, depth)
+
+    def size_of(self, type_: Type) -> int | None:
+        """An upper bound on the bytes of a variable, padding included."""
+        count = 1
+        for step in type_.derivations:
+            length = self.constant(step.length) if step.length else None
+            if length is None:
+                return 8 * count if step.kind == "pointer" else None
+            count *= length
+        if type_.members:
+            sizes = [self.size_of(self.types.of(m, each)) for m in type_.members for each in m.declarators]
+            return None if None in sizes else count * sum(-(-(size or 0) // 16) * 16 for size in sizes)
+        known = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
+        sized = [word for word in type_.words if word in known]
+        sized = [word for word in sized if word not in ("unsigned", "int")] or sized
+        return count * known[sized[0]] if sized else None
+
+
+def _is_wide(words: list[str] | tuple[str, ...]) -> bool:
+    """An integer type that holds any id or index unchanged."""
+    wide = {"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"}
+    return not wide.isdisjoint(words) and "char" not in words
+
+
+def constant(node: Node, symbols: Symbols | None = None, depth: int = 0) -> int | None:
+    """The value of a small integer expression, where no type's width can matter."""
+    node = symbols.resolved(node) if symbols else unwrapped(node)
+    if isinstance(node, tree.Literal):
+        return integer_value(node.first.text)
+    if depth > 16 or not isinstance(node, tree.Unary | tree.Binary | tree.Conditional):
+        return None
+    values = []
+    for child in node.children():
+        if (value := constant(child, symbols, depth + 1)) is None:
+            return None
+        values.append(value)
+    if isinstance(node, tree.Conditional):
+        return values[-2] if values[0] else values[-1]
+    if isinstance(node, tree.Unary):
+        return int(UNARY[node.operator](*values)) if node.operator in UNARY else None
+    if node.operator not in BINARY or (min(values) < 0 and node.operator not in "+-*"):
+        return None
+    result = int(BINARY[node.operator](*values))
+    return result if abs(result) < 1 << 31 else None

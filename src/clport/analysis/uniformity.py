@@ -1,0 +1,299 @@
+"""Which values are the same across the work-group, across the sub-group, or neither.
+
+Each value is a `Fact` that depends on others, and a level flows along those edges until nothing
+rises. The edges ignore the order of statements, which is what makes a merged template safe to analyse.
+"The same" means among the work-items that are running together: a counter declared inside a branch
+that some lanes skip is still uniform, and one declared outside it and changed within is not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+from clport.analysis.model import Body
+from clport.analysis.symbols import Variable
+from clport.analysis.unit import Routine
+from clport.catalog.builtins import Builtin
+from clport.syntax import tree
+from clport.syntax.language import PURE_FUNCTION, READING_FUNCTION
+from clport.syntax.tree import Node, unwrapped, walk
+
+_ID_FUNCTIONS = ("get_local_id", "get_global_id")
+_LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
+
+
+class Level(IntEnum):
+    GROUP = 0
+    SUB_GROUP = 1
+    LANE = 2
+
+
+class Fact:
+    __slots__ = ("ceiling", "host_name", "inputs", "level", "users")
+
+    def __init__(self, level: Level = Level.GROUP, ceiling: Level = Level.LANE, host_name: str = "") -> None:
+        self.level = level
+        self.ceiling = ceiling
+        self.host_name = host_name
+        self.inputs: list[Fact] = []
+        self.users: list[Fact] = []
+
+    def depend(self, others: Iterable[Fact]) -> Fact:
+        for other in others:
+            if other is not _UNIFORM:
+                self.inputs.append(other)
+                other.users.append(self)
+                self._raise(other.level)
+        return self
+
+    def _raise(self, level: Level) -> None:
+        pending = [(self, level)]
+        while pending:
+            fact, level = pending.pop()
+            if (level := min(level, fact.ceiling)) > fact.level:
+                fact.level = level
+                pending += ((user, level) for user in fact.users)
+
+
+_UNIFORM = Fact()
+
+
+def _join(facts: Iterable[Fact]) -> Fact:
+    varying = [fact for fact in facts if fact is not _UNIFORM]
+    return _UNIFORM if not varying else varying[0] if len(varying) == 1 else Fact().depend(varying)
+
+
+class Uniformity:
+    """The facts of a whole unit. A helper's parameters are as varied as any caller makes them."""
+
+    def __init__(self, bodies: dict[Routine, Body]) -> None:
+        self.bodies = bodies
+        self.facts: dict[Node, Fact] = {}
+        """For an expression, its value; for a jump, the conditions between it and its target."""
+        self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.variables.values()}
+        self.results = {routine: Fact() for routine in bodies}
+        self._relied_on: set[Fact] = set()
+        for body in bodies.values():
+            _Reader(self, body).read()
+
+    def forget_arguments(self, routines: Iterable[Routine]) -> None:
+        """For helpers that also have a caller which could not be read."""
+        for body in filter(None, map(self.bodies.get, routines)):
+            for parameter in body.symbols.parameters:
+                self.variables[parameter].depend([Fact(Level.LANE)])
+
+    def exceeds(self, node: Node, level: Level) -> bool:
+        """Whether `node` may vary more than `level` allows. A "no" is noted as relied on."""
+        fact = self.facts.get(node, _UNIFORM)
+        if fact.level <= level:
+            self._relied_on.add(fact)
+        return fact.level > level
+
+    def level(self, node: Node) -> Level:
+        return self.facts.get(node, _UNIFORM).level
+
+    def assumed_constants(self) -> set[str]:
+        """The host's macros that must be constants for the answers so far to hold."""
+        seen, pending = set(self._relied_on), list(self._relied_on)
+        while pending:
+            fact = pending.pop()
+            fresh = [each for each in fact.inputs if each not in seen and each.level < Level.LANE]
+            seen.update(fresh)
+            pending += fresh
+        return {fact.host_name for fact in seen if fact.host_name}
+
+
+class _Reader:
+    def __init__(self, uniformity: Uniformity, body: Body) -> None:
+        self._all = uniformity
+        self._body = body
+        self._symbols = body.symbols
+        self._sub_group = Level.GROUP if body.geometry.is_one_sub_group else Level.SUB_GROUP
+        self._gotos = Fact()
+        self._control: list[Fact] = []
+        """What decides whether the present point runs, outermost first."""
+        self._depths: dict[Variable, int] = {}
+        self._frames: dict[tuple[Node, str], int] = {}
+        """The entry of `_control` that a `break` or a `continue` feeds."""
+
+    def read(self) -> None:
+        for variable in self._symbols.variables.values():
+            if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
+                self._all.variables[variable].depend([Fact(Level.LANE)])
+        self._statement(self._body.function.body)
+
+    def _under(self, condition: Fact, *nodes: Node | None) -> list[Fact]:
+        self._control.append(condition)
+        facts = [self._statement(node) for node in nodes if node]
+        self._control.pop()
+        return facts
+
+    def _statement(self, node: Node) -> Fact:
+        match node:
+            case (
+                tree.Block() | tree.Declaration() | tree.Label() | tree.Choice() | tree.ExpressionStatement()
+            ):
+                fact = self._all.facts[node] = _join([self._statement(child) for child in node.children()])
+                return fact
+            case tree.Declarator():
+                if variable := self._symbols.variables.get(node):
+                    self._depths.setdefault(variable, len(self._control))
+                    if node.initializer:
+                        self._assign(variable, self._value(node.initializer))
+            case tree.If():
+                self._under(self._statement(node.condition), node.then, node.otherwise)
+            case tree.Switch():
+                self._frames[node, "break"] = len(self._control)
+                self._under(Fact().depend([self._statement(node.condition)]), node.body)
+            case tree.Loop():
+                self._loop(node)
+            case tree.Jump():
+                self._jump(node)
+            case _:
+                return self._value(node)
+        return _UNIFORM
+
+    def _loop(self, loop: tree.Loop) -> None:
+        leaves = Fact()
+        self._frames[loop, "break"] = len(self._control)
+        self._frames[loop, "continue"] = len(self._control) + 1
+        self._control.append(leaves)
+        if loop.start:
+            self._statement(loop.start)
+        if loop.condition:
+            leaves.depend([self._statement(loop.condition)])
+        if loop.step:
+            self._statement(loop.step)
+        self._under(Fact(), loop.body)
+        self._control.pop()
+
+    def _jump(self, jump: tree.Jump) -> None:
+        frame = self._frames.get((self._body.targets[jump], jump.keyword.text))
+        control = _join([*self._control[0 if frame is None else frame + 1 :], self._gotos])
+        self._all.facts[jump] = control
+        if frame is not None:
+            self._control[frame].depend([control])
+        elif jump.label:
+            self._gotos.depend([control])
+        elif jump.value:
+            self._all.results[self._body.routine].depend([control, self._value(jump.value)])
+
+    def _assign(self, variable: Variable, *values: Fact) -> None:
+        control = self._control[self._depths.get(variable, 0) :]
+        self._all.variables[variable].depend([*values, *control, self._gotos])
+
+    def _value(self, node: Node) -> Fact:
+        fact = self._all.facts[node] = self._evaluate(node)
+        return fact
+
+    def _evaluate(self, node: Node) -> Fact:
+        match node:
+            case tree.Name():
+                return self._name(node)
+            case tree.Literal() | tree.SizeOf():
+                return _UNIFORM
+            case tree.Call():
+                return self._call(node)
+            case tree.Assignment():
+                return self._store(node.target, self._value(node.value))
+            case tree.Unary(operator="++" | "--"):
+                return self._store(node.operand, _UNIFORM)
+            case tree.Binary(operator="&&" | "||"):
+                left = self._value(node.left)
+                return _join([left, *self._under(left, node.right)])
+            case tree.Conditional():
+                condition = self._value(node.condition)
+                return _join([condition, *self._under(condition, node.then, node.otherwise)])
+            case tree.StatementExpression():
+                self._statement(node.body)
+                is_value = node.first.text == "(" and bool(node.body.items)
+                return (
+                    self._all.facts.get(node.body.items[-1], Fact(Level.LANE))
+                    if is_value
+                    else Fact(Level.LANE)
+                )
+            case tree.Assembly():
+                return Fact(Level.LANE)
+            case tree.Cast() if "volatile" in node.type.specifiers.words:
+                return Fact(Level.LANE).depend([self._value(node.operand)])
+            case tree.Block():
+                return self._statement(node)
+        fact = _join([self._value(child) for child in node.children()])
+        if isinstance(node, tree.Binary) and self._drops_the_lane(node):
+            return Fact(self._sub_group, self._sub_group).depend([fact])
+        return fact
+
+    def _name(self, name: tree.Name) -> Fact:
+        if variable := self._symbols.variables.get(name):
+            return self._all.variables[variable]
+        if name not in self._symbols.host_names:
+            return _UNIFORM
+        parent = self._symbols.parent[name]
+        is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
+        return Fact(host_name=name.text) if is_number else Fact(Level.LANE)
+
+    def _store(self, place: Node, value: Fact) -> Fact:
+        result = _join([self._value(place), value])
+        variable = self._symbols.root(place)
+        if variable and variable.is_private:
+            self._assign(variable, result)
+        return result
+
+    def _call(self, call: tree.Call) -> Fact:
+        callee = self._body.calls[call]
+        arguments = [self._value(argument) for argument in call.arguments]
+        if callee.builtin:
+            return self._builtin(callee.builtin, arguments)
+        if callee.routines:
+            return _join([self._helper(routine, arguments) for routine in callee.routines])
+        if callee.name in _ID_FUNCTIONS and call.arguments:
+            dimension = self._symbols.constant(call.arguments[0])
+            if dimension in (0, 1, 2) and dimension is not None and self._body.geometry.fixes(dimension):
+                return _UNIFORM if self._body.geometry.shape[dimension] == 1 else Fact(self._sub_group)
+        elif callee.name not in _LINEAR_ID_FUNCTIONS and (
+            PURE_FUNCTION.fullmatch(callee.name) or READING_FUNCTION.fullmatch(callee.name)
+        ):
+            return _join(arguments)
+        if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
+            # A host's macro that stands as a statement is there to change its arguments.
+            for variable in filter(None, map(self._symbols.variables.get, walk(call))):
+                self._assign(variable, Fact(Level.LANE))
+        return Fact(Level.LANE)
+
+    def _builtin(self, builtin: Builtin, arguments: list[Fact]) -> Fact:
+        if builtin.result == "index":
+            return Fact(self._sub_group).depend(arguments[1:])
+        return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": Level.LANE}[builtin.result])
+
+    def _helper(self, routine: Routine, arguments: list[Fact]) -> Fact:
+        body = self._all.bodies.get(routine)
+        if body is None:
+            return Fact(Level.LANE)
+        parameters = body.symbols.parameters
+        lines_up = len(routine.items) == 1 and len(parameters) == len(arguments)
+        for index, parameter in enumerate(parameters):
+            self._all.variables[parameter].depend([arguments[index]] if lines_up else arguments)
+        return self._all.results[routine]
+
+    def _drops_the_lane(self, node: tree.Binary) -> bool:
+        """`get_local_id(0) / 16` and its like, where sub-groups lie along that dimension."""
+        if node.operator not in ("/", ">>", "-"):
+            return False
+        left, right = self._symbols.resolved(node.left), self._symbols.resolved(node.right)
+        name, geometry = self._body.name_called(left), self._body.geometry
+        if name not in _ID_FUNCTIONS or not isinstance(left, tree.Call) or not left.arguments:
+            return False
+        dimension = self._symbols.constant(left.arguments[0])
+        if dimension is None or not 0 <= dimension < 3 or not geometry.runs_along(dimension):
+            return False
+        if node.operator == "-":
+            return self._body.name_called(right) == "get_sub_group_local_id"
+        if name == "get_global_id":
+            return False  # the launch's offset need not be a multiple of the size
+        if self._body.name_called(unwrapped(right)) == "get_max_sub_group_size":
+            return node.operator == "/"
+        amount = self._symbols.constant(right)
+        if amount is None or geometry.size is None or amount < 0:
+            return False
+        return (amount if node.operator == "/" else 1 << min(amount, 31)) % geometry.size == 0

@@ -1,0 +1,244 @@
+"""A translation unit over all its configurations: its functions, what they use and whom they call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from clport.catalog.builtins import BUILTINS, Builtin, candidates
+from clport.syntax import tree
+from clport.syntax.conditions import Assumptions
+from clport.syntax.configurations import explore
+from clport.syntax.merge import Merger
+from clport.syntax.outline import Item, outline
+from clport.syntax.parser import ParseError, parse
+from clport.syntax.preprocessor import Configuration, Program
+from clport.syntax.terminals import Folded
+from clport.syntax.tokens import NAME, Token
+
+
+@dataclass(eq=False)
+class Routine:
+    """One function definition, as each configuration has it."""
+
+    name: str
+    variants: list[tuple[Configuration, Item]] = field(default_factory=list)
+    callees: list[Routine] = field(default_factory=list)
+    builtins: dict[Builtin, Token] = field(default_factory=dict)
+    """What it uses itself, each with its first use."""
+
+    @property
+    def item(self) -> Item:
+        return self.variants[0][1]
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """The variants that differ."""
+        distinct: list[Item] = []
+        for _, item in self.variants:
+            if not any(_same(item, other) for other in distinct):
+                distinct.append(item)
+        return distinct
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set().union(*(item.words for item in self.items))
+
+    @cached_property
+    def is_kernel(self) -> bool:
+        return any(item.is_kernel for item in self.items)
+
+    @property
+    def offset(self) -> int:
+        return (self.item.name_token or self.item.tokens[0]).shown_at
+
+    @cached_property
+    def reach(self) -> list[Routine]:
+        """Itself and all that it calls, however indirectly."""
+        return reachable([self])
+
+    @property
+    def exchanges(self) -> bool:
+        return any(builtin.kind.is_exchange for builtin in self.builtins)
+
+
+def _same(item: Item, other: Item) -> bool:
+    pairs = zip(item.tokens, other.tokens, strict=False)
+    return item.texts == other.texts and all(a is b or a.place == b.place for a, b in pairs)
+
+
+def reachable(roots: Iterable[Routine]) -> list[Routine]:
+    """Callers come before their callees."""
+    seen: set[Routine] = set()
+    order: list[Routine] = []
+
+    def visit(routine: Routine) -> None:
+        if routine not in seen:
+            seen.add(routine)
+            for callee in routine.callees:
+                visit(callee)
+            order.append(routine)
+
+    for root in reversed(list(roots)):
+        visit(root)
+    return order[::-1]
+
+
+def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
+    """Each call or declaration of one of `names`, with the index of its `(`."""
+    if names.isdisjoint(item.words):
+        return
+    texts = [*item.texts, "", ""]
+    for index, text in enumerate(texts):
+        if text in names and texts[index - 1] not in (".", "->"):
+            if texts[index + 1] == "(":
+                yield text, index + 1
+            elif texts[index - 1] == "(" and texts[index + 1 : index + 3] == [")", "("]:
+                yield text, index + 2  # `FUNC_CALL(name)(` or `(name)(`
+
+
+class Unit:
+    def __init__(self, program: Program, defaults: Assumptions) -> None:
+        self.program = program
+        self.sources = program.sources
+        self.items: dict[Configuration, list[Item]] = {}
+        exploration = explore(program, defaults, self._outline)
+        self.configurations = exploration.configurations
+        self.unexplored = exploration.unexplored
+        self.routines: list[Routine] = []
+        self.named: dict[str, list[Routine]] = {}
+        self._trees: dict[Routine, tree.Function | ParseError] = {}
+        self._find_routines()
+        for routine in self.routines:
+            self._find_uses(routine)
+
+    def _outline(self, configuration: Configuration) -> None:
+        self.items[configuration] = outline(configuration.tokens)
+
+    def _find_routines(self) -> None:
+        by_place: dict[tuple[int, int], Routine] = {}
+        for configuration, items in self.items.items():
+            for item in items:
+                if item.body:
+                    place = item.tokens[item.body].place
+                    routine = by_place.setdefault(place, Routine(item.name))
+                    routine.variants.append((configuration, item))
+                    if routine not in self.named.setdefault(item.name, []):
+                        self.named[item.name].append(routine)
+        self.routines = list(by_place.values())
+
+    def _find_uses(self, routine: Routine) -> None:
+        callees: dict[Routine, None] = {}
+        for item in routine.items:
+            for name, opening in call_openings(item, self._function_names):
+                if opening > item.body:
+                    callees.update(dict.fromkeys(self.named[name]))
+            if any("sub_group" in word for word in item.words):
+                for index in range(item.body, len(item.tokens) - 1):
+                    if "sub_group" in item.texts[index]:
+                        for builtin in self._builtins_at(item, index):
+                            routine.builtins.setdefault(builtin, item.tokens[index])
+        routine.callees = list(callees)
+
+    def _builtins_at(self, item: Item, index: int) -> list[Builtin]:
+        token, before, after = item.tokens[index], item.texts[index - 1], item.texts[index + 1]
+        if after == "(":
+            return self.builtins_named(token)
+        # An argument of a host's macro, which may paste more to it or call it.
+        if before in ("(", ",") and after in (",", ")") and token.text not in self.named:
+            is_macro_argument = before == "," or item.texts[index - 2].isupper()
+            return _starting_with(token.text) if is_macro_argument and token.text in _STEMS else []
+        return []
+
+    @cached_property
+    def _function_names(self) -> set[str]:
+        return set(self.named) - {""}
+
+    def builtins_named(self, token: Token) -> list[Builtin]:
+        """The built-ins that a called name can be. The author's own functions come first."""
+        if isinstance(token, Folded):
+            stems = [part.text for part in token.parts if part.text in _STEMS and part.text not in self.named]
+            return _starting_with(stems[0]) if stems else []
+        own = self.named.get(token.text, [])
+        return [] if any(not routine.item.host_named for routine in own) else candidates(token)
+
+    def callees_named(self, token: Token) -> list[Routine]:
+        if isinstance(token, Folded):
+            return self.named.get("".join(part.text for part in token.parts[2:-1]), [])
+        return [routine for routine in self.named.get(token.text, []) if not routine.item.host_named]
+
+    @property
+    def kernels(self) -> list[Routine]:
+        return [routine for routine in self.routines if routine.is_kernel]
+
+    @cached_property
+    def declarations(self) -> list[Item]:
+        """Everything at the top level but function definitions, each once."""
+        found = {
+            (item.tokens[0].place, tuple(item.texts)): item
+            for items in self.items.values()
+            for item in items
+            if not item.body
+        }
+        return list(found.values())
+
+    @cached_property
+    def global_names(self) -> set[str]:
+        """Names that the source declares at the top level, as against those that the host defines."""
+        return {token.text for item in self.declarations for token in _declared(item)}
+
+    @cached_property
+    def types(self) -> tuple[set[str], list[tree.Declaration]]:
+        """The names of the top-level typedefs, and the declarations that define a type."""
+        names: set[str] = set()
+        found: list[tree.Declaration] = []
+        for item in self.declarations:
+            if "typedef" in item.words or (item.texts[0] in ("struct", "union") and "=" not in item.words):
+                try:
+                    found += [
+                        node for node in parse(item.tokens, names) if isinstance(node, tree.Declaration)
+                    ]
+                except ParseError:
+                    continue  # the name is then judged by its neighbours, like a host's type
+        return names, found
+
+    def tree_of(self, routine: Routine) -> tree.Function | ParseError:
+        """The function with the branches of all its configurations, or why it cannot be parsed."""
+        if routine not in self._trees:
+            try:
+                first, *others = (self._parse(item) for item in routine.items)
+                for other in others:
+                    Merger(self.sources).function(first, other)
+                self._trees[routine] = first
+            except ParseError as error:
+                self._trees[routine] = error
+        return self._trees[routine]
+
+    def _parse(self, item: Item) -> tree.Function:
+        nodes = parse(item.tokens, set(self.types[0]))
+        if not nodes or not isinstance(nodes[-1], tree.Function) or not nodes[-1].declarator.derivations:
+            raise ParseError("this is not a function's head", item.tokens[0].shown_at)
+        return nodes[-1]
+
+
+_STEMS = {*BUILTINS, *(name[: name.rindex("_") + 1] for name in BUILTINS if name.count("_") > 2)}
+
+
+def _starting_with(stem: str) -> list[Builtin]:
+    return [builtin for builtin in BUILTINS.values() if builtin.name.startswith(stem)]
+
+
+def _declared(item: Item) -> Iterator[Token]:
+    """The names in a declaration, less those in its initializers and array lengths."""
+    is_enum = "enum" in item.words
+    depth, skipping = 0, None
+    for token in item.tokens:
+        text = token.text
+        if skipping is not None and depth == skipping and text in (",", ";", "}"):
+            skipping = None
+        elif skipping is None and text in ("=", "["):
+            skipping = depth
+        depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+        if skipping is None and token.kind == NAME and (is_enum or not depth):
+            yield token

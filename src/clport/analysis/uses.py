@@ -1,0 +1,127 @@
+"""Whether a unit needs porting, and what in it cannot be ported."""
+
+from collections.abc import Iterator
+
+from clport.analysis.unit import Unit
+from clport.catalog import extensions
+from clport.catalog.builtins import BUILTINS, Builtin
+from clport.diagnostics import Code, Report
+from clport.syntax.branches import Branches
+from clport.syntax.lines import CODE, Line
+from clport.syntax.outline import Item
+from clport.syntax.preprocessor import Configuration
+from clport.syntax.tokens import Token, closing, split_arguments
+
+
+def pragma_extension(line: Line) -> str:
+    """The sub-group extension that a line enables or disables, if it does."""
+    words = [token.text for token in line.tokens] if line.name == "pragma" else []
+    is_extension = words[:2] == ["OPENCL", "EXTENSION"] and len(words) > 2
+    return words[2] if is_extension and extensions.is_sub_group_extension(words[2]) else ""
+
+
+def tested_macros(unit: Unit) -> set[str]:
+    return {name for configuration in unit.configurations for name in configuration.outside_names}
+
+
+def size_attributes(unit: Unit) -> set[str]:
+    """The spellings of the size attribute that the unit uses."""
+    spellings = {extensions.SIZE_ATTRIBUTE, f"__{extensions.SIZE_ATTRIBUTE}__"}
+    return {word for items in unit.items.values() for item in items for word in spellings & item.words}
+
+
+def needs_porting(unit: Unit) -> bool:
+    if any(routine.builtins for routine in unit.routines) or size_attributes(unit):
+        return True
+    program, branches = unit.program, Branches(unit.program)
+    for file in unit.sources.files:
+        for line in program.lines(file):
+            if line.name in ("define", CODE) or (line.name == "pragma" and pragma_extension(line)):
+                tests = " ".join(
+                    each.opener.text + " " + each.branch.text for each in branches.around(line.start)
+                )
+                if line.name == "pragma":
+                    if pragma_extension(line) not in tests:
+                        return True
+                elif any(name in tests for name in extensions.SUPPLIED_MACROS) and line.tokens:
+                    return True
+    return False
+
+
+def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]]]]:
+    """Each call of a catalog row, with its arguments."""
+    for routine in unit.routines:
+        for item in routine.items if routine.builtins else ():
+            for index in range(item.body, len(item.tokens) - 1):
+                if "sub_group" in item.texts[index] and item.texts[index + 1] == "(":
+                    for builtin in unit.builtins_named(item.tokens[index])[:1]:
+                        inside = item.tokens[index + 2 : closing(item.tokens, index + 1)]
+                        yield builtin, item.tokens[index], split_arguments(inside) if inside else []
+
+
+def check(unit: Unit, report: Report) -> None:
+    for configuration, items in unit.items.items():
+        _check_directives(unit, configuration, report)
+        for item in items:
+            _check_names(unit, configuration, item, report)
+    for builtin, name, arguments in builtin_calls(unit):
+        if builtin.kind.is_block and len(arguments) == builtin.arguments + 1:
+            message = f"`{name.text}` on an image is not ported yet"
+            report.error(
+                Code.UNPORTED_BUILTIN, name.shown_at, message, "use a buffer, or build without this kernel"
+            )
+
+
+def _check_directives(unit: Unit, configuration: Configuration, report: Report) -> None:
+    for line, constraints in configuration.errors:
+        if line.name == "error" and not constraints:
+            message = f"the source stops here: #error {line.text.strip()}"
+            report.error(Code.ERROR_DIRECTIVE, line.start, message, "give the -D options that the host gives")
+        elif line.name == "include" and configuration is unit.configurations[0]:
+            message = f"cannot find the included file {line.text.strip()}"
+            report.error(Code.INCLUDE, line.start, message, "add its folder with -I")
+
+
+def _check_names(unit: Unit, configuration: Configuration, item: Item, report: Report) -> None:
+    if not item.body and item.name in BUILTINS and item.name not in unit.named and item.name_token:
+        message = f"the source declares the built-in `{item.name}` itself"
+        report.error(
+            Code.NAME_CLASH,
+            item.name_token.shown_at,
+            message,
+            "remove the declaration, or rename the function",
+        )
+    suspects = {word for word in item.words if "_" in word and _is_suspect(unit, word)}
+    for index, token in enumerate(item.tokens[:-1]) if suspects else ():
+        if token.text not in suspects:
+            continue
+        if token.text.lower().startswith("clport_"):
+            report.error(Code.NAME_CLASH, token.shown_at, f"`{token.text}` has clport's prefix", "rename it")
+        elif (
+            item.texts[index + 1] == "("
+            and not unit.builtins_named(token)
+            and not _is_guarded(configuration, token)
+        ):
+            message = f"`{token.text}`, from {extensions.unported_extension(token.text)}, is not ported yet"
+            advice = "replace it, or guard it with `#ifdef` of its extension"
+            report.error(Code.UNPORTED_BUILTIN, token.shown_at, message, advice)
+
+
+def _is_suspect(unit: Unit, word: str) -> bool:
+    if word[:7] in ("clport_", "CLPORT_"):
+        return True
+    return word not in BUILTINS and word not in unit.named and extensions.unported_extension(word) is not None
+
+
+def _is_guarded(configuration: Configuration, token: Token) -> bool:
+    """Whether only a device that claims some vendor's extension compiles `token`."""
+    offsets = (token.site, token.start)
+    inside = [each for each in configuration.taken if any(each.line.start < at < each.end for at in offsets)]
+    defining = (
+        way
+        for macro, way in configuration.definitions.items()
+        if macro.line.start <= token.start < macro.line.end
+    )
+    tests = [test for way in (*(each.constraints for each in inside), *defining) for test, _ in way]
+    vendor = (name for test in tests for name in test.names() if name.startswith("cl_") and "khr" not in name)
+    return any(configuration.assumed.get(name) for name in vendor)

@@ -1,0 +1,1 @@
+"""Every vendor built-in, attribute and extension that clport knows, as data."""

@@ -1,0 +1,83 @@
+"""Extension macros, and the vendor built-ins that clport recognises but does not port."""
+
+import re
+
+SIZE_ATTRIBUTE = "intel_reqd_sub_group_size"
+
+SUPPLIED_MACROS = (
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_short",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroup_local_block_io",
+    "cl_intel_required_subgroup_size",
+    "cl_khr_subgroups",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "__opencl_c_subgroups",
+)
+"""A port implements these on any device, so the source always sees them defined."""
+
+DEVICE_DEFAULTS = {
+    **{
+        "__OPENCL_VERSION__": 300,
+        "__OPENCL_C_VERSION__": 120,
+        "__ENDIAN_LITTLE__": 1,
+        "__IMAGE_SUPPORT__": 1,
+    },
+    **{"cl_khr_fp16": 1, "cl_khr_fp64": 1},
+}
+"""What the first configuration assumes of the device. Others try the alternatives."""
+
+LANGUAGE_MACROS = {f"CL_VERSION_{v // 100}_{v // 10 % 10}": str(v) for v in (100, 110, 120, 200, 300)}
+
+HINT = re.compile(r"sub_|subgroup|intel_|qcom_|arm_|amd_|_IB_")
+"""Every name in the catalog has one of these, and so does any likely piece of one that is pasted."""
+
+_SUB_GROUP_EXTENSION = re.compile(r"cl_\w*sub_?group\w*|__opencl_c_subgroups")
+_DEVICE_MACRO = re.compile(r"cl_\w+|cles_\w+|FP_FAST_FMA\w*|__\w+__|__opencl_c_\w+|__clang\w+|__has_\w+\(.*")
+_OTHER_LANGUAGE = re.compile(r"__cplusplus|__(CUDA|HIP|METAL|OPENCL_CPP|SYCL|NVCC)\w+|_MSC_VER")
+_UNPORTED = {
+    r"intel_sub_group_\w+_matrix_mad_k\d+": "cl_intel_subgroup_matrix_multiply_accumulate",
+    r"intel_sub_group_2d_block_\w+": "cl_intel_subgroup_2d_block_io",
+    r"intel_sub_group_media_block_\w+": "cl_intel_media_block_io",
+    r"intel_sub_group_block_prefetch\w*": "cl_intel_subgroup_buffer_prefetch",
+    r"intel_convert_\w*bfloat16\w*": "cl_intel_bfloat16_conversions",
+    r"intel_(sub_group|subgroup|get|work_group|dot)_\w+|__builtin_IB_\w+": "Intel's compiler",
+    r"sub_group_(elect|non_uniform_(all|any|all_equal))": "cl_khr_subgroup_non_uniform_vote",
+    r"sub_group_((inverse_)?ballot\w*|non_uniform_broadcast|broadcast_first)": "cl_khr_subgroup_ballot",
+    r"get_sub_group_(eq|ge|gt|le|lt)_mask": "cl_khr_subgroup_ballot",
+    r"sub_group_non_uniform_(reduce|scan)_\w+": "cl_khr_subgroup_non_uniform_arithmetic",
+    r"sub_group_clustered_reduce_\w+": "cl_khr_subgroup_clustered_reduce",
+    r"sub_group_(clustered_)?rotate": "cl_khr_subgroup_rotate",
+    r"sub_group_(reserve|commit)_(read|write)_pipe": "cl_khr_subgroups, for pipes",
+    r"get_kernel_(max_sub_group_size|sub_group_count)_for_ndrange": "cl_khr_subgroups, for device enqueue",
+    r"arm_(dot(_acc(_sat)?)?|matrix_multiply\w*|get_core_id)": "Arm's extensions",
+    r"amd_(pack|unpack\d|bitalign|bytealign|lerp|m?q?sad\w*|bf[em]|(median|min|max)3)": "cl_amd_media_ops",
+    r"qcom_\w+": "Qualcomm's extensions",
+}
+_UNPORTED_PATTERN = re.compile("|".join(f"(?P<_{index}>{row})" for index, row in enumerate(_UNPORTED)))
+
+
+def is_sub_group_extension(name: str) -> bool:
+    return bool(_SUB_GROUP_EXTENSION.fullmatch(name))
+
+
+def is_hidden_macro(name: str) -> bool:
+    """A sub-group extension that a port does not supply. It would act on the device's own sub-groups."""
+    return is_sub_group_extension(name) and name not in SUPPLIED_MACROS
+
+
+def is_never_defined(name: str) -> bool:
+    return is_hidden_macro(name) or bool(_OTHER_LANGUAGE.fullmatch(name))
+
+
+def is_device_macro(name: str) -> bool:
+    """Whether it is for the device's compiler to define, so that `-D` options leave it undecided."""
+    return bool(_DEVICE_MACRO.fullmatch(name))
+
+
+def unported_extension(name: str) -> str | None:
+    """Where a vendor built-in that is not in the catalog comes from."""
+    found = _UNPORTED_PATTERN.fullmatch(name)
+    return list(_UNPORTED.values())[int(found.lastgroup[1:])] if found and found.lastgroup else None

@@ -1,0 +1,42 @@
+"""The `clport` command. One file a sub-command; none has logic that the library lacks."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from clport.cli import explain, rewrite
+from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
+from clport.diagnostics import Code, Diagnostic
+from clport.version import __version__
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="clport", description="Ports OpenCL C kernels written for one vendor's sub-groups to any device."
+    )
+    parser.add_argument("--version", action="version", version=f"clport {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (rewrite, explain):
+        command.add_parser(commands)
+    parsed = parser.parse_args(arguments)
+    gc.set_threshold(200_000, 50, 100)  # tokens and nodes are many, and live until the port is done
+    try:
+        status: int = parsed.run(parsed)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"clport: error: {error}", file=sys.stderr)
+        return USAGE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        if os.environ.get("CLPORT_TRACEBACK"):
+            raise
+        advice = "this is a fault in clport; please report it with the output of CLPORT_TRACEBACK=1"
+        show([Diagnostic(Code.INTERNAL.value, "error", f"{type(error).__name__}: {error}", advice, "clport")])
+        return FAILED
+    return status

@@ -1,0 +1,86 @@
+"""Exit statuses, shared flags, and how diagnostics reach the terminal."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+from clport.diagnostics import Diagnostic
+from clport.targets import TARGETS
+
+if TYPE_CHECKING:
+    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+
+DONE, FAILED, USAGE, INTERRUPTED = 0, 1, 2, 130
+_COLOURS = {"error": "31", "warning": "33", "note": "36"}
+
+
+class UsageError(Exception):
+    """The command line cannot be obeyed."""
+
+
+def show(diagnostics: Iterable[Diagnostic]) -> None:
+    wanted = os.environ.get("FORCE_COLOR") or sys.stderr.isatty()
+    for each in diagnostics:
+        text = str(each)
+        if wanted and not os.environ.get("NO_COLOR"):
+            text = text.replace(
+                f" {each.severity}:", f" \x1b[1;{_COLOURS[each.severity]}m{each.severity}:\x1b[0m", 1
+            )
+        print(text, file=sys.stderr)
+
+
+def add_port_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--target", metavar="|".join(TARGETS), help="what the port runs on (default: auto, any device)")
+    add(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="a macro that the host defines",
+    )
+    add(
+        "-U",
+        dest="undefines",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a macro that the host leaves undefined",
+    )
+    add(
+        "-I",
+        dest="include_dirs",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder to search for includes",
+    )
+    add(
+        "--sub-group-size",
+        type=int,
+        metavar="N",
+        help="for kernels that state none (default: 16, with a warning)",
+    )
+    add("--local-size", type=_local_size, metavar="X,Y,Z", help="the work-group of kernels that state none")
+    add("--local-memory", type=int, metavar="BYTES", help="the device's local memory")
+
+
+def defines_of(arguments: argparse.Namespace) -> dict[str, str] | None:
+    """None if the command line says nothing about macros, so that the source is a template."""
+    if not arguments.defines and not arguments.undefines:
+        return None
+    pairs = (each.partition("=") for each in arguments.defines)
+    return {
+        name: value if equals else "1" for name, equals, value in pairs if name not in arguments.undefines
+    }
+
+
+def _local_size(text: str) -> tuple[int, int, int]:
+    extents = text.split(",")
+    if len(extents) > 3 or not all(each.strip().isdecimal() for each in extents):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one to three numbers, such as 16,4,1")
+    x, y, z = [*map(int, extents), 1, 1][:3]
+    return x, y, z

@@ -1,0 +1,105 @@
+"""Findings, with the codes that name them. A code never changes its meaning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+from clport.syntax.source import Sources
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Code(Enum):
+    """Each has a page in `explanations/`."""
+
+    UNREADABLE = "CP001"
+    PREPROCESSING = "CP002"
+    INCLUDE = "CP003"
+    SYNTAX = "CP004"
+    LIMIT = "CP005"
+    ERROR_DIRECTIVE = "CP006"
+    INTERNAL = "CP007"
+    UNPORTED_BUILTIN = "CP101"
+    ASSUMED_SIZE = "CP102"
+    BAD_SIZE = "CP103"
+    NAME_CLASH = "CP104"
+    CALLED_KERNEL = "CP105"
+    EDITED_PORT = "CP106"
+    CONTROL_FLOW = "CP201"
+    NEEDS_DEFINES = "CP202"
+    NATIVE_ONLY = "CP203"
+    HOST_MACROS = "CP204"
+    UNEXPLORED_BRANCH = "CP205"
+    FIRST_LANE = "CP301"
+    IDLE_LANE = "CP302"
+    LOCKSTEP = "CP303"
+    UNPROVED_LOCKSTEP = "CP304"
+    LOCAL_MEMORY = "CP305"
+    BUILD_FAILED = "CP401"
+    NO_DEVICE = "CP402"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """`line` and `column` count from 1, and are 0 for a finding about the whole file."""
+
+    code: str
+    severity: Severity
+    message: str
+    advice: str
+    file: str
+    line: int = 0
+    column: int = 0
+    source_line: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+        lines = [f"{place}: {self.severity}: {self.message} [{self.code}]"]
+        if self.line:
+            start = max(self.column - 100, 0)
+            shown = "".join(
+                c if c.isprintable() or c == "\t" else "?" for c in self.source_line[start:][:200]
+            )
+            margin = "".join(c if c == "\t" else " " for c in shown[: self.column - 1 - start])
+            gutter = " " * len(str(self.line))
+            lines += [f" {self.line} | {shown}", f" {gutter} | {margin}^"]
+        return "\n".join([*lines, f"  help: {self.advice}"])
+
+
+class Report:
+    """Collects the diagnostics of one source, each once."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._found: dict[Diagnostic, None] = {}
+
+    def error(self, code: Code, offset: int, message: str, advice: str) -> None:
+        self._add(code, "error", offset, message, advice)
+
+    def warning(self, code: Code, offset: int, message: str, advice: str) -> None:
+        self._add(code, "warning", offset, message, advice)
+
+    def note(self, code: Code, offset: int, message: str, advice: str) -> None:
+        self._add(code, "note", offset, message, advice)
+
+    def _add(self, code: Code, severity: Severity, offset: int, message: str, advice: str) -> None:
+        at = self._sources.locate(offset)
+        found = Diagnostic(code.value, severity, message, advice, at.file, at.line, at.column, at.source_line)
+        self._found[found] = None
+
+    def line_of(self, offset: int) -> int:
+        return self._sources.locate(offset).line
+
+    @property
+    def failed(self) -> bool:
+        return any(each.severity == "error" for each in self._found)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(sorted(self._found, key=lambda each: (each.file, each.line, each.column)))
+
+
+def quoted(names: Iterable[str], most: int = 8) -> str:
+    words = [f"`{name}`" for name in sorted(names)]
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

@@ -1,0 +1,115 @@
+"""Writes out what a macro use expands to, for the edits that cannot be made any other way."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from clport.edits.model import ConfigurationError
+from clport.syntax.preprocessor import Configuration
+from clport.syntax.source import Sources
+from clport.syntax.tokens import PRAGMA, Invocation, Token
+
+_TIGHT = frozenset("()[],;")
+STEP = "    "
+
+
+def spelling(token: Token) -> str:
+    """Keeps the name of a macro that stands for one token, so that the output still follows it."""
+    return token.alias if token.alias and not token.alias.startswith("__") else token.text
+
+
+def _gap(previous: Token, token: Token) -> str:
+    touch = previous.end == token.start or previous.text in _TIGHT or token.text in _TIGHT
+    return "" if touch and not token.spaced else " "
+
+
+def spell(tokens: list[Token], sources: Sources) -> str:
+    """On one line, with each macro use that lies wholly inside as it is written."""
+    text, index = "", 0
+    while index < len(tokens):
+        token = tokens[index]
+        use = token.invocation
+        text += _gap(tokens[index - 1], token) if index else ""
+        written = sources.text(use.start, use.end) if use else ""
+        if use and tokens[index : index + len(use.tokens)] == use.tokens and written.isprintable():
+            text, index = text + written, index + len(use.tokens)
+        else:
+            text, index = text + spelling(token), index + 1
+    return text
+
+
+def indentation(sources: Sources, offset: int) -> str:
+    file = sources.file_at(offset)
+    line = sources.text(file.line_start(offset), file.line_end(offset))
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def gaps(use: Invocation, margin: str) -> list[str]:
+    """The white space before each token, laid out a statement to a line."""
+    found, open_brackets = [""], list[str]()
+    for index, token in enumerate(use.tokens[1:], start=1):
+        previous = use.tokens[index - 1]
+        if previous.text in ("(", "{"):
+            is_list = index > 1 and use.tokens[index - 2].text in ("=", ",")
+            open_brackets.append("{" if previous.text == "{" and not is_list else "(")
+        in_block = open_brackets[-1:] != ["("]
+        if token.text in (")", "}") and open_brackets:
+            open_brackets.pop()
+        ends_line = previous.text in (";", "{") or (
+            previous.text == "}" and token.text not in (";", "else", "while")
+        )
+        if (in_block and ends_line and token.text != ")") or PRAGMA in (previous.kind, token.kind):
+            found.append("\n" + margin + STEP * open_brackets.count("{"))
+        else:
+            found.append(_gap(previous, token))
+    return found
+
+
+class Expansions:
+    """Every macro use in every configuration."""
+
+    def __init__(self, configurations: Iterable[Configuration], sources: Sources) -> None:
+        self._configurations = list(configurations)
+        self._sources = sources
+        self._gaps: dict[int, list[str]] = {}
+
+    @cached_property
+    def uses(self) -> dict[int, list[Invocation]]:
+        found: defaultdict[int, list[Invocation]] = defaultdict(list)
+        for configuration in self._configurations:
+            for use in configuration.invocations:
+                found[use.start].append(use)
+        return found
+
+    def check_openable(self, use: Invocation) -> None:
+        """Raises unless one text is the expansion of `use` in every build."""
+        texts = [spelling(token) for token in use.tokens]
+        same = [each for each in self.uses[use.start] if [spelling(token) for token in each.tokens] == texts]
+        builds = sum(each.has_code_at(use.start) for each in self._configurations)
+        if len(same) < builds:
+            raise ConfigurationError(
+                f"`{use.name}` must be expanded, and differs among builds", use.start, use.end
+            )
+        if inert := next((token for token in use.tokens if token.inert), None):
+            message = f"`{use.name}` must be expanded, and `{inert.text}` would then expand a second time"
+            raise ConfigurationError(message, use.start, use.end)
+
+    def gaps(self, use: Invocation) -> list[str]:
+        if use.start not in self._gaps:
+            self._gaps[use.start] = gaps(use, indentation(self._sources, use.start))
+        return self._gaps[use.start]
+
+    def margin(self, token: Token) -> str:
+        """The indentation of the line that `token` is on, once its macro is written out."""
+        if use := token.invocation:
+            for gap in reversed(self.gaps(use)[: token.index + 1]):
+                if gap.startswith("\n"):
+                    return gap[1:]
+        return indentation(self._sources, token.site)
+
+    def starts_line(self, token: Token) -> bool:
+        if token.invocation and token.index:
+            return self.gaps(token.invocation)[token.index].startswith("\n")
+        return not self._sources.text(
+            self._sources.file_at(token.site).line_start(token.site), token.site
+        ).strip()

@@ -1,0 +1,170 @@
+"""Decides where each edit goes in the written text, and which macro uses have to be opened for it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from clport.edits.expansions import Expansions
+from clport.edits.model import ConfigurationError, Cut, Edit, Edits, Mark, Piece
+from clport.syntax.branches import Branches
+from clport.syntax.preprocessor import Program
+from clport.syntax.source import File
+from clport.syntax.tokens import Invocation, Token
+
+
+class Rank(IntEnum):
+    """Orders what meets at one offset: marks hug their token, and insertions go outside any cut."""
+
+    FIRST = 0
+    MARK_AFTER = 1
+    CUT_AFTER = 2
+    INSERT_AFTER = 3
+    TEXT = 4
+    INSERT_BEFORE = 5
+    CUT_BEFORE = 6
+    MARK_BEFORE = 7
+    LAST = 8
+
+
+class Point(NamedTuple):
+    offset: int
+    step: int
+    """Within an opened macro use, twice the token's index, and one more for its end."""
+    rank: Rank
+
+
+def point(cut: Cut, rank: Rank | None = None) -> Point:
+    rank = (Rank.CUT_AFTER if cut.after else Rank.CUT_BEFORE) if rank is None else rank
+    if cut.is_inside_macro:
+        return Point(cut.token.site, 2 * cut.token.index + cut.after, rank)
+    return Point(cut.offset, 0, rank)
+
+
+@dataclass(eq=False)
+class Placed:
+    start: Point
+    end: Point
+    pieces: tuple[Piece | File, ...]
+    aligned_with: Token | None = None
+
+
+class Placement:
+    def __init__(self, edits: Edits, program: Program, expansions: Expansions) -> None:
+        self._program = program
+        self._expansions = expansions
+        self._branches = Branches(program)
+        cuts = (cut for edit in edits.tokens for cut in edit.cuts if cut.is_inside_macro)
+        self.opened: dict[int, Invocation] = {
+            cut.token.site: cut.token.invocation for cut in cuts if cut.token.invocation
+        }
+        self.placed = [
+            Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces) for e in edits.text
+        ]
+        self._place_marks(edits.marks)
+        for use in self.opened.values():
+            expansions.check_openable(use)
+        replaced: set[object] = set()
+        for edit in edits.tokens:
+            if edit.end is None or edit.key not in replaced:
+                replaced.add(edit.key)
+                self.placed.append(_placed(edit))
+        # Stable, so insertions at one point keep the order in which they were made.
+        self.placed.sort(key=lambda each: (each.start, -each.end.offset, -each.end.step))
+
+    def _place_marks(self, groups: list[tuple[Mark, ...]]) -> None:
+        in_macros = [group for group in groups if any(mark.token.invocation for mark in group)]
+        while disputed := self._disputed([group for group in in_macros if not self._is_opened(group)]):
+            self.opened.update(
+                (mark.token.site, use)
+                for group in disputed
+                for mark in group
+                if (use := mark.token.invocation)
+            )
+        done: dict[tuple[int, int], Mark] = {}
+        for group in groups:
+            for mark in group:
+                is_opened = mark.token.invocation is not None and mark.token.site in self.opened
+                place = mark.token.place if is_opened else (mark.token.start, -1)
+                if place not in done:
+                    done[place] = mark
+                    self._place_mark(mark, is_opened)
+                elif done[place][1:] != mark[1:]:
+                    raise ConfigurationError(
+                        "this needs a different edit in different builds", mark.token.site
+                    )
+
+    def _is_opened(self, group: tuple[Mark, ...]) -> bool:
+        return all(mark.token.site in self.opened for mark in group if mark.token.invocation)
+
+    def _disputed(self, groups: list[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
+        """The groups that cannot go where they are spelled, because another use of that text differs."""
+        wanted: defaultdict[int, dict[tuple[int, int], object]] = defaultdict(dict)
+        for group in groups:
+            for mark in group:
+                wanted[mark.token.start][mark.token.place] = mark[1:]
+        if not wanted:
+            return []
+        split = {start for start, places in wanted.items() if len(set(places.values())) > 1}
+        for site, uses in self._expansions.uses.items():
+            if site not in self.opened:
+                tokens = (token for use in uses for token in use.tokens if token.start in wanted)
+                split.update(token.start for token in tokens if token.place not in wanted[token.start])
+        return [g for g in groups if any(m.token.start in split for m in g) or not self._is_in_one_text(g)]
+
+    def _is_in_one_text(self, group: tuple[Mark, ...]) -> bool:
+        """Whether the marks are spelled in order in one macro's body, or in the file's own code."""
+        starts = [mark.token.start for mark in group]
+        if any(self._program.sources.file_at(start) is self._program.command_line for start in starts):
+            return False
+        lines = {self._program.directive_at(start) for start in starts}
+        return len(lines) == 1 and starts == sorted(starts) and not any(mark.token.stem for mark in group)
+
+    def _place_mark(self, mark: Mark, is_opened: bool) -> None:
+        token = mark.token
+        if is_opened:
+            start, end = point(Cut(token, False), Rank.MARK_BEFORE), point(Cut(token, True), Rank.MARK_AFTER)
+        else:
+            start, end = Point(token.start, 0, Rank.MARK_BEFORE), Point(token.end, 0, Rank.MARK_AFTER)
+        if mark.before:
+            self.placed.append(Placed(start, start, (mark.before,)))
+        if mark.replacement is not None:
+            self.placed.append(Placed(start, end, (mark.replacement,)))
+        if mark.after:
+            self.placed.append(Placed(end, end, (mark.after,)))
+
+    def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
+        """The forks and the opened macros, widened to whole `#if` groups and joined where they touch."""
+        ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in forks]
+        ranges += [(use.start, use.end) for use in self.opened.values()]
+        joined: list[tuple[int, int]] = []
+        for start, end in sorted(map(self._balanced, ranges)):
+            if joined and self._touches(joined[-1][1], start):
+                start, end = self._balanced((joined[-1][0], max(joined.pop()[1], end)))
+            joined.append((start, end))
+        return joined
+
+    def _touches(self, end: int, start: int) -> bool:
+        sources = self._program.sources
+        return start <= end or (
+            sources.file_at(end) is sources.file_at(start) and not sources.text(end, start).strip()
+        )
+
+    def _balanced(self, span: tuple[int, int]) -> tuple[int, int]:
+        start, end = span
+        if self._program.sources.file_at(start) is not self._program.sources.file_at(end):
+            raise ConfigurationError("this function continues in another file", start)
+        while (first := self._branches.around(start)) != (last := self._branches.around(end)):
+            if len(first) >= len(last):
+                start, end = first[-1].opener.start, max(end, first[-1].closer.end)
+            else:
+                start, end = min(start, last[-1].opener.start), last[-1].closer.end
+        return start, end
+
+
+def _placed(edit: Edit) -> Placed:
+    aligned_with = edit.aligned_with or edit.start.token
+    if edit.end:
+        return Placed(point(edit.start), point(edit.end), edit.pieces, aligned_with)
+    at = point(edit.start, Rank.INSERT_AFTER if edit.start.after else Rank.INSERT_BEFORE)
+    return Placed(at, at, edit.pieces, aligned_with)

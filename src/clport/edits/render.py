@@ -1,0 +1,175 @@
+"""Applies placed edits to the text, and remembers where each part of the output came from."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+from clport.edits.expansions import STEP, Expansions, spelling
+from clport.edits.model import ConfigurationError, Copy, Layout
+from clport.edits.placement import Placed, Placement, Point, Rank, point
+from clport.syntax.lines import CODE, CONDITIONALS
+from clport.syntax.preprocessor import Program
+from clport.syntax.source import NEWLINE, File
+from clport.syntax.tokens import Invocation
+
+_LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
+_REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
+
+
+@dataclass(frozen=True)
+class Rendering:
+    text: str
+    parts: list[tuple[int, int, bool]]
+    """For each part: where it starts in `text`, its offset in the source, and whether it is verbatim."""
+
+    def origin(self, line: int, column: int) -> int:
+        """The source offset that the output's line and column came from."""
+        starts = [0, *(found.end() for found in NEWLINE.finditer(self.text))]
+        at = min(starts[min(max(line, 1), len(starts)) - 1] + max(column - 1, 0), len(self.text) - 1)
+        start, offset, is_verbatim = self.parts[bisect_right(self.parts, at, key=lambda part: part[0]) - 1]
+        return offset + at - start if is_verbatim else offset
+
+
+class Renderer:
+    def __init__(
+        self, program: Program, placement: Placement, expansions: Expansions, forks: list[tuple[int, int]]
+    ):
+        self._program = program
+        self._sources = program.sources
+        self._expansions = expansions
+        self._forks = [self._whole_lines(*fork) for fork in forks]
+        self._placed = placement.placed
+        self._starts = [each.start for each in self._placed]
+        self._opened = sorted(placement.opened.values(), key=lambda use: use.start)
+        self._active: set[Placed] = set()
+        self._chunks: list[str] = []
+        self._parts: list[tuple[int, int, bool]] = []
+        self._length = 0
+        self._indent = ""
+        self._last = "\n"
+
+    def render(self, file: File) -> Rendering:
+        self._chunks, self._parts, self._length, self._last = [], [], 0, "\n"
+        self._file(file)
+        return Rendering("".join(self._chunks), self._parts)
+
+    def _file(self, file: File) -> None:
+        done = Point(file.base, 0, Rank.FIRST)
+        for start, end in self._forks:
+            if file.base <= start <= file.end:
+                self._range(done, begins := Point(start, 0, Rank.INSERT_BEFORE))
+                self._fork(begins, done := Point(end, 0, Rank.TEXT))
+        self._range(done, Point(file.end, 0, Rank.LAST))
+
+    def _whole_lines(self, start: int, end: int) -> tuple[int, int]:
+        file = self._sources.file_at(start)
+        line = file.line_start(start)
+        continued = self._sources.text(max(line - 3, file.base), line).rstrip("\r\n").endswith("\\")
+        rest = _REST_OF_LINE.match(file.text, end - file.base)
+        return start if continued or self._sources.text(
+            line, start
+        ).strip() else line, file.base + rest.end() if rest else end
+
+    def _fork(self, start: Point, end: Point) -> None:
+        self._directive("#if CLPORT_NATIVE\n", start.offset)
+        done = start.offset
+        for each in self._placed[bisect_left(self._starts, start) : bisect_left(self._starts, end)]:
+            if any(isinstance(piece, File) for piece in each.pieces):
+                self._write(self._sources.text(done, each.start.offset), done, True)
+                self._apply(each)
+                done = each.end.offset
+        self._write(self._sources.text(done, end.offset), done, True)
+        self._directive("#else\n", start.offset)
+        self._range(start, end)
+        ends_line = end.offset == self._sources.file_at(end.offset).line_end(end.offset)
+        self._directive("#endif" if ends_line else "#endif\n", end.offset)
+
+    def _directive(self, text: str, at: int) -> None:
+        self._insert(text if self._last in "\r\n" else "\n" + text, at)
+
+    def _range(self, start: Point, end: Point) -> None:
+        done = start
+        for index in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
+            each = self._placed[index]
+            if each in self._active:
+                continue
+            if each.start < done:
+                if each.end > done:
+                    raise ConfigurationError("two edits overlap here", each.start.offset)
+                continue  # inside a replacement, which copies what it keeps
+            self._source(done, each.start)
+            self._apply(each)
+            done = each.end
+        self._source(done, end)
+
+    def _apply(self, placed: Placed) -> None:
+        self._active.add(placed)
+        at = placed.start.offset
+        for piece in placed.pieces:
+            if isinstance(piece, str):
+                self._insert(piece, at)
+            elif isinstance(piece, Copy):
+                self._range(point(piece.start), point(piece.end))
+            elif isinstance(piece, File):
+                self._file(piece)
+            else:
+                self._lay_out(
+                    piece, self._expansions.margin(placed.aligned_with) if placed.aligned_with else "", at
+                )
+        self._active.remove(placed)
+
+    def _lay_out(self, layout: Layout, margin: str, at: int) -> None:
+        if layout is Layout.LINE:
+            self._insert("\n" + self._indent + margin, at)
+        elif layout is Layout.INDENT:
+            self._indent += "\t" if "\t" in margin else STEP
+        else:
+            self._indent = self._indent[: -1 if self._indent.endswith("\t") else -len(STEP)]
+
+    def _source(self, start: Point, end: Point) -> None:
+        """The written text between two points, with opened macros written out."""
+        done = start.offset
+        first = bisect_left(self._opened, start.offset, key=lambda use: use.start)
+        for use in self._opened[first : bisect_right(self._opened, end.offset, key=lambda use: use.start)]:
+            self._verbatim(done, use.start)
+            stop = end.step if use.start == end.offset else 2 * len(use.tokens) - 1
+            self._expansion(use, start.step if use.start == start.offset else 0, stop)
+            done = use.end
+        self._verbatim(done, end.offset)
+
+    def _expansion(self, use: Invocation, start: int, stop: int) -> None:
+        gaps = self._expansions.gaps(use)
+        for step in range(start, stop):
+            token = use.tokens[step // 2]
+            text = gaps[step // 2 + 1].replace("\n", "\n" + self._indent) if step % 2 else spelling(token)
+            self._insert(text, token.shown_at)
+        if start < stop == 2 * len(use.tokens) - 1:
+            # Definitions among a macro's arguments outlive its use.
+            for line in self._program.lines_between(use.start, use.end):
+                if line.name not in (CODE, "pragma", *CONDITIONALS):
+                    raise ConfigurationError(
+                        f"`{use.name}` must be expanded, and holds a `#{line.name}`", line.start
+                    )
+
+    def _verbatim(self, start: int, end: int) -> None:
+        if start >= end:
+            return
+        text = self._sources.text(start, end)
+        done = 0
+        for found in _LINE_OF_CODE.finditer(text) if self._indent else ():
+            self._write(text[done : found.end()], start + done, True)
+            self._write(self._indent, start + found.end(), False)
+            done = found.end()
+        self._write(text[done:], start + done, True)
+
+    def _insert(self, text: str, at: int) -> None:
+        if text[:1].isidentifier() and (self._last.isalnum() or self._last == "_"):
+            text = " " + text
+        self._write(text.replace("\n", self._sources.file_at(at).newline), at, False)
+
+    def _write(self, text: str, origin: int, is_verbatim: bool) -> None:
+        if text:
+            self._chunks.append(text)
+            self._parts.append((self._length, origin, is_verbatim))
+            self._length += len(text)
+            self._last = text[-1]

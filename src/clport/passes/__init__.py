@@ -1,0 +1,1 @@
+"""One rewrite a file, each returning edits. Their order is in `order.py`."""

@@ -1,0 +1,270 @@
+"""Rewrites an expression so that all work-items reach its exchanges, and only live ones the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from clport.analysis.uniformity import Level
+from clport.catalog.builtins import Kind
+from clport.edits.model import ConfigurationError, Copy, Piece, after, before, copy
+from clport.passes.control.meetings import Meetings, UnsupportedFlowError
+from clport.passes.control.speculation import Speculation
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped, walk
+
+Pieces = list[Piece]
+Mask = Level | None
+"""How finely work-items may be idle: None where all are live."""
+
+
+def narrowed(mask: Mask, level: Level) -> Level:
+    return level if mask is None else max(mask, level)
+
+
+def as_argument(node: Node, pieces: Pieces) -> Pieces:
+    """Parenthesised where a comma would otherwise split a macro's argument."""
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        if (isinstance(part, tree.Binary) and part.operator == ",") or (
+            isinstance(part, tree.Elements) and part.first.text == "{"
+        ):
+            return ["(", *pieces, ")"]
+        if not isinstance(part, tree.Parenthesized | tree.Call | tree.Elements | tree.StatementExpression):
+            pending += part.children()
+    return pieces
+
+
+def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
+    """The text of `node` with some of its parts replaced, in order. It is cut only where they differ."""
+    pieces: Pieces = []
+    start, at_start = before(node), True
+    for part, new in replacements.items():
+        if new == [copy(part)]:
+            continue
+        if not (at_start and part.first is node.first):
+            pieces.append(Copy(start, before(part)))
+        pieces += new
+        start, at_start = after(part), False
+    return pieces if start == after(node) else [*pieces, Copy(start, after(node))]
+
+
+def _arms(node: Node) -> list[Node]:
+    """The operands that run only for some values of the first."""
+    if isinstance(node, tree.Conditional) or (
+        isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    ):
+        return node.children()[1:]
+    return []
+
+
+class Lowering:
+    """One full expression. What must run first gathers in `steps`, each a statement."""
+
+    def __init__(
+        self, meetings: Meetings, speculation: Speculation, block: Callable[[tree.Block, Mask, bool], None]
+    ):
+        self.steps: list[Pieces] = []
+        self._meetings = meetings
+        self._speculation = speculation
+        self._block = block
+        self._names = 0
+
+    def splits(self, node: Node) -> bool:
+        """Whether an exchange in `node` is under an operator that work-items do not take together."""
+        if node not in self._meetings or isinstance(node, tree.StatementExpression):
+            return False
+        if any(arm in self._meetings for arm in _arms(node)) and self._meetings.diverges(node.children()[0]):
+            return True
+        return any(map(self.splits, node.children()))
+
+    def visit_blocks(self, node: Node, is_value: bool) -> None:
+        """For an expression that stays as it is, the statements inside it may still change."""
+        if node in self._meetings:
+            if isinstance(node, tree.StatementExpression | tree.Block):
+                self._statements(node, None, is_value)
+            else:
+                for child in node.children():
+                    self.visit_blocks(child, is_value or not isinstance(node, tree.Parenthesized))
+
+    def value(self, node: Node, mask: Mask) -> Pieces:
+        """An expression that every work-item may evaluate, once `steps` have run."""
+        meetings = self._meetings
+        if self._is_wrapped(node):
+            macro = meetings.setting.wrapped[node]
+            meetings.outcome.unwrapped.add(node)
+            if mask is Level.LANE:
+                macro = macro.replace("FIRST_LANE", "FIRST_LIVE_LANE")
+            return [f"{macro}(", *as_argument(node, self.value(node, mask)), ")"]
+        if not self._meets(node):
+            return (
+                [copy(node)]
+                if mask is None or self._speculation.use(node)
+                else self._when(node, [copy(node)])
+            )
+        if isinstance(node, tree.StatementExpression):
+            self._statements(node, mask, True)
+            return [copy(node)]
+        if isinstance(node, tree.Call) and meetings.is_exchange(node):
+            return self._exchange(node, mask)
+        is_ordered = any(arm in meetings for arm in _arms(node)) or getattr(node, "operator", "") == ","
+        if not is_ordered and not _arms(node) and self._speculation.is_harmless_operator(node):
+            operands = node.arguments if isinstance(node, tree.Call) else node.children()
+            return splice(node, {operand: self.value(operand, mask) for operand in operands})
+        rest = self._rest(node, mask)
+        is_plain = mask is None or (
+            is_ordered
+            and all(arm in meetings or self._speculation.use(arm) for arm in _arms(node))
+            and bool(_arms(node))
+        )
+        return rest if is_plain else self._when(None, rest)
+
+    def effect(self, node: Node, mask: Mask) -> None:
+        """Adds the steps that evaluate `node` for what it does."""
+        inner = unwrapped(node)
+        if (
+            isinstance(inner, tree.Cast)
+            and inner.type.specifiers.words == ["void"]
+            and inner in self._meetings
+        ):
+            self.effect(inner.operand, mask)
+        elif inner not in self._meetings:
+            self._do([copy(node)], mask)
+        elif isinstance(inner, tree.Binary) and inner.operator == ",":
+            self.effect(inner.left, mask)
+            self.effect(inner.right, mask)
+        elif isinstance(inner, tree.Conditional) and inner.then:
+            test = as_argument(inner.condition, self.value(inner.condition, mask))
+            self.steps.append(["CLPORT_IF (", *test, ")"])
+            self.effect(inner.then, under := self._under(inner.condition, mask))
+            self.steps.append(["CLPORT_ELSE"])
+            self.effect(inner.otherwise, under)
+            self.steps.append(["CLPORT_END_IF"])
+        elif isinstance(inner, tree.StatementExpression):
+            self._statements(inner, mask, False)
+            self.steps.append([copy(node), ";"])
+        elif self._meetings.is_exchange(inner):
+            self.steps.append([*self.value(node, mask), ";"])
+        elif isinstance(inner, tree.Assignment) and mask is not None and self._is_simple(inner):
+            value = self.value(inner.value, mask)
+            self.steps.append(["CLPORT_ASSIGN(", copy(inner.target), f" {inner.operator}, ", *value, ");"])
+        else:
+            self._do(self._rest(node, mask), mask)
+
+    def _is_simple(self, assignment: tree.Assignment) -> bool:
+        """Whether all may compute the value, so that only the store has to wait for a live work-item."""
+        parts = [part for part in walk(assignment.value) if part in self._meetings]
+        operators = (part for part in parts if not self._meetings.is_exchange(part))
+        is_harmless = all(
+            self._speculation.is_harmless_operator(part) and not _arms(part) for part in operators
+        )
+        has_commas = any(as_argument(side, []) for side in assignment.children())
+        return is_harmless and not has_commas and assignment.target not in self._meetings
+
+    def _is_wrapped(self, node: Node) -> bool:
+        return node in self._meetings.setting.wrapped and node not in self._meetings.outcome.unwrapped
+
+    def _meets(self, node: Node) -> bool:
+        meetings = self._meetings
+        return node in meetings and (
+            meetings.is_exchange(node) or any(child in meetings for child in node.children())
+        )
+
+    def _do(self, pieces: Pieces, mask: Mask) -> None:
+        self.steps.append([*([] if mask is None else ["if (clport_live) "]), *pieces, ";"])
+
+    def _when(self, node: Node | None, pieces: Pieces) -> Pieces:
+        return ["CLPORT_WHEN(", *(as_argument(node, pieces) if node else ["(", *pieces, ")"]), ")"]
+
+    def _under(self, condition: Node, mask: Mask) -> Level:
+        return narrowed(mask, self._meetings.setting.uniformity.level(condition))
+
+    def _name(self) -> str:
+        self._names += 1
+        return f"clport_{self._names}"
+
+    def _let(self, node: Node, mask: Mask) -> str:
+        pieces = as_argument(node, self.value(node, mask))
+        name = self._name()
+        self.steps.append([f"CLPORT_LET({name}, ", *pieces, ");"])
+        return name
+
+    def _rest(self, node: Node, mask: Mask) -> Pieces:
+        """What is left of `node` for live work-items, once `steps` hold its exchanges."""
+        meetings = self._meetings
+        if (
+            self._is_wrapped(node)
+            or meetings.is_exchange(node)
+            or (node in meetings and isinstance(node, tree.StatementExpression))
+        ):
+            return [self._let(node, mask)]
+        if not self._meets(node):
+            return [copy(node)]
+        if isinstance(node, tree.Block | tree.Choice):
+            raise ConfigurationError("an exchange is inside a macro of the host's", node.first.site)
+        if isinstance(node, tree.Binary) and node.operator == ",":
+            self.effect(node.left, mask)
+            return self._rest(node.right, mask)
+        if any(arm in meetings for arm in _arms(node)):
+            return self._choose(node, mask)
+        return splice(node, {child: self._rest(child, mask) for child in node.children()})
+
+    def _choose(self, node: Node, mask: Mask) -> Pieces:
+        """`&&`, `||` and `?:`. Each arm with an exchange runs with only its own work-items live."""
+        condition = node.children()[0]
+        test = self._let(condition, mask)
+        parts: dict[Node, Pieces] = {condition: [test]}
+        saved = self._name()
+        self.steps.append([f"const bool {saved} = clport_live;"])
+        for arm in _arms(node):
+            if arm in self._meetings:
+                wanted = (
+                    arm is node.then
+                    if isinstance(node, tree.Conditional)
+                    else getattr(node, "operator", "") == "&&"
+                )
+                self.steps.append(
+                    [f"clport_live = {saved} && CLPORT_{'IS' if wanted else 'IS_NOT'}({test});"]
+                )
+                parts[arm] = [self._let(arm, self._under(condition, mask))]
+        self.steps.append([f"clport_live = {saved};"])
+        return splice(node, parts)
+
+    def _exchange(self, call: tree.Call, mask: Mask) -> Pieces:
+        callee, outcome = self._meetings.body.calls[call], self._meetings.outcome
+        for routine in callee.routines if mask is not None else ():
+            outcome.predicated[routine] = narrowed(outcome.predicated.get(routine), mask or Level.GROUP)
+        shuffles = callee.builtin and (
+            callee.builtin.kind is Kind.SHUFFLE or callee.builtin.operation == "broadcast"
+        )
+        published = call.arguments[:-1] if shuffles and mask is Level.LANE else []
+        parts = {each: self._published(call, each) if each in published else None for each in call.arguments}
+        return splice(call, {each: pieces or self.value(each, mask) for each, pieces in parts.items()})
+
+    def _published(self, call: tree.Call, operand: Node) -> Pieces | None:
+        """Lets an idle lane supply its own variable to a shuffle, as it does on Intel's devices."""
+        speculation, sources = self._speculation, self._meetings.outcome.idle_sources
+        indices = speculation.private_indices(operand)
+        if indices is None or operand in self._meetings:
+            return None
+        is_current = all(speculation.is_current(subscript.index) for subscript, _ in indices)
+        sources[call] = is_current and sources.get(call, True)
+        if speculation.allows(operand) or not all(
+            speculation.use(subscript.index) for subscript, _ in indices
+        ):
+            return None
+        variable = self._meetings.body.symbols.root(operand)
+        assert variable
+        speculation.read.add(variable)
+        clamped: dict[Node, Pieces] = {
+            subscript.index: [f"CLPORT_INDEX({variable.name}{'[0]' * depth}, ", copy(subscript.index), ")"]
+            for depth, (subscript, _) in enumerate(indices)
+        }
+        return splice(operand, clamped)
+
+    def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
+        if not isinstance(node, tree.StatementExpression):
+            raise ConfigurationError("an exchange is inside a macro of the host's", node.first.site)
+        if node.first.text == "^":
+            raise UnsupportedFlowError("an exchange is inside a block literal", node)
+        self._block(node.body, mask, is_value)

@@ -1,0 +1,118 @@
+"""The state that the parts of the control-flow pass share for one function."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from clport.analysis.model import Body
+from clport.analysis.uniformity import Level, Uniformity
+from clport.analysis.unit import Routine
+from clport.edits.expansions import Expansions
+from clport.edits.model import ConfigurationError, Copy, Cut, Edit, Piece, after, before
+from clport.syntax import tree
+from clport.syntax.branches import Branches
+from clport.syntax.language import BARRIERS
+from clport.syntax.source import Sources
+from clport.syntax.tokens import Token
+from clport.syntax.tree import Node
+
+
+class UnsupportedFlowError(Exception):
+    def __init__(self, message: str, node: Node) -> None:
+        super().__init__(message)
+        self.message = message
+        self.offset = node.first.shown_at
+
+
+@dataclass
+class Setting:
+    """What holds for the whole unit."""
+
+    sources: Sources
+    branches: Branches
+    expansions: Expansions
+    uniformity: Uniformity
+    tolerated: Level
+    """The most that control flow may vary around an exchange, for the lowering."""
+    meeting: set[Routine]
+    """The functions that reach an exchange."""
+    wrapped: dict[Node, str]
+    """Values that must pass through one of the shims' exchanges, with its macro."""
+    synced: set[Node]
+    """Statements that need a sub-group barrier before them."""
+
+
+@dataclass
+class Outcome:
+    edits: list[Edit] = field(default_factory=list)
+    predicated: dict[Routine, Level] = field(default_factory=dict)
+    """Callees that idle work-items enter too, with how finely they can be idle."""
+    unwrapped: set[Node] = field(default_factory=set)
+    """The wrapped values that `edits` already covers."""
+    idle_sources: dict[Node, bool] = field(default_factory=dict)
+    """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
+    cause: Node | None = None
+    """The first branch or jump that work-items do not take together."""
+
+
+class Meetings:
+    """Knows which nodes hold something that every work-item must reach, and collects the edits."""
+
+    def __init__(self, body: Body, setting: Setting) -> None:
+        self.body = body
+        self.setting = setting
+        self.outcome = Outcome()
+        self.position = body.symbols.position
+        self._nodes: set[Node] = set()
+        for node in body.nodes:
+            if self.is_exchange(node) or node in setting.wrapped or self.is_barrier(node):
+                self.add(node)
+            if node in setting.synced:
+                self.add(body.symbols.parent[node])
+
+    def __contains__(self, node: Node | None) -> bool:
+        return node in self._nodes
+
+    def add(self, node: Node) -> None:
+        while node not in self._nodes and node is not self.body.function:
+            self._nodes.add(node)
+            node = self.body.symbols.parent[node]
+
+    def is_exchange(self, node: Node) -> bool:
+        callee = self.body.calls.get(node)
+        if callee is None:
+            return False
+        return (
+            callee.builtin.kind.is_exchange
+            if callee.builtin
+            else not self.setting.meeting.isdisjoint(callee.routines)
+        )
+
+    def is_barrier(self, node: Node) -> bool:
+        """The kernel's own. Where sub-groups run on their own, it is a statement like any other."""
+        is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated is Level.GROUP
+        return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
+
+    def diverges(self, node: Node | None) -> bool:
+        found = node is not None and self.setting.uniformity.exceeds(node, self.setting.tolerated)
+        if found and not self.outcome.cause:
+            self.outcome.cause = node
+        return found
+
+    def insert(self, at: Cut, *pieces: Piece, aligned_with: Token | None = None) -> None:
+        self.outcome.edits.append(Edit(at, None, pieces, aligned_with))
+
+    def surround(self, first: Node, last: Node, opening: list[Piece], closing: list[Piece]) -> Edit:
+        """Inserts `opening`, and returns the edit to add once all that lies inside is done."""
+        self.require_level(before(first), after(last))
+        self.insert(before(first), *opening)
+        return Edit(after(last), None, tuple(closing), first.first)
+
+    def replace(self, start: Cut, end: Cut, *pieces: Piece) -> None:
+        for span in (Copy(start, end), *(piece for piece in pieces if isinstance(piece, Copy))):
+            self.require_level(*span)
+        self.outcome.edits.append(Edit(start, end, pieces))
+
+    def require_level(self, start: Cut, end: Cut) -> None:
+        if not self.setting.branches.are_level(start.offset, end.offset):
+            raise ConfigurationError("`#if` splits a construct that has to change", start.offset, end.offset)

@@ -1,0 +1,220 @@
+"""Adds the exchanges that lockstep made implicit, and brings all work-items to every exchange."""
+
+from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
+from clport.analysis.model import Body
+from clport.analysis.uniformity import Level
+from clport.analysis.unit import Routine
+from clport.diagnostics import Code, quoted
+from clport.edits.model import ConfigurationError, Edits, Mark, after, before
+from clport.passes.control.expressions import Mask, narrowed
+from clport.passes.control.functions import convert
+from clport.passes.control.meetings import Outcome, Setting, UnsupportedFlowError
+from clport.passes.job import Job
+from clport.syntax import tree
+from clport.syntax.tokens import Token
+from clport.syntax.tree import Node
+
+
+def run(job: Job) -> Edits:
+    study = job.study
+    _note_implied_exchanges(job)
+    outcomes: dict[Routine, Outcome] = {}
+    masks: dict[Routine, Level] = {}
+    unproved = [routine for routine in study.unparsed if _report_unparsed(job, routine)]
+    setting = _setting(job, job.tolerated)
+    for routine, body in study.bodies.items():
+        if routine not in study.meeting:
+            continue
+        try:
+            outcomes[routine] = _convert(job, body, setting, masks.get(routine))
+        except UnsupportedFlowError as error:
+            advice = "write this part with structured control flow, or move the exchange out of it"
+            job.report.error(
+                Code.CONTROL_FLOW, error.offset, f"{error.message}; clport cannot port that", advice
+            )
+        except ConfigurationError as error:
+            _report_unproved(job, routine, error)
+            unproved.append(routine)
+        else:
+            for callee, level in outcomes[routine].predicated.items():
+                masks[callee] = narrowed(masks.get(callee), level)
+    if job.report.failed:
+        return Edits()
+    for routine in _leave_ragged(job, unproved):
+        if routine in study.bodies:
+            outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
+    edits = Edits()
+    for routine, outcome in outcomes.items():
+        edits.extend(_edits(study.bodies[routine], setting, outcome))
+        _note_idle_sources(job, outcome)
+    _warn_of_unknown_calls(job)
+    return edits
+
+
+def _setting(job: Job, tolerated: Level) -> Setting:
+    study = job.study
+    wrapped = {call.arguments[0]: "CLPORT_FIRST_LANE" for _, call in study.lane_pointers}
+    wrapped |= {value: "CLPORT_SYNCED" for found in study.hazards.values() for value in found.values}
+    synced = {statement for found in study.hazards.values() for statement in found.before}
+    return Setting(
+        job.unit.sources,
+        job.branches,
+        job.expansions,
+        study.uniformity,
+        tolerated,
+        study.meeting,
+        wrapped,
+        synced,
+    )
+
+
+def _convert(job: Job, body: Body, setting: Setting, mask: Mask) -> Outcome:
+    if statement := opaque_statement(
+        body, lambda node: node in setting.wrapped or node in setting.synced, setting.meeting
+    ):
+        message = f"`{statement.first.text}` may hold any statements, and an exchange follows it"
+        raise ConfigurationError(message, statement.first.site, after(statement).offset)
+    outcome = convert(body, setting, mask)
+    for use in {cut.token.invocation for edit in outcome.edits for cut in edit.cuts if cut.is_inside_macro}:
+        if use:
+            job.expansions.check_openable(use)
+    return outcome
+
+
+def _as_written(body: Body, setting: Setting) -> Outcome:
+    """For hardware that keeps its own lanes together, only the implied barriers are added."""
+    try:
+        return convert(body, setting, None)
+    except ConfigurationError:
+        return Outcome()
+
+
+def _edits(body: Body, setting: Setting, outcome: Outcome) -> Edits:
+    edits = Edits(tokens=outcome.edits)
+    for value, macro in setting.wrapped.items():
+        if value in body.symbols.position and value not in outcome.unwrapped:
+            edits.marks.append(_wrap(value, macro, body.symbols.parent[value]))
+    offsets = [cut.offset for edit in outcome.edits if edit.changes_tokens for cut in edit.cuts]
+    if offsets:
+        edits.forks.append(_extent(body.function.body, min(offsets), max(offsets)))
+    return edits
+
+
+def _wrap(value: Node, macro: str, user: Node) -> tuple[Mark, ...]:
+    if isinstance(user, tree.Call) and (value.first.invocation or value.last.invocation):
+        # The delimiters are spelled with the call, wherever the argument's own tokens come from.
+        index = user.arguments.index(value)
+        return Mark(user.delimiters[index], after=f"{macro}("), Mark(user.delimiters[index + 1], before=")")
+    if value.first is value.last:
+        return (Mark(value.first, before=f"{macro}(", after=")"),)
+    return Mark(value.first, before=f"{macro}("), Mark(value.last, after=")")
+
+
+def _extent(block: tree.Block, start: int, end: int) -> tuple[Token, Token]:
+    """The whole top-level statements that hold a range of the function."""
+    first = next((item.first for item in reversed(block.items) if before(item).offset <= start), block.first)
+    last = next(
+        (item for item in block.items if max(after(each).offset for each in tree.options(item)) >= end), block
+    )
+    return first, max((each.last for each in tree.options(last)), key=lambda token: after(token).offset)
+
+
+def _leave_ragged(job: Job, unproved: list[Routine]) -> set[Routine]:
+    """A converted caller would send idle work-items into an unconverted helper, so it spreads to all."""
+    left = set(unproved)
+    while fresh := [k for k in job.study.kernels if k not in job.ragged and not left.isdisjoint(k.reach)]:
+        for kernel in fresh:
+            job.ragged.add(kernel)
+            left.update(each for each in kernel.reach if each in job.study.meeting)
+            if set(unproved).isdisjoint(kernel.reach):
+                message = f"`{kernel.name}` shares a helper with a kernel whose control flow is not known"
+                job.report.warning(Code.NATIVE_ONLY, kernel.offset, message, "give the host's -D options")
+    return left
+
+
+def _report_unparsed(job: Job, routine: Routine) -> bool:
+    """Returns whether the function's control flow or pointers would have mattered."""
+    error = job.study.unparsed[routine]
+    if job.options.defines is not None or not host_macros(job.unit, routine):
+        advice = "correct the source, or give the -D options that define its macros"
+        job.report.error(Code.SYNTAX, error.offset, f"cannot parse `{routine.name}`: {error.message}", advice)
+        return False
+    if routine not in job.study.meeting and not any(builtin.kind.is_block for builtin in routine.builtins):
+        if "local" in routine.words or "__local" in routine.words:
+            message = f"cannot check `{routine.name}` for lanes that rely on lockstep: {error.message}"
+            job.report.warning(Code.UNPROVED_LOCKSTEP, error.offset, message, "give the host's -D options")
+        return False
+    _report_unproved(job, routine, ConfigurationError(f"{error.message}", error.offset))
+    return True
+
+
+def _report_unproved(job: Job, routine: Routine, error: ConfigurationError) -> None:
+    names = host_macros(job.unit, routine, error.start, error.end) or host_macros(job.unit, routine)
+    cause = f"cannot bring all work-items to the exchanges of `{routine.name}`: {error.message}"
+    if not names:
+        job.report.error(Code.CONTROL_FLOW, error.start, cause, "write this construct out in one piece")
+        return
+    advice = f"give the host's values of {quoted(names)} with -D, or -U for those that it leaves undefined"
+    if job.target.promises_hardware and (job.target.name == "khr" or job.tolerated is Level.SUB_GROUP):
+        message = f"{cause}; the port relies on the hardware to keep each sub-group together"
+        job.report.warning(Code.NATIVE_ONLY, error.start, message, advice)
+    else:
+        job.report.error(Code.NEEDS_DEFINES, error.start, f"{cause}; it depends on {quoted(names)}", advice)
+
+
+def _note_implied_exchanges(job: Job) -> None:
+    report = job.report
+    for _, call in job.study.lane_pointers:
+        message = (
+            "this pointer may differ by lane, so the port fetches the first lane's, as Intel's runtime does"
+        )
+        advice = (
+            "if it never differs, `reqd_work_group_size` or --local-size may prove it and save the exchange"
+        )
+        report.note(Code.FIRST_LANE, call.first.shown_at, message, advice)
+    advice = "add `sub_group_barrier(CLK_LOCAL_MEM_FENCE)` to the original to make it explicit"
+    for found in job.study.hazards.values():
+        for statement, earlier in found.before.items():
+            line = report.line_of(earlier.first.shown_at)
+            message = f"lanes may meet here in local memory that line {line} uses, so the port adds a barrier"
+            report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)
+        for value in found.values:
+            message = (
+                "a lane may store over what another reads here, so the port adds a barrier between the two"
+            )
+            report.note(Code.LOCKSTEP, value.first.shown_at, message, advice)
+        for node in found.unproved:
+            message = (
+                "lanes may pass data through local memory here, and clport cannot place a barrier for it"
+            )
+            report.warning(Code.UNPROVED_LOCKSTEP, node.first.shown_at, message, advice)
+
+
+def _note_idle_sources(job: Job, outcome: Outcome) -> None:
+    for call, is_proved in outcome.idle_sources.items():
+        if is_proved:
+            message = (
+                "some lanes may skip this exchange; they still supply their variable, as on Intel's devices"
+            )
+            job.report.note(Code.IDLE_LANE, call.first.shown_at, message, "nothing to do")
+        else:
+            message = (
+                "some lanes may skip this exchange, and one that did may supply another element of the array"
+            )
+            advice = "if such a lane is ever read, compute the element's index before the lanes part"
+            job.report.warning(Code.UNPROVED_LOCKSTEP, call.first.shown_at, message, advice)
+
+
+def _warn_of_unknown_calls(job: Job) -> None:
+    calls = [call for routine in job.study.bodies for call in unknown_calls(job.study.bodies[routine])]
+    if calls and job.study.meeting:
+        names = quoted({call.first.text for call in calls})
+        message = (
+            f"nothing defines {names}; the port takes each to be a plain expression with no exchange in it"
+        )
+        job.report.warning(
+            Code.HOST_MACROS,
+            calls[0].first.shown_at,
+            message,
+            "give the host's -D options to have them checked",
+        )

@@ -1,0 +1,156 @@
+"""Gives each kernel its first line: the sub-group size, and scratch memory if it exchanges."""
+
+import re
+
+from clport.analysis.geometry import Attributes, integer
+from clport.analysis.study import Kernel
+from clport.analysis.uniformity import Level
+from clport.diagnostics import Code, quoted
+from clport.edits.expansions import STEP, indentation, spell
+from clport.edits.model import ConfigurationError, Edits, Mark, TextEdit
+from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES
+from clport.passes.job import Job
+from clport.passes.scratch import scratch_words
+from clport.syntax.language import PRIMITIVES, QUALIFIERS
+from clport.syntax.lines import Line
+from clport.syntax.outline import Item
+from clport.syntax.terminals import without_annotations
+from clport.syntax.tokens import NAME, PRAGMA, Token
+
+_REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
+
+
+def run(job: Job) -> Edits:
+    edits = Edits()
+    markers: set[Line] = set()
+    for kernel in job.study.kernels.values():
+        is_used = kernel.routine in job.study.meeting or any(each.builtins for each in kernel.routine.reach)
+        _check_size(job, kernel, is_used)
+        if is_used:
+            _enter(job, kernel, edits, markers)
+        if (
+            job.options.local_size
+            and kernel.routine in job.study.bodies
+            and not any(e.shape for e in kernel.stated)
+        ):
+            _require_local_size(kernel, job.options.local_size, edits)
+    edits.text += [TextEdit(line.end, line.end, (f"\n#define {_marker(job, line)}",)) for line in markers]
+    return edits
+
+
+def _check_size(job: Job, kernel: Kernel, is_used: bool) -> None:
+    routine, report = kernel.routine, job.report
+    for each in kernel.stated:
+        if each.size_attribute and (not each.size or integer(each.size) not in (None, *SUB_GROUP_SIZES)):
+            message = "a sub-group size must be a power of two up to 128"
+            report.error(Code.BAD_SIZE, each.size_attribute.shown_at, message, "correct the attribute")
+    if not is_used or job.options.sub_group_size or all(each.size for each in kernel.stated):
+        return
+    if unknown := {word for item in routine.items for word in _unknown_head_words(item)}:
+        message = f"the host's {quoted(unknown)} may state the sub-group size of `{routine.name}`"
+        report.error(
+            Code.NEEDS_DEFINES, routine.offset, message, "define it with -D, or give --sub-group-size"
+        )
+    else:
+        message = f"`{routine.name}` states no sub-group size, so the port uses {ASSUMED_SIZE}"
+        advice = "give the size that its host assumes with --sub-group-size"
+        report.warning(Code.ASSUMED_SIZE, routine.offset, message, advice)
+
+
+def _unknown_head_words(item: Item) -> list[str]:
+    head = without_annotations(item.tokens[: item.tokens.index(item.name_token)] if item.name_token else [])[
+        0
+    ]
+    return [t.text for t in head if t.kind == NAME and t.text not in QUALIFIERS and t.text not in PRIMITIVES][
+        :1
+    ]
+
+
+def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
+    words = scratch_words(job, kernel) if kernel.routine in job.study.meeting - job.ragged else 0
+    lines = {each.configuration: _line(job, kernel, each, words) for each in kernel.stated}
+    brace = _opening(kernel.routine.item)
+    if brace.invocation:
+        edits.marks += [
+            (Mark(_opening(item), after=f" {lines[build]}"),) for build, item in kernel.routine.variants
+        ]
+        return
+    sources = job.unit.sources
+    file = sources.file_at(brace.end)
+    rest = _REST_OF_LINE.match(file.text, brace.end - file.base)
+    following = kernel.routine.item.tokens[kernel.routine.item.tokens.index(brace) + 1]
+    margin = indentation(sources, following.site) if following.kind != PRAGMA else STEP
+    at = file.base + rest.end() if rest else brace.end
+    if len(set(lines.values())) == 1:
+        text = ("\n" + margin if rest else " ") + next(iter(lines.values()))
+    else:
+        text = _by_branch(
+            job, kernel, [margin + lines[each.configuration] for each in kernel.stated], markers
+        )
+        text += "" if rest else "\n"
+    edits.text.append(TextEdit(at, at, (text,)))
+
+
+def _opening(item: Item) -> Token:
+    """The body's brace, or a pragma after it that has to stay first."""
+    index = item.body
+    while item.tokens[index + 1].kind == PRAGMA and re.search(r"FP_CONTRACT|clang fp", item.texts[index + 1]):
+        index += 1
+    return item.tokens[index]
+
+
+def _line(job: Job, kernel: Kernel, stated: Attributes, words: int) -> str:
+    sources = job.unit.sources
+    size = spell(stated.size, sources) if stated.size else str(job.options.sub_group_size or ASSUMED_SIZE)
+    if kernel.routine in job.ragged:
+        return f"CLPORT_RAGGED({size})"
+    if not words:
+        return f"CLPORT_SUB_GROUPS({size})"
+    line = f"CLPORT_EXCHANGES({size}, {words}, {kernel.geometry.items or 0})"
+    is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
+    return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
+
+
+def _by_branch(job: Job, kernel: Kernel, lines: list[str], markers: set[Line]) -> str:
+    """Picks the line by markers, which are defined in the branches that the size comes from."""
+    needs = [_deciding_branches(each) for each in kernel.stated]
+    choices = sorted(dict(zip(needs, lines, strict=True)).items(), key=lambda choice: -len(choice[0]))
+    for stated, line in zip(kernel.stated, lines, strict=True):
+        taken = {branch.line for branch in stated.configuration.taken}
+        if next(text for needed, text in choices if taken.issuperset(needed)) != line:
+            raise ConfigurationError("the sub-group size differs among builds", kernel.routine.offset)
+    text = ""
+    for index, (needed, line) in enumerate(choices):
+        markers.update(needed)
+        test = " && ".join(f"defined({_marker(job, each)})" for each in needed)
+        text += f"\n#{'elif' if index else 'if'} {test}\n{line}" if needed else f"\n#else\n{line}"
+    return text + "\n#endif"
+
+
+def _deciding_branches(stated: Attributes) -> tuple[Line, ...]:
+    tokens = [stated.size_attribute, *stated.size] if stated.size_attribute else []
+    offsets = {
+        at for token in tokens for at in (token.site, *(token.invocation.macros if token.invocation else ()))
+    }
+    taken = stated.configuration.taken
+    return tuple(each.line for each in taken if any(each.line.start < at < each.end for at in offsets))
+
+
+def _marker(job: Job, line: Line) -> str:
+    at = job.unit.sources.locate(line.start)
+    stem = re.sub(r"\W", "_", at.file.replace("\\", "/").rpartition("/")[2], flags=re.ASCII).upper()
+    return f"CLPORT_IN_{stem}_{at.line}"
+
+
+def _require_local_size(kernel: Kernel, size: tuple[int, int, int], edits: Edits) -> None:
+    """The analysis relied on it, so the driver must refuse any other launch."""
+    attribute = "CLPORT_LOCAL_SIZE({}, {}, {})".format(*size)
+    for _, item in kernel.routine.variants:
+        keyword = next((t for t in item.tokens[: item.parameters] if t.text in ("kernel", "__kernel")), None)
+        # Some compilers want the attribute after the keyword.
+        mark = (
+            Mark(keyword, after=f" {attribute}")
+            if keyword
+            else Mark(item.name_token or item.tokens[0], before=f"{attribute} ")
+        )
+        edits.marks.append((mark,))

@@ -1,0 +1,43 @@
+"""What every pass is given, and the little that one pass leaves for a later one."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from clport.analysis.study import Study
+from clport.analysis.uniformity import Level
+from clport.analysis.unit import Routine, Unit
+from clport.diagnostics import Report
+from clport.edits.expansions import Expansions
+from clport.options import Options
+from clport.syntax.branches import Branches
+from clport.targets import TARGETS, WARP, Target
+
+
+@dataclass
+class Job:
+    unit: Unit
+    study: Study
+    options: Options
+    report: Report
+    ragged: set[Routine] = field(default_factory=set)
+    """Kernels whose control flow is not known, and that must run on the hardware's own sub-groups."""
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.options.target]
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.unit.program)
+
+    @cached_property
+    def expansions(self) -> Expansions:
+        return Expansions(self.unit.configurations, self.unit.sources)
+
+    @cached_property
+    def tolerated(self) -> Level:
+        """The most that control flow may vary around an exchange. Only warps let sub-groups part."""
+        sizes = (kernel.geometry.size or WARP for kernel in self.study.kernels.values())
+        return (
+            Level.SUB_GROUP if self.target.name == "nvidia" and max(sizes, default=0) <= WARP else Level.GROUP
+        )

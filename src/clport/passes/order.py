@@ -1,0 +1,15 @@
+"""The passes, in the order that they run."""
+
+from collections.abc import Callable
+
+from clport.edits.model import Edits
+from clport.passes import assumptions, convergence, entry, helpers, pragmas
+from clport.passes.job import Job
+
+PASSES: tuple[Callable[[Job], Edits], ...] = (
+    convergence.run,  # decides which kernels are ragged
+    entry.run,  # needs to know that
+    helpers.run,
+    pragmas.run,
+    assumptions.run,  # last, when the analysis knows all that it relied on
+)

@@ -1,0 +1,92 @@
+"""What goes above the source: the shims that it can reach, and a check of its build options."""
+
+import re
+import zlib
+
+from clport import shims
+from clport.analysis import uses
+from clport.analysis.hosts import unknown_calls
+from clport.catalog import extensions
+from clport.catalog.builtins import BUILTINS, Kind
+from clport.edits.model import Edits
+from clport.passes.job import Job
+from clport.syntax.conditions import integer_value
+from clport.syntax.source import File
+from clport.syntax.tokens import BLOCK_COMMENT
+
+_LEADING_COMMENTS = re.compile(
+    rf"\ufeff?(?:\s*(?:{BLOCK_COMMENT}|//[^\r\n]*(?<![\\ \t]))[ \t]*(?:\r\n|\r|\n))*"
+)
+
+
+def position(file: File) -> int:
+    """Below the licence, or whatever comment the file opens with."""
+    found = _LEADING_COMMENTS.match(file.text)
+    return file.base + (found.end() if found else 0)
+
+
+def needs(job: Job, edits: Edits) -> shims.Needs:
+    unit, tested = job.unit, uses.tested_macros(job.unit)
+    added = [
+        piece for edit in (*edits.tokens, *edits.text) for piece in edit.pieces if isinstance(piece, str)
+    ]
+    added += [text or "" for group in edits.marks for mark in group for text in mark[1:]]
+    found = shims.Needs(
+        builtins={builtin.name for routine in unit.routines for builtin in routine.builtins},
+        parts=shims.parts_used_by(added),
+        attributes=uses.size_attributes(unit),
+        supplied=tested.intersection(extensions.SUPPLIED_MACROS),
+        hidden=set(filter(extensions.is_hidden_macro, tested)),
+    )
+    for builtin, _, arguments in uses.builtin_calls(unit):
+        has_scope = builtin.kind is Kind.BARRIER and len(arguments) > 1
+        if has_scope or any(token.text == "{" for argument in arguments for token in argument):
+            found.variadic.add(builtin.name)
+    if "khr" in job.target.lowerings and any(map(unknown_calls, job.study.bodies.values())):
+        found.withheld = {
+            name for name, row in BUILTINS.items() if row.extension == "cl_khr_subgroups"
+        } - unit.named.keys()
+    return found
+
+
+def pins(job: Job) -> str:
+    """A port made for one set of `-D` options is not known to be right for any other."""
+    if job.options.defines is None:
+        return ""
+    tested = uses.tested_macros(job.unit)
+    command_line = job.unit.program.command_line
+    used = {
+        macro.name
+        for each in job.unit.configurations
+        for macro, _ in each.uses
+        if macro.line.file is command_line
+    }
+    conditions, texts, given = [], [], set()
+    for head, value in job.options.defines.items():
+        name = head.partition("(")[0]
+        given.add(name)
+        if name not in used:
+            continue
+        if name == head and integer_value(value.strip().removeprefix("-")) is not None:
+            conditions.append(f"!defined({name}) || ({name}) != {value.strip()}")
+        else:
+            conditions.append(f"!defined({name})")
+            texts.append((name, head[len(name) :], " ".join(value.split())))
+    undefined = (
+        name for name in sorted(tested - given) if name.isidentifier() and not job.unit.program.is_open(name)
+    )
+    fixed = (
+        *extensions.SUPPLIED_MACROS,
+        *extensions.LANGUAGE_MACROS,
+        "true",
+        "false",
+        "__LINE__",
+        "__FILE__",
+    )
+    conditions += [
+        f"defined({name})"
+        for name in undefined
+        if name not in fixed and not extensions.is_never_defined(name)
+    ]
+    tag = f"{zlib.crc32(job.unit.sources.main.text.encode(errors='replace')):08x}"
+    return shims.render("pins.cl.j2", conditions=conditions, texts=texts, tag=tag)

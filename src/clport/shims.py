@@ -1,0 +1,120 @@
+"""Renders the Jinja shims that a port can reach."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
+
+import jinja2
+
+from clport import resources
+from clport.catalog.builtins import BUILTINS
+from clport.targets import Target
+
+_PARTS = {
+    "context": (),
+    "exchange": ("context",),
+    "move": ("exchange",),
+    "fold": ("move",),
+    "vote": ("fold",),
+    "sync": ("exchange",),
+    "first_lane": ("move",),
+    "first_live_lane": ("first_lane", "fold"),
+    "control": ("exchange",),
+}
+"""The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
+
+_FAMILIES = {
+    "queries": "context",
+    "blocks": "context",
+    "shuffles": "move",
+    "folds": "fold",
+    "votes": "vote",
+    "barrier": "sync",
+}
+_MACROS = {
+    r"CLPORT_(SUB_GROUPS|\w*PARAM)": "context",
+    r"CLPORT_(EXCHANGES|RAGGED)": "exchange",
+    r"CLPORT_SYNC": "sync",
+    r"CLPORT_FIRST_LANE": "first_lane",
+    r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
+    r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|LET|ASSIGN|DECLARE_LABEL|WHEN|ANY|AT_BARRIER|ZERO|INDEX|DO|RESULT)": "control",
+}
+
+
+@dataclass
+class Needs:
+    """What one or more ported files need of the shims."""
+
+    builtins: set[str] = field(default_factory=set)
+    variadic: set[str] = field(default_factory=set)
+    """Built-ins whose macro must take any number of arguments, which older compilers do not allow."""
+    withheld: set[str] = field(default_factory=set)
+    """Built-ins that only a host's macro could call. They must not reach the device's own."""
+    parts: set[str] = field(default_factory=set)
+    attributes: set[str] = field(default_factory=set)
+    supplied: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+
+    def add(self, other: "Needs") -> None:
+        for name, values in vars(other).items():
+            vars(self)[name] |= values
+
+
+def parts_used_by(texts: Iterable[str]) -> set[str]:
+    text = " ".join(texts)
+    return {part for pattern, part in _MACROS.items() if re.search(pattern, text)}
+
+
+def prelude(target: Target, needs: Needs) -> str:
+    rows = sorted((BUILTINS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
+    parts = needs.parts | {_FAMILIES[row.family] for row in rows}
+    for part in reversed(_PARTS):
+        parts.update(_PARTS[part] if part in parts else ())
+    return render(
+        "prelude.cl.j2",
+        target=target.name,
+        lowerings=target.lowerings,
+        hardware=target.hardware,
+        parts=[part for part in _PARTS if part in parts],
+        families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
+        variadic=needs.variadic,
+        withheld=sorted(needs.withheld - needs.builtins),
+        attributes=sorted(needs.attributes),
+        supplied=sorted(needs.supplied),
+        hidden=sorted(needs.hidden),
+    )
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+class _Loader(jinja2.FileSystemLoader):
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        source, path, is_current = super().get_source(environment, template)
+        return source.replace("$", "clport_"), path, is_current
+
+
+def _continued(text: str) -> str:
+    """Joins lines into one `#define`."""
+    return " \\\n".join(text.splitlines()) + "\n"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    folder = resources.cache_folder("shims")
+    environment = jinja2.Environment(
+        loader=_Loader(resources.data_folder("shims")),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder)) if folder else None,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters["continued"] = _continued
+    return environment

@@ -1,0 +1,56 @@
+"""Which `#if` branches enclose a place, as written."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from clport.syntax.lines import ALTERNATIVES, CONDITIONALS, OPENERS, Line
+from clport.syntax.preprocessor import Program
+from clport.syntax.source import File
+
+
+class Enclosure(NamedTuple):
+    branch: Line
+    opener: Line
+    closer: Line
+
+
+class Branches:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._tables: dict[File, tuple[list[int], list[tuple[Enclosure, ...]]]] = {}
+
+    def around(self, offset: int) -> tuple[Enclosure, ...]:
+        """Within the offset's own file, outermost first."""
+        starts, nests = self._table(self._program.sources.file_at(offset))
+        return nests[bisect_right(starts, offset) - 1]
+
+    def are_level(self, first: int, second: int) -> bool:
+        """Whether every build has both places or neither."""
+        file_at = self._program.sources.file_at
+        return file_at(first) is file_at(second) and self.around(first) == self.around(second)
+
+    def between(self, start: int, end: int) -> list[Line]:
+        """The conditional directives from `start` to `end`."""
+        return [line for line in self._program.lines_between(start, end) if line.name in CONDITIONALS]
+
+    def _table(self, file: File) -> tuple[list[int], list[tuple[Enclosure, ...]]]:
+        if file not in self._tables:
+            lines = self._program.lines(file)
+            starts, nests = [file.base], list[tuple[Enclosure, ...]]([()])
+            for line in lines:
+                nest = nests[-1]
+                if line.name in OPENERS:
+                    closer = line
+                    while closer.name != "endif":
+                        closer = lines[closer.next_branch]
+                    nest = (*nest, Enclosure(line, line, closer))
+                elif line.name in ALTERNATIVES:
+                    nest = (*nest[:-1], nest[-1]._replace(branch=line))
+                elif line.name == "endif":
+                    nest = nest[:-1]
+                else:
+                    continue
+                starts.append(line.end)
+                nests.append(nest)
+            self._tables[file] = starts, nests
+        return self._tables[file]

@@ -1,0 +1,265 @@
+"""One function for each alias in the grammar. Each gets the rule's tokens and nodes, in order."""
+
+from typing import Any, TypeVar
+
+from clport.syntax import tree
+from clport.syntax.conditions import PRECEDENCE
+from clport.syntax.language import SCALAR_TYPES
+from clport.syntax.terminals import Folded, final
+from clport.syntax.tokens import NAME, Token
+
+Children = list[Any]
+_T = TypeVar("_T")
+
+
+def _all(kind: type[_T], children: Children) -> list[_T]:
+    return [child for child in children if isinstance(child, kind)]
+
+
+def _one(kind: type[_T], children: Children) -> _T | None:
+    return next(iter(_all(kind, children)), None)
+
+
+def _ends(children: Children) -> tuple[Token, Token]:
+    first, last = children[0], children[-1]
+    return (
+        first if isinstance(first, Token) else first.first,
+        final(last) if isinstance(last, Token) else last.last,
+    )
+
+
+def spliced(c: Children) -> Children:
+    return c
+
+
+def nothing(_: Children) -> None:
+    return None
+
+
+def unit(c: Children) -> tuple[tree.Node, ...]:
+    return tuple(_all(tree.Node, c))
+
+
+def function(c: Children) -> tree.Node:
+    return tree.Function(*_ends(c), *c)
+
+
+def macro_headed_function(c: Children) -> tree.Node:
+    """`KERNEL(name)(...) {...}`: the host's macro supplies the return type."""
+    head = next(index for index, child in enumerate(c) if isinstance(child, tree.Declarator))
+    words = tree.Specifiers(*_ends(c[: head + 1]), [token.text for token in c[:head]])
+    return tree.Function(*_ends(c), words, function_of(c[head:-1]), c[-1])
+
+
+def declaration(c: Children) -> tree.Node:
+    return tree.Declaration(*_ends(c), c[0], _all(tree.Declarator, c))
+
+
+parameter = type_name = declaration
+
+
+def host_parameters(c: Children) -> tree.Node:
+    return tree.Declaration(*_ends(c), tree.Specifiers(*_ends(c), [c[0].text]), [])
+
+
+def initialized(c: Children) -> Any:
+    c[0].initializer = c[2]
+    return c[0]
+
+
+def bit_field(c: Children) -> Any:
+    return c[0]
+
+
+def specifiers(c: Children) -> tree.Node:
+    words = [token.text for token in _all(Token, c)]
+    if inner := _one(tree.Specifiers, c):
+        return tree.Specifiers(*_ends(c), words + inner.words, inner.members, inner.enumerators)
+    return tree.Specifiers(*_ends(c), words)
+
+
+def record(c: Children) -> tree.Node:
+    words = [token.text for token in c[:2] if token.kind == NAME]
+    return tree.Specifiers(*_ends(c), words, _all(tree.Declaration, c), _all(tree.Declarator, c))
+
+
+enumeration = record
+
+
+def named(c: Children) -> tree.Node:
+    return tree.Declarator(*_ends(c), c[0], [])
+
+
+def _derived(c: Children, *derivations: tree.Derivation) -> tree.Declarator:
+    inner = _one(tree.Declarator, c)
+    earlier = inner.derivations if inner else []
+    return tree.Declarator(*_ends(c), inner.name if inner else None, [*earlier, *derivations])
+
+
+def pointer_to(c: Children) -> tree.Node:
+    return _derived(c, tree.Derivation("pointer"))
+
+
+def grouped(c: Children) -> tree.Node:
+    return _derived(c)
+
+
+def array_of(c: Children) -> tree.Node:
+    return _derived(c, tree.Derivation("array", length=c[-2] if isinstance(c[-2], tree.Node) else None))
+
+
+def function_of(c: Children) -> tree.Declarator:
+    return _derived(c, tree.Derivation("function", parameters=_all(tree.Declaration, c), opening=c[1]))
+
+
+def initializer_list(c: Children) -> tree.Node:
+    return tree.Elements(c[0], c[-1], _all(tree.Node, c))
+
+
+def designated(c: Children) -> Any:
+    return c[-1]
+
+
+def block(c: Children) -> tree.Node:
+    return tree.Block(c[0], c[-1], c[1:-1])
+
+
+def empty(c: Children) -> tree.Node:
+    return tree.ExpressionStatement(c[0], c[0], None)
+
+
+def expression_statement(c: Children) -> tree.Node:
+    return tree.ExpressionStatement(c[0].first, c[1], c[0])
+
+
+def if_(c: Children) -> tree.Node:
+    else_keyword, otherwise = c[5:] or (None, None)
+    return tree.If(c[0], c[-1].last, c[0], c[2], c[4], else_keyword, otherwise)
+
+
+def switch(c: Children) -> tree.Node:
+    return tree.Switch(c[0], c[4].last, c[0], c[2], c[4])
+
+
+def while_(c: Children) -> tree.Node:
+    return tree.Loop(c[0], c[4].last, c[0], None, c[2], None, c[4])
+
+
+def do_while(c: Children) -> tree.Node:
+    return tree.Loop(c[0], c[-1], c[0], None, c[4], None, c[1])
+
+
+def for_(c: Children) -> tree.Node:
+    return tree.Loop(c[0], c[7].last, c[0], c[2], c[3], c[5], c[7])
+
+
+def jump(c: Children) -> tree.Node:
+    return tree.Jump(c[0], c[-1], c[0], c[1].text if c[0].text == "goto" else "", _one(tree.Node, c))
+
+
+def label(c: Children) -> tree.Node:
+    return tree.Label(c[0], c[-1].last, c[0], c[-2], _all(tree.Node, c[:-1]), c[-1])
+
+
+def comma(c: Children) -> tree.Node:
+    return tree.Binary(c[0].first, c[2].last, ",", c[0], c[2])
+
+
+def assignment(c: Children) -> tree.Node:
+    return tree.Assignment(c[0].first, c[2].last, c[1].text, c[0], c[2])
+
+
+def conditional(c: Children) -> tree.Node:
+    return tree.Conditional(c[0].first, c[-1].last, c[0], c[2] if len(c) == 5 else None, c[-1])
+
+
+def binary(c: Children) -> tree.Node:
+    operands: list[tree.Node] = [c[0]]
+    operators: list[str] = []
+    for index in range(1, len(c) + 1, 2):
+        level = PRECEDENCE[c[index].text] if index < len(c) else 0
+        while operators and PRECEDENCE[operators[-1]] >= level:
+            right, left = operands.pop(), operands[-1]
+            operands[-1] = tree.Binary(left.first, right.last, operators.pop(), left, right)
+        if level:
+            operators.append(c[index].text)
+            operands.append(c[index + 1])
+    return operands[0]
+
+
+def cast(c: Children) -> tree.Node:
+    """`(float4)(a, b, c, d).x` looks like a cast of a comma expression's member, but is a vector's."""
+    type_, operand = c[1], c[3]
+    postfixes = []
+    while isinstance(operand, tree.Member | tree.Subscript):
+        postfixes.append(operand)
+        operand = operand.base
+    is_vector = not type_.declarators and SCALAR_TYPES.isdisjoint(type_.specifiers.words)
+    if not (is_vector and isinstance(operand, tree.Parenthesized) and _is_comma(operand.inner)):
+        return tree.Cast(c[0], c[3].last, type_, c[3])
+    items, rest = [], operand.inner
+    while isinstance(rest, tree.Binary) and _is_comma(rest):
+        items.append(rest.right)
+        rest = rest.left
+    elements = tree.Elements(operand.first, operand.last, [rest, *reversed(items)])
+    literal_ = tree.Cast(c[0], operand.last, type_, elements)
+    if not postfixes:
+        return literal_
+    postfixes[-1].base = literal_
+    for node in postfixes:
+        node.first = c[0]
+    return postfixes[0]
+
+
+def _is_comma(node: tree.Node) -> bool:
+    return isinstance(node, tree.Binary) and node.operator == ","
+
+
+def prefix(c: Children) -> tree.Node:
+    return tree.Unary(c[0], c[1].last, c[0].text, c[1])
+
+
+def postfix(c: Children) -> tree.Node:
+    return tree.Unary(c[0].first, c[1], c[1].text, c[0])
+
+
+def size_of(c: Children) -> tree.Node:
+    return tree.SizeOf(*_ends(c), _all(tree.Node, c)[0])
+
+
+def name(c: Children) -> tree.Node:
+    return tree.Name(c[0], final(c[0]), c[0].text)
+
+
+def literal(c: Children) -> tree.Node:
+    return tree.Literal(c[0], c[-1])
+
+
+def assembly(c: Children) -> tree.Node:
+    folded: Folded = c[0]
+    return tree.Assembly(*_ends(c), [name([part]) for part in folded.parts[1:] if part.kind == NAME])
+
+
+def parenthesized(c: Children) -> tree.Node:
+    return tree.Parenthesized(c[0], c[2], c[1])
+
+
+def statement_expression(c: Children) -> tree.Node:
+    return tree.StatementExpression(c[0], c[2], c[1])
+
+
+def block_literal(c: Children) -> tree.Node:
+    return tree.StatementExpression(c[0], c[-1].last, c[-1])
+
+
+def subscript(c: Children) -> tree.Node:
+    return tree.Subscript(c[0].first, c[3], c[0], c[2])
+
+
+def call(c: Children) -> tree.Node:
+    delimiters = c[1::2] if len(c) > 3 else c[1:]
+    return tree.Call(c[0].first, c[-1], c[0], delimiters, c[2:-1:2])
+
+
+def member(c: Children) -> tree.Node:
+    return tree.Member(c[0].first, c[2], c[0], c[2].text, c[1].text == "->")

@@ -1,0 +1,191 @@
+"""`#if` conditions as small trees, in which the macros that only the host knows stay symbolic."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from clport.syntax.source import SourceError
+from clport.syntax.tokens import CHARACTER, NAME, NUMBER, Token, closing
+
+PRECEDENCE = {
+    text: level
+    for level, texts in enumerate(
+        ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"), start=1
+    )
+    for text in texts.split()
+}
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[1-9]\d{0,30})([uUlL]*)")
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_WORD = 1 << 64
+
+
+def _divide(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
+
+
+BINARY: dict[str, Callable[[int, int], int]] = {
+    "|": operator.or_,
+    "^": operator.xor,
+    "&": operator.and_,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<<": lambda a, b: a << (b & 63),
+    ">>": lambda a, b: a >> (b & 63),
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": lambda a, b: a - b * _divide(a, b),
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
+}
+UNARY: dict[str, Callable[[int], int]] = {
+    "+": operator.pos,
+    "-": operator.neg,
+    "~": operator.invert,
+    "!": operator.not_,
+}
+_BOOLEAN = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!"})
+
+Assumptions = Mapping[str, int | None]
+"""Values for open macros. None, or no entry, means undefined."""
+
+
+class Condition(NamedTuple):
+    operator: str
+    """`number`, `value` and `defined` are leaves."""
+    operands: tuple["Condition", ...] = ()
+    name: str = ""
+    number: int = 0
+    unsigned: bool = False
+
+    def leaves(self) -> Iterator["Condition"]:
+        if not self.operands:
+            yield self
+        for operand in self.operands:
+            yield from operand.leaves()
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(leaf.name for leaf in self.leaves() if leaf.name))
+
+    def value(self, assumed: Assumptions) -> int:
+        if not self.operands:
+            if self.operator == "defined":
+                return assumed.get(self.name) is not None
+            return assumed.get(self.name) or 0 if self.name else self.number
+        values = [operand.value(assumed) for operand in self.operands]
+        if self.operator == "?":
+            result = values[1] if values[0] else values[2]
+        elif len(values) == 1:
+            result = UNARY[self.operator](values[0])
+        else:
+            if self.operator not in ("<<", ">>") and any(operand.unsigned for operand in self.operands):
+                values = [value % _WORD for value in values]
+            result = BINARY[self.operator](*values)
+        return result % _WORD if self.unsigned else (result + _WORD // 2) % _WORD - _WORD // 2
+
+
+def integer_value(text: str) -> int | None:
+    """The value of an integer or character literal."""
+    if found := _INTEGER.fullmatch(text):
+        digits = found[1]
+        return int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
+    if found := re.fullmatch(r"'(?:([^\\])|\\([0-7]{1,3})|\\x([0-9a-fA-F]{1,2})|\\(.))'", text):
+        plain, octal, hexadecimal, escaped = found.groups()
+        if plain or escaped:
+            return ord(plain or _ESCAPES.get(escaped, escaped))
+        return ((int(octal, 8) if octal else int(hexadecimal, 16)) + 128) % 256 - 128
+    return None
+
+
+def number(value: int) -> Condition:
+    return Condition("number", number=int(value))
+
+
+class ConditionParser:
+    """Reads macro-expanded tokens. `lookup` turns `defined X` and a remaining `X` into leaves."""
+
+    def __init__(self, tokens: list[Token], at: int, lookup: Callable[[str, str], Condition]) -> None:
+        self._tokens = tokens
+        self._position = 0
+        self._at = at
+        self._lookup = lookup
+
+    def parse(self) -> Condition:
+        condition = self._conditional()
+        if self._peek():
+            raise self._unexpected()
+        return condition
+
+    def _peek(self) -> str:
+        return self._tokens[self._position].text if self._position < len(self._tokens) else ""
+
+    def _accept(self, text: str) -> bool:
+        found = self._peek() == text
+        self._position += found
+        return found
+
+    def _expect(self, text: str) -> None:
+        if not self._accept(text):
+            raise self._unexpected()
+
+    def _unexpected(self) -> SourceError:
+        what = f"`{self._peek()}`" if self._peek() else "end of line"
+        return SourceError(f"unexpected {what} in this condition", self._at)
+
+    def _conditional(self) -> Condition:
+        test = self._binary(1)
+        if not self._accept("?"):
+            return test
+        first = self._conditional()
+        self._expect(":")
+        second = self._conditional()
+        return Condition("?", (test, first, second), unsigned=first.unsigned or second.unsigned)
+
+    def _binary(self, lowest: int) -> Condition:
+        left = self._operand()
+        while PRECEDENCE.get(text := self._peek(), 0) >= lowest:
+            self._position += 1
+            right = self._binary(PRECEDENCE[text] + 1)
+            unsigned = left.unsigned or (right.unsigned and text not in ("<<", ">>"))
+            left = Condition(text, (left, right), unsigned=unsigned and text not in _BOOLEAN)
+        return left
+
+    def _operand(self) -> Condition:
+        text = self._peek()
+        if text in UNARY:
+            self._position += 1
+            operand = self._operand()
+            return Condition(text, (operand,), unsigned=operand.unsigned and text != "!")
+        if self._accept("("):
+            inner = self._conditional()
+            self._expect(")")
+            return inner
+        if self._accept("defined"):
+            bracketed = self._accept("(")
+            leaf = self._lookup("defined", self._name())
+            if bracketed:
+                self._expect(")")
+            return leaf
+        token = self._tokens[self._position] if text else None
+        if token and token.kind in (NUMBER, CHARACTER) and (value := integer_value(text)) is not None:
+            self._position += 1
+            unsigned = token.kind == NUMBER and ("u" in text.lower() or value >= _WORD // 2)
+            return Condition("number", number=value, unsigned=unsigned)
+        start = self._position
+        self._name()
+        if self._peek() == "(":  # a call of a macro that only the host defines
+            self._position = closing(self._tokens, self._position) + 1
+        return self._lookup("value", "".join(token.text for token in self._tokens[start : self._position]))
+
+    def _name(self) -> str:
+        name = self._peek()
+        if not name or self._tokens[self._position].kind != NAME:
+            raise self._unexpected()
+        self._position += 1
+        return name

@@ -1,0 +1,81 @@
+"""Merges the trees of one function in several configurations into a tree that has every branch.
+
+Statements are matched by where they are written. One that only some configurations have, or that
+differs among them, becomes a `Choice`: at most one of its options is there in any build.
+"""
+
+from clport.syntax import tree
+from clport.syntax.source import Sources
+from clport.syntax.tree import Choice, Node, options, walk
+
+
+class Merger:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def function(self, into: tree.Function, other: tree.Function) -> None:
+        known = {parameter.first.place for parameter in into.parameters}
+        extra = [parameter for parameter in other.parameters if parameter.first.place not in known]
+        into.declarator.derivations[0].parameters.extend(extra)
+        self._block(into.body, other.body)
+
+    def _block(self, into: tree.Block, other: tree.Block) -> None:
+        ours = {item.first.place: item for item in into.items}
+        theirs = {item.first.place: item for item in other.items}
+        places = sorted({**ours, **theirs}, key=lambda at: (self._sources.reading_order(at[0]), at[1]))
+        merged = (self._optional(ours.get(place), theirs.get(place)) for place in places)
+        into.items = [item for item in merged if item]
+
+    def _optional(self, ours: Node | None, theirs: Node | None) -> Node | None:
+        if ours and theirs:
+            return self._either(ours, theirs)
+        only = ours or theirs
+        return only and Choice(only.first, only.last, options(only))
+
+    def _either(self, ours: Node, theirs: Node) -> Node:
+        if any(self._absorb(option, theirs) for option in options(ours)):
+            return ours
+        return Choice(ours.first, ours.last, [*options(ours), theirs])
+
+    def _absorb(self, ours: Node, theirs: Node) -> bool:
+        """Makes `ours` stand for both, if they are the same construct in the same place."""
+        if (ours.first.place, ours.last.place) != (theirs.first.place, theirs.last.place):
+            return False
+        match ours, theirs:
+            case tree.Block(), tree.Block():
+                self._block(ours, theirs)
+            case tree.If(), tree.If() if bool(ours.otherwise) == bool(theirs.otherwise):
+                ours.condition = self._either(ours.condition, theirs.condition)
+                ours.then = self._either(ours.then, theirs.then)
+                ours.otherwise = self._optional(ours.otherwise, theirs.otherwise)
+            case tree.Switch(), tree.Switch():
+                ours.condition = self._either(ours.condition, theirs.condition)
+                ours.body = self._either(ours.body, theirs.body)
+            case tree.Loop(), tree.Loop() if _loop_shape(ours) == _loop_shape(theirs):
+                ours.start = self._optional(ours.start, theirs.start)
+                ours.condition = self._optional(ours.condition, theirs.condition)
+                ours.step = self._optional(ours.step, theirs.step)
+                ours.body = self._either(ours.body, theirs.body)
+            case _:
+                return _spelling(ours) == _spelling(theirs)
+        return True
+
+
+def _loop_shape(loop: tree.Loop) -> tuple[str, bool, bool]:
+    return loop.keyword.text, loop.condition is None, loop.step is None
+
+
+def _spelling(root: Node) -> list[object]:
+    spelled: list[object] = []
+    for node in walk(root):
+        spelled += (
+            type(node),
+            node.first.text,
+            node.first.place,
+            node.last.text,
+            getattr(node, "operator", ""),
+        )
+        if isinstance(node, tree.Declarator):
+            for derivation in node.derivations:
+                spelled += _spelling(derivation.length) if derivation.length else [derivation.kind]
+    return spelled

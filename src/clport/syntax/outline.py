@@ -1,0 +1,115 @@
+"""Cuts a configuration's tokens into top-level items without parsing them.
+
+Most functions never reach a built-in that needs porting, and only those that do are parsed.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from clport.syntax.language import QUALIFIERS
+from clport.syntax.source import SourceError
+from clport.syntax.terminals import ANNOTATIONS, TYPEOF
+from clport.syntax.tokens import NAME, PRAGMA, Token, closing, split_arguments
+
+
+@dataclass(eq=False)
+class Item:
+    """A function's definition or prototype, or any other declaration."""
+
+    tokens: list[Token]
+    name: str = ""
+    """Of a function. Where a host's macro forms it, as in `FUNC(f)`, the macro's argument."""
+    name_token: Token | None = None
+    host_named: bool = False
+    parameters: int = 0
+    """The index of the `(` before the parameters."""
+    body: int = 0
+    """The index of the body's `{`; 0 for anything but a definition."""
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {token.text for token in self.tokens}
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [token.text for token in self.tokens]
+
+    @property
+    def is_kernel(self) -> bool:
+        head = self.texts[: self.parameters]
+        if "kernel" in head or "__kernel" in head or "__kernel_exec" in head or "kernel_exec" in head:
+            return True
+        # With no return type of its own, the head is a host's macro such as `KERNEL(name)`.
+        return self.host_named and not self._has_return_type
+
+    @property
+    def _has_return_type(self) -> bool:
+        index = 0
+        while self.tokens[index] is not self.name_token:
+            token = self.tokens[index]
+            if token.text in ANNOTATIONS:
+                index = closing(self.tokens, index + 1)
+            elif token.kind != PRAGMA and token.text not in QUALIFIERS:
+                return not (self.name_token and "KERNEL" in self.name_token.text.upper())
+            index += 1
+        return False
+
+    def attribute(self, name: str) -> tuple[Token, list[list[Token]]] | None:
+        """The name and arguments of one of the function's attributes."""
+        for index, text in enumerate(self.texts[: self.body or None][:-1]):
+            if text in (name, f"__{name}__") and self.texts[index + 1] == "(":
+                inside = self.tokens[index + 2 : closing(self.tokens, index + 1)]
+                return self.tokens[index], split_arguments(inside)
+        return None
+
+
+def outline(tokens: list[Token]) -> list[Item]:
+    items: list[Item] = []
+    start = index = 0
+    groups: list[tuple[int, int]] = []
+    is_function = has_initializer = False
+    while index < len(tokens):
+        token = tokens[index]
+        text = token.text
+        if token.kind == PRAGMA and index == start:
+            start += 1
+        elif text == "(":
+            end = closing(tokens, index)
+            before = tokens[index - 1].text if index > start else ""
+            if before not in ANNOTATIONS and before not in TYPEOF and not has_initializer:
+                groups.append((index - start, end - start))
+                is_function = True
+            index = end
+        elif text in ("=", "struct", "union", "enum", "["):
+            has_initializer |= text == "="
+            is_function = False
+            index = closing(tokens, index) if text == "[" else index
+        elif text in ("{", ";"):
+            end = closing(tokens, index) if text == "{" else index
+            if text == ";" or is_function:
+                item = Item(tokens[start : end + 1])
+                if is_function and "typedef" not in item.texts[: groups[0][0]]:
+                    _name(item, groups)
+                    item.body = index - start if text == "{" else 0
+                items.append(item)
+                start, groups, is_function, has_initializer = end + 1, [], False, False
+            index = end
+        elif text in (")", "}"):
+            raise SourceError(f"this `{text}` closes nothing", token.shown_at)
+        index += 1
+    if start < len(tokens):
+        items.append(Item(tokens[start:]))
+    return items
+
+
+def _name(item: Item, groups: list[tuple[int, int]]) -> None:
+    item.parameters = opening = groups[-1][0]
+    if len(groups) > 1 and groups[-2][1] == opening - 1:
+        before = groups[-2][0]
+        item.name = "".join(item.texts[before + 1 : opening - 1])
+        maker = item.tokens[before - 1]
+        item.host_named = before > 0 and maker.kind == NAME and maker.text.isupper()
+        item.name_token = maker if item.host_named else item.tokens[before + 1]
+    elif opening and item.tokens[opening - 1].kind == NAME:
+        item.name_token = item.tokens[opening - 1]
+        item.name = item.name_token.text

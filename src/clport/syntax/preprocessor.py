@@ -1,0 +1,372 @@
+"""The preprocessor: one configuration of a source, with the origin of every token.
+
+A macro is *open* when only the host or the device can say what it is. Conditions on open macros are
+decided by the configuration's assumptions and recorded, so that `configurations.py` can try the other
+side. In code, an open macro is just a name.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clport.syntax import encoding, limits
+from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
+from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
+from clport.syntax.macros import Expander, Macro
+from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
+from clport.syntax.tokens import NAME, NUMBER, PRAGMA, STRING, Invocation, Token
+
+_MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
+_SPECIAL_MACROS = ("__LINE__", "__FILE__", "__COUNTER__")
+_ALWAYS_DEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
+_IGNORED_DIRECTIVES = frozenset({"", "endif", "line", "warning", "ident"})
+
+Constraints = tuple[tuple[Condition, bool], ...]
+"""Conditions on open macros, each with the outcome that leads to some line."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One way through a conditional group. `line` is the `#endif` for the way that takes no branch."""
+
+    line: Line
+    constraints: Constraints
+    end: int
+    has_code: bool
+
+
+@dataclass(eq=False)
+class Configuration:
+    assumed: Assumptions
+    tokens: list[Token] = field(default_factory=list)
+    code: list[Line] = field(default_factory=list)
+    pragmas: list[Line] = field(default_factory=list)
+    errors: list[tuple[Line, Constraints]] = field(default_factory=list)
+    taken: list[Branch] = field(default_factory=list)
+    skipped: list[Branch] = field(default_factory=list)
+    """Only branches that other assumptions might take are listed, here and in `taken`."""
+    definitions: dict[Macro, Constraints] = field(default_factory=dict)
+    uses: dict[tuple[Macro, Constraints], None] = field(default_factory=dict)
+    """Each macro that was expanded, with what led to its use."""
+    outside_names: set[str] = field(default_factory=set)
+    """Names that a condition tested and the source itself had not defined or undefined."""
+    inclusions: set[File] = field(default_factory=set)
+    """The included files that had any effect."""
+    invocations: list[Invocation] = field(default_factory=list)
+
+    def has_code_at(self, offset: int) -> bool:
+        return any(line.start <= offset < line.end for line in self.code)
+
+
+class Program:
+    """A source, its includes and its build options: what all configurations share."""
+
+    def __init__(
+        self,
+        name: str,
+        text: str,
+        defines: Mapping[str, str],
+        include_dirs: Sequence[Path] = (),
+        is_open: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self.sources = Sources(name, text)
+        self.is_open = is_open
+        self.include_dirs = include_dirs
+        self.includes: dict[tuple[int, Path], File] = {}
+        self.macros: dict[int, Macro] = {}
+        self._lines: dict[File, list[Line]] = {}
+        values = {**dict.fromkeys(_SPECIAL_MACROS, ""), **defines}
+        heads = (f"#define {key} {NEWLINE.sub(' ', value)}\n" for key, value in values.items())
+        self.command_line = self.sources.add("<command line>", "".join(heads))
+
+    def lines(self, file: File) -> list[Line]:
+        if file not in self._lines:
+            self._lines[file] = split_lines(file)
+        return self._lines[file]
+
+    def lines_between(self, start: int, end: int) -> list[Line]:
+        """The lines that start in a range of one file."""
+        lines = self.lines(self.sources.file_at(start))
+        first, last = (bisect_left(lines, at, key=lambda line: line.start) for at in (start, end))
+        return lines[first:last]
+
+    def directive_at(self, offset: int) -> Line | None:
+        lines = self.lines(self.sources.file_at(offset))
+        line = lines[bisect_left(lines, offset + 1, key=lambda line: line.start) - 1]
+        return None if line.name == CODE else line
+
+    def preprocess(self, assumed: Assumptions) -> Configuration:
+        try:
+            return _Run(self, assumed).finish()
+        finally:
+            for macro in self.macros.values():
+                macro.disabled = False
+
+    def macro(self, line: Line) -> Macro:
+        if line.start not in self.macros:
+            found = _MACRO_NAME.match(line.text)
+            self.macros[line.start] = Macro(found[1] if found else _named_macro(line), line)
+        return self.macros[line.start]
+
+    def find_include(self, name: str, quoted: bool, line: Line) -> Path | None:
+        folders = [Path(line.file.name).parent] * quoted + list(self.include_dirs)
+        candidates = (folder / name.replace("\\", "/") for folder in folders)
+        try:
+            return next((path for path in candidates if path.is_file()), None)
+        except (OSError, ValueError):
+            return None
+
+    def include(self, path: Path, line: Line) -> File:
+        if (line.start, path) not in self.includes:
+            if len(self.includes) >= limits.INCLUSIONS:
+                raise LimitError(f"more than {limits.INCLUSIONS} files are included", line.start)
+            try:
+                text, _ = encoding.read(path)
+            except encoding.UnreadableError as error:
+                raise IncludeError(f"cannot read `{path}`: {error}", line.start) from error
+            self.includes[line.start, path] = self.sources.add(str(path), text, (line.start, line.end))
+        return self.includes[line.start, path]
+
+
+def _named_macro(line: Line) -> str:
+    if not line.tokens or line.tokens[0].kind != NAME:
+        raise SourceError(f"`#{line.name}` needs a macro name", line.start)
+    return line.tokens[0].text
+
+
+class _Run:
+    def __init__(self, program: Program, assumed: Assumptions) -> None:
+        self._program = program
+        self._result = Configuration(assumed)
+        megabytes = 1 + len(program.sources.main.text) // (1 << 20)
+        self._expander = Expander(limits.EXPANDED_TOKENS * megabytes, self._special)
+        self._macros = self._expander.macros
+        self._settled: set[str] = set()
+        self._constraints: Constraints = ()
+        self._once: set[Path] = set()
+        self._including: list[Path] = []
+        self._counter = 0
+        self._runs = self._all_runs()
+        self._run: list[Token] = []
+        self._position = 0
+
+    def finish(self) -> Configuration:
+        out, macros, expander = self._result.tokens, self._macros, self._expander
+        while self._position < len(self._run) or self._next_run():
+            token = self._run[self._position]
+            self._position += 1
+            if token.text not in macros:
+                out.append(token)
+                continue
+            use = expander.invocation = Invocation(token)
+            expanded = expander.drain([token], self)
+            expander.invocation = None
+            if not use.macros:
+                out.append(token)
+                continue
+            self._result.invocations.append(use)
+            use.tokens = [each.copy(each.spaced) for each in expanded]
+            for index, each in enumerate(use.tokens):
+                each.invocation, each.index = use, index
+            out.extend(use.tokens)
+        return self._result
+
+    def opens_call(self) -> bool:
+        # A directive between a name and its `(` ends the search, as in clang.
+        return self._position < len(self._run) and self._run[self._position].text == "("
+
+    def take(self) -> Token | None:
+        if self._position == len(self._run) and not self._next_run():
+            return None
+        token = self._run[self._position]
+        self._position += 1
+        assert self._expander.invocation
+        self._expander.invocation.end = token.end
+        return token
+
+    def _next_run(self) -> bool:
+        self._record_uses()
+        self._run, self._position = next(self._runs, []), 0
+        return bool(self._run)
+
+    def _record_uses(self) -> None:
+        self._result.uses.update(((macro, self._constraints), None) for macro in self._expander.used)
+        self._expander.used.clear()
+
+    def _all_runs(self) -> Iterator[list[Token]]:
+        yield from self._read(self._program.command_line)
+        self._settled.clear()
+        yield from self._read(self._program.sources.main)
+
+    def _read(self, file: File) -> Iterator[list[Token]]:
+        """Obeys the file's directives and yields its live code. The consumer expands it in between."""
+        lines = self._program.lines(file)
+        outer: list[Constraints] = []
+        index = 0
+        while index < len(lines):
+            line = lines[index]
+            if line.name == CODE:
+                if line.tokens:
+                    self._result.code.append(line)
+                    yield line.tokens
+            elif line.name in OPENERS:
+                outer.append(self._constraints)
+                index = self._choose_branch(lines, index)
+                if lines[index].name == "endif":
+                    self._constraints = outer.pop()
+            elif line.name in ALTERNATIVES or line.name == "endif":
+                while lines[index].name != "endif":
+                    index = lines[index].next_branch
+                self._constraints = outer.pop()
+            else:
+                yield from self._obey(line)
+            index += 1
+
+    def _obey(self, line: Line) -> Iterator[list[Token]]:
+        if line.name == "define":
+            macro = self._program.macro(line)
+            self._macros[macro.name] = macro
+            self._settled.add(macro.name)
+            self._result.definitions[macro] = self._constraints
+        elif line.name == "undef":
+            self._macros.pop(_named_macro(line), None)
+            self._settled.add(_named_macro(line))
+        elif line.name == "include":
+            yield from self._include(line)
+        elif line.name == "pragma":
+            self._result.pragmas.append(line)
+            words = [token.text for token in line.tokens]
+            if words == ["once"]:
+                self._once.add(Path(line.file.name).resolve())
+            elif words[:1] in (["push_macro"], ["pop_macro"]):
+                raise SourceError(f"`#pragma {words[0]}` is not supported", line.start)
+            else:
+                yield [Token(PRAGMA, f"#pragma {' '.join(words)}", line.start, line.end, True)]
+        elif line.name == "error":
+            self._result.errors.append((line, self._constraints))
+        elif line.name not in _IGNORED_DIRECTIVES and not line.name.isdigit():
+            raise SourceError(f"`#{line.name}` is not a directive", line.start)
+
+    def _include(self, line: Line) -> Iterator[list[Token]]:
+        tokens = line.tokens
+        if tokens and tokens[0].kind == NAME:
+            tokens = self._expander.expand(tokens)
+        found = re.match(r'"([^"]+)"|<([^>]+)>', "".join(token.text for token in tokens))
+        if not found:
+            raise IncludeError("this `#include` does not name a file", line.start)
+        name = found[1] or found[2]
+        path = self._program.find_include(name, bool(found[1]), line)
+        if path is None:
+            if not self._constraints:
+                raise IncludeError(f"cannot find the included file `{name}`", line.start)
+            # Shared headers include the host's own under a condition that no kernel build meets.
+            self._result.errors.append((line, self._constraints))
+            return
+        real = path.resolve()
+        if real in self._once:
+            self._program.include(path, line)
+            return
+        if len(self._including) >= limits.INCLUDE_DEPTH:
+            cause = "includes itself with no guard" if real in self._including else "is nested too deeply"
+            raise IncludeError(f"`{name}` {cause}", line.start)
+        file = self._program.include(path, line)
+        lines_before = len(self._result.code), len(self._result.definitions), len(self._result.pragmas)
+        settled_before = len(self._settled), len(self._macros)
+        self._including.append(real)
+        yield from self._read(file)
+        self._including.pop()
+        lines_after = len(self._result.code), len(self._result.definitions), len(self._result.pragmas)
+        if lines_after != lines_before or settled_before != (len(self._settled), len(self._macros)):
+            self._result.inclusions.add(file)
+
+    def _choose_branch(self, lines: list[Line], index: int) -> int:
+        """Returns the index of the directive whose branch is taken, and enters it."""
+        chosen: tuple[int, Constraints] | None = None
+        reached, group_has_code = self._constraints, False
+        while True:
+            line = lines[index]
+            last = line.name in ("else", "endif")
+            try:
+                condition = number(1) if last else self._condition(lines, index)
+            except SourceError:
+                if chosen is None:
+                    raise
+                break  # a compiler never reads the conditions after the branch that it takes
+            is_open = bool(condition.names())
+            holds = bool(condition.value(self._result.assumed))
+            constraints = (*reached, (condition, True)) if is_open else reached
+            takes = holds and chosen is None
+            if takes:
+                chosen = index, constraints
+            if (is_open or holds) and len(constraints) > len(self._constraints):
+                inside = lines[index + 1 : line.next_branch]
+                has_code = group_has_code if line.name == "endif" else any(map(_matters, inside))
+                group_has_code |= has_code
+                branch = Branch(line, constraints, lines[line.next_branch or index].start, has_code)
+                (self._result.taken if takes else self._result.skipped).append(branch)
+            if holds and not is_open:
+                break
+            reached = (*reached, (condition, False)) if is_open else reached
+            index = line.next_branch
+        self._record_uses()
+        assert chosen
+        index, self._constraints = chosen
+        return index
+
+    def _condition(self, lines: list[Line], index: int) -> Condition:
+        line = lines[index]
+        if line.name.endswith("def"):
+            name = _named_macro(line)
+            if line.name == "ifndef" and name not in self._macros and _guards(name, lines[index + 1]):
+                return number(1)
+            leaf = self._lookup("defined", name)
+            return Condition("!", (leaf,)) if line.name.endswith("ndef") else leaf
+        tokens = self._expander.expand(_protect_defined(line.tokens))
+        return ConditionParser(tokens, line.start, self._lookup).parse()
+
+    def _lookup(self, operator: str, name: str) -> Condition:
+        if name not in self._settled:
+            self._result.outside_names.add(name)
+        if name in self._macros:
+            self._expander.used[self._macros[name]] = None
+            return number(operator == "defined")
+        if operator == "defined" and name in _ALWAYS_DEFINED:
+            return number(1)
+        if name == "true":
+            return number(operator == "value")
+        if name not in self._settled and name != "false" and self._program.is_open(name):
+            return Condition(operator, name=name)
+        return number(0)
+
+    def _special(self, name: Token, site: int) -> Token:
+        where = self._program.sources.locate(site)
+        if name.text == "__FILE__":
+            return Token(STRING, f'"{Path(where.file).name}"', name.start, name.end, name.spaced)
+        value = where.line if name.text == "__LINE__" else self._counter
+        self._counter += name.text == "__COUNTER__"
+        return Token(NUMBER, str(value), name.start, name.end, name.spaced)
+
+
+def _guards(name: str, line: Line) -> bool:
+    """Whether `line` completes an include guard, which no host sets."""
+    return line.name == "define" and [token.text for token in line.tokens] == [name]
+
+
+def _matters(line: Line) -> bool:
+    if line.name == "pragma":
+        return "OPENCL" not in line.text
+    return line.name in ("define", "undef", "include") or (line.name == CODE and bool(line.tokens))
+
+
+def _protect_defined(tokens: list[Token]) -> list[Token]:
+    protected = list(tokens)
+    for index, token in enumerate(tokens[:-1]):
+        if token.text == "defined":
+            operand = min(index + 1 + (tokens[index + 1].text == "("), len(tokens) - 1)
+            protected[operand] = tokens[operand].copy(True)
+            protected[operand].inert = True
+    return protected

@@ -1,0 +1,168 @@
+"""The lossless tokenizer.
+
+A token records the exact range that spells it, so the text between two tokens is their white space,
+comments and line splices, and nothing is ever normalised away.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from typing import Final
+
+from clport.syntax.source import SourceError
+
+NAME: Final = 2
+NUMBER: Final = 3
+STRING: Final = 4
+CHARACTER: Final = 5
+PUNCTUATOR: Final = 6
+OTHER: Final = 7
+PRAGMA: Final = 8
+"""Token kinds. All but the last are group numbers in `_TOKEN`."""
+
+SPLICE = r"\\[ \t]*(?:\r\n|\r|\n)"
+BLOCK_COMMENT = r"/\*[^*]*\*+(?:[^/*][^*]*\*+)*/"
+
+_SPLICE = re.compile(SPLICE)
+_TOKEN = re.compile(
+    rf"""((?:[\s\0\ufeff]+|{BLOCK_COMMENT}|//[^\r\n]*)*)
+    (?: ((?:[^\W\d]|\$)[\w$]*)
+      | (\.?\d(?:[eEpP][+-]|[\w.])*)
+      | ("(?:[^"\\\r\n]|\\.)*")
+      | ('(?:[^'\\\r\n]|\\.)*')
+      | (\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:|/\*
+         |[-+*/%&|^!=<>]=?|[][(){{}}.,;:?~\#])
+      | (.)
+      | \Z )""",
+    re.VERBOSE | re.DOTALL,
+)
+_DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
+_UNUSUAL = frozenset({*_DIGRAPHS, "/*"})
+
+
+class Invocation:
+    """A macro use as written in the file, with all that it expanded to."""
+
+    __slots__ = ("end", "macros", "name", "start", "tokens")
+
+    def __init__(self, name: Token) -> None:
+        self.name = name.text
+        self.start = name.start
+        self.end = name.end
+        self.tokens: list[Token] = []
+        self.macros: set[int] = set()
+        """Where each macro that took part is defined."""
+
+
+class Token:
+    """`start` and `end` are where it is spelled: in the file's code, a macro's body or an argument."""
+
+    __slots__ = ("alias", "end", "index", "inert", "invocation", "kind", "spaced", "start", "stem", "text")
+
+    def __init__(self, kind: int, text: str, start: int, end: int, spaced: bool) -> None:
+        self.kind = kind
+        self.text = text
+        self.start = start
+        self.end = end
+        self.spaced = spaced
+        self.inert = False
+        """Names a macro that was being expanded when it was read, so it is never expanded."""
+        self.alias = ""
+        """The macro whose whole body this token is."""
+        self.stem = ""
+        """For a pasted token, its first part."""
+        self.invocation: Invocation | None = None
+        self.index = 0
+        """Its place in `invocation.tokens`."""
+
+    def copy(self, spaced: bool) -> Token:
+        twin = Token(self.kind, self.text, self.start, self.end, spaced)
+        twin.inert = self.inert
+        twin.alias = self.alias
+        twin.stem = self.stem
+        return twin
+
+    @property
+    def site(self) -> int:
+        """The offset in the file's code that produced this token."""
+        return self.invocation.start if self.invocation else self.start
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Identifies this token in every configuration that has it."""
+        return self.site, self.index
+
+    @property
+    def shown_at(self) -> int:
+        """Where a message should point: at a macro's argument, but at the use of a macro's body."""
+        use = self.invocation
+        return self.start if use is None or use.start <= self.start < use.end else use.start
+
+    def __repr__(self) -> str:
+        return f"Token({self.text!r} at {self.start})"
+
+
+def tokenize(text: str, base: int = 0) -> list[Token]:
+    """The tokens of `text`, whose first character is at offset `base`."""
+    if "\\" in text and _SPLICE.search(text):
+        return _tokenize_spliced(text, base)
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        kind = found.lastindex
+        if kind == 1 or kind is None:
+            break
+        spelling = found[kind]
+        start, end = found.span(kind)
+        if spelling in _UNUSUAL:
+            if spelling == "/*":
+                raise SourceError("this comment is never closed", base + start)
+            spelling = _DIGRAPHS[spelling]
+        tokens.append(Token(kind, spelling, base + start, base + end, start == 0 or start != found.start()))
+    return tokens
+
+
+def _tokenize_spliced(text: str, base: int) -> list[Token]:
+    """A splice may fall anywhere, so read the joined text and map the offsets back."""
+    joins, removed = [], [0]
+    for splice in _SPLICE.finditer(text):
+        joins.append(splice.start() - removed[-1])
+        removed.append(removed[-1] + len(splice[0]))
+    try:
+        tokens = tokenize(re.sub(r"\\(?=[ \t]*[\r\n])", "`", _SPLICE.sub("", text)))
+    except SourceError as error:
+        error.offset += base + removed[bisect_right(joins, error.offset)]
+        raise
+    for token in tokens:
+        token.start += base + removed[bisect_right(joins, token.start)]
+        token.end += base + removed[bisect_left(joins, token.end)]
+    return tokens
+
+
+def closing(tokens: list[Token], opening: int) -> int:
+    """The index of the bracket that closes `tokens[opening]`."""
+    opener = tokens[opening].text
+    closer = {"(": ")", "[": "]", "{": "}"}[opener]
+    depth = 0
+    for index in range(opening, len(tokens)):
+        text = tokens[index].text
+        if text == opener:
+            depth += 1
+        elif text == closer:
+            depth -= 1
+            if not depth:
+                return index
+    raise SourceError(f"this `{opener}` is never closed", tokens[opening].shown_at)
+
+
+def split_arguments(tokens: list[Token]) -> list[list[Token]]:
+    """Splits at the commas that are outside all brackets."""
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+        if token.text == "," and not depth:
+            arguments.append([])
+        else:
+            arguments[-1].append(token)
+    return arguments

@@ -1,0 +1,320 @@
+"""The syntax tree. It only locates and explains tokens: nothing is ever printed from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from clport.syntax.tokens import Token
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    first: Token
+    last: Token
+
+    def children(self) -> list[Node]:
+        return []
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """`root` and all below it, in source order."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(node.children()))
+
+
+def _present(*nodes: Node | None) -> list[Node]:
+    return [node for node in nodes if node is not None]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Specifiers(Node):
+    words: list[str]
+    members: list[Declaration] = field(default_factory=list)
+    enumerators: list[Declarator] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Derivation:
+    """One step from a declared name towards its base type."""
+
+    kind: str
+    """`pointer`, `array` or `function`."""
+    length: Node | None = None
+    parameters: list[Declaration] = field(default_factory=list)
+    opening: Token | None = None
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Declarator(Node):
+    name: Token | None
+    derivations: list[Derivation]
+    initializer: Node | None = None
+
+    def children(self) -> list[Node]:
+        return [] if self.initializer is None else [self.initializer]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Declaration(Node):
+    """Also a parameter, a field and, with a nameless declarator, a type name."""
+
+    specifiers: Specifiers
+    declarators: list[Declarator]
+
+    def children(self) -> list[Node]:
+        return list(self.declarators)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Function(Node):
+    specifiers: Specifiers
+    declarator: Declarator
+    body: Block
+
+    @property
+    def parameters(self) -> list[Declaration]:
+        derivations = self.declarator.derivations
+        return [each for each in derivations[0].parameters if each.declarators] if derivations else []
+
+    def children(self) -> list[Node]:
+        return [self.body]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Name(Node):
+    text: str
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Literal(Node):
+    pass
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Assembly(Node):
+    operands: list[Node]
+
+    def children(self) -> list[Node]:
+        return self.operands
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Parenthesized(Node):
+    inner: Node
+
+    def children(self) -> list[Node]:
+        return [self.inner]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Unary(Node):
+    """Prefix and postfix operators."""
+
+    operator: str
+    operand: Node
+
+    def children(self) -> list[Node]:
+        return [self.operand]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class SizeOf(Node):
+    """The operand is not evaluated, so it is not a child."""
+
+    operand: Node
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Binary(Node):
+    operator: str
+    left: Node
+    right: Node
+
+    def children(self) -> list[Node]:
+        return [self.left, self.right]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Assignment(Node):
+    operator: str
+    target: Node
+    value: Node
+
+    def children(self) -> list[Node]:
+        return [self.target, self.value]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Conditional(Node):
+    condition: Node
+    then: Node | None
+    otherwise: Node
+
+    def children(self) -> list[Node]:
+        return _present(self.condition, self.then, self.otherwise)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Cast(Node):
+    """Also vector and compound literals, whose operand is an `Elements`."""
+
+    type: Declaration
+    operand: Node
+
+    def children(self) -> list[Node]:
+        return [self.operand]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Elements(Node):
+    """A braced initializer, or the parts of a vector literal."""
+
+    items: list[Node]
+
+    def children(self) -> list[Node]:
+        return self.items
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Subscript(Node):
+    base: Node
+    index: Node
+
+    def children(self) -> list[Node]:
+        return [self.base, self.index]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Member(Node):
+    base: Node
+    name: str
+    through_pointer: bool
+
+    def children(self) -> list[Node]:
+        return [self.base]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Call(Node):
+    callee: Node
+    delimiters: list[Token]
+    """The parentheses and commas: argument `i` lies between delimiters `i` and `i + 1`."""
+    arguments: list[Node]
+
+    def children(self) -> list[Node]:
+        return [self.callee, *self.arguments]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class StatementExpression(Node):
+    """GNU's `({ ... })`, and with `^` as its first token, an OpenCL 2.0 block literal."""
+
+    body: Block
+
+    def children(self) -> list[Node]:
+        return [self.body]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Choice(Node):
+    """What one place holds in different configurations."""
+
+    options: list[Node]
+
+    def children(self) -> list[Node]:
+        return self.options
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Block(Node):
+    items: list[Node]
+
+    def children(self) -> list[Node]:
+        return self.items
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class ExpressionStatement(Node):
+    expression: Node | None
+
+    def children(self) -> list[Node]:
+        return _present(self.expression)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class If(Node):
+    keyword: Token
+    condition: Node
+    then: Node
+    else_keyword: Token | None
+    otherwise: Node | None
+
+    def children(self) -> list[Node]:
+        return _present(self.condition, self.then, self.otherwise)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Switch(Node):
+    keyword: Token
+    condition: Node
+    body: Node
+
+    def children(self) -> list[Node]:
+        return [self.condition, self.body]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Loop(Node):
+    keyword: Token
+    """`for`, `while` or `do`."""
+    start: Node | None
+    condition: Node | None
+    step: Node | None
+    body: Node
+
+    def children(self) -> list[Node]:
+        if self.keyword.text == "do":
+            return _present(self.body, self.condition)
+        return _present(self.start, self.condition, self.step, self.body)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Jump(Node):
+    keyword: Token
+    """`break`, `continue`, `goto` or `return`."""
+    label: str
+    value: Node | None
+
+    def children(self) -> list[Node]:
+        return _present(self.value)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Label(Node):
+    """A named label, `case` or `default`."""
+
+    keyword: Token
+    colon: Token
+    values: list[Node]
+    statement: Node
+
+    @property
+    def is_case(self) -> bool:
+        return self.keyword.text in ("case", "default")
+
+    def children(self) -> list[Node]:
+        return [self.statement]
+
+
+def unwrapped(node: Node) -> Node:
+    while isinstance(node, Parenthesized):
+        node = node.inner
+    return node
+
+
+def options(node: Node) -> list[Node]:
+    return node.options if isinstance(node, Choice) else [node]
