@@ -10,7 +10,7 @@ from clport.edits.expansions import STEP, indentation, spell
 from clport.edits.model import ConfigurationError, Edits, Mark, TextEdit
 from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES
 from clport.passes.job import Job
-from clport.passes.scratch import scratch_words
+from clport.passes.scratch import scratch_bytes
 from clport.syntax.language import PRIMITIVES, QUALIFIERS
 from clport.syntax.lines import Line
 from clport.syntax.outline import Item
@@ -67,8 +67,8 @@ def _unknown_head_words(item: Item) -> list[str]:
 
 
 def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
-    words = scratch_words(job, kernel) if kernel.routine in job.study.meeting - job.ragged else 0
-    lines = {each.configuration: _line(job, kernel, each, words) for each in kernel.stated}
+    scratch = scratch_bytes(job, kernel) if kernel.routine in job.study.meeting - job.ragged else 0
+    lines = {each.configuration: _line(job, kernel, each, scratch) for each in kernel.stated}
     brace = _opening(kernel.routine.item)
     if brace.invocation:
         edits.marks += [
@@ -99,14 +99,14 @@ def _opening(item: Item) -> Token:
     return item.tokens[index]
 
 
-def _line(job: Job, kernel: Kernel, stated: Attributes, words: int) -> str:
+def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
     sources = job.unit.sources
     size = spell(stated.size, sources) if stated.size else str(job.options.sub_group_size or ASSUMED_SIZE)
     if kernel.routine in job.ragged:
         return f"CLPORT_RAGGED({size})"
-    if not words:
+    if not scratch:
         return f"CLPORT_SUB_GROUPS({size})"
-    line = f"CLPORT_EXCHANGES({size}, {words}, {kernel.geometry.items or 0})"
+    line = f"CLPORT_EXCHANGES({size}, {scratch}, {kernel.geometry.items or 0})"
     is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
     return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
 
