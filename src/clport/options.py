@@ -7,7 +7,6 @@ from pathlib import Path
 
 from clport.targets import TARGETS
 
-
 SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 ASSUMED_SIZE = 16
 

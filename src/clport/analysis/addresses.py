@@ -209,7 +209,7 @@ class Addresses:
     def _opaque(self, node: Node) -> Term:
         parts = list(walk(node))
         variables = [self._symbols.variables.get(part) for part in parts]
-        key = tuple(
+        key: tuple[object, ...] = tuple(
             v or (type(n), n.first.text, getattr(n, "operator", ""))
             for n, v in zip(parts, variables, strict=True)
         )

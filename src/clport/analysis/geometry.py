@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
-from clport.catalog.extensions import SIZE_ATTRIBUTE
 from clport.analysis.unit import Routine, Unit
+from clport.catalog.extensions import SIZE_ATTRIBUTE
 from clport.syntax.conditions import Condition, ConditionParser
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration

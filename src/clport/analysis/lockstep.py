@@ -110,7 +110,8 @@ class _Search:
             return
         if not isinstance(node, tree.Name | tree.Subscript | tree.Member | tree.Unary):
             return
-        whole, user = node, self._body.symbols.parent[node]
+        whole: Node = node
+        user = self._body.symbols.parent[node]
         while isinstance(user, tree.Parenthesized):
             whole, user = user, self._body.symbols.parent[user]
         operator = user.operator if isinstance(user, tree.Unary) else ""

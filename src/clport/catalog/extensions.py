@@ -19,13 +19,12 @@ SUPPLIED_MACROS = (
 """A port implements these on any device, so the source always sees them defined."""
 
 DEVICE_DEFAULTS = {
-    **{
-        "__OPENCL_VERSION__": 300,
-        "__OPENCL_C_VERSION__": 120,
-        "__ENDIAN_LITTLE__": 1,
-        "__IMAGE_SUPPORT__": 1,
-    },
-    **{"cl_khr_fp16": 1, "cl_khr_fp64": 1},
+    "__OPENCL_VERSION__": 300,
+    "__OPENCL_C_VERSION__": 120,
+    "__ENDIAN_LITTLE__": 1,
+    "__IMAGE_SUPPORT__": 1,
+    "cl_khr_fp16": 1,
+    "cl_khr_fp64": 1,
 }
 """What the first configuration assumes of the device. Others try the alternatives."""
 

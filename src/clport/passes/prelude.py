@@ -27,9 +27,8 @@ def position(file: File) -> int:
 
 def needs(job: Job, edits: Edits) -> shims.Needs:
     unit, tested = job.unit, uses.tested_macros(job.unit)
-    added = [
-        piece for edit in (*edits.tokens, *edits.text) for piece in edit.pieces if isinstance(piece, str)
-    ]
+    pieces = [*(edit.pieces for edit in edits.tokens), *(edit.pieces for edit in edits.text)]
+    added = [piece for each in pieces for piece in each if isinstance(piece, str)]
     added += [text or "" for group in edits.marks for mark in group for text in mark[1:]]
     found = shims.Needs(
         builtins={builtin.name for routine in unit.routines for builtin in routine.builtins},

@@ -3,8 +3,17 @@
 import re
 
 SCALAR_BYTES = {
-    **{"char": 1, "uchar": 1, "short": 2, "ushort": 2, "half": 2, "int": 4, "uint": 4, "float": 4},
-    **{"long": 8, "ulong": 8, "double": 8},
+    "char": 1,
+    "uchar": 1,
+    "short": 2,
+    "ushort": 2,
+    "half": 2,
+    "int": 4,
+    "uint": 4,
+    "float": 4,
+    "long": 8,
+    "ulong": 8,
+    "double": 8,
 }
 VECTOR_WIDTHS = (2, 3, 4, 8, 16)
 VECTOR_BYTES = {
@@ -65,7 +74,8 @@ _OTHER_FUNCTION = re.compile(
 )
 STANDARD_CONSTANT = re.compile(
     r"""true|false|NULL|NAN|INFINITY|MAXFLOAT|HUGE_VALF?|__func__|memory_(order|scope)_\w+|CLK?_\w+|cl_\w+
-      | (FLT|DBL|HALF|FP)_[A-Z_0-9]+ | M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT1?_?2)(_[FH])?
+      | (FLT|DBL|HALF|FP)_[A-Z_0-9]+
+      | M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT1?_?2)(_[FH])?
       | [SU]?(CHAR|SHRT|INT|LONG)_(MAX|MIN|BIT) | __OPENCL_\w+""",
     re.VERBOSE,
 )

@@ -259,7 +259,7 @@ def _made_inert(token: Token) -> Token:
 
 
 def _stringize(argument: list[Token], parameter: Token) -> Token:
-    words = []
+    words: list[str] = []
     for token in argument:
         quoted = token.kind in (STRING, CHARACTER, OTHER) and token.text != "\\"
         text = token.text.replace("\\", "\\\\").replace('"', '\\"') if quoted else token.text

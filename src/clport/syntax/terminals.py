@@ -15,12 +15,17 @@ from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Token,
 _FIXED = {
     **dict.fromkeys(PRECEDENCE, "OPERATOR"),
     **{text: text for text in (*KEYWORDS, *"()[]{},;:?=.*&+-^", "...")},
-    **dict.fromkeys("*= /= %= += -= <<= >>= &= ^= |=".split(), "COMPOUND_ASSIGNMENT"),
+    **dict.fromkeys(["*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|="], "COMPOUND_ASSIGNMENT"),
     **dict.fromkeys(("sizeof", "vec_step", "__alignof__", "__alignof", "_Alignof"), "SIZEOF"),
     **dict.fromkeys(PRIMITIVES, "PRIMITIVE"),
     **dict.fromkeys(QUALIFIERS, "QUALIFIER"),
-    **{"!": "PREFIX", "~": "PREFIX", "++": "STEP", "--": "STEP", "->": "MEMBER"},
-    **{"struct": "RECORD", "union": "RECORD"},
+    "!": "PREFIX",
+    "~": "PREFIX",
+    "++": "STEP",
+    "--": "STEP",
+    "->": "MEMBER",
+    "struct": "RECORD",
+    "union": "RECORD",
 }
 _LITERALS = {NUMBER: "CONSTANT", CHARACTER: "CONSTANT", STRING: "STRING"}
 ANNOTATIONS = frozenset({"__attribute__", "__attribute", "_Pragma", "_Alignas", "__declspec"})

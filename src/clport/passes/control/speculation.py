@@ -55,7 +55,9 @@ class Speculation:
                     and divisor.first.kind == NUMBER
                     and "." in divisor.first.text
                 )
-                return is_real or (self._symbols.constant(divisor) or 0) > 0 and not self._variables(divisor)
+                return is_real or (
+                    (self._symbols.constant(divisor) or 0) > 0 and not self._variables(divisor)
+                )
             case tree.Member():
                 return not node.through_pointer
             case tree.Call():
@@ -90,7 +92,9 @@ class Speculation:
             place = place.base
         if len(subscripts) > variable.type.rank:
             return None
-        lengths = (step.length and self._symbols.constant(step.length) for step in variable.type.derivations)
+        lengths = (
+            self._symbols.constant(step.length) if step.length else None for step in variable.type.derivations
+        )
         return list(zip(subscripts, lengths, strict=False))
 
     def _is_in_bounds(self, subscript: tree.Subscript, length: int | None) -> bool:
