@@ -39,7 +39,8 @@ _MACROS = {
     r"CLPORT_SYNC": "sync",
     r"CLPORT_FIRST_LANE": "first_lane",
     r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
-    r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|LET|ASSIGN|DECLARE_LABEL|WHEN|ANY|AT_BARRIER|ZERO|INDEX|DO|RESULT)": "control",
+    r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
+    r"CLPORT_(LET|ASSIGN|WHEN|ANY|ZERO|INDEX|DO)": "control",
 }
 
 

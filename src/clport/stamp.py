@@ -17,7 +17,8 @@ class Stamp(NamedTuple):
 
 
 def line(target: str) -> str:
-    return f"// Ported by clport (format {FORMAT}, target {target}, {_UNSEALED}). Edit the original, and port it again.\n"
+    facts = f"format {FORMAT}, target {target}, {_UNSEALED}"
+    return f"// Ported by clport ({facts}). Edit the original, and port it again.\n"
 
 
 def seal(text: str) -> str:

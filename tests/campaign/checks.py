@@ -22,6 +22,9 @@ Porter = Callable[..., Any]  # with the signature of `clport.rewrite`
 NATIVE_WIDTHS = (4, 8, 16, 32)
 TIMEOUT_S = 60.0
 JOBS_IN_A_WORKERS_LIFE = 200  # drivers keep memory for each program that they have built
+# Oclgrind misreads the two-bit integers that its optimiser makes of `switch (x % 4)`, port or no port.
+# Unoptimised, it also sees every load that the source asks for.
+AS_WRITTEN = ("-cl-opt-disable",)
 NO_DISK_CACHES = (("POCL_KERNEL_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"))
 
 
@@ -43,6 +46,7 @@ class Check:
     every: int = 1  # it takes one seed in this many
     sets_native_width: bool = False
     passes_defines: bool = True
+    options: tuple[str, ...] = ()
 
     def takes(self, seed: int) -> bool:
         return random.Random(f"{self.name} {seed}").randrange(self.every) == 0
@@ -57,10 +61,10 @@ CHECKS = {
     for check in (
         Check("original", None, runtimes.intel),
         Check("pocl", "local", runtimes.pocl),
-        Check("oclgrind", "local", runtimes.oclgrind),
+        Check("oclgrind", "local", runtimes.oclgrind, options=AS_WRITTEN),
         Check("khr", "khr", runtimes.intel, sets_native_width=True),
         Check("auto", "auto", runtimes.pocl, every=10),
-        Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False),
+        Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False, options=AS_WRITTEN),
         Check("device-nvidia", "nvidia", runtimes.default),
         Check("device-auto", "auto", runtimes.default),
         Check("device-local", "local", runtimes.default),
@@ -105,7 +109,7 @@ class Bench:
 
     def judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
         case, started = render(kernel), time.perf_counter()
-        text, options = case.text, case.options
+        text, options = case.text, (*case.options, *check.options)
         if check.target is not None:
             try:
                 port = self.port(case, kernel.launch, check)

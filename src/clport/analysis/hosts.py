@@ -30,13 +30,11 @@ def opaque_statement(body: Body, is_implied: Callable[[Node], bool], meeting: se
     repeated = {outer for node in exchanges for outer in body.ancestors(node) if isinstance(outer, tree.Loop)}
     unknown = {*unknown_calls(body), *body.symbols.host_names}
     for node in position if unknown and exchanges else ():
-        if (
-            isinstance(node, tree.ExpressionStatement)
-            and node.expression
-            and unwrapped(node.expression) in unknown
+        parts = node.children() if isinstance(node, tree.ExpressionStatement) else ()
+        if any(unwrapped(part) in unknown for part in parts) and (
+            position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node))
         ):
-            if position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node)):
-                return node
+            return node
     return None
 
 

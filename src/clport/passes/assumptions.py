@@ -5,7 +5,9 @@ from clport.edits.model import Edits, TextEdit
 from clport.passes.job import Job
 from clport.syntax.lines import Line
 
-_STOP = '#if !CLPORT_NATIVE\n#error "clport: this branch was not ported; port the original with these -D options"\n#endif'
+_STOP = """#if !CLPORT_NATIVE
+#error "clport: this branch was not ported; port the original with these -D options"
+#endif"""
 
 
 def run(job: Job) -> Edits:

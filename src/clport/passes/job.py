@@ -28,7 +28,7 @@ class Job:
 
     @cached_property
     def branches(self) -> Branches:
-        return Branches(self.unit.program)
+        return Branches(self.unit.program, self.unit.configurations)
 
     @cached_property
     def expansions(self) -> Expansions:

@@ -1,10 +1,11 @@
 """Which `#if` branches enclose a place, as written."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clport.syntax.lines import ALTERNATIVES, CONDITIONALS, OPENERS, Line
-from clport.syntax.preprocessor import Program
+from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.source import File
 
 
@@ -15,7 +16,8 @@ class Enclosure(NamedTuple):
 
 
 class Branches:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, configurations: Sequence[Configuration] = ()) -> None:
+        self._configurations = configurations
         self._program = program
         self._tables: dict[File, tuple[list[int], list[tuple[Enclosure, ...]]]] = {}
 
@@ -25,9 +27,20 @@ class Branches:
         return nests[bisect_right(starts, offset) - 1]
 
     def are_level(self, first: int, second: int) -> bool:
-        """Whether every build has both places or neither."""
+        """Whether the two places are in one branch, so that the text between them can be moved."""
         file_at = self._program.sources.file_at
         return file_at(first) is file_at(second) and self.around(first) == self.around(second)
+
+    def go_together(self, first: int, second: int) -> bool:
+        """Whether every build has both places or neither."""
+        file_at = self._program.sources.file_at
+        apart = set(self.around(first)) ^ set(self.around(second))
+        return file_at(first) is file_at(second) and all(map(self._is_always_taken, apart))
+
+    def _is_always_taken(self, each: Enclosure) -> bool:
+        return all(
+            build.choices.get(each.opener, each.branch) is each.branch for build in self._configurations
+        )
 
     def between(self, start: int, end: int) -> list[Line]:
         """The conditional directives from `start` to `end`."""

@@ -57,6 +57,8 @@ class Configuration:
     inclusions: set[File] = field(default_factory=set)
     """The included files that had any effect."""
     invocations: list[Invocation] = field(default_factory=list)
+    choices: dict[Line, Line] = field(default_factory=dict)
+    """For each `#if` that was reached, the directive whose branch was taken."""
 
     def has_code_at(self, offset: int) -> bool:
         return any(line.start <= offset < line.end for line in self.code)
@@ -216,6 +218,7 @@ class _Run:
             elif line.name in OPENERS:
                 outer.append(self._constraints)
                 index = self._choose_branch(lines, index)
+                self._result.choices[line] = lines[index]
                 if lines[index].name == "endif":
                     self._constraints = outer.pop()
             elif line.name in ALTERNATIVES or line.name == "endif":

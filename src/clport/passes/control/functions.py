@@ -62,7 +62,7 @@ def _insert_between(meetings: Meetings, last: Node, tail: list[Node], text: str)
     branches, block = meetings.setting.branches, meetings.body.function.body
     brace = before(block.last).offset
     if (
-        branches.are_level(after(last).offset, brace)
+        branches.go_together(after(last).offset, brace)
         and len({after(each).key for each in options(last)}) == 1
     ):
         meetings.insert(after(last), Layout.LINE, text, aligned_with=last.first)
@@ -70,7 +70,7 @@ def _insert_between(meetings: Meetings, last: Node, tail: list[Node], text: str)
     # The last exchange is inside an `#if`. So leave at the next statement of each branch that follows.
     for item in tail:
         meetings.insert(before(item), text, Layout.LINE)
-        if branches.are_level(before(item).offset, brace):
+        if branches.go_together(before(item).offset, brace):
             return
     meetings.insert(before(block.last), text, Layout.LINE)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from clport.analysis.model import Body
@@ -104,15 +105,18 @@ class Meetings:
 
     def surround(self, first: Node, last: Node, opening: list[Piece], closing: list[Piece]) -> Edit:
         """Inserts `opening`, and returns the edit to add once all that lies inside is done."""
-        self.require_level(before(first), after(last))
+        self.require_together(before(first), after(last))
         self.insert(before(first), *opening)
         return Edit(after(last), None, tuple(closing), first.first)
 
     def replace(self, start: Cut, end: Cut, *pieces: Piece) -> None:
         for span in (Copy(start, end), *(piece for piece in pieces if isinstance(piece, Copy))):
-            self.require_level(*span)
+            self._require(self.setting.branches.are_level, *span)
         self.outcome.edits.append(Edit(start, end, pieces))
 
-    def require_level(self, start: Cut, end: Cut) -> None:
-        if not self.setting.branches.are_level(start.offset, end.offset):
+    def require_together(self, start: Cut, end: Cut) -> None:
+        self._require(self.setting.branches.go_together, start, end)
+
+    def _require(self, holds: Callable[[int, int], bool], start: Cut, end: Cut) -> None:
+        if not holds(start.offset, end.offset):
             raise ConfigurationError("`#if` splits a construct that has to change", start.offset, end.offset)

@@ -370,7 +370,7 @@ class Statements:
         inner = self._enter(node, mask, self._level(node.condition))
         self._nested(node.then, inner, later or any(map(self._is_structural, arms[1:])), needs_braces=False)
         if node.else_keyword and node.otherwise:
-            meetings.require_level(before(node), before(node.else_keyword))
+            meetings.require_together(before(node), before(node.else_keyword))
             meetings.replace(before(node.else_keyword), after(node.else_keyword), "CLPORT_ELSE")
             self._nested(node.otherwise, inner, later, needs_braces=False)
         meetings.outcome.edits.append(closing)
@@ -424,7 +424,7 @@ class Statements:
             cases = self._cases(owner)
             pieces = ["CLPORT_CASE(true"]
             for case in cases[cases.index(label) + 1 :]:
-                self._meetings.require_level(before(label), before(case))
+                self._meetings.require_together(before(label), before(case))
                 pieces += [" && !", *_matches(case)]
             pieces = [*pieces, ")"] if len(pieces) > 1 else ["CLPORT_DEFAULT"]
         self._meetings.replace(before(label.keyword), after(label.colon), *pieces)
