@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clport import pipeline
+from clport import assembly, pipeline, stamp
 from clport.diagnostics import Diagnostic, Report
-from clport.edits.render import Rendering
+from clport.edits.output import Output
 from clport.options import Options
 from clport.syntax.source import Sources
 from clport.targets import TARGETS
@@ -25,15 +25,14 @@ class Port:
     build_options: tuple[str, ...]
     """Options to build `text` with. They can be joined with spaces."""
     _sources: Sources | None = field(default=None, repr=False, compare=False)
-    _rendering: Rendering | None = field(default=None, repr=False, compare=False)
+    _output: Output | None = field(default=None, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
         return self.text is not None
 
     def _origin(self, line: int, column: int) -> int:
-        rendering = self._rendering or Rendering(self.text or "", [(0, 0, True)])
-        return rendering.origin(line, column)
+        return (self._output or Output(self.text or "")).origin(line, column)
 
 
 def rewrite(
@@ -62,23 +61,20 @@ def rewrite(
     )
     program = pipeline.open_program(os.fspath(filename), source, options)
     report = Report(program.sources)
-    rendering = None
-    with pipeline.reporting(program, report):
-        if planned := pipeline.plan(program, options, report):
-            rendering = pipeline.self_contained(*planned)
-    text = None if report.failed else rendering.text if rendering else source
-    return Port(
-        text, report.diagnostics, _build_options(options, rendering is not None), program.sources, rendering
-    )
+    output = None
+    if not assembly.is_port(source, options, report) and (ported := pipeline.port(program, options, report, inline=True)):
+        output = assembly.with_shims(ported.files[program.sources.main], ported, options)
+    text = None if report.failed else output.text if output else source
+    return Port(text, report.diagnostics, _build_options(options, text), program.sources, output)
 
 
-def _build_options(options: Options, is_ported: bool) -> tuple[str, ...]:
+def _build_options(options: Options, text: str | None) -> tuple[str, ...]:
     defines = [f"{name}={value}" for name, value in (options.defines or {}).items()]
-    found = [_option("-D", each) for each in defines]
-    if is_ported:
-        return (*TARGETS[options.target].build_options, *found)
-    return (*found, *(_option("-I", str(folder)) for folder in options.include_dirs))
+    found = [build_option("-D", each) for each in defines]
+    if (ported := stamp.find(text or "")) and ported.target in TARGETS:
+        return (*TARGETS[ported.target].build_options, *found)
+    return (*found, *(build_option("-I", str(folder)) for folder in options.include_dirs))
 
 
-def _option(flag: str, value: str) -> str:
+def build_option(flag: str, value: str) -> str:
     return f'{flag} "{value}"' if " " in value else flag + value

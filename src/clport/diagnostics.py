@@ -11,7 +11,7 @@ Severity = Literal["error", "warning", "note"]
 
 
 class Code(Enum):
-    """Each has a page in `explanations/`."""
+    """Each has a section in `diagnostics.md`."""
 
     UNREADABLE = "CP001"
     PREPROCESSING = "CP002"
@@ -87,6 +87,9 @@ class Report:
         at = self._sources.locate(offset)
         found = Diagnostic(code.value, severity, message, advice, at.file, at.line, at.column, at.source_line)
         self._found[found] = None
+
+    def absorb(self, other: "Report") -> None:
+        self._found.update(other._found)
 
     def line_of(self, offset: int) -> int:
         return self._sources.locate(offset).line

@@ -38,6 +38,8 @@ class Options:
             raise OptionError(f"the local size must be three positive numbers, not {self.local_size}")
         if self.local_memory is not None and self.local_memory < 1:
             raise OptionError(f"the local memory must be a positive number of bytes, not {self.local_memory}")
-        for name in self.defines or ():
+        for name, value in (self.defines or {}).items():
+            if re.search(r"(?<![\\\r])[\r\n]", value):
+                raise OptionError(f"the value of {name} must be one line")
             if not _DEFINE.fullmatch(name):
                 raise OptionError(f"{name!r} is not a macro's name")

@@ -5,6 +5,7 @@ import zlib
 from typing import NamedTuple
 
 FORMAT = 1
+END = "// End of clport's shims.\n"
 _UNSEALED = "checksum --------"
 _STAMP = re.compile(r"// Ported by clport \(format (\d+), target ([\w-]+), (checksum [0-9a-f]{8})\)")
 

@@ -13,7 +13,7 @@ from clport.syntax.configurations import explore
 from clport.syntax.merge import Merger
 from clport.syntax.outline import Item, outline
 from clport.syntax.parser import ParseError, parse
-from clport.syntax.preprocessor import Configuration, Program
+from clport.syntax.preprocessor import Configuration, Constraints, Program
 from clport.syntax.terminals import Folded
 from clport.syntax.tokens import NAME, Token
 
@@ -99,12 +99,13 @@ def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
 
 
 class Unit:
-    def __init__(self, program: Program, defaults: Assumptions) -> None:
+    def __init__(self, program: Program, defaults: Assumptions, given: Constraints = ()) -> None:
         self.program = program
         self.sources = program.sources
         self.items: dict[Configuration, list[Item]] = {}
-        exploration = explore(program, defaults, self._outline)
+        exploration = explore(program, defaults, self._outline, given)
         self.configurations = exploration.configurations
+        self.items = {configuration: self.items[configuration] for configuration in self.configurations}
         self.unexplored = exploration.unexplored
         self.routines: list[Routine] = []
         self.named: dict[str, list[Routine]] = {}

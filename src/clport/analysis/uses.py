@@ -1,15 +1,16 @@
 """Whether a unit needs porting, and what in it cannot be ported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from clport.analysis.unit import Unit
 from clport.catalog import extensions
 from clport.catalog.builtins import BUILTINS, Builtin
 from clport.diagnostics import Code, Report
 from clport.syntax.branches import Branches
+from clport.syntax.includes import written_texts
 from clport.syntax.lines import CODE, Line
 from clport.syntax.outline import Item
-from clport.syntax.preprocessor import Configuration
+from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.tokens import Token, closing, split_arguments
 
 
@@ -28,6 +29,19 @@ def size_attributes(unit: Unit) -> set[str]:
     """The spellings of the size attribute that the unit uses."""
     spellings = {extensions.SIZE_ATTRIBUTE, f"__{extensions.SIZE_ATTRIBUTE}__"}
     return {word for items in unit.items.values() for item in items for word in spellings & item.words}
+
+
+def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
+    """A search of the text, so that a file with nothing to port is never parsed."""
+    texts = written_texts(program)
+    if texts is None:
+        return True
+    texts += defines.values()
+    if any(map(extensions.HINT.search, texts)):
+        return True
+    if not any("##" in text for text in texts) or not any(map(extensions.PIECE.search, texts)):
+        return False
+    return any(extensions.HINT.search(token.text) for token in program.preprocess({}).tokens if token.stem)
 
 
 def needs_porting(unit: Unit) -> bool:

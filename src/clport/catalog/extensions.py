@@ -30,8 +30,10 @@ DEVICE_DEFAULTS = {
 
 LANGUAGE_MACROS = {f"CL_VERSION_{v // 100}_{v // 10 % 10}": str(v) for v in (100, 110, 120, 200, 300)}
 
-HINT = re.compile(r"sub_|subgroup|intel_|qcom_|arm_|amd_|_IB_")
-"""Every name in the catalog has one of these, and so does any likely piece of one that is pasted."""
+HINT = re.compile(r"sub_?group|intel_|qcom_|arm_(?:dot|matrix|get)|(?<!cl_)amd_|_IB_")
+"""Every name in the catalog has one of these."""
+PIECE = re.compile(r"sub|group|intel")
+"""Any likely piece of a pasted name has one of these."""
 
 _SUB_GROUP_EXTENSION = re.compile(r"cl_\w*sub_?group\w*|__opencl_c_subgroups")
 _DEVICE_MACRO = re.compile(r"cl_\w+|cles_\w+|FP_FAST_FMA\w*|__\w+__|__opencl_c_\w+|__clang\w+|__has_\w+\(.*")

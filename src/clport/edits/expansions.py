@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from clport.edits.model import ConfigurationError
+from clport.edits.model import ConfigurationError, HostMacroError
 from clport.syntax.preprocessor import Configuration
 from clport.syntax.source import Sources
 from clport.syntax.tokens import PRAGMA, Invocation, Token
@@ -86,6 +86,8 @@ class Expansions:
         texts = [spelling(token) for token in use.tokens]
         same = [each for each in self.uses[use.start] if [spelling(token) for token in each.tokens] == texts]
         builds = sum(each.has_code_at(use.start) for each in self._configurations)
+        if use.is_guessed:
+            raise HostMacroError(f"`{use.name}` must be expanded, and pastes a host's macro", use.start, use.end)
         if len(same) < builds:
             raise ConfigurationError(
                 f"`{use.name}` must be expanded, and differs among builds", use.start, use.end

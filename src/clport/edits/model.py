@@ -100,6 +100,8 @@ class TextEdit(NamedTuple):
     start: int
     end: int
     pieces: tuple[str | File, ...]
+    is_for_vendor: bool = False
+    """Whether the copy that the vendor's compiler sees needs it too."""
 
 
 @dataclass
@@ -126,3 +128,7 @@ class ConfigurationError(Exception):
         self.message = message
         self.start = start
         self.end = start if end is None else end
+
+
+class HostMacroError(ConfigurationError):
+    """The edit depends on a macro that only the host defines, whichever branches are taken."""

@@ -47,6 +47,7 @@ class Placed:
     end: Point
     pieces: tuple[Piece | File, ...]
     aligned_with: Token | None = None
+    is_for_vendor: bool = False
 
 
 class Placement:
@@ -59,7 +60,7 @@ class Placement:
             cut.token.site: cut.token.invocation for cut in cuts if cut.token.invocation
         }
         self.placed = [
-            Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces) for e in edits.text
+            Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces, None, e.is_for_vendor) for e in edits.text
         ]
         self._place_marks(edits.marks)
         for use in self.opened.values():
@@ -69,8 +70,8 @@ class Placement:
             if edit.end is None or edit.key not in replaced:
                 replaced.add(edit.key)
                 self.placed.append(_placed(edit))
-        # Stable, so insertions at one point keep the order in which they were made.
-        self.placed.sort(key=lambda each: (each.start, -each.end.offset, -each.end.step))
+        # Stable, so insertions at one point keep their order. They precede a replacement that starts there.
+        self.placed.sort(key=lambda e: (e.start, e.end != e.start, -e.end.offset, -e.end.step))
 
     def _place_marks(self, groups: list[tuple[Mark, ...]]) -> None:
         in_macros = [group for group in groups if any(mark.token.invocation for mark in group)]

@@ -2,32 +2,18 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
 
 from clport.edits.expansions import STEP, Expansions, spelling
 from clport.edits.model import ConfigurationError, Copy, Layout
+from clport.edits.output import Output
 from clport.edits.placement import Placed, Placement, Point, Rank, point
 from clport.syntax.lines import CODE, CONDITIONALS
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import NEWLINE, File
+from clport.syntax.source import File
 from clport.syntax.tokens import Invocation
 
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
-
-
-@dataclass(frozen=True)
-class Rendering:
-    text: str
-    parts: list[tuple[int, int, bool]]
-    """For each part: where it starts in `text`, its offset in the source, and whether it is verbatim."""
-
-    def origin(self, line: int, column: int) -> int:
-        """The source offset that the output's line and column came from."""
-        starts = [0, *(found.end() for found in NEWLINE.finditer(self.text))]
-        at = min(starts[min(max(line, 1), len(starts)) - 1] + max(column - 1, 0), len(self.text) - 1)
-        start, offset, is_verbatim = self.parts[bisect_right(self.parts, at, key=lambda part: part[0]) - 1]
-        return offset + at - start if is_verbatim else offset
 
 
 class Renderer:
@@ -48,10 +34,10 @@ class Renderer:
         self._indent = ""
         self._last = "\n"
 
-    def render(self, file: File) -> Rendering:
+    def render(self, file: File) -> Output:
         self._chunks, self._parts, self._length, self._last = [], [], 0, "\n"
         self._file(file)
-        return Rendering("".join(self._chunks), self._parts)
+        return Output("".join(self._chunks), tuple(self._parts) or ((0, file.base, True),))
 
     def _file(self, file: File) -> None:
         done = Point(file.base, 0, Rank.FIRST)
@@ -74,7 +60,7 @@ class Renderer:
         self._directive("#if CLPORT_NATIVE\n", start.offset)
         done = start.offset
         for each in self._placed[bisect_left(self._starts, start) : bisect_left(self._starts, end)]:
-            if any(isinstance(piece, File) for piece in each.pieces):
+            if each.is_for_vendor:
                 self._write(self._sources.text(done, each.start.offset), done, True)
                 self._apply(each)
                 done = each.end.offset

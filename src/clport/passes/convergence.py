@@ -4,8 +4,9 @@ from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
 from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine
+from clport.analysis.versions import dividing_condition
 from clport.diagnostics import Code, quoted
-from clport.edits.model import ConfigurationError, Edits, Mark, after, before
+from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
 from clport.passes.control.meetings import Outcome, Setting, UnsupportedFlowError
@@ -33,6 +34,8 @@ def run(job: Job) -> Edits:
                 Code.CONTROL_FLOW, error.offset, f"{error.message}; clport cannot port that", advice
             )
         except ConfigurationError as error:
+            if job.may_divide and not isinstance(error, HostMacroError) and dividing_condition(job.unit, error.start, error.end):
+                raise
             _report_unproved(job, routine, error)
             unproved.append(routine)
         else:
@@ -73,7 +76,7 @@ def _convert(job: Job, body: Body, setting: Setting, mask: Mask) -> Outcome:
         body, lambda node: node in setting.wrapped or node in setting.synced, setting.meeting
     ):
         message = f"`{statement.first.text}` may hold any statements, and an exchange follows it"
-        raise ConfigurationError(message, statement.first.site, after(statement).offset)
+        raise HostMacroError(message, statement.first.site, after(statement).offset)
     outcome = convert(body, setting, mask)
     for use in {cut.token.invocation for edit in outcome.edits for cut in edit.cuts if cut.is_inside_macro}:
         if use:

@@ -19,6 +19,8 @@ class Job:
     study: Study
     options: Options
     report: Report
+    may_divide: bool = False
+    """Whether a conflict among builds should be raised, so that they can be ported apart."""
     ragged: set[Routine] = field(default_factory=set)
     """Kernels whose control flow is not known, and that must run on the hardware's own sub-groups."""
 

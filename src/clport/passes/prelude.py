@@ -11,7 +11,6 @@ from clport.catalog.builtins import BUILTINS, Kind
 from clport.edits.model import Edits
 from clport.passes.job import Job
 from clport.syntax.conditions import integer_value
-from clport.syntax.source import File
 from clport.syntax.tokens import BLOCK_COMMENT
 
 _LEADING_COMMENTS = re.compile(
@@ -19,10 +18,10 @@ _LEADING_COMMENTS = re.compile(
 )
 
 
-def position(file: File) -> int:
+def position(text: str) -> int:
     """Below the licence, or whatever comment the file opens with."""
-    found = _LEADING_COMMENTS.match(file.text)
-    return file.base + (found.end() if found else 0)
+    found = _LEADING_COMMENTS.match(text)
+    return found.end() if found else 0
 
 
 def needs(job: Job, edits: Edits) -> shims.Needs:
@@ -48,26 +47,27 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     return found
 
 
-def pins(job: Job) -> str:
-    """A port made for one set of `-D` options is not known to be right for any other."""
-    if job.options.defines is None:
-        return ""
-    tested = uses.tested_macros(job.unit)
+def pins(jobs: list[Job]) -> str:
+    """A port is not known to be right for other `-D` options, nor if one names the source's own flag."""
+    job = jobs[0]
+    tested = {name for each in jobs for name in uses.tested_macros(each.unit)}
     command_line = job.unit.program.command_line
     used = {
         macro.name
-        for each in job.unit.configurations
+        for version in jobs
+        for each in version.unit.configurations
         for macro, _ in each.uses
         if macro.line.file is command_line
     }
-    conditions, texts, given = [], [], set()
-    for head, value in job.options.defines.items():
+    conditions, integers, texts, given = [], [], [], set()
+    for head, value in (job.options.defines or {}).items():
         name = head.partition("(")[0]
         given.add(name)
         if name not in used:
             continue
         if name == head and integer_value(value.strip().removeprefix("-")) is not None:
             conditions.append(f"!defined({name}) || ({name}) != {value.strip()}")
+            integers.append(name)
         else:
             conditions.append(f"!defined({name})")
             texts.append((name, head[len(name) :], " ".join(value.split())))
@@ -87,5 +87,7 @@ def pins(job: Job) -> str:
         for name in undefined
         if name not in fixed and not extensions.is_never_defined(name)
     ]
+    if not conditions:
+        return ""
     tag = f"{zlib.crc32(job.unit.sources.main.text.encode(errors='replace')):08x}"
-    return shims.render("pins.cl.j2", conditions=conditions, texts=texts, tag=tag)
+    return shims.render("pins.cl.j2", conditions=conditions, integers=integers, texts=texts, tag=tag)

@@ -28,7 +28,8 @@ def scratch_bytes(job: Job, kernel: Kernel) -> int:
         job.report.error(Code.LOCAL_MEMORY, routine.offset, message, "use less, or give a larger limit")
     else:
         advice = f"check that the device has over {limit} bytes, and say so with --local-memory"
-        job.report.warning(Code.LOCAL_MEMORY, routine.offset, message, advice)
+        say = job.report.note if limit == LOCAL_MEMORY_TIERS[0] else job.report.warning
+        say(Code.LOCAL_MEMORY, routine.offset, message, advice)
     return min(wanted, _USUAL)
 
 

@@ -17,7 +17,10 @@ def _all(kind: type[_T], children: Children) -> list[_T]:
 
 
 def _one(kind: type[_T], children: Children) -> _T | None:
-    return next(iter(_all(kind, children)), None)
+    for child in children:
+        if isinstance(child, kind):
+            return child
+    return None
 
 
 def _ends(children: Children) -> tuple[Token, Token]:
@@ -68,7 +71,7 @@ def initialized(c: Children) -> Any:
 
 
 def bit_field(c: Children) -> Any:
-    return c[0]
+    return c[0] if len(c) == 3 else tree.Declarator(*_ends(c), None, [])
 
 
 def specifiers(c: Children) -> tree.Node:
@@ -92,8 +95,9 @@ def named(c: Children) -> tree.Node:
 
 def _derived(c: Children, *derivations: tree.Derivation) -> tree.Declarator:
     inner = _one(tree.Declarator, c)
-    earlier = inner.derivations if inner else []
-    return tree.Declarator(*_ends(c), inner.name if inner else None, [*earlier, *derivations])
+    steps = inner.derivations if inner else []
+    steps += derivations  # in place, which keeps a long declarator linear
+    return tree.Declarator(*_ends(c), inner.name if inner else None, steps)
 
 
 def pointer_to(c: Children) -> tree.Node:
@@ -174,6 +178,8 @@ def conditional(c: Children) -> tree.Node:
 
 
 def binary(c: Children) -> tree.Node:
+    if len(c) == 3:
+        return tree.Binary(c[0].first, c[2].last, c[1].text, c[0], c[2])
     operands: list[tree.Node] = [c[0]]
     operators: list[str] = []
     for index in range(1, len(c) + 1, 2):
@@ -250,6 +256,15 @@ def statement_expression(c: Children) -> tree.Node:
 
 def block_literal(c: Children) -> tree.Node:
     return tree.StatementExpression(c[0], c[-1].last, c[-1])
+
+
+def generic_selection(c: Children) -> tree.Node:
+    """The controlling expression is not evaluated, and only one of the others is."""
+    return tree.Choice(c[0], c[-1], c[4::2])
+
+
+def association(c: Children) -> Any:
+    return c[-1]
 
 
 def subscript(c: Children) -> tree.Node:

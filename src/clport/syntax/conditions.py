@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from clport.syntax.source import SourceError
+from clport.syntax import limits
+from clport.syntax.source import LimitError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, Token, closing
 
 PRECEDENCE = {
@@ -15,9 +16,10 @@ PRECEDENCE = {
     )
     for text in texts.split()
 }
+_TIGHTEST = max(PRECEDENCE.values()) + 1
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[1-9]\d{0,30})([uUlL]*)")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
-_WORD = 1 << 64
+_WORD = 1 << 128  # clang computes conditions in `long long`, which has 128 bits in OpenCL C
 
 
 def _divide(a: int, b: int) -> int:
@@ -34,8 +36,8 @@ BINARY: dict[str, Callable[[int, int], int]] = {
     ">": operator.gt,
     "<=": operator.le,
     ">=": operator.ge,
-    "<<": lambda a, b: a << (b & 63),
-    ">>": lambda a, b: a >> (b & 63),
+    "<<": lambda a, b: a << (b & 127),
+    ">>": lambda a, b: a >> (b & 127),
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -63,6 +65,19 @@ class Condition(NamedTuple):
     name: str = ""
     number: int = 0
     unsigned: bool = False
+    height: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"({each})" if each.operands else str(each) for each in self.operands]
+        if not parts:
+            return (
+                f"defined({self.name})"
+                if self.operator == "defined"
+                else self.name or f"{self.number}{'u' * self.unsigned}"
+            )
+        if self.operator == "?":
+            return "{} ? {} : {}".format(*parts)
+        return f" {self.operator} ".join(parts) if len(parts) == 2 else self.operator + parts[0]
 
     def leaves(self) -> Iterator["Condition"]:
         if not self.operands:
@@ -115,6 +130,7 @@ class ConditionParser:
         self._position = 0
         self._at = at
         self._lookup = lookup
+        self._depth = 0
 
     def parse(self) -> Condition:
         condition = self._conditional()
@@ -138,30 +154,50 @@ class ConditionParser:
         what = f"`{self._peek()}`" if self._peek() else "end of line"
         return SourceError(f"unexpected {what} in this condition", self._at)
 
+    def _within_limit(self, depth: int) -> int:
+        if depth > limits.CONDITION_NESTING:
+            raise LimitError(f"this condition nests deeper than {limits.CONDITION_NESTING}", self._at)
+        return depth
+
+    def _apply(self, operator: str, operands: tuple[Condition, ...], unsigned: bool) -> Condition:
+        """A result that no open macro can change becomes a number, so that no branch seems open in vain."""
+        known = [bool(each.number) for each in operands if each.operator == "number"]
+        if operator in ("&&", "||") and (operator == "||") in known:
+            return number(operator == "||")
+        height = self._within_limit(1 + max(each.height for each in operands))
+        result = Condition(operator, operands, unsigned=unsigned, height=height)
+        if len(known) < len(operands):
+            return result
+        return Condition("number", number=result.value({}), unsigned=unsigned)
+
     def _conditional(self) -> Condition:
         test = self._binary(1)
         if not self._accept("?"):
             return test
+        self._depth += 1
         first = self._conditional()
         self._expect(":")
         second = self._conditional()
-        return Condition("?", (test, first, second), unsigned=first.unsigned or second.unsigned)
+        self._depth -= 1
+        return self._apply("?", (test, first, second), first.unsigned or second.unsigned)
 
     def _binary(self, lowest: int) -> Condition:
+        self._depth = self._within_limit(self._depth + 1)
         left = self._operand()
         while PRECEDENCE.get(text := self._peek(), 0) >= lowest:
             self._position += 1
             right = self._binary(PRECEDENCE[text] + 1)
             unsigned = left.unsigned or (right.unsigned and text not in ("<<", ">>"))
-            left = Condition(text, (left, right), unsigned=unsigned and text not in _BOOLEAN)
+            left = self._apply(text, (left, right), unsigned and text not in _BOOLEAN)
+        self._depth -= 1
         return left
 
     def _operand(self) -> Condition:
         text = self._peek()
         if text in UNARY:
             self._position += 1
-            operand = self._operand()
-            return Condition(text, (operand,), unsigned=operand.unsigned and text != "!")
+            operand = self._binary(_TIGHTEST)
+            return self._apply(text, (operand,), operand.unsigned and text != "!")
         if self._accept("("):
             inner = self._conditional()
             self._expect(")")

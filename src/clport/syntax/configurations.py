@@ -7,13 +7,14 @@ which is how a fact from one branch reaches code in another.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import chain, product
 
 from clport.syntax import limits
-from clport.syntax.conditions import Assumptions
+from clport.syntax.conditions import Assumptions, Condition, number
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
+from clport.syntax.lines import Line
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Branch, Configuration, Constraints, Program
 from clport.syntax.source import LimitError, SourceError
@@ -30,8 +31,10 @@ class Exploration:
     """Branches with code that a build may reach, and that no configuration took."""
 
 
-def explore(program: Program, defaults: Assumptions, check: Callable[[Configuration], object]) -> Exploration:
-    """`check` raises `SourceError` for a configuration that no compiler would accept.
+def explore(
+    program: Program, defaults: Assumptions, check: Callable[[Configuration], object], given: Constraints = ()
+) -> Exploration:
+    """`check` raises `SourceError` for a configuration that no compiler would accept. All meet `given`.
 
     Real templates have branches that were never built. They must not cost the branches that happened
     to be tried with them, so the goals of a failed configuration are tried again in smaller groups.
@@ -40,30 +43,50 @@ def explore(program: Program, defaults: Assumptions, check: Callable[[Configurat
     valid: list[Configuration] = []
     failures: list[SourceError] = []
     attempted: set[Constraints] = set()
-    assumed: Assumptions | None = defaults
+    dead_ends: dict[Constraints, None] = {}
     packed: list[Constraints] = []
+    assumed = _assignment(given, dead_ends, defaults)
     most = _ALL
-    while assumed is not None and len(valid) + len(failures) < limits.CONFIGURATIONS:
+    for _ in range(limits.CONFIGURATIONS):
+        known, has_failed = len(dead_ends), False
         try:
             seen.append(program.preprocess(assumed))
+            dead_ends.update(dict.fromkeys(way for _, way in seen[-1].errors if way))
             check(seen[-1])
+            has_failed = bool(valid) and not _stops(seen[-1]) <= _stops(valid[0])
         except SourceError as error:
             if not seen or isinstance(error, LimitError):
                 raise
             failures.append(error)
-            most = len(packed) // 2 or _ALL
-            attempted.update(packed if len(packed) == 1 else ())
-        else:
+            has_failed = True
+            around = [each for each in seen[-1].taken if each.line.start < error.offset < each.end]
+            dead_ends.update(dict.fromkeys(each.constraints for each in around[-1:]))
+        if (
+            len(dead_ends) > known
+            and (other := _assignment(sum(packed, given), dead_ends, defaults)) != assumed
+        ):
+            assumed = other
+            continue
+        if not has_failed:
             valid.append(seen[-1])
+        if not has_failed or len(packed) == 1:
             attempted.update(packed)
-            most = _ALL
-        goals = [goal for goal in _goals(seen, valid) if goal not in attempted]
-        assumed, packed = _pack(goals, most, seen, defaults)
+        most = len(packed) // 2 or _ALL if has_failed else _ALL
+        packed = _pack(given, [goal for goal in _goals(seen, valid) if goal not in attempted], most)
+        if not packed:
+            break
+        assumed = _assignment(sum(packed, given), dead_ends, defaults)
     if not valid:
-        raise failures[0]
+        raise failures[0] if failures else LimitError("every build that was tried stops with `#error`", 0)
     # A branch is out of reach if it stayed untaken in a build that met every condition on its way.
-    unexplored = {b.line.start: b for b in _untaken(seen, valid) if not _met_by(b.constraints, valid)}
+    excluded = {(condition, not holds) for condition, holds in given}
+    doubtful = (each for each in _untaken(seen, valid) if excluded.isdisjoint(each.constraints))
+    unexplored = {each.line.start: each for each in doubtful if not _met_by(each.constraints, valid)}
     return Exploration(valid, list(unexplored.values()))
+
+
+def _stops(configuration: Configuration) -> set[Line]:
+    return {line for line, _ in configuration.errors if line.name == "error"}
 
 
 def _untaken(seen: list[Configuration], valid: list[Configuration]) -> list[Branch]:
@@ -86,7 +109,13 @@ def _goals(seen: list[Configuration], valid: list[Configuration]) -> list[Constr
         if (other, where) not in met
     )
     goals = [branch.constraints for branch in _untaken(seen, valid)]
-    return list(dict.fromkeys(goals + [pair for pair in pairs if not _met_by(pair, valid)]))
+    guesses = (
+        ((Condition("==", (Condition("value", name=name), number(value))), True),)
+        for each in valid
+        for name, values in each.guesses.items()
+        for value in values[1:]
+    )
+    return list(dict.fromkeys(goals + [goal for goal in (*pairs, *guesses) if not _met_by(goal, valid)]))
 
 
 def _mentions_code(macro: Macro) -> bool:
@@ -103,17 +132,32 @@ def _holds(goal: Constraints, assumed: Assumptions) -> bool:
     return all(bool(condition.value(assumed)) == wanted for condition, wanted in goal)
 
 
-def _pack(
-    goals: list[Constraints], most: int, seen: list[Configuration], defaults: Assumptions
-) -> tuple[Assumptions | None, list[Constraints]]:
-    """One assignment that meets up to `most` goals, and keeps clear of the known `#error`s."""
+def _pack(given: Constraints, goals: list[Constraints], most: int) -> list[Constraints]:
+    """Up to `most` goals that one assignment can meet."""
+    packed: list[Constraints] = []
     fixed: dict[str, int | None] = {}
-    packed = list(islice((goal for goal in goals if _extend(fixed, goal)), most))
-    if not packed:
-        return None, []
-    for constraints in dict.fromkeys(constraints for each in seen for _, constraints in each.errors):
-        any(_extend(fixed, ((condition, not wanted),)) for condition, wanted in reversed(constraints))
-    return {**defaults, **fixed}, packed
+    for goal in goals:
+        if len(packed) < most and _extend(fixed, goal if packed else given + goal):
+            packed.append(goal)
+    return packed
+
+
+def _assignment(wanted: Constraints, dead_ends: Iterable[Constraints], defaults: Assumptions) -> Assumptions:
+    """Meets `wanted`, and keeps clear of the known errors where it can."""
+    fixed: dict[str, int | None] = {}
+    for condition in wanted:
+        if not _extend(fixed, (condition,)):
+            fixed = {}
+            _extend(fixed, wanted)
+            break
+    for way in dead_ends:
+        for condition, holds in reversed(way):
+            escape = ((condition, not holds),)
+            again: dict[str, int | None] = {}
+            if _extend(fixed, escape) or _extend(again, escape + wanted):
+                fixed, wanted = again or fixed, escape + wanted
+                break
+    return {**defaults, **fixed}
 
 
 def _extend(fixed: dict[str, int | None], goal: Constraints) -> bool:
@@ -129,19 +173,21 @@ def _extend(fixed: dict[str, int | None], goal: Constraints) -> bool:
                     values.update(dict.fromkeys((*near, 0, 2, 16)))
     budget = _TRIES
 
-    def search(remaining: Constraints, trial: dict[str, int | None]) -> dict[str, int | None] | None:
+    def search(done: int) -> bool:
         nonlocal budget
-        if not remaining:
-            return trial
-        free = [name for name in remaining[0][0].names() if name not in trial]
+        if done == len(goal):
+            return True
+        free = [name for name in goal[done][0].names() if name not in fixed]
         all_set = [(1,) * len(free)] if len(free) > 3 else []
-        for values in (*all_set, *islice(product(*(candidates[name] for name in free)), max(budget, 0))):
+        for values in chain(all_set, product(*(candidates[name] for name in free))):
             budget -= 1
-            wider = {**trial, **dict(zip(free, values, strict=True))}
-            if _holds(remaining[:1], wider) and (solved := search(remaining[1:], wider)) is not None:
-                return solved
-        return None
+            if budget < 0:
+                break
+            fixed.update(zip(free, values, strict=True))
+            if _holds(goal[done : done + 1], fixed) and search(done + 1):
+                return True
+        for name in free:
+            fixed.pop(name, None)
+        return False
 
-    solution = search(goal, dict(fixed))
-    fixed.update(solution or {})
-    return solution is not None
+    return search(0)

@@ -24,8 +24,13 @@ class Encoding:
     codec: str = "utf-8"
     mark: bytes = b""
 
+    @property
+    def errors(self) -> str:
+        """The handler under which text that is not valid Unicode comes back unchanged."""
+        return "surrogateescape" if self.codec == "utf-8" else "surrogatepass"
+
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.codec, "surrogateescape" if self.codec == "utf-8" else "replace")
+        return self.mark + text.encode(self.codec, self.errors)
 
 
 def decode(data: bytes) -> tuple[str, Encoding]:
@@ -35,7 +40,7 @@ def decode(data: bytes) -> tuple[str, Encoding]:
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     encoding = Encoding(_MARKS.get(mark, "utf-8"), mark)
     try:
-        text = data[len(mark) :].decode(encoding.codec, "surrogateescape")
+        text = data[len(mark) :].decode(encoding.codec, encoding.errors)
     except UnicodeDecodeError as error:
         raise UnreadableError(f"it is not valid {encoding.codec}: {error.reason}") from error
     if "\0" in text.rstrip("\0"):

@@ -9,15 +9,16 @@ import re
 from functools import cached_property
 
 from clport.syntax.source import File, SourceError
-from clport.syntax.tokens import BLOCK_COMMENT, SPLICE, Token, tokenize
+from clport.syntax.splices import Joined
+from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING, Token, tokenize
 
-_QUOTED = rf""" "(?:{SPLICE}|[^"\\\r\n]|\\.)*" | '(?:{SPLICE}|[^'\\\r\n]|\\.)*' """
-_LINE_COMMENT = rf"//(?:[^\\\r\n]+|{SPLICE}|\\)*"
-_BLANK = rf"(?:[ \t\f\v\ufeff]|{BLOCK_COMMENT}|{SPLICE})*"
+_OPAQUE = rf"""{BLOCK_COMMENT} | //[^\n]* | {OPEN_STRING}"? | {OPEN_CHARACTER}'?"""
+_BLANK = rf"[ \t\f\v\ufeff]*(?:{BLOCK_COMMENT}[ \t\f\v]*)*"
+# Every alternative starts with a literal, which lets `re` skip the text between them.
 _SCAN = re.compile(
-    rf"""(?:\A|\r\n|\r|\n) (?P<directive> {_BLANK} (?:\#|%:) {_BLANK} (?P<name>\w*)
-            (?: [^\\/"'\r\n]+ | {BLOCK_COMMENT} | {_LINE_COMMENT} | {_QUOTED} | {SPLICE} | [\\"']|/(?!\*))* )
-      | {BLOCK_COMMENT} | {_LINE_COMMENT} | {_QUOTED} | {SPLICE} | (?P<unclosed>/\*)""",
+    rf"""\n (?P<directive> {_BLANK} (?:\#(?!\#)|%:(?!%:)) {_BLANK} (?P<name>\w*)
+            (?: [^/"'\n]+ | {_OPAQUE} | /(?!\*) )* )
+      | {_OPAQUE} | /(?P<unclosed>\*)""",
     re.VERBOSE,
 )
 OPENERS = frozenset({"if", "ifdef", "ifndef"})
@@ -51,15 +52,18 @@ class Line:
 def split_lines(file: File) -> list[Line]:
     lines: list[Line] = []
     base = done = file.base
-    for found in _SCAN.finditer(file.text):
+    joined = Joined(file.text)
+    # The added line end lets the first line be a directive. It moves every match by one.
+    for found in _SCAN.finditer("\n" + joined.text.replace("\r", "\n")):
         if found.lastgroup == "unclosed":
-            raise SourceError("this comment is never closed", base + found.start())
+            raise SourceError("this comment is never closed", base + joined.after_splices(found.start() - 1))
         if found.lastgroup == "directive":
-            start, end = base + found.start("directive"), base + found.end()
+            start = base + joined.before_splices(found.start())
+            body = base + joined.before_splices(found.end("name") - 1)
             if file.text[done - base : start - base].strip():
                 lines.append(Line(file, CODE, done, done, start))
-            lines.append(Line(file, found["name"], start, base + found.end("name"), end))
-            done = end
+            done = base + joined.after_splices(found.end() - 1)
+            lines.append(Line(file, found["name"], start, body, done))
     if done < file.end:
         lines.append(Line(file, CODE, done, done, file.end))
     _link_branches(lines)

@@ -14,7 +14,7 @@ from typing import Protocol
 from clport.syntax import limits
 from clport.syntax.lines import Line
 from clport.syntax.source import LimitError, SourceError
-from clport.syntax.tokens import CHARACTER, NAME, NUMBER, OTHER, STRING, Invocation, Token, tokenize
+from clport.syntax.tokens import CHARACTER, NAME, NUMBER, OTHER, STRING, Invocation, Token, closing, tokenize
 
 
 class Macro:
@@ -49,22 +49,66 @@ class Macro:
         body = self.body
         if body and "##" in (body[0].text, body[-1].text):
             raise SourceError(f"`##` cannot begin or end the macro `{self.name}`", body[0].start)
-        return any(token.text in ("#", "##") for token in body)
+        return any(token.text in ("#", "##") for token in body) or self.has_options
+
+    @cached_property
+    def has_options(self) -> bool:
+        return any(token.text == "__VA_OPT__" for token in self.body) and self.variadic
+
+    @cached_property
+    def pieces(self) -> list[tuple[list[Token], int, bool]]:
+        """The body as runs of plain tokens, each with the parameter after it (or -1) and its spacing."""
+        body, parameters = self.body, self.parameters or {}
+        pieces, start = [], 0
+        for position, token in enumerate(body):
+            if token.text in parameters:
+                pieces.append((body[start:position], parameters[token.text], token.spaced))
+                start = position + 1
+        return [*pieces, (body[start:], -1, False)]
 
 
 Stack = list[Token | Macro]
 
 
 class Expander:
-    def __init__(self, budget: int, special: Callable[[Token, int], Token]) -> None:
+    def __init__(
+        self, budget: int, special: Callable[[Token, int], Token], guess: Callable[[str, str], str]
+    ) -> None:
+        self._guess = guess
         self.macros: dict[str, Macro] = {}
         self.used: dict[Macro, None] = {}
         self.invocation: Invocation | None = None
         self._budget = budget
+        self._floor = 0
+        """What `_budget` may fall to during the current use."""
+        self._in_condition = False
+        self._entered: list[Macro] = []
         self._special = special
         self._depth = 0
 
-    def expand(self, tokens: list[Token]) -> list[Token]:
+    def expand_use(self, use: Invocation, name: Token, following: Following) -> list[Token]:
+        """Expands a macro's name in the code, with whatever it takes from `following`."""
+        self.invocation = use
+        self._floor = max(self._budget - limits.INVOCATION_TOKENS, 0)
+        expanded = self._drain([name], following)
+        self.invocation = None
+        return expanded
+
+    def expand_directive(self, tokens: list[Token]) -> list[Token]:
+        """Leaves the operand of `defined` alone, also where a macro supplies that word."""
+        if self.invocation is None:
+            self._floor = max(self._budget - limits.INVOCATION_TOKENS, 0)
+        self._in_condition = True
+        try:
+            return self._expand(tokens)
+        finally:
+            # After an error in an `#elif` that is never reached, expansion goes on.
+            self._in_condition, self._depth = False, 0
+            for macro in self._entered:
+                macro.disabled = False
+            self._entered.clear()
+
+    def _expand(self, tokens: list[Token]) -> list[Token]:
         """Expands `tokens` with nothing after them, as an argument or a condition is."""
         macros = self.macros
         for token in tokens:
@@ -75,35 +119,34 @@ class Expander:
         self._depth += 1
         if self._depth > limits.MACRO_NESTING:
             raise LimitError(f"macro calls nest deeper than {limits.MACRO_NESTING}", self._site(tokens[0]))
-        expanded = self.drain(list(reversed(tokens)), None)
+        expanded = self._drain(list(reversed(tokens)), None)
         self._depth -= 1
         return expanded
 
-    def drain(self, stack: Stack, following: Following | None) -> list[Token]:
+    def _drain(self, stack: Stack, following: Following | None) -> list[Token]:
         """Expands all of `stack`. A call that it leaves unfinished reads on from `following`."""
         macros = self.macros
         out: list[Token] = []
-        pop = stack.pop
         owed_space = False
         while stack:
-            token = pop()
+            token = stack.pop()
             if type(token) is not Token:
                 token.disabled = False  # type: ignore[union-attr]
                 continue
-            if owed_space and not token.spaced:
-                token = token.copy(True)
-            owed_space = False
-            macro = macros.get(token.text)
-            if macro is None or token.inert:
+            if owed_space:
+                token, owed_space = token.copy(True), False
+            if token.text not in macros or token.inert:
                 out.append(token)
-            elif macro.disabled:
+            elif (macro := macros[token.text]).disabled or (self._in_condition and _awaits_operand(out)):
                 out.append(_made_inert(token))
             elif (replacement := self._replace(token, macro, stack, following)) is None:
                 out.append(token)
             elif replacement:
                 macro.disabled = True
+                if self._in_condition:
+                    self._entered.append(macro)
                 stack.append(macro)
-                stack.extend(reversed(replacement))
+                stack += reversed(replacement)
             else:
                 owed_space = token.spaced
         return out
@@ -111,31 +154,40 @@ class Expander:
     def _site(self, token: Token) -> int:
         return self.invocation.start if self.invocation else token.start
 
+    def _spend(self, tokens: int, at: Token) -> None:
+        self._budget -= tokens
+        if self._budget < self._floor:
+            raise LimitError("macros expand to too many tokens", self._site(at))
+
     def _replace(
         self, name: Token, macro: Macro, stack: Stack, following: Following | None
     ) -> list[Token] | None:
         body = macro.body
         if macro.parameters is None:
             if not body and macro.name in ("__LINE__", "__FILE__", "__COUNTER__"):
-                body = [self._special(name, self._site(name))]
-            tokens = self._substitute(macro, []) if macro.has_operators else body[:]
+                body = [self._special(name, self._line_site(name))]
+            tokens = self._substitute(name, macro, []) if macro.has_operators else body[:]
         else:
             arguments = self._arguments(name, macro, stack, following)
             if arguments is None:
                 return None
-            tokens = self._substitute(macro, arguments)
+            substitute = self._substitute if macro.has_operators else self._fill
+            tokens = substitute(name, macro, arguments)
         self.used[macro] = None
         if self.invocation:
             self.invocation.macros.add(macro.line.start)
-        self._budget -= len(tokens) + 1
-        if self._budget < 0:
-            raise LimitError("macros expand to too many tokens", self._site(name))
+        self._spend(len(body) + 1, name)
         if len(tokens) == 1 and macro.parameters is None:
             tokens[0] = tokens[0].copy(name.spaced)
             tokens[0].alias = name.alias or macro.name
         elif tokens and tokens[0].spaced != name.spaced:
             tokens[0] = tokens[0].copy(name.spaced)
         return tokens
+
+    def _line_site(self, name: Token) -> int:
+        """As in clang, `__LINE__` in a macro's body gives the line where the use ends."""
+        use = self.invocation
+        return name.start if use is None or use.start <= name.start < use.end else use.end - 1
 
     def _arguments(
         self, name: Token, macro: Macro, stack: Stack, following: Following | None
@@ -178,6 +230,7 @@ class Expander:
             elif text in self.macros and self.macros[text].disabled:
                 token = _made_inert(token)
             current.append(token)
+        self._spend(sum(map(len, arguments)), name)
         if macro.variadic and len(arguments) == wanted - 1:
             arguments.append([])
         if len(arguments) != wanted and (wanted or arguments != [[]]):
@@ -185,18 +238,38 @@ class Expander:
             raise SourceError(message, self._site(name))
         return arguments
 
-    def _substitute(self, macro: Macro, arguments: list[list[Token]]) -> list[Token]:
+    def _fill(self, name: Token, macro: Macro, arguments: list[list[Token]]) -> list[Token]:
+        """`_substitute` for the usual macro, which neither pastes nor stringizes."""
+        expanded: dict[int, list[Token]] = {-1: []}
+        out: list[Token] = []
+        owed_space = False
+        for plain, index, spaced in macro.pieces:
+            if index not in expanded:
+                expanded[index] = self._expand(arguments[index])
+            part = expanded[index]
+            if plain:
+                out += [plain[0].copy(True), *plain[1:]] if owed_space else plain
+                owed_space = False
+            spaced |= owed_space
+            owed_space = spaced and not part
+            if part:
+                self._spend(len(part), name)
+                out += part
+                if part[0].spaced != spaced:
+                    out[-len(part)] = part[0].copy(spaced)
+        return out
+
+    def _substitute(self, name: Token, macro: Macro, arguments: list[list[Token]]) -> list[Token]:
         parameters = macro.parameters or {}
         body = macro.body
         expanded: dict[int, list[Token]] = {}
+        if macro.has_options:
+            rest = expanded[len(arguments) - 1] = self._expand(arguments[-1])
+            body = _with_options(body, bool(rest), list(parameters)[-1])
         out: list[Token] = []
-        operators = macro.has_operators
         pasting = stringizing = left_is_empty = False
         for position, token in enumerate(body):
             index = parameters.get(token.text)
-            if index is None and not operators:
-                out.append(token)
-                continue
             if token.text == "##":
                 pasting = True
                 continue
@@ -208,13 +281,15 @@ class Expander:
                 part = [token]
             elif stringizing:
                 part, token, stringizing = [_stringize(arguments[index], token)], body[position - 1], False
+                self._spend(len(part[0].text), name)
             elif pasting or after == "##":
                 part = arguments[index]
             else:
                 if index not in expanded:
-                    expanded[index] = self.expand(arguments[index])
+                    expanded[index] = self._expand(arguments[index])
                 part = expanded[index]
-            if pasting and not left_is_empty:
+            self._spend(len(part), name)
+            if pasting and out and not left_is_empty:
                 if macro.variadic and index == len(parameters) - 1 and out[-1].text == ",":
                     out[-1:] = [out[-1], *part] if part else []  # GNU's `, ## __VA_ARGS__`
                     left_is_empty = not part
@@ -230,10 +305,13 @@ class Expander:
 
     def _paste(self, left: Token, right: Token) -> list[Token]:
         text = left.text + right.text
+        self._spend(len(text) // 8, left)  # repeated pasting can double one token's length
         if left.kind == NAME and (right.kind == NAME or right.text.isalnum()):
             kind = NAME
+            if right.kind == NAME and text not in self.macros and right.text not in self.macros:
+                text = left.text + self._guess(left.text, right.text)
         elif text[:2] not in ("//", "/*") and len(read := tokenize(text)) == 1:
-            kind = read[0].kind
+            kind, text = read[0].kind, read[0].text
         elif NAME in (left.kind, right.kind) or NUMBER in (left.kind, right.kind):
             # Either side may be a call of a macro that only the host defines.
             return [left, right]
@@ -250,6 +328,31 @@ class Following(Protocol):
     def opens_call(self) -> bool: ...
 
     def take(self) -> Token | None: ...
+
+
+def _awaits_operand(tokens: list[Token]) -> bool:
+    last = [token.text for token in tokens[-2:]]
+    return last[-1:] == ["defined"] or last == ["defined", "("]
+
+
+def _with_options(body: list[Token], present: bool, variadic: str) -> list[Token]:
+    """Resolves each `__VA_OPT__(...)`. One that drops out leaves the empty parameter, for `##` to see."""
+    resolved: list[Token] = []
+    index = 0
+    while index < len(body):
+        token = body[index]
+        if token.text == "__VA_OPT__":
+            if [each.text for each in body[index + 1 : index + 2]] != ["("]:
+                raise SourceError("`__VA_OPT__` needs parentheses", token.start)
+            if resolved and resolved[-1].text == "#":
+                raise SourceError("`#__VA_OPT__` is not supported", token.start)
+            start, index = index + 2, closing(body, index + 1)
+            empty = Token(NAME, variadic, token.start, token.end, token.spaced)
+            resolved += body[start:index] if present else [empty]
+        else:
+            resolved.append(token)
+        index += 1
+    return resolved
 
 
 def _made_inert(token: Token) -> Token:

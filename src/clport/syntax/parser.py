@@ -1,20 +1,18 @@
 """Runs the grammar's LALR tables over a list of tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache
 from typing import Any
 
 from clport.syntax import builders, tables
-from clport.syntax.source import SourceError
+from clport.syntax.source import ParseError
 from clport.syntax.terminals import Terminals
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
 
+__all__ = ["ParseError", "parse", "run"]
+
 _Builder = Callable[[list[Any]], Any]
-
-
-class ParseError(SourceError):
-    """The tokens are not OpenCL C."""
 
 
 @cache
@@ -26,35 +24,53 @@ def _rules() -> list[tuple[str, int, _Builder | None, bool]]:
     ]
 
 
-def parse(tokens: list[Token], typedefs: set[str]) -> list[Node]:
-    """The declarations and functions in `tokens`. Adds the types that they define to `typedefs`."""
-    terminals = Terminals(tokens, typedefs)
-    actions, _, start, accept = tables.load()
+@cache
+def _state_after(below: int, rule: str, lookahead: str) -> int:
+    """The state after reducing to `rule`, and then by every rule that only passes its child on.
+
+    An operand climbs up to six such rules, so remembering where it ends saves most reductions.
+    """
+    actions = tables.load().actions
+    state = actions[below][rule]
+    action = actions[state].get(lookahead, 0)
+    if action < 0 and _rules()[~action][2] is None:
+        return _state_after(below, _rules()[~action][0], lookahead)
+    return state
+
+
+def parse(tokens: list[Token], typedefs: set[str], values: Container[str] = ()) -> list[Node]:
+    """The declarations and functions in `tokens`. Adds the types that they define to `typedefs`.
+
+    `values` are the functions and variables that the source declares outside `tokens`.
+    """
+    return run(Terminals(tokens, typedefs, values))
+
+
+def run(terminals: Terminals) -> list[Node]:
+    actions, _, state, accept = tables.load()
     rules, leads = _rules(), terminals.leads
-    states: list[int] = [start]
+    states: list[int] = [state]
     values: list[Any] = []
     for kind, token in zip([*terminals.kinds, tables.END], [*terminals.tokens, None], strict=True):
-        action = actions[states[-1]].get(kind)
-        while action is not None and action < 0:
+        while (action := actions[state].get(kind)) is not None and action < 0:
             name, length, build, splices = rules[~action]
             if build is None:
-                states[-1] = state = actions[states[-2]][name]
-            else:
-                cut = len(values) - length
-                children = values[cut:]
-                del values[cut:], states[cut + 1 :]
-                value = build(_flattened(children) if splices else children)
+                del states[-1]
+            elif length:
+                children = values[-length:]
+                values[-length:] = (build(_flattened(children) if splices else children),)
+                del states[-length:]
                 if leads and name in ("statement", "declaration"):
-                    value.first = leads.get(value.first, value.first)
-                values.append(value)
-                states.append(state := actions[states[-1]][name])
+                    values[-1].first = leads.get(values[-1].first, values[-1].first)
+            else:
+                values.append(build([]))
+            states.append(state := _state_after(states[-1], name, kind))
+        if action is None:
             if state == accept and token is None:
                 return list(values[-1])
-            action = actions[state].get(kind)
-        if action is None:
             what = f"`{token.text}`" if token else "end of file"
-            raise ParseError(f"unexpected {what}", (token or tokens[-1]).shown_at)
-        states.append(action)
+            raise ParseError(f"unexpected {what}", (token or terminals.tokens[-1]).shown_at)
+        states.append(state := action)
         values.append(token)
     raise AssertionError("the end of input is always accepted or refused")
 

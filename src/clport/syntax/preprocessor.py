@@ -15,6 +15,7 @@ from pathlib import Path
 
 from clport.syntax import encoding, limits
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
+from clport.syntax.definitions import Definitions
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import Expander, Macro
 from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
@@ -57,6 +58,8 @@ class Configuration:
     inclusions: set[File] = field(default_factory=set)
     """The included files that had any effect."""
     invocations: list[Invocation] = field(default_factory=list)
+    guesses: dict[str, list[int]] = field(default_factory=dict)
+    """Open macros that were pasted to form a macro's name, with the values that would form one."""
     choices: dict[Line, Line] = field(default_factory=dict)
     """For each `#if` that was reached, the directive whose branch was taken."""
 
@@ -81,6 +84,7 @@ class Program:
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self._lines: dict[File, list[Line]] = {}
+        self.definitions = Definitions(self.sources, self.lines, self.macro)
         values = {**dict.fromkeys(_SPECIAL_MACROS, ""), **defines}
         heads = (f"#define {key} {NEWLINE.sub(' ', value)}\n" for key, value in values.items())
         self.command_line = self.sources.add("<command line>", "".join(heads))
@@ -102,6 +106,8 @@ class Program:
         return None if line.name == CODE else line
 
     def preprocess(self, assumed: Assumptions) -> Configuration:
+        if len(self.sources.main.text) > limits.FILE_BYTES:
+            raise LimitError(f"the source is larger than {limits.FILE_BYTES >> 20} MiB", 0)
         try:
             return _Run(self, assumed).finish()
         finally:
@@ -130,6 +136,8 @@ class Program:
                 text, _ = encoding.read(path)
             except encoding.UnreadableError as error:
                 raise IncludeError(f"cannot read `{path}`: {error}", line.start) from error
+            if self.sources.files[-1].end - self.command_line.end + len(text) > limits.INCLUDED_BYTES:
+                raise LimitError(f"more than {limits.INCLUDED_BYTES >> 20} MiB are included", line.start)
             self.includes[line.start, path] = self.sources.add(str(path), text, (line.start, line.end))
         return self.includes[line.start, path]
 
@@ -145,7 +153,7 @@ class _Run:
         self._program = program
         self._result = Configuration(assumed)
         megabytes = 1 + len(program.sources.main.text) // (1 << 20)
-        self._expander = Expander(limits.EXPANDED_TOKENS * megabytes, self._special)
+        self._expander = Expander(limits.EXPANDED_TOKENS * megabytes, self._special, self._guess)
         self._macros = self._expander.macros
         self._settled: set[str] = set()
         self._constraints: Constraints = ()
@@ -157,37 +165,46 @@ class _Run:
         self._position = 0
 
     def finish(self) -> Configuration:
-        out, macros, expander = self._result.tokens, self._macros, self._expander
+        out, macros = self._result.tokens, self._macros
         while self._position < len(self._run) or self._next_run():
-            token = self._run[self._position]
-            self._position += 1
-            if token.text not in macros:
-                out.append(token)
-                continue
-            use = expander.invocation = Invocation(token)
-            expanded = expander.drain([token], self)
-            expander.invocation = None
-            if not use.macros:
-                out.append(token)
-                continue
-            self._result.invocations.append(use)
-            use.tokens = [each.copy(each.spaced) for each in expanded]
-            for index, each in enumerate(use.tokens):
-                each.invocation, each.index = use, index
-            out.extend(use.tokens)
+            run, start = self._run, self._position
+            for position in range(start, len(run)):
+                if run[position].text in macros:
+                    out += run[start:position]
+                    self._position = position + 1
+                    out += self._use(run[position])
+                    break
+            else:
+                out += run[start:]
+                self._position = len(run)
+            if len(out) > limits.CONFIGURATION_TOKENS:
+                message = f"the source has more than {limits.CONFIGURATION_TOKENS:,} tokens"
+                raise LimitError(message, out[-1].site)
         return self._result
+
+    def _use(self, name: Token) -> list[Token]:
+        use = Invocation(name)
+        expanded = self._expander.expand_use(use, name, self)
+        if not use.macros:
+            return [name]
+        self._result.invocations.append(use)
+        use.adopt(expanded)
+        return use.tokens
 
     def opens_call(self) -> bool:
         # A directive between a name and its `(` ends the search, as in clang.
         return self._position < len(self._run) and self._run[self._position].text == "("
 
     def take(self) -> Token | None:
-        if self._position == len(self._run) and not self._next_run():
-            return None
+        use = self._expander.invocation
+        assert use
+        if self._position == len(self._run):
+            file_at = self._program.sources.file_at
+            if not self._next_run() or file_at(self._run[0].start) is not file_at(use.start):
+                return None
         token = self._run[self._position]
         self._position += 1
-        assert self._expander.invocation
-        self._expander.invocation.end = token.end
+        use.end = token.end
         return token
 
     def _next_run(self) -> bool:
@@ -257,7 +274,7 @@ class _Run:
     def _include(self, line: Line) -> Iterator[list[Token]]:
         tokens = line.tokens
         if tokens and tokens[0].kind == NAME:
-            tokens = self._expander.expand(tokens)
+            tokens = self._expander.expand_directive(tokens)
         found = re.match(r'"([^"]+)"|<([^>]+)>', "".join(token.text for token in tokens))
         if not found:
             raise IncludeError("this `#include` does not name a file", line.start)
@@ -295,19 +312,21 @@ class _Run:
             last = line.name in ("else", "endif")
             try:
                 condition = number(1) if last else self._condition(lines, index)
-            except SourceError:
-                if chosen is None:
+            except SourceError as error:
+                if chosen is None or isinstance(error, LimitError):
                     raise
                 break  # a compiler never reads the conditions after the branch that it takes
             is_open = bool(condition.names())
             holds = bool(condition.value(self._result.assumed))
             constraints = (*reached, (condition, True)) if is_open else reached
+            if len(constraints) > limits.OPEN_CONDITIONS:
+                raise LimitError(f"more than {limits.OPEN_CONDITIONS} conditions lead here", line.start)
             takes = holds and chosen is None
             if takes:
                 chosen = index, constraints
             if (is_open or holds) and len(constraints) > len(self._constraints):
                 inside = lines[index + 1 : line.next_branch]
-                has_code = group_has_code if line.name == "endif" else any(map(_matters, inside))
+                has_code = group_has_code if line.name == "endif" else _has_code(inside)
                 group_has_code |= has_code
                 branch = Branch(line, constraints, lines[line.next_branch or index].start, has_code)
                 (self._result.taken if takes else self._result.skipped).append(branch)
@@ -328,7 +347,7 @@ class _Run:
                 return number(1)
             leaf = self._lookup("defined", name)
             return Condition("!", (leaf,)) if line.name.endswith("ndef") else leaf
-        tokens = self._expander.expand(_protect_defined(line.tokens))
+        tokens = self._expander.expand_directive(line.tokens)
         return ConditionParser(tokens, line.start, self._lookup).parse()
 
     def _lookup(self, operator: str, name: str) -> Condition:
@@ -345,11 +364,22 @@ class _Run:
             return Condition(operator, name=name)
         return number(0)
 
+    def _guess(self, stem: str, name: str) -> str:
+        """The number that an open macro stands for, where pasting it must give a macro of the source."""
+        is_open = name.isupper() and name not in self._settled and self._program.is_open(name)
+        numbers = self._program.definitions.numbers_after(stem) if is_open else []
+        if not numbers or not self._expander.invocation:
+            return name
+        self._result.guesses[name] = numbers
+        self._expander.invocation.is_guessed = True
+        assumed = self._result.assumed.get(name)
+        return str(assumed if assumed in numbers else numbers[0])
+
     def _special(self, name: Token, site: int) -> Token:
-        where = self._program.sources.locate(site)
+        file = self._program.sources.file_at(site)
         if name.text == "__FILE__":
-            return Token(STRING, f'"{Path(where.file).name}"', name.start, name.end, name.spaced)
-        value = where.line if name.text == "__LINE__" else self._counter
+            return Token(STRING, f'"{Path(file.name).name}"', name.start, name.end, name.spaced)
+        value = file.line_index(site) + 1 if name.text == "__LINE__" else self._counter
         self._counter += name.text == "__COUNTER__"
         return Token(NUMBER, str(value), name.start, name.end, name.spaced)
 
@@ -359,17 +389,14 @@ def _guards(name: str, line: Line) -> bool:
     return line.name == "define" and [token.text for token in line.tokens] == [name]
 
 
+def _has_code(lines: list[Line]) -> bool:
+    """A branch that opens with `#error` is never built, whatever else it holds."""
+    matters = (line for line in lines if line.name == "error" or line.name in OPENERS or _matters(line))
+    first = next(matters, None)
+    return first is not None and first.name != "error" and any(map(_matters, lines))
+
+
 def _matters(line: Line) -> bool:
     if line.name == "pragma":
         return "OPENCL" not in line.text
     return line.name in ("define", "undef", "include") or (line.name == CODE and bool(line.tokens))
-
-
-def _protect_defined(tokens: list[Token]) -> list[Token]:
-    protected = list(tokens)
-    for index, token in enumerate(tokens[:-1]):
-        if token.text == "defined":
-            operand = min(index + 1 + (tokens[index + 1].text == "("), len(tokens) - 1)
-            protected[operand] = tokens[operand].copy(True)
-            protected[operand].inert = True
-    return protected

@@ -25,6 +25,10 @@ class IncludeError(SourceError):
     """An included file is missing, unreadable or includes itself."""
 
 
+class ParseError(SourceError):
+    """The tokens are not OpenCL C."""
+
+
 class LimitError(SourceError):
     """The source is past one of the limits in `limits.py`."""
 

@@ -2,23 +2,28 @@
 
 C needs to know which names are types. In a template the host defines some of them, so a name that is
 declared nowhere is judged by its neighbours: `T x`, `(T *)`, `VECTOR(T, 4) x`, `FUNC(f)(x)`.
+Where a wrong guess could hide an assignment, a jump, a call or an address-of, parsing fails instead.
 """
 
 from __future__ import annotations
 
-from clport.syntax import limits
+import re
+from collections.abc import Container
+
+from clport.syntax import limits, scopes
 from clport.syntax.conditions import PRECEDENCE
-from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, TYPE_NAMES
-from clport.syntax.source import LimitError
+from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_standard_function
+from clport.syntax.scopes import Meaning, Scopes
+from clport.syntax.source import LimitError, ParseError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Token, closing
 
 _FIXED = {
     **dict.fromkeys(PRECEDENCE, "OPERATOR"),
-    **{text: text for text in (*KEYWORDS, *"()[]{},;:?=.*&+-^", "...")},
+    **{text: text for text in (*KEYWORDS, *"()[]{},;:?=.*&+-^", "...", "_Generic")},
     **dict.fromkeys(["*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|="], "COMPOUND_ASSIGNMENT"),
     **dict.fromkeys(("sizeof", "vec_step", "__alignof__", "__alignof", "_Alignof"), "SIZEOF"),
     **dict.fromkeys(PRIMITIVES, "PRIMITIVE"),
-    **dict.fromkeys(QUALIFIERS, "QUALIFIER"),
+    **dict.fromkeys(QUALIFIERS - {"pipe"}, "QUALIFIER"),
     "!": "PREFIX",
     "~": "PREFIX",
     "++": "STEP",
@@ -28,11 +33,19 @@ _FIXED = {
     "union": "RECORD",
 }
 _LITERALS = {NUMBER: "CONSTANT", CHARACTER: "CONSTANT", STRING: "STRING"}
-ANNOTATIONS = frozenset({"__attribute__", "__attribute", "_Pragma", "_Alignas", "__declspec"})
+ANNOTATIONS = frozenset(
+    {"__attribute__", "__attribute", "_Pragma", "_Alignas", "__declspec", "_Static_assert"}
+)
 TYPEOF = frozenset({"typeof", "__typeof", "__typeof__"})
 ASM = frozenset({"asm", "__asm", "__asm__"})
-_STATEMENT_STARTS = frozenset({"", ";", "{", "}"})
-_ENDS_OPERAND = frozenset({"NAME", "CONSTANT", "]", "if", "while", "switch", "for", "SIZEOF"})
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_BRACKETS = frozenset("()[]{}")
+_NOTABLE = ANNOTATIONS | {"__extension__"}
+_ENDS_OPERAND = frozenset({"NAME", "CONSTANT", "]", "if", "while", "switch", "for", "SIZEOF", "_Generic"})
+_SPECIFIERS = frozenset({"QUALIFIER", "PRIMITIVE", "RECORD", "enum"})
+_EFFECTS = frozenset({"=", "COMPOUND_ASSIGNMENT", "STEP", "&", ";", "{", *KEYWORDS})
+_TYPE_LIKE = re.compile(r"(?:(?i:type|ptr)|_t)\d*$")
+_ATTRIBUTE_LIKE = re.compile(r"align|attr", re.IGNORECASE)
 
 
 class Folded(Token):
@@ -56,161 +69,332 @@ def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, T
     kept: list[Token] = []
     leads: dict[Token, Token] = {}
     lead: Token | None = None
-    index = 0
-    while index < len(tokens):
-        token = tokens[index]
-        if token.text in ANNOTATIONS and index + 1 < len(tokens) and tokens[index + 1].text == "(":
-            lead, index = lead or token, closing(tokens, index + 1)
-        elif token.kind == PRAGMA or token.text == "__extension__":
-            lead = lead or token
+    done = 0
+    notable = [i for i, token in enumerate(tokens) if token.text in _NOTABLE or token.kind == PRAGMA]
+    for index in notable:
+        token, end = tokens[index], index
+        if index < done:
+            continue
+        if token.text in ANNOTATIONS:
+            if index + 1 == len(tokens) or tokens[index + 1].text != "(":
+                continue
+            end = closing(tokens, index + 1)
+        if index > done and lead:
+            leads[tokens[done]], lead = lead, None
+        kept += tokens[done:index]
+        lead, done = lead or token, end + 1
+    if lead and done < len(tokens):
+        leads[tokens[done]] = lead
+    return kept + tokens[done:], leads
+
+
+def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
+    """For the index of each opening bracket, that of its closing one."""
+    pairs: dict[int, int] = {}
+    unclosed: list[int] = []
+    for index, token in enumerate(tokens):
+        if token.text not in _BRACKETS:
+            continue
+        if token.text in _CLOSERS:
+            unclosed.append(index)
+            if len(unclosed) > limits.BRACKET_NESTING:
+                raise LimitError(f"brackets nest deeper than {limits.BRACKET_NESTING}", token.shown_at)
+        elif not unclosed:
+            raise ParseError(f"this `{token.text}` closes nothing", token.shown_at)
+        elif _CLOSERS[tokens[unclosed[-1]].text] == token.text:
+            pairs[unclosed.pop()] = index
         else:
-            if lead:
-                leads[token], lead = lead, None
-            kept.append(token)
-        index += 1
-    return kept, leads
+            break
+    if unclosed:
+        opener = tokens[unclosed[-1]]
+        raise ParseError(f"this `{opener.text}` is never closed", opener.shown_at)
+    return pairs
 
 
 class Terminals:
     """`kinds[i]` is the terminal of `tokens[i]`."""
 
-    def __init__(self, tokens: list[Token], typedefs: set[str]) -> None:
+    def __init__(self, tokens: list[Token], typedefs: set[str], values: Container[str] = ()) -> None:
         self.kinds: list[str] = []
         self.tokens: list[Token] = []
-        self._typedefs = typedefs
-        self._declared: dict[str, int] = {}
-        """Variables in scope, with the brace depth that declares each."""
-        self._input, self.leads = without_annotations(tokens)
+        try:
+            self._input, self.leads = without_annotations(tokens)
+        except SourceError as error:
+            raise ParseError(error.message, error.offset) from None
         self._texts = [token.text for token in self._input] + [""] * 4
-        self._brackets: list[str] = []
-        self._has_type = False
-        self._typedef_depth: int | None = None
+        self._closers = _pair_brackets(self._input)
+        self._scopes = Scopes(typedefs)
+        self._values = values
+        self._host_types: set[str] = set()
+        self._host_values: set[str] = set()
+        """Undeclared names, by what their neighbours have shown them to be so far."""
+        self._statement_ends: set[int] = set()
+        """The last token of each host's macro that is a statement with no `;`."""
         self._classify()
 
     def _classify(self) -> None:
-        index = 0
-        while index < len(self._input):
-            token = self._input[index]
-            end = index
-            kind = _FIXED.get(token.text)
-            if kind is None:
-                if token.kind == NAME:
-                    kind, end = self._word(index)
-                    if end > index or kind == "for":
-                        lead = self.leads.get(token)
-                        token = Folded(self._input[index : end + 1], "for" if kind == "for" else "")
-                        if lead:
-                            self.leads[token] = lead
-                else:
-                    kind = _LITERALS.get(token.kind, "?unknown")
-            self._track(kind, token)
-            self.kinds.append(kind)
-            self.tokens.append(token)
-            index = end + 1
+        kinds, tokens, texts, ends = self.kinds, self.tokens, self._texts, self._statement_ends
+        see, tracked = self._scopes.see, scopes.TRACKED
+        previous, end = "", -1
+        for index, token in enumerate(self._input):
+            if index <= end:
+                continue
+            kind, end = _FIXED.get(token.text), index
+            if kind is None and token.kind == NAME:
+                kind, end = self._word(index, previous)
+                if end > index or kind == "for":
+                    token = self._folded(index, end, "for" if kind == "for" else "")
+            elif kind is None:
+                kind = _LITERALS.get(token.kind, "?unknown")
+            elif token.text == "typedef":
+                self._scopes.level.is_typedef = True
+            if kind in tracked:
+                see(kind, previous, texts[end + 1])
+            if kind:
+                kinds.append(previous := kind)
+                tokens.append(token)
+            else:
+                self.leads[self._input[end + 1]] = self.leads.get(token, self._input[index])
+            if ends and end in ends:
+                see(";", previous, texts[end + 1])
+                kinds.append(previous := ";")
+                tokens.append(token)
 
-    def _track(self, kind: str, token: Token) -> None:
-        if kind in ("QUALIFIER", "*"):
-            if token.text == "typedef":
-                self._typedef_depth = len(self._brackets)
-            return
-        had_type = self._has_type
-        self._has_type = kind in ("TYPE_NAME", "PRIMITIVE")
-        if kind == "NAME":
-            if self.kinds and self.kinds[-1] in ("RECORD", "enum"):
-                self._has_type = True
-            elif self._typedef_depth == len(self._brackets):
-                self._typedefs.add(token.text)
-            elif had_type and "record" not in self._brackets:
-                self._declared.setdefault(token.text, self._brackets.count("{"))
-        elif kind in ("(", "[", "{"):
-            is_record = kind == "{" and (had_type or self.kinds[-1:] in (["RECORD"], ["enum"]))
-            self._brackets.append("record" if is_record else kind)
-            if len(self._brackets) > limits.BRACKET_NESTING:
-                raise LimitError(f"brackets nest deeper than {limits.BRACKET_NESTING}", token.shown_at)
-        elif kind in (")", "]", "}") and self._brackets:
-            closed = self._brackets.pop()
-            self._has_type = closed == "record"
-            if closed == "{":
-                depth = self._brackets.count("{")
-                self._declared = {name: at for name, at in self._declared.items() if 0 < depth >= at}
-        elif kind == ";" and self._typedef_depth == len(self._brackets):
-            self._typedef_depth = None
+    def _folded(self, index: int, end: int, text: str) -> Token:
+        folded = Folded(self._input[index : end + 1], text)
+        if lead := self.leads.get(self._input[index]):
+            self.leads[folded] = lead
+        return folded
 
-    def _word(self, index: int) -> tuple[str, int]:
-        """The terminal that starts at `index`, and the index of its last token."""
-        texts = self._texts
+    def _word(self, index: int, previous: str) -> tuple[str, int]:
+        """The terminal that starts at `index`, or "" for an annotation, and the index of its last token."""
+        texts, known = self._texts, self._scopes
         text = texts[index]
-        previous = self.kinds[-1] if self.kinds else ""
         if previous in (".", "MEMBER", "goto", "RECORD", "enum"):
             return "NAME", index
-        end = closing(self._input, index + 1) if texts[index + 1] == "(" else index
-        if self._has_type:
-            names_function = end > index and (texts[end + 1] == "(" or self._is_name(end + 1))
-            if self._is_name(end + 1) and not self._brackets:
-                return "QUALIFIER", end  # `float INLINE f(...)`
-            return "NAME", end if names_function else index
-        if text in self._declared:
+        if known.level.expects_name:
+            return self._declared(index)
+        meaning = known.meanings.get(text)
+        if meaning and meaning is not Meaning.TYPE:
             return "NAME", index
-        if text in TYPE_NAMES or text in self._typedefs:
+        if texts[index + 1] == ":" and self._starts_statement(previous):
+            return "NAME", index
+        if known.is_type(text):
             return "TYPE_NAME", index
         if text in TYPEOF:
-            return "TYPE_NAME", end
+            return "TYPE_NAME", self._end(index)
         if text in ASM:
-            opening = next((i for i in range(index, index + 4) if texts[i] == "("), None)
-            return ("ASSEMBLY", closing(self._input, opening)) if opening else ("NAME", index)
-        return self._undeclared(index, end, previous)
+            return self._assembly(index)
+        if text == "pipe" and self._starts_specifiers(index + 1):
+            return "QUALIFIER", index  # an ordinary name before OpenCL C 2.0
+        if text in self._values:
+            return "NAME", index
+        return self._undeclared(index, previous)
 
-    def _undeclared(self, index: int, end: int, previous: str) -> tuple[str, int]:
+    def _declared(self, index: int) -> tuple[str, int]:
+        """A name that follows a type."""
+        texts, level = self._texts, self._scopes.level
+        end = self._end(index)
+        if self._is_name(end + 1) and texts[index].isupper() and self._is_inert(index, end):
+            return "QUALIFIER", end  # `float INLINE f(...)`, `float* RESTRICT p`
+        level.tag = scopes.OTHER
+        if end > index and texts[end + 1] == "(" and level.holds == scopes.FILE:
+            level.expects_name = False
+            return "NAME", end  # `float FUNC(f)(...)`
+        self._scopes.declare(texts[index], texts[index + 1] == "[" or "*" in self.kinds[-2:])
+        return "NAME", index
+
+    def _assembly(self, index: int) -> tuple[str, int]:
+        texts = self._texts
+        opening = next((i for i in range(index, index + 4) if texts[i] == "("), None)
+        if opening is None or not all(word in QUALIFIERS for word in texts[index + 1 : opening]):
+            if opening and "goto" in texts[index:opening]:
+                raise ParseError("`asm goto` is not supported", self._input[index].shown_at)
+            return "NAME", index
+        end = self._closers[opening]
+        for at in range(opening, end):
+            calls = self._is_name(at) and texts[at + 1] == "(" and not is_standard_function(texts[at])
+            if calls or texts[at] == "{":
+                raise ParseError("an operand of `asm` cannot run other code", self._input[at].shown_at)
+        return "ASSEMBLY", end
+
+    def _undeclared(self, index: int, previous: str) -> tuple[str, int]:
+        texts, end = self._texts, self._end(index)
+        after = texts[end + 1]
+        if self._starts_statement(previous):
+            if after in ("for", "while", "do") and "unroll" in texts[index].lower():
+                return "", end
+            inside = texts[index + 2 : end]
+            if inside.count(";") == 2 and "{" not in inside:
+                return "for", index  # `unroll_for (a; b; c)`
+            if self._is_whole_statement(index, end):
+                self._statement_ends.add(end)
+                return "NAME", index
+        kind = self._guess(index, end, previous)
+        if kind is None or not self._is_inert(index, end):
+            if end == index and (previous, after) != ("(", ")"):
+                self._host_values.add(texts[index])
+            return "NAME", index
+        if kind == "TYPE_NAME":
+            self._host_types.add("".join(texts[index : end + 1]))
+        return kind, end
+
+    def _is_whole_statement(self, index: int, end: int) -> bool:
+        """Whether a host's macro needs no `;`. Before a statement, it could as well be a loop's head."""
         texts = self._texts
         after = texts[end + 1]
-        in_head = self._brackets == ["("]
-        if end > index and texts[index + 2 : end].count(";") == 2 and "{" not in texts[index + 2 : end]:
-            return "for", index  # `unroll_for (a; b; c)`
-        if end > index and after == "(" and previous != "(":
-            return "NAME", end
-        if in_head and previous in ("(", ",") and after in (",", ")") and self._in_parameters():
-            return "HOST_PARAMETERS", end
-        if self._is_name(end + 1) or _FIXED.get(after) in ("QUALIFIER", "PRIMITIVE", "RECORD"):
-            return ("QUALIFIER" if self._type_follows(end + 1) else "TYPE_NAME"), end
-        if previous == "QUALIFIER" and after in ("*", ")", "(", ","):
-            return "TYPE_NAME", end
+        if after == "}":
+            return True
+        if end == index:
+            return False
+        if after not in ("{", "(", "*", "++", "--") and self._input[end + 1].kind != NAME:
+            return False
+        if ";" in texts[index:end]:
+            return True  # `LOOP(n, i, { ... })`
+        is_attribute = _ATTRIBUTE_LIKE.search(texts[index]) or _TYPE_LIKE.search(texts[index])
+        return not is_attribute and self._starts_specifiers(end + 1) and self._type_follows(end + 1)
+
+    def _guess(self, index: int, end: int, previous: str) -> str | None:
+        """The terminal for the name or call at `index`, unless it is an ordinary operand."""
+        texts, holds = self._texts, self._scopes.level.holds
+        after = texts[end + 1]
+        if end > index and after == "(":
+            return "NAME"  # `FUNC_CALL(f)(x)`
+        if holds == scopes.HEAD and previous in ("(", ",") and after in (",", ")"):
+            return "HOST_PARAMETERS"
+        if self._starts_specifiers(end + 1):
+            if self._type_follows(end + 1):
+                return "QUALIFIER"
+            return "TYPE_NAME" if self._may_declare(index, end, previous) else None
+        if previous == "QUALIFIER" and (after in ("*", ")", ",") or (after == "(" and end == index)):
+            return "TYPE_NAME"
         if after == "*":
-            rest = end + 1
-            while texts[rest] == "*" or texts[rest] in QUALIFIERS:
-                rest += 1
-            declares = self._is_name(rest) and texts[rest + 1] in ("=", ";", ",", "[", ")", "(")
-            starts = previous in _STATEMENT_STARTS or (in_head and self._in_parameters())
-            if texts[rest] == ")" or (declares and starts):
-                return "TYPE_NAME", end
-        if previous == "(" and after == ")" and self._is_cast(end + 2):
-            return "TYPE_NAME", end
-        return "NAME", end if end > index and after == "(" else index
+            name = self._past_pointers(end + 1)
+            if texts[name] == ")" or (texts[name] == "," and holds != scopes.BLOCK):
+                return "TYPE_NAME"
+            starts = self._starts_statement(previous)
+            starts |= previous in ("", ";", "{", "}") and holds in (scopes.FILE, scopes.RECORD)
+            starts |= previous in ("(", ",") and holds == scopes.HEAD
+            starts |= previous == "(" and holds == scopes.FOR
+            declares = self._is_name(name) and texts[name + 1] in ("=", ";", ",", "[", ")", "(")
+            if starts and declares:
+                return "TYPE_NAME" if self._may_declare(index, end, previous) else None
+        if previous == "(" and after == ")" and self._is_cast(index, end):
+            return "TYPE_NAME"
+        return None
+
+    def _may_declare(self, index: int, end: int, previous: str) -> bool:
+        """`X y = 1;` and `X f(y);` may also be a host's statement, and then an assignment or a call."""
+        if not self._starts_statement(previous) or self._is_host_type(index, end):
+            return True
+        name = self._past_pointers(end + 1)
+        if self._texts[name + 1] == "(":
+            return False
+        text = self._texts[name]
+        is_new = text not in self._scopes.meanings and text not in self._values
+        if is_new or self._texts[name + 1] in (";", ","):
+            return is_new or self._texts[end + 1] != "*"
+        raise self._ambiguity(index, "a type or a statement")
+
+    def _is_cast(self, index: int, end: int) -> bool:
+        """Whether the parentheses around a name or a call hold a type."""
+        texts, operand = self._texts, end + 2
+        before = self.kinds[-2] if len(self.kinds) > 1 else ""
+        if before in _ENDS_OPERAND or operand >= len(self._input):
+            return False
+        token = self._input[operand]
+        if token.text == "(":
+            return "sub_group" not in texts[index] and not is_standard_function(texts[index])
+        if token.text in ("*", "&", "-", "+", "++", "--"):
+            return self._is_host_type(index, end) or self._takes_prefix(index, operand)
+        if token.text in ("~", "!", "sizeof", "vec_step", "{"):
+            return token.text != "{" or before != ")"
+        return token.kind in _LITERALS or self._is_name(operand)
+
+    def _takes_prefix(self, index: int, operator: int) -> bool:
+        """Whether the operator in `(X) * y`, `(X) ++y` or `(X) & y` is unary, judging by `y`."""
+        texts = self._texts
+        if texts[operator] in ("++", "--"):
+            return self._is_name(operator + 1)
+        name = operator + 1
+        while texts[name] == "(":
+            name += 1
+        meaning = self._scopes.meanings.get(texts[name])
+        if meaning is None or texts[operator] in "+-":
+            return False
+        if meaning is Meaning.POINTER and name == operator + 1 and texts[name + 1] not in ("[", "->"):
+            return True
+        may_be_address = meaning is not Meaning.TYPE and texts[name + 1] in (
+            ")",
+            "[",
+            ".",
+            ";",
+            ",",
+            "+",
+            "-",
+        )
+        may_be_type = texts[index] not in self._host_values and self._is_inert(index, operator - 2)
+        if texts[operator] == "&" and may_be_address and may_be_type:
+            raise self._ambiguity(index, "a type or a value")
+        return False
+
+    def _ambiguity(self, index: int, readings: str) -> ParseError:
+        token = self._input[index]
+        return ParseError(f"`{token.text}` is not defined, and may be {readings}", token.shown_at)
+
+    def _is_host_type(self, index: int, end: int) -> bool:
+        texts = self._texts
+        if texts[index] in self._host_values or not self._is_inert(index, end):
+            return False
+        if end > index and texts[index].upper().startswith(("TO_", "AS_", "CONVERT_")):
+            return False
+        return "".join(texts[index : end + 1]) in self._host_types or bool(_TYPE_LIKE.search(texts[index]))
+
+    def _is_inert(self, index: int, end: int) -> bool:
+        """Whether a call's arguments can be folded away: they use no variable and have no effect."""
+        meanings = self._scopes.meanings
+        if end - index == 3 and self._texts[end + 1] == "(" and self._is_name(index + 2):
+            return True  # the `f` of `FUNC_CALL(f)(x)` may be a variable's name too
+        return not any(
+            _FIXED.get(text) in _EFFECTS or meanings.get(text, Meaning.TYPE) is not Meaning.TYPE
+            for text in self._texts[index + 2 : end]
+        )
+
+    def _starts_statement(self, previous: str) -> bool:
+        if self._scopes.level.holds != scopes.BLOCK:
+            return False
+        if previous == ")":
+            return self._scopes.closed in (scopes.CONTROL, scopes.FOR)
+        if previous == "}":
+            return self._scopes.closed == scopes.BLOCK
+        return previous in (";", "{", "else", "do") or (previous == ":" and self._scopes.after_label)
+
+    def _end(self, index: int) -> int:
+        """The last token of a name, with its arguments if it has any."""
+        return self._closers[index + 1] if self._texts[index + 1] == "(" else index
+
+    def _past_pointers(self, index: int) -> int:
+        while self._texts[index] == "*" or _FIXED.get(self._texts[index]) == "QUALIFIER":
+            index += 1
+        return index
 
     def _is_name(self, index: int) -> bool:
         return (
             index < len(self._input) and self._input[index].kind == NAME and self._texts[index] not in _FIXED
         )
 
-    def _in_parameters(self) -> bool:
-        return "=" not in self.kinds and "[" not in self.kinds[-2:]
+    def _starts_specifiers(self, index: int) -> bool:
+        return self._is_name(index) or _FIXED.get(self._texts[index]) in _SPECIFIERS
 
     def _type_follows(self, index: int) -> bool:
         """Whether a declaration that has reached `index` has its type still to come."""
         texts = self._texts
-        while texts[index] in QUALIFIERS:
+        while _FIXED.get(texts[index]) == "QUALIFIER":
             index += 1
         text = texts[index]
-        if _FIXED.get(text) in ("PRIMITIVE", "RECORD") or text in TYPE_NAMES or text in self._typedefs:
+        if _FIXED.get(text) in _SPECIFIERS or self._scopes.is_type(text):
             return True
-        if not self._is_name(index):
+        if not self._is_name(index) or text in self._scopes.meanings:
             return False
-        end = closing(self._input, index + 1) if texts[index + 1] == "(" else index
-        return self._is_name(end + 1) or texts[end + 1] == "*" or texts[end + 1] in QUALIFIERS
-
-    def _is_cast(self, operand: int) -> bool:
-        before = self.kinds[-2] if len(self.kinds) > 1 else ""
-        if before in _ENDS_OPERAND or operand >= len(self._input):
-            return False
-        token = self._input[operand]
-        starts_operand = token.text in ("(", "~", "!", "sizeof") or (token.text == "{" and before != ")")
-        return starts_operand or token.kind in _LITERALS or self._is_name(operand)
+        following = self._end(index) + 1
+        return self._starts_specifiers(following) or texts[following] == "*"

@@ -7,9 +7,9 @@ comments and line splices, and nothing is ever normalised away.
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
 from typing import Final
 
+from clport.syntax import splices
 from clport.syntax.source import SourceError
 
 NAME: Final = 2
@@ -21,19 +21,22 @@ OTHER: Final = 7
 PRAGMA: Final = 8
 """Token kinds. All but the last are group numbers in `_TOKEN`."""
 
-SPLICE = r"\\[ \t]*(?:\r\n|\r|\n)"
+SPLICE = splices.SPLICE.pattern
 BLOCK_COMMENT = r"/\*[^*]*\*+(?:[^/*][^*]*\*+)*/"
+OPEN_STRING = r""" "[^"\\\r\n]*(?:\\[^\r\n][^"\\\r\n]*)* """.strip()
+OPEN_CHARACTER = OPEN_STRING.replace('"', "'")
+"""Literals, less the closing quote."""
 
-_SPLICE = re.compile(SPLICE)
+# As in clang, a quote that is never closed takes the rest of its line. That also keeps the search linear.
 _TOKEN = re.compile(
-    rf"""((?:[\s\0\ufeff]+|{BLOCK_COMMENT}|//[^\r\n]*)*)
+    rf"""([\s\0\ufeff]*(?:(?:{BLOCK_COMMENT}|//[^\r\n]*)[\s\0\ufeff]*)*)
     (?: ((?:[^\W\d]|\$)[\w$]*)
       | (\.?\d(?:[eEpP][+-]|[\w.])*)
-      | ("(?:[^"\\\r\n]|\\.)*")
-      | ('(?:[^'\\\r\n]|\\.)*')
-      | (\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:|/\*
-         |[-+*/%&|^!=<>]=?|[][(){{}}.,;:?~\#])
-      | (.)
+      | ({OPEN_STRING}")
+      | ({OPEN_CHARACTER}')
+      | ([][(){{}},;?~]|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:|/\*
+         |[-+*/%&|^!=<>]=?|[.:\#])
+      | (["'][^\r\n]*|.)
       | \Z )""",
     re.VERBOSE | re.DOTALL,
 )
@@ -44,15 +47,24 @@ _UNUSUAL = frozenset({*_DIGRAPHS, "/*"})
 class Invocation:
     """A macro use as written in the file, with all that it expanded to."""
 
-    __slots__ = ("end", "macros", "name", "start", "tokens")
+    __slots__ = ("end", "is_guessed", "macros", "name", "start", "tokens")
 
     def __init__(self, name: Token) -> None:
         self.name = name.text
         self.start = name.start
         self.end = name.end
         self.tokens: list[Token] = []
+        self.is_guessed = False
+        """It pastes an open macro, so `tokens` is one expansion among several."""
         self.macros: set[int] = set()
         """Where each macro that took part is defined."""
+
+    def adopt(self, expansion: list[Token]) -> None:
+        """Takes copies, since all uses of a macro share the tokens of its body."""
+        self.tokens = [
+            Token(t.kind, t.text, t.start, t.end, t.spaced, t.inert, t.alias, t.stem, self, index)
+            for index, t in enumerate(expansion)
+        ]
 
 
 class Token:
@@ -60,28 +72,36 @@ class Token:
 
     __slots__ = ("alias", "end", "index", "inert", "invocation", "kind", "spaced", "start", "stem", "text")
 
-    def __init__(self, kind: int, text: str, start: int, end: int, spaced: bool) -> None:
+    def __init__(
+        self,
+        kind: int,
+        text: str,
+        start: int,
+        end: int,
+        spaced: bool,
+        inert: bool = False,
+        alias: str = "",
+        stem: str = "",
+        invocation: Invocation | None = None,
+        index: int = 0,
+    ) -> None:
         self.kind = kind
         self.text = text
         self.start = start
         self.end = end
         self.spaced = spaced
-        self.inert = False
+        self.inert = inert
         """Names a macro that was being expanded when it was read, so it is never expanded."""
-        self.alias = ""
+        self.alias = alias
         """The macro whose whole body this token is."""
-        self.stem = ""
+        self.stem = stem
         """For a pasted token, its first part."""
-        self.invocation: Invocation | None = None
-        self.index = 0
+        self.invocation = invocation
+        self.index = index
         """Its place in `invocation.tokens`."""
 
     def copy(self, spaced: bool) -> Token:
-        twin = Token(self.kind, self.text, self.start, self.end, spaced)
-        twin.inert = self.inert
-        twin.alias = self.alias
-        twin.stem = self.stem
-        return twin
+        return Token(self.kind, self.text, self.start, self.end, spaced, self.inert, self.alias, self.stem)
 
     @property
     def site(self) -> int:
@@ -105,37 +125,35 @@ class Token:
 
 def tokenize(text: str, base: int = 0) -> list[Token]:
     """The tokens of `text`, whose first character is at offset `base`."""
-    if "\\" in text and _SPLICE.search(text):
-        return _tokenize_spliced(text, base)
+    if "\\" not in text or not splices.SPLICE.search(text):
+        return _tokenize_joined(text, base)
+    joined = splices.Joined(text)
+    try:
+        tokens = _tokenize_joined(joined.text, 0)
+    except SourceError as error:
+        error.offset = base + joined.after_splices(error.offset)
+        raise
+    for token in tokens:
+        token.start = base + joined.after_splices(token.start)
+        token.end = base + joined.before_splices(token.end)
+    return tokens
+
+
+def _tokenize_joined(text: str, base: int) -> list[Token]:
     tokens = []
+    end = -1
     for found in _TOKEN.finditer(text):
         kind = found.lastindex
         if kind == 1 or kind is None:
             break
         spelling = found[kind]
-        start, end = found.span(kind)
+        start = base + found.start(kind)
+        spaced, end = start != end, start + len(spelling)
         if spelling in _UNUSUAL:
             if spelling == "/*":
-                raise SourceError("this comment is never closed", base + start)
+                raise SourceError("this comment is never closed", start)
             spelling = _DIGRAPHS[spelling]
-        tokens.append(Token(kind, spelling, base + start, base + end, start == 0 or start != found.start()))
-    return tokens
-
-
-def _tokenize_spliced(text: str, base: int) -> list[Token]:
-    """A splice may fall anywhere, so read the joined text and map the offsets back."""
-    joins, removed = [], [0]
-    for splice in _SPLICE.finditer(text):
-        joins.append(splice.start() - removed[-1])
-        removed.append(removed[-1] + len(splice[0]))
-    try:
-        tokens = tokenize(re.sub(r"\\(?=[ \t]*[\r\n])", "`", _SPLICE.sub("", text)))
-    except SourceError as error:
-        error.offset += base + removed[bisect_right(joins, error.offset)]
-        raise
-    for token in tokens:
-        token.start += base + removed[bisect_right(joins, token.start)]
-        token.end += base + removed[bisect_left(joins, token.end)]
+        tokens.append(Token(kind, spelling, start, end, spaced))
     return tokens
 
 

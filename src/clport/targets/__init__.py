@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 WARP = 32
-LOCAL_MEMORY_TIERS = (4 << 10, 16 << 10, 32 << 10, 48 << 10, 64 << 10)
+LOCAL_MEMORY_TIERS = (4 << 10, 32 << 10, 48 << 10, 64 << 10)
 """What real devices have. With no limit given, a port stays in the tier that its original fits."""
 
 

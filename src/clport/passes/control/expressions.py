@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from clport.analysis.uniformity import Level
 from clport.catalog.builtins import Kind
-from clport.edits.model import ConfigurationError, Copy, Piece, after, before, copy
+from clport.edits.model import HostMacroError, Copy, Piece, after, before, copy
 from clport.passes.control.meetings import Meetings, UnsupportedFlowError
 from clport.passes.control.speculation import Speculation
 from clport.syntax import tree
@@ -201,7 +201,7 @@ class Lowering:
         if not self._meets(node):
             return [copy(node)]
         if isinstance(node, tree.Block | tree.Choice):
-            raise ConfigurationError("an exchange is inside a macro of the host's", node.first.site)
+            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
             return self._rest(node.right, mask)
@@ -264,7 +264,7 @@ class Lowering:
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
         if not isinstance(node, tree.StatementExpression):
-            raise ConfigurationError("an exchange is inside a macro of the host's", node.first.site)
+            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
         if node.first.text == "^":
             raise UnsupportedFlowError("an exchange is inside a block literal", node)
         self._block(node.body, mask, is_value)

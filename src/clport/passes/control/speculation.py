@@ -20,6 +20,8 @@ class Speculation:
         """Variables of the region that idle work-items compute too, from steady values."""
         self.ranges: dict[Variable, range] = {}
         """The values of counters with constant bounds."""
+        self.is_off = False
+        """Allows only what is plain in any build: names and literals."""
         self.forbidden: set[Variable] = set()
         self.read: set[Variable] = set()
         """Variables that idle work-items read, which must therefore hold some value."""
@@ -34,6 +36,8 @@ class Speculation:
     def allows(self, node: Node) -> bool:
         """No load, store, call or division: nothing that can fault or be seen."""
         node = unwrapped(node)
+        if self.is_off and not isinstance(node, tree.Name | tree.Literal):
+            return False
         if isinstance(node, tree.Unary) and node.operator == "&":
             return self._is_address(node.operand)
         if isinstance(node, tree.Name):

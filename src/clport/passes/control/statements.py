@@ -198,6 +198,21 @@ class Statements:
 
     def _choice(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
         """Options that are written in one place have to agree on their edits."""
+        edits, speculation = self._meetings.outcome.edits, self.speculation
+        count, shared, was_off = len(edits), set(speculation.shared), speculation.is_off
+        try:
+            return self._options(choice, mask, later)
+        except ConfigurationError:
+            if was_off or mask is None:
+                raise
+        # What is a constant in one build may be the host's expression in another.
+        del edits[count:]
+        speculation.shared, speculation.is_off = shared, True
+        result = self._options(choice, mask, later)
+        speculation.is_off = False
+        return result
+
+    def _options(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
         edits = self._meetings.outcome.edits
         made: dict[tuple[int, int], list[object]] = {}
         result = mask

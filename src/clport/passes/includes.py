@@ -1,0 +1,25 @@
+"""Writes each included file out in place, which makes a port self-contained."""
+
+from clport.edits.model import ConfigurationError, Edits, TextEdit
+from clport.passes.job import Job
+from clport.syntax.source import File
+
+
+def write_out(job: Job) -> Edits:
+    unit, edits = job.unit, Edits()
+    effective = {file for each in unit.configurations for file in each.inclusions}
+    chosen: dict[int, File] = {}
+    for (start, _), file in unit.program.includes.items():
+        if file in effective and chosen.get(start) in effective:
+            raise ConfigurationError("this includes different files in different builds", start)
+        if chosen.get(start) not in effective:
+            chosen[start] = file
+    for file in chosen.values():
+        assert file.included_at
+        comment = "// " + " ".join(unit.sources.text(*file.included_at).split()).rstrip("\\")
+        pieces = (comment + "\n", file, "\n") if file in effective else (comment,)
+        edits.text.append(TextEdit(*file.included_at, pieces, is_for_vendor=True))
+        for line in unit.program.lines(file) if file in effective else ():
+            if line.name == "pragma" and line.text.split()[:1] == ["once"]:
+                edits.text.append(TextEdit(line.start, line.end, (), is_for_vendor=True))
+    return edits

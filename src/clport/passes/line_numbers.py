@@ -1,0 +1,12 @@
+"""Keeps the value of `__LINE__`, although the port has more lines."""
+
+from clport.edits.model import Edits, TextEdit
+from clport.passes.job import Job
+
+
+def run(job: Job) -> Edits:
+    builds = job.unit.configurations
+    special = {macro.line.start for build in builds for macro, _ in build.uses if macro.name == "__LINE__"}
+    sites = {use.start for build in builds for use in build.invocations if special and special & use.macros}
+    lines = ((site, job.report.line_of(site)) for site in sorted(sites))
+    return Edits(text=[TextEdit(site, site, (f"\n#line {line}\n",), is_for_vendor=True) for site, line in lines])

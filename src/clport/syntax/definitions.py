@@ -1,0 +1,63 @@
+"""What the source's `#define` lines, in all branches, say about the macros that a host leaves to it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+
+from clport.syntax.lines import ALTERNATIVES, OPENERS, Line
+from clport.syntax.macros import Macro
+from clport.syntax.source import File, Sources
+from clport.syntax.tokens import NAME
+
+_NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
+
+
+class Definitions:
+    def __init__(self, sources: Sources, lines: Callable[[File], list[Line]], macro: Callable[[Line], Macro]):
+        self._sources = sources
+        self._lines = lines
+        self._macro = macro
+        self._indexed = 0
+        self._defined: set[str] = set()
+        self._defaults: set[str] = set()
+        self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
+
+    def owns(self, name: str) -> bool:
+        """Whether the source defines `name`, and not as a default under `#ifndef name`."""
+        self._index()
+        return name in self._defined and name not in self._defaults
+
+    def numbers_after(self, stem: str) -> list[int]:
+        """The values worth trying for a host's macro that is pasted to `stem`, as in `LOOP ## N`."""
+        self._index()
+        family = self._families.get(stem, {})
+        if 2 in family and all(self._only_repeats(macro, stem) for macro in family.values()):
+            return [2]  # twice shows all that more copies can
+        return sorted(family, reverse=True)
+
+    def _only_repeats(self, macro: Macro, stem: str) -> bool:
+        words = [token.text for token in macro.body if token.kind == NAME or token.text in ("?", "&&", "||")]
+        return all(word in (macro.parameters or ()) or word.rstrip("0123456789") == stem for word in words)
+
+    def _index(self) -> None:
+        files, self._indexed = self._sources.files[self._indexed :], len(self._sources.files)
+        for file in files:
+            tests: list[str] = []
+            for line in self._lines(file):
+                if line.name in OPENERS:
+                    tests.append(line.text)
+                elif line.name in ALTERNATIVES:
+                    tests[-1] += " " + line.text
+                elif line.name == "endif":
+                    tests.pop()
+                elif line.name == "define" and line.text.strip()[:1].isidentifier():
+                    self._add(self._macro(line), tests)
+
+    def _add(self, macro: Macro, tests: list[str]) -> None:
+        self._defined.add(macro.name)
+        if any(macro.name in test and macro.name in re.findall(r"\w+", test) for test in tests):
+            self._defaults.add(macro.name)
+        if numbered := _NUMBERED.fullmatch(macro.name):
+            self._families[numbered[1]][int(numbered[2])] = macro

@@ -1,0 +1,38 @@
+"""Follows a source's includes as written, in every branch, without preprocessing."""
+
+import re
+from pathlib import Path
+
+from clport.syntax import encoding
+from clport.syntax.lines import split_lines
+from clport.syntax.preprocessor import Program
+from clport.syntax.source import File, SourceError
+
+_TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
+
+
+def written_texts(program: Program) -> list[str] | None:
+    """The source and all that it may include. None if only preprocessing can tell."""
+    texts = [program.sources.main.text]
+    done: set[Path] = set()
+
+    def follow(file: File, chain: tuple[Path, ...]) -> bool:
+        for line in program.lines(file) if file is program.sources.main else split_lines(file):
+            if line.name != "include":
+                continue
+            found = _TARGET.match(line.text)
+            path = found and program.find_include(found[1] or found[2], bool(found[1]), line)
+            if not path or (real := path.resolve()) in chain:
+                return False
+            if real not in done:
+                done.add(real)
+                texts.append(encoding.read(path)[0])
+                if not follow(File(str(path), texts[-1], 0), (*chain, real)):
+                    return False
+        return True
+
+    program.lines(program.sources.main)
+    try:
+        return texts if follow(program.sources.main, ()) else None
+    except (encoding.UnreadableError, SourceError):
+        return None
