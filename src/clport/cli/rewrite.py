@@ -83,10 +83,10 @@ def _builds(port: api.Port, name: str) -> bool:
 
 def _write(data: bytes, output: str | None) -> None:
     try:
-        if output in (None, "-"):
+        if output is None or output == "-":
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
-        elif output:
+        else:
             write_atomically(Path(output), data)
     except BrokenPipeError:
         raise
