@@ -1,0 +1,1 @@
+"""Runs every built-in of the catalog on devices, against a model in NumPy."""
