@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real test-install campaign trees lint format clean
+.PHONY: help setup demo test real conformance test-install campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,11 +25,17 @@ test: setup ## Run all but the slow tests
 real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
 	$(PYTEST) -n $(JOBS) -m "" tests/real $(ARGS)
 
+conformance: setup ## Compare the preprocessor and the grammar with clang on the outside trees
+	$(PYTEST) -m "" tests/syntax/test_conformance.py $(ARGS)
+
 test-install: setup ## Install from a wheel and from git, then port and verify
 	$(PYTEST) -m "" tests/test_install.py $(ARGS)
 
 campaign: setup ## Port and check 2,000 random kernels
 	$(BIN)/python -m tests.campaign --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
+
+bench: setup ## Measure the time, memory and output size of ports
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees
