@@ -145,8 +145,8 @@ def _pack(given: Constraints, goals: list[Constraints], most: int) -> list[Const
 def _assignment(wanted: Constraints, dead_ends: Iterable[Constraints], defaults: Assumptions) -> Assumptions:
     """Meets `wanted`, and keeps clear of the known errors where it can."""
     fixed: dict[str, int | None] = {}
-    for condition in wanted:
-        if not _extend(fixed, (condition,)):
+    for constraint in wanted:
+        if not _extend(fixed, (constraint,)):
             fixed = {}
             _extend(fixed, wanted)
             break

@@ -1,0 +1,1 @@
+"""Tests of the tokenizer, the preprocessor and the parser."""
