@@ -62,7 +62,9 @@ def rewrite(
     program = pipeline.open_program(os.fspath(filename), source, options)
     report = Report(program.sources)
     output = None
-    if not assembly.is_port(source, options, report) and (ported := pipeline.port(program, options, report, inline=True)):
+    if not assembly.is_port(source, options, report) and (
+        ported := pipeline.port(program, options, report, inline=True)
+    ):
         output = assembly.with_shims(ported.files[program.sources.main], ported, options)
     text = None if report.failed else output.text if output else source
     return Port(text, report.diagnostics, _build_options(options, text), program.sources, output)

@@ -24,11 +24,12 @@ from clport.passes import includes, prelude
 from clport.passes.job import Job
 from clport.passes.order import PASSES
 from clport.syntax.conditions import Condition
+from clport.syntax.lines import Line
 from clport.syntax.preprocessor import Constraints, Program
 from clport.syntax.source import File, IncludeError, LimitError, SourceError
 
 _RECURSION = 12_000
-_DIVISIONS = 4
+_DIVISIONS = 3
 """How many conditions a template may be divided on, one inside another."""
 
 
@@ -90,17 +91,21 @@ def port(program: Program, options: Options, report: Report, *, inline: bool) ->
         uses.check(unit, report)
         if report.failed or not uses.needs_porting(unit):
             return None
-        ported = _port(unit, (), options, report, inline)
+        ported = _port(unit, (), _taken(unit), options, report, inline)
         if not report.failed:
             ported.head = prelude.pins(ported.jobs) + ported.head
             return ported
     return None
 
 
-def _port(unit: Unit, given: Constraints, options: Options, report: Report, inline: bool) -> Ported:
+def _port(
+    unit: Unit, given: Constraints, covered: frozenset[Line], options: Options, report: Report, inline: bool
+) -> Ported:
     """Where no one set of edits suits every build, ports each side of the condition that parts them."""
     attempt = Report(unit.sources)
-    job = Job(unit, Study(unit, options), options, attempt, may_divide=len(given) < _DIVISIONS)
+    job = Job(
+        unit, Study(unit, options), options, attempt, may_divide=len(given) < _DIVISIONS, covered=covered
+    )
     try:
         ported = _edit(job, inline)
     except ConfigurationError as error:
@@ -112,8 +117,14 @@ def _port(unit: Unit, given: Constraints, options: Options, report: Report, inli
         return ported
     sides = [(*given, (condition, holds)) for holds in (True, False)]
     units = (Unit(unit.program, extensions.DEVICE_DEFAULTS, side) for side in sides)
-    first, second = (_port(each, side, options, report, inline) for each, side in zip(units, sides, strict=True))
+    first, second = (
+        _port(each, side, covered, options, report, inline) for each, side in zip(units, sides, strict=True)
+    )
     return _joined(condition, first, second)
+
+
+def _taken(unit: Unit) -> frozenset[Line]:
+    return frozenset(line for build in unit.configurations for line in build.choices.values())
 
 
 def _edit(job: Job, inline: bool) -> Ported:

@@ -87,7 +87,9 @@ class Expansions:
         same = [each for each in self.uses[use.start] if [spelling(token) for token in each.tokens] == texts]
         builds = sum(each.has_code_at(use.start) for each in self._configurations)
         if use.is_guessed:
-            raise HostMacroError(f"`{use.name}` must be expanded, and pastes a host's macro", use.start, use.end)
+            raise HostMacroError(
+                f"`{use.name}` must be expanded, and pastes a host's macro", use.start, use.end
+            )
         if len(same) < builds:
             raise ConfigurationError(
                 f"`{use.name}` must be expanded, and differs among builds", use.start, use.end

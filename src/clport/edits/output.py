@@ -60,7 +60,9 @@ def joined(outputs: list[Output]) -> Output:
     parts: list[Part] = []
     length = 0
     for output in outputs:
-        parts += ((at + length, offset, is_verbatim) for at, offset, is_verbatim in output.parts if output.text)
+        parts += (
+            (at + length, offset, is_verbatim) for at, offset, is_verbatim in output.parts if output.text
+        )
         length += len(output.text)
     return Output("".join(output.text for output in outputs), tuple(parts) or ((0, 0, True),))
 
@@ -73,7 +75,10 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
     done = 0
     for (start, end), (other_start, other_end) in _differences(defined.text, undefined.text):
         pieces.append(defined.cut(done, start))
-        branches = [("#ifdef " + macro, defined.cut(start, end)), ("#else", undefined.cut(other_start, other_end))]
+        branches = [
+            ("#ifdef " + macro, defined.cut(start, end)),
+            ("#else", undefined.cut(other_start, other_end)),
+        ]
         if not branches[0][1].text:
             branches = [("#ifndef " + macro, branches[1][1])]
         for directive, branch in branches:

@@ -60,7 +60,8 @@ class Placement:
             cut.token.site: cut.token.invocation for cut in cuts if cut.token.invocation
         }
         self.placed = [
-            Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces, None, e.is_for_vendor) for e in edits.text
+            Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces, None, e.is_for_vendor)
+            for e in edits.text
         ]
         self._place_marks(edits.marks)
         for use in self.opened.values():

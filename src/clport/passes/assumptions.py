@@ -16,10 +16,14 @@ def run(job: Job) -> Edits:
     missing = (line for each in unit.configurations for line, _ in each.errors if line.name == "include")
     for line in dict.fromkeys([*(branch.line for branch in unit.unexplored), *missing]):
         edits.text.append(_stop(line))
+        if line in job.covered:
+            continue
         message = "clport found no way to read this branch, so a build that takes it stops with `#error`"
         job.report.warning(
             Code.UNEXPLORED_BRANCH, line.start, message, "to use it, port with -D options that take it"
         )
+    for site in {item.tokens[0].site for routine in job.withheld for item in routine.items}:
+        edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))
     if text := _constants(job):
         main = unit.sources.main
         edits.text.append(

@@ -34,7 +34,7 @@ def run(job: Job) -> Edits:
                 Code.CONTROL_FLOW, error.offset, f"{error.message}; clport cannot port that", advice
             )
         except ConfigurationError as error:
-            if job.may_divide and not isinstance(error, HostMacroError) and dividing_condition(job.unit, error.start, error.end):
+            if job.may_divide and _is_divisible(job, routine, error):
                 raise
             _report_unproved(job, routine, error)
             unproved.append(routine)
@@ -43,7 +43,7 @@ def run(job: Job) -> Edits:
                 masks[callee] = narrowed(masks.get(callee), level)
     if job.report.failed:
         return Edits()
-    for routine in _leave_ragged(job, unproved):
+    for routine in _leave_ragged(job, [each for each in unproved if each not in job.withheld]):
         if routine in study.bodies:
             outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
     edits = Edits()
@@ -52,6 +52,14 @@ def run(job: Job) -> Edits:
         _note_idle_sources(job, outcome)
     _warn_of_unknown_calls(job)
     return edits
+
+
+def _is_divisible(job: Job, routine: Routine, error: ConfigurationError) -> bool:
+    """Whether porting some builds apart from the others could help."""
+    uses = (token.invocation for token in routine.item.tokens if "sub_group" in token.text)
+    if isinstance(error, HostMacroError) or any(use and use.is_guessed for use in uses):
+        return False
+    return dividing_condition(job.unit, error.start, error.end) is not None
 
 
 def _setting(job: Job, tolerated: Level) -> Setting:
@@ -161,8 +169,18 @@ def _report_unproved(job: Job, routine: Routine, error: ConfigurationError) -> N
     if job.target.promises_hardware and (job.target.name == "khr" or job.tolerated is Level.SUB_GROUP):
         message = f"{cause}; the port relies on the hardware to keep each sub-group together"
         job.report.warning(Code.NATIVE_ONLY, error.start, message, advice)
+    elif _is_optional(job, routine):
+        job.withheld.add(routine)
+        message = f"{cause}; a build that has this kernel stops with `#error`"
+        job.report.warning(Code.UNEXPLORED_BRANCH, error.start, message, advice)
     else:
         job.report.error(Code.NEEDS_DEFINES, error.start, f"{cause}; it depends on {quoted(names)}", advice)
+
+
+def _is_optional(job: Job, routine: Routine) -> bool:
+    """A kernel that only some builds have must not cost the others their port."""
+    others = {build for kernel in job.study.kernels if kernel is not routine for build, _ in kernel.variants}
+    return routine.is_kernel and not others <= {build for build, _ in routine.variants}
 
 
 def _note_implied_exchanges(job: Job) -> None:

@@ -10,6 +10,7 @@ from clport.diagnostics import Report
 from clport.edits.expansions import Expansions
 from clport.options import Options
 from clport.syntax.branches import Branches
+from clport.syntax.lines import Line
 from clport.targets import TARGETS, WARP, Target
 
 
@@ -23,6 +24,10 @@ class Job:
     """Whether a conflict among builds should be raised, so that they can be ported apart."""
     ragged: set[Routine] = field(default_factory=set)
     """Kernels whose control flow is not known, and that must run on the hardware's own sub-groups."""
+    withheld: set[Routine] = field(default_factory=set)
+    """Kernels that could not be ported, in branches that other builds do without."""
+    covered: frozenset[Line] = frozenset()
+    """Branches that were read before the template was divided, and so belong to some version."""
 
     @property
     def target(self) -> Target:

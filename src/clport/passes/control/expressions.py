@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from clport.analysis.uniformity import Level
 from clport.catalog.builtins import Kind
-from clport.edits.model import HostMacroError, Copy, Piece, after, before, copy
+from clport.edits.model import Copy, HostMacroError, Piece, after, before, copy
 from clport.passes.control.meetings import Meetings, UnsupportedFlowError
 from clport.passes.control.speculation import Speculation
 from clport.syntax import tree
