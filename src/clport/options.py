@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from clport.targets import TARGETS
@@ -26,14 +26,19 @@ class Options:
     sub_group_size: int | None = None
     local_size: tuple[int, int, int] | None = None
     local_memory: int | None = None
+    kernel_sizes: Mapping[str, int] = field(default_factory=dict)
+    """Sub-group sizes by kernel name, which go before `sub_group_size`."""
+
+    def size_for(self, kernel: str) -> int | None:
+        """The sub-group size of a kernel that states none, if the user gave one."""
+        return self.kernel_sizes.get(kernel, self.sub_group_size)
 
     def __post_init__(self) -> None:
         if self.target not in TARGETS:
             raise OptionError(f"the target must be one of {', '.join(TARGETS)}, not {self.target!r}")
-        if self.sub_group_size is not None and self.sub_group_size not in SUB_GROUP_SIZES:
-            raise OptionError(
-                f"the sub-group size must be a power of two up to 128, not {self.sub_group_size}"
-            )
+        for size in (self.sub_group_size, *self.kernel_sizes.values()):
+            if size is not None and size not in SUB_GROUP_SIZES:
+                raise OptionError(f"the sub-group size must be a power of two up to 128, not {size}")
         if self.local_size is not None and (len(self.local_size) != 3 or min(self.local_size) < 1):
             raise OptionError(f"the local size must be three positive numbers, not {self.local_size}")
         if self.local_memory is not None and self.local_memory < 1:

@@ -31,7 +31,8 @@ class Study:
         for routine in unit.kernels:
             stated = attributes(unit, routine)
             if any(each.size for each in stated) or any(each.builtins for each in routine.reach):
-                size, shape = options.sub_group_size or ASSUMED_SIZE, options.local_size or UNKNOWN_SHAPE
+                size = options.size_for(routine.name) or ASSUMED_SIZE
+                shape = options.local_size or UNKNOWN_SHAPE
                 self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape))
         self.unparsed: dict[Routine, ParseError] = {}
         self.bodies = self._read_bodies()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from clport.cli import explain, rewrite
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
 from clport.diagnostics import Code, Diagnostic
+from clport.options import OptionError
 from clport.version import __version__
 
 
@@ -25,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = parsed.run(parsed)
         sys.stdout.flush()
-    except UsageError as error:
+    except (UsageError, OptionError) as error:
         print(f"clport: error: {error}", file=sys.stderr)
         return USAGE
     except KeyboardInterrupt:

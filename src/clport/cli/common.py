@@ -4,9 +4,11 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from clport.diagnostics import Diagnostic
+from clport.project.settings import Finder, Layer
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:
@@ -66,6 +68,24 @@ def add_port_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--local-size", type=_local_size, metavar="X,Y,Z", help="the work-group of kernels that state none")
     add("--local-memory", type=int, metavar="BYTES", help="the device's local memory")
+    settings = parser.add_mutually_exclusive_group().add_argument
+    settings("--config", type=Path, metavar="FILE", help="use these settings, and not the nearest")
+    settings("--isolated", action="store_true", help="use no settings file")
+    add("--force-exclude", action="store_true", help="apply the settings' excludes to named files too")
+
+
+def finder_of(arguments: argparse.Namespace) -> Finder:
+    """The settings under the flags of `add_port_options`."""
+    defines = defines_of(arguments)
+    flags = Layer(
+        arguments.target,
+        None if defines is None else {**defines, **dict.fromkeys(arguments.undefines)},
+        tuple(map(Path, arguments.include_dirs)),
+        arguments.sub_group_size,
+        arguments.local_size,
+        arguments.local_memory,
+    )
+    return Finder(flags, arguments.config, arguments.isolated)
 
 
 def defines_of(arguments: argparse.Namespace) -> dict[str, str] | None:

@@ -44,7 +44,7 @@ def _check_size(job: Job, kernel: Kernel, is_used: bool) -> None:
         if each.size_attribute and (not each.size or integer(each.size) not in (None, *SUB_GROUP_SIZES)):
             message = "a sub-group size must be a power of two up to 128"
             report.error(Code.BAD_SIZE, each.size_attribute.shown_at, message, "correct the attribute")
-    if not is_used or job.options.sub_group_size or all(each.size for each in kernel.stated):
+    if not is_used or job.options.size_for(routine.name) or all(each.size for each in kernel.stated):
         return
     if unknown := {word for item in routine.items for word in _unknown_head_words(item)}:
         message = f"the host's {quoted(unknown)} may state the sub-group size of `{routine.name}`"
@@ -101,7 +101,8 @@ def _opening(item: Item) -> Token:
 
 def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
     sources = job.unit.sources
-    size = spell(stated.size, sources) if stated.size else str(job.options.sub_group_size or ASSUMED_SIZE)
+    given = job.options.size_for(kernel.routine.name) or ASSUMED_SIZE
+    size = spell(stated.size, sources) if stated.size else str(given)
     if kernel.routine in job.ragged:
         return f"CLPORT_RAGGED({size})"
     if not scratch:

@@ -1,0 +1,1 @@
+"""Whole trees of kernels: their settings, their files, and porting them together."""

@@ -1,0 +1,230 @@
+"""Settings from the nearest `clport.toml` or `[tool.clport]`, under the command line's."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from clport.options import OptionError, Options
+from clport.project.patterns import Patterns
+from clport.syntax import encoding
+from clport.syntax.tokens import BLOCK_COMMENT
+
+VERSION = 1
+_MAY_HAVE_TABLE = re.compile(rb"tool\W+clport|\[\s*tool\s*\]")
+
+
+class SettingsError(OptionError):
+    """A settings file cannot be obeyed."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """What the command line, a settings file or one of its overrides says. None says nothing."""
+
+    target: str | None = None
+    defines: Mapping[str, str | None] | None = None
+    """A value of None leaves the macro undefined."""
+    include_dirs: tuple[Path, ...] = ()
+    sub_group_size: int | None = None
+    local_size: tuple[int, int, int] | None = None
+    local_memory: int | None = None
+
+    def over(self, options: Options) -> Options:
+        changes = {name: value for name, value in vars(self).items() if value is not None}
+        changes["include_dirs"] = tuple(dict.fromkeys(self.include_dirs + options.include_dirs))
+        if self.defines is not None:
+            merged = {**(options.defines or {}), **self.defines}
+            changes["defines"] = {name: value for name, value in merged.items() if value is not None}
+        return replace(options, **changes)
+
+
+@dataclass(frozen=True)
+class Override:
+    layer: Layer
+    files: Patterns | None = None
+    kernels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One settings file, or the defaults."""
+
+    flags: Layer = Layer()
+    base: Layer = Layer()
+    overrides: tuple[Override, ...] = ()
+    include: Patterns = field(default_factory=Patterns)
+    exclude: Patterns = field(default_factory=Patterns)
+    shim_header: Path | None = None
+
+    def options_for(self, path: Path, text: str | None = None) -> Options:
+        """`text` is the file's, if it has been read."""
+        options, sizes = self.base.over(Options()), {}
+        for each in self.overrides:
+            if each.files and not each.files.match(path):
+                continue
+            if not each.kernels:
+                options = each.layer.over(options)
+                continue
+            if each.layer.sub_group_size:
+                sizes.update(dict.fromkeys(each.kernels, each.layer.sub_group_size))
+            if each.layer.defines is not None:
+                text = _text_of(path) if text is None else text
+                if any(_has_kernel(text, name) for name in each.kernels):
+                    options = Layer(defines=each.layer.defines).over(options)
+        return self.flags.over(replace(options, kernel_sizes={} if self.flags.sub_group_size else sizes))
+
+
+class Finder:
+    """Gives each path its settings: those of `config`, none if `isolated`, or else the nearest."""
+
+    def __init__(
+        self, flags: Layer | None = None, config: Path | None = None, isolated: bool = False
+    ) -> None:
+        self._defaults = Settings(flags or Layer())
+        self._defaults.options_for(Path())  # wrong flags fail before any work
+        self._fixed = self._defaults if isolated else None
+        self._nearest: dict[Path, Settings] = {}
+        if config:
+            self._fixed = _load(config, self._defaults)
+            if self._fixed is None:
+                raise SettingsError(f"{config} has no [tool.clport]")
+
+    def settings_for(self, path: Path) -> Settings:
+        return self._fixed or self._in(Path(os.path.abspath(path)).parent)
+
+    def options_for(self, path: Path, text: str | None = None) -> Options:
+        return self.settings_for(path).options_for(path, text)
+
+    def _in(self, folder: Path) -> Settings:
+        if folder not in self._nearest:
+            files = filter(os.path.isfile, (folder / "clport.toml", folder / "pyproject.toml"))
+            found = next(filter(None, (_load(each, self._defaults) for each in files)), None)
+            is_top = folder.parent == folder
+            self._nearest[folder] = found or (self._defaults if is_top else self._in(folder.parent))
+        return self._nearest[folder]
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return encoding.read(path)[0]
+    except encoding.UnreadableError:
+        return ""  # whoever ports it says why
+
+
+def _has_kernel(text: str, name: str) -> bool:
+    """`name(`, or `KERNEL(name)(`, outside comments."""
+    pattern = rf"{BLOCK_COMMENT}|//[^\r\n]*|(?P<head>\b{re.escape(name)}[\s)]*\()"
+    return name in text and any(found["head"] for found in re.finditer(pattern, text))
+
+
+def _load(path: Path, defaults: Settings) -> Settings | None:
+    is_shared = path.name == "pyproject.toml"
+    try:
+        data = path.read_bytes()
+        if is_shared and not _MAY_HAVE_TABLE.search(data):
+            return None
+        if sys.version_info >= (3, 11):
+            import tomllib
+        else:
+            import tomli as tomllib
+        table = tomllib.loads(data.decode("utf-8-sig"))
+        if is_shared and (table := table.get("tool", {}).get("clport")) is None:
+            return None
+        return _settings(table, Path(os.path.relpath(path.parent)), defaults)
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}") from error
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _list_of(is_item: Callable[[object], bool]) -> Callable[[object], bool]:
+    return lambda value: isinstance(value, list) and all(map(is_item, value))
+
+
+_TEXTS = ("a list of strings", _list_of(_is_text))
+_KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "version": ("a number", _is_number),
+    "target": ("a string", _is_text),
+    "shim-header": ("a string", _is_text),
+    "include": _TEXTS,
+    "exclude": _TEXTS,
+    "overrides": ("a list of tables", _list_of(lambda each: isinstance(each, dict))),
+    "files": _TEXTS,
+    "kernels": _TEXTS,
+    "include-dirs": _TEXTS,
+    "defines": (
+        "a table of strings, whole numbers, true or false",
+        lambda value: isinstance(value, dict) and all(isinstance(each, str | int) for each in value.values()),
+    ),
+    "sub-group-size": ("a number", _is_number),
+    "local-size": ("one to three numbers", lambda value: _list_of(_is_number)(value) and 0 < len(value) < 4),
+    "local-memory": ("a number", _is_number),
+}
+_KERNEL_KEYS = ("files", "kernels", "defines", "sub-group-size")
+_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory")
+
+
+def _check(table: object, allowed: Iterable[str], where: str) -> None:
+    if not isinstance(table, dict):
+        raise ValueError("the settings must be a table")
+    for key, value in table.items():
+        if key not in allowed:
+            raise ValueError(f"unknown key `{key}`{where}; the keys are {', '.join(sorted(allowed))}")
+        if not _KEYS[key][1](value):
+            raise ValueError(f"`{key}` must be {_KEYS[key][0]}")
+
+
+def _settings(table: Any, folder: Path, defaults: Settings) -> Settings:
+    if isinstance(table, dict) and table.get("version", VERSION) != VERSION:
+        raise ValueError(f"this clport reads settings of version {VERSION}, not {table['version']!r}")
+    _check(table, _KEYS.keys() - {"files", "kernels"}, "")
+    return replace(
+        defaults,
+        base=_layer(table, folder),
+        overrides=tuple(_override(each, folder) for each in table.get("overrides", ())),
+        include=Patterns(table.get("include", ()), folder),
+        exclude=Patterns(table.get("exclude", ()), folder),
+        shim_header=folder / table["shim-header"] if "shim-header" in table else None,
+    )
+
+
+def _override(table: dict[str, Any], folder: Path) -> Override:
+    is_for_kernels = "kernels" in table
+    where = " in an override" + " for kernels" * is_for_kernels
+    _check(table, _KERNEL_KEYS if is_for_kernels else _FILE_KEYS, where)
+    if not table.get("kernels" if is_for_kernels else "files"):
+        raise ValueError("an override must name `files` or `kernels`")
+    files = Patterns(table["files"], folder) if "files" in table else None
+    return Override(_layer(table, folder), files, tuple(table.get("kernels", ())))
+
+
+def _layer(table: dict[str, Any], folder: Path) -> Layer:
+    defines = {
+        name: None if value is False else "1" if value is True else str(value)
+        for name, value in table.get("defines", {}).items()
+    }
+    x, y, z = [*table.get("local-size", ()), 1, 1, 1][:3]
+    layer = Layer(
+        table.get("target"),
+        defines if "defines" in table else None,
+        tuple(folder / each for each in table.get("include-dirs", ())),
+        table.get("sub-group-size"),
+        (x, y, z) if "local-size" in table else None,
+        table.get("local-memory"),
+    )
+    layer.over(Options())  # checks the values
+    return layer
