@@ -45,6 +45,16 @@ class Ported:
     jobs: list[Job]
 
 
+class Analyses:
+    """Where a port gets its analyses. None depends on the target, so a subclass may keep them."""
+
+    def unit(self, program: Program, given: Constraints) -> Unit:
+        return Unit(program, extensions.DEVICE_DEFAULTS, given)
+
+    def study(self, unit: Unit, options: Options) -> Study:
+        return Study(unit, options)
+
+
 def open_program(name: str, text: str, options: Options) -> Program:
     """The source as the vendor's compiler sees it."""
 
@@ -82,16 +92,19 @@ def reporting(report: Report) -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def port(program: Program, options: Options, report: Report, *, inline: bool) -> Ported | None:
+def port(
+    program: Program, options: Options, report: Report, *, inline: bool, analyses: Analyses | None = None
+) -> Ported | None:
     """None if there is nothing to port, or if `report` says what stopped it."""
     with reporting(report):
         if not uses.may_need_porting(program, options.defines or {}):
             return None
-        unit = Unit(program, extensions.DEVICE_DEFAULTS)
+        analyses = analyses or Analyses()
+        unit = analyses.unit(program, ())
         uses.check(unit, report)
         if report.failed or not uses.needs_porting(unit):
             return None
-        ported = _port(unit, (), _taken(unit), options, report, inline)
+        ported = _port(unit, (), _taken(unit), options, report, inline, analyses)
         if not report.failed:
             ported.head = prelude.pins(ported.jobs) + ported.head
             return ported
@@ -99,12 +112,23 @@ def port(program: Program, options: Options, report: Report, *, inline: bool) ->
 
 
 def _port(
-    unit: Unit, given: Constraints, covered: frozenset[Line], options: Options, report: Report, inline: bool
+    unit: Unit,
+    given: Constraints,
+    covered: frozenset[Line],
+    options: Options,
+    report: Report,
+    inline: bool,
+    analyses: Analyses,
 ) -> Ported:
     """Where no one set of edits suits every build, ports each side of the condition that parts them."""
     attempt = Report(unit.sources)
     job = Job(
-        unit, Study(unit, options), options, attempt, may_divide=len(given) < _DIVISIONS, covered=covered
+        unit,
+        analyses.study(unit, options),
+        options,
+        attempt,
+        may_divide=len(given) < _DIVISIONS,
+        covered=covered,
     )
     try:
         ported = _edit(job, inline)
@@ -116,9 +140,10 @@ def _port(
         report.absorb(attempt)
         return ported
     sides = [(*given, (condition, holds)) for holds in (True, False)]
-    units = (Unit(unit.program, extensions.DEVICE_DEFAULTS, side) for side in sides)
+    units = (analyses.unit(unit.program, side) for side in sides)
     first, second = (
-        _port(each, side, covered, options, report, inline) for each, side in zip(units, sides, strict=True)
+        _port(each, side, covered, options, report, inline, analyses)
+        for each, side in zip(units, sides, strict=True)
     )
     return _joined(condition, first, second)
 

@@ -48,7 +48,8 @@ def run(job: Job) -> Edits:
             outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
     edits = Edits()
     for routine, outcome in outcomes.items():
-        edits.extend(_edits(study.bodies[routine], setting, outcome))
+        job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
+        edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
     _warn_of_unknown_calls(job)
     return edits

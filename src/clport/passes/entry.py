@@ -68,6 +68,7 @@ def _unknown_head_words(item: Item) -> list[str]:
 
 def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
     scratch = scratch_bytes(job, kernel) if kernel.routine in job.study.meeting - job.ragged else 0
+    job.scratch[kernel.routine] = scratch
     lines = {each.configuration: _line(job, kernel, each, scratch) for each in kernel.stated}
     brace = _opening(kernel.routine.item)
     if brace.invocation:

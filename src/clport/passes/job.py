@@ -8,6 +8,7 @@ from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, Unit
 from clport.diagnostics import Report
 from clport.edits.expansions import Expansions
+from clport.edits.model import Edits
 from clport.options import Options
 from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
@@ -28,6 +29,10 @@ class Job:
     """Kernels that could not be ported, in branches that other builds do without."""
     covered: frozenset[Line] = frozenset()
     """Branches that were read before the template was divided, and so belong to some version."""
+    converged: dict[Routine, Edits] = field(default_factory=dict)
+    """How each function that reaches an exchange was changed, for `scan` to report."""
+    scratch: dict[Routine, int] = field(default_factory=dict)
+    """The bytes of local memory that each kernel was given, likewise."""
 
     @property
     def target(self) -> Target:
