@@ -38,6 +38,9 @@ class Code(Enum):
     LOCAL_MEMORY = "CP305"
     BUILD_FAILED = "CP401"
     NO_DEVICE = "CP402"
+    VENDOR_TEST = "CP501"
+    REQUIRED_EXTENSION = "CP502"
+    VENDOR_OPTION = "CP503"
 
 
 @dataclass(frozen=True)
