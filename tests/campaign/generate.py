@@ -12,6 +12,8 @@ LINES = range(18, 66)
 MAX_GROUP_ITEMS = 128
 MAX_INLINED_EXCHANGES = 9  # a device's compile time is most of a campaign's, and grows with these
 
+MAX_EXTENTS = (1024, 1024, 64)  # NVIDIA's
+
 
 def generate(seed: int) -> t.Kernel:
     """Drafts are passed over for their size, or for being too tame; never for being undefined."""
@@ -54,7 +56,7 @@ def _launch(rng: random.Random) -> t.Launch:
     local_size = [items, 1, 1]
     for axis in rng.choice(((), (), (), (1,), (1,), (2,), (1, 2))):
         local_size[axis] = rng.choice(
-            [d for d in range(2, local_size[0] + 1) if local_size[0] % d == 0] or [1]
+            [d for d in range(2, min(local_size[0], MAX_EXTENTS[axis]) + 1) if local_size[0] % d == 0] or [1]
         )
         local_size[0] //= local_size[axis]
     groups = [1, 1, 1]

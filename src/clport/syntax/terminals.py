@@ -303,8 +303,10 @@ class Terminals:
         if before in _ENDS_OPERAND or operand >= len(self._input):
             return False
         token = self._input[operand]
+        if "sub_group" in texts[index] or is_standard_function(texts[index]):
+            return False
         if token.text == "(":
-            return "sub_group" not in texts[index] and not is_standard_function(texts[index])
+            return True
         if token.text in ("*", "&", "-", "+", "++", "--"):
             return self._is_host_type(index, end) or self._takes_prefix(index, operand)
         if token.text in ("~", "!", "sizeof", "vec_step", "{"):
