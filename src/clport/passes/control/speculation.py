@@ -145,6 +145,14 @@ class Speculation:
         changes = [variable.position, *(position for position, _ in variable.writes)]
         return not variable.escapes and max(changes) <= self.region
 
+    def is_fixed(self, node: Node) -> bool:
+        """Whether the value is one constant when the kernel is built."""
+        return (
+            self.allows(node)
+            and self.is_constant(node)
+            and self.ranges.keys().isdisjoint(self._variables(node))
+        )
+
     def is_constant(self, node: Node) -> bool:
         """Whether the value is fixed when the kernel is built, or is a counter between such values."""
         variables = self._variables(node)

@@ -348,7 +348,9 @@ class Statements:
     def _stays(self, node: tree.If | tree.Switch, mask: Mask) -> bool:
         if mask is None:
             return not self._meetings.diverges(node.condition)
-        return node not in self._entered and self.speculation.is_steady(node.condition)
+        # PoCL 3 miscompiles a branch with barriers inside a converted loop, unless it folds away.
+        is_safe = self._meetings.setting.tolerated > Level.GROUP or self.speculation.is_fixed(node.condition)
+        return is_safe and node not in self._entered and self.speculation.is_steady(node.condition)
 
     def _open(self, node: tree.If | tree.Switch, mask: Mask) -> Edit:
         """Turns `if` or `switch` into its macro, and returns the edit that ends it."""
@@ -403,7 +405,10 @@ class Statements:
 
     def _switch(self, node: tree.Switch, mask: Mask, later: bool) -> Mask:
         jumps = self._own_jumps(node)
-        if mask is None and self._stays(node, mask) and not any(map(self._meetings.diverges, jumps)):
+        # PoCL 3 miscompiles barriers in a `switch`, even one that all take together.
+        is_safe = self._meetings.setting.tolerated > Level.GROUP or self.speculation.is_fixed(node.condition)
+        is_uniform = mask is None and self._stays(node, mask) and not any(map(self._meetings.diverges, jumps))
+        if is_uniform and (is_safe or node in self._escapes):
             self._value(node.condition, mask)
             self._nested(node.body, mask, True)
             return None
