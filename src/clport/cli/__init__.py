@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from clport.cli import explain, rewrite
+from clport.cli import explain, rewrite, scan
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
 from clport.diagnostics import Code, Diagnostic
 from clport.options import OptionError
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"clport {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (rewrite, explain):
+    for command in (rewrite, scan, explain):
         command.add_parser(commands)
     parsed = parser.parse_args(arguments)
     gc.set_threshold(200_000, 50, 100)  # tokens and nodes are many, and live until the port is done

@@ -1,0 +1,52 @@
+"""`clport scan PATH...`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_port_options, finder_of
+from clport.files import write_atomically
+from clport.options import OptionError
+
+if TYPE_CHECKING:
+    from clport.cli.common import Commands
+
+FORMATS = ("text", "json", "github", "sarif", "html")
+
+
+def add_parser(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "scan",
+        help="report what kernels need, and what blocks them",
+        description="Changes nothing. With no target here or in the settings, it reports on every target.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="kernels, host code, or folders")
+    parser.add_argument("--format", choices=FORMATS, default="text", help="of the report (default: text)")
+    parser.add_argument("-o", "--output", metavar="OUT", help="where to write it (default: standard output)")
+    add_port_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from clport.scan.formats import render
+    from clport.scan.tree import scan
+
+    try:
+        found = scan(arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude)
+    except OptionError as error:
+        raise UsageError(error) from error
+    report = render(found, arguments.format)
+    if arguments.output in (None, "-"):
+        sys.stdout.buffer.write(report)
+    elif found.has_read(Path(arguments.output)):
+        raise UsageError(f"the report would overwrite {arguments.output}, which was scanned")
+    else:
+        try:
+            write_atomically(Path(arguments.output), report)
+        except OSError as error:
+            raise UsageError(f"cannot write {arguments.output}: {error.strerror}") from error
+    return USAGE if not found.is_complete else FAILED if found.is_blocked else DONE

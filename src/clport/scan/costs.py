@@ -1,0 +1,88 @@
+"""What a port adds to a kernel, read from what the passes decided."""
+
+import re
+from collections.abc import Iterator
+
+from clport.analysis.uniformity import Level
+from clport.analysis.unit import Routine, Unit
+from clport.catalog.builtins import Builtin, Kind
+from clport.edits.model import Edits
+from clport.passes.job import Job
+from clport.scan.model import Cost
+from clport.syntax.outline import Item
+from clport.targets import WARP
+
+# Work-group barriers in the text of each shim, on the `local` lowering.
+_ROUND, _VOTE = 2, 3
+_IMPLIED = {"SYNC": 1, "SYNCED": 1, "FIRST_LANE": _ROUND, "FIRST_LIVE_LANE": 2 * _ROUND}
+_VOTES = {"WHILE", "ANY", "END_REPEAT"}
+_MACRO = re.compile(r"\bCLPORT_(\w+)")
+_LEAST_SCRATCH = 16
+
+
+def cost(job: Job, kernel: Routine) -> Cost:
+    if kernel not in job.study.meeting:
+        return Cost()
+    lowerings = _lowerings(job, kernel)
+    changes = [job.converged[each] for each in kernel.reach if each in job.converged]
+    added = [name for edits in changes for name in _macros(edits)]
+    written = [
+        max(([*_exchanges(job.unit, item)] for item in each.items), key=len)
+        for each in kernel.reach
+        if each.exchanges
+    ]
+    barriers = sum(_barriers(builtin) for each in written for builtin in each)
+    barriers += sum(_IMPLIED.get(name, 0) + _VOTE * (name in _VOTES) for name in added)
+    barriers += _VOTE * ("khr" in lowerings)  # on whether the device's own sub-groups will do
+    scratch = job.scratch.get(kernel, 0)
+    return Cost(
+        lowerings,
+        restructured=any(edit.changes_tokens for edits in changes for edit in edits.tokens),
+        native_only=kernel in job.ragged,
+        exchanges=sum(map(len, written)),
+        implied_exchanges=sum(name in _IMPLIED for name in added),
+        barriers=barriers if "local" in lowerings else 0,
+        local_bytes=scratch if "local" in lowerings else min(scratch, _LEAST_SCRATCH),
+    )
+
+
+def worst(costs: list[Cost]) -> Cost:
+    """Of the versions of a template."""
+    return Cost(
+        tuple(dict.fromkeys(name for each in costs for name in each.lowerings)),
+        any(each.restructured for each in costs),
+        any(each.native_only for each in costs),
+        max(each.exchanges for each in costs),
+        max(each.implied_exchanges for each in costs),
+        max(each.barriers for each in costs),
+        max(each.local_bytes for each in costs),
+    )
+
+
+def _lowerings(job: Job, kernel: Routine) -> tuple[str, ...]:
+    size = job.study.kernels[kernel].geometry.size
+    if kernel in job.ragged or job.tolerated is Level.SUB_GROUP:
+        return job.target.hardware
+    if size and size > WARP:
+        return tuple(each for each in job.target.lowerings if each != "nvidia")
+    return job.target.hardware if size and job.target.name == "nvidia" else job.target.lowerings
+
+
+def _exchanges(unit: Unit, item: Item) -> Iterator[Builtin]:
+    for index in range(item.body, len(item.tokens) - 1):
+        if "sub_group" in item.texts[index] and item.texts[index + 1] == "(":
+            yield from [row for row in unit.builtins_named(item.tokens[index]) if row.kind.is_exchange][:1]
+
+
+def _barriers(builtin: Builtin) -> int:
+    if builtin.kind is Kind.BARRIER:
+        return 1
+    return _ROUND * (2 if builtin.operation.startswith("shuffle_pair") else 1)
+
+
+def _macros(edits: Edits) -> list[str]:
+    """The shims' macros that the edits write, once for each place, however many builds have it."""
+    pieces = {edit.key: edit.pieces for edit in edits.tokens}.values()
+    texts = [piece for each in pieces for piece in each if isinstance(piece, str)]
+    marks = {(mark.token.place, mark.before + mark.after) for group in edits.marks for mark in group}
+    return [name for text in (*texts, *(text for _, text in marks)) for name in _MACRO.findall(text)]

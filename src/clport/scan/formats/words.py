@@ -1,0 +1,105 @@
+"""The phrases that formats share, and how users' text is made safe to show."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from clport.diagnostics import Diagnostic
+from clport.scan.model import Cost, Kernel, Requirement, Scan, Source, Use, Verdict
+
+STATUSES = {
+    "as-is": "runs as it is",
+    "portable": "portable",
+    "blocked": "blocked",
+    "other-vendor": "for another vendor",
+}
+STATIC = "Exchanges and barriers are static counts: places in the text, not how often they run."
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _escaped(character: str) -> str:
+    is_byte = "\udc80" <= character <= "\udcff"  # one that did not decode
+    return f"\\x{ord(character) & 0xFF:02x}" if is_byte else ascii(character)[1:-1]
+
+
+def visible(text: str) -> str:
+    """On one line, with no character that a terminal or a browser would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else _escaped(c) for c in text)
+
+
+def as_json(value: object) -> str:
+    """Strict readers refuse a lone surrogate, even as an escape."""
+    text = json.dumps(value, indent=1, ensure_ascii=False)
+    text = _SURROGATE.sub(lambda found: "\\" + _escaped(found[0]), text)
+    return re.sub(r"[^\n -~]", lambda found: json.dumps(found[0])[1:-1], text) + "\n"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def requirements(needed: Iterable[Requirement]) -> str:
+    return ", ".join(each[0] if len(each) == 1 else f"({' or '.join(each)})" for each in needed)
+
+
+def sizes(kernel: Kernel) -> str:
+    return " or ".join(f"{each.value} ({each.source})" for each in kernel.sizes)
+
+
+def condition(conditions: tuple[str, ...]) -> str:
+    is_loose = re.compile(r"\|\||\?").search
+    return " && ".join(f"({each})" if len(conditions) > 1 and is_loose(each) else each for each in conditions)
+
+
+def circumstances(use: Use) -> str:
+    parts = [f"through {' > '.join(use.through)}"] if use.through else []
+    parts += [f"spelled at {use.spelled.file}:{use.spelled.line}"] if use.spelled != use.place else []
+    parts += [f"#if {condition(use.conditions)}"] if use.conditions else []
+    compilers = {"other": ["only other devices compile it"], "none": ["no build that was tried has it"]}
+    return "; ".join(parts + compilers.get(use.compiled_by, []))
+
+
+def how(cost: Cost) -> str:
+    if not cost.lowerings:
+        return "no exchanges, so no barriers and no local memory"
+    parts = [f"lowering {' or '.join(cost.lowerings)}"]
+    parts += ["native only"] * cost.native_only
+    parts += ["restructured" if cost.restructured else "not restructured"]
+    implied = f" and {cost.implied_exchanges} implied" * bool(cost.implied_exchanges)
+    parts += [count(cost.exchanges, "exchange") + implied, count(cost.barriers, "barrier") + " (static)"]
+    return ", ".join([*parts, f"{cost.local_bytes} bytes of local memory"])
+
+
+def verdict(found: Verdict) -> str:
+    text = STATUSES[found.status] + (f": {how(found.cost)}" if found.cost else "")
+    return text + "; but its file is blocked elsewhere" * found.blocked_elsewhere
+
+
+def file_verdict(source: Source, found: Verdict) -> str:
+    is_port = source.ported_for and found.status == "as-is"
+    return f"already a port for {source.ported_for}" if is_port else STATUSES[found.status]
+
+
+def finding(found: Diagnostic) -> str:
+    place = f"{found.file}:{found.line}:{found.column}" if found.line else found.file
+    return f"{place}: {found.severity}: {found.message} [{found.code}]"
+
+
+def message(scan: Scan, found: Diagnostic, targets: tuple[str, ...]) -> str:
+    scope = f" (for {', '.join(targets)})" if targets != scan.targets else ""
+    return visible(f"{found.message}{scope}. Help: {found.advice}")
+
+
+def totals(scan: Scan) -> str:
+    kernels = count(sum(len(each.kernels) for each in scan.sources), "kernel")
+    findings = count(sum(len(each.findings) for each in scan.hosts), "finding")
+    sources, hosts = count(len(scan.sources), "file"), count(len(scan.hosts), "host file")
+    return f"{kernels} in {sources}; {findings} in {hosts}"
+
+
+def tally(scan: Scan, target: str) -> str:
+    kernels = Counter[str](each.verdicts[target].status for source in scan.sources for each in source.kernels)
+    files = sum(each.verdicts[target].status == "blocked" for each in scan.sources)
+    parts = [f"{kernels[status]} {status}" for status in STATUSES if kernels[status]]
+    return f"{', '.join(parts) or 'no kernels'}; {count(files, 'file')} blocked"

@@ -1,0 +1,143 @@
+"""What a scan finds. Plain data, so that it crosses processes and every format tells the same."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from clport.diagnostics import Code, Diagnostic
+
+Status = Literal["as-is", "portable", "blocked", "other-vendor"]
+Compiler = Literal["port", "other", "none"]
+"""Who compiles a line: Intel's compiler and so the port, only other devices, or no build that was tried."""
+Requirement = tuple[str, ...]
+"""Extensions, any one of which will do."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+    source_line: str
+
+
+@dataclass(frozen=True)
+class Use:
+    name: str
+    kind: Literal["built-in", "attribute", "type", "pragma"]
+    extensions: Requirement
+    place: Place
+    """In the code: for a name in a macro's body, where the macro is used."""
+    spelled: Place
+    conditions: tuple[str, ...]
+    compiled_by: Compiler
+    through: tuple[str, ...] = ()
+    """The helpers and the macro that lead to it from the kernel."""
+
+
+@dataclass(frozen=True)
+class Size:
+    source: Literal["stated", "symbolic", "given", "assumed"]
+    value: int | str
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Counts are static: of places in the text, not of how often they run."""
+
+    lowerings: tuple[str, ...] = ()
+    """Those that may carry its exchanges, best first."""
+    restructured: bool = False
+    native_only: bool = False
+    exchanges: int = 0
+    implied_exchanges: int = 0
+    barriers: int = 0
+    local_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    cost: Cost | None = None
+    reasons: tuple[Diagnostic, ...] = ()
+    """What blocks it."""
+    remarks: tuple[Diagnostic, ...] = ()
+    blocked_elsewhere: bool = False
+    """The kernel is not at fault, but `rewrite` refuses its file."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    place: Place
+    conditions: tuple[str, ...]
+    uses: tuple[Use, ...]
+    requires: tuple[Requirement, ...]
+    """Of a device that is to run the original."""
+    sizes: tuple[Size, ...]
+    verdicts: dict[str, Verdict]
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The extensions that it uses where a device has them."""
+        used = {use.extensions for use in self.uses if use.compiled_by != "none"} - set(self.requires)
+        return tuple(sorted({each[0] for each in used}))
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file of OpenCL C."""
+
+    path: str
+    verdicts: dict[str, Verdict]
+    kernels: tuple[Kernel, ...] = ()
+    other_uses: tuple[Use, ...] = ()
+    """Those in its own text that belong to none of its kernels."""
+    requires: tuple[Requirement, ...] = ()
+    ported_for: str | None = None
+
+    @property
+    def all_verdicts(self) -> list[tuple[str, Verdict]]:
+        return [*self.verdicts.items(), *(pair for each in self.kernels for pair in each.verdicts.items())]
+
+
+@dataclass(frozen=True)
+class Host:
+    """A file of C, C++ or Python."""
+
+    path: str
+    findings: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
+class Scan:
+    targets: tuple[str, ...]
+    sources: list[Source] = field(default_factory=list)
+    hosts: list[Host] = field(default_factory=list)
+
+    @property
+    def findings(self) -> dict[Diagnostic, tuple[str, ...]]:
+        """Each once, with the targets that it holds for; host code's hold for all."""
+        found: dict[Diagnostic, dict[str, None]] = {}
+        for source in self.sources:
+            for target, verdict in source.all_verdicts:
+                for each in (*verdict.reasons, *verdict.remarks):
+                    found.setdefault(each, {})[target] = None
+        for host in self.hosts:
+            found.update({each: dict.fromkeys(self.targets) for each in host.findings})
+        order = sorted(found, key=lambda each: (each.file, each.line, each.column))
+        return {each: tuple(target for target in self.targets if target in found[each]) for each in order}
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(verdict.status == "blocked" for each in self.sources for _, verdict in each.all_verdicts)
+
+    @property
+    def is_complete(self) -> bool:
+        return not any(each.code in (Code.UNREADABLE.value, Code.INTERNAL.value) for each in self.findings)
+
+    def has_read(self, path: Path) -> bool:
+        names = [each.path for each in self.sources] + [each.path for each in self.hosts]
+        return os.path.realpath(path) in map(os.path.realpath, names)

@@ -1,0 +1,54 @@
+"""Which extensions provide a name."""
+
+import re
+from functools import lru_cache
+
+from clport.catalog import extensions
+from clport.catalog.builtins import BUILTINS, Builtin
+from clport.scan.model import Requirement
+
+SIZE_ATTRIBUTES = {
+    extensions.SIZE_ATTRIBUTE: "cl_intel_required_subgroup_size",
+    "qcom_reqd_sub_group_size": "cl_qcom_reqd_sub_group_size",
+}
+TYPES = {
+    f"{scalar}{width}": extension
+    for scalar, extension in (("half", "cl_khr_fp16"), ("double", "cl_khr_fp64"))
+    for width in ("", "2", "3", "4", "8", "16")
+}
+_SUB_GROUPS = ("cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups")
+# The catalog names only the vendor of these, and a host needs what a device lists.
+_EXACT = {
+    r"arm_dot": "cl_arm_integer_dot_product_int8",
+    r"arm_dot_acc": "cl_arm_integer_dot_product_accumulate_int8",
+    r"arm_dot_acc_sat": "cl_arm_integer_dot_product_accumulate_saturate_int8",
+    r"arm_matrix_multiply\w*": "cl_arm_matrix_multiply",
+    r"arm_get_core_id": "cl_arm_core_id",
+    r"qcom_sub_group_shuffle\w*": "cl_qcom_subgroup_shuffle",
+    r"amd_(m?q?sad[dw]?(?<!_sad)|bf[em]|(median|min|max)3)": "cl_amd_media_ops2",
+}
+
+
+def of_builtin(builtin: Builtin) -> Requirement:
+    return _SUB_GROUPS if builtin.extension == _SUB_GROUPS[0] else (builtin.extension,)
+
+
+@lru_cache(maxsize=4096)
+def provider(name: str) -> Requirement:
+    """Empty for a name that no vendor's or sub-group extension has."""
+    if name in BUILTINS:
+        return of_builtin(BUILTINS[name])
+    if attribute := SIZE_ATTRIBUTES.get(name.strip("_")):
+        return (attribute,)
+    family = extensions.unported_extension(name)
+    if family is None:
+        return ()
+    exact = (extension for pattern, extension in _EXACT.items() if re.fullmatch(pattern, name))
+    return (next(exact, family.partition(",")[0]),)
+
+
+def is_vendor_extension(name: str) -> bool:
+    """Sub-groups count, whoever defines them: they are what a port does without."""
+    return extensions.is_sub_group_extension(name) or (
+        name.startswith("cl_") and not name.startswith(("cl_khr_", "cl_ext_", "cl_clang_"))
+    )

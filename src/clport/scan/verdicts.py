@@ -1,0 +1,131 @@
+"""Ports a source, throws the text away, and keeps what became of each kernel.
+
+One error refuses a whole file. To learn what its other kernels would become, the functions at fault
+and their callers are left out, and the rest is ported again.
+"""
+
+from __future__ import annotations
+
+import copy
+
+from clport import pipeline
+from clport.analysis.study import Study
+from clport.analysis.unit import Routine, Unit
+from clport.diagnostics import Code, Diagnostic, Report
+from clport.options import Options
+from clport.scan import costs, places
+from clport.scan.inventory import Inventory
+from clport.scan.model import Cost, Verdict
+from clport.syntax.preprocessor import Constraints, Program
+
+_STOPS_ANY_BUILD = {Code.PREPROCESSING.value, Code.INCLUDE.value, Code.ERROR_DIRECTIVE.value}
+
+
+class KeptAnalyses(pipeline.Analyses):
+    """Shared by all targets of one source."""
+
+    def __init__(self) -> None:
+        self.omitted: frozenset[places.Key] = frozenset()
+        self._units: dict[tuple[Constraints, frozenset[places.Key]], Unit] = {}
+        self._studies: dict[Unit, Study] = {}
+
+    def unit(self, program: Program, given: Constraints) -> Unit:
+        whole, wanted = (given, frozenset[places.Key]()), (given, self.omitted)
+        if whole not in self._units:
+            self._units[whole] = super().unit(program, given)
+        if wanted not in self._units:
+            self._units[wanted] = _without(self._units[whole], self.omitted)
+        return self._units[wanted]
+
+    def study(self, unit: Unit, options: Options) -> Study:
+        if unit not in self._studies:
+            self._studies[unit] = super().study(unit, options)
+        return self._studies[unit]
+
+
+def _keys(unit: Unit, routine: Routine) -> set[places.Key]:
+    return {places.key(unit.sources, item) for item in routine.items}
+
+
+def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
+    faulty = {each for each in unit.routines if not omitted.isdisjoint(_keys(unit, each))}
+    gone = {each for each in unit.routines if not faulty.isdisjoint(each.reach)}
+    items = {item for routine in gone for _, item in routine.variants}
+    rest = copy.copy(unit)  # shares the trees that are already parsed
+    rest.routines = [each for each in unit.routines if each not in gone]
+    rest.items = {build: [each for each in own if each not in items] for build, own in unit.items.items()}
+    rest.named = {
+        name: kept for name, own in unit.named.items() if (kept := [r for r in own if r not in gone])
+    }
+    return rest
+
+
+class Trial:
+    """One source on one target."""
+
+    def __init__(self, inventory: Inventory, options: Options, analyses: KeptAnalyses) -> None:
+        self._inventory = inventory
+        self._unit = inventory.ported.unit
+        self._faults: dict[Routine, list[Diagnostic]] = {}
+        self._general: list[Diagnostic] = []
+        """Errors in no function."""
+        self._remarks: dict[Diagnostic, None] = {}
+        self._costs: dict[places.Key, list[Cost]] = {}
+        self._withheld: set[places.Key] = set()
+        analyses.omitted = frozenset()
+        ported, errors = self._port(options, analyses)
+        self.file = Verdict(
+            "blocked" if errors else "portable" if ported else "as-is", None, errors, tuple(self._remarks)
+        )
+        while errors and self._blame(errors):
+            analyses.omitted = frozenset(key for each in self._faults for key in _keys(self._unit, each))
+            if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
+                break
+            ported, errors = self._port(options, analyses)
+        for job in ported.jobs if ported else ():
+            for routine in job.study.kernels:
+                for key in _keys(job.unit, routine):
+                    self._costs.setdefault(key, []).append(costs.cost(job, routine))
+            self._withheld.update(key for each in job.withheld for key in _keys(job.unit, each))
+
+    def _port(
+        self, options: Options, analyses: KeptAnalyses
+    ) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
+        report = Report(self._unit.sources)
+        ported = pipeline.port(self._unit.program, options, report, inline=True, analyses=analyses)
+        self._remarks.update((each, None) for each in report.diagnostics if each.severity != "error")
+        return ported, tuple(each for each in report.diagnostics if each.severity == "error")
+
+    def _blame(self, errors: tuple[Diagnostic, ...]) -> bool:
+        """Returns whether leaving out the functions at fault can get further."""
+        innocent = [each for each in self._unit.routines if each not in self._faults]
+        for error in errors:
+            owners = [each for each in innocent if places.holds(self._unit.sources, each, error)]
+            if not owners or error.code in _STOPS_ANY_BUILD:
+                self._general.append(error)
+            for each in owners:
+                self._faults.setdefault(each, []).append(error)
+        return not self._general
+
+    def kernel(self, key: places.Key) -> Verdict:
+        is_plain, is_refused = self._inventory.is_plain(key), self.file.status == "blocked"
+        if key not in self._inventory.ported.kernels:
+            return Verdict("as-is" if is_plain else "other-vendor")
+        reach = [each for kernel in self._inventory.ported.kernels[key] for each in kernel.reach]
+        sources = self._unit.sources
+        remarks = tuple(each for each in self._remarks if any(places.holds(sources, r, each) for r in reach))
+        cost = costs.worst(self._costs[key]) if key in self._costs else None
+        if fatal := tuple(each for each in self._general if each.code in _STOPS_ANY_BUILD):
+            return Verdict("blocked", reasons=fatal)
+        # Lanes that rely on lockstep need the port, though no built-in shows it.
+        if is_plain and not (cost and cost.implied_exchanges):
+            return Verdict("as-is", blocked_elsewhere=is_refused)
+        reasons = [error for each in reach for error in self._faults.get(each, ())] or self._general
+        if key in self._withheld:
+            reasons = [each for each in remarks if each.code == Code.UNEXPLORED_BRANCH.value]
+        if reasons or key in self._withheld:
+            remarks = tuple(each for each in remarks if each not in reasons)
+            return Verdict("blocked", None, tuple(dict.fromkeys(reasons)), remarks)
+        if cost is None and self.file.status == "as-is":
+            return Verdict("other-vendor")  # behind an extension's macro that no port supplies
+        return Verdict("portable", cost or Cost(), (), remarks, is_refused)

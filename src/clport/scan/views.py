@@ -1,0 +1,39 @@
+"""A source as other devices read it. A port reads it only as Intel's compiler does."""
+
+from clport.analysis import uses
+from clport.analysis.unit import Unit
+from clport.catalog import extensions
+from clport.options import Options
+from clport.scan.names import is_vendor_extension
+from clport.syntax.preprocessor import Program
+from clport.syntax.source import SourceError
+
+
+def on_any_device(unit: Unit, options: Options) -> Unit | None:
+    """With every extension's macro undecided. None if that adds nothing, or cannot be read."""
+    if not any(map(extensions.is_sub_group_extension, uses.tested_macros(unit))):
+        return None
+    return _read(unit, options, has_extensions=True)
+
+
+def on_plain_device(unit: Unit, options: Options) -> Unit | None:
+    """With no sub-groups and no vendor's extensions. None if it stops with an error there."""
+    if not any(map(is_vendor_extension, uses.tested_macros(unit))):
+        return unit
+    plain = _read(unit, options, has_extensions=False)
+    if plain is None or any(not way for _, way in plain.configurations[0].errors):
+        return None
+    return plain
+
+
+def _read(unit: Unit, options: Options, has_extensions: bool) -> Unit | None:
+    def is_open(macro: str) -> bool:
+        return has_extensions if is_vendor_extension(macro) else unit.program.is_open(macro)
+
+    main, defines = unit.sources.main, {**extensions.LANGUAGE_MACROS, **(options.defines or {})}
+    try:
+        return Unit(
+            Program(main.name, main.text, defines, options.include_dirs, is_open), extensions.DEVICE_DEFAULTS
+        )
+    except SourceError:
+        return None  # its uses are still found as written
