@@ -26,7 +26,7 @@ def written_texts(program: Program) -> list[str] | None:
                 return False
             if real not in done:
                 done.add(real)
-                texts.append(encoding.read(path)[0])
+                texts.append(program.read(path))
                 if not follow(File(str(path), texts[-1], 0), (*chain, real)):
                     return False
         return True

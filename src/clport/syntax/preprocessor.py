@@ -81,6 +81,7 @@ class Program:
         self.sources = Sources(name, text)
         self.is_open = is_open
         self.include_dirs = include_dirs
+        self.read: Callable[[Path], str] = lambda path: encoding.read(path)[0]
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self._lines: dict[File, list[Line]] = {}
@@ -133,7 +134,7 @@ class Program:
             if len(self.includes) >= limits.INCLUSIONS:
                 raise LimitError(f"more than {limits.INCLUSIONS} files are included", line.start)
             try:
-                text, _ = encoding.read(path)
+                text = self.read(path)
             except encoding.UnreadableError as error:
                 raise IncludeError(f"cannot read `{path}`: {error}", line.start) from error
             if self.sources.files[-1].end - self.command_line.end + len(text) > limits.INCLUDED_BYTES:

@@ -20,7 +20,7 @@ FILE, BLOCK, LIST, RECORD, ENUM, FOR, CONTROL, HEAD, GROUP, OTHER = range(10)
 
 TRACKED = frozenset({*"()[]{},;=:?", "TYPE_NAME", "PRIMITIVE", "RECORD", "enum"})
 """The terminals that `Scopes.see` must be shown."""
-_CONTROLS = {"^": HEAD, "for": FOR, "if": CONTROL, "while": CONTROL, "switch": CONTROL}
+_CONTROLS = {"for": FOR, "if": CONTROL, "while": CONTROL, "switch": CONTROL}
 
 
 class Level:
