@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clport import assembly, pipeline, stamp
-from clport.diagnostics import Diagnostic, Report
+from clport import assembly, stamp
+from clport.attempt import Attempt, lost_edits, one_way, other_target
+from clport.diagnostics import Diagnostic, has_error
 from clport.edits.output import Output
 from clport.options import Options
 from clport.syntax.source import Sources
 from clport.targets import TARGETS
+from clport.unport import OneWayError
 
 
 @dataclass(frozen=True)
@@ -45,37 +47,47 @@ def rewrite(
     sub_group_size: int | None = None,
     local_size: tuple[int, int, int] | None = None,
     local_memory: int | None = None,
+    kernel_sizes: Mapping[str, int] | None = None,
 ) -> Port:
     """Ports OpenCL C source into one self-contained source.
 
     `filename` names the source in diagnostics, and its folder is searched for includes. With `defines`
     left out the source is a template, and the port holds for any way of defining its macros. With a
     mapping, even an empty one, the port is for exactly those. `sub_group_size` and `local_size` apply
-    to kernels that state none. `local_memory` is the device's, in bytes.
+    to kernels that state none. `kernel_sizes` gives sub-group sizes by kernel name. `local_memory` is
+    the device's, in bytes. A port comes back unchanged, or if it was edited, is ported again.
 
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
     values = None if defines is None else {name: str(value) for name, value in defines.items()}
-    options = Options(
-        target, values, tuple(map(Path, include_dirs)), sub_group_size, local_size, local_memory
-    )
-    program = pipeline.open_program(os.fspath(filename), source, options)
-    report = Report(program.sources)
-    output = None
-    if not assembly.is_port(source, options, report) and (
-        ported := pipeline.port(program, options, report, inline=True)
-    ):
-        output = assembly.with_shims(ported.files[program.sources.main], ported, options)
-    text = None if report.failed else output.text if output else source
-    return Port(text, report.diagnostics, _build_options(options, text), program.sources, output)
+    folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
+    options = Options(target, values, folders, sub_group_size, local_size, local_memory, sizes)
+    name = os.fspath(filename)
+
+    def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
+        return Port(source, diagnostics, _build_options(options, source), Sources(name, source))
+
+    if (found := stamp.find(source)) and found.is_intact:
+        return left_alone(other_target(name, source, found, options))
+    try:
+        attempt = Attempt(name, source, options)
+    except OneWayError as error:
+        return left_alone(one_way(name, source, error, "warning"))
+    ported = attempt.port(inline=True)
+    output = assembly.with_shims(attempt.draft(ported, inline=True)) if ported else None
+    new = output.text if output else source if attempt.report.failed else attempt.original
+    diagnostics = attempt.diagnostics + lost_edits(name, source, new)
+    text = None if has_error(diagnostics) else new
+    return Port(text, diagnostics, _build_options(options, text), attempt.program.sources, output)
 
 
 def _build_options(options: Options, text: str | None) -> tuple[str, ...]:
     defines = [f"{name}={value}" for name, value in (options.defines or {}).items()]
     found = [build_option("-D", each) for each in defines]
-    if (ported := stamp.find(text or "")) and ported.target in TARGETS:
-        return (*TARGETS[ported.target].build_options, *found)
-    return (*found, *(build_option("-I", str(folder)) for folder in options.include_dirs))
+    ported = stamp.find(text or "")
+    if not ported or stamp.INCLUDES in ported.facts:
+        found += (build_option("-I", str(folder)) for folder in options.include_dirs)
+    return (*(TARGETS[ported.target].build_options if ported and ported.target in TARGETS else ()), *found)
 
 
 def build_option(flag: str, value: str) -> str:

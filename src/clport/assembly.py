@@ -1,27 +1,53 @@
 """Puts the stamp and the shims on top of a ported source."""
 
-from clport import shims, stamp
-from clport.diagnostics import Code, Report
+from dataclasses import dataclass, replace
+
+from clport import shims, stamp, unport
 from clport.edits.output import Output
-from clport.options import Options
 from clport.passes import prelude
-from clport.pipeline import Ported
 from clport.targets import TARGETS
+from clport.wrapper import Wrapper
 
 
-def with_shims(source: Output, ported: Ported, options: Options) -> Output:
-    top = shims.prelude(TARGETS[options.target], ported.needs) + ported.head + stamp.END
-    output = source.with_lines(stamp.line(options.target) + top, prelude.position(source.text))
-    return Output(stamp.seal(output.text), output.parts)
+@dataclass
+class Draft:
+    """A ported source that lacks only its top."""
+
+    body: Output
+    wrapper: Wrapper
+    target: str
+    needs: shims.Needs
+    head: str
+    """Lines that must follow the shims."""
+    facts: dict[str, str]
 
 
-def is_port(text: str, options: Options, report: Report) -> bool:
-    found = stamp.find(text)
-    advice = "port the original instead"
-    if found and not found.is_intact:
-        message = "this port was edited after it was made; it is left as it is, and the edits are not checked"
-        report.warning(Code.EDITED_PORT, found.offset, message, advice)
-    elif found and found.target not in ("auto", options.target):
-        message = f"this is already a port for `{found.target}`, and is left as it is"
-        report.warning(Code.EDITED_PORT, found.offset, message, advice)
-    return found is not None
+def defining(draft: Draft, macros: list[str]) -> Draft:
+    """They end with the source, since hosts join several into one program."""
+    body = draft.body
+    for macro in macros:
+        last = f"#undef {macro}\n" if body.text.endswith(("\n", "\r")) else f"\n#undef {macro}"
+        body = body.with_lines(last, len(body.text))
+        body = body.with_lines(f"#define {macro}\n", prelude.position(body.text))
+    return replace(draft, body=body)
+
+
+def with_shims(draft: Draft) -> Output:
+    top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head + stamp.END
+    return _sealed(draft, stamp_line(draft.body.text, draft.target, draft.facts) + top)
+
+
+def with_include(draft: Draft, name: str, selector: str) -> Output:
+    """`selector` is the macro, if any, that picks this source's own lines in the shared header."""
+    line = stamp_line(draft.body.text, draft.target, draft.facts)
+    return _sealed(draft, f"#define {selector}\n" * bool(selector) + f'#include "{name}" {line}')
+
+
+def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
+    copies = unport.copies(body) if "#else" in body or "#ifdef CLPORT_" in body else ""
+    return stamp.line(target, {**facts, stamp.COPIES: copies} if copies else facts)
+
+
+def _sealed(draft: Draft, top: str) -> Output:
+    output = draft.body.with_lines(top, prelude.position(draft.body.text))
+    return Output(stamp.seal(draft.wrapper.around(output.text)), output.parts)

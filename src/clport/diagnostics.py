@@ -1,5 +1,6 @@
 """Findings, with the codes that name them. A code never changes its meaning."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -8,6 +9,7 @@ from typing import Literal
 from clport.syntax.source import Sources
 
 Severity = Literal["error", "warning", "note"]
+_IGNORE = re.compile(r"(?://|/\*)[\s#]*clport:\s*ignore\[([^]]*)\]")
 
 
 class Code(Enum):
@@ -26,6 +28,9 @@ class Code(Enum):
     NAME_CLASH = "CP104"
     CALLED_KERNEL = "CP105"
     EDITED_PORT = "CP106"
+    UNGUARDED = "CP107"
+    PART_OF_PROGRAM = "CP108"
+    STALE_MIRROR = "CP109"
     CONTROL_FLOW = "CP201"
     NEEDS_DEFINES = "CP202"
     NATIVE_ONLY = "CP203"
@@ -76,34 +81,59 @@ class Report:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._found: dict[Diagnostic, None] = {}
+        self._is_stopped = False
 
     def error(self, code: Code, offset: int, message: str, advice: str) -> None:
-        self._add(code, "error", offset, message, advice)
+        self.add(code, "error", offset, message, advice)
 
     def warning(self, code: Code, offset: int, message: str, advice: str) -> None:
-        self._add(code, "warning", offset, message, advice)
+        self.add(code, "warning", offset, message, advice)
 
     def note(self, code: Code, offset: int, message: str, advice: str) -> None:
-        self._add(code, "note", offset, message, advice)
+        self.add(code, "note", offset, message, advice)
 
-    def _add(self, code: Code, severity: Severity, offset: int, message: str, advice: str) -> None:
+    def add(self, code: Code, severity: Severity, offset: int, message: str, advice: str) -> None:
         at = self._sources.locate(offset)
         found = Diagnostic(code.value, severity, message, advice, at.file, at.line, at.column, at.source_line)
-        self._found[found] = None
+        if not is_silenced(code.value, at.source_line):
+            self._found[found] = None
+        elif severity == "error" and code is not Code.UNPORTED_BUILTIN:
+            self._is_stopped = True  # a comment can hide the error, but no right port exists
 
     def absorb(self, other: "Report") -> None:
         self._found.update(other._found)
+        self._is_stopped |= other._is_stopped
 
     def line_of(self, offset: int) -> int:
         return self._sources.locate(offset).line
 
     @property
     def failed(self) -> bool:
-        return any(each.severity == "error" for each in self._found)
+        return self._is_stopped or any(each.severity == "error" for each in self._found)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return tuple(sorted(self._found, key=lambda each: (each.file, each.line, each.column)))
+
+
+def is_silenced(code: str, line: str) -> bool:
+    """Whether the line has `// clport: ignore[CODE]`."""
+    return any(code in re.findall(r"\w+", codes.upper()) for codes in _IGNORE.findall(line))
+
+
+def has_error(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(each.severity == "error" for each in diagnostics)
+
+
+def unreadable(name: str, error: object) -> Diagnostic:
+    return Diagnostic(
+        Code.UNREADABLE.value, "error", f"cannot read it: {error}", "give an OpenCL C source", name
+    )
+
+
+def internal(name: str, error: BaseException) -> Diagnostic:
+    advice = "this is a fault in clport; please report it with the output of CLPORT_TRACEBACK=1"
+    return Diagnostic(Code.INTERNAL.value, "error", f"{type(error).__name__}: {error}", advice, name)
 
 
 def quoted(names: Iterable[str], most: int = 8) -> str:

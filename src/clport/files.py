@@ -1,26 +1,81 @@
-"""Writes a file so that an interrupt or a full disk leaves the old one whole."""
+"""Writes files so that an interrupt or a full disk leaves the old ones whole."""
 
 import contextlib
 import os
+import signal
 import stat
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 
-def write_atomically(path: Path, data: bytes, like: Path | None = None) -> None:
-    """Keeps the permissions of the file that is there, or takes those of `like`. Follows a symlink."""
+class Change(NamedTuple):
+    path: Path
+    data: bytes
+    like: Path | None = None
+    """The file whose permissions a new file takes."""
+
+    @property
+    def old(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except OSError:
+            return None
+
+    @property
+    def is_needed(self) -> bool:
+        return self.old != self.data
+
+
+def write_atomically(path: Path, data: bytes) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(data)  # a pipe or a device, which cannot be replaced
-        return
-    path = path.resolve()
-    draft = path.with_name(f".clport-{os.getpid()}.tmp")
+    else:
+        write_together([Change(path, data)])
+
+
+def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> None:
+    """No file is replaced until all are on the disk, since a header and its includers must agree.
+
+    Keeps the permissions of a file that is there. Follows symlinks.
+    """
+    drafts: dict[Path, Path] = {}
     try:
-        with draft.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if model := path if path.exists() else like:
-            draft.chmod(stat.S_IMODE(model.stat().st_mode))
-        draft.replace(path)
+        for index, change in enumerate(changes):
+            path = change.path.resolve()
+            draft = path.with_name(f".clport-{os.getpid()}-{index}.tmp")
+            drafts[draft] = path
+            try:
+                if make_folders:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                _write(draft, change.data, path if path.exists() else change.like)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(change.path)) from error
+        with _uninterrupted():
+            for draft, path in drafts.items():
+                draft.replace(path)
     finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        for draft in drafts:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def _write(draft: Path, data: bytes, model: Path | None) -> None:
+    with draft.open("wb") as stream:
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    if model:
+        draft.chmod(stat.S_IMODE(model.stat().st_mode))
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

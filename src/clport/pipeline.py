@@ -161,6 +161,9 @@ def _edit(job: Job, inline: bool) -> Ported:
     program = job.unit.program
     placement = Placement(edits, program, job.expansions)
     forks = placement.fork_ranges(edits.forks) if "native" in job.target.lowerings else []
+    if "native" not in job.target.lowerings:
+        sites = (*(first.site for first, _ in edits.forks), *placement.opened)
+        job.overwritten = set(map(program.sources.file_at, sites))
     renderer = Renderer(program, placement, job.expansions, forks)
     headers = [] if inline else [file for each in job.unit.configurations for file in each.inclusions]
     files = {file: renderer.render(file) for file in dict.fromkeys([program.sources.main, *headers])}

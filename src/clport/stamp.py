@@ -2,12 +2,25 @@
 
 import re
 import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
 FORMAT = 1
 END = "// End of clport's shims.\n"
 _UNSEALED = "checksum --------"
-_STAMP = re.compile(r"// Ported by clport \(format (\d+), target ([\w-]+), (checksum [0-9a-f]{8})\)")
+_OPENING = "// Ported by clport ("
+_STAMP = re.compile(
+    re.escape(_OPENING) + r"format (\d+), target ([\w-]+), ((?:[\w -]+, )*)(checksum [0-9a-f-]{8})\)"
+)
+
+HEADER = "header"
+"""The file is ported as a part of those that include it, and has no shims."""
+ONE_WAY = "one-way"
+"""The port no longer holds the original's code."""
+COPIES = "copies"
+"""A digest of the branches that porting again replaces."""
+INCLUDES = "includes"
+"""A digest of the originals of the headers that the port was made with."""
 
 
 class Stamp(NamedTuple):
@@ -15,26 +28,33 @@ class Stamp(NamedTuple):
     target: str
     offset: int
     is_intact: bool
+    facts: Mapping[str, str]
 
 
-def line(target: str) -> str:
-    facts = f"format {FORMAT}, target {target}, {_UNSEALED}"
-    return f"// Ported by clport ({facts}). Edit the original, and port it again.\n"
+def line(target: str, facts: Mapping[str, str]) -> str:
+    words = [f"format {FORMAT}", f"target {target}", *(" ".join(each).strip() for each in facts.items())]
+    advice = "Edit the original, and port it again" if ONE_WAY in facts else "Run clport after an edit"
+    return f"{_OPENING}{', '.join(words)}, {_UNSEALED}). {advice}.\n"
 
 
 def seal(text: str) -> str:
-    return text.replace(_UNSEALED, _checksum(text), 1)
+    return text.replace(_UNSEALED, f"checksum {digest(text)}", 1)
 
 
 def find(text: str) -> Stamp | None:
     found = _STAMP.search(text)
     if not found:
         return None
-    is_intact = found[3] == _checksum(text.replace(found[3], _UNSEALED, 1))
-    return Stamp(int(found[1]), found[2], found.start(), is_intact)
+    is_intact = found[4] == f"checksum {digest(text.replace(found[4], _UNSEALED, 1))}"
+    facts = dict(each.partition(" ")[::2] for each in found[3].split(", ") if each)
+    return Stamp(int(found[1]), found[2], found.start(), is_intact, facts)
 
 
-def _checksum(text: str) -> str:
+def erased(text: str) -> str:
+    return _STAMP.sub("", text)
+
+
+def digest(text: str) -> str:
     """Blind to white space, which editors and version control change by themselves."""
     dense = "".join(text.lstrip("\ufeff").split())
-    return f"checksum {zlib.crc32(dense.encode(errors='replace')):08x}"
+    return f"{zlib.crc32(dense.encode(errors='replace')):08x}"

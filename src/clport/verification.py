@@ -6,6 +6,7 @@ from clport import device, stamp
 from clport.api import Port, build_option
 from clport.diagnostics import Code, Diagnostic, Report
 from clport.syntax.source import NEWLINE
+from clport.wrapper import unwrap
 
 _ADVICE = "correct the original, give the host's -D options, or choose a --target that this device has"
 
@@ -17,7 +18,7 @@ def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]
     if port._output is None:  # its includes were not written out, and a driver has no file to look beside
         options = (build_option("-I", str(Path(filename).absolute().parent)), *options)
     try:
-        result = device.build(port.text, options)
+        result = device.build(unwrap(port.text)[0], options)
     except (device.DriverCrashError, device.DriverTimeoutError) as error:
         advice = "try another device with PYOPENCL_CTX, or another --target"
         return "", (Diagnostic(Code.BUILD_FAILED.value, "error", str(error), advice, filename),)

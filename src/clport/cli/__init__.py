@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from clport.cli import explain, rewrite, scan
+from clport.cli import check, explain, rewrite, scan
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
-from clport.diagnostics import Code, Diagnostic
+from clport.diagnostics import internal
 from clport.options import OptionError
 from clport.version import __version__
 
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"clport {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (rewrite, scan, explain):
+    for command in (rewrite, check, scan, explain):
         command.add_parser(commands)
     parsed = parser.parse_args(arguments)
     gc.set_threshold(200_000, 50, 100)  # tokens and nodes are many, and live until the port is done
@@ -37,7 +37,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("CLPORT_TRACEBACK"):
             raise
-        advice = "this is a fault in clport; please report it with the output of CLPORT_TRACEBACK=1"
-        show([Diagnostic(Code.INTERNAL.value, "error", f"{type(error).__name__}: {error}", advice, "clport")])
+        show([internal("clport", error)])
         return FAILED
     return status

@@ -3,11 +3,12 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from clport.diagnostics import Diagnostic
+from clport.diagnostics import Code, Diagnostic, has_error
 from clport.project.settings import Finder, Layer
 from clport.targets import TARGETS
 
@@ -31,6 +32,34 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
                 f" {each.severity}:", f" \x1b[1;{_COLOURS[each.severity]}m{each.severity}:\x1b[0m", 1
             )
         print(text, file=sys.stderr)
+
+
+def status_of(diagnostics: Sequence[Diagnostic]) -> int:
+    if any(each.code == Code.UNREADABLE.value for each in diagnostics):
+        return USAGE
+    return FAILED if has_error(diagnostics) else DONE
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, which is told how many files are done and of how many."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    # No thread to refresh it, since the workers are forked.
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=_count, metavar="N", help="files at once (default: all processors)"
+    )
 
 
 def add_port_options(parser: argparse.ArgumentParser) -> None:
@@ -96,6 +125,12 @@ def defines_of(arguments: argparse.Namespace) -> dict[str, str] | None:
     return {
         name: value if equals else "1" for name, equals, value in pairs if name not in arguments.undefines
     }
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
 
 
 def _local_size(text: str) -> tuple[int, int, int]:

@@ -1,17 +1,28 @@
-"""`clport rewrite FILE`."""
+"""`clport rewrite PATH...`."""
 
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport import api
-from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_port_options, defines_of, show
-from clport.diagnostics import Code, Diagnostic
-from clport.files import write_atomically
-from clport.options import OptionError
+from clport.cli.common import (
+    DONE,
+    FAILED,
+    USAGE,
+    UsageError,
+    add_jobs,
+    add_port_options,
+    finder_of,
+    progress,
+    show,
+    status_of,
+)
+from clport.diagnostics import Code, unreadable
+from clport.files import Change, write_atomically, write_together
 from clport.syntax import encoding
 
 if TYPE_CHECKING:
@@ -19,56 +30,109 @@ if TYPE_CHECKING:
 
 
 def add_parser(commands: Commands) -> None:
-    parser = commands.add_parser("rewrite", help="port a source", allow_abbrev=False)
-    parser.add_argument("file", metavar="FILE", help="the source, or - for standard input")
-    parser.add_argument(
-        "-o", "--output", metavar="OUT", help="where to write the port (default: standard output)"
-    )
+    parser = commands.add_parser("rewrite", help="port a source, or a tree of them", allow_abbrev=False)
+    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("paths", nargs="+", metavar="PATH", help="a source, a folder, or - for standard input")
+    where("-o", "--output", metavar="OUT", help="the port, or a tree's mirror (default: standard output)")
+    where("--in-place", action="store_true", help="replace the sources with their ports")
+    add("--diff", action="store_true", help="write nothing; print a patch, and exit with 1 if there is one")
+    add("--check", action="store_true", help="write nothing; exit with 1 if a file would change")
+    add("--shim-header", type=Path, metavar="NAME", help="put the shims in one file that the ports include")
+    add("--follow-includes", action="store_true", help="also port named files' headers and includers")
+    add_jobs(parser)
     add_port_options(parser)
-    parser.add_argument(
-        "--stdin-filename", metavar="NAME", help="the name of standard input, for messages and includes"
-    )
-    parser.add_argument("--verify", action="store_true", help="build the port on a real device")
+    add("--stdin-filename", metavar="NAME", help="the name of standard input, for messages and includes")
+    add("--verify", action="store_true", help="build the port of one source on a real device")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    name = (arguments.stdin_filename or "<stdin>") if arguments.file == "-" else arguments.file
+    first, output = arguments.paths[0], arguments.output
+    if output == "":
+        raise UsageError("-o needs a name")
+    is_tree = len(arguments.paths) > 1 or os.path.isdir(first) or arguments.in_place or arguments.shim_header
+    if output is None:
+        is_tree = is_tree or (first != "-" and (arguments.check or arguments.diff))
+    else:
+        is_tree = is_tree or os.path.isdir(output) or output.endswith(("/", os.sep))
+    return _tree(arguments) if is_tree else _one(arguments, first)
+
+
+def _tree(arguments: argparse.Namespace) -> int:
+    from clport.project.plan import Request, plan
+
+    is_dry = arguments.check or arguments.diff
+    if "-" in arguments.paths or arguments.output == "-" or arguments.verify:
+        raise UsageError("- and --verify are for one source with one output")
+    if not (is_dry or arguments.in_place or arguments.output):
+        raise UsageError("say where the ports go: -o DIR, --in-place, --diff or --check")
+    mirror = Path(arguments.output) if arguments.output else None
+    if mirror and mirror.exists() and not mirror.is_dir():
+        raise UsageError(f"{mirror} is not a folder")
+    request = Request(
+        [Path(each) for each in arguments.paths],
+        finder_of(arguments),
+        mirror,
+        arguments.shim_header,
+        arguments.force_exclude,
+        arguments.follow_includes,
+        is_check=is_dry,
+        jobs=arguments.jobs,
+    )
+    with progress("Porting") as advance:
+        made = plan(request, advance)
+    show(made.diagnostics)
+    if is_dry:
+        _show_changes(made.changes, arguments.diff, mirror or made.base)
+    else:
+        try:
+            write_together(made.changes, make_folders=True)
+        except OSError as error:
+            raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    written = (
+        f"{len(made.changes)} file{'s' * (len(made.changes) != 1)} {'to write' if is_dry else 'written'}"
+    )
+    print(
+        f"{made.ported} ported, {made.unchanged} unchanged, {made.failed} failed; {written}", file=sys.stderr
+    )
+    return status_of(made.diagnostics) or (FAILED if is_dry and made.changes else DONE)
+
+
+def _show_changes(changes: list[Change], as_patch: bool, top: Path) -> None:
+    from clport.project.patch import patches
+
+    if as_patch:
+        sys.stdout.buffer.writelines(patches(changes, top))
+    else:
+        print(*(f"would write {each.path}\n" for each in changes), sep="", end="", file=sys.stderr)
+
+
+def _one(arguments: argparse.Namespace, path: str) -> int:
+    name = (arguments.stdin_filename or "<stdin>") if path == "-" else path
     try:
-        text, form = (
-            encoding.decode(sys.stdin.buffer.read()) if arguments.file == "-" else encoding.read(Path(name))
-        )
+        text, form = encoding.decode(sys.stdin.buffer.read()) if path == "-" else encoding.read(Path(name))
     except encoding.UnreadableError as error:
-        show(
-            [
-                Diagnostic(
-                    Code.UNREADABLE.value,
-                    "error",
-                    f"cannot read it: {error}",
-                    "give an OpenCL C source",
-                    name,
-                )
-            ]
-        )
+        show([unreadable(name, error)])
         return USAGE
-    try:
-        port = api.rewrite(
-            text,
-            filename=name,
-            target=arguments.target or "auto",
-            defines=defines_of(arguments),
-            include_dirs=arguments.include_dirs,
-            sub_group_size=arguments.sub_group_size,
-            local_size=arguments.local_size,
-            local_memory=arguments.local_memory,
-        )
-    except OptionError as error:
-        raise UsageError(error) from error
+    settings = finder_of(arguments).settings_for(Path(name))
+    if arguments.force_exclude and settings.exclude.match(Path(name)):
+        port = api.Port(text, (), ())
+    else:
+        port = api.rewrite(text, filename=name, **vars(settings.options_for(Path(name), text)))
     show(port.diagnostics)
-    if port.text is None or (arguments.verify and not _builds(port, name)):
+    if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
         return FAILED
-    _write(form.encode(port.text), arguments.output)
-    return DONE
+    data, output = form.encode(port.text), None if arguments.output == "-" else arguments.output
+    if not (arguments.check or arguments.diff):
+        _write(data, output)
+        return DONE
+    old = Change(Path(output), data).old if output else form.encode(text)
+    if arguments.diff:
+        from clport.project.patch import patch
+
+        _write(patch(output or name, old, data), None)
+    is_stuck = any(each.code == Code.EDITED_PORT.value for each in port.diagnostics)
+    return FAILED if old != data or is_stuck else DONE
 
 
 def _builds(port: api.Port, name: str) -> bool:
@@ -83,7 +147,7 @@ def _builds(port: api.Port, name: str) -> bool:
 
 def _write(data: bytes, output: str | None) -> None:
     try:
-        if output is None or output == "-":
+        if output is None:
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
         else:

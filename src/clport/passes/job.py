@@ -12,6 +12,7 @@ from clport.edits.model import Edits
 from clport.options import Options
 from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
+from clport.syntax.source import File
 from clport.targets import TARGETS, WARP, Target
 
 
@@ -33,6 +34,8 @@ class Job:
     """How each function that reaches an exchange was changed, for `scan` to report."""
     scratch: dict[Routine, int] = field(default_factory=dict)
     """The bytes of local memory that each kernel was given, likewise."""
+    overwritten: set[File] = field(default_factory=set)
+    """Files whose port no longer holds all of the original's code."""
 
     @property
     def target(self) -> Target:

@@ -9,6 +9,5 @@ def run(job: Job) -> Edits:
     special = {macro.line.start for build in builds for macro, _ in build.uses if macro.name == "__LINE__"}
     sites = {use.start for build in builds for use in build.invocations if special and special & use.macros}
     lines = ((site, job.report.line_of(site)) for site in sorted(sites))
-    return Edits(
-        text=[TextEdit(site, site, (f"\n#line {line}\n",), is_for_vendor=True) for site, line in lines]
-    )
+    texts = ((site, f"\n#line {line} // clport\n") for site, line in lines)
+    return Edits(text=[TextEdit(site, site, (text,), is_for_vendor=True) for site, text in texts])

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clport import assembly, pipeline, stamp
+from clport import pipeline, stamp
+from clport.attempt import Attempt, about_port, other_target
 from clport.diagnostics import Diagnostic, Report
 from clport.options import Options
 from clport.scan.inventory import Inventory
@@ -14,10 +15,10 @@ from clport.syntax.preprocessor import Program
 
 
 def scan_source(name: str, text: str, options: Options, targets: Sequence[str]) -> Source:
-    program = pipeline.open_program(name, text, options)
     if found := stamp.find(text):
-        verdicts = {each: _of_port(program, replace(options, target=each)) for each in targets}
+        verdicts = {each: _of_port(name, text, found, replace(options, target=each)) for each in targets}
         return Source(name, verdicts, ported_for=found.target)
+    program = Attempt(name, text, options).program
     report, analyses = Report(program.sources), KeptAnalyses()
     with pipeline.reporting(report):
         inventory = Inventory(analyses.unit(program, ()), options)
@@ -51,12 +52,11 @@ def _without_outline(
     return source
 
 
-def _of_port(program: Program, options: Options) -> Verdict:
-    text, report = program.sources.main.text, Report(program.sources)
-    assembly.is_port(text, options, report)
-    found = stamp.find(text)
-    if found and found.target not in ("auto", "local", options.target):
-        return Verdict(
-            "blocked", reasons=tuple(replace(each, severity="error") for each in report.diagnostics)
-        )
-    return Verdict("as-is", remarks=report.diagnostics)
+def _of_port(name: str, text: str, found: stamp.Stamp, options: Options) -> Verdict:
+    remarks = other_target(name, text, found, options)
+    if not found.is_intact:
+        message = "this port was edited after it was made, and the edits are not checked"
+        remarks = about_port(name, text, "warning", message, "run `clport rewrite` on it")
+    if found.target not in ("auto", "local", options.target):
+        return Verdict("blocked", reasons=tuple(replace(each, severity="error") for each in remarks))
+    return Verdict("as-is", remarks=remarks)

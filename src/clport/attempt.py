@@ -1,0 +1,134 @@
+"""One source as its user has it, which may be wrapped or an edited port, on its way to a new port."""
+
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from clport import pipeline, stamp
+from clport.assembly import Draft
+from clport.diagnostics import Code, Diagnostic, Report, Severity
+from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES, Options
+from clport.syntax import encoding
+from clport.syntax.source import NEWLINE, Sources
+from clport.targets import TARGETS
+from clport.unport import OneWayError, loses_edits, unport
+from clport.wrapper import unwrap
+
+
+class Attempt:
+    """Raises `OneWayError` for a port whose original cannot be had."""
+
+    def __init__(self, name: str, text: str, options: Options) -> None:
+        found = stamp.find(text)
+        if found and stamp.HEADER in found.facts:
+            raise OneWayError("it is a header, which is ported with the files that include it")
+        code, self._wrapper = unwrap(text)
+        self._ports = {name: code} if found else {}
+        self.options = _as_before(options, found) if found else options
+        self.program = pipeline.open_program(name, unport(code), self.options)
+        self.program.read = self._read
+        self.report = Report(self.program.sources)
+
+    @property
+    def original(self) -> str:
+        return self._wrapper.around(self.program.sources.main.text)
+
+    def _read(self, path: Path) -> str:
+        text = encoding.read(path)[0]
+        try:
+            original = unport(text)
+        except OneWayError as error:
+            raise encoding.UnreadableError(f"it is a port, and {error}") from error
+        if original != text:
+            self._ports[str(path)] = text
+        return original
+
+    def port(self, *, inline: bool) -> pipeline.Ported | None:
+        ported = pipeline.port(self.program, self.options, self.report, inline=inline)
+        if ported and self._wrapper.fault:
+            advice = "give each program a file of its own, in strings that only comments or commas part"
+            self.report.error(Code.PART_OF_PROGRAM, len(self._wrapper.padding), self._wrapper.fault, advice)
+            return None
+        if ported and not any(job.unit.kernels for job in ported.jobs):
+            users = (each for job in ported.jobs for each in job.unit.routines if each.builtins)
+            if first := next(users, None):
+                message = f"`{first.name}` gains a parameter, and no kernel here calls it"
+                advice = "port it in one source with its callers, or name the files that include it"
+                self.report.warning(Code.PART_OF_PROGRAM, first.offset, message, advice)
+        return ported
+
+    def draft(self, ported: pipeline.Ported, *, inline: bool) -> Draft:
+        main, options, facts = self.program.sources.main, self.options, {}
+        unsized = (not e.size for job in ported.jobs for k in job.study.kernels.values() for e in k.stated)
+        if options.sub_group_size not in (None, ASSUMED_SIZE) and any(unsized):
+            facts["size"] = str(options.sub_group_size)
+        if options.local_size:
+            facts["group"] = "x".join(map(str, options.local_size))
+        if options.local_memory:
+            facts["memory"] = str(options.local_memory)
+        if any(inline or file is main for job in ported.jobs for file in job.overwritten):
+            facts[stamp.ONE_WAY] = ""
+        return Draft(ported.files[main], self._wrapper, options.target, ported.needs, ported.head, facts)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """At the lines of the files as they are, and not of their originals."""
+        originals = {file.name: file.text for file in self.program.sources.files}
+        found = self.report.diagnostics
+        names = self._ports.keys() & {each.file for each in found}
+        moves = {name: _moves(originals[name], self._ports[name]) for name in names}
+        return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
+
+
+def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
+    """A finding at the stamp."""
+    found, report = stamp.find(text), Report(Sources(name, text))
+    report.add(Code.EDITED_PORT, severity, found.offset if found else 0, message, advice)
+    return report.diagnostics
+
+
+def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
+    if found.target in ("auto", options.target):
+        return ()
+    message = f"this is already a port for `{found.target}`, and is left as it is"
+    return about_port(name, text, "warning", message, "port the original instead")
+
+
+def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:
+    message = f"this port or a header of it was edited, and it cannot be ported again: {error}"
+    return about_port(name, text, severity, message, "make the edit in the original, and port that")
+
+
+def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    if not loses_edits(unwrap(old)[0], unwrap(new)[0]):
+        return ()
+    message = "a branch that clport wrote was edited, and porting again would drop the edit"
+    advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
+    return about_port(name, old, "error", message, advice)
+
+
+def _as_before(options: Options, found: stamp.Stamp) -> Options:
+    """What the user does not say again stays as it was, or an edit would change the port's numbers."""
+
+    def numbers(fact: str) -> list[int]:
+        return [int(each) for each in re.findall(r"[1-9]\d{0,9}", found.facts.get(fact, ""))]
+
+    group = numbers("group")
+    return replace(
+        options,
+        target=found.target if options.target == "auto" and found.target in TARGETS else options.target,
+        sub_group_size=options.sub_group_size
+        or next((n for n in numbers("size") if n in SUB_GROUP_SIZES), None),
+        local_size=options.local_size or ((group[0], group[1], group[2]) if len(group) == 3 else None),
+        local_memory=options.local_memory or next(iter(numbers("memory")), None),
+    )
+
+
+def _moves(original: str, port: str) -> dict[int, int]:
+    matcher = SequenceMatcher(None, NEWLINE.split(original), NEWLINE.split(port))
+    return {
+        line + 1: (max(last - (end - line), first) if kind == "replace" else first + line - start) + 1
+        for kind, start, end, first, last in matcher.get_opcodes()
+        for line in range(start, end)
+    }

@@ -1,0 +1,70 @@
+"""Finds vendor code that a device without its extension would have to compile."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from clport import pipeline
+from clport.analysis import uses
+from clport.analysis.unit import Unit
+from clport.attempt import Attempt
+from clport.catalog import extensions
+from clport.diagnostics import Code, Diagnostic, Report
+from clport.options import Options
+from clport.syntax.preprocessor import Program
+from clport.syntax.tokens import Token
+
+_KHRONOS = ("cl_khr_subgroup", "__opencl_c_subgroups")
+
+
+def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
+    """Reads the source as a device with no sub-groups does, then as one with only Khronos's."""
+    vendors = Attempt(name, text, options)
+    with pipeline.reporting(vendors.report):
+        if uses.may_need_porting(vendors.program, options.defines or {}):
+            return _merged([_on_device(vendors, has_khr) for has_khr in (False, True)])
+    return vendors.diagnostics
+
+
+def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:
+    """Each built-in once a file, since one port mends all its uses."""
+    first: dict[Diagnostic, Diagnostic] = {}
+    for each in sorted((e for some in found for e in some), key=lambda e: (e.file, e.line, e.column)):
+        is_use = each.code == Code.UNGUARDED.value
+        first.setdefault(replace(each, line=0, column=0, source_line="") if is_use else each, each)
+    return tuple(first.values())
+
+
+def _on_device(vendors: Attempt, has_khr: bool) -> tuple[Diagnostic, ...]:
+    def is_open(macro: str) -> bool:
+        is_vendors = macro.startswith("cl_") and not macro.startswith(("cl_khr_", "cl_ext_"))
+        if is_vendors or macro.startswith(_KHRONOS):
+            return False
+        return vendors.program.is_open(macro) and (
+            extensions.is_device_macro(macro) or not program.definitions.owns(macro)
+        )
+
+    khronos = [name for name in extensions.SUPPLIED_MACROS if name.startswith(_KHRONOS) and has_khr]
+    main, options = vendors.program.sources.main, vendors.options
+    defines = {**dict.fromkeys(khronos, "1"), **extensions.LANGUAGE_MACROS, **(options.defines or {})}
+    program = Program(main.name, main.text, defines, options.include_dirs, is_open)
+    program.read = vendors.program.read
+    report = Report(program.sources)
+    with pipeline.reporting(report):
+        unit = Unit(program, extensions.DEVICE_DEFAULTS)
+        if any(line.name == "error" and not way for line, way in unit.configurations[0].errors):
+            return ()  # its own `#error` stops this device
+        uses.check(unit, report)
+        for token in _uses(unit):
+            if not has_khr or "intel_" in token.text:
+                message = f"`{token.text}` is neither ported nor guarded"
+                advice = "run `clport rewrite --in-place`, or guard it with `#ifdef` of its extension"
+                report.error(Code.UNGUARDED, token.shown_at, message, advice)
+    return report.diagnostics
+
+
+def _uses(unit: Unit) -> Iterator[Token]:
+    yield from (name for _, name, _ in uses.builtin_calls(unit))
+    yield from (token for routine in unit.routines for token in routine.builtins.values())
+    spellings = uses.size_attributes(unit)
+    for items in unit.items.values() if spellings else ():
+        yield from (t for item in items if spellings & item.words for t in item.tokens if t.text in spellings)

@@ -1,0 +1,151 @@
+"""One text of a header that gives each of its includers the port that was planned for it.
+
+The version that most ports need stands for all of them. Any other stands under a macro, named from its
+text, that its includers define. Includers that are not ported get the original.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import NamedTuple
+
+from clport import assembly, stamp
+from clport.analysis.uses import pragma_extension
+from clport.edits.output import Output, interleave
+from clport.passes import prelude
+from clport.pipeline import Ported
+from clport.project.sources import Source, key_of
+from clport.sides import resolve
+from clport.syntax.lines import Line, split_lines
+from clport.syntax.source import File, Sources
+from clport.unport import unport, without_shims
+
+PORTED = "CLPORT_PORTED"
+_MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")
+_GUARD = f"#if !defined({PORTED}) || CLPORT_NATIVE"
+_GUARDED = re.compile(
+    rf"(?:#if CLPORT_NATIVE|{re.escape(_GUARD)})(\r\n|\r|\n)([ \t]*#\s*pragma[^\r\n]*)(?:\r\n|\r|\n)#endif"
+)
+
+
+class Version(NamedTuple):
+    """What one inclusion needs."""
+
+    macro: str
+    text: str
+    """Without the guards of its pragmas, which suit every includer."""
+    has_guards: bool
+    is_one_way: bool
+    is_pinned: bool
+    """Whether the macro is defined around the `#include`, as another inclusion needs another version."""
+
+
+@dataclass
+class Demand:
+    """What all its includers need of one header."""
+
+    versions: list[Version] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """The texts of ports that stay as they are, and of their headers."""
+    needs_original: bool = False
+    target: str = ""
+
+
+def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[Path, list[Version]]:
+    """Pins versions in the texts of `ported`. Raises `CycleError` if headers repeat each other."""
+    inclusions: dict[Path, list[File]] = {}
+    order = TopologicalSorter[Path]()
+    for file in ported.files:
+        if file.included_at:
+            key = key_of(file.name, follows_links)
+            inclusions.setdefault(key, []).append(file)
+            order.add(key_of(sources.file_at(file.included_at[0]).name, follows_links), key)
+    overwritten = {file for job in ported.jobs for file in job.overwritten}
+    found: dict[Path, list[Version]] = {}
+    for key in filter(inclusions.__contains__, order.static_order()):
+        texts = {file: _GUARDED.subn(r"\2", ported.files[file].text) for file in inclusions[key]}
+        is_pinned = len({text for text, _ in texts.values()}) > 1
+        for file, (text, guards) in texts.items():
+            version = Version(_macro(key, text), text, guards > 0, file in overwritten, is_pinned)
+            found.setdefault(key, []).append(version)
+            if is_pinned and file.included_at:
+                parent = sources.file_at(file.included_at[0])
+                ported.files[parent] = _pinned(ported.files[parent], file.included_at, version.macro)
+    return found
+
+
+def _macro(key: Path, text: str) -> str:
+    return f"CLPORT_HEADER_{stamp.digest(key.name + text).upper()}"
+
+
+def _pinned(parent: Output, span: tuple[int, int], macro: str) -> Output:
+    ends = [*(at for at, _, _ in parent.parts[1:]), len(parent.text)]
+    starts = [
+        at + span[0] - offset
+        for (at, offset, is_verbatim), end in zip(parent.parts, ends, strict=True)
+        if is_verbatim and 0 <= span[0] - offset < end - at
+    ]
+    for start in reversed(starts):
+        parent = parent.with_lines(f"\n#undef {macro}", start + span[1] - span[0])
+        parent = parent.with_lines(f"#define {macro}\n", start)
+    return parent
+
+
+def macro_for(version: Version, header: str) -> str:
+    """What an includer defines to get its version. Empty if it need not."""
+    return version.macro if f"def {version.macro}" in header and not version.is_pinned else ""
+
+
+def offers(header: str, version: Version) -> bool:
+    """Whether the header, as it is, gives the version."""
+    found = stamp.find(header)
+    if found and not (found.is_intact and stamp.HEADER in found.facts):
+        return False
+    is_same = stamp.digest(_side(header, version.macro)) == stamp.digest(version.text)
+    return is_same and (not version.has_guards or _GUARD in header)
+
+
+def _side(header: str, macro: str = "") -> str:
+    def holds(line: Line) -> bool | None:
+        name = line.text.strip()
+        if name != PORTED and not _MACRO.fullmatch(name):
+            return None
+        return (name in (PORTED, macro)) != (line.name == "ifndef")
+
+    return resolve(_GUARDED.sub(r"\2", without_shims(header)), holds).text if stamp.find(header) else header
+
+
+def joined(header: Source, demand: Demand) -> str:
+    original = _GUARDED.sub(r"\2", unport(header.text)) if header.stamp else header.text
+    texts = {each.macro: each.text for each in demand.versions}
+    if demand.kept:
+        usual = _side(header.text)
+        for macro in set(_MACRO.findall(header.text)):
+            if any(f"#define {macro}" in text for text in demand.kept):
+                texts.setdefault(macro, _side(header.text, macro))
+    else:
+        votes = Counter(each.macro for each in demand.versions if not each.is_pinned)
+        usual = texts[max(sorted(votes), key=votes.__getitem__)] if votes else original
+    output = Output(usual)
+    for macro in sorted(texts):
+        output = interleave(macro, Output(texts[macro]), output)
+    had_original = f"def {PORTED}" in header.text and bool(demand.kept)
+    is_one_way = any(each.is_one_way for each in demand.versions)
+    if demand.needs_original or header.has_kernel or is_one_way or had_original:
+        output = interleave(PORTED, output, Output(original))
+    if any(each.has_guards for each in demand.versions) or (demand.kept and _GUARD in header.text):
+        output = _with_guards(output)
+    if output.text == original:
+        return original
+    target = demand.target or (header.stamp.target if header.stamp else "auto")
+    line = assembly.stamp_line(output.text, target, {stamp.HEADER: ""})
+    return stamp.seal(output.with_lines(line, prelude.position(output.text)).text)
+
+
+def _with_guards(output: Output) -> Output:
+    pragmas = list(filter(pragma_extension, split_lines(File("", output.text, 0))))
+    for line in reversed(pragmas):
+        output = output.with_lines("\n#endif", line.end).with_lines(f"{_GUARD}\n", line.start)
+    return output

@@ -1,0 +1,34 @@
+"""Changes as a patch that `git apply` and `patch -p1` take."""
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from clport.files import Change
+
+
+def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
+    """With real paths, since a link cannot be patched: from here, or from `top` if they lie elsewhere."""
+    paths = [each.path.resolve() for each in changes]
+    start = Path.cwd() if all(each.is_relative_to(Path.cwd()) for each in paths) else top.resolve()
+    for path, change in zip(paths, changes, strict=True):
+        yield patch(Path(os.path.relpath(path, start)).as_posix(), change.old, change.data)
+
+
+def patch(name: str, old: bytes | None, new: bytes) -> bytes:
+    """`old` is None for a new file. Bytes are compared, so that no encoding or line end is touched."""
+    names = b"/dev/null" if old is None else _label("a", name), _label("b", name)
+    sides = (io.BytesIO(each).readlines() for each in (old or b"", new))
+    lines = difflib.diff_bytes(difflib.unified_diff, next(sides), next(sides), *names)
+    return b"".join(e if e.endswith(b"\n") else e + b"\n\\ No newline at end of file\n" for e in lines)
+
+
+def _label(side: str, name: str) -> bytes:
+    label = os.fsencode(f"{side}/{name}")
+    escaped = re.sub(rb'["\\\0-\x1f]', lambda found: b"\\%03o" % found[0][0], label)
+    if escaped != label:
+        return b'"' + escaped + b'"'
+    return label + b"\t" * (b" " in label)

@@ -1,0 +1,305 @@
+"""Works out every file that porting a tree writes. It writes none, so all modes agree."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clport import assembly, stamp
+from clport.attempt import about_port, lost_edits, other_target
+from clport.catalog.extensions import HINT
+from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
+from clport.files import Change
+from clport.options import OptionError
+from clport.project import headers, parallel, shim_header
+from clport.project.discovery import discover
+from clport.project.layout import Layout, absolute, common_folder
+from clport.project.roots import Result, Task
+from clport.project.settings import Finder
+from clport.project.sources import Shelf, Source, digest_of
+from clport.project.survey import Root, Survey
+from clport.unport import OneWayError
+
+Progress = Callable[[int, int], None]
+"""Is told how many files are done, and of how many."""
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    finder: Finder = field(default_factory=Finder)
+    mirror: Path | None = None
+    """None to port in place."""
+    shim_header: Path | None = None
+    force_exclude: bool = False
+    follow_includes: bool = False
+    is_check: bool = False
+    """Whether it is an error that something cannot be brought up to date."""
+    only_guards: bool = False
+    """Whether files that are not ports are only checked for unguarded vendor code."""
+    jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    changes: list[Change]
+    diagnostics: list[Diagnostic]
+    base: Path
+    """The folder that the mirror stands for."""
+    ported: int
+    """Of the named files, as are the next two."""
+    unchanged: int
+    failed: int
+
+
+def plan(request: Request, progress: Progress = lambda done, total: None) -> Plan:
+    base = common_folder(request.paths)
+    if request.mirror and request.mirror.resolve() == base.resolve():
+        request = replace(request, mirror=None)
+    return _Planner(request, base, progress).plan()
+
+
+def check(request: Request, progress: Progress = lambda done, total: None) -> list[Diagnostic]:
+    """Vendor code that is neither ported nor guarded, and ports whose edits need porting."""
+    made = plan(replace(request, is_check=True, only_guards=True, follow_includes=True), progress)
+    found, shelf = [each for each in made.diagnostics if each.severity == "error"], Shelf(True)
+    for change in made.changes:
+        old = shelf.get(change.path)
+        new = change.data.decode(old.form.codec, old.form.errors)
+        if stamp.digest(stamp.erased(old.text)) != stamp.digest(stamp.erased(new)):
+            message = "an edit since the last port needs porting"
+            found += about_port(str(old.path), old.text, "error", message, "run `clport rewrite --in-place`")
+    return found
+
+
+class _Planner:
+    def __init__(self, request: Request, base: Path, progress: Progress) -> None:
+        self._request, self._progress = request, progress
+        self._survey = Survey(
+            request.paths, request.finder, request.mirror, request.force_exclude, request.follow_includes
+        )
+        self._shelf, self._scope = self._survey.shelf, self._survey.scope
+        self._results: dict[Root, Result] = {}
+        self._port_all()
+        named = [root for root in self._results if root.is_named]
+        sources = [each.source for each in self._survey.inputs]
+        sources += (source for root in named for source in (root.source, *root.headers))
+        self._sources = [each for each in dict.fromkeys(sources) if not each.fault]
+        folders = list(dict.fromkeys(each for root in named for each in root.options.include_dirs))
+        self._layout = Layout(base, request.mirror, [each.path for each in self._sources], folders)
+        self._texts: dict[Source, str] = {}
+        self._shims: dict[Path, shim_header.ShimHeader] = {}
+
+    def _port_all(self) -> None:
+        self._port(self._survey.roots)
+        # A file with kernels that only dead branches include is a program of its own after all.
+        reached = {root.source for root in self._results}
+        for root, result in self._results.items():
+            is_known = result.draft or result.original is not None
+            reached.update(map(self._shelf.get, result.included) if is_known else root.headers)
+        self._port([e for e in self._survey.inputs if e.source not in reached and e.source.has_kernel])
+        # And one that a macro names in an `#include` is a header.
+        included: set[Source] = set()
+        for root, result in self._results.items():
+            found = [each for each in map(self._shelf.get, result.included) if each is not root.source]
+            root.headers = list(dict.fromkeys(root.headers + found))
+            included.update(found if result.draft else ())
+        self._results = {root: each for root, each in self._results.items() if root.source not in included}
+
+    def _port(self, roots: list[Root]) -> None:
+        self._results.update((root, self._settled(root) or Result()) for root in roots)
+        waiting = [root for root in roots if not self._settled(root)]
+        request = self._request
+        tasks = [
+            Task(
+                root.source.path,
+                root.source.text,
+                root.options,
+                self._scope,
+                request.is_check,
+                request.only_guards and not root.source.stamp,
+            )
+            for root in waiting
+        ]
+        for done, (index, result) in enumerate(
+            parallel.results(tasks, request.jobs or parallel.processors())
+        ):
+            root = waiting[index]
+            if result.draft and result.included and not result.is_inlined:
+                result.draft.facts[stamp.INCLUDES] = digest_of(root.headers)
+            self._results[root] = result
+            self._progress(done + 1, len(tasks))
+
+    def _settled(self, root: Root) -> Result | None:
+        """The result of a file that takes no work."""
+        source = root.source
+        if not root.is_named:
+            return Result()
+        if source.fault:
+            return Result((unreadable(str(source.path), source.fault),))
+        if source.stamp and root.is_current:
+            return Result(other_target(str(source.path), source.text, source.stamp, root.options))
+        return None
+
+    def plan(self) -> Plan:
+        while refused := self._write_texts():
+            # These stay as they are, which changes what their headers must offer.
+            for root, reasons in refused.items():
+                self._results[root] = Result(self._results[root].diagnostics + reasons)
+        changes = self._changes()
+        diagnostics = [each for result in self._results.values() for each in result.diagnostics]
+        diagnostics += self._unnamed_includers() + self._strays(changes)
+        failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
+        inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
+        ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
+        unique = list(dict.fromkeys(diagnostics))
+        return Plan(changes, unique, self._layout.base, ported, len(inputs) - ported, len(failed))
+
+    def _write_texts(self) -> dict[Root, tuple[Diagnostic, ...]]:
+        """Returns the roots whose ports cannot be written, and why."""
+        self._texts, self._shims = {}, {}
+        fresh = {root: e for root, e in self._results.items() if e.draft or e.original is not None}
+        refused = {}
+        for header, demand in self._demands().items():
+            includers = [r for r, e in fresh.items() if header in r.headers and not e.is_inlined]
+            is_wanting = demand.needs_original and header.stamp and header.stamp.is_intact
+            if (includers or is_wanting) and self._scope.may_write(header.path):
+                name = str(header.path)
+                try:
+                    text = headers.joined(header, demand)
+                    lost = lost_edits(name, header.text, text)
+                except OneWayError as error:
+                    message = f"this header cannot be ported again: {error}"
+                    lost = about_port(name, header.text, "error", message, "restore its original")
+                if lost:
+                    refused.update(dict.fromkeys(includers, lost))
+                else:
+                    self._texts[header] = text
+        for root, result in fresh.items():
+            source = root.source
+            text = self._texts[source] = self._text_of(root, result)
+            if lost := lost_edits(str(source.path), source.text, text):
+                refused[root] = lost
+            elif text != source.text and not self._scope.may_write(source.path):
+                advice = "make its folder writable, or use -o"
+                refused[root] = (_finding(Code.UNREADABLE, "error", source.path, "cannot write it", advice),)
+        return refused
+
+    def _demands(self) -> dict[Source, headers.Demand]:
+        demands: defaultdict[Source, headers.Demand] = defaultdict(headers.Demand)
+        for root, result in self._results.items():
+            if result.draft:
+                for key, versions in result.versions.items():
+                    demand = demands[self._shelf.get(key)]
+                    demand.versions += versions
+                    demand.target = demand.target or result.draft.target
+            for header in () if result.draft else root.headers:
+                found = root.source.stamp
+                if result.original is not None or not found:
+                    demands[header].needs_original = True
+                elif stamp.HEADER not in found.facts:
+                    demands[header].kept += (each.text for each in (root.source, *root.headers))
+        return {header: demand for header, demand in demands.items() if not header.fault}
+
+    def _text_of(self, root: Root, result: Result) -> str:
+        if not result.draft:
+            return root.source.text if result.original is None else result.original
+        wanted = ((self._shelf.get(key), each) for key, some in result.versions.items() for each in some)
+        macros = {headers.macro_for(each, self._texts.get(header, header.text)) for header, each in wanted}
+        draft = assembly.defining(result.draft, sorted(macros - {""}))
+        path = self._shim_path(root) if result.can_share_shims else None
+        if not path:
+            return assembly.with_shims(draft).text
+        shared = self._shims.setdefault(path, shim_header.ShimHeader(draft.target))
+        if shared.target != draft.target:
+            raise OptionError(f"ports for {shared.target} and for {draft.target} cannot share {path.name}")
+        name = os.path.relpath(self._layout.place(path), self._layout.place(root.source.path).parent)
+        return assembly.with_include(draft, Path(name).as_posix(), shared.add(draft, result.own_names)).text
+
+    def _shim_path(self, root: Root) -> Path | None:
+        if self._request.shim_header:
+            return self._layout.shim_header(self._request.shim_header)
+        path = self._request.finder.settings_for(root.source.path).shim_header or root.source.shim_header
+        return path and absolute(path)
+
+    def _changes(self) -> list[Change]:
+        """Shims first, and roots last."""
+        changes, mirror = self._shim_changes(), self._request.mirror
+        roots = {root.source for root in self._results}
+        real = {os.path.realpath(each.path) for each in self._sources} if mirror else set()
+        for source in sorted(self._sources, key=roots.__contains__):
+            text, path = self._texts.get(source, source.text), self._layout.place(source.path)
+            if os.path.realpath(path) in real:
+                raise OptionError(f"{path} is one of the sources; choose another folder for -o")
+            if mirror or text != source.text:
+                changes.append(Change(path, source.form.encode(text), source.path))
+        return [each for each in changes if each.is_needed]
+
+    def _shim_changes(self) -> list[Change]:
+        for root, result in self._results.items() if self._request.mirror else ():
+            path = root.source.shim_header
+            if path and not result.draft and (old := shim_header.load(path)):
+                self._shims.setdefault(absolute(path), shim_header.ShimHeader(old.target))
+        changes = []
+        for path, shared in self._shims.items():
+            place = self._layout.place(path)
+            for each in dict.fromkeys((path, place)):
+                old = shim_header.load(each)
+                if old and old.target == shared.target:
+                    shared.merge(old)
+                elif old and each == path:
+                    raise OptionError(f"{path} is for {old.target}; give --shim-header another name")
+            text = shared.text
+            if not place.exists() or stamp.digest(self._shelf.get(place).text) != stamp.digest(text):
+                changes.append(Change(Path(os.path.relpath(place)), text.encode(errors="surrogateescape")))
+        return changes
+
+    def _unnamed_includers(self) -> list[Diagnostic]:
+        """Named headers that this run cannot bring up to date."""
+        served = {each for root in self._results if root.is_named for each in root.headers}
+        named = {each.source for each in self._survey.inputs}
+        found: dict[Source, Diagnostic] = {}
+        for root in (each for each in self._results if not each.is_named and not each.is_current):
+            for header in (each for each in root.headers if each in named):
+                if root.source.stamp or (
+                    header not in served and not header.stamp and HINT.search(header.text)
+                ):
+                    message = (
+                        f"{root.source.path} includes this header and was not named, so it is not ported"
+                    )
+                    advice = "name it too, or give --follow-includes"
+                    finding = _finding(Code.PART_OF_PROGRAM, self._severity, header.path, message, advice)
+                    found.setdefault(header, finding)
+        return list(found.values())
+
+    def _strays(self, changes: list[Change]) -> list[Diagnostic]:
+        """Ports in the mirror whose source is gone, or whose header changes under them."""
+        mirror = self._request.mirror
+        if not mirror or not mirror.is_dir():
+            return []
+        ours = {absolute(self._layout.place(each.path)) for each in self._sources}
+        changed, found = {absolute(each.path) for each in changes}, []
+        folders = [absolute(each) for each in self._request.paths if each.is_dir()]
+        for path in discover([mirror], Finder(isolated=True)):
+            if absolute(path) in ours or not (stray := self._shelf.get(path)).stamp:
+                continue
+            source = self._layout.base / path.relative_to(mirror)
+            if any(map(source.is_relative_to, folders)) and not source.exists():
+                message = "the source of this port is gone"
+            elif any(each.key in changed for each in self._shelf.headers_of(stray, (mirror,))):
+                message = "this port includes a header that changes, and its source was not named"
+            else:
+                continue
+            found.append(
+                _finding(Code.STALE_MIRROR, self._severity, path, message, "delete it, or name its source")
+            )
+        return found
+
+    @property
+    def _severity(self) -> Severity:
+        return "error" if self._request.is_check else "warning"
+
+
+def _finding(code: Code, severity: Severity, path: Path, message: str, advice: str) -> Diagnostic:
+    return Diagnostic(code.value, severity, message, advice, str(path))

@@ -1,0 +1,105 @@
+"""Ports one file that no other includes. This is the work that runs in parallel."""
+
+import os
+from dataclasses import dataclass, field
+from graphlib import CycleError
+from pathlib import Path
+
+from clport.assembly import Draft
+from clport.attempt import Attempt, one_way
+from clport.catalog.builtins import BUILTINS
+from clport.diagnostics import Diagnostic, Severity, internal
+from clport.options import Options
+from clport.pipeline import Ported
+from clport.project import guards, headers
+from clport.project.scope import Scope
+from clport.project.sources import key_of
+from clport.syntax import encoding
+from clport.unport import OneWayError
+
+
+@dataclass(frozen=True)
+class Task:
+    path: Path
+    text: str
+    options: Options
+    scope: Scope
+    is_check: bool
+    """Whether a port that cannot be brought up to date is an error."""
+    only_guards: bool
+    """Whether to report unguarded vendor code, and port nothing."""
+
+
+@dataclass
+class Result:
+    diagnostics: tuple[Diagnostic, ...] = ()
+    draft: Draft | None = None
+    original: str | None = None
+    """The text to have if there is nothing to port. None if the file must stay as it is."""
+    versions: dict[Path, list[headers.Version]] = field(default_factory=dict)
+    included: list[Path] = field(default_factory=list)
+    """The headers that preprocessing reached."""
+    is_inlined: bool = False
+    own_names: list[str] = field(default_factory=list)
+    """Built-ins' names that the source has a function, a macro or a test of its own for."""
+    can_share_shims: bool = False
+
+
+def run(task: Task) -> Result:
+    try:
+        return _run(task)
+    except OneWayError as error:
+        severity: Severity = "error" if task.is_check else "warning"
+        return Result(one_way(str(task.path), task.text, error, severity))
+    except Exception as error:  # one bad file must not stop the others
+        if os.environ.get("CLPORT_TRACEBACK"):
+            raise
+        return Result((internal(str(task.path), error),))
+
+
+def _run(task: Task) -> Result:
+    if task.only_guards:
+        return Result(guards.check(str(task.path), task.text, task.options))
+    attempt, result = Attempt(str(task.path), task.text, task.options), Result()
+    ported = attempt.port(inline=False)
+    result.included = [path for _, path in attempt.program.includes]
+    if ported:
+        versions = _versions(task, attempt, ported)
+        result.versions, result.is_inlined = versions or {}, versions is None
+        if result.is_inlined:
+            ported = attempt.port(inline=True)
+    result.diagnostics = attempt.diagnostics
+    if ported:
+        result.draft = attempt.draft(ported, inline=result.is_inlined)
+        result.own_names = sorted(_own_names(ported) - ported.needs.builtins)
+        # A raw string has no folder to include from, and the header would undo a host's macro.
+        is_redefined = any(name.partition("(")[0] in BUILTINS for name in task.options.defines or ())
+        result.can_share_shims = not result.draft.wrapper.tags and not is_redefined
+    elif not attempt.report.failed:
+        result.original = attempt.original
+    return result
+
+
+def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[headers.Version]] | None:
+    """None if the headers must be written out in the file."""
+    sources, scope = attempt.program.sources, task.scope
+    try:
+        versions = headers.versions_of(ported, sources, scope.is_in_place)
+    except CycleError:
+        return None
+    paths = {key_of(file.name, scope.is_in_place): Path(file.name) for file in ported.files}
+    for key, wanted in versions.items():
+        if not scope.may_write(paths[key]):
+            text = encoding.read(paths[key])[0]
+            if not all(headers.offers(text, each) for each in wanted):
+                return None
+    return versions
+
+
+def _own_names(ported: Ported) -> set[str]:
+    names: set[str] = set()
+    for job in ported.jobs:
+        names.update(job.unit.named)
+        for build in job.unit.configurations:
+            names.update(build.outside_names, (macro.name for macro in build.definitions))
+    return names & BUILTINS.keys()

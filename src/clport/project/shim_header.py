@@ -1,0 +1,76 @@
+"""The shims of many ports in one file, which records what it holds so that a later run only adds to it."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clport import shims, stamp
+from clport.assembly import Draft
+from clport.options import OptionError
+from clport.syntax import encoding
+from clport.syntax.source import NEWLINE
+from clport.targets import TARGETS
+
+FORMAT = 1
+_TITLE = "// Shims that clport's ports share"
+_RECORD = re.compile(re.escape(_TITLE) + r" \(format (\d+), target ([\w-]+)\).*\n// Holds: (.*)\n")
+_SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1\n", re.DOTALL | re.MULTILINE)
+
+
+def is_shim_header(text: str) -> bool:
+    return _TITLE in text
+
+
+@dataclass
+class ShimHeader:
+    target: str
+    needs: shims.Needs = field(default_factory=shims.Needs)
+    sections: dict[str, str] = field(default_factory=dict)
+    """Lines that suit only some ports, by the macro that those define."""
+
+    def add(self, draft: Draft, own_names: list[str]) -> str:
+        """Returns the macro, if any, that the port must define."""
+        self.needs.add(replace(draft.needs, withheld=set()))
+        withheld = shims.render(
+            "withheld.cl.j2", withheld=sorted(draft.needs.withheld - draft.needs.builtins)
+        )
+        # Another port's shim must not take over a name that this one has a meaning of its own for.
+        names = withheld + "".join(f"#undef {name}\n" for name in own_names)
+        lines = (f"#if !CLPORT_NATIVE\n{names}#endif\n" if names else "") + draft.head
+        if not lines:
+            return ""
+        macro = f"CLPORT_WITH_{stamp.digest(lines).upper()}"
+        self.sections[macro] = lines
+        return macro
+
+    def merge(self, other: "ShimHeader") -> None:
+        self.needs.add(other.needs)
+        self.sections = other.sections | self.sections
+
+    @property
+    def text(self) -> str:
+        record = json.dumps({name: sorted(values) for name, values in vars(self.needs).items() if values})
+        title = f"{_TITLE} (format {FORMAT}, target {self.target}). Generated; do not edit.\n"
+        sections = (
+            f"#ifdef {macro}\n#undef {macro}\n{lines}#endif // {macro}\n"
+            for macro, lines in sorted(self.sections.items())
+        )
+        return "".join(
+            [title, f"// Holds: {record}\n", shims.prelude(TARGETS[self.target], self.needs), *sections]
+        )
+
+
+def load(path: Path) -> ShimHeader | None:
+    """None if there is no such file. Any other file than a shim header is never taken for one."""
+    if not path.exists():
+        return None
+    try:
+        text = NEWLINE.sub("\n", encoding.read(path)[0])
+        found = _RECORD.search(text)
+        if not found or int(found[1]) != FORMAT or found[2] not in TARGETS:
+            raise ValueError(f"it is not a shim header of format {FORMAT}")
+        needs = shims.Needs(**{name: set(values) for name, values in dict(json.loads(found[3])).items()})
+    except (encoding.UnreadableError, ValueError, TypeError) as error:
+        raise OptionError(f"cannot add to {path}: {error}; give --shim-header another name") from error
+    return ShimHeader(found[2], needs, dict(_SECTION.findall(text)))

@@ -1,0 +1,101 @@
+"""The files of one run, each read once, and which includes which as they are written."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from clport import stamp
+from clport.syntax import encoding
+from clport.syntax.lines import split_lines
+from clport.syntax.source import File, SourceError
+from clport.unport import OneWayError, unport
+
+_TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
+_SHIMS = re.compile(r'#include "([^"\r\n]+)"\s*\Z')
+_KERNEL = re.compile(r"\b(?:__)?kernel\s+(?:void|__attribute__|[A-Z_]+\b)|(?<![^\r\n])\s*KERNEL\s*\(")
+
+
+def key_of(path: str | Path, follows_links: bool) -> Path:
+    """A mirror has a file for each link. In place, all links lead to one."""
+    return Path(os.path.realpath(path) if follows_links else os.path.abspath(path))
+
+
+@dataclass(eq=False)
+class Source:
+    path: Path
+    """As the user or an `#include` names it."""
+    key: Path
+    text: str = ""
+    form: encoding.Encoding = field(default_factory=encoding.Encoding)
+    fault: str = ""
+    """Why it cannot be read."""
+
+    @cached_property
+    def stamp(self) -> stamp.Stamp | None:
+        return stamp.find(self.text)
+
+    @cached_property
+    def has_kernel(self) -> bool:
+        return bool(_KERNEL.search(self.text))
+
+    @cached_property
+    def shim_header(self) -> Path | None:
+        """The one that this port includes."""
+        found = self.stamp and _SHIMS.search(self.text, 0, self.stamp.offset)
+        return self.path.parent / found[1] if found else None
+
+    @cached_property
+    def original_digest(self) -> str:
+        with contextlib.suppress(OneWayError):
+            return stamp.digest(unport(self.text))
+        return stamp.digest(self.text)
+
+    @cached_property
+    def included_names(self) -> list[tuple[str, bool]]:
+        """In every branch, each with whether it is in quotes."""
+        try:
+            lines = split_lines(File("", self.text, 0)) if "include" in self.text else []
+        except SourceError:
+            return []  # porting it says what is wrong
+        targets = (_TARGET.match(e.text) for e in lines if e.name == "include" and not stamp.find(e.text))
+        return [((each[1] or each[2]).replace("\\", "/"), bool(each[1])) for each in targets if each]
+
+
+class Shelf:
+    def __init__(self, follows_links: bool) -> None:
+        self.follows_links = follows_links
+        self._sources: dict[Path, Source] = {}
+        self._includes: dict[tuple[Source, tuple[Path, ...]], list[Source]] = {}
+
+    def get(self, path: Path) -> Source:
+        key = key_of(path, self.follows_links)
+        if key not in self._sources:
+            try:
+                self._sources[key] = Source(path, key, *encoding.read(path))
+            except encoding.UnreadableError as error:
+                self._sources[key] = Source(path, key, fault=str(error))
+        return self._sources[key]
+
+    def headers_of(self, root: Source, include_dirs: tuple[Path, ...]) -> list[Source]:
+        """All that `root` includes, however indirectly, but itself."""
+        found = [root]
+        for each in found:
+            found += (header for header in self._direct(each, include_dirs) if header not in found)
+        return found[1:]
+
+    def _direct(self, source: Source, include_dirs: tuple[Path, ...]) -> list[Source]:
+        if (source, include_dirs) not in self._includes:
+            found = self._includes[source, include_dirs] = []
+            for name, is_quoted in source.included_names:
+                candidates = (each / name for each in (*[source.path.parent] * is_quoted, *include_dirs))
+                if path := next(filter(os.path.isfile, candidates), None):
+                    found.append(self.get(path))
+        return self._includes[source, include_dirs]
+
+
+def digest_of(headers: Sequence[Source]) -> str:
+    return stamp.digest("".join(sorted({each.original_digest for each in headers})))

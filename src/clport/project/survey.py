@@ -1,0 +1,87 @@
+"""Sorts the files of a run into roots, which a host builds, and the headers that those include."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clport import stamp
+from clport.options import Options
+from clport.project.discovery import discover, distinct
+from clport.project.scope import Scope, project_of
+from clport.project.settings import Finder
+from clport.project.shim_header import is_shim_header
+from clport.project.sources import Shelf, Source, digest_of
+
+
+@dataclass(eq=False)
+class Root:
+    source: Source
+    options: Options
+    headers: list[Source]
+    is_named: bool = True
+    """If not, it includes a header of the run and must go on working, but is not written."""
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it is an intact port, of the headers as they are now."""
+        found, shims = self.source.stamp, self.source.shim_header
+        if not found or not found.is_intact or (shims and not shims.is_file()):
+            return False
+        if stamp.INCLUDES not in found.facts:
+            return True
+        is_whole = all(each.stamp.is_intact for each in self.headers if each.stamp)
+        return is_whole and found.facts[stamp.INCLUDES] == digest_of(self.headers)
+
+
+class Survey:
+    def __init__(
+        self, paths: Sequence[Path], finder: Finder, mirror: Path | None, force_exclude: bool, follow: bool
+    ) -> None:
+        self.shelf = Shelf(follows_links=mirror is None)
+        self._finder = finder
+        files = discover(paths, finder, force_exclude=force_exclude, skip=mirror)
+        self.inputs = self._read(files if mirror else distinct(files))
+        folders = {Path(os.path.realpath(each)) for each in paths if os.path.isdir(each)}
+        folders.update(project_of(each.source.path).resolve() for each in self.inputs if follow)
+        self.scope = Scope(
+            mirror is None, frozenset({*folders, *(e.source.key for e in self.inputs)}), finder
+        )
+        self.roots = _roots([*self.inputs, *([] if mirror else self._includers(follow))])
+
+    def _read(self, files: Iterable[Path]) -> list[Root]:
+        found = []
+        for source in map(self.shelf.get, files):
+            if not is_shim_header(source.text):
+                options = self._finder.options_for(source.path, source.text)
+                found.append(Root(source, options, self.shelf.headers_of(source, options.include_dirs)))
+        return found
+
+    def _includers(self, follow: bool) -> list[Root]:
+        """The files that were not named, and that include a header which this run may change."""
+        named = {each.source for each in self.inputs}
+        included = {header for each in self.inputs for header in each.headers}
+        headers = {each for each in included if self.scope.may_write(each.path)}
+        headers |= {each for each in named if not each.has_kernel and not each.fault}
+        projects = sorted({project_of(each.path) for each in headers})
+        files = distinct(discover(projects, Finder(isolated=True)))
+        others = self._read(each for each in files if self.shelf.get(each) not in named)
+        for each in others:
+            is_excluded = self._finder.settings_for(each.source.path).exclude.match(each.source.path)
+            each.is_named = follow and not is_excluded and not named.isdisjoint(each.headers)
+        return [each for each in others if not headers.isdisjoint(each.headers)]
+
+
+def _roots(files: list[Root]) -> list[Root]:
+    included = {header for each in files for header in each.headers}
+    roots = [each for each in files if each.source not in included or _is_whole_port(each.source)]
+    reached = {source for each in roots for source in (each.source, *each.headers)}
+    for each in files:  # what is left includes itself, by way of others
+        if each.source not in reached:
+            roots.append(each)
+            reached.update(each.headers)
+    return roots
+
+
+def _is_whole_port(source: Source) -> bool:
+    return source.stamp is not None and stamp.HEADER not in source.stamp.facts

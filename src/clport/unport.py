@@ -1,0 +1,135 @@
+"""Turns a port back into its original, with whatever was edited since."""
+
+import re
+
+from clport import stamp
+from clport.sides import Resolved, ending_like, resolve
+from clport.syntax.lines import Line
+from clport.syntax.source import SourceError
+from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING
+
+_START = r"(?<![^\r\n])[ \t]*"
+_NEWLINE = r"(?:\r\n|\r|\n)"
+_END = rf"[ \t]*(?:{_NEWLINE}|\Z)"
+_OPAQUE = rf"""{BLOCK_COMMENT}|//[^\r\n]*|{OPEN_STRING}"|{OPEN_CHARACTER}'"""
+
+_LINES = (
+    rf"#else{_END}#if !CLPORT_NATIVE{_END}#error \"clport:[^\r\n]*{_END}#endif{_END}(?=[ \t]*#[ \t]*endif)",
+    rf"#(?:define|undef) CLPORT_(?:IN|HEADER|WITH)_\w+{_END}",
+    rf"#ifdef (\w+){_END}CLPORT_CONSTANT\(\1\){_END}#endif{_END}",
+    rf"(?:CLPORT_CONSTANT\(\w+\) ?)+{_END}",
+)
+_LINE_NUMBER = rf"{_NEWLINE}#line \d+ // clport{_NEWLINE}"
+_CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
+_MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
+
+_WORDS = {"PARAM": "", "ARG": "", "NEW_PARAM": "", "SOLE_ARG": "", "SOLE_PARAM": "void", "SYNC": ""}
+_WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SYNCED", "SYNC_THEN")
+_CALLS = ("SUB_GROUPS", "EXCHANGES", "RAGGED", "WITHIN_WARP", "LOCAL_SIZE")
+_SPACE_AFTER = {"PARAM": " ?", "ARG": " ?", "SYNC": rf"(?:{_NEWLINE}[ \t]*| )?"}
+
+
+class OneWayError(Exception):
+    """The original cannot be had from this port."""
+
+
+def unport(text: str) -> str:
+    """Text that is no port comes back as it is. Includes that were written out stay so."""
+    found = stamp.find(text)
+    if not found:
+        return text
+    if found.format != stamp.FORMAT:
+        raise OneWayError(f"it has format {found.format}, which this clport does not know")
+    if stamp.ONE_WAY in found.facts:
+        raise OneWayError(f"the port for `{found.target}` rewrote its control flow or expanded its macros")
+    bare = re.sub(_LINE_NUMBER, "", without_shims(text))
+    for pattern in _LINES:
+        bare = re.sub(_START + pattern, "", bare)
+    return _without_marks(_original_sides(ending_like(text, bare)).text)
+
+
+def without_shims(text: str) -> str:
+    """Without the stamp's line, and the shims if they follow it."""
+    while found := stamp.find(text):
+        start = max(text.rfind(each, 0, found.offset) for each in "\r\n") + 1
+        end = found.offset
+        if stamp.HEADER not in found.facts and "#include" not in text[start:end]:
+            start, end = end, text.find(stamp.END.strip(), end)
+            if end < 0:
+                raise OneWayError("the comment that ends its shims is gone")
+        rest = re.compile(rf"[^\r\n]*{_END}").match(text, end)
+        assert rest
+        text = text[:start] + text[rest.end() :]
+    return text
+
+
+def copies(text: str) -> str:
+    """A digest of the second copies of code, which `unport` drops. Empty if there are none."""
+    dropped = _original_sides(without_shims(text)).dropped
+    code = "".join(side for opener, side in dropped if not re.search(r"!CLPORT_N|CLPORT_IN_", opener.text))
+    return stamp.digest(code) if code.strip() else ""
+
+
+def loses_edits(old: str, new: str) -> bool:
+    """Whether someone edited a copy in `old`, and `new` does not have the edit."""
+    found = stamp.find(old)
+    if not found or found.is_intact or stamp.COPIES not in found.facts:
+        return False
+    return copies(old) not in ("", found.facts[stamp.COPIES], copies(new))
+
+
+def _original_sides(text: str) -> Resolved:
+    try:
+        return resolve(text, _holds_for_the_original)
+    except SourceError as error:
+        raise OneWayError(error.message) from error
+
+
+def _holds_for_the_original(line: Line) -> bool | None:
+    found = re.match(_CONDITION, line.text.strip())
+    if not found:
+        return None
+    return (found[2] == "NATIVE") ^ bool(found[1]) ^ (line.name == "ifndef")
+
+
+def _without_marks(text: str) -> str:
+    cuts: list[tuple[int, int, str]] = []
+    opened: list[tuple[str, int]] = []
+    """For each open parenthesis, the mark that it belongs to and where that starts."""
+    pending = ("", 0)
+    for found in re.finditer(_MARK, text):
+        start, end = found.span()
+        if found["name"]:
+            name = found["name"].removeprefix("CLPORT_")
+            if name in _WORDS:
+                space = re.compile(_SPACE_AFTER.get(name, "")).match(text, end)
+                cuts.append((start, space.end() if space else end, _WORDS[name]))
+            elif name in (*_WRAPPERS, *_CALLS) and text.startswith("(", end):
+                pending = (name, start)
+            else:
+                raise OneWayError(f"`{found['name']}` stands where clport cannot remove it")
+        elif found["parenthesis"] == "(":
+            opened.append(pending)
+            pending = ("", 0)
+        elif found["parenthesis"] and opened:
+            name, first = opened.pop()
+            if name in _WRAPPERS:
+                cuts += (first, text.index("(", first) + 1, ""), (start, end, "")
+            elif name:
+                cuts.append((_space_before(text, first, end), end, ""))
+    if unclosed := next((name for name, _ in opened if name), ""):
+        raise OneWayError(f"`CLPORT_{unclosed}(` is never closed")
+    pieces: list[str] = []
+    done = 0
+    for start, end, replacement in sorted(cuts):
+        pieces += text[done:start], replacement
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _space_before(text: str, start: int, end: int) -> int:
+    """Where the white space starts that came with a mark: a line of its own, or one blank."""
+    margin = re.compile(rf"{_NEWLINE}[ \t]*\Z").search(text, max(start - 200, 0), start)
+    if margin and re.compile(rf" CLPORT_WITHIN_WARP|{_END}").match(text, end):
+        return margin.start()
+    return start - (text[start - 1 : start] == " ")
