@@ -44,8 +44,8 @@ class Attempt:
             self._ports[str(path)] = text
         return original
 
-    def port(self, *, inline: bool) -> pipeline.Ported | None:
-        ported = pipeline.port(self.program, self.options, self.report, inline=inline)
+    def port(self, *, inline: bool, analyses: pipeline.Analyses | None = None) -> pipeline.Ported | None:
+        ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
         if ported and self._wrapper.fault:
             advice = "give each program a file of its own, in strings that only comments or commas part"
             self.report.error(Code.PART_OF_PROGRAM, len(self._wrapper.padding), self._wrapper.fault, advice)

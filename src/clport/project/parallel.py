@@ -3,10 +3,14 @@
 import gc
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from clport.diagnostics import internal
 from clport.project.roots import Result, Task, run
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def processors() -> int:
@@ -14,23 +18,36 @@ def processors() -> int:
 
 
 def results(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[int, Result]]:
-    """Each with the index of its task, as soon as it is done."""
+    def crashed(task: Task, error: Exception) -> Result:
+        return Result((internal(str(task.path), error),))
+
+    return each_of(run, tasks, jobs, lambda task: len(task.text), crashed)
+
+
+def each_of(
+    work: Callable[[T], R],
+    tasks: Sequence[T],
+    jobs: int,
+    size: Callable[[T], int],
+    crashed: Callable[[T, Exception], R],
+) -> Iterator[tuple[int, R]]:
+    """Each result with the index of its task, as soon as it is done."""
     workers = min(jobs, len(tasks) // 2)
     if workers < 2:
-        yield from enumerate(map(_run, tasks))
+        yield from enumerate(_run(work, task) for task in tasks)
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(gc.get_threshold(),))
     try:
-        largest_first = sorted(range(len(tasks)), key=lambda index: -len(tasks[index].text))
-        futures = {pool.submit(_run, tasks[index]): index for index in largest_first}
+        largest_first = sorted(range(len(tasks)), key=lambda index: -size(tasks[index]))
+        futures = {pool.submit(_run, work, tasks[index]): index for index in largest_first}
         for future in as_completed(futures):
             index = futures.pop(future)
             try:
                 yield index, future.result()
             except BrokenExecutor as error:
-                yield index, Result((internal(str(tasks[index].path), error),))
+                yield index, crashed(tasks[index], error)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -40,7 +57,7 @@ def _start(threshold: tuple[int, int, int]) -> None:
     gc.set_threshold(*threshold)
 
 
-def _run(task: Task) -> Result:
-    result = run(task)
+def _run(work: Callable[[T], R], task: T) -> R:
+    result = work(task)
     gc.collect(1)  # a file's tokens and nodes form cycles, and would pile up over a tree
     return result
