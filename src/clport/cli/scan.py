@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_port_options, finder_of
+from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_jobs, add_port_options, finder_of
 from clport.files import write_atomically
 from clport.options import OptionError
 
@@ -28,6 +28,7 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="of the report (default: text)")
     parser.add_argument("-o", "--output", metavar="OUT", help="where to write it (default: standard output)")
     add_port_options(parser)
+    add_jobs(parser)
     parser.set_defaults(run=run)
 
 
@@ -36,7 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
     from clport.scan.tree import scan
 
     try:
-        found = scan(arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude)
+        found = scan(
+            arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude, jobs=arguments.jobs
+        )
     except OptionError as error:
         raise UsageError(error) from error
     report = render(found, arguments.format)

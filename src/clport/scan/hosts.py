@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from clport.diagnostics import Code, Diagnostic, Report
+from clport.diagnostics import Code, Diagnostic, Report, is_silenced
 from clport.scan.host_text import HostText, If, Span
 from clport.syntax.source import Sources
 
@@ -40,7 +40,7 @@ _STOP = re.compile(
 _REFUSAL = re.compile(
     r"\breturn\s+(?:false|False|NULL|nullptr|None)\b|\b(?:is_?)?(?:ok|valid|usable|suitable)\s*=\s*[fF]alse"
 )
-_COMPLAINT = re.compile(r"err|fail|reason", re.IGNORECASE)
+_COMPLAINT = re.compile(r"err|fail|warn|reason", re.IGNORECASE)
 _ABSENT = re.compile(r"\bnot\s+in\b|==\s*(?:[\w:]*npos|NULL|nullptr|-1|0|false|False)\b|<\s*0|\bis\s+None")
 _NOT = re.compile(r"\s*(?:!(?!=)|not\b)")
 _ASSIGNED = re.compile(r"(\w+)\s*=(?!=)")
@@ -64,7 +64,8 @@ def check(name: str, text: str, is_python: bool) -> tuple[Diagnostic, ...]:
         advice = "pass it only to that vendor's devices"
         report.warning(Code.VENDOR_OPTION, offset, f"only one vendor's compiler takes `{option}`", advice)
     by_line = {(each.line, each.code, each.message): each for each in reversed(report.diagnostics)}
-    return tuple(reversed(by_line.values()))
+    found = reversed(by_line.values())
+    return tuple(each for each in found if not is_silenced(each.code, each.source_line.replace("#", "//")))
 
 
 def _vendor_tests(host: HostText) -> Iterator[tuple[int, bool]]:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from clport.analysis.geometry import attributes, integer
 from clport.analysis.unit import Routine, Unit
+from clport.catalog.builtins import BUILTINS
 from clport.options import ASSUMED_SIZE, Options
 from clport.scan import names, places, views
 from clport.scan.model import Kernel, Requirement, Size, Use
@@ -34,7 +35,7 @@ class Inventory:
     def other_uses(self) -> tuple[Use, ...]:
         """Pragmas, and what the file spells in functions that no kernel calls, idle macros and dead code."""
         main = self.ported.unit.sources.main
-        known = {use.spelled for kernel in self.kernels.values() for use in kernel.uses}
+        known = {at for each in self.kernels.values() for use in each.uses for at in (use.spelled, use.place)}
         compiled = [
             use
             for reading in self._readings
@@ -44,8 +45,8 @@ class Inventory:
             if use.kind != "type"
         ]
         compiled += [use for reading in self._readings for use in reading.pragmas]
-        found = (use for use in compiled if use.spelled not in known)
-        known = known | {use.spelled for use in compiled}
+        found = [use for use in compiled if use.spelled not in known]
+        known.update(use.spelled for use in compiled)
         return _distinct([*found, *(use for use in self._as_written(main) if use.spelled not in known)])
 
     @property
@@ -68,7 +69,7 @@ class Inventory:
         routines, sources = reading.kernels[key], reading.unit.sources
         item = next(item for item in routines[0].items if item.name == key[-1])
         compiled = _distinct(use for each in self._readings for use in each.of_kernel(key))
-        spelled = {use.spelled for use in compiled}
+        spelled = {at for use in compiled for at in (use.spelled, use.place)}
         dead = [use for use in self._inside(reading, routines) if use.spelled not in spelled]
         conditions = reading.conditions.at(item.tokens[item.body].site)
         return Kernel(
@@ -86,13 +87,16 @@ class Inventory:
         for kernel in kernels:
             for routine in kernel.reach:
                 for use in self._as_written(sources.file_at(routine.offset), reading):
-                    is_dead = use.conditions and use.kind != "pragma" and use.name not in reading.unit.named
-                    if is_dead and places.holds(sources, routine, use.place):
+                    if use.kind != "pragma" and places.holds(sources, routine, use.place):
                         yield use
 
     def _as_written(self, file: File, reading: Usage | None = None) -> list[Use]:
         if file.name not in self._written:
-            self._written[file.name] = written_uses((reading or self.ported).unit.program, file)
+            unit = (reading or self.ported).unit
+            own = unit.named.keys() - BUILTINS.keys()  # an author's helper may be named like a built-in
+            self._written[file.name] = [
+                each for each in written_uses(unit.program, file) if each.name not in own
+            ]
         return self._written[file.name]
 
     def _requires(

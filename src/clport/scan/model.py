@@ -62,7 +62,7 @@ class Verdict:
     status: Status
     cost: Cost | None = None
     reasons: tuple[Diagnostic, ...] = ()
-    """What blocks it."""
+    """What blocks it, less what comments silence."""
     remarks: tuple[Diagnostic, ...] = ()
     blocked_elsewhere: bool = False
     """The kernel is not at fault, but `rewrite` refuses its file."""
@@ -132,7 +132,8 @@ class Scan:
 
     @property
     def is_blocked(self) -> bool:
-        return any(verdict.status == "blocked" for each in self.sources for _, verdict in each.all_verdicts)
+        """By something that no comment silences."""
+        return any(verdict.reasons for each in self.sources for _, verdict in each.all_verdicts)
 
     @property
     def is_complete(self) -> bool:

@@ -7,15 +7,17 @@ and their callers are left out, and the rest is ported again.
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 
 from clport import pipeline
 from clport.analysis.study import Study
 from clport.analysis.unit import Routine, Unit
+from clport.attempt import Attempt
 from clport.diagnostics import Code, Diagnostic, Report
 from clport.options import Options
 from clport.scan import costs, places
 from clport.scan.inventory import Inventory
-from clport.scan.model import Cost, Verdict
+from clport.scan.model import Cost, Status, Verdict
 from clport.syntax.preprocessor import Constraints, Program
 
 _STOPS_ANY_BUILD = {Code.PREPROCESSING.value, Code.INCLUDE.value, Code.ERROR_DIRECTIVE.value}
@@ -63,9 +65,11 @@ def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
 class Trial:
     """One source on one target."""
 
-    def __init__(self, inventory: Inventory, options: Options, analyses: KeptAnalyses) -> None:
+    def __init__(self, inventory: Inventory, attempt: Attempt, target: str, analyses: KeptAnalyses) -> None:
         self._inventory = inventory
         self._unit = inventory.ported.unit
+        self._attempt = copy.copy(attempt)
+        self._attempt.options = replace(attempt.options, target=target)
         self._faults: dict[Routine, list[Diagnostic]] = {}
         self._general: list[Diagnostic] = []
         """Errors in no function."""
@@ -73,26 +77,23 @@ class Trial:
         self._costs: dict[places.Key, list[Cost]] = {}
         self._withheld: set[places.Key] = set()
         analyses.omitted = frozenset()
-        ported, errors = self._port(options, analyses)
-        self.file = Verdict(
-            "blocked" if errors else "portable" if ported else "as-is", None, errors, tuple(self._remarks)
-        )
+        ported, errors = self._port(analyses)
+        status: Status = "blocked" if self._attempt.report.failed else "portable" if ported else "as-is"
+        self.file = Verdict(status, None, errors, tuple(self._remarks))
         while errors and self._blame(errors):
             analyses.omitted = frozenset(key for each in self._faults for key in _keys(self._unit, each))
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
                 break
-            ported, errors = self._port(options, analyses)
+            ported, errors = self._port(analyses)
         for job in ported.jobs if ported else ():
             for routine in job.study.kernels:
                 for key in _keys(job.unit, routine):
                     self._costs.setdefault(key, []).append(costs.cost(job, routine))
             self._withheld.update(key for each in job.withheld for key in _keys(job.unit, each))
 
-    def _port(
-        self, options: Options, analyses: KeptAnalyses
-    ) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
-        report = Report(self._unit.sources)
-        ported = pipeline.port(self._unit.program, options, report, inline=True, analyses=analyses)
+    def _port(self, analyses: KeptAnalyses) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
+        report = self._attempt.report = Report(self._unit.sources)
+        ported = self._attempt.port(inline=True, analyses=analyses)
         self._remarks.update((each, None) for each in report.diagnostics if each.severity != "error")
         return ported, tuple(each for each in report.diagnostics if each.severity == "error")
 
@@ -123,7 +124,7 @@ class Trial:
         reasons = [error for each in reach for error in self._faults.get(each, ())] or self._general
         if key in self._withheld:
             reasons = [each for each in remarks if each.code == Code.UNEXPLORED_BRANCH.value]
-        if reasons or key in self._withheld:
+        if reasons or key in self._withheld or self._attempt.report.failed:
             remarks = tuple(each for each in remarks if each not in reasons)
             return Verdict("blocked", None, tuple(dict.fromkeys(reasons)), remarks)
         if cost is None and self.file.status == "as-is":

@@ -31,9 +31,9 @@ def _read(unit: Unit, options: Options, has_extensions: bool) -> Unit | None:
         return has_extensions if is_vendor_extension(macro) else unit.program.is_open(macro)
 
     main, defines = unit.sources.main, {**extensions.LANGUAGE_MACROS, **(options.defines or {})}
+    program = Program(main.name, main.text, defines, options.include_dirs, is_open)
+    program.read = unit.program.read
     try:
-        return Unit(
-            Program(main.name, main.text, defines, options.include_dirs, is_open), extensions.DEVICE_DEFAULTS
-        )
+        return Unit(program, extensions.DEVICE_DEFAULTS)
     except SourceError:
         return None  # its uses are still found as written

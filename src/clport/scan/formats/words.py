@@ -73,6 +73,7 @@ def how(cost: Cost) -> str:
 
 def verdict(found: Verdict) -> str:
     text = STATUSES[found.status] + (f": {how(found.cost)}" if found.cost else "")
+    text += " (a comment silences the reason)" * (found.status == "blocked" and not found.reasons)
     return text + "; but its file is blocked elsewhere" * found.blocked_elsewhere
 
 
