@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from clport.scan import hosts
 
@@ -75,3 +77,15 @@ def test_code_that_has_nothing_to_do_with_opencl_is_left_alone():
 def test_places_survive_windows_line_ends():
     (finding,) = hosts.check("a.c", 'cl_int e;\r\n/* a\r\n b */\r\n  o = "-cl-nv-verbose";\r\n', False)
     assert (finding.line, finding.column) == (4, 8)
+
+
+PIECES = [
+    *("if", "else", "(", ")", "{", "}", ";", ":", "!", " ", "\n", "\r", "\\", '"', "'", "/*", "#", "=", "!="),
+    *("vendor", "0x8086", '"Intel"', '"cl_intel_subgroups"', '"-cl-nv-verbose"', "assert", "throw", '"""'),
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
+def test_any_text_gives_findings_that_lie_in_it(text, is_python):
+    for each in hosts.check("host", "cl_int\n" + text, is_python):
+        assert 0 < each.column <= len(each.source_line)

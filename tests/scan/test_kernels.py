@@ -207,7 +207,8 @@ def test_a_scan_tells_what_rewrite_does(path):
     [
         "p[i] = intel_sub_group_shuffle(p[i], p[i + 1]);",
         "p[i] = intel_sub_group_shuffle_down(p[i], p[i + 1], p[i + 2]);",
-        "p[i] = sub_group_reduce_add(p[i]); sub_group_barrier(CLK_GLOBAL_MEM_FENCE); p[i] = sub_group_any(p[i + 1]);",
+        "p[i] = sub_group_reduce_add(p[i]); sub_group_barrier(CLK_GLOBAL_MEM_FENCE);",
+        "p[i] = sub_group_any(p[i + 1]);",
         "while (p[i] > 0) p[i] -= sub_group_reduce_max(p[i + 1]);",
         "p[i] = intel_sub_group_block_read((global uint *)p + p[i]);",
     ],

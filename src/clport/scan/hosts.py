@@ -19,7 +19,7 @@ _VENDOR_NAME = re.compile(
 _ID = r"(?:0x0*(?:8086|10de|1002|13b5|5143)|32902|4318)u?\b"
 _ID_TEST = re.compile(rf"(?:[=!]=\s*|\bcase\s+){_ID}|\b{_ID}\s*[=!]=", re.IGNORECASE)
 _OPERAND = r"(?:\w|\.|->|::|\(\)|<\w+>){1,200}"
-_COMPARISON = re.compile(rf'({_OPERAND}|"+)\s*[=!]=\s*({_OPERAND}|"+)')
+_COMPARISON = re.compile(rf'({_OPERAND}|(?<!")"+)\s*[=!]=\s*({_OPERAND}|"+)')
 _NO_VENDOR = re.compile(
     r'0|1|null(ptr)?|none|true|false|""|.*(npos|unknown\w*|success|end\(\))', re.IGNORECASE
 )
