@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import gcd
 
 from clport.analysis.model import Body
 from clport.analysis.symbols import Type, Variable
 from clport.analysis.uniformity import Level, Uniformity
+from clport.analysis.unit import Routine
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -22,6 +23,15 @@ class Term:
     by_lane: bool = False
     changes: bool = False
     """It may have another value when the other access runs."""
+
+    @property
+    def is_counter(self) -> bool:
+        return isinstance(self.key, tree.Assignment | tree.Unary)
+
+    @property
+    def is_id(self) -> bool:
+        """Whether it is known to rise by one from lane to lane."""
+        return self is LANE or self in _LOCAL_IDS
 
 
 Sum = dict[Term, int]
@@ -39,9 +49,13 @@ def added(left: Sum, right: Sum, factor: int = 1) -> Sum:
 @dataclass(frozen=True)
 class Pointer:
     objects: frozenset[Variable]
+    """What it may point into. Empty if that could be anything."""
     offset: Sum | None
     """In bytes, from the start of the object."""
     target: Type
+
+
+ANYWHERE = Pointer(frozenset(), None, Type((), ()))
 
 
 class Addresses:
@@ -105,7 +119,11 @@ class Addresses:
             case tree.Cast() if node.type.declarators and (inner := self.pointer(node.operand)):
                 return self._retyped(inner, self._symbols.types.of(node.type, node.type.declarators[0]))
             case tree.Conditional() | tree.Choice() | tree.Assignment():
-                return _any_of([self.pointer(child) for child in node.children()])
+                return any_of([self.pointer(child) for child in node.children()])
+            case tree.Member() if node.name in self._symbols.types.local_members:
+                return ANYWHERE
+            case tree.Call() if any(map(returns_local_pointer, self._body.calls[node].routines)):
+                return ANYWHERE
             case tree.Subscript() if (table := self._symbols.root(node)) and table.type.is_pointer:
                 return self._variable(table)
         place = self.place(node)
@@ -144,9 +162,13 @@ class Addresses:
             ]
             found = [self.pointer(part) for part in parts]
             if variable.is_parameter and variable.type.space == "local":
-                found.append(Pointer(frozenset({variable}), {}, _pointee(variable.type)))
+                differs = self._uniformity.variables[variable].level is Level.LANE
+                base = {Term(variable, by_lane=True): 1} if differs else {}
+                found.append(Pointer(frozenset({variable}), base, _pointee(variable.type)))
+            if variable.type.space == "local" and (variable.escapes or not any(found)):
+                found.append(ANYWHERE)
             is_fixed = len(found) == 1 and not variable.writes and not variable.escapes
-            pointer = found[0] if is_fixed else _any_of(found)
+            pointer = found[0] if is_fixed else any_of(found)
             self._resolving.discard(variable)
             self._pointers[variable] = pointer and self._retyped(pointer, variable.type)
         return self._pointers[variable]
@@ -210,7 +232,7 @@ class Addresses:
         parts = list(walk(node))
         variables = [self._symbols.variables.get(part) for part in parts]
         key: tuple[object, ...] = tuple(
-            v or (type(n), n.first.text, getattr(n, "operator", ""))
+            v or (type(n), n.first.text, n.last.text, getattr(n, "operator", ""))
             for n, v in zip(parts, variables, strict=True)
         )
         loads = any(
@@ -260,6 +282,14 @@ def _pointee(type_: Type) -> Type:
     return Type(type_.words, type_.derivations[skipped:], type_.members)
 
 
-def _any_of(pointers: list[Pointer | None]) -> Pointer | None:
+def any_of(pointers: Iterable[Pointer | None]) -> Pointer | None:
     found = [pointer for pointer in pointers if pointer]
-    return Pointer(frozenset().union(*(p.objects for p in found)), None, found[0].target) if found else None
+    if not found:
+        return None
+    objects = [each.objects for each in found]
+    return Pointer(frozenset().union(*objects) if all(objects) else frozenset(), None, found[0].target)
+
+
+def returns_local_pointer(routine: Routine) -> bool:
+    head = routine.item.texts[: routine.item.parameters]
+    return "local" in head or "__local" in head

@@ -37,6 +37,11 @@ class Body:
     def nodes(self) -> list[Node]:
         return list(self.symbols.position)
 
+    @property
+    def returns_value(self) -> bool:
+        is_pointer = len(self.function.declarator.derivations) > 1
+        return not self.routine.is_kernel and (is_pointer or "void" not in self.function.specifiers.words)
+
     def builtin(self, node: Node) -> Builtin | None:
         callee = self.calls.get(node)
         return callee.builtin if callee else None
@@ -44,6 +49,12 @@ class Body:
     def name_called(self, node: Node) -> str:
         callee = self.calls.get(node)
         return callee.name if callee and not callee.routines else ""
+
+    def user(self, node: Node) -> Node:
+        """The parent, beyond any parentheses."""
+        while isinstance(node := self.symbols.parent[node], tree.Parenthesized):
+            pass
+        return node
 
     def ancestors(self, node: Node) -> list[Node]:
         """From the parent outwards, to the function's body."""

@@ -43,7 +43,7 @@ class Study:
         self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity)
         self.hazards: dict[Routine, Hazards] = find_hazards(list(self.bodies.values()), self.uniformity)
         direct = {body.routine for body, _ in self.lane_pointers}
-        direct |= {routine for routine, found in self.hazards.items() if found.before or found.values}
+        direct |= {routine for routine, found in self.hazards.items() if found.adds_barriers}
         direct |= {routine for routine in unit.routines if routine.exchanges}
         self.meeting = {routine for routine in unit.routines if not direct.isdisjoint(routine.reach)}
         """The functions that reach an exchange, written or implied."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from clport.analysis.unit import Unit
 from clport.syntax import tree
 from clport.syntax.conditions import BINARY, UNARY, integer_value
 from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT, VECTOR_BYTES
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node, unwrapped, walk
 
 _SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
 
@@ -70,6 +71,8 @@ class Types:
     def __init__(self, unit: Unit) -> None:
         self._named: dict[str, Type] = {}
         self.array_members: set[str] = set()
+        self.local_members: set[str] = set()
+        """Those that point to local memory."""
         for declaration in unit.types[1]:
             self.define(declaration)
 
@@ -79,6 +82,8 @@ class Types:
             self.define(member)
             arrays = (each for each in member.declarators if self.of(member, each).rank)
             self.array_members.update(each.name.text for each in arrays if each.name)
+            pointers = (each for each in member.declarators if self.of(member, each).space == "local")
+            self.local_members.update(each.name.text for each in pointers if each.name)
         if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
             self._named[specifiers.words[-1]] = Type((), (), tuple(specifiers.members))
         if "typedef" in specifiers.words:
@@ -137,6 +142,9 @@ class Symbols:
                 self._declare(parent, node, False)
             for length in filter(None, (step.length for step in node.derivations)):
                 self._visit(length, node)
+        elif isinstance(node, tree.Label):
+            for value in node.values:
+                self._visit(value, node)
         opens_scope = isinstance(node, tree.Block | tree.Loop)
         if opens_scope:
             self._scopes.append({})
@@ -209,6 +217,17 @@ class Symbols:
             else:
                 break
         return node
+
+    def needed_by(self, expressions: Iterable[Node]) -> set[Variable]:
+        """The variables in `expressions`, and in the initializers of those that never change."""
+        found: set[Variable] = set()
+        pending = list(expressions)
+        while pending:
+            for variable in filter(None, map(self.variables.get, walk(pending.pop()))):
+                if variable not in found and variable.definition:
+                    pending.append(variable.definition)
+                found.add(variable)
+        return found
 
     def constant(self, node: Node, depth: int = 0) -> int | None:
         return constant(node, self, depth)

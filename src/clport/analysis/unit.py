@@ -204,6 +204,13 @@ class Unit:
                     continue  # the name is then judged by its neighbours, like a host's type
         return names, found
 
+    @cached_property
+    def _values(self) -> set[str]:
+        """The top-level functions and variables, so that `(name)` does not read as a cast."""
+        declarations = (item for item in self.declarations if "typedef" not in item.words)
+        declared = (token.text for item in declarations for token in _declarators(item))
+        return {*self._function_names, *declared} - self.types[0]
+
     def tree_of(self, routine: Routine) -> tree.Function | ParseError:
         """The function with the branches of all its configurations, or why it cannot be parsed."""
         if routine not in self._trees:
@@ -217,7 +224,7 @@ class Unit:
         return self._trees[routine]
 
     def _parse(self, item: Item) -> tree.Function:
-        nodes = parse(item.tokens, set(self.types[0]))
+        nodes = parse(item.tokens, set(self.types[0]), self._values)
         if not nodes or not isinstance(nodes[-1], tree.Function) or not nodes[-1].declarator.derivations:
             raise ParseError("this is not a function's head", item.tokens[0].shown_at)
         return nodes[-1]
@@ -228,6 +235,12 @@ _STEMS = {*BUILTINS, *(name[: name.rindex("_") + 1] for name in BUILTINS if name
 
 def _starting_with(stem: str) -> list[Builtin]:
     return [builtin for builtin in BUILTINS.values() if builtin.name.startswith(stem)]
+
+
+def _declarators(item: Item) -> Iterator[Token]:
+    """Of the names in a declaration, those that cannot be its type, which may be the host's."""
+    following = dict(zip(item.tokens, item.texts[1:], strict=False))
+    return (token for token in _declared(item) if following.get(token) in ("=", "[", ",", ";", "}"))
 
 
 def _declared(item: Item) -> Iterator[Token]:

@@ -67,6 +67,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
     study = job.study
     wrapped = {call.arguments[0]: "CLPORT_FIRST_LANE" for _, call in study.lane_pointers}
     wrapped |= {value: "CLPORT_SYNCED" for found in study.hazards.values() for value in found.values}
+    wrapped |= {value: "CLPORT_SYNC_THEN" for found in study.hazards.values() for value in found.operands}
     synced = {statement for found in study.hazards.values() for statement in found.before}
     return Setting(
         job.unit.sources,
@@ -196,7 +197,7 @@ def _note_implied_exchanges(job: Job) -> None:
         report.note(Code.FIRST_LANE, call.first.shown_at, message, advice)
     advice = "add `sub_group_barrier(CLK_LOCAL_MEM_FENCE)` to the original to make it explicit"
     for found in job.study.hazards.values():
-        for statement, earlier in found.before.items():
+        for statement, earlier in (found.before | found.operands).items():
             line = report.line_of(earlier.first.shown_at)
             message = f"lanes may meet here in local memory that line {line} uses, so the port adds a barrier"
             report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)

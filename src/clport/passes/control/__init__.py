@@ -5,7 +5,10 @@ cleared. It follows the others through the exchanges and skips everything else. 
 the macros in `shims/control.cl.j2`, so the code keeps its shape, names and comments.
 
 - `meetings.py` says which nodes all must reach, and `gotos.py` adds the labels.
-- `statements.py` converts branches, loops and jumps, and guards what lies between.
+- `functions.py` starts the conversion, and `flow.py` tracks which jumps have become flags.
+- `statements.py` walks the blocks. It calls on `branches.py`, `loops.py` and `full_expressions.py`, and
+  on `plain.py` to guard what lies between.
 - `expressions.py` takes exchanges out of the expressions that only live work-items may evaluate.
+- `idle_lanes.py` lets a lane that skips a shuffle still supply its value.
 - `speculation.py` says what an idle work-item may evaluate anyway, which keeps the result small.
 """

@@ -5,48 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from clport.analysis.uniformity import Level
-from clport.catalog.builtins import Kind
-from clport.edits.model import Copy, HostMacroError, Piece, after, before, copy
+from clport.edits.model import HostMacroError, copy
+from clport.passes.control.idle_lanes import IdleLanes
 from clport.passes.control.meetings import Meetings, UnsupportedFlowError
+from clport.passes.control.pieces import Pieces, as_argument, splice
 from clport.passes.control.speculation import Speculation
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
-Pieces = list[Piece]
 Mask = Level | None
 """How finely work-items may be idle: None where all are live."""
 
 
 def narrowed(mask: Mask, level: Level) -> Level:
     return level if mask is None else max(mask, level)
-
-
-def as_argument(node: Node, pieces: Pieces) -> Pieces:
-    """Parenthesised where a comma would otherwise split a macro's argument."""
-    pending = [node]
-    while pending:
-        part = pending.pop()
-        if (isinstance(part, tree.Binary) and part.operator == ",") or (
-            isinstance(part, tree.Elements) and part.first.text == "{"
-        ):
-            return ["(", *pieces, ")"]
-        if not isinstance(part, tree.Parenthesized | tree.Call | tree.Elements | tree.StatementExpression):
-            pending += part.children()
-    return pieces
-
-
-def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
-    """The text of `node` with some of its parts replaced, in order. It is cut only where they differ."""
-    pieces: Pieces = []
-    start, at_start = before(node), True
-    for part, new in replacements.items():
-        if new == [copy(part)]:
-            continue
-        if not (at_start and part.first is node.first):
-            pieces.append(Copy(start, before(part)))
-        pieces += new
-        start, at_start = after(part), False
-    return pieces if start == after(node) else [*pieces, Copy(start, after(node))]
 
 
 def _arms(node: Node) -> list[Node]:
@@ -58,15 +30,24 @@ def _arms(node: Node) -> list[Node]:
     return []
 
 
+def _is_void(cast: tree.Cast) -> bool:
+    return cast.type.specifiers.words == ["void"]
+
+
 class Lowering:
     """One full expression. What must run first gathers in `steps`, each a statement."""
 
     def __init__(
-        self, meetings: Meetings, speculation: Speculation, block: Callable[[tree.Block, Mask, bool], None]
+        self,
+        meetings: Meetings,
+        speculation: Speculation,
+        idle: IdleLanes,
+        block: Callable[[tree.Block, Mask, bool], None],
     ):
         self.steps: list[Pieces] = []
         self._meetings = meetings
         self._speculation = speculation
+        self._idle = idle
         self._block = block
         self._names = 0
 
@@ -122,11 +103,9 @@ class Lowering:
     def effect(self, node: Node, mask: Mask) -> None:
         """Adds the steps that evaluate `node` for what it does."""
         inner = unwrapped(node)
-        if (
-            isinstance(inner, tree.Cast)
-            and inner.type.specifiers.words == ["void"]
-            and inner in self._meetings
-        ):
+        if self._is_wrapped(node):
+            self.steps.append(["(void)", *self.value(node, mask), ";"])
+        elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._meetings:
             self.effect(inner.operand, mask)
         elif inner not in self._meetings:
             self._do([copy(node)], mask)
@@ -234,33 +213,11 @@ class Lowering:
         callee, outcome = self._meetings.body.calls[call], self._meetings.outcome
         for routine in callee.routines if mask is not None else ():
             outcome.predicated[routine] = narrowed(outcome.predicated.get(routine), mask or Level.GROUP)
-        shuffles = callee.builtin and (
-            callee.builtin.kind is Kind.SHUFFLE or callee.builtin.operation == "broadcast"
-        )
-        published = call.arguments[:-1] if shuffles and mask is Level.LANE else []
-        parts = {each: self._published(call, each) if each in published else None for each in call.arguments}
-        return splice(call, {each: pieces or self.value(each, mask) for each, pieces in parts.items()})
-
-    def _published(self, call: tree.Call, operand: Node) -> Pieces | None:
-        """Lets an idle lane supply its own variable to a shuffle, as it does on Intel's devices."""
-        speculation, sources = self._speculation, self._meetings.outcome.idle_sources
-        indices = speculation.private_indices(operand)
-        if indices is None or operand in self._meetings:
-            return None
-        is_current = all(speculation.is_current(subscript.index) for subscript, _ in indices)
-        sources[call] = is_current and sources.get(call, True)
-        if speculation.allows(operand) or not all(
-            speculation.use(subscript.index) for subscript, _ in indices
-        ):
-            return None
-        variable = self._meetings.body.symbols.root(operand)
-        assert variable
-        speculation.read.add(variable)
-        clamped: dict[Node, Pieces] = {
-            subscript.index: [f"CLPORT_INDEX({variable.name}{'[0]' * depth}, ", copy(subscript.index), ")"]
-            for depth, (subscript, _) in enumerate(indices)
-        }
-        return splice(operand, clamped)
+        supplied: dict[Node, Pieces | None] = {}
+        for operand in self._idle.operands(call) if mask is Level.LANE else ():
+            self._idle.note(call, operand)
+            supplied[operand] = self._idle.supplied(operand)
+        return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in call.arguments})
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
         if not isinstance(node, tree.StatementExpression):

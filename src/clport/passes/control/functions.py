@@ -1,9 +1,12 @@
 """Converts one function: its statements, then what they need at its start and its end."""
 
 from clport.analysis.model import Body
+from clport.analysis.uniformity import Level
 from clport.edits.expansions import spell
 from clport.edits.model import ConfigurationError, Layout, after, before
 from clport.passes.control.expressions import Mask
+from clport.passes.control.flow import Flow
+from clport.passes.control.enclosing import enclosing_choices
 from clport.passes.control.gotos import Gotos
 from clport.passes.control.meetings import Meetings, Outcome, Setting
 from clport.passes.control.statements import Statements
@@ -19,6 +22,13 @@ _NOT_OF_THE_TYPE = frozenset({"static", "extern", "inline", "__inline", "__inlin
 def convert(body: Body, setting: Setting, mask: Mask) -> Outcome:
     """`mask` says whether idle work-items enter the function."""
     meetings = Meetings(body, setting)
+    outcome = _convert_with_gotos(meetings, mask)
+    if setting.tolerated is Level.GROUP and (enclosing := enclosing_choices(meetings)):
+        outcome = _convert_with_gotos(Meetings(body, setting, enclosing), mask)
+    return outcome
+
+
+def _convert_with_gotos(meetings: Meetings, mask: Mask) -> Outcome:
     gotos = Gotos(meetings)
     jumps = [jump for each in gotos.jumps.values() for jump in each]
     if not jumps or (mask is None and not any(map(meetings.diverges, jumps))):
@@ -33,20 +43,16 @@ def convert(body: Body, setting: Setting, mask: Mask) -> Outcome:
 def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
     body, edits = meetings.body, meetings.outcome.edits
     block = body.function.body
-    statements = Statements(meetings, gotos)
+    flow = Flow(meetings, gotos)
     if mask is not None:
-        statements.speculation.region = -1
-    meets = [
-        index for index, item in enumerate(block.items) if item in meetings or item in meetings.setting.synced
-    ]
-    head, tail = block.items[: meets[-1] + 1] if meets else [], block.items[meets[-1] + 1 :] if meets else []
-    mask = statements.sequence(head, mask, False, is_scope=False)
-    has_value = "void" not in body.function.specifiers.words or len(body.function.declarator.derivations) > 1
-    has_value &= not body.routine.is_kernel
-    has_returned = bool(head) and isinstance(head[-1], tree.Jump) and not statements.returns_early
-    keeps_result = has_value and mask is not None and not has_returned
+        flow.speculation.region = -1
+    end = max((index + 1 for index, item in enumerate(block.items) if flow.is_structural(item)), default=0)
+    head, tail = block.items[:end], block.items[end:] if end else []
+    mask = Statements(flow).sequence(head, mask, False, is_scope=False)
+    has_returned = bool(head) and isinstance(head[-1], tree.Jump) and not flow.returns_early
+    keeps_result = body.returns_value and mask is not None and not has_returned
     if mask is not None and (tail or keeps_result):
-        leave = "return clport_result;" if has_value else "return;"
+        leave = "return clport_result;" if body.returns_value else "return;"
         _insert_between(meetings, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
     prologue = [f"CLPORT_RESULT({_result_type(body, meetings.setting)});"] if keeps_result else []
     prologue += [f"CLPORT_DECLARE_LABEL({label.keyword.text});" for label in (gotos.jumps if gotos else ())]
@@ -54,7 +60,7 @@ def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
     for line in prologue:
         meetings.insert(after(block.first), Layout.LINE, line, aligned_with=block.items[0].first)
     edits[:] = edits[count:] + edits[:count]
-    _initialize(meetings, statements)
+    _initialize(flow)
 
 
 def _insert_between(meetings: Meetings, last: Node, tail: list[Node], text: str) -> None:
@@ -88,10 +94,10 @@ def _head_type(item: Item, setting: Setting) -> str:
     return spell([token for token in words if token.text not in _NOT_OF_THE_TYPE], setting.sources)
 
 
-def _initialize(meetings: Meetings, statements: Statements) -> None:
+def _initialize(flow: Flow) -> None:
     """A compiler may assume that a path which reads an uninitialized variable is never taken."""
-    done = set()
-    for variable in sorted(statements.speculation.read, key=lambda each: each.position):
+    meetings, done = flow.meetings, set()
+    for variable in sorted(flow.speculation.read, key=lambda each: each.position):
         for declarator in variable.declarators:
             needs_value = variable.is_private and not variable.is_parameter and not declarator.initializer
             if needs_value and after(declarator).key not in done:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from clport.analysis.model import Body
@@ -59,7 +59,10 @@ class Outcome:
 class Meetings:
     """Knows which nodes hold something that every work-item must reach, and collects the edits."""
 
-    def __init__(self, body: Body, setting: Setting) -> None:
+    def __init__(self, body: Body, setting: Setting, distrusted: Collection[Node] = ()) -> None:
+        """Conditions and jumps in `distrusted` count as divergent, whatever the analysis says."""
+        self._distrusted = distrusted
+        self.divergent: set[Node] = set()
         self.body = body
         self.setting = setting
         self.outcome = Outcome()
@@ -95,10 +98,11 @@ class Meetings:
         return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
 
     def diverges(self, node: Node | None) -> bool:
-        found = node is not None and self.setting.uniformity.exceeds(node, self.setting.tolerated)
-        if found and not self.outcome.cause:
-            self.outcome.cause = node
-        return found
+        if node is None or not self.setting.uniformity.exceeds(node, self.setting.tolerated):
+            return node in self._distrusted
+        self.divergent.add(node)
+        self.outcome.cause = self.outcome.cause or node
+        return True
 
     def insert(self, at: Cut, *pieces: Piece, aligned_with: Token | None = None) -> None:
         self.outcome.edits.append(Edit(at, None, pieces, aligned_with))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from clport.edits.model import ConfigurationError, Layout, Piece, after, before
-from clport.passes.control.expressions import as_argument
 from clport.passes.control.meetings import Meetings, UnsupportedFlowError
+from clport.passes.control.pieces import as_argument
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
 

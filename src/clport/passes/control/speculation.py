@@ -4,7 +4,7 @@ from clport.analysis.symbols import Variable
 from clport.catalog.builtins import Kind
 from clport.passes.control.meetings import Meetings
 from clport.syntax import tree
-from clport.syntax.language import PURE_FUNCTION
+from clport.syntax.language import PURE_FUNCTION, VECTOR_BYTES
 from clport.syntax.tokens import NUMBER
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -94,12 +94,12 @@ class Speculation:
             elif subscripts:
                 return None  # an array inside a structure
             place = place.base
-        if len(subscripts) > variable.type.rank:
+        type_ = variable.type
+        is_vector = not type_.is_pointer and not VECTOR_BYTES.keys().isdisjoint(type_.words)
+        if len(subscripts) > type_.rank + is_vector:
             return None
-        lengths = (
-            self._symbols.constant(step.length) if step.length else None for step in variable.type.derivations
-        )
-        return list(zip(subscripts, lengths, strict=False))
+        lengths = (self._symbols.constant(step.length) if step.length else None for step in type_.derivations)
+        return list(zip(subscripts, (*lengths, None), strict=False))
 
     def _is_in_bounds(self, subscript: tree.Subscript, length: int | None) -> bool:
         index = unwrapped(subscript.index)

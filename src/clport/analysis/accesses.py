@@ -1,0 +1,184 @@
+"""A function's loads and stores of local memory, and which two of them different lanes can meet at."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from clport.analysis.addresses import (
+    ANYWHERE,
+    LANE,
+    ONE,
+    Addresses,
+    Pointer,
+    Sum,
+    Term,
+    added,
+    any_of,
+    by_lane,
+)
+from clport.analysis.model import Body
+from clport.analysis.symbols import Variable
+from clport.analysis.uniformity import Uniformity
+from clport.analysis.unit import Routine
+from clport.catalog.builtins import Kind
+from clport.syntax import tree
+from clport.syntax.language import ATOMIC_FUNCTION, READING_FUNCTION, STORING_FUNCTION
+from clport.syntax.tree import Node, unwrapped
+
+
+@dataclass(eq=False, frozen=True)
+class Access:
+    node: Node
+    objects: frozenset[Variable] = frozenset()
+    address: Sum | None = None
+    extent: int = 0
+    writes: bool = False
+    is_atomic: bool = False
+    sole_lane: Node | None = None
+    """An enclosing `if` that only one lane passes, and always the same."""
+    takes_turns: bool = False
+    """An enclosing `if` lets one lane pass, but not always the same."""
+
+
+@dataclass
+class Summary:
+    """What a helper does before its first barrier and after its last."""
+
+    head: set[bool] = field(default_factory=set)
+    tail: set[bool] = field(default_factory=set)
+    """Whether each kind of access there writes."""
+    always_meets: bool = False
+    local_parameters: int = 0
+
+
+class Accesses:
+    def __init__(self, body: Body, uniformity: Uniformity, summaries: dict[Routine, Summary]) -> None:
+        self.after: dict[Node, list[Access]] = {}
+        """For a call, what the helper does after its last barrier."""
+        self.unknown: list[Node] = []
+        """Calls of a helper that is unparsed, or that takes local memory by a generic pointer."""
+        self._body = body
+        self._summaries = summaries
+        self._addresses = Addresses(body, uniformity)
+        self._verdicts: dict[tuple[Access, Access], bool] = {}
+
+    def made_by(self, node: Node) -> Iterator[Access]:
+        """Those of `node` itself, not of its operands."""
+        if isinstance(node, tree.Call):
+            yield from self._made_by_call(node)
+            return
+        if not isinstance(node, tree.Name | tree.Subscript | tree.Member | tree.Unary):
+            return
+        user = self._body.user(node)
+        operator = user.operator if isinstance(user, tree.Unary) else ""
+        is_part = isinstance(user, tree.Subscript | tree.Member) and unwrapped(user.base) is node
+        if is_part or operator == "&":
+            return
+        if (place := self._addresses.place(node)) and not place.target.rank:
+            is_target = isinstance(user, tree.Assignment) and unwrapped(user.target) is node
+            assignment = getattr(user, "operator", "") if is_target else ""
+            if assignment != "=":
+                yield self._access(node, place, 1, False)
+            if assignment or operator in ("++", "--"):
+                yield self._access(node, place, 1, True)
+
+    def _access(self, node: Node, at: Pointer, count: int, writes: bool, atomic: bool = False) -> Access:
+        sole_lane, takes_turns = None, False
+        for inner, outer in pairwise(self._body.ancestors(node)):
+            if (
+                isinstance(outer, tree.If)
+                and outer.then is inner
+                and (test := self._one_lane(outer.condition))
+            ):
+                if any(term.changes for term in test):
+                    takes_turns = True
+                else:
+                    sole_lane = sole_lane or outer
+        extent = count * self._addresses.size_of(at.target)
+        return Access(node, at.objects, at.offset, extent, writes, atomic, sole_lane, takes_turns)
+
+    def _one_lane(self, condition: Node) -> Sum | None:
+        """What `condition` compares with zero, if that holds for at most one lane."""
+        match unwrapped(condition):
+            case tree.Binary(operator="==", left=left, right=right):
+                test = added(self._addresses.sum(left), self._addresses.sum(right), -1)
+            case tree.Unary(operator="!", operand=operand):
+                test = self._addresses.sum(operand)
+            case _:
+                return None
+        return None if self._addresses.lanes_can_meet(by_lane(test), by_lane(test), 1) else test
+
+    def _made_by_call(self, call: tree.Call) -> Iterator[Access]:
+        callee, addresses = self._body.calls[call], self._addresses
+        pointers = [pointer for argument in call.arguments if (pointer := addresses.pointer(argument))]
+        if callee.routines:
+            yield from self._made_by_helper(call, callee.routines, pointers)
+            return
+        if not pointers or callee.name.startswith("async_work_group"):
+            return
+        at = pointers[0]
+        if callee.builtin and callee.builtin.kind.is_block:
+            row = self._body.geometry.size or 1
+            rows = {Term(call, changes=True): row} if callee.builtin.width > 1 else {}
+            at = addresses.moved(at, {LANE: 1, **rows})
+            yield self._access(call, at, 1, callee.builtin.kind is Kind.BLOCK_WRITE)
+        elif READING_FUNCTION.fullmatch(callee.name) or STORING_FUNCTION.fullmatch(callee.name):
+            width = int("".join(re.findall(r"\d", callee.name)) or 1)
+            at = addresses.moved(at, added({}, addresses.sum(call.arguments[-2:][0]), width))
+            yield self._access(call, at, width, callee.name.startswith("vstore"))
+        else:
+            is_atomic = bool(ATOMIC_FUNCTION.fullmatch(callee.name))
+            at = at if is_atomic else Pointer(at.objects, None, at.target)
+            yield from (self._access(call, at, 1, writes, is_atomic) for writes in (False, True))
+
+    def _made_by_helper(
+        self, call: Node, routines: list[Routine], pointers: list[Pointer]
+    ) -> Iterator[Access]:
+        at = any_of([*pointers, ANYWHERE] if self._body.symbols.types.local_members else pointers)
+        if at is None:
+            return
+        summaries = [self._summaries.get(routine) for routine in routines]
+        if len(pointers) > max(each.local_parameters if each else 0 for each in summaries):
+            self.unknown.append(call)
+        known = [each or Summary({True}, {True}) for each in summaries]
+        yield from (self._access(call, at, 1, writes) for each in known for writes in each.head)
+        self.after[call] = [self._access(call, at, 1, writes) for each in known for writes in each.tail]
+
+    def conflict(self, a: Access, b: Access) -> bool:
+        """Whether the order of the two, made by different lanes of a sub-group, can matter."""
+        if not (a.writes or b.writes):
+            return False
+        if (a, b) not in self._verdicts:
+            self._verdicts[a, b] = self._can_meet(a, b)
+        return self._verdicts[a, b]
+
+    def _can_meet(self, a: Access, b: Access) -> bool:
+        if (a.is_atomic and b.is_atomic) or (a.sole_lane and a.sole_lane is b.sole_lane):
+            return False
+        if a.objects and b.objects and a.objects.isdisjoint(b.objects):
+            # A helper's pointers may all be to one array.
+            return not self._body.routine.is_kernel and a.writes != b.writes
+        both_write = a.writes and b.writes
+        if a.address is None or b.address is None:
+            return not (both_write and a.node is b.node)
+        if both_write and by_lane(a.address) == by_lane(b.address):
+            return self._overwrite(a, b, a.address, added(a.address, b.address, -1))
+        return self._addresses.lanes_can_meet(a.address, b.address, max(a.extent, b.extent))
+
+    def _overwrite(self, a: Access, b: Access, address: Sum, shift: Sum) -> bool:
+        """Stores in one pattern fill a tile, unless a known shift or step lands one on another."""
+        lanes = by_lane(address)
+        changing = {term: coefficient for term, coefficient in address.items() if term.changes}
+        if not set(shift) <= {ONE}:
+            return False
+        if not lanes:
+            by_two_lanes = a.node is not b.node and bool(a.sole_lane or b.sole_lane)
+            return not shift and (by_two_lanes or (not changing and (a.takes_turns or b.takes_turns)))
+        if len(lanes) > 1 or not all(term.is_id for term in lanes):
+            return False
+        [stride] = lanes.values()
+        steps = {term: step for term, step in changing.items() if term.is_counter and step % stride == 0}
+        return self._addresses.lanes_can_meet(added(lanes, shift), {**lanes, **steps}, a.extent)

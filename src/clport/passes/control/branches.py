@@ -1,0 +1,118 @@
+"""Converts `if`, `switch` and labels. Each construct returns the mask that holds after it."""
+
+from __future__ import annotations
+
+from clport.analysis.uniformity import Level
+from clport.edits.model import Edit, Layout, after, before, copy
+from clport.passes.control.expressions import Mask
+from clport.passes.control.flow import Flow, Nested
+from clport.passes.control.full_expressions import FullExpressions
+from clport.passes.control.meetings import UnsupportedFlowError
+from clport.passes.control.pieces import Pieces, as_argument
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+
+class Branches:
+    def __init__(self, flow: Flow, expressions: FullExpressions, nested: Nested) -> None:
+        self._flow = flow
+        self._meetings = flow.meetings
+        self._body = flow.meetings.body
+        self._expressions = expressions
+        self._nested = nested
+
+    def convert_if(self, node: tree.If, mask: Mask, later: bool) -> Mask:
+        meetings = self._meetings
+        arms = [arm for arm in (node.then, node.otherwise) if arm]
+        if any(map(self._flow.is_structural, arms)):
+            stays = self._stays(node, mask)
+        else:
+            stays = mask is None and not self._flow.jumps_to_convert(node, mask, later)
+        if stays:
+            self._expressions.value(node.condition, mask)
+            masks = [each for arm in arms if (each := self._nested(arm, mask, later)) is not None]
+            return max(masks, default=None)
+        closing = self._open(node, mask)
+        inner = self._flow.enter(node, mask, self._flow.level(node.condition))
+        self._nested(
+            node.then, inner, later or any(map(self._flow.is_structural, arms[1:])), needs_braces=False
+        )
+        if node.else_keyword and node.otherwise:
+            meetings.require_together(before(node), before(node.else_keyword))
+            meetings.replace(before(node.else_keyword), after(node.else_keyword), "CLPORT_ELSE")
+            self._nested(node.otherwise, inner, later, needs_braces=False)
+        meetings.outcome.edits.append(closing)
+        return self._flow.left_by(node, mask, inner)
+
+    def convert_switch(self, node: tree.Switch, mask: Mask) -> Mask:
+        jumps = self._flow.own_jumps(node)
+        # PoCL 3 miscompiles barriers in a `switch`, even one that all take together.
+        is_safe = self._meetings.setting.tolerated > Level.GROUP or self._flow.speculation.is_fixed(
+            node.condition
+        )
+        is_uniform = mask is None and self._stays(node, mask) and not any(map(self._meetings.diverges, jumps))
+        if is_uniform and (is_safe or node in self._flow.escapes):
+            self._expressions.value(node.condition, mask)
+            self._nested(node.body, mask, True)
+            return None
+        closing = self._open(node, mask)
+        self._flow.converted.add(node)
+        for label in self._cases(node):
+            self._meetings.add(label)
+            inside = self._body.ancestors(label)
+            for outer in inside[: inside.index(node)]:
+                if isinstance(outer, tree.Loop) and outer.keyword.text != "do":
+                    raise UnsupportedFlowError(f"this `case` is inside a `{outer.keyword.text}` loop", label)
+                self._flow.entered.add(outer)
+        inner = self._flow.enter(node, mask, self._flow.level(node.condition, *jumps))
+        self._nested(node.body, inner, True, needs_braces=False)
+        self._meetings.outcome.edits.append(closing)
+        return self._flow.left_by(node, mask, inner)
+
+    def convert_label(self, label: tree.Label) -> None:
+        owner = self._body.targets[label] if label.is_case else label
+        if owner not in self._flow.converted:
+            return
+        pieces: Pieces
+        if not label.is_case:
+            pieces = [f"CLPORT_LABEL({label.keyword.text})"]
+        elif label.values:
+            pieces = ["CLPORT_CASE(", *_matches(label), ")"]
+        else:
+            cases = self._cases(owner)
+            pieces = ["CLPORT_CASE(true"]
+            for case in cases[cases.index(label) + 1 :]:
+                self._meetings.require_together(before(label), before(case))
+                pieces += [" && !", *_matches(case)]
+            pieces = [*pieces, ")"] if len(pieces) > 1 else ["CLPORT_DEFAULT"]
+        self._meetings.replace(before(label.keyword), after(label.colon), *pieces)
+
+    def _stays(self, node: tree.If | tree.Switch, mask: Mask) -> bool:
+        if mask is None:
+            return not self._meetings.diverges(node.condition)
+        # PoCL 3 miscompiles a branch with barriers inside a converted loop, unless it folds away.
+        is_safe = self._meetings.setting.tolerated > Level.GROUP or self._flow.speculation.is_fixed(
+            node.condition
+        )
+        return is_safe and node not in self._flow.entered and self._flow.speculation.is_steady(node.condition)
+
+    def _open(self, node: tree.If | tree.Switch, mask: Mask) -> Edit:
+        """Turns `if` or `switch` into its macro, and returns the edit that ends it."""
+        name = node.keyword.text.upper()
+        closing = self._meetings.surround(node, node, [], [Layout.LINE, f"CLPORT_END_{name}"])
+        self._meetings.replace(before(node.keyword), after(node.keyword), f"CLPORT_{name}")
+        self._expressions.replace(
+            node.condition, as_argument(node.condition, self._expressions.lowered(node.condition, mask))
+        )
+        return closing
+
+    def _cases(self, switch: Node) -> list[tree.Label]:
+        return [
+            n for n, target in self._body.targets.items() if target is switch and isinstance(n, tree.Label)
+        ]
+
+
+def _matches(case: tree.Label) -> Pieces:
+    if len(case.values) == 1:
+        return ["CLPORT_KEY_IS(", copy(case.values[0]), ")"]
+    return ["CLPORT_KEY_IN(", copy(case.values[0]), ", ", copy(case.values[1]), ")"]
