@@ -1,0 +1,1 @@
+"""Tests of what the analyses find, with no device."""

@@ -1,0 +1,1 @@
+"""Tests of the rewrites, run in Oclgrind against Intel's runtime."""

@@ -1,0 +1,68 @@
+"""One port of a template, made with no defines, is right however the host then builds it."""
+
+import pytest
+
+import clport
+from passes.sketches import kernel, reference
+from support.cases import run_case
+from support.porting import must_port
+
+SPLIT_BRANCH = kernel("""
+#ifdef BY_ROW
+    for (uint i = 0; i <= sg; ++i) {
+#else
+    if (sg) {
+#endif
+        v += sub_group_reduce_add(v);
+    }
+#if WIDE
+#define STEP(x) if (!sg) x += intel_sub_group_shuffle_xor(x, 8)
+#else
+#define STEP(x) x ^= sg ? intel_sub_group_shuffle_xor(x, 1) : 5
+#endif
+    STEP(v);""")
+
+REPEATS = """#define REPEAT1(s) s
+#define REPEAT2(s) REPEAT1(s) s
+#define REPEAT3(s) REPEAT2(s) s
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)"""
+PASTED = kernel("JOIN(REPEAT, COUNT)(v += sub_group_reduce_add(v);)", REPEATS)
+
+
+def assert_same(template, options, intel, oclgrind):
+    source = f"// options: {options}\n{template}"
+    port = must_port(template, target="local")
+    assert run_case(oclgrind, port.text, options.split()).tolist() == reference(intel(), source)
+
+
+@pytest.mark.parametrize("options", ["-DWIDE=0", "-DWIDE=1", "-DBY_ROW", "-DBY_ROW -DWIDE=1"])
+def test_a_divided_template_under_each_setting(options, intel, oclgrind):
+    assert_same(SPLIT_BRANCH, options, intel, oclgrind)
+
+
+def test_a_divided_template_shares_its_other_lines():
+    text = must_port(SPLIT_BRANCH, target="local").text
+    assert "CLPORT_VERSION_" in text
+    assert text.count("uint v = in[g];") == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_pasted_family_under_each_number(count, intel, oclgrind):
+    assert_same(PASTED, f"-DCOUNT={count}", intel, oclgrind)
+
+
+def test_a_family_whose_members_differ_is_read_in_full(intel, oclgrind):
+    family = """#define PART1(x) x += 1;
+#define PART2(x) x += 2;
+#define PART3(x) x = sub_group_reduce_add(x);
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)"""
+    assert_same(kernel("JOIN(PART, COUNT)(v)", family), "-DCOUNT=3", intel, oclgrind)
+
+
+def test_a_hosts_statement_before_an_exchange_is_named():
+    port = clport.rewrite(kernel("PROLOGUE;\nv = sub_group_reduce_add(v);"), target="local")
+    assert [
+        (each.code, "PROLOGUE" in each.message) for each in port.diagnostics if each.severity == "error"
+    ] == [("CP202", True)]
