@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real conformance test-install campaign bench trees lint format clean
+.PHONY: help setup demo test real conformance test-install test-trees bench-trees campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,11 +31,17 @@ conformance: setup ## Compare the preprocessor and the grammar with clang on the
 test-install: setup ## Install from a wheel and from git, then port and verify
 	$(PYTEST) -m "" tests/test_install.py $(ARGS)
 
+test-trees: setup ## Convert the outside trees, and run both hooks under the real pre-commit
+	$(PYTEST) -m slow tests/project $(ARGS)
+
 campaign: setup ## Port and check 2,000 random kernels
 	$(BIN)/python -m tests.campaign --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
 
 bench: setup ## Measure the time, memory and output size of ports
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+bench-trees: trees ## Measure the time and memory of porting ten times llama.cpp's tree
+	$(BIN)/python -m tests.benchmarks.trees .cache/trees/llama
 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees

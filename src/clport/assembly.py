@@ -1,5 +1,6 @@
 """Puts the stamp and the shims on top of a ported source."""
 
+import re
 from dataclasses import dataclass, replace
 
 from clport import shims, stamp, unport
@@ -44,7 +45,7 @@ def with_include(draft: Draft, name: str, selector: str) -> Output:
 
 
 def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
-    copies = unport.copies(body) if "#else" in body or "#ifdef CLPORT_" in body else ""
+    copies = unport.copies(body) if re.search(r"#if.*CLPORT_", body) else ""
     return stamp.line(target, {**facts, stamp.COPIES: copies} if copies else facts)
 
 

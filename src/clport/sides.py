@@ -14,17 +14,19 @@ class Resolved(NamedTuple):
 
 
 def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
-    """`holds` is given each `#if`, and answers None to leave its group. No `#elif` holds."""
+    """`holds` is given each `#if` and `#elif`. For an `#if`, None leaves the whole group."""
     lines = split_lines(File("", text, 0))
     cuts: list[tuple[int, int]] = []
     dropped: list[tuple[Line, str]] = []
     dead: set[int] = set()
     for index, opener in enumerate(lines):
-        if opener.name not in OPENERS or index in dead or (first := holds(opener)) is None:
+        if opener.name not in OPENERS or index in dead or holds(opener) is None:
             continue
+        is_taken = False
         while (line := lines[index]).name != "endif":
             following = lines[line.next_branch]
-            if (line is opener) if first else (line.name == "else"):
+            if not is_taken and (line.name == "else" or holds(line)):
+                is_taken = True
                 cuts.append((line.start, _past(text, line)))
             else:
                 cuts.append((line.start, following.start))

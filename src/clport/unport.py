@@ -20,6 +20,9 @@ _LINES = (
     rf"(?:CLPORT_CONSTANT\(\w+\) ?)+{_END}",
 )
 _LINE_NUMBER = rf"{_NEWLINE}#line \d+ // clport{_NEWLINE}"
+_BROKEN_HEAD = rf"(?<![^\r\n])[^\r\n#/]*\) (?={_NEWLINE}#if CLPORT_NATIVE{_NEWLINE}\{{)"
+"""A function's head, whose brace was moved to the next line to make room for the `#if`."""
+_JOIN = "\ue002"
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
@@ -45,7 +48,8 @@ def unport(text: str) -> str:
     bare = re.sub(_LINE_NUMBER, "", without_shims(text))
     for pattern in _LINES:
         bare = re.sub(_START + pattern, "", bare)
-    return _without_marks(_original_sides(ending_like(text, bare)).text)
+    bare = _original_sides(re.sub(_BROKEN_HEAD, rf"\g<0>{_JOIN}", ending_like(text, bare))).text
+    return _without_marks(re.sub(_JOIN + _NEWLINE, "", bare))
 
 
 def without_shims(text: str) -> str:

@@ -73,7 +73,7 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
         return defined
     pieces: list[Output] = []
     done = 0
-    for (start, end), (other_start, other_end) in _differences(defined.text, undefined.text):
+    for (start, end), (other_start, other_end) in differences(defined.text, undefined.text):
         pieces.append(defined.cut(done, start))
         branches = [
             ("#ifdef " + macro, defined.cut(start, end)),
@@ -90,7 +90,7 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
     return joined([*pieces, defined.cut(done)])
 
 
-def _differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+def differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
     """Ranges of whole lines that differ, each widened until it holds only whole `#if` groups."""
     sides = _Lines(first), _Lines(second)
     matcher = SequenceMatcher(None, sides[0].lines, sides[1].lines)

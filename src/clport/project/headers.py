@@ -13,18 +13,19 @@ from typing import NamedTuple
 
 from clport import assembly, stamp
 from clport.analysis.uses import pragma_extension
-from clport.edits.output import Output, interleave
+from clport.edits.output import Output
 from clport.passes import prelude
 from clport.pipeline import Ported
 from clport.project.sources import Source, key_of
+from clport.project.variants import merged
 from clport.sides import resolve
 from clport.syntax.lines import Line, split_lines
 from clport.syntax.source import File, Sources
 from clport.unport import unport, without_shims
 
-PORTED = "CLPORT_PORTED"
+_UNPORTED = "!defined(CLPORT_PORTED)"
 _MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")
-_GUARD = f"#if !defined({PORTED}) || CLPORT_NATIVE"
+_GUARD = f"#if {_UNPORTED} || CLPORT_NATIVE"
 _GUARDED = re.compile(
     rf"(?:#if CLPORT_NATIVE|{re.escape(_GUARD)})(\r\n|\r|\n)([ \t]*#\s*pragma[^\r\n]*)(?:\r\n|\r|\n)#endif"
 )
@@ -95,7 +96,7 @@ def _pinned(parent: Output, span: tuple[int, int], macro: str) -> Output:
 
 def macro_for(version: Version, header: str) -> str:
     """What an includer defines to get its version. Empty if it need not."""
-    return version.macro if f"def {version.macro}" in header and not version.is_pinned else ""
+    return version.macro if f"defined({version.macro})" in header and not version.is_pinned else ""
 
 
 def offers(header: str, version: Version) -> bool:
@@ -109,10 +110,8 @@ def offers(header: str, version: Version) -> bool:
 
 def _side(header: str, macro: str = "") -> str:
     def holds(line: Line) -> bool | None:
-        name = line.text.strip()
-        if name != PORTED and not _MACRO.fullmatch(name):
-            return None
-        return (name in (PORTED, macro)) != (line.name == "ifndef")
+        is_ours = _UNPORTED in line.text or _MACRO.search(line.text)
+        return f"defined({macro})" in line.text if is_ours else None
 
     return resolve(_GUARDED.sub(r"\2", without_shims(header)), holds).text if stamp.find(header) else header
 
@@ -128,13 +127,12 @@ def joined(header: Source, demand: Demand) -> str:
     else:
         votes = Counter(each.macro for each in demand.versions if not each.is_pinned)
         usual = texts[max(sorted(votes), key=votes.__getitem__)] if votes else original
-    output = Output(usual)
-    for macro in sorted(texts):
-        output = interleave(macro, Output(texts[macro]), output)
-    had_original = f"def {PORTED}" in header.text and bool(demand.kept)
+    others = {f"defined({macro})": texts[macro] for macro in sorted(texts)}
+    had_original = bool(demand.kept) and _UNPORTED in _GUARDED.sub("", header.text)
     is_one_way = any(each.is_one_way for each in demand.versions)
     if demand.needs_original or header.has_kernel or is_one_way or had_original:
-        output = interleave(PORTED, output, Output(original))
+        others = {_UNPORTED: original, **others}
+    output = Output(merged(usual, others))
     if any(each.has_guards for each in demand.versions) or (demand.kept and _GUARD in header.text):
         output = _with_guards(output)
     if output.text == original:

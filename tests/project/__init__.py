@@ -1,0 +1,1 @@
+"""Trees of kernels: settings, headers, shared shims and the hooks."""

@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import pytest
+
+from clport.project.discovery import discover, distinct
+from clport.project.settings import Finder, Layer
+from support.command import clport
+
+from .samples import kernel, write
+
+SETTINGS = """
+version = 1
+target = "khr"
+include-dirs = ["lib"]
+sub-group-size = 8
+local-size = [16, 2]
+
+[[overrides]]
+files = ["wide/"]
+sub-group-size = 32
+defines = { N = 4, T = "float", FAST = true }
+
+[[overrides]]
+kernels = ["gemm"]
+sub-group-size = 4
+defines = { TILE = 2, FAST = false }
+"""
+
+
+def test_overrides_by_file_and_by_kernel():
+    write({"clport.toml": SETTINGS, "a.cl": "// gemm(\n", "wide/b.cl": kernel(name="gemm")})
+    plain, wide = (Finder().options_for(Path(each)) for each in ("a.cl", "wide/b.cl"))
+    assert (plain.target, plain.defines, plain.sub_group_size) == ("khr", None, 8)
+    assert (plain.include_dirs, plain.local_size) == ((Path("lib"),), (16, 2, 1))
+    assert (wide.defines, wide.size_for("gemm"), wide.size_for("k")) == (
+        {"N": "4", "T": "float", "TILE": "2"},
+        4,
+        32,
+    )
+
+
+def test_flags_win():
+    write({"clport.toml": SETTINGS, "wide/b.cl": kernel(name="gemm")})
+    flags = Layer("local", {"N": "5", "T": None}, (Path("first"),), 2)
+    options = Finder(flags).options_for(Path("wide/b.cl"))
+    assert (options.target, options.defines, options.size_for("gemm")) == (
+        "local",
+        {"N": "5", "TILE": "2"},
+        2,
+    )
+    assert options.include_dirs == (Path("first"), Path("lib"))
+
+
+def test_a_kernel_gets_its_own_size():
+    source = kernel(size=None, name="gemm") + kernel(size=None)
+    write({"clport.toml": SETTINGS, "a.cl": source})
+    status, stdout, stderr = clport("rewrite", "a.cl")
+    first, second = stdout.split(b"__kernel")[1:]
+    assert (status, stderr, b"EXCHANGES(4," in first, b"EXCHANGES(8," in second) == (0, "", True, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "target"), [([], "local"), (["--isolated"], "auto"), (["--config", "clport.toml"], "khr")]
+)
+def test_the_nearest_settings_count(flags, target):
+    write({"clport.toml": 'target = "khr"', "a/pyproject.toml": '[tool.clport]\ntarget = "local"'})
+    write({"a/b/pyproject.toml": "[tool.other]", "a/b/k.cl": kernel()})
+    assert f"target {target}".encode() in clport("rewrite", "a/b/k.cl", *flags).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sub_group_size = 8", "unknown key `sub_group_size`"),
+        ("version = 2\nfuture = 1", "version 1, not 2"),
+        ("sub-group-size = 12", "power of two"),
+        ('exclude = "a"', "must be a list of strings"),
+        ("defines = { X = 1.5 }", "`defines` must be"),
+        ("[[overrides]]\nsub-group-size = 8", "must name `files` or `kernels`"),
+        ('[[overrides]]\nkernels = ["k"]\nlocal-size = [8]', "unknown key `local-size`"),
+        ("target =", "line 1"),
+    ],
+)
+def test_wrong_settings_are_wrong_usage(text, cause):
+    write({"clport.toml": text + "\n", "k.cl": kernel()})
+    status, stdout, stderr = clport("rewrite", "k.cl")
+    assert (status, stdout) == (2, b"")
+    assert "clport.toml" in stderr
+    assert cause in stderr
+
+
+def names(*paths, **settings):
+    return [each.as_posix() for each in discover(map(Path, paths), Finder(), **settings)]
+
+
+def test_discovery():
+    files = "a.cl b.clh c.opencl d.c e.inc .hidden/f.cl old/g.cl h_test.cl".split()
+    write({**dict.fromkeys(files, ""), "clport.toml": 'exclude = ["old/", "*_test.cl"]\ninclude = ["*.inc"]'})
+    assert names(".") == ["a.cl", "b.clh", "c.opencl", "e.inc"]
+    assert names("d.c", "old/g.cl", "./d.c") == ["d.c", "old/g.cl"]
+    assert names("d.c", "old/g.cl", "old", force_exclude=True) == ["d.c"]
+
+
+def test_links_and_loops():
+    write({"a/k.cl": "", "outside.cl": ""})
+    for link, target in (("a/loop", "."), ("a/up", ".."), ("a/alias.cl", "k.cl")):
+        Path(link).symlink_to(target)
+    assert names("a") == ["a/alias.cl", "a/k.cl"]
+    assert distinct(map(Path, names("a"))) == [Path("a/k.cl")]

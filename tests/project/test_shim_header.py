@@ -1,0 +1,92 @@
+import difflib
+from pathlib import Path
+from statistics import median
+
+import pytest
+
+from support.command import clport
+from support.compiler import complaints
+
+from .samples import SUM, VALUES, edit, kernel, results, snapshot, sums, write
+
+
+def port(*paths, target="local"):
+    return clport("rewrite", *paths, "--in-place", "--target", target, "--shim-header", "shims.h")
+
+
+def changed_lines(old, new):
+    lines = list(difflib.diff_bytes(difflib.unified_diff, old.splitlines(), new.splitlines(), n=0))[2:]
+    return [each.decode(errors="replace") for each in lines if not each.startswith(b"@@")]
+
+
+def test_a_port_is_two_new_lines(oclgrind):
+    write({"a.cl": kernel(), "deep/er/b.cl": kernel(size=4)})
+    assert port(".").status == 0
+    include, entry = changed_lines(kernel(size=4).encode(), Path("deep/er/b.cl").read_bytes())
+    assert include.startswith('+#include "../../shims.h" // Ported by clport')
+    assert "CLPORT_EXCHANGES" in entry
+    assert (results(oclgrind, "a.cl"), results(oclgrind, "deep/er/b.cl")) == (sums(), sums(4))
+
+
+def test_a_later_run_only_adds():
+    files = {"a.cl": kernel(), "sub/b.cl": kernel("p[g] = sub_group_any(p[g]);")}
+    write({f"{folder}/{name}": text for name, text in files.items() for folder in ("once", "twice")})
+    assert [port(each).status for each in ("once", "twice/a.cl", "twice/sub/b.cl")] == [0, 0, 0]
+    assert snapshot("twice") == snapshot("once")
+
+
+def test_an_edited_port_keeps_its_header_and_a_lost_header_is_made_again(oclgrind):
+    write({"a.cl": kernel()})
+    port(".")
+    edit("a.cl", SUM, "p[g] = sub_group_all(1);")
+    assert clport("rewrite", "a.cl", "--in-place").status == 0
+    assert "shims.h" in Path("a.cl").read_text()
+    Path("shims.h").unlink()
+    assert port(".").status == 0
+    assert all(results(oclgrind, "a.cl"))
+
+
+@pytest.mark.parametrize(
+    "own", ["int sub_group_shuffle(int x) { return -x; }\n", "#define sub_group_shuffle(x) -x\n"]
+)
+def test_a_file_keeps_its_own_meaning_of_a_built_in_s_name(own, oclgrind, clang):
+    write({"a.cl": kernel("p[g] = sub_group_shuffle(p[g], 0);")})
+    write({"b.cl": own + kernel("p[g] = sub_group_shuffle(p[g]) + 0 * get_sub_group_id();")})
+    port(".")
+    assert results(oclgrind, "b.cl") == (-VALUES).tolist()
+    assert "redefined" not in complaints(clang, Path("b.cl").read_text(), ["-I."])
+
+
+def test_the_check_of_build_options_stops_only_its_own_port(clang):
+    write(
+        {
+            "a.cl": kernel(),
+            "b.cl": "#ifdef cl_qcom\n#define ADRENO\n#endif\n#ifdef ADRENO\n#endif\n" + kernel(),
+        }
+    )
+    port(".")
+    plain, pinned = (complaints(clang, Path(e).read_text(), ["-I.", "-DADRENO"]) for e in ("a.cl", "b.cl"))
+    assert (plain, "made for other -D options" in pinned) == ("", True)
+
+
+def test_another_file_or_target_is_not_overwritten():
+    write({"a/k.cl": kernel(), "a/shims.h": "int mine;", "b/k.cl": kernel()})
+    port("b", target="khr")
+    write({"b/new.cl": kernel()})
+    before = snapshot()
+    assert (port("a").status, port("b").status, snapshot()) == (2, 2, before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["llama", "opencv"])
+def test_real_trees_get_small_patches_that_apply(name, tree, apply):
+    before = snapshot(tree(name))
+    write(before)
+    patch = clport("rewrite", ".", "--diff", "--target", "khr", "--shim-header", "shims.h").stdout
+    port(".", target="khr")
+    after = snapshot()
+    assert median(len(changed_lines(old, after[e])) for e, old in before.items() if old != after[e]) <= 10
+    write(before)
+    Path("shims.h").unlink()
+    apply(patch)
+    assert snapshot() == after
