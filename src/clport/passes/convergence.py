@@ -5,6 +5,7 @@ from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine
 from clport.analysis.versions import dividing_condition
+from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
 from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before
 from clport.passes.control.expressions import Mask, narrowed
@@ -230,6 +231,7 @@ def _note_idle_sources(job: Job, outcome: Outcome) -> None:
 
 def _warn_of_unknown_calls(job: Job) -> None:
     calls = [call for routine in job.study.bodies for call in unknown_calls(job.study.bodies[routine])]
+    calls = [call for call in calls if not unported_extension(call.first.text)]  # guarded, or silenced
     if calls and job.study.meeting:
         names = quoted({call.first.text for call in calls})
         message = (
