@@ -18,6 +18,7 @@ from clport.analysis.addresses import (
     added,
     any_of,
     by_lane,
+    returns_local_pointer,
 )
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
@@ -64,6 +65,27 @@ class Accesses:
         self._summaries = summaries
         self._addresses = Addresses(body, uniformity)
         self._verdicts: dict[tuple[Access, Access], bool] = {}
+
+    def suspects(self) -> set[Node]:
+        """The nodes that could touch local memory: all those around something that can point to it."""
+        body, symbols = self._body, self._body.symbols
+        if symbols.types.local_members:
+            return set(symbols.position)
+        pointers = {each for each in symbols.declared if each.type.space == "local"}
+        seeds = [
+            call for call, callee in body.calls.items() if any(map(returns_local_pointer, callee.routines))
+        ]
+        if pointers or seeds:
+            pointers.update(
+                each for each in symbols.declared if each.type.is_pointer and each.type.space == "private"
+            )
+            seeds += (node for node, variable in symbols.variables.items() if variable in pointers)
+        found: set[Node] = set()
+        for node in seeds:
+            while node in symbols.parent and node not in found:
+                found.add(node)
+                node = symbols.parent[node]
+        return found
 
     def made_by(self, node: Node) -> Iterator[Access]:
         """Those of `node` itself, not of its operands."""

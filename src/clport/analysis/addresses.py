@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from math import gcd
+from typing import NamedTuple
 
 from clport.analysis.model import Body
 from clport.analysis.symbols import Type, Variable
@@ -17,8 +19,7 @@ _NOMINAL_BYTES = 4
 """The size of a host's type. Any will do, as long as no cast mixes it with a real one."""
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     key: Hashable
     by_lane: bool = False
     changes: bool = False
@@ -66,11 +67,14 @@ class Addresses:
         self._resolving: set[Variable] = set()
         self._sums: dict[Node, Sum] = {}
         self._pointers: dict[Variable, Pointer | None] = {}
+
+    @cached_property
+    def _ids(self) -> set[Term]:
+        """The local ids that the function uses, and that can differ within a sub-group."""
+        body = self._body
         calls = (call for call in body.calls if body.name_called(call) in ("get_local_id", "get_global_id"))
         dimensions = {self._symbols.constant(child) for call in calls for child in call.children()[1:]}
-        self._ids = {
-            term for d, term in enumerate(_LOCAL_IDS) if d in dimensions and not body.geometry.fixes(d)
-        }
+        return {term for d, term in enumerate(_LOCAL_IDS) if d in dimensions and not body.geometry.fixes(d)}
 
     def size_of(self, type_: Type) -> int:
         if size := self._symbols.size_of(type_):
@@ -265,12 +269,14 @@ class Addresses:
         # No id reaches the work-group's size, so a multiple of that never lands on another lane.
         whole = _LOCAL_SIZES[_LOCAL_IDS.index(lane)] if lane in _LOCAL_IDS else None
         period = gcd(*(c for term, c in unknown if term != whole or constant or c % stride))
-        size = self._body.geometry.size or 128
-        for apart in (distance for distance in range(1 - size, size) if distance):
-            gap = constant + stride * apart
-            if (min(gap % period, -gap % period) if period else abs(gap)) < extent:
-                return True
-        return False
+        return _come_close(constant, stride, period, extent, self._body.geometry.size or 128)
+
+
+@lru_cache(maxsize=1024)
+def _come_close(shift: int, stride: int, period: int, extent: int, lanes: int) -> bool:
+    """Whether `shift + stride * apart` is within `extent` of a multiple of `period`, for two lanes."""
+    gaps = (shift + stride * apart for apart in range(1 - lanes, lanes) if apart)
+    return any((min(gap % period, -gap % period) if period else abs(gap)) < extent for gap in gaps)
 
 
 def by_lane(address: Sum) -> Sum:

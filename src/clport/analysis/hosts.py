@@ -16,6 +16,11 @@ def unknown_calls(body: Body) -> list[Node]:
 def opaque_statement(body: Body, is_implied: Callable[[Node], bool], meeting: set[Routine]) -> Node | None:
     """A statement that is only a host's macro, and so may hide a jump past a later exchange."""
     position = body.symbols.position
+    unknown = {*unknown_calls(body), *body.symbols.host_names}
+    statements = (node for node in body.symbols.statements if isinstance(node, tree.ExpressionStatement))
+    opaque = [node for node in statements if node.expression and unwrapped(node.expression) in unknown]
+    if not opaque:
+        return None
     exchanges = [
         node
         for node in position
@@ -28,12 +33,8 @@ def opaque_statement(body: Body, is_implied: Callable[[Node], bool], meeting: se
         )
     ]
     repeated = {outer for node in exchanges for outer in body.ancestors(node) if isinstance(outer, tree.Loop)}
-    unknown = {*unknown_calls(body), *body.symbols.host_names}
-    for node in position if unknown and exchanges else ():
-        parts = node.children() if isinstance(node, tree.ExpressionStatement) else ()
-        if any(unwrapped(part) in unknown for part in parts) and (
-            position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node))
-        ):
+    for node in opaque if exchanges else ():
+        if position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node)):
             return node
     return None
 

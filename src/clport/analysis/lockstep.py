@@ -65,10 +65,9 @@ class _Search:
 
     def run(self) -> Summary:
         body = self._body
-        variables, types = body.symbols.variables.values(), body.symbols.types
-        has_local = bool(types.local_members) or any(each.type.space == "local" for each in set(variables))
-        for node in body.nodes if has_local else body.calls:
-            accesses = list(self._accesses.made_by(node)) if has_local else []
+        suspects = self._accesses.suspects()
+        for node in sorted({*suspects, *body.calls}, key=body.symbols.position.__getitem__):
+            accesses = list(self._accesses.made_by(node)) if node in suspects else []
             is_barrier = self._is_barrier(node)
             for outer in (node, *body.ancestors(node)) if accesses or is_barrier else ():
                 self._within.setdefault(outer, []).extend(accesses)
@@ -95,6 +94,8 @@ class _Search:
         return max(nodes, key=self._body.symbols.position.__getitem__, default=None)
 
     def _statement(self, node: Node, pending: Pending) -> Pending:
+        if isinstance(node, tree.ExpressionStatement) and node not in self._within:
+            return pending
         is_compound = isinstance(node, tree.Block | tree.Choice | tree.Label)
         if not is_compound:
             pending = self._guard(node, pending)

@@ -34,10 +34,6 @@ class Body:
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
 
     @property
-    def nodes(self) -> list[Node]:
-        return list(self.symbols.position)
-
-    @property
     def returns_value(self) -> bool:
         is_pointer = len(self.function.declarator.derivations) > 1
         return not self.routine.is_kernel and (is_pointer or "void" not in self.function.specifiers.words)
@@ -68,12 +64,11 @@ def read_body(
     unit: Unit, types: Types, routine: Routine, function: tree.Function, geometry: Geometry
 ) -> Body:
     body = Body(routine, function, Symbols(function, unit, types), geometry)
-    nodes = body.nodes
+    body.calls = {call: _callee(unit, body, call) for call in body.symbols.calls}
+    nodes = body.symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
     for node in nodes:
-        if isinstance(node, tree.Call):
-            body.calls[node] = _callee(unit, body, node)
-        elif isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
+        if isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
             body.targets[node] = labels.get(node.label, function)
         elif isinstance(node, tree.Jump) or (isinstance(node, tree.Label) and node.is_case):
             owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from clport.analysis.unit import Unit
 from clport.syntax import tree
@@ -12,6 +13,17 @@ from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT
 from clport.syntax.tree import Node, unwrapped, walk
 
 _SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
+_OPERATORS = {tree.Binary, tree.Literal, tree.Parenthesized, tree.Member, tree.Assignment, tree.Subscript}
+"""Nearly all nodes are of these, and have nothing to record."""
+_STATEMENTS = (
+    tree.ExpressionStatement,
+    tree.Declaration,
+    tree.If,
+    tree.Switch,
+    tree.Loop,
+    tree.Jump,
+    tree.Label,
+)
 
 
 @dataclass(frozen=True)
@@ -22,19 +34,19 @@ class Type:
     derivations: tuple[tree.Derivation, ...]
     members: tuple[tree.Declaration, ...] = ()
 
-    @property
+    @cached_property
     def space(self) -> str:
         """The address space of the base type: of the variable, or of what it points to."""
         return next((_SPACES[word] for word in self.words if word in _SPACES), "private")
 
-    @property
+    @cached_property
     def rank(self) -> int:
         """How many subscripts stay inside the variable itself."""
         return next(
             (i for i, step in enumerate(self.derivations) if step.kind != "array"), len(self.derivations)
         )
 
-    @property
+    @cached_property
     def is_pointer(self) -> bool:
         return self.rank < len(self.derivations)
 
@@ -105,10 +117,14 @@ class Symbols:
         self.types = types
         self.variables: dict[Node, Variable] = {}
         """For each name and declarator."""
+        self.declared: list[Variable] = []
         self.position: dict[Node, int] = {}
         self.parent: dict[Node, Node] = {}
         self.host_names: set[Node] = set()
         """Names that nothing declares: the host's macros."""
+        self.calls: list[tree.Call] = []
+        self.statements: list[Node] = []
+        """All but blocks, in order."""
         self._unit = unit
         self._enumerators: set[str] = set()
         self._scopes: list[dict[str, Variable]] = [{}]
@@ -124,6 +140,8 @@ class Symbols:
             type_ = Type(type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members)
         fresh = Variable(name, type_, [], len(self.position), is_parameter)
         variable = self._scopes[-1].setdefault(name, fresh)
+        if variable is fresh:
+            self.declared.append(variable)
         variable.declarators.append(declarator)
         self.variables[declarator] = variable
         return variable
@@ -131,10 +149,20 @@ class Symbols:
     def _visit(self, node: Node, parent: Node) -> None:
         self.position[node] = len(self.position)
         self.parent[node] = parent
-        if isinstance(node, tree.Name):
+        if type(node) in _OPERATORS:
+            for child in node.children():
+                self._visit(child, node)
+        elif isinstance(node, tree.Name):
             self._resolve(node)
-            return
-        if isinstance(node, tree.Declaration):
+        else:
+            self._visit_construct(node, parent)
+
+    def _visit_construct(self, node: Node, parent: Node) -> None:
+        if isinstance(node, _STATEMENTS):
+            self.statements.append(node)
+        if isinstance(node, tree.Call):
+            self.calls.append(node)
+        elif isinstance(node, tree.Declaration):
             self.types.define(node)
             self._enumerators.update(each.name.text for each in node.specifiers.enumerators if each.name)
         elif isinstance(node, tree.Declarator) and isinstance(parent, tree.Declaration):
@@ -145,7 +173,7 @@ class Symbols:
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
-        opens_scope = isinstance(node, tree.Block | tree.Loop)
+        opens_scope = isinstance(node, (tree.Block, tree.Loop))
         if opens_scope:
             self._scopes.append({})
         for child in node.children():
@@ -164,6 +192,8 @@ class Symbols:
             self.host_names.add(name)
 
     def _note_access(self, name: tree.Name, variable: Variable) -> None:
+        if type(self.parent[name]) is tree.Binary and not variable.type.rank:
+            return
         node: Node = name
         rank = variable.type.rank
         while True:

@@ -44,7 +44,8 @@ class Fact:
             if other is not _UNIFORM:
                 self.inputs.append(other)
                 other.users.append(self)
-                self._raise(other.level)
+                if other.level > self.level:
+                    self._raise(other.level)
         return self
 
     def _raise(self, level: Level) -> None:
@@ -59,8 +60,13 @@ class Fact:
 _UNIFORM = Fact()
 
 
-def _join(facts: Iterable[Fact]) -> Fact:
-    varying = [fact for fact in facts if fact is not _UNIFORM]
+def _join(facts: list[Fact]) -> Fact:
+    varying = []
+    for fact in facts:
+        if fact.level is Level.LANE:
+            return fact  # no other can add to that
+        if fact is not _UNIFORM:
+            varying.append(fact)
     return _UNIFORM if not varying else varying[0] if len(varying) == 1 else Fact().depend(varying)
 
 
@@ -71,7 +77,7 @@ class Uniformity:
         self.bodies = bodies
         self.facts: dict[Node, Fact] = {}
         """For an expression, its value; for a jump, the conditions between it and its target."""
-        self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.variables.values()}
+        self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.declared}
         self.results = {routine: Fact() for routine in bodies}
         self._relied_on: set[Fact] = set()
         for body in bodies.values():
@@ -118,7 +124,7 @@ class _Reader:
         """The entry of `_control` that a `break` or a `continue` feeds."""
 
     def read(self) -> None:
-        for variable in self._symbols.variables.values():
+        for variable in self._symbols.declared:
             if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
                 self._all.variables[variable].depend([Fact(Level.LANE)])
         self._statement(self._body.function.body)
@@ -180,28 +186,32 @@ class _Reader:
             self._all.results[self._body.routine].depend([control, self._value(jump.value)])
 
     def _assign(self, variable: Variable, *values: Fact) -> None:
-        control = self._control[self._depths.get(variable, 0) :]
-        self._all.variables[variable].depend([*values, *control, self._gotos])
+        fact = self._all.variables[variable]
+        if fact.level is not Level.LANE:
+            fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
 
     def _value(self, node: Node) -> Fact:
         fact = self._all.facts[node] = self._evaluate(node)
         return fact
 
     def _evaluate(self, node: Node) -> Fact:
-        match node:
+        match node:  # the commonest first
+            case tree.Binary():
+                return self._binary(node)
             case tree.Name():
                 return self._name(node)
             case tree.Literal() | tree.SizeOf():
                 return _UNIFORM
+            case tree.Member():
+                return self._value(node.base)
+            case tree.Parenthesized():
+                return self._value(node.inner)
             case tree.Call():
                 return self._call(node)
             case tree.Assignment():
                 return self._store(node.target, self._value(node.value))
             case tree.Unary(operator="++" | "--"):
                 return self._store(node.operand, _UNIFORM)
-            case tree.Binary(operator="&&" | "||"):
-                left = self._value(node.left)
-                return _join([left, *self._under(left, node.right)])
             case tree.Conditional():
                 condition = self._value(node.condition)
                 return _join([condition, *self._under(condition, node.then, node.otherwise)])
@@ -219,8 +229,14 @@ class _Reader:
                 return Fact(Level.LANE).depend([self._value(node.operand)])
             case tree.Block():
                 return self._statement(node)
-        fact = _join([self._value(child) for child in node.children()])
-        if isinstance(node, tree.Binary) and self._drops_the_lane(node):
+        return _join([self._value(child) for child in node.children()])
+
+    def _binary(self, node: tree.Binary) -> Fact:
+        left = self._value(node.left)
+        if node.operator in ("&&", "||"):
+            return _join([left, *self._under(left, node.right)])
+        fact = _join([left, self._value(node.right)])
+        if node.operator in ("/", ">>", "-") and self._drops_the_lane(node):
             return Fact(self._sub_group, self._sub_group).depend([fact])
         return fact
 
@@ -278,15 +294,14 @@ class _Reader:
 
     def _drops_the_lane(self, node: tree.Binary) -> bool:
         """`get_local_id(0) / 16` and its like, where sub-groups lie along that dimension."""
-        if node.operator not in ("/", ">>", "-"):
-            return False
-        left, right = self._symbols.resolved(node.left), self._symbols.resolved(node.right)
+        left = self._symbols.resolved(node.left)
         name, geometry = self._body.name_called(left), self._body.geometry
         if name not in _ID_FUNCTIONS or not isinstance(left, tree.Call) or not left.arguments:
             return False
         dimension = self._symbols.constant(left.arguments[0])
         if dimension is None or not 0 <= dimension < 3 or not geometry.runs_along(dimension):
             return False
+        right = self._symbols.resolved(node.right)
         if node.operator == "-":
             return self._body.name_called(right) == "get_sub_group_local_id"
         if name == "get_global_id":

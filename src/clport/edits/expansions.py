@@ -72,6 +72,8 @@ class Expansions:
         self._configurations = list(configurations)
         self._sources = sources
         self._gaps: dict[int, list[str]] = {}
+        self._written: dict[int, list[str]] = {}
+        self._openable: set[int] = set()
 
     @cached_property
     def uses(self) -> dict[int, list[Invocation]]:
@@ -83,8 +85,15 @@ class Expansions:
 
     def check_openable(self, use: Invocation) -> None:
         """Raises unless one text is the expansion of `use` in every build."""
-        texts = [spelling(token) for token in use.tokens]
-        same = [each for each in self.uses[use.start] if [spelling(token) for token in each.tokens] == texts]
+        if use.start not in self._openable:
+            self._check_openable(use)
+            self._openable.add(use.start)
+
+    def _check_openable(self, use: Invocation) -> None:
+        texts = list(map(spelling, use.tokens))
+        same = [
+            each for each in self.uses[use.start] if each is use or list(map(spelling, each.tokens)) == texts
+        ]
         builds = sum(each.has_code_at(use.start) for each in self._configurations)
         if use.is_guessed:
             raise HostMacroError(
@@ -103,12 +112,20 @@ class Expansions:
             self._gaps[use.start] = gaps(use, indentation(self._sources, use.start))
         return self._gaps[use.start]
 
+    def written(self, use: Invocation) -> list[str]:
+        """Its tokens, with the white space between each two."""
+        if use.start not in self._written:
+            pairs = zip(self.gaps(use), map(spelling, use.tokens), strict=True)
+            self._written[use.start] = [text for pair in pairs for text in pair][1:]
+        return self._written[use.start]
+
     def margin(self, token: Token) -> str:
         """The indentation of the line that `token` is on, once its macro is written out."""
         if use := token.invocation:
-            for gap in reversed(self.gaps(use)[: token.index + 1]):
-                if gap.startswith("\n"):
-                    return gap[1:]
+            gaps = self.gaps(use)
+            for index in range(token.index, 0, -1):
+                if gaps[index].startswith("\n"):
+                    return gaps[index][1:]
         return indentation(self._sources, token.site)
 
     def starts_line(self, token: Token) -> bool:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 
-from clport.edits.expansions import STEP, Expansions, spelling
+from clport.edits.expansions import STEP, Expansions
 from clport.edits.model import ConfigurationError, Copy, Layout
 from clport.edits.output import Output
 from clport.edits.placement import Placed, Placement, Point, Rank, point
@@ -124,11 +124,10 @@ class Renderer:
         self._verbatim(done, end.offset)
 
     def _expansion(self, use: Invocation, start: int, stop: int) -> None:
-        gaps = self._expansions.gaps(use)
-        for step in range(start, stop):
-            token = use.tokens[step // 2]
-            text = gaps[step // 2 + 1].replace("\n", "\n" + self._indent) if step % 2 else spelling(token)
-            self._insert(text, token.shown_at)
+        written = self._expansions.written(use)
+        if start < stop:
+            text = "".join(written[start:stop]).replace("\n", "\n" + self._indent)
+            self._insert(text, use.tokens[start // 2].shown_at)
         if start < stop == 2 * len(use.tokens) - 1:
             # Definitions among a macro's arguments outlive its use.
             for line in self._program.lines_between(use.start, use.end):

@@ -120,9 +120,12 @@ class FullExpressions:
     @cached_property
     def _constants(self) -> set[Variable]:
         """The variables that an array's length or a `case` needs, so that they must stay constants."""
-        nodes = self._symbols.position
+        nodes, variables = self._symbols.statements, self._symbols.declared
         lengths = (
-            step.length for node in nodes if isinstance(node, tree.Declarator) for step in node.derivations
+            step.length
+            for variable in variables
+            for each in variable.declarators
+            for step in each.derivations
         )
         cases = (value for node in nodes if isinstance(node, tree.Label) for value in node.values)
         return self._symbols.needed_by(filter(None, (*lengths, *cases)))

@@ -68,11 +68,16 @@ class Meetings:
         self.outcome = Outcome()
         self.position = body.symbols.position
         self._nodes: set[Node] = set()
-        for node in body.nodes:
-            if self.is_exchange(node) or node in setting.wrapped or self.is_barrier(node):
-                self.add(node)
-            if node in setting.synced:
-                self.add(body.symbols.parent[node])
+        parent = body.symbols.parent
+        for call in body.calls:
+            if self.is_exchange(call):
+                self.add(call)
+            elif self.is_barrier(parent[call]):
+                self.add(parent[call])
+        for node in filter(parent.__contains__, setting.wrapped):
+            self.add(node)
+        for node in filter(parent.__contains__, setting.synced):
+            self.add(parent[node])
 
     def __contains__(self, node: Node | None) -> bool:
         return node in self._nodes
