@@ -34,6 +34,10 @@ class Body:
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
 
     @property
+    def nodes(self) -> list[Node]:
+        return list(self.symbols.position)
+
+    @property
     def returns_value(self) -> bool:
         is_pointer = len(self.function.declarator.derivations) > 1
         return not self.routine.is_kernel and (is_pointer or "void" not in self.function.specifiers.words)
