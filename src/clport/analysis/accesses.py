@@ -199,8 +199,10 @@ class Accesses:
         if not lanes:
             by_two_lanes = a.node is not b.node and bool(a.sole_lane or b.sole_lane)
             return not shift and (by_two_lanes or (not changing and (a.takes_turns or b.takes_turns)))
-        if len(lanes) > 1 or not all(term.is_id for term in lanes):
+        if len(lanes) > 1:
             return False
-        [stride] = lanes.values()
-        steps = {term: step for term, step in changing.items() if term.is_counter and step % stride == 0}
-        return self._addresses.lanes_can_meet(added(lanes, shift), {**lanes, **steps}, a.extent)
+        [(index, stride)] = lanes.items()
+        counters = {term: step for term, step in changing.items() if term.is_counter and index.is_id}
+        steps = {term: step for term, step in counters.items() if step % stride == 0}
+        # An index that is not known, such as a helper's parameter, may be the lane.
+        return self._addresses.lanes_can_meet({LANE: stride, **shift}, {LANE: stride, **steps}, a.extent)

@@ -76,3 +76,29 @@ KERNEL
             v += intel_sub_group_shuffle(mine, j);
         }
 END
+
+// case: wrapper called in an arm, with a macro around it
+#define FETCH(x, from) as_float(fetch(as_uint(x), from))
+uint fetch(uint x, uint from) { return intel_sub_group_shuffle(x, from); }
+KERNEL
+    float w[2][2] = {{v & 255, v & 63}, {v & 15, v & 7}};
+    for (int y = 0; y < 2; ++y)
+        for (int x = 0; x < 2; ++x) {
+            if (lane + x < 2 || lane + y > 14) continue;
+            const uint at = y * 2 + x;
+            v += (uint)FETCH(w[at / 2][at % 2], at);
+        }
+END
+
+// case: lanes that leave a loop one by one
+KERNEL
+    uint w = v;
+    for (uint j = 0; j < lane; ++j) v += intel_sub_group_shuffle(w, j);
+END
+
+// case: pair of values, one from an array
+KERNEL
+    uint w[2] = {v, ~v};
+    if (lane < 12)
+        for (int j = 0; j < 2; ++j) v += intel_sub_group_shuffle_down(w[j], w[1 - j], 7);
+END

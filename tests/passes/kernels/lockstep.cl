@@ -321,3 +321,75 @@ KERNEL
     __local uint t[32];
     v = exchange(t, lid, exchange(t, lid, v));
 END
+
+// case: sub-group barrier in only one of two helpers
+void put(__local uint* t, uint i, uint x, int fenced) { t[i] = x; if (fenced) sub_group_barrier(CLK_LOCAL_MEM_FENCE); }
+KERNEL
+    __local uint t[32];
+    put(t, lid, v, n > 5); /*sync*/
+    v = t[lid ^ 1];
+END
+
+// case: helper that returns before its barrier
+uint swap(__local uint* t, uint i, uint x) {
+    t[i] = x;
+    if (get_sub_group_id()) return x;
+    /*sync*/ return t[i ^ 1];
+}
+KERNEL
+    __local uint t[32];
+    v = swap(t, lid, v); /*sync*/
+    v += t[lid ^ 2];
+END
+
+// case: two lanes store in turn
+KERNEL
+    __local uint t[2];
+    if (lane == 3) t[sg] = v; /*sync*/
+    if (lane == 1 && n) t[sg] = ~v;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v = t[sg];
+END
+
+// case: default that some lanes overwrite
+KERNEL
+    __local uint t[32];
+    t[lid] = 0; /*sync*/
+    if (v & 1) t[lid ^ 3] = v;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v = t[lid];
+END
+
+// case: shifted store through an index parameter
+void spread(__local uint* t, uint i, uint x) { t[i] = x; /*sync*/ t[i + 1] = ~x; }
+KERNEL
+    __local uint t[64];
+    spread(t, sg * 32 + lane, v);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v = t[sg * 32 + lane];
+END
+
+// case: compaction by a scan
+KERNEL
+    __local uint t[2][16];
+    t[sg][lane] = 0; /*sync*/
+    const uint at = sub_group_scan_exclusive_add(v & 1);
+    if (v & 1) t[sg][at] = v; /*sync*/
+    v = t[sg][lane];
+END
+
+// case: hazard in the first part of a loop's head
+KERNEL
+    __local uint t[32];
+    uint i = 0, w;
+    for (t[lid] = v, w = t[lid ^ 1]; i <= sg; ++i) v += w;
+END
+
+// case: two pointers of a helper to one array
+void twice(__local uint* a, __local uint* b, uint x) { *a = x; /*sync*/ *b = ~x; }
+KERNEL
+    __local uint t[64];
+    if (lane % 2 == 0) twice(t + sg * 32 + lane, t + sg * 32 + lane + 1, v);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v = t[sg * 32 + lane];
+END
