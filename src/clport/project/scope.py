@@ -12,8 +12,8 @@ _TOP_MARKS = ("clport.toml", ".git", ".hg")
 @dataclass(frozen=True)
 class Scope:
     is_in_place: bool
-    paths: frozenset[Path]
-    """Real paths of the files and folders that the user gave."""
+    paths: frozenset[str]
+    """Real paths of the files and folders that the user gave. Strings are quick to send to a worker."""
     finder: Finder
 
     def may_write(self, path: Path) -> bool:
@@ -22,11 +22,10 @@ class Scope:
         real = Path(os.path.realpath(path))
         if not os.access(real.parent, os.W_OK):
             return False
-        if real in self.paths:
+        if str(real) in self.paths:
             return True
-        return not self.paths.isdisjoint(real.parents) and not self.finder.settings_for(path).exclude.match(
-            path
-        )
+        is_inside = not self.paths.isdisjoint(map(str, real.parents))
+        return is_inside and not self.finder.settings_for(path).exclude.match(path)
 
 
 def project_of(path: Path) -> Path:

@@ -44,9 +44,8 @@ class Survey:
         self.inputs = self._read(files if mirror else distinct(files))
         folders = {Path(os.path.realpath(each)) for each in paths if os.path.isdir(each)}
         folders.update(project_of(each.source.path).resolve() for each in self.inputs if follow)
-        self.scope = Scope(
-            mirror is None, frozenset({*folders, *(e.source.key for e in self.inputs)}), finder
-        )
+        named = frozenset(map(str, (*folders, *(each.source.key for each in self.inputs))))
+        self.scope = Scope(mirror is None, frozenset() if mirror else named, finder)
         self.roots = _roots([*self.inputs, *([] if mirror else self._includers(follow))])
 
     def _read(self, files: Iterable[Path]) -> list[Root]:
