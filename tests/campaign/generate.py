@@ -24,7 +24,10 @@ def generate(seed: int) -> t.Kernel:
         kernel = _draft(rng, launch)
         if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
             continue
-        trace = model.run(kernel)
+        try:
+            trace = model.run(kernel)
+        except model.TooLong:
+            continue
         lively = trace.exchanges >= 2 and (trace.idle_sub_groups or not must_diverge)
         if lively and render(kernel).text.count("\n") in LINES:
             return kernel

@@ -51,6 +51,10 @@ class Trace:
     idle_lanes: int  # how many of them some lane of the sub-group stayed out of
 
 
+class TooLong(Undefined):
+    """The kernel may be well-defined, but is not worth the time to find out."""
+
+
 def run(kernel: t.Kernel) -> Trace:
     machine = _Machine(kernel)
     machine.call(kernel.body, {}, np.ones(machine.items, bool))
@@ -284,7 +288,8 @@ class _Machine:
         if not mask.any() and not isinstance(node, t.Declare | t.Label | t.Block | t.If):
             return mask
         self.statements += 1
-        _require(self.statements < MAX_STATEMENTS, "runs too long")
+        if self.statements >= MAX_STATEMENTS:
+            raise TooLong("runs too long")
         match node:
             case t.Block():
                 return self.block(node, mask)

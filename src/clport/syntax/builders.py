@@ -162,6 +162,8 @@ def jump(c: Children) -> tree.Node:
 
 
 def label(c: Children) -> tree.Node:
+    if isinstance(c[-1], Token):  # at the end of a block, which newer compilers allow
+        c = [*c, tree.ExpressionStatement(c[-1], c[-1], None)]
     return tree.Label(c[0], c[-1].last, c[0], c[-2], _all(tree.Node, c[:-1]), c[-1])
 
 

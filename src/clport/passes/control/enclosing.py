@@ -1,8 +1,8 @@
 """Uniform branches that have to be converted all the same.
 
 PoCL 3 copies the code after a conditional barrier once for each way into it, and lets the first
-work-item choose the copy for all. That goes wrong where divergent code ends inside a real branch with
-barriers, so such a branch, and the jumps of such a loop, become flags too.
+work-item choose the copy for all. That goes wrong beside converted code, so in a function that has
+some, every branch around an exchange, and every jump past one, becomes a flag too.
 """
 
 from clport.passes.control.meetings import Meetings
@@ -11,17 +11,20 @@ from clport.syntax.tree import Node, walk
 
 
 def enclosing_choices(meetings: Meetings) -> set[Node]:
-    """The conditions and jumps that are uniform, and stand around control flow that is not."""
+    """The uniform conditions and jumps that decide whether an exchange runs."""
     body = meetings.body
-    around = {outer for node in meetings.divergent for outer in body.ancestors(node) if outer in meetings}
-    found: set[Node] = set()
-    for outer in around:
-        if isinstance(outer, tree.If | tree.Switch) and _varies(meetings, outer.condition):
-            found.add(outer.condition)
+    if not any(edit.changes_tokens for edit in meetings.outcome.edits):
+        return set()
+    branches = (
+        node for node in meetings.position if isinstance(node, tree.If | tree.Switch) and node in meetings
+    )
+    found = {branch.condition for branch in branches if _varies(meetings, branch.condition)}
+    last = max((meetings.position[call] for call in body.calls if meetings.is_exchange(call)), default=0)
     for jump, target in body.targets.items():
         ancestors = body.ancestors(jump) if isinstance(jump, tree.Jump) and not jump.label else []
         left = ancestors[: ancestors.index(target) + 1] if target in ancestors else ancestors
-        if any(isinstance(each, tree.Loop) and each in around for each in left):
+        is_early = target is body.function and meetings.position[jump] < last
+        if is_early or any(isinstance(each, tree.Loop) and each in meetings for each in left):
             found.add(jump)
     return found - meetings.divergent
 
