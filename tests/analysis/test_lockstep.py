@@ -24,6 +24,7 @@ def findings(body, helpers=""):
         "t[lane] = v; v = t[lane + 16];",
         "t[2 * lid] = v; t[2 * lid + 1] = v; v = t[2 * lid];",
         "for (int i = lid; i < 512; i += get_local_size(0)) t[i] += v;",
+        "for (int i = lid; i < 512; i += HOST_STEP) t[i] = v;",
         "for (int i = 0; i < 8; ++i) t[i * 32 + lid] = v;",
         "for (int i = 0; i < 8; ++i) t[lid * 8 + i] = v;",
         "for (int i = 0; i < 8; ++i) t[i * n + lid] = v;",

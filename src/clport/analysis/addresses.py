@@ -27,6 +27,7 @@ class Term(NamedTuple):
 
     @property
     def is_counter(self) -> bool:
+        """Whether it counts steps of a known length."""
         return isinstance(self.key, tree.Assignment | tree.Unary)
 
     @property
@@ -229,7 +230,8 @@ class Addresses:
             if len(step) != 1 or next(iter(step)).by_lane:
                 return None
             [(term, coefficient)] = step.items()
-            total = added(total, {term if term in _LOCAL_SIZES else Term(write, changes=True): coefficient})
+            rounds = Term(write if term is ONE else (write, term), changes=True)
+            total = added(total, {term if term in _LOCAL_SIZES else rounds: coefficient})
         return total
 
     def _opaque(self, node: Node) -> Term:
