@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real conformance test-install test-trees bench-trees campaign bench trees lint format clean
+.PHONY: help setup demo test real conformance test-install test-trees bench-trees bench-rivals campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,9 @@ bench: setup ## Measure the time, memory and output size of ports
 
 bench-trees: trees ## Measure the time and memory of porting ten times llama.cpp's tree
 	$(BIN)/python -m tests.benchmarks.trees .cache/trees/llama
+
+bench-rivals: trees ## Measure CPU time against Coccinelle and pcpp
+	$(BIN)/python -m tests.benchmarks.rivals .cache/trees/llama $(ARGS)
 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees

@@ -4,9 +4,9 @@ from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
 from clport.edits.expansions import spell
 from clport.edits.model import ConfigurationError, Layout, after, before
+from clport.passes.control.enclosing import enclosing_choices
 from clport.passes.control.expressions import Mask
 from clport.passes.control.flow import Flow
-from clport.passes.control.enclosing import enclosing_choices
 from clport.passes.control.gotos import Gotos
 from clport.passes.control.meetings import Meetings, Outcome, Setting
 from clport.passes.control.statements import Statements
