@@ -198,15 +198,18 @@ class Addresses:
         left, right = self.sum(node.left), self.sum(node.right)
         if node.operator in "+-":
             return added(left, right, -1 if node.operator == "-" else 1)
-        if set(right) <= {ONE}:
-            amount = right.get(ONE, 0)
-            return added({}, left, amount if node.operator == "*" else 1 << amount % 32)
-        return added({}, right, left.get(ONE, 0)) if set(left) <= {ONE} and node.operator == "*" else None
+        if node.operator == "*":
+            return _product(left, right)
+        return added({}, left, 1 << right.get(ONE, 0) % 32) if set(right) <= {ONE} else None
 
     def _query(self, call: tree.Call) -> Sum | None:
         name, geometry = self._body.name_called(call), self._body.geometry
         if name in ("get_sub_group_local_id", "get_local_linear_id"):
             return {LANE: 1} if "sub" in name else {LANE: 1, Term(name): 1}
+        if name in ("mul24", "mad24") and len(call.arguments) > 1:
+            left, right, *rest = map(self.sum, call.arguments)
+            product = _product(left, right)
+            return None if product is None else added(product, rest[0] if rest else {})
         if name == "get_max_sub_group_size" and geometry.size:
             return {ONE: geometry.size}
         dimension = self._symbols.constant(call.arguments[0]) if call.arguments else None
@@ -279,6 +282,12 @@ def _come_close(shift: int, stride: int, period: int, extent: int, lanes: int) -
     """Whether `shift + stride * apart` is within `extent` of a multiple of `period`, for two lanes."""
     gaps = (shift + stride * apart for apart in range(1 - lanes, lanes) if apart)
     return any((min(gap % period, -gap % period) if period else abs(gap)) < extent for gap in gaps)
+
+
+def _product(left: Sum, right: Sum) -> Sum | None:
+    if set(right) <= {ONE}:
+        return added({}, left, right.get(ONE, 0))
+    return added({}, right, left.get(ONE, 0)) if set(left) <= {ONE} else None
 
 
 def by_lane(address: Sum) -> Sum:

@@ -108,9 +108,20 @@ def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
         return f"CLPORT_RAGGED({size})"
     if not scratch:
         return f"CLPORT_SUB_GROUPS({size})"
-    line = f"CLPORT_EXCHANGES({size}, {scratch}, {kernel.geometry.items or 0})"
+    line = f"CLPORT_EXCHANGES({size}, {scratch}, {_items(job, kernel)})"
     is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
     return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
+
+
+def _items(job: Job, kernel: Kernel) -> str:
+    """The work-group's size as a constant, which lets the device's compiler drop the rounds. Or 0."""
+    if kernel.geometry.items:
+        return str(kernel.geometry.items)
+    shapes = {tuple(spell(extent, job.unit.sources) for extent in each.shape) for each in kernel.stated}
+    extents = [each for each in shapes.pop() if each != "1"] if len(shapes) == 1 else []
+    return (
+        " * ".join(each if each.isalnum() or each.isidentifier() else f"({each})" for each in extents) or "0"
+    )
 
 
 def _by_branch(job: Job, kernel: Kernel, lines: list[str], markers: set[Line]) -> str:

@@ -15,6 +15,8 @@ _WIDE_TYPES = frozenset({*VECTOR_BYTES, "long", "ulong", "double"})
 
 def scratch_bytes(job: Job, kernel: Kernel) -> int:
     routine, items = kernel.routine, kernel.geometry.items
+    if items and (size := kernel.geometry.size):
+        items = -(-items // size) * size
     is_wide = any(not _WIDE_TYPES.isdisjoint(each.words) for each in routine.reach if each.exchanges)
     has_pointers = any(body.routine in routine.reach for body, _ in job.study.lane_pointers)
     wanted = _rounded(items * (_SLOT if is_wide else 8 if has_pointers else 4)) if items else _USUAL
