@@ -1,11 +1,13 @@
 """A short campaign on clport itself, and proof that a campaign notices a broken port."""
 
 import re
-from types import SimpleNamespace
+from dataclasses import replace
+from unittest import mock
 
 import pytest
 
 import clport
+from clport.passes.control.meetings import Meetings
 
 from .campaign import Campaign
 from .checks import CHECKS, SUITES
@@ -18,20 +20,17 @@ def _every_runtime(pocl, oclgrind, intel):
 
 def without_barriers(source, **options):
     port = clport.rewrite(source, **options)
-    text = port.text and re.sub(r"\bbarrier\s*\(", "(void)(", port.text)
-    return SimpleNamespace(
-        ok=port.ok, text=text, diagnostics=port.diagnostics, build_options=port.build_options
-    )
+    return replace(port, text=port.text and re.sub(r"\bbarrier\s*\(", "(void)(", port.text))
 
 
-def with_idle_work_items_taking_branches(source, **options):
-    return clport.rewrite(
-        re.sub(r"\bif \((.*)\) \{$", r"if ((\1), 1) {", source, flags=re.MULTILINE), **options
-    )
+def without_guards(source, **options):
+    port = clport.rewrite(source, **options)
+    return replace(port, text=port.text and port.text.replace("if (clport_live) ", ""))
 
 
-def with_returned_work_items_going_on(source, **options):
-    return clport.rewrite(source.replace("return;", ";"), **options)
+def blind_to_divergence(source, **options):
+    with mock.patch.object(Meetings, "diverges", return_value=False):
+        return clport.rewrite(source, **options)
 
 
 def test_every_check_passes_on_a_few_kernels(tmp_path):
@@ -46,9 +45,7 @@ def test_more_kernels_pass_in_oclgrind(tmp_path):
     assert report.passed, report.summary()
 
 
-@pytest.mark.parametrize(
-    "porter", [without_barriers, with_idle_work_items_taking_branches, with_returned_work_items_going_on]
-)
+@pytest.mark.parametrize("porter", [without_barriers, without_guards, blind_to_divergence])
 def test_a_broken_port_fails_the_campaign(porter, tmp_path):
     campaign = Campaign((CHECKS["oclgrind"],), porter, tmp_path)
     reports = (campaign.run([seed]) for seed in range(40))

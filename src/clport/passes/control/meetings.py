@@ -98,8 +98,8 @@ class Meetings:
         )
 
     def is_barrier(self, node: Node) -> bool:
-        """The kernel's own. Where sub-groups run on their own, it is a statement like any other."""
-        is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated is Level.GROUP
+        """The kernel's own, which idle work-items must reach too."""
+        is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated < Level.LANE
         return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
 
     def diverges(self, node: Node | None) -> bool:
