@@ -11,7 +11,7 @@ from clport.syntax import tree
 from clport.syntax.conditions import Assumptions
 from clport.syntax.configurations import explore
 from clport.syntax.merge import Merger
-from clport.syntax.outline import Item, outline
+from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError, parse
 from clport.syntax.preprocessor import Configuration, Constraints, Program
 from clport.syntax.terminals import Folded
@@ -37,7 +37,7 @@ class Routine:
         """The variants that differ."""
         distinct: list[Item] = []
         for _, item in self.variants:
-            if not any(_same(item, other) for other in distinct):
+            if item not in distinct and not any(_same(item, other) for other in distinct):
                 distinct.append(item)
         return distinct
 
@@ -87,15 +87,13 @@ def reachable(roots: Iterable[Routine]) -> list[Routine]:
 
 def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
     """Each call or declaration of one of `names`, with the index of its `(`."""
-    if names.isdisjoint(item.words):
-        return
-    texts = [*item.texts, "", ""]
-    for index, text in enumerate(texts):
-        if text in names and texts[index - 1] not in (".", "->"):
-            if texts[index + 1] == "(":
-                yield text, index + 1
-            elif texts[index - 1] == "(" and texts[index + 1 : index + 3] == [")", "("]:
-                yield text, index + 2  # `FUNC_CALL(name)(` or `(name)(`
+    texts = item.texts
+    for index in item.positions(names):
+        before, after = texts[index - 1] if index else "", texts[index + 1 : index + 3]
+        if after[:1] == ["("] and before not in (".", "->"):
+            yield texts[index], index + 1
+        elif before == "(" and after == [")", "("]:
+            yield texts[index], index + 2  # `FUNC_CALL(name)(` or `(name)(`
 
 
 class Unit:
@@ -115,7 +113,7 @@ class Unit:
             self._find_uses(routine)
 
     def _outline(self, configuration: Configuration) -> None:
-        self.items[configuration] = outline(configuration.tokens)
+        self.items[configuration] = self.program.outline(configuration.tokens)
 
     def _find_routines(self) -> None:
         by_place: dict[tuple[int, int], Routine] = {}
@@ -135,11 +133,9 @@ class Unit:
             for name, opening in call_openings(item, self._function_names):
                 if opening > item.body:
                     callees.update(dict.fromkeys(self.named[name]))
-            if any("sub_group" in word for word in item.words):
-                for index in range(item.body, len(item.tokens) - 1):
-                    if "sub_group" in item.texts[index]:
-                        for builtin in self._builtins_at(item, index):
-                            routine.builtins.setdefault(builtin, item.tokens[index])
+            for index in item.sub_group_positions:
+                for builtin in self._builtins_at(item, index):
+                    routine.builtins.setdefault(builtin, item.tokens[index])
         routine.callees = list(callees)
 
     def _builtins_at(self, item: Item, index: int) -> list[Builtin]:

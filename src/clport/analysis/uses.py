@@ -66,8 +66,8 @@ def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]
     """Each call of a catalog row, with its arguments."""
     for routine in unit.routines:
         for item in routine.items if routine.builtins else ():
-            for index in range(item.body, len(item.tokens) - 1):
-                if "sub_group" in item.texts[index] and item.texts[index + 1] == "(":
+            for index in item.sub_group_positions:
+                if item.texts[index + 1] == "(":
                     for builtin in unit.builtins_named(item.tokens[index])[:1]:
                         inside = item.tokens[index + 2 : closing(item.tokens, index + 1)]
                         yield builtin, item.tokens[index], split_arguments(inside) if inside else []

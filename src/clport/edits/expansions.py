@@ -65,6 +65,10 @@ def gaps(use: Invocation, margin: str) -> list[str]:
     return found
 
 
+def _spelled_alike(use: Invocation, other: Invocation) -> bool:
+    return list(map(spelling, use.tokens)) == list(map(spelling, other.tokens))
+
+
 class Expansions:
     """Every macro use in every configuration."""
 
@@ -90,10 +94,7 @@ class Expansions:
             self._openable.add(use.start)
 
     def _check_openable(self, use: Invocation) -> None:
-        texts = list(map(spelling, use.tokens))
-        same = [
-            each for each in self.uses[use.start] if each is use or list(map(spelling, each.tokens)) == texts
-        ]
+        same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
         builds = sum(each.has_code_at(use.start) for each in self._configurations)
         if use.is_guessed:
             raise HostMacroError(

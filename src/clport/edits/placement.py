@@ -110,7 +110,7 @@ class Placement:
         split = {start for start, places in wanted.items() if len(set(places.values())) > 1}
         for site, uses in self._expansions.uses.items():
             if site not in self.opened:
-                tokens = (token for use in uses for token in use.tokens if token.start in wanted)
+                tokens = (token for use in set(uses) for token in use.tokens if token.start in wanted)
                 split.update(token.start for token in tokens if token.place not in wanted[token.start])
         return [g for g in groups if any(m.token.start in split for m in g) or not self._is_in_one_text(g)]
 

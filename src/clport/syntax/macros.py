@@ -9,12 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from clport.syntax import limits
 from clport.syntax.lines import Line
 from clport.syntax.source import LimitError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, OTHER, STRING, Invocation, Token, closing, tokenize
+
+SPECIAL_MACROS = ("__LINE__", "__FILE__", "__COUNTER__")
 
 
 class Macro:
@@ -45,15 +47,19 @@ class Macro:
         return tokens[texts.index(")") + 1 :]
 
     @cached_property
+    def words(self) -> set[str]:
+        return {token.text for token in self.body}
+
+    @cached_property
     def has_operators(self) -> bool:
         body = self.body
         if body and "##" in (body[0].text, body[-1].text):
             raise SourceError(f"`##` cannot begin or end the macro `{self.name}`", body[0].start)
-        return any(token.text in ("#", "##") for token in body) or self.has_options
+        return "#" in self.words or "##" in self.words or self.has_options
 
     @cached_property
     def has_options(self) -> bool:
-        return any(token.text == "__VA_OPT__" for token in self.body) and self.variadic
+        return "__VA_OPT__" in self.words and self.variadic
 
     @cached_property
     def pieces(self) -> list[tuple[list[Token], int, bool]]:
@@ -70,6 +76,18 @@ class Macro:
 Stack = list[Token | Macro]
 
 
+class Precedent(NamedTuple):
+    """An expansion that holds in any configuration where the words in it mean the same."""
+
+    use: Invocation
+    length: int
+    """How many tokens it takes after the macro's name."""
+    words: set[str]
+    meanings: list[Macro | None]
+    used: dict[Macro, None]
+    cost: int
+
+
 class Expander:
     def __init__(
         self, budget: int, special: Callable[[Token, int], Token], guess: Callable[[str, str], str]
@@ -79,6 +97,9 @@ class Expander:
         self.used: dict[Macro, None] = {}
         self.invocation: Invocation | None = None
         self._budget = budget
+        self._cost = 0
+        self._in_use: dict[Macro, None] = {}
+        """What the latest use took from the budget, and the macros that took part in it."""
         self._floor = 0
         """What `_budget` may fall to during the current use."""
         self._in_condition = False
@@ -90,9 +111,26 @@ class Expander:
         """Expands a macro's name in the code, with whatever it takes from `following`."""
         self.invocation = use
         self._floor = max(self._budget - limits.INVOCATION_TOKENS, 0)
+        budget, self._in_use = self._budget, {}
         expanded = self._drain([name], following)
-        self.invocation = None
+        self.invocation, self._cost = None, budget - self._budget
         return expanded
+
+    def precedent(self, use: Invocation, written: list[Token]) -> Precedent | None:
+        """Of the latest use. None if it pastes or counts, since it then depends on more than its words."""
+        words = {token.text for token in written}.union(*[macro.words for macro in self._in_use])
+        if "##" in words or not words.isdisjoint(SPECIAL_MACROS):
+            return None
+        meanings = list(map(self.macros.get, words))
+        return Precedent(use, len(written) - 1, words, meanings, self._in_use, self._cost)
+
+    def follow(self, precedent: Precedent) -> bool:
+        """Accounts for the use as if it had been expanded again, if that would give the same."""
+        if precedent.cost > self._budget or list(map(self.macros.get, precedent.words)) != precedent.meanings:
+            return False
+        self._budget -= precedent.cost
+        self.used.update(precedent.used)
+        return True
 
     def expand_directive(self, tokens: list[Token]) -> list[Token]:
         """Leaves the operand of `defined` alone, also where a macro supplies that word."""
@@ -164,7 +202,7 @@ class Expander:
     ) -> list[Token] | None:
         body = macro.body
         if macro.parameters is None:
-            if not body and macro.name in ("__LINE__", "__FILE__", "__COUNTER__"):
+            if not body and macro.name in SPECIAL_MACROS:
                 body = [self._special(name, self._line_site(name))]
             tokens = self._substitute(name, macro, []) if macro.has_operators else body[:]
         else:
@@ -176,6 +214,7 @@ class Expander:
         self.used[macro] = None
         if self.invocation:
             self.invocation.macros.add(macro.line.start)
+            self._in_use[macro] = None
         self._spend(len(body) + 1, name)
         if len(tokens) == 1 and macro.parameters is None:
             tokens[0] = tokens[0].copy(name.spaced)

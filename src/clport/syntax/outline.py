@@ -3,6 +3,8 @@
 Most functions never reach a built-in that needs porting, and only those that do are parsed.
 """
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,11 +30,27 @@ class Item:
 
     @cached_property
     def words(self) -> set[str]:
-        return {token.text for token in self.tokens}
+        return set(self.texts)
 
     @cached_property
     def texts(self) -> list[str]:
         return [token.text for token in self.tokens]
+
+    def positions(self, words: Iterable[str]) -> list[int]:
+        """The index of each token that is one of `words`, in order."""
+        return sorted(index for word in self.words.intersection(words) for index in self._find(word))
+
+    def _find(self, word: str) -> Iterator[int]:
+        index = -1
+        with suppress(ValueError):
+            while True:
+                yield (index := self.texts.index(word, index + 1))
+
+    @cached_property
+    def sub_group_positions(self) -> list[int]:
+        """Where a name may be a built-in's."""
+        found = self.positions(word for word in self.words if "sub_group" in word)
+        return [index for index in found if self.body <= index < len(self.tokens) - 1]
 
     @property
     def is_kernel(self) -> bool:
@@ -63,17 +81,46 @@ class Item:
         return None
 
 
+class Outliner:
+    """Outlines the configurations of one source, which share each item that has the same tokens."""
+
+    def __init__(self) -> None:
+        self._known: dict[Token, list[Item]] = {}
+
+    def __call__(self, tokens: list[Token]) -> list[Item]:
+        items: list[Item] = []
+        start = 0
+        while start < len(tokens):
+            if tokens[start].kind == PRAGMA:
+                start += 1
+            else:
+                items.append(self._item_at(tokens, start) or Item(tokens[start:]))
+                start += len(items[-1].tokens)
+        return items
+
+    def _item_at(self, tokens: list[Token], start: int) -> Item | None:
+        known = self._known.setdefault(tokens[start], [])
+        for each in known:
+            if each.tokens == tokens[start : start + len(each.tokens)]:
+                return each
+        if item := _read_item(tokens, start):
+            known.append(item)
+        return item
+
+
 def outline(tokens: list[Token]) -> list[Item]:
-    items: list[Item] = []
-    start = index = 0
+    return Outliner()(tokens)
+
+
+def _read_item(tokens: list[Token], start: int) -> Item | None:
+    """None if the tokens end before it does."""
+    index = start
     groups: list[tuple[int, int]] = []
     is_function = has_initializer = False
     while index < len(tokens):
         token = tokens[index]
         text = token.text
-        if token.kind == PRAGMA and index == start:
-            start += 1
-        elif text == "(":
+        if text == "(":
             end = closing(tokens, index)
             before = tokens[index - 1].text if index > start else ""
             if before not in ANNOTATIONS and before not in TYPEOF and not has_initializer:
@@ -91,15 +138,12 @@ def outline(tokens: list[Token]) -> list[Item]:
                 if is_function and "typedef" not in item.texts[: groups[0][0]]:
                     _name(item, groups)
                     item.body = index - start if text == "{" else 0
-                items.append(item)
-                start, groups, is_function, has_initializer = end + 1, [], False, False
+                return item
             index = end
         elif text in (")", "}"):
             raise SourceError(f"this `{text}` closes nothing", token.shown_at)
         index += 1
-    if start < len(tokens):
-        items.append(Item(tokens[start:]))
-    return items
+    return None
 
 
 def _name(item: Item, groups: list[tuple[int, int]]) -> None:

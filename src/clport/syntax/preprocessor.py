@@ -17,12 +17,12 @@ from clport.syntax import encoding, limits
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
 from clport.syntax.definitions import Definitions
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
-from clport.syntax.macros import Expander, Macro
+from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
+from clport.syntax.outline import Outliner
 from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
 from clport.syntax.tokens import NAME, NUMBER, PRAGMA, STRING, Invocation, Token
 
 _MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
-_SPECIAL_MACROS = ("__LINE__", "__FILE__", "__COUNTER__")
 _ALWAYS_DEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
 _IGNORED_DIRECTIVES = frozenset({"", "endif", "line", "warning", "ident"})
 
@@ -84,9 +84,12 @@ class Program:
         self.read: Callable[[Path], str] = lambda path: encoding.read(path)[0]
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
+        self.precedents: dict[Token, list[Precedent]] = {}
+        """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
+        self.outline = Outliner()
         self._lines: dict[File, list[Line]] = {}
         self.definitions = Definitions(self.sources, self.lines, self.macro)
-        values = {**dict.fromkeys(_SPECIAL_MACROS, ""), **defines}
+        values = {**dict.fromkeys(SPECIAL_MACROS, ""), **defines}
         heads = (f"#define {key} {NEWLINE.sub(' ', value)}\n" for key, value in values.items())
         self.command_line = self.sources.add("<command line>", "".join(heads))
 
@@ -184,12 +187,21 @@ class _Run:
         return self._result
 
     def _use(self, name: Token) -> list[Token]:
-        use = Invocation(name)
+        precedents = self._program.precedents.setdefault(name, [])
+        for known in precedents:
+            if self._expander.follow(known):
+                self._position += known.length
+                self._result.invocations.append(known.use)
+                return known.use.tokens
+        use, run, start = Invocation(name), self._run, self._position - 1
         expanded = self._expander.expand_use(use, name, self)
         if not use.macros:
             return [name]
         self._result.invocations.append(use)
         use.adopt(expanded)
+        # A directive among the arguments may go another way in another configuration.
+        if run is self._run and (precedent := self._expander.precedent(use, run[start : self._position])):
+            precedents.append(precedent)
         return use.tokens
 
     def opens_call(self) -> bool:
