@@ -1,0 +1,30 @@
+"""Configurations share what they expand alike, and nothing else."""
+
+import pytest
+
+from clport.syntax.preprocessor import Configuration, Program
+
+
+def both(text: str) -> tuple[Program, Configuration, Configuration]:
+    program = Program("<source>", text, {}, is_open=lambda name: name == "OPEN")
+    return program, program.preprocess({}), program.preprocess({"OPEN": 1})
+
+
+def test_an_unaffected_function_is_one_item() -> None:
+    program, first, second = both("#define F(x) x + x\n#ifdef OPEN\nint a;\n#endif\nint f() { return F(1); }")
+    assert program.outline(first.tokens)[-1] is program.outline(second.tokens)[-1]
+    assert [macro.name for macro, _ in second.uses] == ["F"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("#ifdef OPEN\n#define A 1\n#endif\n#define F A\nF", ["A", "1"]),
+        ("#ifdef OPEN\n#define A 1\n#endif\n#define F(x) x\nF(A)", ["A", "1"]),
+        ("#ifdef OPEN\n#define AB 1\n#endif\n#define F(x) x##B\nF(A)", ["AB", "1"]),
+        ("#define F(x) x\nF(\n#ifdef OPEN\n1\n#else\n2\n#endif\n)", ["2", "1"]),
+        ("#define F __COUNTER__\n#ifdef OPEN\nF\n#endif\nF", ["0", "1"]),
+    ],
+)
+def test_a_use_that_differs_is_expanded_again(text: str, expected: list[str]) -> None:
+    assert [each.tokens[-1].text for each in both(text)[1:]] == expected
