@@ -44,8 +44,10 @@ _LOCAL_SIZES = [Term(("size", dimension), changes=True) for dimension in range(3
 
 
 def added(left: Sum, right: Sum, factor: int = 1) -> Sum:
-    total = {term: left.get(term, 0) + factor * right.get(term, 0) for term in (*left, *right)}
-    return {term: coefficient for term, coefficient in total.items() if coefficient}
+    total = left.copy()  # keeps the hashes, which are slow to find for an opaque term
+    for term, coefficient in right.items():
+        total[term] = total.get(term, 0) + factor * coefficient
+    return total if all(total.values()) else {term: each for term, each in total.items() if each}
 
 
 @dataclass(frozen=True)

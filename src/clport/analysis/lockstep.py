@@ -88,10 +88,13 @@ class _Search:
         return bool(callee) and self._body.name_called(node) in (*BARRIERS, "sub_group_barrier")
 
     def _first_conflict(self, pending: Pending, accesses: list[Access]) -> Node | None:
-        conflict = self._accesses.conflict
+        conflict, position = self._accesses.conflict, self._body.symbols.position
         earlier = pending - {self._entry} if accesses else ()
-        nodes = [each.node for each in earlier if any(conflict(each, later) for later in accesses)]
-        return max(nodes, key=self._body.symbols.position.__getitem__, default=None)
+        stores = [access for access in accesses if access.writes]
+        for each in sorted(earlier, key=lambda access: position[access.node], reverse=True):
+            if any(conflict(each, later) for later in (accesses if each.writes else stores)):
+                return each.node
+        return None
 
     def _statement(self, node: Node, pending: Pending) -> Pending:
         if isinstance(node, tree.ExpressionStatement) and node not in self._within:

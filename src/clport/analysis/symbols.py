@@ -149,11 +149,11 @@ class Symbols:
     def _visit(self, node: Node, parent: Node) -> None:
         self.position[node] = len(self.position)
         self.parent[node] = parent
-        if type(node) in _OPERATORS:
+        if type(node) is tree.Name:
+            self._resolve(node)
+        elif type(node) in _OPERATORS:
             for child in node.children():
                 self._visit(child, node)
-        elif isinstance(node, tree.Name):
-            self._resolve(node)
         else:
             self._visit_construct(node, parent)
 

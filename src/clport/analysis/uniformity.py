@@ -191,15 +191,18 @@ class _Reader:
             fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
 
     def _value(self, node: Node) -> Fact:
-        fact = self._all.facts[node] = self._evaluate(node)
+        # Most nodes are of these two, and a class pattern is slow.
+        if type(node) is tree.Name:
+            fact = self._name(node)
+        elif type(node) is tree.Binary:
+            fact = self._binary(node)
+        else:
+            fact = self._evaluate(node)
+        self._all.facts[node] = fact
         return fact
 
     def _evaluate(self, node: Node) -> Fact:
         match node:  # the commonest first
-            case tree.Binary():
-                return self._binary(node)
-            case tree.Name():
-                return self._name(node)
             case tree.Literal() | tree.SizeOf():
                 return _UNIFORM
             case tree.Member():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 from clport.edits.model import ConfigurationError, HostMacroError
 from clport.syntax.preprocessor import Configuration
@@ -10,6 +11,8 @@ from clport.syntax.source import Sources
 from clport.syntax.tokens import PRAGMA, Invocation, Token
 
 _TIGHT = frozenset("()[],;")
+_ENDS_LINE = {";": (")",), "{": (")",), "}": (")", ";", "else", "while")}
+"""Each with the tokens that stay on its line all the same."""
 STEP = "    "
 
 
@@ -46,22 +49,20 @@ def indentation(sources: Sources, offset: int) -> str:
 
 def gaps(use: Invocation, margin: str) -> list[str]:
     """The white space before each token, laid out a statement to a line."""
-    found, open_brackets = [""], list[str]()
-    for index, token in enumerate(use.tokens[1:], start=1):
-        previous = use.tokens[index - 1]
-        if previous.text in ("(", "{"):
-            is_list = index > 1 and use.tokens[index - 2].text in ("=", ",")
-            open_brackets.append("{" if previous.text == "{" and not is_list else "(")
-        in_block = open_brackets[-1:] != ["("]
-        if token.text in (")", "}") and open_brackets:
-            open_brackets.pop()
-        ends_line = previous.text in (";", "{") or (
-            previous.text == "}" and token.text not in (";", "else", "while")
+    tokens, open_brackets = use.tokens, list[str]()
+    found = ["", *map(_gap, tokens, tokens[1:])]
+    for index, token in enumerate(tokens[:-1]):
+        text, following = token.text, tokens[index + 1]
+        if text in ("(", "{"):
+            is_list = index > 0 and tokens[index - 1].text in ("=", ",")
+            open_brackets.append("{" if text == "{" and not is_list else "(")
+        ends_line = (
+            text in _ENDS_LINE and open_brackets[-1:] != ["("] and following.text not in _ENDS_LINE[text]
         )
-        if (in_block and ends_line and token.text != ")") or PRAGMA in (previous.kind, token.kind):
-            found.append("\n" + margin + STEP * open_brackets.count("{"))
-        else:
-            found.append(_gap(previous, token))
+        if following.text in (")", "}") and open_brackets:
+            open_brackets.pop()
+        if ends_line or token.kind == PRAGMA or following.kind == PRAGMA:
+            found[index + 1] = "\n" + margin + STEP * open_brackets.count("{")
     return found
 
 
@@ -117,7 +118,7 @@ class Expansions:
         """Its tokens, with the white space between each two."""
         if use.start not in self._written:
             pairs = zip(self.gaps(use), map(spelling, use.tokens), strict=True)
-            self._written[use.start] = [text for pair in pairs for text in pair][1:]
+            self._written[use.start] = list(chain.from_iterable(pairs))[1:]
         return self._written[use.start]
 
     def margin(self, token: Token) -> str:

@@ -55,13 +55,17 @@ def run(terminals: Terminals) -> list[Node]:
         while (action := actions[state].get(kind)) is not None and action < 0:
             name, length, build, splices = rules[~action]
             if build is None:
-                del states[-1]
+                states.pop()
             elif length:
-                children = values[-length:]
-                values[-length:] = (build(_flattened(children) if splices else children),)
-                del states[-length:]
+                if length == 1:  # the commonest, and quicker without slices
+                    children = [values.pop()]
+                    states.pop()
+                else:
+                    children = values[-length:]
+                    del values[-length:], states[-length:]
+                values.append(node := build(_flattened(children) if splices else children))
                 if leads and name in ("statement", "declaration"):
-                    values[-1].first = leads.get(values[-1].first, values[-1].first)
+                    node.first = leads.get(node.first, node.first)
             else:
                 values.append(build([]))
             states.append(state := _state_after(states[-1], name, kind))

@@ -23,7 +23,7 @@ def walk(root: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        stack.extend(reversed(node.children()))
+        stack += node.children()[::-1]
 
 
 def _present(*nodes: Node | None) -> list[Node]:

@@ -15,9 +15,8 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
     body = meetings.body
     if not any(edit.changes_tokens for edit in meetings.outcome.edits):
         return set()
-    branches = (
-        node for node in meetings.position if isinstance(node, tree.If | tree.Switch) and node in meetings
-    )
+    statements = (node for node in body.symbols.statements if node in meetings)
+    branches = (node for node in statements if isinstance(node, tree.If | tree.Switch))
     found = {branch.condition for branch in branches if _varies(meetings, branch.condition)}
     last = max((meetings.position[call] for call in body.calls if meetings.is_exchange(call)), default=0)
     for jump, target in body.targets.items():
