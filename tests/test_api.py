@@ -58,7 +58,7 @@ PROVOKED = [
     (
         Code.UNPROVED_LOCKSTEP,
         "warning",
-        kernel(TILE, "while (tile[lane ^ 1])" + HERE, "tile[lane] = p[g];"),
+        kernel(TILE, "p[g] = (tile[lane] = 1) + tile[lane + 1];" + HERE),
         {},
     ),
     (Code.LOCAL_MEMORY, "warning", "\n" + FULL, {}),
@@ -67,6 +67,7 @@ PROVOKED = [
 ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, Code.EDITED_PORT}
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR}  # in tests/project
+ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan
 
 
 def test_every_code_is_provoked():

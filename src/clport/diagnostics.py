@@ -48,6 +48,10 @@ class Code(Enum):
     VENDOR_OPTION = "CP503"
 
 
+NOT_ANALYSED = (Code.UNREADABLE.value, Code.INTERNAL.value)
+"""These say that clport failed, and nothing about the kernel."""
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """`line` and `column` count from 1, and are 0 for a finding about the whole file."""
@@ -63,7 +67,7 @@ class Diagnostic:
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
-        lines = [f"{place}: {self.severity}: {self.message} [{self.code}]"]
+        lines = [visible(f"{place}: {self.severity}: {self.message} [{self.code}]")]
         if self.line:
             start = max(self.column - 100, 0)
             shown = "".join(
@@ -72,7 +76,7 @@ class Diagnostic:
             margin = "".join(c if c == "\t" else " " for c in shown[: self.column - 1 - start])
             gutter = " " * len(str(self.line))
             lines += [f" {self.line} | {shown}", f" {gutter} | {margin}^"]
-        return "\n".join([*lines, f"  help: {self.advice}"])
+        return "\n".join([*lines, visible(f"  help: {self.advice}")])
 
 
 class Report:
@@ -139,3 +143,13 @@ def internal(name: str, error: BaseException) -> Diagnostic:
 def quoted(names: Iterable[str], most: int = 8) -> str:
     words = [f"`{name}`" for name in sorted(names)]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def visible(text: str) -> str:
+    """On one line, with no character that a terminal or a browser would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else escaped(c) for c in text)
+
+
+def escaped(character: str) -> str:
+    is_byte = "\udc80" <= character <= "\udcff"  # one that did not decode
+    return f"\\x{ord(character) & 0xFF:02x}" if is_byte else ascii(character)[1:-1]

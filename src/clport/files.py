@@ -1,6 +1,7 @@
 """Writes files so that an interrupt or a full disk leaves the old ones whole."""
 
 import contextlib
+import errno
 import os
 import signal
 import stat
@@ -28,7 +29,7 @@ class Change(NamedTuple):
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():
+    if os.path.exists(path) and not os.path.isfile(path):
         path.write_bytes(data)  # a pipe or a device, which cannot be replaced
     else:
         write_together([Change(path, data)])
@@ -37,20 +38,22 @@ def write_atomically(path: Path, data: bytes) -> None:
 def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> None:
     """No file is replaced until all are on the disk, since a header and its includers must agree.
 
-    Keeps the permissions of a file that is there. Follows symlinks.
+    Keeps the owner and permissions of a file that is there. Follows symlinks.
     """
     drafts: dict[Path, Path] = {}
     try:
         for index, change in enumerate(changes):
-            path = change.path.resolve()
-            draft = path.with_name(f".clport-{os.getpid()}-{index}.tmp")
+            path = Path(os.path.realpath(change.path))
+            draft = path.parent / f".clport-{os.getpid()}-{index}.tmp"
             drafts[draft] = path
             try:
                 if make_folders:
                     path.parent.mkdir(parents=True, exist_ok=True)
-                _write(draft, change.data, path if path.exists() else change.like)
+                _write(draft, change, path)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(change.path)) from error
+        for path in filter(os.path.isdir, drafts.values()):  # found any later, it would split the change
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
         with _uninterrupted():
             for draft, path in drafts.items():
                 draft.replace(path)
@@ -60,13 +63,19 @@ def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> 
                 draft.unlink()
 
 
-def _write(draft: Path, data: bytes, model: Path | None) -> None:
+def _write(draft: Path, change: Change, path: Path) -> None:
+    old = path.stat() if os.path.lexists(path) else None
+    model = old or (change.like.stat() if change.like else None)
     with draft.open("wb") as stream:
-        stream.write(data)
+        if old and hasattr(os, "chown"):
+            for owner in (old.st_uid, -1):  # only root can give a file away; others can keep its group
+                with contextlib.suppress(OSError):
+                    os.chown(draft, owner, old.st_gid)
+        if model:
+            draft.chmod(stat.S_IMODE(model.st_mode))  # before a private text is in it
+        stream.write(change.data)
         stream.flush()
         os.fsync(stream.fileno())
-    if model:
-        draft.chmod(stat.S_IMODE(model.stat().st_mode))
 
 
 @contextlib.contextmanager

@@ -20,7 +20,9 @@ ONE_WAY = "one-way"
 COPIES = "copies"
 """A digest of the branches that porting again replaces."""
 INCLUDES = "includes"
-"""A digest of the originals of the headers that the port was made with."""
+"""A digest of the headers that the port was made with: their originals, and its versions of them."""
+SHIMS = "shims"
+"""A digest of what the port needs of its shim header, which lists those that it serves."""
 
 
 class Stamp(NamedTuple):

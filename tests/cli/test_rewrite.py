@@ -232,7 +232,7 @@ def test_a_closed_pipe_is_quiet():
 def test_a_fault_in_clport_is_a_diagnostic(monkeypatch):
     monkeypatch.setattr("clport.api.rewrite", lambda *_, **__: 1 / 0)
     status, stdout, stderr = clport("rewrite", "k.cl")
-    assert (status, stdout) == (1, b"")
+    assert (status, stdout) == (2, b"")
     assert "ZeroDivisionError: division by zero [CP007]" in stderr
     monkeypatch.setenv("CLPORT_TRACEBACK", "1")
     with pytest.raises(ZeroDivisionError):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from clport.cli import check, explain, rewrite, scan
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
-from clport.diagnostics import internal
+from clport.diagnostics import internal, visible
 from clport.options import OptionError
 from clport.version import __version__
 
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = parsed.run(parsed)
         sys.stdout.flush()
     except (UsageError, OptionError) as error:
-        print(f"clport: error: {error}", file=sys.stderr)
+        print(visible(f"clport: error: {error}"), file=sys.stderr)
         return USAGE
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -38,5 +38,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("CLPORT_TRACEBACK"):
             raise
         show([internal("clport", error)])
-        return FAILED
+        return USAGE
     return status

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from clport.diagnostics import Code, Diagnostic, has_error
+from clport.diagnostics import NOT_ANALYSED, Diagnostic, has_error
+from clport.files import write_atomically
 from clport.project.settings import Finder, Layer
 from clport.targets import TARGETS
 
@@ -34,8 +35,22 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
         print(text, file=sys.stderr)
 
 
+def write(data: bytes, output: str | None) -> None:
+    """To standard output if there is no `output`."""
+    try:
+        if output is None:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        else:
+            write_atomically(Path(output), data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"cannot write {output or 'the output'}: {error.strerror}") from error
+
+
 def status_of(diagnostics: Sequence[Diagnostic]) -> int:
-    if any(each.code == Code.UNREADABLE.value for each in diagnostics):
+    if any(each.code in NOT_ANALYSED for each in diagnostics):
         return USAGE
     return FAILED if has_error(diagnostics) else DONE
 

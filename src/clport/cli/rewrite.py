@@ -20,9 +20,10 @@ from clport.cli.common import (
     progress,
     show,
     status_of,
+    write,
 )
-from clport.diagnostics import Code, unreadable
-from clport.files import Change, write_atomically, write_together
+from clport.diagnostics import Code, unreadable, visible
+from clport.files import Change, write_together
 from clport.syntax import encoding
 
 if TYPE_CHECKING:
@@ -102,15 +103,17 @@ def _show_changes(changes: list[Change], as_patch: bool, top: Path) -> None:
     from clport.project.patch import patches
 
     if as_patch:
-        sys.stdout.buffer.writelines(patches(changes, top))
+        write(b"".join(patches(changes, top)), None)
     else:
-        print(*(f"would write {each.path}\n" for each in changes), sep="", end="", file=sys.stderr)
+        print(
+            *(f"would write {visible(str(each.path))}\n" for each in changes), sep="", end="", file=sys.stderr
+        )
 
 
-def _one(arguments: argparse.Namespace, path: str) -> int:
-    name = (arguments.stdin_filename or "<stdin>") if path == "-" else path
+def _one(arguments: argparse.Namespace, given: str) -> int:
+    name = (arguments.stdin_filename or "<stdin>") if given == "-" else given
     try:
-        text, form = encoding.decode(sys.stdin.buffer.read()) if path == "-" else encoding.read(Path(name))
+        text, form = encoding.decode(sys.stdin.buffer.read()) if given == "-" else encoding.read(Path(name))
     except encoding.UnreadableError as error:
         show([unreadable(name, error)])
         return USAGE
@@ -124,13 +127,14 @@ def _one(arguments: argparse.Namespace, path: str) -> int:
         return FAILED
     data, output = form.encode(port.text), None if arguments.output == "-" else arguments.output
     if not (arguments.check or arguments.diff):
-        _write(data, output)
+        write(data, output)
         return DONE
     old = Change(Path(output), data).old if output else form.encode(text)
     if arguments.diff:
-        from clport.project.patch import patch
+        from clport.project.patch import names, patch
 
-        _write(patch(output or name, old, data), None)
+        path = Path(output or name)
+        write(patch(names([path], path.parent)[0], old, data), None)
     is_stuck = any(each.code == Code.EDITED_PORT.value for each in port.diagnostics)
     return FAILED if old != data or is_stuck else DONE
 
@@ -143,16 +147,3 @@ def _builds(port: api.Port, name: str) -> bool:
     if not errors:
         print(f"{name}: the port builds on {device}", file=sys.stderr)
     return not errors
-
-
-def _write(data: bytes, output: str | None) -> None:
-    try:
-        if output is None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-        else:
-            write_atomically(Path(output), data)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UsageError(f"cannot write {output or 'the output'}: {error.strerror}") from error

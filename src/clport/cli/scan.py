@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_jobs, add_port_options, finder_of
-from clport.files import write_atomically
-from clport.options import OptionError
+from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_jobs, add_port_options, finder_of, write
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
@@ -36,20 +33,12 @@ def run(arguments: argparse.Namespace) -> int:
     from clport.scan.formats import render
     from clport.scan.tree import scan
 
-    try:
-        found = scan(
-            arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude, jobs=arguments.jobs
-        )
-    except OptionError as error:
-        raise UsageError(error) from error
+    found = scan(
+        arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude, jobs=arguments.jobs
+    )
     report = render(found, arguments.format)
-    if arguments.output in (None, "-"):
-        sys.stdout.buffer.write(report)
-    elif found.has_read(Path(arguments.output)):
-        raise UsageError(f"the report would overwrite {arguments.output}, which was scanned")
-    else:
-        try:
-            write_atomically(Path(arguments.output), report)
-        except OSError as error:
-            raise UsageError(f"cannot write {arguments.output}: {error.strerror}") from error
+    output = None if arguments.output == "-" else arguments.output
+    if output and found.has_read(Path(output)):
+        raise UsageError(f"the report would overwrite {output}, which was scanned")
+    write(report, output)
     return USAGE if not found.is_complete else FAILED if found.is_blocked else DONE

@@ -4,9 +4,12 @@ The version that most ports need stands for all of them. Any other stands under 
 text, that its includers define. Includers that are not ported get the original.
 """
 
+import contextlib
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +23,8 @@ from clport.project.sources import Source, key_of
 from clport.project.variants import merged
 from clport.sides import resolve
 from clport.syntax.lines import Line, split_lines
-from clport.syntax.source import File, Sources
-from clport.unport import unport, without_shims
+from clport.syntax.source import File, SourceError, Sources
+from clport.unport import OneWayError, unport, without_shims
 
 _UNPORTED = "!defined(CLPORT_PORTED)"
 _MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")
@@ -52,6 +55,13 @@ class Demand:
     """The texts of ports that stay as they are, and of their headers."""
     needs_original: bool = False
     target: str = ""
+
+    def add_user(self, includer: Source, its_headers: Sequence[Source]) -> None:
+        """An includer that stays as it is."""
+        if not includer.stamp:
+            self.needs_original = True
+        elif stamp.HEADER not in includer.stamp.facts:
+            self.kept += (each.text for each in (includer, *its_headers))
 
 
 def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[Path, list[Version]]:
@@ -106,6 +116,24 @@ def offers(header: str, version: Version) -> bool:
         return False
     is_same = stamp.digest(_side(header, version.macro)) == stamp.digest(version.text)
     return is_same and (not version.has_guards or _GUARD in header)
+
+
+def digest_of(headers: Sequence[Source], port: str, texts: Mapping[Source, str]) -> str:
+    """Of the originals, and of what `port` sees of them: a header may be put back as it was.
+
+    `texts` has the headers that are about to change.
+    """
+    found, macros = {each.original_digest for each in headers}, set(_MACRO.findall(port))
+    for text in (texts.get(each, each.text) for each in headers):
+        found.update(_side_digest(text, macro) for macro in [e for e in macros if e in text] or [""])
+    return stamp.digest("".join(sorted(found)))
+
+
+@lru_cache(maxsize=256)
+def _side_digest(header: str, macro: str) -> str:
+    with contextlib.suppress(OneWayError, SourceError):
+        return stamp.digest(_side(header, macro))
+    return stamp.digest(header)
 
 
 def _side(header: str, macro: str = "") -> str:

@@ -36,18 +36,37 @@ def each_of(
     if workers < 2:
         yield from enumerate(_run(work, task) for task in tasks)
         return
+    waiting = sorted(range(len(tasks)), key=lambda index: -size(tasks[index]))
+    while waiting:
+        broken: dict[int, Exception] = {}
+        yield from _in_pool(work, {index: tasks[index] for index in waiting}, workers, broken)
+        waiting = [index for index in waiting if index in broken]
+        # A worker that dies takes the pool with it. One worker alone shows which task is at fault.
+        if waiting and workers == 1:
+            index = waiting.pop(0)
+            yield index, crashed(tasks[index], broken[index])
+        workers = 1
+
+
+def _in_pool(
+    work: Callable[[T], R], tasks: dict[int, T], workers: int, broken: dict[int, Exception]
+) -> Iterator[tuple[int, R]]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(gc.get_threshold(),))
     try:
-        largest_first = sorted(range(len(tasks)), key=lambda index: -size(tasks[index]))
-        futures = {pool.submit(_run, work, tasks[index]): index for index in largest_first}
+        futures = {}
+        for index, task in tasks.items():
+            try:
+                futures[pool.submit(_run, work, task)] = index
+            except BrokenExecutor as error:
+                broken[index] = error
         for future in as_completed(futures):
             index = futures.pop(future)
             try:
                 yield index, future.result()
             except BrokenExecutor as error:
-                yield index, crashed(tasks[index], error)
+                broken[index] = error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -11,11 +11,16 @@ from clport.files import Change
 
 
 def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
-    """With real paths, since a link cannot be patched: from here, or from `top` if they lie elsewhere."""
-    paths = [each.path.resolve() for each in changes]
-    start = Path.cwd() if all(each.is_relative_to(Path.cwd()) for each in paths) else top.resolve()
-    for path, change in zip(paths, changes, strict=True):
-        yield patch(Path(os.path.relpath(path, start)).as_posix(), change.old, change.data)
+    for name, change in zip(names([each.path for each in changes], top), changes, strict=True):
+        yield patch(name, change.old, change.data)
+
+
+def names(paths: Sequence[Path], top: Path) -> list[str]:
+    """From here, or else from the folder that holds them all and `top`: git refuses `..` and links."""
+    real, start = [Path(os.path.realpath(each)) for each in paths], Path.cwd()
+    if not all(each.is_relative_to(start) for each in real):
+        start = Path(os.path.commonpath([os.path.realpath(top), *(each.parent for each in real)]))
+    return [each.relative_to(start).as_posix() for each in real]
 
 
 def patch(name: str, old: bytes | None, new: bytes) -> bytes:

@@ -17,7 +17,7 @@ from clport.project.discovery import discover
 from clport.project.layout import Layout, absolute, common_folder
 from clport.project.roots import Result, Task
 from clport.project.settings import Finder
-from clport.project.sources import Shelf, Source, digest_of
+from clport.project.sources import Shelf, Source, key_of
 from clport.project.survey import Root, Survey
 from clport.unport import OneWayError
 
@@ -87,9 +87,24 @@ class _Planner:
         sources += (source for root in named for source in (root.source, *root.headers))
         self._sources = [each for each in dict.fromkeys(sources) if not each.fault]
         folders = list(dict.fromkeys(each for root in named for each in root.options.include_dirs))
-        self._layout = Layout(base, request.mirror, [each.path for each in self._sources], folders)
+        self._layout = Layout(base, request.mirror, self._sources, folders)
+        self._others = self._others_in_mirror()
         self._texts: dict[Source, str] = {}
         self._shims: dict[Path, shim_header.ShimHeader] = {}
+
+    def _others_in_mirror(self) -> dict[Source, list[Source]]:
+        """What earlier runs wrote and this one does not, each with the mirror's headers that it includes."""
+        mirror, base = self._request.mirror, self._layout.base
+        if not mirror or not os.path.isdir(mirror):
+            return {}
+        ours = {absolute(self._layout.place(each.path)) for each in self._sources}
+        given = (absolute(each) for root in self._results for each in root.options.include_dirs)
+        folders = (
+            mirror,
+            *dict.fromkeys(mirror / e.relative_to(base) for e in given if e.is_relative_to(base)),
+        )
+        paths = (each for each in discover([mirror], Finder(isolated=True)) if absolute(each) not in ours)
+        return {each: self._shelf.headers_of(each, folders) for each in map(self._shelf.get, paths)}
 
     def _port_all(self) -> None:
         self._port(self._survey.roots)
@@ -125,10 +140,7 @@ class _Planner:
         for done, (index, result) in enumerate(
             parallel.results(tasks, request.jobs or parallel.processors())
         ):
-            root = waiting[index]
-            if result.draft and result.included and not result.is_inlined:
-                result.draft.facts[stamp.INCLUDES] = digest_of(root.headers)
-            self._results[root] = result
+            self._results[waiting[index]] = result
             self._progress(done + 1, len(tasks))
 
     def _settled(self, root: Root) -> Result | None:
@@ -149,7 +161,7 @@ class _Planner:
                 self._results[root] = Result(self._results[root].diagnostics + reasons)
         changes = self._changes()
         diagnostics = [each for result in self._results.values() for each in result.diagnostics]
-        diagnostics += self._unnamed_includers() + self._strays(changes)
+        diagnostics += self._unnamed_includers() + self._included_kernels() + self._strays(changes)
         failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
         inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
         ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
@@ -164,10 +176,11 @@ class _Planner:
         for header, demand in self._demands().items():
             includers = [r for r, e in fresh.items() if header in r.headers and not e.is_inlined]
             is_wanting = demand.needs_original and header.stamp and header.stamp.is_intact
-            if (includers or is_wanting) and self._scope.may_write(header.path):
+            copy = self._shared_copy(header, demand)
+            if (includers or is_wanting or copy) and self._scope.may_write(header.path):
                 name = str(header.path)
                 try:
-                    text = headers.joined(header, demand)
+                    text = headers.joined(copy or header, demand)
                     lost = lost_edits(name, header.text, text)
                 except OneWayError as error:
                     message = f"this header cannot be ported again: {error}"
@@ -186,6 +199,23 @@ class _Planner:
                 refused[root] = (_finding(Code.UNREADABLE, "error", source.path, "cannot write it", advice),)
         return refused
 
+    def _shared_copy(self, header: Source, demand: headers.Demand) -> Source | None:
+        """The mirror's header, if ports of earlier runs need its versions. Adds those to `demand`."""
+        copy = self._shelf.get(self._layout.place(header.path)) if self._others else None
+        users = [each for each, found in self._others.items() if copy in found and not self._is_orphan(each)]
+        if not copy or not users or header.stamp or (copy.stamp and not copy.stamp.is_intact):
+            return None
+        if copy.original != header.text:
+            return None
+        for each in users:
+            demand.add_user(each, self._others[each])
+        return copy
+
+    def _is_orphan(self, other: Source) -> bool:
+        source = self._layout.base / other.key.relative_to(absolute(self._request.mirror or Path()))
+        folders = (absolute(each) for each in self._request.paths if os.path.isdir(each))
+        return any(map(source.is_relative_to, folders)) and not os.path.exists(source)
+
     def _demands(self) -> dict[Source, headers.Demand]:
         demands: defaultdict[Source, headers.Demand] = defaultdict(headers.Demand)
         for root, result in self._results.items():
@@ -195,11 +225,10 @@ class _Planner:
                     demand.versions += versions
                     demand.target = demand.target or result.draft.target
             for header in () if result.draft else root.headers:
-                found = root.source.stamp
-                if result.original is not None or not found:
+                if result.original is None:
+                    demands[header].add_user(root.source, root.headers)
+                else:
                     demands[header].needs_original = True
-                elif stamp.HEADER not in found.facts:
-                    demands[header].kept += (each.text for each in (root.source, *root.headers))
         return {header: demand for header, demand in demands.items() if not header.fault}
 
     def _text_of(self, root: Root, result: Result) -> str:
@@ -208,20 +237,27 @@ class _Planner:
         wanted = ((self._shelf.get(key), each) for key, some in result.versions.items() for each in some)
         macros = {headers.macro_for(each, self._texts.get(header, header.text)) for header, each in wanted}
         draft = assembly.defining(result.draft, sorted(macros - {""}))
+        if result.included and not result.is_inlined:
+            written = self._shelf.headers_of(root.source, root.options.include_dirs)
+            draft.facts[stamp.INCLUDES] = headers.digest_of(written, draft.body.text, self._texts)
         path = self._shim_path(root) if result.can_share_shims else None
         if not path:
             return assembly.with_shims(draft).text
         shared = self._shims.setdefault(path, shim_header.ShimHeader(draft.target))
         if shared.target != draft.target:
             raise OptionError(f"ports for {shared.target} and for {draft.target} cannot share {path.name}")
-        name = os.path.relpath(self._layout.place(path), self._layout.place(root.source.path).parent)
-        return assembly.with_include(draft, Path(name).as_posix(), shared.add(draft, result.own_names)).text
+        name = self._layout.include_name(path, root.source.path)
+        selector, needs = shared.add(draft, result.own_names)
+        draft = replace(draft, facts={**draft.facts, stamp.SHIMS: needs})
+        return assembly.with_include(draft, name, selector).text
 
     def _shim_path(self, root: Root) -> Path | None:
         if self._request.shim_header:
             return self._layout.shim_header(self._request.shim_header)
-        path = self._request.finder.settings_for(root.source.path).shim_header or root.source.shim_header
-        return path and absolute(path)
+        if path := self._request.finder.settings_for(root.source.path).shim_header:
+            return absolute(path)
+        path = root.source.shim_header
+        return path and key_of(path, self._shelf.follows_links)
 
     def _changes(self) -> list[Change]:
         """Shims first, and roots last."""
@@ -261,10 +297,11 @@ class _Planner:
         named = {each.source for each in self._survey.inputs}
         found: dict[Source, Diagnostic] = {}
         for root in (each for each in self._results if not each.is_named and not each.is_current):
-            for header in (each for each in root.headers if each in named):
-                if root.source.stamp or (
-                    header not in served and not header.stamp and HINT.search(header.text)
-                ):
+            is_port = root.source.stamp is not None
+            for header in (
+                each for each in root.headers if each in named or (is_port and each in self._texts)
+            ):
+                if is_port or (header not in served and not header.stamp and HINT.search(header.text)):
                     message = (
                         f"{root.source.path} includes this header and was not named, so it is not ported"
                     )
@@ -273,26 +310,41 @@ class _Planner:
                     found.setdefault(header, finding)
         return list(found.values())
 
+    def _included_kernels(self) -> list[Diagnostic]:
+        """A host may build these alone too, and would then get the original."""
+        roots = {root.source for root, result in self._results.items() if result.draft}
+        message = "this file has a kernel, but another includes it, so built alone it is not ported"
+        advice = "if a host builds it alone, move what the others need to a header"
+        return [
+            _finding(Code.PART_OF_PROGRAM, "warning", source.path, message, advice)
+            for source, text in self._texts.items()
+            if source not in roots and source.has_kernel and text != source.text and stamp.find(text)
+        ]
+
     def _strays(self, changes: list[Change]) -> list[Diagnostic]:
         """Ports in the mirror whose source is gone, or whose header changes under them."""
-        mirror = self._request.mirror
-        if not mirror or not mirror.is_dir():
-            return []
-        ours = {absolute(self._layout.place(each.path)) for each in self._sources}
         changed, found = {absolute(each.path) for each in changes}, []
-        folders = [absolute(each) for each in self._request.paths if each.is_dir()]
-        for path in discover([mirror], Finder(isolated=True)):
-            if absolute(path) in ours or not (stray := self._shelf.get(path)).stamp:
+        texts = {self._layout.place(e.path): self._texts.get(e, e.text) for e in self._sources}
+        copies = {self._shelf.get(path): text for path, text in texts.items()} if self._others else {}
+        targets = {absolute(self._layout.place(path)): each.target for path, each in self._shims.items()}
+        for stray, included in self._others.items():
+            if not (made := stray.stamp):
                 continue
-            source = self._layout.base / path.relative_to(mirror)
-            if any(map(source.is_relative_to, folders)) and not source.exists():
+            shims = absolute(stray.shim_header or stray.path)
+            if self._is_orphan(stray):
                 message = "the source of this port is gone"
-            elif any(each.key in changed for each in self._shelf.headers_of(stray, (mirror,))):
+            elif targets.get(shims, made.target) != made.target or (
+                any(each.key in changed for each in included)
+                and stamp.HEADER not in made.facts
+                and made.facts.get(stamp.INCLUDES) != headers.digest_of(included, stray.text, copies)
+            ):
                 message = "this port includes a header that changes, and its source was not named"
             else:
                 continue
             found.append(
-                _finding(Code.STALE_MIRROR, self._severity, path, message, "delete it, or name its source")
+                _finding(
+                    Code.STALE_MIRROR, self._severity, stray.path, message, "delete it, or name its source"
+                )
             )
         return found
 

@@ -1,6 +1,7 @@
 """Ports one file that no other includes. This is the work that runs in parallel."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from graphlib import CycleError
 from pathlib import Path
@@ -16,6 +17,8 @@ from clport.project.scope import Scope
 from clport.project.sources import key_of
 from clport.syntax import encoding
 from clport.unport import OneWayError
+
+_ABSOLUTE = re.compile(r"""include\s*["<](?:[A-Za-z]:)?[/\\]""")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,9 @@ def _run(task: Task) -> Result:
 def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[headers.Version]] | None:
     """None if the headers must be written out in the file."""
     sources, scope = attempt.program.sources, task.scope
+    directives = (sources.text(*file.included_at) for file in ported.files if file.included_at)
+    if not scope.is_in_place and any(map(_ABSOLUTE.search, directives)):
+        return None  # the mirror would include the source's header
     try:
         versions = headers.versions_of(ported, sources, scope.is_in_place)
     except CycleError:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ _SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1
 
 
 def is_shim_header(text: str) -> bool:
-    return _TITLE in text
+    return text.startswith(_TITLE) or f"\n{_TITLE} (format" in text
 
 
 @dataclass
@@ -28,9 +29,11 @@ class ShimHeader:
     needs: shims.Needs = field(default_factory=shims.Needs)
     sections: dict[str, str] = field(default_factory=dict)
     """Lines that suit only some ports, by the macro that those define."""
+    served: set[str] = field(default_factory=set)
+    """A digest of each port's needs, by which it can tell a header that was made without it."""
 
-    def add(self, draft: Draft, own_names: list[str]) -> str:
-        """Returns the macro, if any, that the port must define."""
+    def add(self, draft: Draft, own_names: list[str]) -> tuple[str, str]:
+        """Returns the macro, if any, that the port must define, and the digest of its needs."""
         self.needs.add(replace(draft.needs, withheld=set()))
         withheld = shims.render(
             "withheld.cl.j2", withheld=sorted(draft.needs.withheld - draft.needs.builtins)
@@ -38,19 +41,21 @@ class ShimHeader:
         # Another port's shim must not take over a name that this one has a meaning of its own for.
         names = withheld + "".join(f"#undef {name}\n" for name in own_names)
         lines = (f"#if !CLPORT_NATIVE\n{names}#endif\n" if names else "") + draft.head
-        if not lines:
-            return ""
-        macro = f"CLPORT_WITH_{stamp.digest(lines).upper()}"
-        self.sections[macro] = lines
-        return macro
+        macro = f"CLPORT_WITH_{stamp.digest(lines).upper()}" if lines else ""
+        if macro:
+            self.sections[macro] = lines
+        digest = stamp.digest(self.target + _record(vars(draft.needs)) + macro)
+        self.served.add(digest)
+        return macro, digest
 
     def merge(self, other: "ShimHeader") -> None:
         self.needs.add(other.needs)
         self.sections = other.sections | self.sections
+        self.served |= other.served
 
     @property
     def text(self) -> str:
-        record = json.dumps({name: sorted(values) for name, values in vars(self.needs).items() if values})
+        record = _record({**vars(self.needs), "served": self.served})
         title = f"{_TITLE} (format {FORMAT}, target {self.target}). Generated; do not edit.\n"
         sections = (
             f"#ifdef {macro}\n#undef {macro}\n{lines}#endif // {macro}\n"
@@ -59,6 +64,17 @@ class ShimHeader:
         return "".join(
             [title, f"// Holds: {record}\n", shims.prelude(TARGETS[self.target], self.needs), *sections]
         )
+
+
+def _record(sets: Mapping[str, Iterable[str]]) -> str:
+    return json.dumps({name: sorted(values) for name, values in sets.items() if values})
+
+
+def serves(path: Path, port: stamp.Stamp) -> bool:
+    try:
+        return port.facts.get(stamp.SHIMS, "") in encoding.read(path)[0]
+    except encoding.UnreadableError:
+        return False
 
 
 def load(path: Path) -> ShimHeader | None:
@@ -70,7 +86,9 @@ def load(path: Path) -> ShimHeader | None:
         found = _RECORD.search(text)
         if not found or int(found[1]) != FORMAT or found[2] not in TARGETS:
             raise ValueError(f"it is not a shim header of format {FORMAT}")
-        needs = shims.Needs(**{name: set(values) for name, values in dict(json.loads(found[3])).items()})
+        sets = {name: set(values) for name, values in dict(json.loads(found[3])).items()}
+        served = sets.pop("served", set())
+        needs = shims.Needs(**sets)
     except (encoding.UnreadableError, ValueError, TypeError) as error:
         raise OptionError(f"cannot add to {path}: {error}; give --shim-header another name") from error
-    return ShimHeader(found[2], needs, dict(_SECTION.findall(text)))
+    return ShimHeader(found[2], needs, dict(_SECTION.findall(text)), served)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -49,10 +48,14 @@ class Source:
         return self.path.parent / found[1] if found else None
 
     @cached_property
-    def original_digest(self) -> str:
+    def original(self) -> str:
         with contextlib.suppress(OneWayError):
-            return stamp.digest(unport(self.text))
-        return stamp.digest(self.text)
+            return unport(self.text)
+        return self.text
+
+    @cached_property
+    def original_digest(self) -> str:
+        return stamp.digest(self.original)
 
     @cached_property
     def included_names(self) -> list[tuple[str, bool]]:
@@ -63,6 +66,12 @@ class Source:
             return []  # porting it says what is wrong
         targets = (_TARGET.match(e.text) for e in lines if e.name == "include" and not stamp.find(e.text))
         return [((each[1] or each[2]).replace("\\", "/"), bool(each[1])) for each in targets if each]
+
+    @property
+    def names_beside(self) -> list[Path]:
+        """The includes that are found from its own folder."""
+        names = (Path(os.path.normpath(name)) for name, is_quoted in self.included_names if is_quoted)
+        return [each for each in names if not each.is_absolute() and os.path.isfile(self.path.parent / each)]
 
 
 class Shelf:
@@ -95,7 +104,3 @@ class Shelf:
                 if path := next(filter(os.path.isfile, candidates), None):
                     found.append(self.get(path))
         return self._includes[source, include_dirs]
-
-
-def digest_of(headers: Sequence[Source]) -> str:
-    return stamp.digest("".join(sorted({each.original_digest for each in headers})))

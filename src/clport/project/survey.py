@@ -8,10 +8,11 @@ from pathlib import Path
 from clport import stamp
 from clport.options import Options
 from clport.project.discovery import discover, distinct
+from clport.project.headers import digest_of
 from clport.project.scope import Scope, project_of
 from clport.project.settings import Finder
-from clport.project.shim_header import is_shim_header
-from clport.project.sources import Shelf, Source, digest_of
+from clport.project.shim_header import is_shim_header, serves
+from clport.project.sources import Shelf, Source
 
 
 @dataclass(eq=False)
@@ -26,12 +27,12 @@ class Root:
     def is_current(self) -> bool:
         """Whether it is an intact port, of the headers as they are now."""
         found, shims = self.source.stamp, self.source.shim_header
-        if not found or not found.is_intact or (shims and not shims.is_file()):
+        if not found or not found.is_intact or (shims and not serves(shims, found)):
             return False
         if stamp.INCLUDES not in found.facts:
             return True
         is_whole = all(each.stamp.is_intact for each in self.headers if each.stamp)
-        return is_whole and found.facts[stamp.INCLUDES] == digest_of(self.headers)
+        return is_whole and found.facts[stamp.INCLUDES] == digest_of(self.headers, self.source.text, {})
 
 
 class Survey:

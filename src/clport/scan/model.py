@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from clport.diagnostics import Code, Diagnostic
+from clport.diagnostics import NOT_ANALYSED, Diagnostic
 
 Status = Literal["as-is", "portable", "blocked", "other-vendor"]
 Compiler = Literal["port", "other", "none"]
@@ -137,7 +137,7 @@ class Scan:
 
     @property
     def is_complete(self) -> bool:
-        return not any(each.code in (Code.UNREADABLE.value, Code.INTERNAL.value) for each in self.findings)
+        return not any(each.code in NOT_ANALYSED for each in self.findings)
 
     def has_read(self, path: Path) -> bool:
         names = [each.path for each in self.sources] + [each.path for each in self.hosts]

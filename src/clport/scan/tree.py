@@ -2,18 +2,25 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from clport.diagnostics import Diagnostic, internal, unreadable
+from clport.diagnostics import Code, Diagnostic, internal, unreadable
 from clport.options import Options
 from clport.project import discovery, parallel
 from clport.project.settings import Finder
+from clport.project.shim_header import is_shim_header
+from clport.project.sources import Shelf
 from clport.scan import hosts
-from clport.scan.model import Host, Scan, Source
+from clport.scan.model import Host, Scan, Source, Verdict
 from clport.scan.source import refused, scan_source
 from clport.syntax import encoding
 from clport.targets import TARGETS
+
+_FOR_LACK_OF_CONTEXT = {
+    each.value for each in (Code.SYNTAX, Code.ERROR_DIRECTIVE, Code.NEEDS_DEFINES, Code.PART_OF_PROGRAM)
+}
 
 
 class _Task(NamedTuple):
@@ -38,21 +45,45 @@ def scan(
         tasks.append(_Task(path, Options() if is_host else own.options_for(path), targets, is_host))
     done = dict(parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed))
     results = [done[index] for index in range(len(tasks))]
-    return Scan(
-        targets,
-        [each for each in results if isinstance(each, Source)],
-        [each for each in results if isinstance(each, Host)],
-    )
+    sources = _with_includers([each for each in results if isinstance(each, Source)], finder)
+    return Scan(targets, sources, [each for each in results if isinstance(each, Host)])
+
+
+def _with_includers(sources: list[Source], finder: Finder) -> list[Source]:
+    """`rewrite` ports a header with its includers, so what it lacks alone is no finding."""
+    if not any(
+        found.reasons or found.remarks for e in sources if not e.kernels for found in e.verdicts.values()
+    ):
+        return sources
+    shelf, served = Shelf(follows_links=True), set()
+    for each in (each for each in sources if each.kernels):
+        root = shelf.get(Path(each.path))
+        for header in shelf.headers_of(root, finder.options_for(root.path, root.text).include_dirs):
+            served |= {(header, target) for target, found in each.verdicts.items() if not found.reasons}
+
+    def in_context(source: Source, target: str, found: Verdict) -> Verdict:
+        if source.kernels or (shelf.get(Path(source.path)), target) not in served:
+            return found
+        if found.reasons and all(each.code in _FOR_LACK_OF_CONTEXT for each in found.reasons):
+            found = Verdict("portable")
+        return replace(found, remarks=tuple(e for e in found.remarks if e.code not in _FOR_LACK_OF_CONTEXT))
+
+    return [
+        replace(each, verdicts={name: in_context(each, name, found) for name, found in each.verdicts.items()})
+        for each in sources
+    ]
 
 
 def _size(task: _Task) -> int:
     return os.path.getsize(task.path) if os.path.isfile(task.path) else 0
 
 
-def _scan_file(task: _Task) -> Source | Host:
+def _scan_file(task: _Task) -> Source | Host | None:
     name = str(task.path)
     try:
         text, _ = encoding.read(task.path)
+        if is_shim_header(text):
+            return None
         if task.is_host:
             return Host(name, hosts.check(name, text, task.path.suffix.lower() in hosts.PYTHON_SUFFIXES))
         return scan_source(name, text, task.options, task.targets)

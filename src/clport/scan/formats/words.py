@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from clport.diagnostics import Diagnostic
+from clport.diagnostics import Diagnostic, escaped
+from clport.diagnostics import visible as visible
 from clport.scan.model import Cost, Kernel, Requirement, Scan, Source, Use, Verdict
 
 STATUSES = {
@@ -18,20 +19,10 @@ STATIC = "Exchanges and barriers are static counts: places in the text, not how 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def _escaped(character: str) -> str:
-    is_byte = "\udc80" <= character <= "\udcff"  # one that did not decode
-    return f"\\x{ord(character) & 0xFF:02x}" if is_byte else ascii(character)[1:-1]
-
-
-def visible(text: str) -> str:
-    """On one line, with no character that a terminal or a browser would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else _escaped(c) for c in text)
-
-
 def as_json(value: object) -> str:
     """Strict readers refuse a lone surrogate, even as an escape."""
     text = json.dumps(value, indent=1, ensure_ascii=False)
-    text = _SURROGATE.sub(lambda found: "\\" + _escaped(found[0]), text)
+    text = _SURROGATE.sub(lambda found: "\\" + escaped(found[0]), text)
     return re.sub(r"[^\n -~]", lambda found: json.dumps(found[0])[1:-1], text) + "\n"
 
 
