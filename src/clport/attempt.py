@@ -103,8 +103,12 @@ def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tup
 def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
     if not loses_edits(unwrap(old)[0], unwrap(new)[0]):
         return ()
-    message = "a branch that clport wrote was edited, and porting again would drop the edit"
-    advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
+    if (found := stamp.find(old)) and stamp.COPIES in found.facts:
+        message = "a branch that clport wrote was edited, and porting again would drop the edit"
+        advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
+    else:
+        message = "porting again would drop a branch that tests one of clport's macros"
+        advice = "remove that branch, or test a macro of your own"
     return about_port(name, old, "error", message, advice)
 
 

@@ -22,6 +22,7 @@ _LINES = (
 _LINE_NUMBER = rf"{_NEWLINE}#line \d+ // clport{_NEWLINE}"
 _BROKEN_HEAD = rf"(?<![^\r\n])[^\r\n#/]*\) (?={_NEWLINE}#if CLPORT_NATIVE{_NEWLINE}\{{)"
 """A function's head, whose brace was moved to the next line to make room for the `#if`."""
+_STOP = r'\s*#error "clport:[^\r\n]*\s*'
 _JOIN = "\ue002"
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
@@ -70,15 +71,19 @@ def without_shims(text: str) -> str:
 def copies(text: str) -> str:
     """A digest of the second copies of code, which `unport` drops. Empty if there are none."""
     dropped = _original_sides(without_shims(text)).dropped
-    code = "".join(side for opener, side in dropped if not re.search(r"!CLPORT_N|CLPORT_IN_", opener.text))
+    code = "".join(
+        side for opener, side in dropped if "CLPORT_IN_" not in opener.text and not re.fullmatch(_STOP, side)
+    )
     return stamp.digest(code) if code.strip() else ""
 
 
 def loses_edits(old: str, new: str) -> bool:
     """Whether someone edited a copy in `old`, and `new` does not have the edit."""
     found = stamp.find(old)
-    if not found or found.is_intact or stamp.COPIES not in found.facts:
+    if not found or found.is_intact:
         return False
+    if stamp.COPIES not in found.facts:
+        return bool(copies(old)) and not copies(new)  # clport writes no such branch here, so the user did
     return copies(old) not in ("", found.facts[stamp.COPIES], copies(new))
 
 

@@ -112,3 +112,13 @@ def test_scan_skips_a_shim_header():
     port(".", "--shim-header", "s.clh")
     report = clport("scan", ".").stdout
     assert (b"a.cl" in report, b"s.clh" in report) == (True, False)
+
+
+@pytest.mark.parametrize("test", ["#if !CLPORT_NATIVE", "#if CLPORT_NATIVE\n#else"])
+def test_a_users_branch_on_clports_macro_is_not_dropped(test):
+    write({"a.cl": kernel()})
+    port()
+    edit("a.cl", "    size_t g = get", f"{test}\n    p[0] = 7;\n#endif\n    size_t g = get")
+    edited = snapshot()
+    assert "CP106" in port(status=1)
+    assert snapshot() == edited
