@@ -1,5 +1,7 @@
 """Converts one function: its statements, then what they need at its start and its end."""
 
+import contextlib
+
 from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
 from clport.edits.expansions import spell
@@ -48,7 +50,8 @@ def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
         flow.speculation.region = -1
     end = max((index + 1 for index, item in enumerate(block.items) if flow.is_structural(item)), default=0)
     head, tail = block.items[:end], block.items[end:] if end else []
-    mask = Statements(flow).sequence(head, mask, False, is_scope=False)
+    with contextlib.closing(Statements(flow)) as statements:
+        mask = statements.sequence(head, mask, False, is_scope=False)
     has_returned = bool(head) and isinstance(head[-1], tree.Jump) and not flow.returns_early
     keeps_result = body.returns_value and mask is not None and not has_returned
     if mask is not None and (tail or keeps_result):

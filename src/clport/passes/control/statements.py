@@ -34,6 +34,10 @@ class Statements:
         for repeat in self._repeats:
             flow.speculation.forbidden.update(self._declared_in(repeat))
 
+    def close(self) -> None:
+        """The parts call back here. That cycle would leave every tree to the slow garbage collector."""
+        del self._expressions, self._branches, self._loops
+
     def _declared_in(self, repeat: Repeat) -> list[Variable]:
         """The variables whose declarations run again for work-items that are already past them."""
         symbols = self._body.symbols
