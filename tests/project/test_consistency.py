@@ -122,3 +122,12 @@ def test_a_users_branch_on_clports_macro_is_not_dropped(test):
     edited = snapshot()
     assert "CP106" in port(status=1)
     assert snapshot() == edited
+
+
+def test_an_edit_of_a_header_that_a_macro_names_is_ported(oclgrind):
+    write({"h.clh": HELPER, "a.cl": CALLER.replace('#include "h.clh"', '#define H "h.clh"\n#include H')})
+    port()
+    edit("h.clh", "return", "return 0 * sub_group_reduce_max(x) +")
+    assert clport("check", "a.cl").status == 1
+    port()
+    assert results(oclgrind, "a.cl") == sums()

@@ -78,3 +78,15 @@ def test_a_patch_for_an_absolute_output_applies(apply, tmp_path):
     write({"a.cl": kernel()})
     apply(clport("rewrite", "a.cl", "-o", tmp_path / "b.cl", "--diff").stdout)
     assert Path("b.cl").read_bytes() == clport("rewrite", "a.cl").stdout
+
+
+def test_a_header_that_its_includer_cannot_hold_fails_only_that_file():
+    header = ("// \ud800\n" + HELPER).encode("utf-16", "surrogatepass")
+    write({"h.h": header, "k/a.cl": kernel("p[g] = sum(p[g]);", include="../h.h"), "k/b.cl": kernel()})
+    status, _, stderr = clport("rewrite", "k", "--in-place")
+    assert (status, "1 ported, 0 unchanged, 1 failed" in stderr) == (2, True)
+
+
+def test_a_pyproject_whose_tool_is_no_table_has_no_settings():
+    write({"pyproject.toml": "tool = 1 # not tool.clport", "a.cl": kernel()})
+    assert clport("rewrite", "a.cl", "--in-place").status == 0

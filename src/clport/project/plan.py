@@ -194,6 +194,10 @@ class _Planner:
             text = self._texts[source] = self._text_of(root, result)
             if lost := lost_edits(str(source.path), source.text, text):
                 refused[root] = lost
+            elif text != source.text and not _can_encode(source, text):
+                message = "a header that is written out in it has text that its encoding cannot hold"
+                advice = "save both as UTF-8"
+                refused[root] = (_finding(Code.UNREADABLE, "error", source.path, message, advice),)
             elif text != source.text and not self._scope.may_write(source.path):
                 advice = "make its folder writable, or use -o"
                 refused[root] = (_finding(Code.UNREADABLE, "error", source.path, "cannot write it", advice),)
@@ -351,6 +355,14 @@ class _Planner:
     @property
     def _severity(self) -> Severity:
         return "error" if self._request.is_check else "warning"
+
+
+def _can_encode(source: Source, text: str) -> bool:
+    try:
+        source.form.encode(text)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def _finding(code: Code, severity: Severity, path: Path, message: str, advice: str) -> Diagnostic:

@@ -134,8 +134,11 @@ def _load(path: Path, defaults: Settings) -> Settings | None:
         else:
             import tomli as tomllib
         table = tomllib.loads(data.decode("utf-8-sig"))
-        if is_shared and (table := table.get("tool", {}).get("clport")) is None:
-            return None
+        if is_shared:
+            tools = table.get("tool")
+            if not isinstance(tools, dict) or "clport" not in tools:
+                return None
+            table = tools["clport"]
         return _settings(table, Path(os.path.relpath(path.parent)), defaults)
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error

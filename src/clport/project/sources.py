@@ -59,12 +59,16 @@ class Source:
 
     @cached_property
     def included_names(self) -> list[tuple[str, bool]]:
-        """In every branch, each with whether it is in quotes."""
+        """In every branch or by its own macros, each with whether it is in quotes."""
         try:
             lines = split_lines(File("", self.text, 0)) if "include" in self.text else []
         except SourceError:
             return []  # porting it says what is wrong
-        targets = (_TARGET.match(e.text) for e in lines if e.name == "include" and not stamp.find(e.text))
+        texts = [each.text.strip() for each in lines if each.name == "include" and not stamp.find(each.text)]
+        if macros := {found[0] for each in texts if (found := re.match(r"\w+", each))}:
+            definitions = (each.text.split(maxsplit=1) for each in lines if each.name == "define")
+            texts += (each[1] for each in definitions if len(each) > 1 and each[0] in macros)
+        targets = map(_TARGET.match, texts)
         return [((each[1] or each[2]).replace("\\", "/"), bool(each[1])) for each in targets if each]
 
     @property
