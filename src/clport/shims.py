@@ -16,6 +16,7 @@ _PARTS = {
     "context": (),
     "exchange": ("context",),
     "move": ("exchange",),
+    "recent": ("move",),
     "fold": ("move",),
     "vote": ("fold",),
     "sync": ("exchange",),

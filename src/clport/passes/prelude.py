@@ -6,6 +6,7 @@ import zlib
 from clport import shims
 from clport.analysis import uses
 from clport.analysis.hosts import unknown_calls
+from clport.analysis.study import Kernel
 from clport.catalog import extensions
 from clport.catalog.builtins import BUILTINS, Kind
 from clport.edits.model import Edits
@@ -13,6 +14,8 @@ from clport.passes.job import Job
 from clport.syntax.conditions import integer_value
 from clport.syntax.tokens import BLOCK_COMMENT
 
+_MANY_SHUFFLES = 100
+"""From about here, PoCL needs a minute to compile a kernel that publishes each operand anew."""
 _LEADING_COMMENTS = re.compile(
     rf"\ufeff?(?:\s*(?:{BLOCK_COMMENT}|//[^\r\n]*(?<![\\ \t]))[ \t]*(?:\r\n|\r|\n))*"
 )
@@ -36,6 +39,8 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         supplied=tested.intersection(extensions.SUPPLIED_MACROS),
         hidden=set(filter(extensions.is_hidden_macro, tested)),
     )
+    if job.options.local_memory is None and any(map(_has_many_shuffles, job.study.kernels.values())):
+        found.parts.add("recent")
     for builtin, _, arguments in uses.builtin_calls(unit):
         has_scope = builtin.kind is Kind.BARRIER and len(arguments) > 1
         if has_scope or any(token.text == "{" for argument in arguments for token in argument):
@@ -45,6 +50,12 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
             name for name, row in BUILTINS.items() if row.extension == "cl_khr_subgroups"
         } - unit.named.keys()
     return found
+
+
+def _has_many_shuffles(kernel: Kernel) -> bool:
+    names = {builtin.name for builtin in kernel.routine.builtins if builtin.result == "index"}
+    count = sum(map(kernel.routine.item.texts.count, names))
+    return count >= _MANY_SHUFFLES and any(each.shape for each in kernel.stated)
 
 
 def pins(jobs: list[Job]) -> str:

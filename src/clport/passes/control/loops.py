@@ -86,7 +86,9 @@ class Loops:
         """Keeps the loop turning while any work-item is in it, or waits for a label inside."""
         labels = self._flow.gotos.entering(loop) if self._flow.gotos else []
         waiting = "".join(f" | CLPORT_ANY(clport_to_{name})" for name in labels)
-        if loop.condition:
+        if loop.keyword.text == "do" and loop.condition and not labels and _is_zero(loop.condition):
+            self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
+        elif loop.condition:
             test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))
             self._expressions.replace(loop.condition, ["CLPORT_WHILE(", *test, ")" + waiting])
         elif loop.start:
@@ -113,3 +115,9 @@ class Loops:
             speculation.ranges[counter.variable] = values
         self._nested(loop.body, mask, True)
         return True
+
+
+def _is_zero(condition: tree.Node) -> bool:
+    """As in `do { ... } while (0)`, which needs no vote."""
+    is_word = isinstance(condition, tree.Literal | tree.Name) and not condition.first.alias
+    return is_word and condition.first.text in ("0", "false")
