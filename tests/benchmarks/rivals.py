@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 RENAME = "@@ @@\n- get_sub_group_local_id()\n+ lane_id()\n"
-TENSORS, HELPERS = 190, 330
+TENSORS, HELPERS = 205, 330
 
 
 def cpu_seconds(command, folder, statuses=(0,)):
@@ -34,7 +34,8 @@ def generated_program():
     for index in range(HELPERS):
         tensor = f"TENSOR{index % TENSORS}"
         lines += [
-            f"static inline {tensor}_TYPE fetch{index}(const __global {tensor}_TYPE* data, uint b, uint f, uint x) {{",
+            f"static inline {tensor}_TYPE fetch{index}(const __global {tensor}_TYPE* data,",
+            "    uint b, uint f, uint x) {",
             f"#if {tensor}_PAD_BEFORE_0 > 0",
             f"    if (x >= {tensor}_SIZE_3) return 0;",
             "#endif",

@@ -17,7 +17,10 @@ CHANNELS, FILTERS, SIDE, TAPS, LANES = 3, 20, 10, 3, 16
 ALIGNED_FILTERS = 2 * LANES
 CONVOLUTION = {
     **F32,
-    **{"KERNEL_IDLF": 1, "convolve_simd": "convolve", "SIMD_SIZE": LANES, "APPLY_BIAS": 1},
+    "KERNEL_IDLF": 1,
+    "convolve_simd": "convolve",
+    "SIMD_SIZE": LANES,
+    "APPLY_BIAS": 1,
     **dict.fromkeys(("KERNEL_WIDTH", "KERNEL_HEIGHT"), TAPS),
     **dict.fromkeys(("STRIDE_X", "STRIDE_Y", "DILATION_X", "DILATION_Y"), 1),
     **dict.fromkeys(("INPUT_PAD_W", "INPUT_PAD_H", "INPUT_PAD_RIGHT", "INPUT_PAD_BOTTOM"), 1),
@@ -25,8 +28,12 @@ CONVOLUTION = {
     **dict.fromkeys(("INPUT_PITCH", "OUTPUT_PITCH"), SIDE * SIDE),
     **dict.fromkeys(("INPUT_DEPTH", "TOTAL_INPUT_DEPTH_SIZE"), CHANNELS),
     **dict.fromkeys(("NUM_FILTERS", "TOTAL_OUTPUT_DEPTH"), FILTERS),
-    **{"OUT_BLOCK_WIDTH": 4, "OUT_BLOCK_HEIGHT": 2, "INVEC_SIZE": 2 + TAPS - 1},
-    **{"ALIGNED_NUM_FILTERS": ALIGNED_FILTERS, "FILTERS_IN_GROUP": 2, "LEFT_FILTERS": FILTERS % LANES},
+    "OUT_BLOCK_WIDTH": 4,
+    "OUT_BLOCK_HEIGHT": 2,
+    "INVEC_SIZE": 2 + TAPS - 1,
+    "ALIGNED_NUM_FILTERS": ALIGNED_FILTERS,
+    "FILTERS_IN_GROUP": 2,
+    "LEFT_FILTERS": FILTERS % LANES,
 }
 
 
