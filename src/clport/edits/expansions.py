@@ -8,7 +8,7 @@ from itertools import chain
 from clport.edits.model import ConfigurationError, HostMacroError
 from clport.syntax.preprocessor import Configuration
 from clport.syntax.source import Sources
-from clport.syntax.tokens import PRAGMA, Invocation, Token
+from clport.syntax.tokens import NAME, PRAGMA, Invocation, Token
 
 _TIGHT = frozenset("()[],;")
 _ENDS_LINE = {";": (")",), "{": (")",), "}": (")", ";", "else", "while")}
@@ -23,6 +23,7 @@ def spelling(token: Token) -> str:
 
 def _gap(previous: Token, token: Token) -> str:
     touch = previous.end == token.start or previous.text in _TIGHT or token.text in _TIGHT
+    touch = touch or (token.text == "." and previous.kind == NAME)
     return "" if touch and not token.spaced else " "
 
 

@@ -2,22 +2,26 @@
 
 PoCL 3 copies the code after a conditional barrier once for each way into it, and lets the first
 work-item choose the copy for all. That goes wrong beside converted code, so in a function that has
-some, every branch around an exchange, and every jump past one, becomes a flag too.
+some, every branch around an exchange, and every jump past one, becomes a flag too. So they do in a
+function with very many such branches, whose copies would never be finished.
 """
 
 from clport.passes.control.meetings import Meetings
 from clport.syntax import tree
 from clport.syntax.tree import Node, walk
 
+_MANY_BRANCHES = 16
+
 
 def enclosing_choices(meetings: Meetings) -> set[Node]:
     """The uniform conditions and jumps that decide whether an exchange runs."""
     body = meetings.body
-    if not any(edit.changes_tokens for edit in meetings.outcome.edits):
-        return set()
-    statements = (node for node in body.symbols.statements if node in meetings)
-    branches = (node for node in statements if isinstance(node, tree.If | tree.Switch))
-    found = {branch.condition for branch in branches if _varies(meetings, branch.condition)}
+    choices = [node for node in meetings.position if node in meetings and _chooses(meetings, node)]
+    if len(choices) <= _MANY_BRANCHES:
+        if not any(edit.changes_tokens for edit in meetings.outcome.edits):
+            return set()
+        choices = [node for node in choices if isinstance(node, tree.If | tree.Switch)]
+    found = {node.children()[0] for node in choices}
     last = max((meetings.position[call] for call in body.calls if meetings.is_exchange(call)), default=0)
     for jump, target in body.targets.items():
         ancestors = body.ancestors(jump) if isinstance(jump, tree.Jump) and not jump.label else []
@@ -26,6 +30,16 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
         if is_early or any(isinstance(each, tree.Loop) and each in meetings for each in left):
             found.add(jump)
     return found - meetings.divergent
+
+
+def _chooses(meetings: Meetings, node: Node) -> bool:
+    """Whether `node` branches on its first child when the kernel runs."""
+    is_branch = isinstance(node, tree.If | tree.Switch)
+    if isinstance(node, tree.Conditional) or (
+        isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    ):
+        is_branch = any(arm in meetings for arm in node.children()[1:])
+    return is_branch and _varies(meetings, node.children()[0])
 
 
 def _varies(meetings: Meetings, condition: Node) -> bool:
