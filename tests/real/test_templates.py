@@ -11,7 +11,7 @@ from support.porting import must_port
 pytestmark = pytest.mark.slow
 
 TIMEOUT_S = 600
-F32 = {"TYPE": 1, "Dtype": "float", "as_Dtype": "as_float"}
+F32 = {"TYPE": 1, "Dtype": "float", "as_Dtype": "as_float", "DTYPE_MAX": "FLT_MAX"}
 F32 |= {f"{prefix}Dtype{n}": f"{prefix}float{n}" for prefix in ("", "as_") for n in (2, 4, 8, 16)}
 CHANNELS, FILTERS, SIDE, TAPS, LANES = 3, 20, 10, 3, 16
 ALIGNED_FILTERS = 2 * LANES
