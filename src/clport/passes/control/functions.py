@@ -37,7 +37,7 @@ def _convert_with_gotos(meetings: Meetings, mask: Mask) -> Outcome:
         _convert(meetings, None, mask)
         if not jumps or not any(edit.changes_tokens for edit in meetings.outcome.edits):
             return meetings.outcome
-    meetings.outcome = Outcome(cause=meetings.outcome.cause)
+    meetings.outcome = Outcome()
     _convert(meetings, gotos, mask)
     return meetings.outcome
 

@@ -52,8 +52,6 @@ class Outcome:
     """The wrapped values that `edits` already covers."""
     idle_sources: dict[Node, bool] = field(default_factory=dict)
     """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
-    cause: Node | None = None
-    """The first branch or jump that work-items do not take together."""
 
 
 class Meetings:
@@ -106,7 +104,6 @@ class Meetings:
         if node is None or not self.setting.uniformity.exceeds(node, self.setting.tolerated):
             return node in self._distrusted
         self.divergent.add(node)
-        self.outcome.cause = self.outcome.cause or node
         return True
 
     def insert(self, at: Cut, *pieces: Piece, aligned_with: Token | None = None) -> None:
