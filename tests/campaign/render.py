@@ -269,7 +269,8 @@ class _Writer:
                 for case in cases:
                     lines.append("default:" if case.value is None else f"case {case.value}:")
                     lines += _indented(self.spliced(case.body))
-                return [*lines, "    ;", "}"] if lines[-1].endswith(":") else [*lines, "}"]
+                may_end_in_label = lines[-1].endswith((":", "#endif"))
+                return [*lines, "    ;", "}"] if may_end_in_label else [*lines, "}"]
             case t.Jump(keyword, label):
                 return [f"{keyword} {label}".strip() + ";"]
             case t.Label(name):
