@@ -23,6 +23,8 @@ _PARTS = {
     "first_lane": ("move",),
     "first_live_lane": ("first_lane", "fold"),
     "control": ("exchange",),
+    "inlined": (),
+    "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
 
@@ -40,6 +42,8 @@ _MACROS = {
     r"CLPORT_SYNC": "sync",
     r"CLPORT_FIRST_LANE": "first_lane",
     r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
+    r"CLPORT_INLINED": "inlined",
+    r"CLPORT_SCOPED": "scoped",
     r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
     r"CLPORT_(LET|ASSIGN|WHEN|ANY|ZERO|INDEX|DO)": "control",
 }

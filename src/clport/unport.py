@@ -20,7 +20,7 @@ _LINES = (
     rf"(?:CLPORT_CONSTANT\(\w+\) ?)+{_END}",
 )
 _LINE_NUMBER = rf"{_NEWLINE}#line \d+ // clport{_NEWLINE}"
-_BROKEN_HEAD = rf"(?<![^\r\n])[^\r\n#/]*\) (?={_NEWLINE}#if CLPORT_NATIVE{_NEWLINE}\{{)"
+_BROKEN_HEAD = rf"(?<![^\r\n])[^\r\n#/]*\)(?: CLPORT_INLINED)? (?={_NEWLINE}#if CLPORT_NATIVE{_NEWLINE}\{{)"
 """A function's head, whose brace was moved to the next line to make room for the `#if`."""
 _STOP = r'\s*#error "clport:[^\r\n]*\s*'
 _JOIN = "\ue002"
@@ -28,7 +28,7 @@ _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _WORDS = {"PARAM": "", "ARG": "", "NEW_PARAM": "", "SOLE_ARG": "", "SOLE_PARAM": "void", "SYNC": ""}
-_WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SYNCED", "SYNC_THEN")
+_WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SCOPED", "SYNCED", "SYNC_THEN")
 _CALLS = ("SUB_GROUPS", "EXCHANGES", "RAGGED", "WITHIN_WARP", "LOCAL_SIZE")
 _SPACE_AFTER = {"PARAM": " ?", "ARG": " ?", "SYNC": rf"(?:{_NEWLINE}[ \t]*| )?"}
 
@@ -113,6 +113,8 @@ def _without_marks(text: str) -> str:
             if name in _WORDS:
                 space = re.compile(_SPACE_AFTER.get(name, "")).match(text, end)
                 cuts.append((start, space.end() if space else end, _WORDS[name]))
+            elif name == "INLINED":
+                cuts.append((start - (text[start - 1 : start] == " "), end, ""))
             elif name in (*_WRAPPERS, *_CALLS) and text.startswith("(", end):
                 pending = (name, start)
             else:

@@ -9,7 +9,7 @@ from clport.diagnostics import Code
 from clport.edits.model import Edits, Mark
 from clport.passes.job import Job
 from clport.syntax.outline import Item
-from clport.syntax.tokens import NAME
+from clport.syntax.tokens import NAME, closing
 
 
 def run(job: Job) -> Edits:
@@ -28,6 +28,14 @@ def run(job: Job) -> Edits:
                     message = f"`{name}` uses sub-groups and is a kernel, so it cannot also be called"
                     advice = "move its body into a function that both kernels call"
                     job.report.error(Code.CALLED_KERNEL, item.tokens[opening - 1].shown_at, message, advice)
+    if "khr" in job.target.lowerings:
+        edits.marks += [
+            (Mark(item.tokens[closing(item.tokens, item.parameters)], after=" CLPORT_INLINED"),)
+            for routine in unit.routines
+            if routine in job.study.meeting and not routine.is_kernel
+            for item in routine.items
+            if item.body
+        ]
     return edits
 
 

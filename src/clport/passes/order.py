@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from clport.edits.model import Edits
-from clport.passes import assumptions, convergence, entry, helpers, line_numbers, pragmas
+from clport.passes import assumptions, convergence, entry, helpers, line_numbers, pragmas, scopes
 from clport.passes.job import Job
 
 PASSES: tuple[Callable[[Job], Edits], ...] = (
     convergence.run,  # decides which kernels are ragged
     entry.run,  # needs to know that
     helpers.run,
+    scopes.run,
     pragmas.run,
     line_numbers.run,
     assumptions.run,  # last, when the analysis knows all that it relied on

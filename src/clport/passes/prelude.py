@@ -8,8 +8,9 @@ from clport.analysis import uses
 from clport.analysis.hosts import unknown_calls
 from clport.analysis.study import Kernel
 from clport.catalog import extensions
-from clport.catalog.builtins import BUILTINS, Kind
+from clport.catalog.builtins import BUILTINS
 from clport.edits.model import Edits
+from clport.passes import scopes
 from clport.passes.job import Job
 from clport.syntax.conditions import integer_value
 from clport.syntax.tokens import BLOCK_COMMENT
@@ -34,6 +35,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     added += [text or "" for group in edits.marks for mark in group for text in mark[1:]]
     found = shims.Needs(
         builtins={builtin.name for routine in unit.routines for builtin in routine.builtins},
+        variadic=scopes.unfoldable(unit),
         parts=shims.parts_used_by(added),
         attributes=uses.size_attributes(unit),
         supplied=tested.intersection(extensions.SUPPLIED_MACROS),
@@ -42,8 +44,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     if job.options.local_memory is None and any(map(_has_many_shuffles, job.study.kernels.values())):
         found.parts.add("recent")
     for builtin, _, arguments in uses.builtin_calls(unit):
-        has_scope = builtin.kind is Kind.BARRIER and len(arguments) > 1
-        if has_scope or any(token.text == "{" for argument in arguments for token in argument):
+        if any(token.text == "{" for argument in arguments for token in argument):
             found.variadic.add(builtin.name)
     if "khr" in job.target.lowerings and any(map(unknown_calls, job.study.bodies.values())):
         found.withheld = {
