@@ -9,7 +9,7 @@ from passes.sketches import kernel
 def findings(body, helpers=""):
     """Each kind of finding, with the first token of its place."""
     hazards = study_of(kernel(f"__local uint t[512], u[512];\n{body}", helpers)).hazards.values()
-    kinds = ("before", "operands", "values", "unproved")
+    kinds = ("before", "operands", "values", "unproved", "arms")
     return [(kind, node.first.text) for each in hazards for kind in kinds for node in getattr(each, kind)]
 
 
@@ -29,6 +29,9 @@ def findings(body, helpers=""):
         "for (int i = 0; i < 8; ++i) t[lid * 8 + i] = v;",
         "for (int i = 0; i < 8; ++i) t[i * n + lid] = v;",
         "for (int i = 0; i < 8; ++i) if (lane == i) t[i] = v;",
+        "__local uint* p = t + lid; for (int i = 0; i < 8; ++i, p += 32) *p = v;",
+        "if (lane < 8) t[lid] = v; else v = t[lid];",
+        "if (sg) t[lid] = v; else v = t[lid ^ 1];",
         "if (lane == 0) { t[sg] = v; t[sg] += 1; }",
         "if (!lane) { t[sg] = v; t[sg] += 1; }",
         "atomic_inc(t + (v & 7)); atomic_add(t, v);",
@@ -49,6 +52,8 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("t[lid] = v; if (n) barrier(CLK_LOCAL_MEM_FENCE); v = t[lid + 1];", ("before", "v")),
         ("t[lid] = v; mem_fence(CLK_LOCAL_MEM_FENCE); v = t[lid + 1];", ("before", "v")),
         ("t[lid] = v; n && (barrier(CLK_LOCAL_MEM_FENCE), 1); v = t[lid + 1];", ("before", "v")),
+        ("__local uint* p = t + lid; for (int i = 0; i < 8; ++i) *p++ = v;", ("before", "*")),
+        ("if (lane < 8) t[lid] = v; else v = t[lid - 8];", ("arms", "if")),
         ("t[lid] = 2 * t[lid + 1];", ("values", "2")),
         ("t[lid] = v, v = t[lid + 1];", ("operands", "v")),
         ("v = (t[lid] = 1) + t[lid + 1];", ("unproved", "v")),

@@ -25,7 +25,8 @@ def kernel(body, helpers=""):
 
 def reference(intel, source):
     """What the original writes, with the barriers that keep Intel's compiler to the order of lockstep."""
-    return run_case(intel, source.replace("/*sync*/", "sub_group_barrier(CLK_LOCAL_MEM_FENCE);")).tolist()
+    barrier = "sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
+    return run_case(intel, source.replace("/*sync*/", barrier)).tolist()
 
 
 def all_sketches():

@@ -10,6 +10,7 @@ from itertools import pairwise
 from clport.analysis.addresses import (
     ANYWHERE,
     LANE,
+    MOVING,
     ONE,
     Addresses,
     Pointer,
@@ -26,7 +27,7 @@ from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine
 from clport.catalog.builtins import Kind
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION, READING_FUNCTION, STORING_FUNCTION
+from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS, READING_FUNCTION, STORING_FUNCTION
 from clport.syntax.tree import Node, unwrapped
 
 
@@ -48,11 +49,9 @@ class Access:
 class Summary:
     """What a helper does before its first barrier and after its last."""
 
-    head: set[bool] = field(default_factory=set)
-    tail: set[bool] = field(default_factory=set)
-    """Whether each kind of access there writes."""
+    head: list[Access] = field(default_factory=list)
+    tail: list[Access] = field(default_factory=list)
     always_meets: bool = False
-    local_parameters: int = 0
 
 
 class Accesses:
@@ -62,6 +61,7 @@ class Accesses:
         self.unknown: list[Node] = []
         """Calls of a helper that is unparsed, or that takes local memory by a generic pointer."""
         self._body = body
+        self._bodies = uniformity.bodies
         self._summaries = summaries
         self._addresses = Addresses(body, uniformity)
         self._verdicts: dict[tuple[Access, Access], bool] = {}
@@ -86,6 +86,12 @@ class Accesses:
                 found.add(node)
                 node = symbols.parent[node]
         return found
+
+    def is_barrier(self, node: Node) -> bool:
+        callee = self._body.calls.get(node)
+        if callee and callee.routines:
+            return all(self._summaries.get(each, Summary()).always_meets for each in callee.routines)
+        return bool(callee) and self._body.name_called(node) in (*BARRIERS, "sub_group_barrier")
 
     def made_by(self, node: Node) -> Iterator[Access]:
         """Those of `node` itself, not of its operands."""
@@ -163,11 +169,16 @@ class Accesses:
         if at is None:
             return
         summaries = [self._summaries.get(routine) for routine in routines]
-        if len(pointers) > max(each.local_parameters if each else 0 for each in summaries):
+        helpers = filter(None, map(self._bodies.get, routines))
+        counts = (sum(each.type.space == "local" for each in body.symbols.parameters) for body in helpers)
+        if len(pointers) > max(counts, default=0):
             self.unknown.append(call)
-        known = [each or Summary({True}, {True}) for each in summaries]
-        yield from (self._access(call, at, 1, writes) for each in known for writes in each.head)
-        self.after[call] = [self._access(call, at, 1, writes) for each in known for writes in each.tail]
+        store = [Access(call, writes=True)]
+        known = [each or Summary(store, store) for each in summaries]
+        head = {access.writes for each in known for access in each.head}
+        tail = {access.writes for each in known for access in each.tail}
+        yield from (self._access(call, at, 1, writes) for writes in head)
+        self.after[call] = [self._access(call, at, 1, writes) for writes in tail]
 
     def conflict(self, a: Access, b: Access) -> bool:
         """Whether the order of the two, made by different lanes of a sub-group, can matter."""
@@ -186,6 +197,8 @@ class Accesses:
         both_write = a.writes and b.writes
         if a.address is None or b.address is None:
             return not (both_write and a.node is b.node)
+        if (MOVING in a.address or MOVING in b.address) and not (both_write and a.node is b.node):
+            return True
         if both_write and by_lane(a.address) == by_lane(b.address):
             return self._overwrite(a, b, a.address, added(a.address, b.address, -1))
         return self._addresses.lanes_can_meet(a.address, b.address, max(a.extent, b.extent))

@@ -39,6 +39,8 @@ class Term(NamedTuple):
 Sum = dict[Term, int]
 ONE = Term("one")
 LANE = Term("lane", by_lane=True)
+MOVING = Term("moving")
+"""Marks an address whose pointer takes steps. It can be compared only with itself."""
 _LOCAL_IDS = [Term(("id", dimension), by_lane=True) for dimension in range(3)]
 _LOCAL_SIZES = [Term(("size", dimension), changes=True) for dimension in range(3)]
 
@@ -175,10 +177,18 @@ class Addresses:
             if variable.type.space == "local" and (variable.escapes or not any(found)):
                 found.append(ANYWHERE)
             is_fixed = len(found) == 1 and not variable.writes and not variable.escapes
-            pointer = found[0] if is_fixed else any_of(found)
+            pointer = found[0] if is_fixed else self._stepped(variable, found) or any_of(found)
             self._resolving.discard(variable)
             self._pointers[variable] = pointer and self._retyped(pointer, variable.type)
         return self._pointers[variable]
+
+    def _stepped(self, variable: Variable, values: list[Pointer | None]) -> Pointer | None:
+        """`p = t + lane; ... p += 16` is `t + lane` and some multiple of 16."""
+        starts = list(filter(None, values))
+        if len(starts) != 1 or variable.escapes or variable.type.rank:
+            return None
+        steps = self._steps(variable)
+        return self.moved(self._retyped(starts[0], variable.type), {MOVING: 1, **steps}) if steps else None
 
     def sum(self, node: Node) -> Sum:
         node = self._symbols.resolved(node)
@@ -226,7 +236,11 @@ class Addresses:
         start = variable.declarators[0].initializer
         if start is None or variable.escapes or len(variable.declarators) > 1 or not variable.writes:
             return None
-        total = self.sum(start)
+        steps = self._steps(variable)
+        return None if steps is None else added(self.sum(start), steps)
+
+    def _steps(self, variable: Variable) -> Sum | None:
+        total: Sum = {}
         for _, write in variable.writes:
             is_step = isinstance(write, tree.Assignment) and write.operator in ("+=", "-=")
             if not is_step and not isinstance(write, tree.Unary):

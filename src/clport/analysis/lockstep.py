@@ -1,4 +1,4 @@
-"""Finds where lanes pass data through local memory with no barrier, which needs lockstep.
+"""Finds where lanes pass data through memory with no barrier, which needs lockstep.
 
 The walk carries the accesses made since the last barrier. A statement that could meet one of them in
 another lane needs a sub-group barrier before it. The outermost such statement is chosen, because a
@@ -7,15 +7,19 @@ barrier outside a branch costs less than one inside.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from clport.analysis.accesses import Access, Accesses, Summary
+from clport.analysis.buffer_accesses import BufferAccesses, Call, Shared
+from clport.analysis.buffers import Buffers
 from clport.analysis.model import Body
-from clport.analysis.uniformity import Uniformity
+from clport.analysis.offsets import Values
+from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
 from clport.syntax import tree
-from clport.syntax.language import BARRIERS
 from clport.syntax.tree import Node, unwrapped, walk
 
 Pending = frozenset[Access]
@@ -31,31 +35,55 @@ class Hazards:
     """Values that every lane must have before any lane goes on to use its own."""
     unproved: list[Node] = field(default_factory=list)
 
+    arms: list[Node] = field(default_factory=list)
+    """Branches with a store in one arm that another lane may read in the other."""
+
     @property
     def adds_barriers(self) -> bool:
         return bool(self.before or self.operands or self.values)
 
 
 def find_hazards(bodies: list[Body], uniformity: Uniformity) -> dict[Routine, Hazards]:
-    """`bodies` has callers before their callees."""
+    """Those in local memory. `bodies` has callers before their callees."""
     summaries: dict[Routine, Summary] = {}
-    found = {}
+    found = {body.routine: Hazards() for body in reversed(bodies)}
     for body in reversed(bodies):
-        search = _Search(body, uniformity, summaries)
-        summaries[body.routine] = search.run()
-        found[body.routine] = search.hazards
+        accesses = Accesses(body, uniformity, summaries)
+        summaries[body.routine] = _Search(body, uniformity, accesses, found[body.routine]).run()
+    return found
+
+
+def find_global_hazards(
+    entries: list[Body], buffers: Buffers, uniformity: Uniformity
+) -> dict[Routine, Hazards]:
+    """A helper is searched for each way in which it is called, since that decides what its pointers are."""
+    summaries: dict[Call, Summary] = {}
+    found: dict[Routine, Hazards] = {}
+
+    def summary_of(call: Call) -> Summary:
+        if call not in summaries:
+            summaries[call] = Summary()  # what a recursive call sees
+            body, hazards = uniformity.bodies[call.routine], found.setdefault(call.routine, Hazards())
+            summaries[call] = _Search(body, uniformity, BufferAccesses(call, shared), hazards).run()
+        return summaries[call]
+
+    shared = Shared(uniformity, buffers, Values(), summary_of)
+    for body in entries:
+        if both := buffers.read_and_written(body):
+            summary_of(Call(body.routine, frozenset((each, each) for each in both)))
+    del shared.summary_of  # that cycle would leave every tree to the slow garbage collector
     return found
 
 
 class _Search:
-    def __init__(self, body: Body, uniformity: Uniformity, summaries: dict[Routine, Summary]) -> None:
-        self.hazards = Hazards()
+    def __init__(
+        self, body: Body, uniformity: Uniformity, accesses: Accesses | BufferAccesses, hazards: Hazards
+    ) -> None:
+        self.hazards = hazards
         self._body = body
-        self._summaries = summaries
-        self._accesses = Accesses(body, uniformity, summaries)
-        self._summary = Summary(
-            local_parameters=sum(p.type.space == "local" for p in body.symbols.parameters)
-        )
+        self._uniformity = uniformity
+        self._accesses = accesses
+        self._summary = Summary()
         self._entry = Access(body.function)
         """Pending for as long as no barrier has come since the function began."""
         self._within: dict[Node, list[Access]] = {}
@@ -68,7 +96,7 @@ class _Search:
         suspects = self._accesses.suspects()
         for node in sorted({*suspects, *body.calls}, key=body.symbols.position.__getitem__):
             accesses = list(self._accesses.made_by(node)) if node in suspects else []
-            is_barrier = self._is_barrier(node)
+            is_barrier = self._accesses.is_barrier(node)
             for outer in (node, *body.ancestors(node)) if accesses or is_barrier else ():
                 self._within.setdefault(outer, []).extend(accesses)
                 if is_barrier:
@@ -77,15 +105,9 @@ class _Search:
         if self._within:
             pending = self._statement(body.function.body, frozenset({self._entry}))
             pending |= self._arriving.get(body.function, frozenset())
-            self._summary.tail = {access.writes for access in pending - {self._entry}}
+            self._summary.tail = list(pending - {self._entry})
             self._summary.always_meets = self._entry not in pending
         return self._summary
-
-    def _is_barrier(self, node: Node) -> bool:
-        callee = self._body.calls.get(node)
-        if callee and callee.routines:
-            return all(self._summaries.get(each, Summary()).always_meets for each in callee.routines)
-        return bool(callee) and self._body.name_called(node) in (*BARRIERS, "sub_group_barrier")
 
     def _first_conflict(self, pending: Pending, accesses: list[Access]) -> Node | None:
         conflict, position = self._accesses.conflict, self._body.symbols.position
@@ -119,6 +141,7 @@ class _Search:
                 return self._statement(node.statement, pending.union(jumped))
             case tree.If():
                 pending = self._expression(node.condition, pending)
+                self._compare_arms(node)
                 otherwise = self._statement(node.otherwise, pending) if node.otherwise else pending
                 return self._statement(node.then, pending) | otherwise
             case tree.Switch():
@@ -132,15 +155,34 @@ class _Search:
             self._arriving[target] = pending | self._arriving.get(target, frozenset())
         return pending
 
+    def _compare_arms(self, branch: tree.If) -> None:
+        """Lanes that part run one arm after the other, and no barrier can say which comes first."""
+        if not branch.otherwise or self._uniformity.level(branch.condition) is not Level.LANE:
+            return
+        then, otherwise = (self._within.get(arm, []) for arm in (branch.then, branch.otherwise))
+        pairs = ((a, b) for a in then for b in otherwise if a.writes != b.writes)
+        if branch not in self.hazards.arms and any(self._accesses.conflict(a, b) for a, b in pairs):
+            self.hazards.arms.append(branch)
+
     def _guard(self, node: Node, pending: Pending) -> Pending:
         """Asks for a barrier before `node` if it, or its head where it has barriers inside, needs one."""
-        parts = [node]
-        if node in self._has_barrier and isinstance(node, tree.If | tree.Switch | tree.Loop):
+        parts, is_split = [node], node in self._split_loops
+        if (is_split or node in self._has_barrier) and isinstance(node, tree.If | tree.Switch | tree.Loop):
             parts = [each for each in (getattr(node, "start", None), node.condition) if each]
         accesses = [access for part in parts for access in self._within.get(part, ())]
         if earlier := self._first_conflict(pending, accesses):
-            self.hazards.before.setdefault(node, earlier)
+            if is_split:
+                self.hazards.unproved.append(node)
+            else:
+                self.hazards.before.setdefault(node, earlier)
         return frozenset() if node in self.hazards.before else pending
+
+    @cached_property
+    def _split_loops(self) -> set[Node]:
+        """Those with an attribute under `#if`. A barrier before one would part the two in some builds."""
+        loops = [each for each in self._body.symbols.statements if isinstance(each, tree.Loop)]
+        starts = Counter(keyword for keyword, _ in {(e.keyword.place, e.first.place) for e in loops})
+        return {each for each in loops if starts[each.keyword.place] > 1}
 
     def _loop(self, loop: tree.Loop, pending: Pending) -> Pending:
         if loop.start:
@@ -195,17 +237,17 @@ class _Search:
         own = [access for access in self._within[root] if access not in inside]
         later = [access for node in nodes for access in self._accesses.after.get(node, ())]
         if self._entry in pending:
-            self._summary.head.update(access.writes for access in own)
+            self._summary.head += own
         self._order(root, own + later, inside)
         is_conditional = any(map(_is_conditional, nodes))
         for block in blocks:
             pending = self._statement(block, pending).union(pending if is_conditional else ())
-        if root in self._has_barrier and not is_conditional and any(map(self._is_barrier, nodes)):
+        if root in self._has_barrier and not is_conditional and any(map(self._accesses.is_barrier, nodes)):
             return frozenset(later).union(each for each in own if each.node not in self._accesses.after)
         return pending.union(own, later)
 
     def _outside_blocks(self, node: Node) -> Iterator[Node]:
-        """The parts that touch local memory or hold a barrier, down to any statement expressions."""
+        """The parts that touch the memory or hold a barrier, down to any statement expressions."""
         if node in self._within:
             yield node
             for child in () if isinstance(node, tree.StatementExpression) else node.children():

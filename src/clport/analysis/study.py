@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from clport.analysis.buffers import Buffers
 from clport.analysis.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
-from clport.analysis.lockstep import Hazards, find_hazards
+from clport.analysis.lockstep import Hazards, find_global_hazards, find_hazards
 from clport.analysis.model import Body, read_body
 from clport.analysis.pointers import lane_dependent_blocks
 from clport.analysis.symbols import Types
@@ -28,12 +30,29 @@ class Study:
         self.unit = unit
         self.kernels: dict[Routine, Kernel] = {}
         """Those that depend on their sub-groups."""
+        self.meeting: set[Routine] = set()
+        """The functions that reach an exchange, written or implied."""
+        self._reader = _Reader(unit)
+        self._buffers = Buffers(self._reader.body_of)
         for routine in unit.kernels:
-            stated = attributes(unit, routine)
-            if any(each.size for each in stated) or any(each.builtins for each in routine.reach):
-                size = options.size_for(routine.name) or ASSUMED_SIZE
-                shape = options.local_size or UNKNOWN_SHAPE
-                self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape))
+            uses_builtins = any(each.builtins for each in routine.reach)
+            if uses_builtins or any(each.size for each in attributes(unit, routine)):
+                self._add_kernel(routine, options)
+        self._analyse()
+        # A barrier that one kernel needs in a helper is an exchange for the helper's other callers too.
+        while joining := [each for each in unit.kernels if each in self.meeting and each not in self.kernels]:
+            for routine in joining:
+                self._add_kernel(routine, options)
+            self._analyse()
+
+    def _add_kernel(self, routine: Routine, options: Options) -> None:
+        stated = attributes(self.unit, routine)
+        size = options.size_for(routine.name) or ASSUMED_SIZE
+        shape = options.local_size or UNKNOWN_SHAPE
+        self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape))
+
+    def _analyse(self) -> None:
+        unit = self.unit
         self.unparsed: dict[Routine, ParseError] = {}
         self.bodies = self._read_bodies()
         """Callers come before their callees."""
@@ -42,14 +61,22 @@ class Study:
             self.uniformity.forget_arguments(routine.callees)
         self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity)
         self.hazards: dict[Routine, Hazards] = find_hazards(list(self.bodies.values()), self.uniformity)
+        """Those in local memory."""
+        self.global_hazards = find_global_hazards(self._entries(), self._buffers, self.uniformity)
         direct = {body.routine for body, _ in self.lane_pointers}
-        direct |= {routine for routine, found in self.hazards.items() if found.adds_barriers}
+        for hazards in (self.hazards, self.global_hazards):
+            direct |= {routine for routine, found in hazards.items() if found.adds_barriers}
         direct |= {routine for routine in unit.routines if routine.exchanges}
         self.meeting = {routine for routine in unit.routines if not direct.isdisjoint(routine.reach)}
-        """The functions that reach an exchange, written or implied."""
 
     def _read_bodies(self) -> dict[Routine, Body]:
-        roots = [routine for routine in self.kernels if any(map(_needs_analysis, routine.reach))]
+        roots = [
+            routine
+            for routine in self.kernels
+            if routine in self.meeting
+            or any(map(_needs_analysis, routine.reach))
+            or self._may_pass_data(routine)
+        ]
         if not self.unit.kernels:  # a library: any function may be called by all work-items
             roots = [routine for routine in self.unit.routines if any(map(_needs_analysis, routine.reach))]
         shared: dict[Routine, Geometry] = {}
@@ -57,15 +84,39 @@ class Study:
             own = self.kernels[root].geometry if root in self.kernels else Geometry()
             for routine in root.reach:
                 shared[routine] = shared.get(routine, own).common(own)
-        types = Types(self.unit) if roots else None
         bodies = {}
         for routine in reachable(roots):
-            function = self.unit.tree_of(routine)
-            if isinstance(function, tree.Function) and types:
-                bodies[routine] = read_body(self.unit, types, routine, function, shared[routine])
-            elif isinstance(function, ParseError):
-                self.unparsed[routine] = function
+            if body := self._reader.body_of(routine):
+                body.geometry = shared[routine]
+                bodies[routine] = body
+            elif isinstance(error := self.unit.tree_of(routine), ParseError):
+                self.unparsed[routine] = error
         return bodies
+
+    def _may_pass_data(self, kernel: Routine) -> bool:
+        """Whether it may read a buffer that it writes."""
+        body = self._reader.body_of(kernel)
+        return body is None or bool(self._buffers.read_and_written(body))
+
+    def _entries(self) -> list[Body]:
+        """The functions whose pointer parameters are taken to be distinct buffers."""
+        called = {callee for routine in self.bodies for callee in routine.callees}
+        return [body for each, body in self.bodies.items() if each in self.kernels or each not in called]
+
+
+class _Reader:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._bodies: dict[Routine, Body] = {}
+
+    @cached_property
+    def _types(self) -> Types:
+        return Types(self._unit)
+
+    def body_of(self, routine: Routine) -> Body | None:
+        if routine not in self._bodies and isinstance(function := self._unit.tree_of(routine), tree.Function):
+            self._bodies[routine] = read_body(self._unit, self._types, routine, function, Geometry())
+        return self._bodies.get(routine)
 
 
 def _needs_analysis(routine: Routine) -> bool:

@@ -1,6 +1,7 @@
 """Adds the exchanges that lockstep made implicit, and brings all work-items to every exchange."""
 
 from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
+from clport.analysis.lockstep import Hazards
 from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine
@@ -67,9 +68,13 @@ def _is_divisible(job: Job, routine: Routine, error: ConfigurationError) -> bool
 def _setting(job: Job, tolerated: Level) -> Setting:
     study = job.study
     wrapped = {call.arguments[0]: "CLPORT_FIRST_LANE" for _, call in study.lane_pointers}
-    wrapped |= {value: "CLPORT_SYNCED" for found in study.hazards.values() for value in found.values}
-    wrapped |= {value: "CLPORT_SYNC_THEN" for found in study.hazards.values() for value in found.operands}
-    synced = {statement for found in study.hazards.values() for statement in found.before}
+    synced: dict[Node, str] = {}
+    # The global marks fence local memory too, so they stand where both are asked for.
+    for mark, hazards in (("CLPORT_SYNC", study.hazards), ("CLPORT_GLOBAL_SYNC", study.global_hazards)):
+        for found in hazards.values():
+            wrapped |= dict.fromkeys(found.values, f"{mark}ED")
+            wrapped |= dict.fromkeys(found.operands, f"{mark}_THEN")
+            synced |= dict.fromkeys(found.before, mark)
     return Setting(
         job.unit.sources,
         job.branches,
@@ -154,7 +159,7 @@ def _report_unparsed(job: Job, routine: Routine) -> bool:
         job.report.error(Code.SYNTAX, error.offset, f"cannot parse `{routine.name}`: {error.message}", advice)
         return False
     if routine not in job.study.meeting and not any(builtin.kind.is_block for builtin in routine.builtins):
-        if "local" in routine.words or "__local" in routine.words:
+        if "local" in routine.words or "__local" in routine.words or routine.is_kernel:
             message = f"cannot check `{routine.name}` for lanes that rely on lockstep: {error.message}"
             job.report.warning(Code.UNPROVED_LOCKSTEP, error.offset, message, "give the host's -D options")
         return False
@@ -196,22 +201,28 @@ def _note_implied_exchanges(job: Job) -> None:
             "if it never differs, `reqd_work_group_size` or --local-size may prove it and save the exchange"
         )
         report.note(Code.FIRST_LANE, call.first.shown_at, message, advice)
-    advice = "add `sub_group_barrier(CLK_LOCAL_MEM_FENCE)` to the original to make it explicit"
-    for found in job.study.hazards.values():
-        for statement, earlier in (found.before | found.operands).items():
-            line = report.line_of(earlier.first.shown_at)
-            message = f"lanes may meet here in local memory that line {line} uses, so the port adds a barrier"
-            report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)
-        for value in found.values:
-            message = (
-                "a lane may store over what another reads here, so the port adds a barrier between the two"
-            )
-            report.note(Code.LOCKSTEP, value.first.shown_at, message, advice)
-        for node in found.unproved:
-            message = (
-                "lanes may pass data through local memory here, and clport cannot place a barrier for it"
-            )
-            report.warning(Code.UNPROVED_LOCKSTEP, node.first.shown_at, message, advice)
+    for space, hazards in (("local", job.study.hazards), ("global", job.study.global_hazards)):
+        for found in hazards.values():
+            _note_hazards(job, found, space)
+
+
+def _note_hazards(job: Job, found: Hazards, space: str) -> None:
+    report, barrier = job.report, f"`sub_group_barrier(CLK_{space.upper()}_MEM_FENCE)`"
+    advice = f"add {barrier} to the original to make it explicit"
+    for statement, earlier in (found.before | found.operands).items():
+        line = report.line_of(earlier.first.shown_at)
+        message = f"lanes may meet here in {space} memory that line {line} uses, so the port adds a barrier"
+        report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)
+    for value in found.values:
+        message = "a lane may store over what another reads here, so the port adds a barrier between the two"
+        report.note(Code.LOCKSTEP, value.first.shown_at, message, advice)
+    for node in found.unproved:
+        message = f"lanes may pass data through {space} memory here, and clport cannot place a barrier for it"
+        report.warning(Code.UNPROVED_LOCKSTEP, node.first.shown_at, message, advice)
+    for branch in found.arms:
+        message = f"one arm may read {space} memory that other lanes store in the other, in no promised order"
+        advice = f"write the arms as two `if` statements, with {barrier} between them"
+        report.warning(Code.UNPROVED_LOCKSTEP, branch.first.shown_at, message, advice)
 
 
 def _note_idle_sources(job: Job, outcome: Outcome) -> None:

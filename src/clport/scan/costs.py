@@ -14,7 +14,8 @@ from clport.targets import WARP
 
 # Work-group barriers in the text of each shim, on the `local` lowering.
 _ROUND, _VOTE = 2, 3
-_IMPLIED = {"SYNC": 1, "SYNCED": 1, "SYNC_THEN": 1, "FIRST_LANE": _ROUND, "FIRST_LIVE_LANE": 2 * _ROUND}
+_SYNCS = [space + mark for space in ("", "GLOBAL_") for mark in ("SYNC", "SYNCED", "SYNC_THEN")]
+_IMPLIED = {**dict.fromkeys(_SYNCS, 1), "FIRST_LANE": _ROUND, "FIRST_LIVE_LANE": 2 * _ROUND}
 _VOTES = {"WHILE", "ANY", "END_REPEAT"}
 _MACRO = re.compile(r"\bCLPORT_(\w+)")
 _LEAST_SCRATCH = 16

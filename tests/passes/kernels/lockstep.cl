@@ -393,3 +393,19 @@ KERNEL
     barrier(CLK_LOCAL_MEM_FENCE);
     v = t[sg * 32 + lane];
 END
+
+// case: pointer that walks over its own stores
+KERNEL
+    __local uint t[2][20];
+    __local uint* p = t[sg] + lane;
+    for (int i = 0; i < n; ++i) { *p++ = v + i; /*sync*/ }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v = t[sg][lane];
+END
+
+// case: one arm reads what the other stores
+// warns: CP304
+KERNEL
+    __local uint t[32];
+    if (lane < 8) t[lid] = v; else v = t[lid - 8];
+END

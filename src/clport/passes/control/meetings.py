@@ -39,8 +39,8 @@ class Setting:
     """The functions that reach an exchange."""
     wrapped: dict[Node, str]
     """Values that must pass through one of the shims' exchanges, with its macro."""
-    synced: set[Node]
-    """Statements that need a sub-group barrier before them."""
+    synced: dict[Node, str]
+    """Statements that need a sub-group barrier before them, with its macro."""
 
 
 @dataclass

@@ -99,7 +99,7 @@ class Statements:
     def _sync(self, item: Node) -> None:
         gap: Piece = Layout.LINE if self._meetings.setting.expansions.starts_line(item.first) else " "
         self._meetings.outcome.edits.append(
-            Edit(before(item), None, ("CLPORT_SYNC", gap), changes_tokens=False)
+            Edit(before(item), None, (self._meetings.setting.synced[item], gap), changes_tokens=False)
         )
 
     def _nested(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask:
