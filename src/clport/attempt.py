@@ -8,6 +8,7 @@ from pathlib import Path
 from clport import pipeline, stamp
 from clport.assembly import Draft
 from clport.diagnostics import Code, Diagnostic, Report, Severity
+from clport.edits.unfolding import UnfoldedError
 from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES, Options
 from clport.syntax import encoding
 from clport.syntax.source import NEWLINE, Sources
@@ -24,15 +25,18 @@ class Attempt:
         if found and stamp.HEADER in found.facts:
             raise OneWayError("it is a header, which is ported with the files that include it")
         code, self._wrapper = unwrap(text)
-        self._ports = {name: code} if found else {}
+        self._ports: dict[str, tuple[str, str]] = {}
         self.options = _as_before(options, found) if found else options
-        self.program = pipeline.open_program(name, unport(code), self.options)
+        original = unport(code)
+        if found:
+            self._ports[name] = original, code
+        self.original = self._wrapper.around(original)
+        self._open(name, original)
+
+    def _open(self, name: str, text: str) -> None:
+        self.program = pipeline.open_program(name, text, self.options)
         self.program.read = self._read
         self.report = Report(self.program.sources)
-
-    @property
-    def original(self) -> str:
-        return self._wrapper.around(self.program.sources.main.text)
 
     def _read(self, path: Path) -> str:
         text = encoding.read(path)[0]
@@ -41,11 +45,16 @@ class Attempt:
         except OneWayError as error:
             raise encoding.UnreadableError(f"it is a port, and {error}") from error
         if original != text:
-            self._ports[str(path)] = text
+            self._ports[str(path)] = original, text
         return original
 
     def port(self, *, inline: bool, analyses: pipeline.Analyses | None = None) -> pipeline.Ported | None:
-        ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
+        try:
+            ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
+        except UnfoldedError as unfolded:
+            self._open(self.program.sources.main.name, unfolded.text)
+            self.program.sources.main.written_lines = unfolded.lines
+            return self.port(inline=inline, analyses=analyses)
         if ported and self._wrapper.fault:
             advice = "give each program a file of its own, in strings that only comments or commas part"
             self.report.error(Code.PART_OF_PROGRAM, len(self._wrapper.padding), self._wrapper.fault, advice)
@@ -74,10 +83,9 @@ class Attempt:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """At the lines of the files as they are, and not of their originals."""
-        originals = {file.name: file.text for file in self.program.sources.files}
         found = self.report.diagnostics
         names = self._ports.keys() & {each.file for each in found}
-        moves = {name: _moves(originals[name], self._ports[name]) for name in names}
+        moves = {name: _moves(*self._ports[name]) for name in names}
         return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
 
 

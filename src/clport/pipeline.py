@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from clport import shims
 from clport.analysis import uses
-from clport.analysis.forecast import likely_division
 from clport.analysis.study import Study
 from clport.analysis.unit import Unit
 from clport.analysis.versions import dividing_condition
@@ -122,26 +121,17 @@ def _port(
     analyses: Analyses,
 ) -> Ported:
     """Where no one set of edits suits every build, ports each side of the condition that parts them."""
-    condition = None if given else likely_division(unit)
-    if condition is None:
-        attempt = Report(unit.sources)
-        job = Job(
-            unit,
-            analyses.study(unit, options),
-            options,
-            attempt,
-            may_divide=len(given) < _DIVISIONS,
-            covered=covered,
-        )
-        try:
-            ported = _edit(job, inline)
-        except ConfigurationError as error:
-            condition = dividing_condition(unit, error.start, error.end) if job.may_divide else None
-            if condition is None:
-                raise
-        else:
-            report.absorb(attempt)
-            return ported
+    attempt, may_divide = Report(unit.sources), len(given) < _DIVISIONS
+    job = Job(unit, analyses.study(unit, options), options, attempt, may_divide=may_divide, covered=covered)
+    try:
+        ported = _edit(job, inline)
+    except ConfigurationError as error:
+        condition = dividing_condition(unit, error.start, error.end) if may_divide else None
+        if condition is None:
+            raise
+    else:
+        report.absorb(attempt)
+        return ported
     sides = [(*given, (condition, holds)) for holds in (True, False)]
     units = (analyses.unit(unit.program, side) for side in sides)
     first, second = (

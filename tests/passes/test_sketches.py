@@ -35,3 +35,12 @@ def test_port_without_defines_matches_intel(name, intel, oclgrind):
 def test_what_cannot_be_proved_draws_a_warning(name):
     port = must_port(SKETCHES[name], target="local")
     assert warnings(port) == set(re.findall(r"// warns: (\w+)", SKETCHES[name]))
+
+
+@pytest.mark.parametrize("name", [name for name, source in SKETCHES.items() if "// keeps:" in source])
+def test_macro_is_not_expanded(name):
+    source = SKETCHES[name]
+    [macro] = re.findall(r"// keeps: (\w+)", source)
+    port = must_port(source, target="local").text
+    assert port.count(f"{macro}(") >= source.count(f"{macro}(")
+    assert "CLPORT_VERSION" not in port

@@ -81,3 +81,47 @@ def test_only_unported_builtins_block_a_file(name, target, tree):
     }
     assert any(port.ok for port in ports.values())
     assert {(file, code) for file, code in errors if code != "CP101"} == set()
+
+
+@pytest.fixture(scope="module")
+def spatial(tree):
+    return ported(tree, "conv_layer_spatial.cl").text
+
+
+@pytest.mark.parametrize(
+    ("variant", "rows", "lanes", "filters", "fused"),
+    [
+        ("32_1", 1, 8, 40, {"FUSED_CONV_TANH": 1}),
+        ("32_2", 2, 8, 32, {"APPLY_BIAS": 0}),
+        ("32_1_SIMD16", 1, 16, 48, {"FUSED_CONV_TANH": 1}),
+        ("32_2_SIMD16", 2, 16, 32, {}),
+    ],
+)
+def test_ocl4dnn_interleaved_convolution(variant, rows, lanes, filters, fused, spatial, tree, pocl, intel):
+    """Its exchanges stand in pasted `LOOP` macros, and in the arguments of one that the fusions redefine."""
+    defines = {
+        name: value for name, value in CONVOLUTION.items() if name not in ("KERNEL_IDLF", "convolve_simd")
+    }
+    defines |= {
+        "KERNEL_GEMM_LIKE": 1,
+        f"GEMM_LIKE_CONV_{variant}": 1,
+        "Conv_Interleaved": "convolve",
+        **fused,
+    }
+    defines |= {"Dtype3": "float3", "WIDTH1": filters, "OUT_DEPTH": filters, "KERNEL_WIDTH_DIV2": TAPS // 2}
+    defines |= {"TILE_N_LAST": filters % 32, "TILE_N_LAST_DIV8": filters % 32 // 8}
+    defines |= {"OUT_PADDING_LEFT": 0, "OUT_PADDING_HEIGHT": 0}
+    image, weights = noise(CHANNELS + 1, SIDE, SIDE, seed=1), noise(CHANNELS * TAPS * 4, 2 * filters, seed=2)
+    bias = [noise(64, seed=3), *ints(0)] * defines["APPLY_BIAS"]
+    arguments = [image, *ints(0, image.size), weights, *ints(0, weights.size), *bias]
+    arguments += [unwritten(64, SIDE, SIDE), *ints(0, 64 * SIDE * SIDE), *[np.uint16(SIDE)] * 4]
+    arguments += ints(SIDE * SIDE, filters * SIDE * SIDE, CHANNELS * SIDE * SIDE, SIDE * SIDE)
+    size = (-(-filters // 32), -(-SIDE * SIDE // (rows * lanes)) * lanes, 1)
+    launches = [Launch("convolve", size, (1, lanes, 1), arguments)]
+    original = (tree("opencv") / "dnn/src/opencl/conv_layer_spatial.cl").read_text(encoding="utf-8")
+    expected, got = (
+        device.run(text, options(defines), launches, timeout=TIMEOUT_S).buffers[0][6 + len(bias)]
+        for device, text in ((intel(), original), (pocl, spatial))
+    )
+    assert np.isfinite(expected[:filters]).all()
+    np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)

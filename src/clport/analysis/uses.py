@@ -107,7 +107,7 @@ def _check_names(unit: Unit, configuration: Configuration, item: Item, report: R
         )
     suspects = {word for word in item.words if "_" in word and _is_suspect(unit, word)}
     for index, token in enumerate(item.tokens[:-1]) if suspects else ():
-        if token.text not in suspects:
+        if token.text not in suspects or (token.invocation and token.invocation.stands_in):
             continue
         if token.text.lower().startswith("clport_"):
             report.error(Code.NAME_CLASH, token.shown_at, f"`{token.text}` has clport's prefix", "rename it")

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import chain
 
 from clport.edits.model import ConfigurationError, HostMacroError
-from clport.syntax.preprocessor import Configuration
+from clport.syntax.macros import Macro
+from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.source import Sources
 from clport.syntax.tokens import NAME, PRAGMA, Invocation, Token
 
@@ -74,9 +75,10 @@ def _spelled_alike(use: Invocation, other: Invocation) -> bool:
 class Expansions:
     """Every macro use in every configuration."""
 
-    def __init__(self, configurations: Iterable[Configuration], sources: Sources) -> None:
+    def __init__(self, configurations: Iterable[Configuration], program: Program) -> None:
         self._configurations = list(configurations)
-        self._sources = sources
+        self._program = program
+        self._sources = program.sources
         self._gaps: dict[int, list[str]] = {}
         self._written: dict[int, list[str]] = {}
         self._openable: set[int] = set()
@@ -88,6 +90,11 @@ class Expansions:
             for use in configuration.invocations:
                 found[use.start].append(use)
         return found
+
+    def macro_at(self, offset: int) -> Macro | None:
+        """The macro whose definition holds `offset`."""
+        line = self._program.directive_at(offset)
+        return self._program.macros.get(line.start) if line else None
 
     def check_openable(self, use: Invocation) -> None:
         """Raises unless one text is the expansion of `use` in every build."""

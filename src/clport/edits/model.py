@@ -94,6 +94,12 @@ class Mark(NamedTuple):
     replacement: str | None = None
 
 
+def wrapping(value: Node, macro: str) -> tuple[Mark, ...]:
+    if value.first is value.last:
+        return (Mark(value.first, before=f"{macro}(", after=")"),)
+    return Mark(value.first, before=f"{macro}("), Mark(value.last, after=")")
+
+
 class TextEdit(NamedTuple):
     """An edit between lines or of a directive. A `File` stands for that file's edited text."""
 

@@ -1,5 +1,6 @@
 """Decides where each edit goes in the written text, and which macro uses have to be opened for it."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
@@ -63,6 +64,7 @@ class Placement:
             Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces, None, e.is_for_vendor)
             for e in edits.text
         ]
+        self._open_stand_ins(edits.tokens)
         self._place_marks(edits.marks)
         for use in self.opened.values():
             expansions.check_openable(use)
@@ -73,6 +75,14 @@ class Placement:
                 self.placed.append(_placed(edit))
         # Stable, so insertions at one point keep their order. They precede a replacement that starts there.
         self.placed.sort(key=lambda e: (e.start, e.end != e.start, -e.end.offset, -e.end.step))
+
+    def _open_stand_ins(self, edits: list[Edit]) -> None:
+        """An edit that takes a repeated block for a loop is right only if it is written as one."""
+        pairs = [uses[0].stands_in for uses in self._expansions.uses.values() if uses[0].stands_in]
+        offsets = sorted(cut.offset for edit in edits for cut in edit.cuts) if pairs else []
+        for head, tail in pairs:
+            if bisect_left(offsets, head.start) < bisect_right(offsets, tail.end):
+                self.opened.update({head.start: head, tail.start: tail})
 
     def _place_marks(self, groups: list[tuple[Mark, ...]]) -> None:
         in_macros = [group for group in groups if any(mark.token.invocation for mark in group)]
@@ -138,7 +148,8 @@ class Placement:
     def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
         """The forks and the opened macros, widened to whole `#if` groups and joined where they touch."""
         ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in forks]
-        ranges += [(use.start, use.end) for use in self.opened.values()]
+        ends = (use.stands_in or (use, use) for use in self.opened.values())
+        ranges += [(first.start, last.end) for first, last in ends]
         joined: list[tuple[int, int]] = []
         for start, end in sorted(map(self._balanced, ranges)):
             if joined and self._touches(joined[-1][1], start):

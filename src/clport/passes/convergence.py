@@ -8,7 +8,8 @@ from clport.analysis.unit import Routine
 from clport.analysis.versions import dividing_condition
 from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
-from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before
+from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before, wrapping
+from clport.edits.unfolding import unfold
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
 from clport.passes.control.meetings import Outcome, Setting, UnsupportedFlowError
@@ -36,6 +37,7 @@ def run(job: Job) -> Edits:
                 Code.CONTROL_FLOW, error.offset, f"{error.message}; clport cannot port that", advice
             )
         except ConfigurationError as error:
+            unfold(job.unit, job.expansions, error.start)
             if job.may_divide and _is_divisible(job, routine, error):
                 raise
             _report_unproved(job, routine, error)
@@ -81,6 +83,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
         job.expansions,
         study.uniformity,
         tolerated,
+        not job.target.promises_hardware,
         study.meeting,
         wrapped,
         synced,
@@ -109,11 +112,14 @@ def _as_written(body: Body, setting: Setting) -> Outcome:
 
 
 def _edits(body: Body, setting: Setting, outcome: Outcome) -> Edits:
-    edits = Edits(tokens=outcome.edits)
+    edits = Edits(tokens=outcome.edits, marks=list(outcome.marks))
     for value, macro in setting.wrapped.items():
         if value in body.symbols.position and value not in outcome.unwrapped:
             edits.marks.append(_wrap(value, macro, body.symbols.parent[value]))
     offsets = [cut.offset for edit in outcome.edits if edit.changes_tokens for cut in edit.cuts]
+    offsets += (
+        cut.offset for group in outcome.marks for cut in (before(group[0].token), after(group[-1].token))
+    )
     if offsets:
         edits.forks.append(_extent(body.function.body, min(offsets), max(offsets)))
     return edits
@@ -124,9 +130,7 @@ def _wrap(value: Node, macro: str, user: Node) -> tuple[Mark, ...]:
         # The delimiters are spelled with the call, wherever the argument's own tokens come from.
         index = user.arguments.index(value)
         return Mark(user.delimiters[index], after=f"{macro}("), Mark(user.delimiters[index + 1], before=")")
-    if value.first is value.last:
-        return (Mark(value.first, before=f"{macro}(", after=")"),)
-    return Mark(value.first, before=f"{macro}("), Mark(value.last, after=")")
+    return wrapping(value, macro)
 
 
 def _extent(block: tree.Block, start: int, end: int) -> tuple[Token, Token]:

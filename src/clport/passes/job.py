@@ -47,7 +47,7 @@ class Job:
 
     @cached_property
     def expansions(self) -> Expansions:
-        return Expansions(self.unit.configurations, self.unit.sources)
+        return Expansions(self.unit.configurations, self.unit.program)
 
     @cached_property
     def tolerated(self) -> Level:

@@ -28,11 +28,11 @@ class KeptAnalyses(pipeline.Analyses):
 
     def __init__(self) -> None:
         self.omitted: frozenset[places.Key] = frozenset()
-        self._units: dict[tuple[Constraints, frozenset[places.Key]], Unit] = {}
+        self._units: dict[tuple[Program, Constraints, frozenset[places.Key]], Unit] = {}
         self._studies: dict[Unit, Study] = {}
 
     def unit(self, program: Program, given: Constraints) -> Unit:
-        whole, wanted = (given, frozenset[places.Key]()), (given, self.omitted)
+        whole, wanted = (program, given, frozenset[places.Key]()), (program, given, self.omitted)
         if whole not in self._units:
             self._units[whole] = super().unit(program, given)
         if wanted not in self._units:
@@ -92,8 +92,8 @@ class Trial:
             self._withheld.update(key for each in job.withheld for key in _keys(job.unit, each))
 
     def _port(self, analyses: KeptAnalyses) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
-        report = self._attempt.report = Report(self._unit.sources)
-        ported = self._attempt.port(inline=True, analyses=analyses)
+        self._attempt.report = Report(self._attempt.program.sources)
+        ported, report = self._attempt.port(inline=True, analyses=analyses), self._attempt.report
         self._remarks.update((each, None) for each in report.diagnostics if each.severity != "error")
         return ported, tuple(each for each in report.diagnostics if each.severity == "error")
 

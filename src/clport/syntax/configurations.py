@@ -7,7 +7,7 @@ which is how a fact from one branch reaches code in another.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 
@@ -52,6 +52,7 @@ def explore(
         try:
             seen.append(program.preprocess(assumed))
             dead_ends.update(dict.fromkeys(way for _, way in seen[-1].errors if way))
+            dead_ends.update(dict.fromkeys(_missing_definitions(program, seen[-1])))
             check(seen[-1])
             has_failed = bool(valid) and not _stops(seen[-1]) <= _stops(valid[0])
         except SourceError as error:
@@ -83,6 +84,21 @@ def explore(
     doubtful = (each for each in _untaken(seen, valid) if excluded.isdisjoint(each.constraints))
     unexplored = {each.line.start: each for each in doubtful if not _met_by(each.constraints, valid)}
     return Exploration(valid, list(unexplored.values()))
+
+
+def _missing_definitions(program: Program, build: Configuration) -> Iterator[Constraints]:
+    """The ways past the `#define` of a macro that the build goes on to use."""
+    skipped = {
+        macro.name: branch.constraints[-1]
+        for branch in build.skipped
+        for line in program.lines_between(branch.line.start, branch.end)
+        if line.name == "define" and (macro := program.macro(line)).name.isupper()
+    }
+    missing = skipped.keys() - {macro.name for macro in build.definitions}
+    missing = {name for name in missing if program.definitions.owns(name)}
+    for name in sorted(missing.intersection(token.text for token in build.tokens) if missing else ()):
+        condition, holds = skipped[name]
+        yield ((condition, not holds),)
 
 
 def _stops(configuration: Configuration) -> set[Line]:

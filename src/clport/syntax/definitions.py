@@ -20,6 +20,7 @@ class Definitions:
         self._lines = lines
         self._macro = macro
         self._indexed = 0
+        self._has_families = False
         self._defined: set[str] = set()
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
@@ -28,6 +29,17 @@ class Definitions:
         """Whether the source defines `name`, and not as a default under `#ifndef name`."""
         self._index()
         return name in self._defined and name not in self._defaults
+
+    @property
+    def has_families(self) -> bool:
+        """Whether some `NAME2` builds on `NAME1`."""
+        self._index()
+        return self._has_families
+
+    def family(self, stem: str) -> list[int]:
+        """The numbers that follow `stem` in the names of macros."""
+        self._index()
+        return list(self._families.get(stem, {}))
 
     def numbers_after(self, stem: str) -> list[int]:
         """The values worth trying for a host's macro that is pasted to `stem`, as in `LOOP ## N`."""
@@ -61,3 +73,4 @@ class Definitions:
             self._defaults.add(macro.name)
         if numbered := _NUMBERED.fullmatch(macro.name):
             self._families[numbered[1]][int(numbered[2])] = macro
+            self._has_families |= numbered[2] == "2" and f"{numbered[1]}1" in macro.line.text

@@ -8,9 +8,11 @@ side. In code, an open macro is just a name.
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 
 from clport.syntax import encoding, limits
@@ -19,6 +21,7 @@ from clport.syntax.definitions import Definitions
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
 from clport.syntax.outline import Outliner
+from clport.syntax.repeats import Repeat, read_repeat
 from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
 from clport.syntax.tokens import NAME, NUMBER, PRAGMA, STRING, Invocation, Token
 
@@ -64,7 +67,12 @@ class Configuration:
     """For each `#if` that was reached, the directive whose branch was taken."""
 
     def has_code_at(self, offset: int) -> bool:
-        return any(line.start <= offset < line.end for line in self.code)
+        index = bisect_right(self._code_in_order, offset, key=lambda line: line.start)
+        return index > 0 and offset < self._code_in_order[index - 1].end
+
+    @cached_property
+    def _code_in_order(self) -> list[Line]:
+        return sorted(self.code, key=lambda line: line.start)
 
 
 class Program:
@@ -164,6 +172,7 @@ class _Run:
         self._once: set[Path] = set()
         self._including: list[Path] = []
         self._counter = 0
+        self._repeats: list[tuple[int, Repeat]] = []
         self._runs = self._all_runs()
         self._run: list[Token] = []
         self._position = 0
@@ -184,6 +193,7 @@ class _Run:
             if len(out) > limits.CONFIGURATION_TOKENS:
                 message = f"the source has more than {limits.CONFIGURATION_TOKENS:,} tokens"
                 raise LimitError(message, out[-1].site)
+        self._close_repeats()
         return self._result
 
     def _use(self, name: Token) -> list[Token]:
@@ -193,6 +203,11 @@ class _Run:
                 self._position += known.length
                 self._result.invocations.append(known.use)
                 return known.use.tokens
+        if repeat := self._repeat(name):
+            self._position += repeat.length - 1
+            self._result.invocations += repeat.head, repeat.tail
+            self._repeats.append((len(self._result.tokens), repeat))
+            return repeat.head.tokens
         use, run, start = Invocation(name), self._run, self._position - 1
         expanded = self._expander.expand_use(use, name, self)
         if not use.macros:
@@ -203,6 +218,32 @@ class _Run:
         if run is self._run and (precedent := self._expander.precedent(use, run[start : self._position])):
             precedents.append(precedent)
         return use.tokens
+
+    def _repeat(self, name: Token) -> Repeat | None:
+        before, definitions = self._result.tokens[-1:], self._program.definitions
+        if not before or before[0].text not in (";", "{", "}") or not definitions.has_families:
+            return None
+        file = self._program.sources.file_at(name.start)
+        lines = (line for line in self._program.lines_between(name.start, file.end) if line.name == CODE)
+        own = islice(self._run, self._position - 1, None)
+        written = chain(
+            own, (token for line in lines if line.tokens is not self._run for token in line.tokens)
+        )
+        repeat = read_repeat(written, self._expander, self._is_unknown, definitions.family)
+        return repeat if repeat and self._position + repeat.length <= len(self._run) else None
+
+    def _is_unknown(self, name: str) -> bool:
+        """Whether it is a macro that only the host can define."""
+        is_unset = name.isupper() and name not in self._settled and name not in self._macros
+        return is_unset and self._program.is_open(name)
+
+    def _close_repeats(self) -> None:
+        tokens = self._result.tokens
+        for start, repeat in reversed(self._repeats):
+            at = next((i for i in range(start, len(tokens)) if tokens[i].start == repeat.closer.start), None)
+            if at is None:
+                raise SourceError(f"the call of `{repeat.head.name}` is never closed", repeat.head.start)
+            tokens[at : at + 1] = repeat.tail.tokens
 
     def opens_call(self) -> bool:
         # A directive between a name and its `(` ends the search, as in clang.
@@ -379,8 +420,7 @@ class _Run:
 
     def _guess(self, stem: str, name: str) -> str:
         """The number that an open macro stands for, where pasting it must give a macro of the source."""
-        is_open = name.isupper() and name not in self._settled and self._program.is_open(name)
-        numbers = self._program.definitions.numbers_after(stem) if is_open else []
+        numbers = self._program.definitions.numbers_after(stem) if self._is_unknown(name) else []
         if not numbers or not self._expander.invocation:
             return name
         self._result.guesses[name] = numbers

@@ -47,6 +47,8 @@ class File:
     text: str
     base: int
     included_at: tuple[int, int] | None = None
+    written_lines: list[int] | None = None
+    """For text that was rearranged, the number that each line has in the user's file."""
 
     @property
     def end(self) -> int:
@@ -63,6 +65,10 @@ class File:
 
     def line_index(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset - self.base) - 1
+
+    def line_number(self, offset: int) -> int:
+        index = self.line_index(offset)
+        return self.written_lines[index] if self.written_lines else index + 1
 
     def line_start(self, offset: int) -> int:
         return self.base + self.line_starts[self.line_index(offset)]
@@ -100,4 +106,4 @@ class Sources:
         file = self.file_at(offset)
         start = file.line_start(offset)
         line = self.text(start, file.line_end(offset))
-        return Location(file.name, file.line_index(offset) + 1, offset - start + 1, line)
+        return Location(file.name, file.line_number(offset), offset - start + 1, line)

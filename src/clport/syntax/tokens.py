@@ -47,7 +47,7 @@ _UNUSUAL = frozenset({*_DIGRAPHS, "/*"})
 class Invocation:
     """A macro use as written in the file, with all that it expanded to."""
 
-    __slots__ = ("end", "is_guessed", "macros", "name", "start", "tokens")
+    __slots__ = ("end", "is_guessed", "macros", "name", "stands_in", "start", "tokens")
 
     def __init__(self, name: Token) -> None:
         self.name = name.text
@@ -56,6 +56,8 @@ class Invocation:
         self.tokens: list[Token] = []
         self.is_guessed = False
         """It pastes an open macro, so `tokens` is one expansion among several."""
+        self.stands_in: tuple[Invocation, Invocation] | None = None
+        """For an end of a repeated block, both ends. Their tokens do what the use does, in other words."""
         self.macros: set[int] = set()
         """Where each macro that took part is defined."""
 

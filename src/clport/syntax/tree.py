@@ -276,6 +276,15 @@ class Loop(Node):
     step: Node | None
     body: Node
 
+    @property
+    def runs_once(self) -> bool:
+        """As `do { ... } while (0)` does, in every build."""
+        test = self.condition
+        is_word = (
+            isinstance(test, Literal | Name) and not test.first.alias and test.first.text in ("0", "false")
+        )
+        return self.keyword.text == "do" and is_word
+
     def children(self) -> list[Node]:
         if self.keyword.text == "do":
             return _present(self.body, self.condition)

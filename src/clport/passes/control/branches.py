@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from clport.analysis.uniformity import Level
 from clport.edits.model import Edit, Layout, after, before, copy
+from clport.passes.control.enclosing import may_keep_branch
 from clport.passes.control.expressions import Mask
 from clport.passes.control.flow import Flow, Nested
 from clport.passes.control.full_expressions import FullExpressions
@@ -46,12 +46,8 @@ class Branches:
 
     def convert_switch(self, node: tree.Switch, mask: Mask) -> Mask:
         jumps = self._flow.own_jumps(node)
-        # PoCL 3 miscompiles barriers in a `switch`, even one that all take together.
-        is_safe = self._meetings.setting.tolerated > Level.GROUP or self._flow.speculation.is_fixed(
-            node.condition
-        )
         is_uniform = mask is None and self._stays(node, mask) and not any(map(self._meetings.diverges, jumps))
-        if is_uniform and (is_safe or node in self._flow.escapes):
+        if is_uniform and (may_keep_branch(self._flow, node.condition) or node in self._flow.escapes):
             self._expressions.value(node.condition, mask)
             self._nested(node.body, mask, True)
             return None
@@ -90,11 +86,8 @@ class Branches:
     def _stays(self, node: tree.If | tree.Switch, mask: Mask) -> bool:
         if mask is None:
             return not self._meetings.diverges(node.condition)
-        # PoCL 3 miscompiles a branch with barriers inside a converted loop, unless it folds away.
-        is_safe = self._meetings.setting.tolerated > Level.GROUP or self._flow.speculation.is_fixed(
-            node.condition
-        )
-        return is_safe and node not in self._flow.entered and self._flow.speculation.is_steady(node.condition)
+        may_stay = may_keep_branch(self._flow, node.condition) and node not in self._flow.entered
+        return may_stay and self._flow.speculation.is_steady(node.condition)
 
     def _open(self, node: tree.If | tree.Switch, mask: Mask) -> Edit:
         """Turns `if` or `switch` into its macro, and returns the edit that ends it."""

@@ -3,9 +3,11 @@
 PoCL 3 copies the code after a conditional barrier once for each way into it, and lets the first
 work-item choose the copy for all. That goes wrong beside converted code, so in a function that has
 some, every branch around an exchange, and every jump past one, becomes a flag too. So they do in a
-function with very many such branches, whose copies would never be finished.
+function with very many such branches, whose copies would never be finished, if the target includes PoCL.
 """
 
+from clport.analysis.uniformity import Level
+from clport.passes.control.flow import Flow
 from clport.passes.control.meetings import Meetings
 from clport.syntax import tree
 from clport.syntax.tree import Node, walk
@@ -17,7 +19,7 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
     """The uniform conditions and jumps that decide whether an exchange runs."""
     body = meetings.body
     choices = [node for node in meetings.position if node in meetings and _chooses(meetings, node)]
-    if len(choices) <= _MANY_BRANCHES:
+    if len(choices) <= _MANY_BRANCHES or not meetings.setting.is_for_pocl:
         if not any(edit.changes_tokens for edit in meetings.outcome.edits):
             return set()
         choices = [node for node in choices if isinstance(node, tree.If | tree.Switch)]
@@ -30,6 +32,11 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
         if is_early or any(isinstance(each, tree.Loop) and each in meetings for each in left):
             found.add(jump)
     return found - meetings.divergent
+
+
+def may_keep_branch(flow: Flow, condition: Node) -> bool:
+    """Barriers in a `switch`, or in a branch inside converted code, are miscompiled unless it folds away."""
+    return flow.meetings.setting.tolerated > Level.GROUP or flow.speculation.is_fixed(condition)
 
 
 def _chooses(meetings: Meetings, node: Node) -> bool:

@@ -21,7 +21,7 @@ def narrowed(mask: Mask, level: Level) -> Level:
     return level if mask is None else max(mask, level)
 
 
-def _arms(node: Node) -> list[Node]:
+def arms(node: Node) -> list[Node]:
     """The operands that run only for some values of the first."""
     if isinstance(node, tree.Conditional) or (
         isinstance(node, tree.Binary) and node.operator in ("&&", "||")
@@ -55,7 +55,7 @@ class Lowering:
         """Whether an exchange in `node` is under an operator that work-items do not take together."""
         if node not in self._meetings or isinstance(node, tree.StatementExpression):
             return False
-        if any(arm in self._meetings for arm in _arms(node)) and self._meetings.diverges(node.children()[0]):
+        if any(arm in self._meetings for arm in arms(node)) and self._meetings.diverges(node.children()[0]):
             return True
         return any(map(self.splits, node.children()))
 
@@ -88,15 +88,15 @@ class Lowering:
             return [copy(node)]
         if isinstance(node, tree.Call) and meetings.is_exchange(node):
             return self._exchange(node, mask)
-        is_ordered = any(arm in meetings for arm in _arms(node)) or getattr(node, "operator", "") == ","
-        if not is_ordered and not _arms(node) and self._speculation.is_harmless_operator(node):
+        is_ordered = any(arm in meetings for arm in arms(node)) or getattr(node, "operator", "") == ","
+        if not is_ordered and not arms(node) and self._speculation.is_harmless_operator(node):
             operands = node.arguments if isinstance(node, tree.Call) else node.children()
             return splice(node, {operand: self.value(operand, mask) for operand in operands})
         rest = self._rest(node, mask)
         is_plain = mask is None or (
             is_ordered
-            and all(arm in meetings or self._speculation.use(arm) for arm in _arms(node))
-            and bool(_arms(node))
+            and all(arm in meetings or self._speculation.use(arm) for arm in arms(node))
+            and bool(arms(node))
         )
         return rest if is_plain else self._when(None, rest)
 
@@ -135,7 +135,7 @@ class Lowering:
         parts = [part for part in walk(assignment.value) if part in self._meetings]
         operators = (part for part in parts if not self._meetings.is_exchange(part))
         is_harmless = all(
-            self._speculation.is_harmless_operator(part) and not _arms(part) for part in operators
+            self._speculation.is_harmless_operator(part) and not arms(part) for part in operators
         )
         has_commas = any(as_argument(side, []) for side in assignment.children())
         return is_harmless and not has_commas and assignment.target not in self._meetings
@@ -184,7 +184,7 @@ class Lowering:
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
             return self._rest(node.right, mask)
-        if any(arm in meetings for arm in _arms(node)):
+        if any(arm in meetings for arm in arms(node)):
             return self._choose(node, mask)
         return splice(node, {child: self._rest(child, mask) for child in node.children()})
 
@@ -195,7 +195,7 @@ class Lowering:
         parts: dict[Node, Pieces] = {condition: [test]}
         saved = self._name()
         self.steps.append([f"const bool {saved} = clport_live;"])
-        for arm in _arms(node):
+        for arm in arms(node):
             if arm in self._meetings:
                 wanted = (
                     arm is node.then

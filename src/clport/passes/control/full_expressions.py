@@ -18,12 +18,12 @@ from clport.syntax.tree import Node, options
 
 
 class FullExpressions:
-    def __init__(self, flow: Flow, block: Callable[[tree.Block, Mask, bool], None]) -> None:
+    def __init__(self, flow: Flow, idle: IdleLanes, block: Callable[[tree.Block, Mask, bool], None]) -> None:
         """`block` converts the body of a statement expression."""
         self._flow = flow
         self._meetings = flow.meetings
         self._symbols = flow.meetings.body.symbols
-        self._idle = IdleLanes(flow.meetings, flow.speculation)
+        self._idle = idle
         self._block = block
 
     def _lowering(self) -> Lowering:

@@ -49,6 +49,8 @@ def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
     if mask is not None:
         flow.speculation.region = -1
     end = max((index + 1 for index, item in enumerate(block.items) if flow.is_structural(item)), default=0)
+    while 0 < end < len(block.items) and _continues_macro(block.items[end], flow):
+        end += 1
     head, tail = block.items[:end], block.items[end:] if end else []
     with contextlib.closing(Statements(flow)) as statements:
         mask = statements.sequence(head, mask, False, is_scope=False)
@@ -64,6 +66,11 @@ def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
         meetings.insert(after(block.first), Layout.LINE, line, aligned_with=block.items[0].first)
     edits[:] = edits[count:] + edits[:count]
     _initialize(flow)
+
+
+def _continues_macro(item: Node, flow: Flow) -> bool:
+    """Leaving before such a statement would mean expanding its macro."""
+    return before(item).is_inside_macro and item not in flow.escapes
 
 
 def _insert_between(meetings: Meetings, last: Node, tail: list[Node], text: str) -> None:

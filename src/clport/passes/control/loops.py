@@ -86,7 +86,7 @@ class Loops:
         """Keeps the loop turning while any work-item is in it, or waits for a label inside."""
         labels = self._flow.gotos.entering(loop) if self._flow.gotos else []
         waiting = "".join(f" | CLPORT_ANY(clport_to_{name})" for name in labels)
-        if loop.keyword.text == "do" and loop.condition and not labels and _is_zero(loop.condition):
+        if loop.runs_once and loop.condition and not labels:
             self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
         elif loop.condition:
             test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))
@@ -115,9 +115,3 @@ class Loops:
             speculation.ranges[counter.variable] = values
         self._nested(loop.body, mask, True)
         return True
-
-
-def _is_zero(condition: tree.Node) -> bool:
-    """As in `do { ... } while (0)`, which needs no vote."""
-    is_word = isinstance(condition, tree.Literal | tree.Name) and not condition.first.alias
-    return is_word and condition.first.text in ("0", "false")

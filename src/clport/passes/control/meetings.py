@@ -9,7 +9,7 @@ from clport.analysis.model import Body
 from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
 from clport.edits.expansions import Expansions
-from clport.edits.model import ConfigurationError, Copy, Cut, Edit, Piece, after, before
+from clport.edits.model import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
 from clport.syntax import tree
 from clport.syntax.branches import Branches
 from clport.syntax.language import BARRIERS
@@ -35,6 +35,8 @@ class Setting:
     uniformity: Uniformity
     tolerated: Level
     """The most that control flow may vary around an exchange, for the lowering."""
+    is_for_pocl: bool
+    """Whether PoCL is among the devices that the port is meant for."""
     meeting: set[Routine]
     """The functions that reach an exchange."""
     wrapped: dict[Node, str]
@@ -46,6 +48,8 @@ class Setting:
 @dataclass
 class Outcome:
     edits: list[Edit] = field(default_factory=list)
+    marks: list[tuple[Mark, ...]] = field(default_factory=list)
+    """Guards in the arguments of macros that stay unexpanded."""
     predicated: dict[Routine, Level] = field(default_factory=dict)
     """Callees that idle work-items enter too, with how finely they can be idle."""
     unwrapped: set[Node] = field(default_factory=set)
@@ -105,6 +109,12 @@ class Meetings:
             return node in self._distrusted
         self.divergent.add(node)
         return True
+
+    def are_adjacent(self, last: Node, following: Node) -> bool:
+        """Whether one guard can cover both: in a template, no `#if` may come between."""
+        start, end = after(last).offset, before(following).offset
+        file_at = self.setting.sources.file_at
+        return file_at(start) is file_at(end) and not self.setting.branches.between(start, end)
 
     def insert(self, at: Cut, *pieces: Piece, aligned_with: Token | None = None) -> None:
         self.outcome.edits.append(Edit(at, None, pieces, aligned_with))

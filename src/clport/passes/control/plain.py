@@ -32,12 +32,6 @@ class PlainStatements:
         self._convert = convert
         self._labels: dict[tuple[int, int], str] = {}
 
-    def continues_run(self, last: Node, following: Node) -> bool:
-        """Whether one guard can cover both: in a template, no `#if` may come between."""
-        start, end = after(last).offset, before(following).offset
-        file_at = self._meetings.setting.sources.file_at
-        return file_at(start) is file_at(end) and not self._meetings.setting.branches.between(start, end)
-
     def emit(self, run: list[Node], jumps: list[tree.Jump], is_guarded: bool) -> None:
         """`jumps` are those of the last statement that must become flags."""
         meetings = self._meetings

@@ -30,7 +30,7 @@ class Speculation:
         """As `allows`, for a node that idle work-items will then evaluate."""
         allowed = self.allows(node)
         if allowed:
-            self.read.update(self._variables(node))
+            self.read.update(self.variables(node))
         return allowed
 
     def allows(self, node: Node) -> bool:
@@ -59,9 +59,7 @@ class Speculation:
                     and divisor.first.kind == NUMBER
                     and "." in divisor.first.text
                 )
-                return is_real or (
-                    (self._symbols.constant(divisor) or 0) > 0 and not self._variables(divisor)
-                )
+                return is_real or ((self._symbols.constant(divisor) or 0) > 0 and not self.variables(divisor))
             case tree.Member():
                 return not node.through_pointer
             case tree.Call():
@@ -105,7 +103,7 @@ class Speculation:
         index = unwrapped(subscript.index)
         if (variable := self._symbols.variables.get(index)) in self.ranges and variable:
             values = self.ranges[variable]
-        elif (value := self._symbols.constant(index)) is not None and not self._variables(index):
+        elif (value := self._symbols.constant(index)) is not None and not self.variables(index):
             values = range(value, value + 1)
         else:
             return False
@@ -125,19 +123,19 @@ class Speculation:
     def _operands(self, node: Node) -> list[Node]:
         return node.arguments if isinstance(node, tree.Call) else node.children()
 
-    def _variables(self, node: Node) -> list[Variable]:
+    def variables(self, node: Node) -> list[Variable]:
         return [variable for part in walk(node) if (variable := self._symbols.variables.get(part))]
 
     def is_steady(self, node: Node) -> bool:
         """Whether idle work-items get the live ones' value, so that a real branch can depend on it."""
         setting = self._meetings.setting
-        if not self.allows(node) or not all(map(self._is_current, self._variables(node))):
+        if not self.allows(node) or not all(map(self._is_current, self.variables(node))):
             return False
         return not setting.uniformity.exceeds(node, setting.tolerated) and self.use(node)
 
     def is_current(self, node: Node) -> bool:
         """Whether an idle work-item has kept up with every variable in `node`."""
-        return self.allows(node) and all(map(self._is_current, self._variables(node)))
+        return self.allows(node) and all(map(self._is_current, self.variables(node)))
 
     def _is_current(self, variable: Variable) -> bool:
         if variable in self.shared:
@@ -150,12 +148,12 @@ class Speculation:
         return (
             self.allows(node)
             and self.is_constant(node)
-            and self.ranges.keys().isdisjoint(self._variables(node))
+            and self.ranges.keys().isdisjoint(self.variables(node))
         )
 
     def is_constant(self, node: Node) -> bool:
         """Whether the value is fixed when the kernel is built, or is a counter between such values."""
-        variables = self._variables(node)
+        variables = self.variables(node)
         fixed = (
             v in self.ranges or (v.definition and self._symbols.constant(v.definition) is not None)
             for v in variables

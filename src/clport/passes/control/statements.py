@@ -13,10 +13,13 @@ from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.flow import Flow
 from clport.passes.control.full_expressions import FullExpressions
 from clport.passes.control.gotos import Repeat
+from clport.passes.control.idle_lanes import IdleLanes
+from clport.passes.control.lifting import Lifting
 from clport.passes.control.loops import Loops
 from clport.passes.control.meetings import UnsupportedFlowError
 from clport.passes.control.pieces import Pieces
 from clport.passes.control.plain import PlainStatements
+from clport.passes.control.rehearsal import Rehearsals
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -27,7 +30,10 @@ class Statements:
         self._meetings = flow.meetings
         self._body = flow.meetings.body
         self._plain = PlainStatements(flow.meetings, flow.converted_jump)
-        self._expressions = FullExpressions(flow, self._statement_expression)
+        idle = IdleLanes(flow.meetings, flow.speculation)
+        self._rehearsals = Rehearsals(flow, idle)
+        self._lifting = Lifting(flow, idle)
+        self._expressions = FullExpressions(flow, idle, self._statement_expression)
         self._branches = Branches(flow, self._expressions, self._nested)
         self._loops = Loops(flow, self._expressions, self._nested)
         self._repeats = flow.gotos.repeats() if flow.gotos else []
@@ -52,14 +58,21 @@ class Statements:
         last_meeting = max((i for i, item in enumerate(items) if self._flow.is_structural(item)), default=-1)
         run: list[Node] = []
         repeating: list[tuple[Repeat, Edit]] = []
+        rehearsed = 0
         for index, item in enumerate(items):
+            if index < rehearsed:
+                continue
+            if mask is not None and (rehearsal := self._rehearsals.plan(items, index, mask)):
+                self._flush(run, mask)
+                rehearsed = index + self._rehearsals.apply(rehearsal)
+                continue
             if self._flow.gotos and item is self._flow.gotos.first_item:
                 self._flush(run, mask)
                 mask = self._flow.enter(item, mask, Level.LANE)
             follows = later or index < last_meeting
             # A declaration can go inside a guard only if the guard lasts to the end of its scope.
             declares = bool(_declarations(item)) and not (is_scope and self._is_one_run(items[index:]))
-            is_parted = bool(run) and not self._plain.continues_run(run[-1], item)
+            is_parted = bool(run) and not self._meetings.are_adjacent(run[-1], item)
             if self._flow.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
             repeating += [self._open_repeat(repeat) for repeat in self._repeats if repeat.first is item]
@@ -84,7 +97,7 @@ class Statements:
         jumps_early = any(item in self._flow.escapes for item in items[:-1])
         if jumps_early or any(map(self._flow.is_structural, items)):
             return False
-        return all(map(self._plain.continues_run, items, items[1:]))
+        return all(map(self._meetings.are_adjacent, items, items[1:]))
 
     def _flush(self, run: list[Node], mask: Mask) -> None:
         if run and mask is not None:
@@ -124,6 +137,8 @@ class Statements:
         return is_exchange and not has_prefix and last.pieces[0] != "if (clport_live) "
 
     def _statement(self, node: Node, mask: Mask, later: bool) -> Mask:
+        if mask is not None and node in self._meetings and self._lifting.lift(node, mask):
+            return mask
         match node:
             case tree.Block():
                 return self.sequence(node.items, mask, later)

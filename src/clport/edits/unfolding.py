@@ -1,0 +1,79 @@
+"""Replaces uses of a macro by its body, and leaves the macros in that body as they are written.
+
+Expanding a use in full fails where an inner macro differs among builds. Unfolding changes no token
+that a compiler sees, so the port simply starts again from the new text.
+"""
+
+import re
+
+from clport.analysis.unit import Unit
+from clport.edits.expansions import Expansions, indentation
+from clport.syntax.macros import SPECIAL_MACROS, Macro
+from clport.syntax.source import NEWLINE
+from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
+
+
+class UnfoldedError(Exception):
+    """The port has to start again from `text`, whose lines come from `lines`."""
+
+    def __init__(self, text: str, lines: list[int]) -> None:
+        super().__init__()
+        self.text = text
+        self.lines = lines
+
+
+def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
+    """Raises `UnfoldedError` if unfolding the macro that is used at `offset` is safe and may help."""
+    main = unit.sources.main
+    names = {use.name for use in expansions.uses.get(offset, ())}
+    wanted = (uses for start, uses in expansions.uses.items() if start <= main.end and uses[0].name in names)
+    bodies = {uses[0]: body for uses in wanted if (body := _body(unit, expansions, uses))}
+    if not any(use.start == offset for use in bodies):
+        return
+    text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
+    for use in sorted(bodies, key=lambda use: use.start, reverse=True):
+        text = text[: use.start - main.base] + bodies[use] + text[use.end - main.base :]
+        first, last = main.line_index(use.start), main.line_index(use.end)
+        lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(bodies[use]))
+    raise UnfoldedError(text, lines)
+
+
+def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | None:
+    use = uses[0]
+    macros = {macro for each in uses for macro in map(expansions.macro_at, each.macros) if macro}
+    own = [macro for macro in macros if macro.name == use.name]
+    if len(own) != 1 or len({frozenset(each.macros) for each in uses}) == 1 or own[0].variadic:
+        return None
+    macro, written = own[0], tokenize(unit.sources.text(use.start, use.end), use.start)
+    if any(each.has_operators for each in macros - {macro}) or any(t.inert for e in uses for t in e.tokens):
+        return None
+    # A macro among the arguments would no longer be expanded before the inner ones see it.
+    words = [token.text for token in written[1:] if token.kind == NAME or token.text == "#"]
+    if any(word.isupper() or word == "#" or unit.program.definitions.owns(word) for word in words):
+        return None
+    arguments = split_arguments(written[2:-1]) if macro.parameters else []
+    is_whole = len(written) == 1 if macro.parameters is None else len(arguments) == len(macro.parameters)
+    if not is_whole or not macro.body or not macro.words.isdisjoint(("#", *SPECIAL_MACROS)):
+        return None
+    values = [unit.sources.text(each[0].start, each[-1].end) if each else "" for each in arguments]
+    return _substituted(unit, macro, values, indentation(unit.sources, use.start))
+
+
+def _substituted(unit: Unit, macro: Macro, values: list[str], margin: str) -> str:
+    newline, parameters = unit.sources.main.newline, macro.parameters or {}
+
+    def gap(previous: Token, token: Token) -> str:
+        if "##" in (previous.text, token.text):
+            return ""
+        written = unit.sources.text(previous.end, token.start)
+        could_join = previous.text in parameters or token.text in parameters
+        is_tight = previous.text in "([.]" or token.text in ")],;.[("
+        return re.sub(rf"[ \t]*{SPLICE}", newline + margin, written) or " " * (could_join and not is_tight)
+
+    body = macro.body
+    spelled = [
+        values[parameters[t.text]] if t.text in parameters else t.text * (t.text != "##") for t in body
+    ]
+    return "".join(
+        before + text for before, text in zip(["", *map(gap, body, body[1:])], spelled, strict=True)
+    )

@@ -1,0 +1,143 @@
+"""Lifts shuffles out of a macro's arguments, so that one guard can cover the macro unexpanded.
+
+`STORE(out, shuffle(x, i));` becomes a `CLPORT_LET` of the shuffle and a guarded `STORE`. A shuffle of
+variables that the statement leaves alone gives the same wherever in the statement it stands.
+"""
+
+from __future__ import annotations
+
+from clport.analysis.uniformity import Level
+from clport.edits.model import Copy, Layout, Piece, after, before
+from clport.passes.control.flow import Flow
+from clport.passes.control.idle_lanes import IdleLanes
+from clport.passes.control.rehearsal import EffectReader, Effects
+from clport.syntax import tree
+from clport.syntax.tokens import Invocation, Token, closing, tokenize
+from clport.syntax.tree import Node, options, walk
+
+Span = tuple[int, int]
+"""The first and the last of a macro use's tokens, as written."""
+
+
+class Lifting:
+    def __init__(self, flow: Flow, idle: IdleLanes) -> None:
+        self._flow = flow
+        self._idle = idle
+        self._meetings = flow.meetings
+        self._body = flow.meetings.body
+
+    def lift(self, statement: Node, mask: Level) -> bool:
+        """Returns whether it could, for a statement that is one macro use in every build."""
+        use = statement.first.invocation
+        if not use or not self._is_plain(statement) or not all(_is_one_use(e) for e in options(statement)):
+            return False
+        written = tokenize(self._meetings.setting.sources.text(use.start, use.end), use.start)
+        calls = [node for node in walk(statement) if self._meetings.is_exchange(node)]
+        spans = {self._span(call, written) for call in calls}
+        if None in spans or not calls or any(token.text == "#" for token in written):
+            return False
+        reader = EffectReader(self._flow, self._idle, mask)
+        lifted = sorted(filter(None, spans))
+        lifted = [a for a in lifted if not any(b[0] < a[0] and a[1] <= b[1] for b in lifted)]
+        for span in lifted:
+            for option in options(statement):
+                copies = [node for node in walk(option) if self._is_copy(node, span, written)]
+                if not copies or not all(map(reader.value, copies)):
+                    return False
+        if not set(calls) <= set(reader.effects.exchanges) or not self._is_pure(reader.effects, statement):
+            return False
+        self._rewrite(statement, [(written[first], written[last]) for first, last in lifted])
+        reader.admit(reader.effects)
+        return True
+
+    def _is_plain(self, statement: Node) -> bool:
+        """Nothing else in it needs an edit."""
+        setting = self._meetings.setting
+        if self._flow.gotos or self._flow.speculation.is_off or statement in self._flow.escapes:
+            return False
+        return not any(
+            node in setting.wrapped
+            or node in setting.synced
+            or self._meetings.is_barrier(node)
+            or isinstance(node, tree.Label)
+            or (node in self._body.calls and self._body.calls[node].routines)
+            for node in walk(statement)
+        )
+
+    def _span(self, call: Node, written: list[Token]) -> Span | None:
+        """Where the arguments spell `call`, or the one use of the macro whose body does."""
+        index = {token.start: at for at, token in enumerate(written)}
+        if call.first.start in index and call.last.start in index and not call.first.stem:
+            first = index[call.first.start]
+            is_whole = (
+                written[first + 1].text == "(" and closing(written, first + 1) == index[call.last.start]
+            )
+            return (first, index[call.last.start]) if is_whole else None
+        expansions = self._meetings.setting.expansions
+        macro = expansions.macro_at(call.last.start)
+        uses = [at for at, token in enumerate(written) if at and macro and token.text == macro.name]
+        if not macro or len(uses) != 1 or written[uses[0] + 1].text != "(":
+            return None
+        around: list[Invocation] = expansions.uses[written[0].start]
+        others = (expansions.macro_at(at) for use in around for at in use.macros)
+        is_sole = not any(other and macro.name in other.words for other in others)
+        return (uses[0], closing(written, uses[0] + 1)) if is_sole else None
+
+    def _is_copy(self, node: Node, span: Span, written: list[Token]) -> bool:
+        """Whether `node` is all that the written tokens expand to, and binds as tightly as a name."""
+        if not isinstance(node, tree.Call | tree.Parenthesized):
+            return False
+        first, last = (written[at] for at in span)
+        if node.last.start == last.start:
+            return isinstance(node, tree.Call)
+        macro = self._meetings.setting.expansions.macro_at(node.last.start)
+        if not macro or macro.name != first.text:
+            return False
+        return (
+            node.last.start == macro.body[-1].start
+            and (node.first.alias or node.first.text) == macro.body[0].text
+        )
+
+    def _is_pure(self, effects: Effects, statement: Node) -> bool:
+        """Only shuffles, of variables that hold one value all through `statement`."""
+        if effects.written or effects.loads or not all(map(self._idle.operands, effects.exchanges)):
+            return False
+        inside = set(walk(statement))
+        stores = [node for node in inside if isinstance(node, tree.Assignment | tree.Unary | tree.Call)]
+        return not any(
+            not inside.isdisjoint([*each.declarators, *(write for _, write in each.writes)])
+            or (each.escapes and any(map(self._may_store_privately, stores)))
+            for each in effects.read
+        )
+
+    def _may_store_privately(self, node: Node) -> bool:
+        """Whether `node` could write through a pointer to private memory."""
+        symbols = self._body.symbols
+        if isinstance(node, tree.Call):
+            places = [] if self._flow.speculation.is_harmless_operator(node) else node.arguments
+            places = [] if self._meetings.is_exchange(node) else places
+        else:
+            is_store = isinstance(node, tree.Assignment) or getattr(node, "operator", "") in ("++", "--")
+            places = node.children()[:1] if is_store else []
+        variables = (symbols.variables.get(part) for place in places for part in walk(place))
+        return any(v and v.type.space == "private" and (v.type.is_pointer or v.escapes) for v in variables)
+
+    def _rewrite(self, statement: Node, spans: list[tuple[Token, Token]]) -> None:
+        lets: list[Piece] = []
+        rest: list[Piece] = []
+        done = before(statement)
+        for number, (first, last) in enumerate(spans, 1):
+            lets += f"CLPORT_LET(clport_{number}, ", Copy(before(first), after(last)), ");", Layout.LINE
+            rest += Copy(done, before(first)), f"clport_{number}"
+            done = after(last)
+        pieces = [*lets, "if (clport_live) ", *rest, Copy(done, after(statement))]
+        braced = ["{", Layout.INDENT, Layout.LINE, *pieces, Layout.DEDENT, Layout.LINE, "}"]
+        self._meetings.replace(before(statement), after(statement), *braced)
+
+
+def _is_one_use(statement: Node) -> bool:
+    use, last = statement.first.invocation, statement.last
+    if not use or use.is_guessed or before(statement).is_inside_macro or after(statement).is_inside_macro:
+        return False
+    is_whole = last.invocation is use or (last.text == ";" and not last.invocation)
+    return is_whole and not isinstance(statement, tree.Declaration | tree.Jump)

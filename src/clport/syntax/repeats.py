@@ -1,0 +1,123 @@
+"""Reads `LOOP(N, i, { ... })` as a loop, where the host's `N` picks a macro that repeats the block.
+
+No one expansion stands for every `N`, but a `for` does. The block stays the file's own text, with its
+directives. What comes before and after it become two stand-ins, which a port writes out together or
+not at all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from clport.syntax.macros import Expander
+from clport.syntax.source import SourceError
+from clport.syntax.tokens import NAME, Invocation, Token, split_arguments, tokenize
+
+_BLOCK = "clport_block"
+_ROUND = "clport_round"
+
+
+class Repeat(NamedTuple):
+    head: Invocation
+    tail: Invocation
+    length: int
+    """How many written tokens the head stands for."""
+    closer: Token
+
+
+def read_repeat(
+    written: Iterator[Token],
+    expander: Expander,
+    is_open: Callable[[str], bool],
+    numbers_after: Callable[[str], list[int]],
+) -> Repeat | None:
+    """`written` is the file's code in all branches, from the name of a macro that starts a statement."""
+    parts = _parts(written)
+    if parts is None:
+        return None
+    call, block, closer = parts
+    counts = [each[0] for each in split_arguments(call[2:-1]) if len(each) == 1 and is_open(each[0].text)]
+    if not counts or _may_jump(block, expander):
+        return None
+
+    def expanded(count: Token, value: str) -> list[Token]:
+        tokens = [_like(count, value)[0] if token is count else token for token in call]
+        return _statements(expander.expand_directive([*tokens, *_like(closer, f"{_BLOCK})")]))
+
+    for count in counts:
+        try:
+            stem = next((token.stem for token in expanded(count, count.text)[:1]), "")
+            numbers = numbers_after(stem) if stem else []
+            once = expanded(count, "1") if 1 in numbers else []
+            if once and all(_texts(expanded(count, str(n))) == _texts(once) * n for n in numbers):
+                return _as_loop(call, closer, count, once)
+        except SourceError:
+            return None
+    return None
+
+
+def _parts(written: Iterator[Token]) -> tuple[list[Token], list[Token], Token] | None:
+    """Of `NAME(..., {...})`: what comes before the block, the block, and the last parenthesis."""
+    tokens: list[Token] = []
+    depth = start = 0
+    for token in written:
+        if token.text == "{" and depth == 1 and not start and tokens[-1].text == ",":
+            start = len(tokens)
+        depth += (token.text in ("(", "{")) - (token.text in (")", "}"))
+        tokens.append(token)
+        if start and depth == 1:
+            closer = next(written, token)
+            return (tokens[:start], tokens[start:], closer) if closer.text == ")" else None
+        if len(tokens) > 1 and depth < 1:
+            break
+    return None
+
+
+def _may_jump(block: Iterable[Token], expander: Expander) -> bool:
+    """In a real loop, `break` and `continue` would mean something else."""
+    words = {token.text for token in block}
+    fresh = set(words)
+    while fresh:
+        fresh = {
+            word for name in fresh if name in expander.macros for word in expander.macros[name].words
+        } - words
+        words |= fresh
+    return not words.isdisjoint(("break", "continue"))
+
+
+def _statements(tokens: list[Token]) -> list[Token]:
+    """Without the empty ones."""
+    pairs = zip([";", *_texts(tokens)], tokens, strict=False)
+    return [token for previous, token in pairs if (previous, token.text) != (";", ";")]
+
+
+def _as_loop(call: list[Token], closer: Token, count: Token, once: list[Token]) -> Repeat | None:
+    """Each round must be the block, in any number of parentheses, and then other statements."""
+    texts = _texts(once)
+    depth = texts.index(_BLOCK) if texts.count(_BLOCK) == 1 else -1
+    opening = ["("] * depth + [_BLOCK] + [")"] * depth + [";"]
+    rest = once[len(opening) :]
+    if depth < 0 or texts[: len(opening)] != opening or texts[-1] != ";":
+        return None
+    if any(token.kind == NAME and token.text in ("break", "continue") for token in rest):
+        return None
+    head, tail = Invocation(call[0]), Invocation(closer)
+    head.end, tail.name = call[-1].end, head.name
+    head.stands_in = tail.stands_in = (head, tail)
+    head.adopt(_like(call[0], f"for (int {_ROUND} = 0; {_ROUND} < ({count.text}); ++{_ROUND}) {{"))
+    tail.adopt([*rest, *_like(closer, " }")])
+    return Repeat(head, tail, len(call), closer)
+
+
+def _like(model: Token, text: str) -> list[Token]:
+    """New tokens that count as spelled where `model` is."""
+    tokens = tokenize(text)
+    for token in tokens:
+        token.spaced = token.start > 0 and text[token.start - 1] == " "
+        token.start = token.end = model.start
+    return tokens
+
+
+def _texts(tokens: list[Token]) -> list[str]:
+    return [token.text for token in tokens]
