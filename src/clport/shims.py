@@ -25,6 +25,7 @@ _PARTS = {
     "first_live_lane": ("first_lane", "fold"),
     "control": ("exchange",),
     "inlined": (),
+    "aligned": (),
     "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
@@ -45,6 +46,7 @@ _MACROS = {
     r"CLPORT_FIRST_LANE": "first_lane",
     r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
     r"CLPORT_INLINED": "inlined",
+    r"CLPORT_ALIGNED": "aligned",
     r"CLPORT_SCOPED": "scoped",
     r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
     r"CLPORT_(LET|ASSIGN|WHEN|ANY|ZERO|INDEX|DO)": "control",

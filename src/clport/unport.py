@@ -28,11 +28,12 @@ _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _SYNCS = ("SYNC", "GLOBAL_SYNC")
-_WORDS = {**dict.fromkeys(("PARAM", "ARG", "NEW_PARAM", "SOLE_ARG", *_SYNCS), ""), "SOLE_PARAM": "void"}
+_PREFIXES = ("PARAM", "ARG", "ALIGNED")
+_WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", *_SYNCS), ""), "SOLE_PARAM": "void"}
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
 _WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SCOPED", *_SYNC_WRAPPERS)
 _CALLS = ("SUB_GROUPS", "EXCHANGES", "RAGGED", "WITHIN_WARP", "LOCAL_SIZE")
-_SPACE_AFTER = {"PARAM": " ?", "ARG": " ?", **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
+_SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
 
 
 class OneWayError(Exception):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from clport.edits.model import Edits
-from clport.passes import assumptions, convergence, entry, helpers, line_numbers, pragmas, scopes
+from clport.passes import alignment, assumptions, convergence, entry, helpers, line_numbers, pragmas, scopes
 from clport.passes.job import Job
 
 PASSES: tuple[Callable[[Job], Edits], ...] = (
@@ -11,6 +11,7 @@ PASSES: tuple[Callable[[Job], Edits], ...] = (
     entry.run,  # needs to know that
     helpers.run,
     scopes.run,
+    alignment.run,
     pragmas.run,
     line_numbers.run,
     assumptions.run,  # last, when the analysis knows all that it relied on
