@@ -1,0 +1,56 @@
+"""What is known of one device. `None` is a fact that nobody has stated, and is never guessed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+DIVERGENT_SUB_GROUPS = "sub-groups-under-divergence"
+"""The fault of a driver whose sub-groups are right only where the whole work-group takes one path."""
+
+
+@dataclass(frozen=True)
+class Images:
+    """Limits, in pixels."""
+
+    is_supported: bool | None = None
+    max_2d: tuple[int, int] | None = None
+    max_buffer: int | None = None
+    pitch_alignment: int | None = None
+    """Of the rows of a 2D image that is made from a buffer."""
+    base_alignment: int | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    vendor: str | None = None
+    platform: str | None = None
+    driver: str | None = None
+    language: tuple[int, int] | None = None
+    """The latest version of OpenCL C that it compiles."""
+    is_embedded: bool | None = None
+    extensions: frozenset[str] | None = None
+    features: frozenset[str] | None = None
+    """Of OpenCL C 3.0, such as `__opencl_c_subgroups`."""
+    sub_group_widths: tuple[int, ...] | None = None
+    """The native widths that its compiler chooses among. NVIDIA's is its warp."""
+    max_work_group_size: int | None = None
+    max_work_item_sizes: tuple[int, ...] | None = None
+    local_memory: int | None = None
+    """In bytes."""
+    has_dedicated_local_memory: bool | None = None
+    images: Images = field(default_factory=Images)
+    missing: frozenset[str] = frozenset()
+    """Built-ins that it claims, and that do not build."""
+    wrong: frozenset[str] = frozenset()
+    """Built-ins that give wrong results, crash or hang."""
+    faults: frozenset[str] = frozenset()
+    """Faults of the driver that no one built-in has."""
+
+    def has(self, name: str) -> bool | None:
+        """Whether it lists an extension or a feature."""
+        listed = self.features if name.startswith("__opencl_c_") else self.extensions
+        return None if listed is None else name in listed
+
+    def trusts(self, builtin: str) -> bool:
+        return builtin not in self.missing and builtin not in self.wrong
