@@ -81,3 +81,16 @@ def test_a_helper_is_as_varied_as_its_arguments_and_returns():
 
 def test_a_global_in_parentheses_is_not_a_cast():
     assert level("probe((bias)(lane));", "int bias(int x) { return 3; }") is GROUP
+
+
+@pytest.mark.parametrize(("value", "expected"), [("n + 1", GROUP), ("sg", SUB_GROUP), ("in[lane]", LANE)])
+def test_a_part_of_what_a_varying_variable_takes_has_its_own_level(value, expected):
+    study = study_of(kernel(f"int x = lane; x += abs({value}); v = intel_sub_group_shuffle(v, 0);"))
+    [call] = [call for each in study.bodies.values() for call in each.calls if call.first.text == "abs"]
+    assert study.uniformity.level(call.arguments[0]) is expected
+
+
+@pytest.mark.parametrize("value", ["y = lane", "lane && y++", "({ if (lane) y = 1; 0; })", "pass_on(lane)"])
+def test_effects_count_in_what_a_varying_variable_takes(value):
+    helper = "int pass_on(int x) { probe(x); return 0; }"
+    assert level(f"int x = lane, y = 0; x = {value}; pass_on(y);", helper) is LANE

@@ -68,7 +68,7 @@ def read_body(
     unit: Unit, types: Types, routine: Routine, function: tree.Function, geometry: Geometry
 ) -> Body:
     body = Body(routine, function, Symbols(function, unit, types), geometry)
-    body.calls = {call: _callee(unit, body, call) for call in body.symbols.calls}
+    body.calls = _callees(unit, body.symbols)
     nodes = body.symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
     for node in nodes:
@@ -81,11 +81,21 @@ def read_body(
     return body
 
 
-def _callee(unit: Unit, body: Body, call: tree.Call) -> Callee:
-    name = unwrapped(call.callee)
-    if not isinstance(name, tree.Name):
-        return Callee("", None, [], True)
-    body.symbols.host_names.discard(name)
+def _callees(unit: Unit, symbols: Symbols) -> dict[Node, Callee]:
+    found: dict[Node, Callee] = {}
+    by_spelling: dict[tuple[str, str], Callee] = {}
+    for call in symbols.calls:
+        name = unwrapped(call.callee)
+        if isinstance(name, tree.Name):
+            symbols.host_names.discard(name)
+            spelling = name.text, name.first.stem
+            found[call] = by_spelling[spelling] = by_spelling.get(spelling) or _callee(unit, name)
+        else:
+            found[call] = Callee("", None, [], True)
+    return found
+
+
+def _callee(unit: Unit, name: tree.Name) -> Callee:
     builtins, routines = unit.builtins_named(name.first), unit.callees_named(name.first)
     builtin = max(builtins, key=lambda row: (row.kind.is_exchange, row.result == "lane"), default=None)
     is_known = bool(builtin or routines) or name.text in unit.global_names or is_standard_function(name.text)

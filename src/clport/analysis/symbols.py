@@ -13,17 +13,7 @@ from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT
 from clport.syntax.tree import Node, unwrapped, walk
 
 _SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
-_OPERATORS = {tree.Binary, tree.Literal, tree.Parenthesized, tree.Member, tree.Assignment, tree.Subscript}
-"""Nearly all nodes are of these, and have nothing to record."""
-_STATEMENTS = (
-    tree.ExpressionStatement,
-    tree.Declaration,
-    tree.If,
-    tree.Switch,
-    tree.Loop,
-    tree.Jump,
-    tree.Label,
-)
+_STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
 
 
 @dataclass(frozen=True)
@@ -125,9 +115,13 @@ class Symbols:
         self.calls: list[tree.Call] = []
         self.statements: list[Node] = []
         """All but blocks, in order."""
+        self.effects: list[Node] = []
+        """Assignments, `++`, `--` and blocks. Only these and calls do more than give a value."""
         self._unit = unit
         self._enumerators: set[str] = set()
-        self._scopes: list[dict[str, Variable]] = [{}]
+        self._visible: dict[str, Variable | None] = {}
+        self._hidden: dict[str, Variable | None] = {}
+        """For each name that the innermost scope declares, what it means outside."""
         self.parameters = [self._declare(each, each.declarators[0], True) for each in function.parameters]
         self._visit(function.body, function)
 
@@ -138,9 +132,10 @@ class Symbols:
         type_ = self.types.of(declaration, declarator)
         if is_parameter and type_.rank:
             type_ = Type(type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members)
-        fresh = Variable(name, type_, [], len(self.position), is_parameter)
-        variable = self._scopes[-1].setdefault(name, fresh)
-        if variable is fresh:
+        variable = self._visible.get(name)
+        if variable is None or name not in self._hidden:
+            self._hidden[name] = variable
+            variable = self._visible[name] = Variable(name, type_, [], len(self.position), is_parameter)
             self.declared.append(variable)
         variable.declarators.append(declarator)
         self.variables[declarator] = variable
@@ -149,12 +144,28 @@ class Symbols:
     def _visit(self, node: Node, parent: Node) -> None:
         self.position[node] = len(self.position)
         self.parent[node] = parent
+        # Nearly all nodes are of these few, which have little to record.
         if type(node) is tree.Name:
-            self._resolve(node)
-        elif type(node) in _OPERATORS:
-            for child in node.children():
-                self._visit(child, node)
-        else:
+            self._resolve(node, parent)
+        elif type(node) is tree.Binary:
+            self._visit(node.left, node)
+            self._visit(node.right, node)
+        elif type(node) is tree.Member:
+            self._visit(node.base, node)
+        elif type(node) is tree.Parenthesized:
+            self._visit(node.inner, node)
+        elif type(node) is tree.Assignment:
+            self.effects.append(node)
+            self._visit(node.target, node)
+            self._visit(node.value, node)
+        elif type(node) is tree.ExpressionStatement:
+            self.statements.append(node)
+            if node.expression:
+                self._visit(node.expression, node)
+        elif type(node) is tree.Subscript:
+            self._visit(node.base, node)
+            self._visit(node.index, node)
+        elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
 
     def _visit_construct(self, node: Node, parent: Node) -> None:
@@ -162,6 +173,8 @@ class Symbols:
             self.statements.append(node)
         if isinstance(node, tree.Call):
             self.calls.append(node)
+        elif isinstance(node, tree.Block) or (isinstance(node, tree.Unary) and node.operator in ("++", "--")):
+            self.effects.append(node)
         elif isinstance(node, tree.Declaration):
             self.types.define(node)
             self._enumerators.update(each.name.text for each in node.specifiers.enumerators if each.name)
@@ -173,45 +186,53 @@ class Symbols:
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
-        opens_scope = isinstance(node, (tree.Block, tree.Loop))
-        if opens_scope:
-            self._scopes.append({})
+        outer = self._hidden
+        if opens_scope := isinstance(node, (tree.Block, tree.Loop)):
+            self._hidden = {}
         for child in node.children():
             self._visit(child, node)
         if opens_scope:
-            self._scopes.pop()
+            self._visible.update(self._hidden)
+            self._hidden = outer
 
-    def _resolve(self, name: tree.Name) -> None:
-        for scope in reversed(self._scopes):
-            if variable := scope.get(name.text):
-                self.variables[name] = variable
+    def _resolve(self, name: tree.Name, parent: Node) -> None:
+        if variable := self._visible.get(name.text):
+            self.variables[name] = variable
+            if type(parent) is not tree.Binary or variable.type.rank:
                 self._note_access(name, variable)
-                return
+            return
         declared = name.text in self._unit.global_names or name.text in self._enumerators
         if not declared and not STANDARD_CONSTANT.fullmatch(name.text):
             self.host_names.add(name)
 
     def _note_access(self, name: tree.Name, variable: Variable) -> None:
-        if type(self.parent[name]) is tree.Binary and not variable.type.rank:
-            return
         node: Node = name
         rank = variable.type.rank
         while True:
             parent = self.parent[node]
-            if isinstance(parent, tree.Subscript) and parent.base is node:
+            if type(parent) is tree.Member and not parent.through_pointer:
+                rank = int(parent.name in self.types.array_members)
+            elif type(parent) is tree.Subscript and parent.base is node:
                 if not rank and variable.type.is_pointer:
                     return
                 rank = max(rank - 1, 0)
-            elif isinstance(parent, tree.Member) and not parent.through_pointer:
-                rank = int(parent.name in self.types.array_members)
-            elif not isinstance(parent, tree.Parenthesized):
+            elif type(parent) is not tree.Parenthesized:
                 break
             node = parent
-        operator = parent.operator if isinstance(parent, tree.Unary) else ""
-        if rank or operator == "&" or isinstance(parent, tree.Assembly):
+        operator = parent.operator if type(parent) is tree.Unary else ""
+        if rank or operator == "&" or type(parent) is tree.Assembly:
             variable.escapes = True
-        elif operator in ("++", "--") or (isinstance(parent, tree.Assignment) and parent.target is node):
+        elif operator in ("++", "--") or (type(parent) is tree.Assignment and parent.target is node):
             variable.writes.append((self.position[name], parent))
+
+    def around(self, nodes: Iterable[Node]) -> set[Node]:
+        """`nodes` and all that holds one of them."""
+        found: set[Node] = set()
+        for node in nodes:
+            while node in self.parent and node not in found:
+                found.add(node)
+                node = self.parent[node]
+        return found
 
     def root(self, place: Node) -> Variable | None:
         """The variable whose own storage holds `place`, if it is not reached through a pointer."""

@@ -4,6 +4,9 @@ Each value is a `Fact` that depends on others, and a level flows along those edg
 rises. The edges ignore the order of statements, which is what makes a merged template safe to analyse.
 "The same" means among the work-items that are running together: a counter declared inside a branch
 that some lanes skip is still uniform, and one declared outside it and changed within is not.
+
+A value that goes into a variable which already differs by lane can raise nothing, so it is read only
+if someone asks about it.
 """
 
 from __future__ import annotations
@@ -21,6 +24,7 @@ from clport.syntax.tree import Node, unwrapped, walk
 
 _ID_FUNCTIONS = ("get_local_id", "get_global_id")
 _LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
+_SEQUENCES = (tree.ExpressionStatement, tree.Declaration, tree.Block, tree.Choice, tree.Label)
 
 
 class Level(IntEnum):
@@ -80,8 +84,9 @@ class Uniformity:
         self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.declared}
         self.results = {routine: Fact() for routine in bodies}
         self._relied_on: set[Fact] = set()
-        for body in bodies.values():
-            _Reader(self, body).read()
+        self._readers = [_Reader(self, body) for body in bodies.values()]
+        for reader in self._readers:
+            reader.read()
 
     def forget_arguments(self, routines: Iterable[Routine]) -> None:
         """For helpers that also have a caller which could not be read."""
@@ -91,13 +96,19 @@ class Uniformity:
 
     def exceeds(self, node: Node, level: Level) -> bool:
         """Whether `node` may vary more than `level` allows. A "no" is noted as relied on."""
-        fact = self.facts.get(node, _UNIFORM)
+        fact = self._fact(node)
         if fact.level <= level:
             self._relied_on.add(fact)
         return fact.level > level
 
     def level(self, node: Node) -> Level:
-        return self.facts.get(node, _UNIFORM).level
+        return self._fact(node).level
+
+    def _fact(self, node: Node) -> Fact:
+        if node not in self.facts:
+            for reader in self._readers:
+                reader.catch_up(node)
+        return self.facts.setdefault(node, _UNIFORM)
 
     def assumed_constants(self) -> set[str]:
         """The host's macros that must be constants for the answers so far to hold."""
@@ -112,7 +123,9 @@ class Uniformity:
 
 class _Reader:
     def __init__(self, uniformity: Uniformity, body: Body) -> None:
-        self._all = uniformity
+        # Holding `uniformity` itself would make a cycle, and leave every tree to the garbage collector.
+        self._facts, self._variables = uniformity.facts, uniformity.variables
+        self._results, self._bodies = uniformity.results, uniformity.bodies
         self._body = body
         self._symbols = body.symbols
         self._sub_group = Level.GROUP if body.geometry.is_one_sub_group else Level.SUB_GROUP
@@ -122,12 +135,23 @@ class _Reader:
         self._depths: dict[Variable, int] = {}
         self._frames: dict[tuple[Node, str], int] = {}
         """The entry of `_control` that a `break` or a `continue` feeds."""
+        helper_calls = (call for call, callee in body.calls.items() if callee.routines)
+        self._has_effect = body.symbols.around([*body.symbols.effects, *helper_calls])
+        self._postponed: set[Node] = set()
 
     def read(self) -> None:
         for variable in self._symbols.declared:
             if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
-                self._all.variables[variable].depend([Fact(Level.LANE)])
+                self._variables[variable].depend([Fact(Level.LANE)])
         self._statement(self._body.function.body)
+
+    def catch_up(self, node: Node) -> None:
+        """Reads the postponed value that holds `node`, if there is one."""
+        while node in self._symbols.parent and node not in self._postponed:
+            node = self._symbols.parent[node]
+        if node in self._postponed:
+            self._postponed.remove(node)
+            self._value(node)
 
     def _under(self, condition: Fact, *nodes: Node | None) -> list[Fact]:
         self._control.append(condition)
@@ -136,12 +160,12 @@ class _Reader:
         return facts
 
     def _statement(self, node: Node) -> Fact:
+        if isinstance(node, _SEQUENCES):
+            fact = self._facts[node] = _join([self._statement(child) for child in node.children()])
+            return fact
         match node:
-            case (
-                tree.Block() | tree.Declaration() | tree.Label() | tree.Choice() | tree.ExpressionStatement()
-            ):
-                fact = self._all.facts[node] = _join([self._statement(child) for child in node.children()])
-                return fact
+            case tree.Assignment():
+                return self._value(node)
             case tree.Declarator():
                 if variable := self._symbols.variables.get(node):
                     self._depths.setdefault(variable, len(self._control))
@@ -177,16 +201,16 @@ class _Reader:
     def _jump(self, jump: tree.Jump) -> None:
         frame = self._frames.get((self._body.targets[jump], jump.keyword.text))
         control = _join([*self._control[0 if frame is None else frame + 1 :], self._gotos])
-        self._all.facts[jump] = control
+        self._facts[jump] = control
         if frame is not None:
             self._control[frame].depend([control])
         elif jump.label:
             self._gotos.depend([control])
         elif jump.value:
-            self._all.results[self._body.routine].depend([control, self._value(jump.value)])
+            self._results[self._body.routine].depend([control, self._value(jump.value)])
 
     def _assign(self, variable: Variable, *values: Fact) -> None:
-        fact = self._all.variables[variable]
+        fact = self._variables[variable]
         if fact.level is not Level.LANE:
             fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
 
@@ -198,23 +222,23 @@ class _Reader:
             fact = self._binary(node)
         else:
             fact = self._evaluate(node)
-        self._all.facts[node] = fact
+        self._facts[node] = fact
         return fact
 
     def _evaluate(self, node: Node) -> Fact:
         match node:  # the commonest first
-            case tree.Literal() | tree.SizeOf():
-                return _UNIFORM
             case tree.Member():
                 return self._value(node.base)
+            case tree.Assignment():
+                return self._store(node.target, node.value)
+            case tree.Literal() | tree.SizeOf():
+                return _UNIFORM
             case tree.Parenthesized():
                 return self._value(node.inner)
             case tree.Call():
                 return self._call(node)
-            case tree.Assignment():
-                return self._store(node.target, self._value(node.value))
             case tree.Unary(operator="++" | "--"):
-                return self._store(node.operand, _UNIFORM)
+                return self._store(node.operand, None)
             case tree.Conditional():
                 condition = self._value(node.condition)
                 return _join([condition, *self._under(condition, node.then, node.otherwise)])
@@ -222,9 +246,7 @@ class _Reader:
                 self._statement(node.body)
                 is_value = node.first.text == "(" and bool(node.body.items)
                 return (
-                    self._all.facts.get(node.body.items[-1], Fact(Level.LANE))
-                    if is_value
-                    else Fact(Level.LANE)
+                    self._facts.get(node.body.items[-1], Fact(Level.LANE)) if is_value else Fact(Level.LANE)
                 )
             case tree.Assembly():
                 return Fact(Level.LANE)
@@ -245,15 +267,19 @@ class _Reader:
 
     def _name(self, name: tree.Name) -> Fact:
         if variable := self._symbols.variables.get(name):
-            return self._all.variables[variable]
+            return self._variables[variable]
         if name not in self._symbols.host_names:
             return _UNIFORM
         parent = self._symbols.parent[name]
         is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
         return Fact(host_name=name.text) if is_number else Fact(Level.LANE)
 
-    def _store(self, place: Node, value: Fact) -> Fact:
-        result = _join([self._value(place), value])
+    def _store(self, place: Node, value: Node | None) -> Fact:
+        result = self._value(place)
+        if value and result.level is Level.LANE and value not in self._has_effect:
+            self._postponed.add(value)
+        elif value:
+            result = _join([result, self._value(value)])
         variable = self._symbols.root(place)
         if variable and variable.is_private:
             self._assign(variable, result)
@@ -286,14 +312,14 @@ class _Reader:
         return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": Level.LANE}[builtin.result])
 
     def _helper(self, routine: Routine, arguments: list[Fact]) -> Fact:
-        body = self._all.bodies.get(routine)
+        body = self._bodies.get(routine)
         if body is None:
             return Fact(Level.LANE)
         parameters = body.symbols.parameters
         lines_up = len(routine.items) == 1 and len(parameters) == len(arguments)
         for index, parameter in enumerate(parameters):
-            self._all.variables[parameter].depend([arguments[index]] if lines_up else arguments)
-        return self._all.results[routine]
+            self._variables[parameter].depend([arguments[index]] if lines_up else arguments)
+        return self._results[routine]
 
     def _drops_the_lane(self, node: tree.Binary) -> bool:
         """`get_local_id(0) / 16` and its like, where sub-groups lie along that dimension."""

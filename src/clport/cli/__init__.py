@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for command in (rewrite, check, scan, explain):
         command.add_parser(commands)
     parsed = parser.parse_args(arguments)
-    gc.set_threshold(200_000, 50, 100)  # tokens and nodes are many, and live until the port is done
+    gc.set_threshold(2_000_000, 50, 100)  # tokens and nodes are many, and live until the port is done
     try:
         status: int = parsed.run(parsed)
         sys.stdout.flush()

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from clport.files import Change
 
+_BYTES = "latin-1"
+"""Makes each byte one character, since difflib takes only text."""
+
 
 def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
     for name, change in zip(names([each.path for each in changes], top), changes, strict=True):
@@ -26,9 +29,10 @@ def names(paths: Sequence[Path], top: Path) -> list[str]:
 def patch(name: str, old: bytes | None, new: bytes) -> bytes:
     """`old` is None for a new file. Bytes are compared, so that no encoding or line end is touched."""
     names = b"/dev/null" if old is None else _label("a", name), _label("b", name)
-    sides = (io.BytesIO(each).readlines() for each in (old or b"", new))
-    lines = difflib.diff_bytes(difflib.unified_diff, next(sides), next(sides), *names)
-    return b"".join(e if e.endswith(b"\n") else e + b"\n\\ No newline at end of file\n" for e in lines)
+    before, after = (io.StringIO(each.decode(_BYTES)).readlines() for each in (old or b"", new))
+    lines = difflib.unified_diff(before, after, names[0].decode(_BYTES), names[1].decode(_BYTES))
+    ended = (each if each[-1] == "\n" else each + "\n\\ No newline at end of file\n" for each in lines)
+    return "".join(ended).encode(_BYTES)
 
 
 def _label(side: str, name: str) -> bytes:

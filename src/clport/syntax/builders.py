@@ -179,20 +179,13 @@ def conditional(c: Children) -> tree.Node:
     return tree.Conditional(c[0].first, c[-1].last, c[0], c[2] if len(c) == 5 else None, c[-1])
 
 
-def binary(c: Children) -> tree.Node:
-    if len(c) == 3:
-        return tree.Binary(c[0].first, c[2].last, c[1].text, c[0], c[2])
-    operands: list[tree.Node] = [c[0]]
-    operators: list[str] = []
-    for index in range(1, len(c) + 1, 2):
-        level = PRECEDENCE[c[index].text] if index < len(c) else 0
-        while operators and PRECEDENCE[operators[-1]] >= level:
-            right, left = operands.pop(), operands[-1]
-            operands[-1] = tree.Binary(left.first, right.last, operators.pop(), left, right)
-        if level:
-            operators.append(c[index].text)
-            operands.append(c[index + 1])
-    return operands[0]
+def binary(c: Children) -> Any:
+    """The operator takes the end of what is on its left, as far back as that binds at least as tightly."""
+    left, operator, right = c[0], c[1].text, c[2]
+    if type(left) is tree.Binary and PRECEDENCE[left.operator] < PRECEDENCE[operator]:
+        left.right, left.last = binary([left.right, c[1], right]), right.last
+        return left
+    return tree.Binary(left.first, right.last, operator, left, right)
 
 
 def cast(c: Children) -> tree.Node:
@@ -236,7 +229,8 @@ def size_of(c: Children) -> tree.Node:
 
 
 def name(c: Children) -> tree.Node:
-    return tree.Name(c[0], final(c[0]), c[0].text)
+    token = c[0]
+    return tree.Name(token, token if type(token) is Token else final(token), token.text)
 
 
 def literal(c: Children) -> tree.Node:

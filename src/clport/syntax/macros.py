@@ -179,6 +179,8 @@ class Expander:
                 out.append(_made_inert(token))
             elif (replacement := self._replace(token, macro, stack, following)) is None:
                 out.append(token)
+            elif replacement and macros.keys().isdisjoint([each.text for each in replacement]):
+                out += replacement  # nothing for a second scan to find
             elif replacement:
                 macro.disabled = True
                 if self._in_condition:

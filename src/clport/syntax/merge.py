@@ -6,7 +6,7 @@ differs among them, becomes a `Choice`: at most one of its options is there in a
 
 from clport.syntax import tree
 from clport.syntax.source import Sources
-from clport.syntax.tree import Choice, Node, options, walk
+from clport.syntax.tree import Choice, Node, options
 
 
 class Merger:
@@ -57,7 +57,7 @@ class Merger:
                 ours.step = self._optional(ours.step, theirs.step)
                 ours.body = self._either(ours.body, theirs.body)
             case _:
-                return _spelling(ours) == _spelling(theirs)
+                return _alike(ours, theirs)
         return True
 
 
@@ -65,17 +65,25 @@ def _loop_shape(loop: tree.Loop) -> tuple[str, bool, bool]:
     return loop.keyword.text, loop.condition is None, loop.step is None
 
 
-def _spelling(root: Node) -> list[object]:
-    spelled: list[object] = []
-    for node in walk(root):
-        spelled += (
-            type(node),
-            node.first.text,
-            node.first.place,
-            node.last.text,
-            getattr(node, "operator", ""),
-        )
-        if isinstance(node, tree.Declarator):
-            for derivation in node.derivations:
-                spelled += _spelling(derivation.length) if derivation.length else [derivation.kind]
-    return spelled
+def _alike(ours: Node, theirs: Node) -> bool:
+    our_nodes, their_nodes = [ours], [theirs]
+    while our_nodes and len(our_nodes) == len(their_nodes):
+        a, b = our_nodes.pop(), their_nodes.pop()
+        if type(a) is not type(b) or a.last.text != b.last.text:
+            return False
+        if a.first is not b.first and (a.first.text, a.first.place) != (b.first.text, b.first.place):
+            return False
+        if getattr(a, "operator", "") != getattr(b, "operator", ""):
+            return False
+        if isinstance(a, tree.Declarator) and isinstance(b, tree.Declarator):
+            if _outline(a) != _outline(b):
+                return False
+            our_nodes += (step.length for step in a.derivations if step.length)
+            their_nodes += (step.length for step in b.derivations if step.length)
+        our_nodes += a.children()
+        their_nodes += b.children()
+    return len(our_nodes) == len(their_nodes)
+
+
+def _outline(declarator: tree.Declarator) -> list[tuple[str, bool]]:
+    return [(step.kind, step.length is None) for step in declarator.derivations]

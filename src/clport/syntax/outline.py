@@ -3,10 +3,10 @@
 Most functions never reach a built-in that needs porting, and only those that do are parsed.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
 
 from clport.syntax.language import QUALIFIERS
 from clport.syntax.source import SourceError
@@ -38,13 +38,8 @@ class Item:
 
     def positions(self, words: Iterable[str]) -> list[int]:
         """The index of each token that is one of `words`, in order."""
-        return sorted(index for word in self.words.intersection(words) for index in self._find(word))
-
-    def _find(self, word: str) -> Iterator[int]:
-        index = -1
-        with suppress(ValueError):
-            while True:
-                yield (index := self.texts.index(word, index + 1))
+        present = self.words.intersection(words)
+        return list(compress(count(), map(present.__contains__, self.texts))) if present else []
 
     @cached_property
     def sub_group_positions(self) -> list[int]:

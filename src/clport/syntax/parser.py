@@ -49,33 +49,36 @@ def parse(tokens: list[Token], typedefs: set[str], values: Container[str] = ()) 
 def run(terminals: Terminals) -> list[Node]:
     actions, _, state, accept = tables.load()
     rules, leads = _rules(), terminals.leads
-    states: list[int] = [state]
+    # The top of the stack is `state` and `value`, so a rule with one child leaves the lists alone.
+    states: list[int] = []
     values: list[Any] = []
+    value: Any = None
     for kind, token in zip([*terminals.kinds, tables.END], [*terminals.tokens, None], strict=True):
         while (action := actions[state].get(kind)) is not None and action < 0:
             name, length, build, splices = rules[~action]
-            if build is None:
-                states.pop()
-            elif length:
-                if length == 1:  # the commonest, and quicker without slices
-                    children = [values.pop()]
-                    states.pop()
-                else:
+            if build is not None:
+                if length == 1:
+                    children = [value]
+                elif length:
+                    values.append(value)
                     children = values[-length:]
-                    del values[-length:], states[-length:]
-                values.append(node := build(_flattened(children) if splices else children))
+                    del values[-length:], states[1 - length :]
+                else:
+                    children = []
+                    states.append(state)
+                    values.append(value)
+                value = build(_flattened(children) if splices else children)
                 if leads and name in ("statement", "declaration"):
-                    node.first = leads.get(node.first, node.first)
-            else:
-                values.append(build([]))
-            states.append(state := _state_after(states[-1], name, kind))
+                    value.first = leads.get(value.first, value.first)
+            state = _state_after(states[-1], name, kind)
         if action is None:
             if state == accept and token is None:
-                return list(values[-1])
+                return list(value)
             what = f"`{token.text}`" if token else "end of file"
             raise ParseError(f"unexpected {what}", (token or terminals.tokens[-1]).shown_at)
-        states.append(state := action)
-        values.append(token)
+        states.append(state)
+        values.append(value)
+        state, value = action, token
     raise AssertionError("the end of input is always accepted or refused")
 
 

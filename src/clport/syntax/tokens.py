@@ -19,7 +19,7 @@ CHARACTER: Final = 5
 PUNCTUATOR: Final = 6
 OTHER: Final = 7
 PRAGMA: Final = 8
-"""Token kinds. All but the last are group numbers in `_TOKEN`."""
+"""Token kinds."""
 
 SPLICE = splices.SPLICE.pattern
 BLOCK_COMMENT = r"/\*[^*]*\*+(?:[^/*][^*]*\*+)*/"
@@ -27,21 +27,21 @@ OPEN_STRING = r""" "[^"\\\r\n]*(?:\\[^\r\n][^"\\\r\n]*)* """.strip()
 OPEN_CHARACTER = OPEN_STRING.replace('"', "'")
 """Literals, less the closing quote."""
 
-# As in clang, a quote that is never closed takes the rest of its line. That also keeps the search linear.
+# As in clang, a quote that is never closed takes the rest of its line, and a comment the rest of the text.
+# That also keeps the search linear.
 _TOKEN = re.compile(
     rf"""([\s\0\ufeff]*(?:(?:{BLOCK_COMMENT}|//[^\r\n]*)[\s\0\ufeff]*)*)
     (?: ((?:[^\W\d]|\$)[\w$]*)
       | (\.?\d(?:[eEpP][+-]|[\w.])*)
       | ({OPEN_STRING}")
       | ({OPEN_CHARACTER}')
-      | ([][(){{}},;?~]|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:|/\*
-         |[-+*/%&|^!=<>]=?|[.:\#])
-      | (["'][^\r\n]*|.)
+      | ([][(){{}},;?~]|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:
+         |[-+*%&|^!=<>]=?|/(?!\*)=?|[.:\#])
+      | (["'][^\r\n]*|/\*.*|.)
       | \Z )""",
     re.VERBOSE | re.DOTALL,
 )
 _DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
-_UNUSUAL = frozenset({*_DIGRAPHS, "/*"})
 
 
 class Invocation:
@@ -135,27 +135,27 @@ def tokenize(text: str, base: int = 0) -> list[Token]:
     except SourceError as error:
         error.offset = base + joined.after_splices(error.offset)
         raise
-    for token in tokens:
-        token.start = base + joined.after_splices(token.start)
-        token.end = base + joined.before_splices(token.end)
+    joined.restore(tokens, base)
     return tokens
 
 
 def _tokenize_joined(text: str, base: int) -> list[Token]:
-    tokens = []
-    end = -1
-    for found in _TOKEN.finditer(text):
-        kind = found.lastindex
-        if kind == 1 or kind is None:
+    tokens: list[Token] = []
+    end = base
+    for gap, name, number, string, character, punctuator, other in _TOKEN.findall(text):
+        start = end + len(gap)
+        if punctuator:
+            kind, spelling = PUNCTUATOR, punctuator
+        elif name:
+            kind, spelling = NAME, name
+        elif other.startswith("/*"):
+            raise SourceError("this comment is never closed", start)
+        elif spelling := number or string or character or other:
+            kind = NUMBER if number else STRING if string else CHARACTER if character else OTHER
+        else:
             break
-        spelling = found[kind]
-        start = base + found.start(kind)
-        spaced, end = start != end, start + len(spelling)
-        if spelling in _UNUSUAL:
-            if spelling == "/*":
-                raise SourceError("this comment is never closed", start)
-            spelling = _DIGRAPHS[spelling]
-        tokens.append(Token(kind, spelling, start, end, spaced))
+        spaced, end = start != end or not tokens, start + len(spelling)
+        tokens.append(Token(kind, _DIGRAPHS.get(spelling, spelling), start, end, spaced))
     return tokens
 
 
