@@ -7,13 +7,14 @@ from clport.edits.expansions import STEP, Expansions
 from clport.edits.model import ConfigurationError, Copy, Layout
 from clport.edits.output import Output
 from clport.edits.placement import Placed, Placement, Point, Rank, point
+from clport.edits.unfolding import unfolded_in
 from clport.syntax.lines import CODE, CONDITIONALS
 from clport.syntax.preprocessor import Program
 from clport.syntax.source import File
 from clport.syntax.tokens import Invocation
 
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
-_REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
+_REST_OF_LINE = re.compile(r"[ \t;]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
 
 
 class Renderer:
@@ -61,14 +62,22 @@ class Renderer:
         done = start.offset
         for each in self._placed[bisect_left(self._starts, start) : bisect_left(self._starts, end)]:
             if each.is_for_vendor:
-                self._write(self._sources.text(done, each.start.offset), done, True)
+                self._as_written(done, each.start.offset)
                 self._apply(each)
                 done = each.end.offset
-        self._write(self._sources.text(done, end.offset), done, True)
+        self._as_written(done, end.offset)
         self._directive("#else\n", start.offset)
         self._range(start, end)
         ends_line = end.offset == self._sources.file_at(end.offset).line_end(end.offset)
         self._directive("#endif" if ends_line else "#endif\n", end.offset)
+
+    def _as_written(self, start: int, end: int) -> None:
+        for each in unfolded_in(self._sources.main):
+            if start <= each.start < end:
+                self._write(self._sources.text(start, each.start), start, True)
+                self._write(each.written, each.start, False)
+                start = each.end
+        self._write(self._sources.text(start, end), start, True)
 
     def _directive(self, text: str, at: int) -> None:
         self._insert(text if self._last in "\r\n" else "\n" + text, at)

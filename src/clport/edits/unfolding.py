@@ -5,18 +5,41 @@ that a compiler sees, so the port simply starts again from the new text.
 """
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from clport.analysis.unit import Unit
 from clport.edits.expansions import Expansions, indentation
 from clport.syntax.macros import SPECIAL_MACROS, Macro
-from clport.syntax.source import NEWLINE
+from clport.syntax.source import NEWLINE, File
 from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
+
+
+class Unfolded(NamedTuple):
+    """The offsets of a body in the new text, and the use that it replaced."""
+
+    start: int
+    end: int
+    written: str
+
+
+class Origins(list[int]):
+    """For each line of the new text, its number in the user's file."""
+
+    def __init__(self, lines: Iterable[int], unfolded: list[Unfolded]) -> None:
+        super().__init__(lines)
+        self.unfolded = unfolded
+
+
+def unfolded_in(file: File) -> list[Unfolded]:
+    """In order. A port gives the vendor's compiler the uses, so that it can be undone."""
+    return file.written_lines.unfolded if isinstance(file.written_lines, Origins) else []
 
 
 class UnfoldedError(Exception):
     """The port has to start again from `text`, whose lines come from `lines`."""
 
-    def __init__(self, text: str, lines: list[int]) -> None:
+    def __init__(self, text: str, lines: Origins) -> None:
         super().__init__()
         self.text = text
         self.lines = lines
@@ -31,21 +54,36 @@ def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
     if not any(use.start == offset for use in bodies):
         return
     text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
+    unfolded = unfolded_in(main)
     for use in sorted(bodies, key=lambda use: use.start, reverse=True):
         text = text[: use.start - main.base] + bodies[use] + text[use.end - main.base :]
+        unfolded = _with(unfolded, use, unit.sources.text(use.start, use.end), bodies[use])
         first, last = main.line_index(use.start), main.line_index(use.end)
         lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(bodies[use]))
-    raise UnfoldedError(text, lines)
+    raise UnfoldedError(text, Origins(lines, unfolded))
+
+
+def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> list[Unfolded]:
+    """`earlier`, once `body` has replaced `use`, which may lie inside one of them."""
+    growth = len(body) - len(written)
+    preceding = [each for each in earlier if each.end <= use.start]
+    following = [Unfolded(e.start + growth, e.end + growth, e.written) for e in earlier if e.start >= use.end]
+    around = (each for each in earlier if each.start <= use.start < each.end)
+    outer = next(around, Unfolded(use.start, use.end, written))
+    return [*preceding, outer._replace(end=outer.end + growth), *following]
 
 
 def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | None:
     use = uses[0]
     macros = {macro for each in uses for macro in map(expansions.macro_at, each.macros) if macro}
     own = [macro for macro in macros if macro.name == use.name]
-    if len(own) != 1 or len({frozenset(each.macros) for each in uses}) == 1 or own[0].variadic:
+    differs_inside = len({frozenset(each.macros) for each in uses}) > 1
+    if len(own) != 1 or own[0].variadic or not differs_inside or not _is_used_by_all(unit, uses):
         return None
     macro, written = own[0], tokenize(unit.sources.text(use.start, use.end), use.start)
     if any(each.has_operators for each in macros - {macro}) or any(t.inert for e in uses for t in e.tokens):
+        return None
+    if any(not each.words.isdisjoint(SPECIAL_MACROS) for each in macros) or _could_join(unit, use):
         return None
     # A macro among the arguments would no longer be expanded before the inner ones see it.
     words = [token.text for token in written[1:] if token.kind == NAME or token.text == "#"]
@@ -53,10 +91,22 @@ def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | N
         return None
     arguments = split_arguments(written[2:-1]) if macro.parameters else []
     is_whole = len(written) == 1 if macro.parameters is None else len(arguments) == len(macro.parameters)
-    if not is_whole or not macro.body or not macro.words.isdisjoint(("#", *SPECIAL_MACROS)):
+    if not is_whole or not macro.body or "#" in macro.words:
         return None
     values = [unit.sources.text(each[0].start, each[-1].end) if each else "" for each in arguments]
-    return _substituted(unit, macro, values, indentation(unit.sources, use.start))
+    return _substituted(unit, macro, values, indentation(unit.sources, use.start)).strip()
+
+
+def _is_used_by_all(unit: Unit, uses: list[Invocation]) -> bool:
+    """In another build, the name may be a function's or a macro of the host's."""
+    return len(uses) >= sum(build.has_code_at(uses[0].start) for build in unit.configurations)
+
+
+def _could_join(unit: Unit, use: Invocation) -> bool:
+    """Whether an end of the body could make one token with the text beside it."""
+    main = unit.sources.main
+    start, end = use.start - main.base, use.end - main.base
+    return bool((main.text[max(start - 1, 0) : start] + main.text[end : end + 1]).strip(" \t\r\n;,(){}[]"))
 
 
 def _substituted(unit: Unit, macro: Macro, values: list[str], margin: str) -> str:

@@ -29,14 +29,33 @@ def run(job: Job) -> Edits:
                     advice = "move its body into a function that both kernels call"
                     job.report.error(Code.CALLED_KERNEL, item.tokens[opening - 1].shown_at, message, advice)
     if "khr" in job.target.lowerings:
-        edits.marks += [
-            (Mark(item.tokens[closing(item.tokens, item.parameters)], after=" CLPORT_INLINED"),)
-            for routine in unit.routines
-            if routine in job.study.meeting and not routine.is_kernel
-            for item in routine.items
-            if item.body
-        ]
+        edits.marks += _inlining(job)
     return edits
+
+
+def _inlining(job: Job) -> list[tuple[Mark, ...]]:
+    helpers = [each for each in job.unit.routines if each in job.study.meeting and not each.is_kernel]
+    if "native" not in job.target.lowerings:
+        names = {each.name for each in helpers}
+        for item in (item for items in job.unit.items.values() for item in items if item.name in names):
+            _warn_of_noinline(job, item)
+    definitions = (item for routine in helpers for item in routine.items if item.body)
+    return [
+        (Mark(item.tokens[closing(item.tokens, item.parameters)], after=" CLPORT_INLINED"),)
+        for item in definitions
+    ]
+
+
+def _warn_of_noinline(job: Job, item: Item) -> None:
+    """That attribute overrides `CLPORT_INLINED`."""
+    for token in item.tokens[: item.body or None]:
+        if token.text in ("noinline", "__noinline__", "optnone", "__optnone__"):
+            message = (
+                f"`{item.name}` reaches an exchange and is not inlined, so Intel's CPU runtime"
+                " can give other results where sub-groups call it unevenly"
+            )
+            advice = f"remove `{token.text}`, or port for `auto`"
+            job.report.warning(Code.UNPROVED_LOCKSTEP, token.shown_at, message, advice)
 
 
 def _users(job: Job) -> set[Routine]:

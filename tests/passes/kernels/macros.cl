@@ -193,3 +193,136 @@ KERNEL
         v++;
     }
 END
+
+// case: a declaration that hides what the steps before it changed
+#define STEPS(x) x += 1 + sub_group_reduce_add(x); const uint sum = x; uint x = sub_group_reduce_max(sum + 1);
+KERNEL
+    uint total = v;
+    if (sg) {
+        STEPS(total)
+        v ^= total;
+    }
+    v += total;
+END
+
+// case: one shuffling macro among the arguments and after them
+#define FROM(i) intel_sub_group_shuffle(v, i)
+#define SLOT(i) out[64 + 16 * g + (i) % 16]
+KERNEL
+    if (sg) SLOT(FROM(0)) = FROM(1);
+END
+
+// case: a sum among the arguments that ends with a shuffle
+#define BIASED(p) (p[1]) + (intel_sub_group_shuffle(v, 2))
+#define STORE(x) out[64 + g] = x * 3
+KERNEL
+    __global const uint* p = sg ? in + lane : in + 0x7000000;
+    if (sg) STORE(BIASED(p));
+END
+
+// case: a shuffle among the arguments, of what the macro changes through a member
+typedef struct { uint* at; } Cursor;
+#define AFTER(c, y) do { *c.at += in[lane]; out[64 + g] = (y); } while (0)
+KERNEL
+    Cursor cursor = {&v};
+    if (sg) AFTER(cursor, intel_sub_group_shuffle(v, 2));
+END
+
+// case: a shuffle among the arguments of an unrolled loop
+#define FILL(y) for (int i = 0; i < 2; ++i) out[64 + 2 * g + i] = (y)
+KERNEL
+    if (sg) {
+        #pragma unroll
+        FILL(intel_sub_group_shuffle(v, 2));
+    }
+END
+
+// case: a row among the arguments
+#define NEXT(q, row, b) { q = row; b += intel_sub_group_shuffle(b, 1); }
+KERNEL
+    __global const uint (*rows)[4] = (__global const uint (*)[4])in;
+    __global const uint* q = in;
+    if (sg) {
+        NEXT(q, rows[lane], v);
+    }
+    v += q[1];
+END
+
+// case: steps after a label, in a helper that idle work-items enter
+#define TWICE(x) x = sub_group_reduce_add(x); x = sub_group_reduce_max(x + 1)
+uint twice(uint x, uint how) {
+    uint y;
+    switch (how) {
+        case 0: TWICE(x); break;
+        case 1: y = x; TWICE(y); x = y;
+        default: { TWICE(x); }
+    }
+    return x;
+}
+KERNEL
+    if (sg + get_group_id(0)) v = twice(v, sg + get_group_id(0));
+END
+
+// case: steps that one build leaves out
+// options: -DSUM=0
+#if SUM
+#define STEPS(x) x += sub_group_reduce_add(x); x ^= sub_group_reduce_max(x);
+#else
+#define STEPS(x)
+#endif
+KERNEL
+    if (sg) {
+        v += 3;
+        STEPS(v)
+        v = intel_sub_group_shuffle(v, 1);
+    }
+END
+
+// case: steps with a store that one build adds
+// options: -DCOUNT=1
+#if COUNT
+#define NOTE(x) seen += x + 1
+#else
+#define NOTE(x)
+#endif
+#define STEPS(x) x += sub_group_reduce_add(x); NOTE(x); x ^= sub_group_reduce_max(x);
+KERNEL
+    uint seen = 0, i = 0;
+    do {
+        if (i++ == sg) continue;
+        STEPS(v)
+    } while (i < sg + 2);
+    v += seen;
+END
+
+// case: a load that one build's macro stores to
+// options: -DBACK=1
+#if BACK
+#define MIX(place, x) { place = intel_sub_group_shuffle(x, 1); }
+#else
+#define MIX(place, x) { x = place + intel_sub_group_shuffle(x, 1); }
+#endif
+KERNEL
+    out[64 + g] = g;
+    if (sg) {
+        MIX(out[64 + g], v);
+    }
+END
+
+// case: a repeated block with a comment and a declaration
+// options: -DTAPS=2
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+#define LOOP1(i, block) (block); (i)++;
+#define LOOP2(i, block) LOOP1(i, block); (block); (i)++;
+#define LOOP(count, i, block) PASTE(LOOP, count)((i), (block))
+KERNEL
+    int i = 0;
+    out[g] = 0;
+    LOOP(TAPS, i, { // each tap
+        const uint x = in[i];
+        if (sg + get_group_id(0) == i) v = sub_group_reduce_max(v);
+        v += sub_group_reduce_add(x + v);
+    });
+    LOOP(TAPS, i, { v += i; })
+END

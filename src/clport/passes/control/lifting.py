@@ -6,14 +6,16 @@ variables that the statement leaves alone gives the same wherever in the stateme
 
 from __future__ import annotations
 
+from clport.analysis.symbols import Variable
 from clport.analysis.uniformity import Level
 from clport.edits.model import Copy, Layout, Piece, after, before
 from clport.passes.control.flow import Flow
 from clport.passes.control.idle_lanes import IdleLanes
 from clport.passes.control.rehearsal import EffectReader, Effects
 from clport.syntax import tree
+from clport.syntax.language import VECTOR_BYTES
 from clport.syntax.tokens import Invocation, Token, closing, tokenize
-from clport.syntax.tree import Node, options, walk
+from clport.syntax.tree import Node, options, unwrapped, walk
 
 Span = tuple[int, int]
 """The first and the last of a macro use's tokens, as written."""
@@ -33,12 +35,13 @@ class Lifting:
             return False
         written = tokenize(self._meetings.setting.sources.text(use.start, use.end), use.start)
         calls = [node for node in walk(statement) if self._meetings.is_exchange(node)]
+        if not calls or any(call.last.site != use.start for call in calls):
+            return False
         spans = {self._span(call, written) for call in calls}
-        if None in spans or not calls or any(token.text == "#" for token in written):
+        if None in spans or any(token.text == "#" for token in written):
             return False
         reader = EffectReader(self._flow, self._idle, mask)
-        lifted = sorted(filter(None, spans))
-        lifted = [a for a in lifted if not any(b[0] < a[0] and a[1] <= b[1] for b in lifted)]
+        lifted = _outermost(sorted(filter(None, spans)))
         for span in lifted:
             for option in options(statement):
                 copies = [node for node in walk(option) if self._is_copy(node, span, written)]
@@ -93,10 +96,12 @@ class Lifting:
         macro = self._meetings.setting.expansions.macro_at(node.last.start)
         if not macro or macro.name != first.text:
             return False
-        return (
-            node.last.start == macro.body[-1].start
-            and (node.first.alias or node.first.text) == macro.body[0].text
-        )
+        body = macro.body
+        opening = int(isinstance(node, tree.Call))
+        is_opened = len(body) > 1 and body[opening].text == "("
+        is_one_operand = is_opened and closing(body, opening) == len(body) - 1
+        starts_alike = (node.first.alias or node.first.text) == body[0].text
+        return is_one_operand and starts_alike and node.last.start == body[-1].start
 
     def _is_pure(self, effects: Effects, statement: Node) -> bool:
         """Only shuffles, of variables that hold one value all through `statement`."""
@@ -112,15 +117,24 @@ class Lifting:
 
     def _may_store_privately(self, node: Node) -> bool:
         """Whether `node` could write through a pointer to private memory."""
-        symbols = self._body.symbols
         if isinstance(node, tree.Call):
-            places = [] if self._flow.speculation.is_harmless_operator(node) else node.arguments
-            places = [] if self._meetings.is_exchange(node) else places
-        else:
-            is_store = isinstance(node, tree.Assignment) or getattr(node, "operator", "") in ("++", "--")
-            places = node.children()[:1] if is_store else []
-        variables = (symbols.variables.get(part) for place in places for part in walk(place))
-        return any(v and v.type.space == "private" and (v.type.is_pointer or v.escapes) for v in variables)
+            is_harmless = self._flow.speculation.is_harmless_operator(node)
+            if is_harmless or self._meetings.is_exchange(node):
+                return False
+            return any(map(self._may_point_privately, node.arguments))
+        is_step = isinstance(node, tree.Unary) and node.operator in ("++", "--")
+        is_store = is_step or isinstance(node, tree.Assignment)
+        return is_store and self._may_point_privately(node.children()[0])
+
+    def _may_point_privately(self, value: Node) -> bool:
+        symbols = self._body.symbols
+        types = ((each.type, each.escapes) for each in self._flow.speculation.variables(value))
+        if any(t.space == "private" and (t.is_pointer or escapes or t.members) for t, escapes in types):
+            return True
+        # A host's type may be a pointer too.
+        bases = (part.children()[0] for part in walk(value) if _is_dereference(part))
+        followed = filter(None, (symbols.variables.get(unwrapped(base)) for base in bases))
+        return any(each.type.space == "private" and not _is_number(each) for each in followed)
 
     def _rewrite(self, statement: Node, spans: list[tuple[Token, Token]]) -> None:
         lets: list[Piece] = []
@@ -133,6 +147,21 @@ class Lifting:
         pieces = [*lets, "if (clport_live) ", *rest, Copy(done, after(statement))]
         braced = ["{", Layout.INDENT, Layout.LINE, *pieces, Layout.DEDENT, Layout.LINE, "}"]
         self._meetings.replace(before(statement), after(statement), *braced)
+
+
+def _outermost(spans: list[Span]) -> list[Span]:
+    return [(first, last) for first, last in spans if not any(a < first and last <= b for a, b in spans)]
+
+
+def _is_dereference(node: Node) -> bool:
+    match node:
+        case tree.Subscript() | tree.Member(through_pointer=True) | tree.Unary(operator="*"):
+            return True
+    return False
+
+
+def _is_number(variable: Variable) -> bool:
+    return variable.type.has_scalar_base or not VECTOR_BYTES.keys().isdisjoint(variable.type.words)
 
 
 def _is_one_use(statement: Node) -> bool:

@@ -50,6 +50,7 @@ class EffectReader:
         self._meetings = flow.meetings
         self._speculation = flow.speculation
         self._symbols = flow.meetings.body.symbols
+        self._escapes = flow.escapes
         self._idle = idle
         self._splits_lanes = mask is Level.LANE
         self._set: set[Variable] = set()
@@ -76,7 +77,7 @@ class EffectReader:
         return self._symbols.variables.get(store.children()[0]) if store and is_store else None
 
     def _statement(self, node: Node) -> bool:
-        if node in self._meetings.setting.synced:
+        if node in self._meetings.setting.synced or node in self._escapes:
             return False
         match node:
             case tree.ExpressionStatement():
@@ -203,6 +204,9 @@ class Rehearsals:
         if not is_hidden and sum(item in self._meetings for item in run) < _WORTH_IT:
             return None
         saved = [each for each in effects.written - effects.declared if self._outlives(each, block)]
+        declared = {each.name for each in effects.declared if block in self._scopes(each)}
+        if any(each.name in declared for each in saved):
+            return None  # where it would be put back, its name means another variable
         return Rehearsal(run, last, reader, effects, sorted(saved, key=lambda each: each.position))
 
     def apply(self, rehearsal: Rehearsal) -> int:
@@ -239,8 +243,12 @@ class Rehearsals:
         parent = self._symbols.parent
         if variable.is_parameter or block in self._flow.entered or isinstance(parent[block], tree.Switch):
             return True
-        scopes = (self._meetings.body.ancestors(each)[1:] for each in variable.declarators)
-        return any(next(n for n in each if not isinstance(n, tree.Choice)) is not block for each in scopes)
+        return self._scopes(variable) != {block}
+
+    def _scopes(self, variable: Variable) -> set[Node]:
+        """What holds its declaration, in each build."""
+        paths = (self._meetings.body.ancestors(each)[1:] for each in variable.declarators)
+        return {next(node for node in path if not isinstance(node, tree.Choice)) for path in paths}
 
     def _can_save(self, variable: Variable, at: Node) -> bool:
         """It must be one value, and every build that has `at` must have it."""
