@@ -53,7 +53,7 @@ class Attempt:
             ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
         except UnfoldedError as unfolded:
             self._open(self.program.sources.main.name, unfolded.text)
-            self.program.sources.main.written_lines = unfolded.lines
+            self.program.sources.main.origins = unfolded.origins
             return self.port(inline=inline, analyses=analyses)
         if ported and self._wrapper.fault:
             advice = "give each program a file of its own, in strings that only comments or commas part"

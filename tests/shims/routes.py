@@ -28,6 +28,7 @@ POCL = Route("local", "pocl")
 LOCAL_ON_INTEL = Route("local", "intel")
 KHR = Route("khr", "intel")
 KHR_WITHOUT_SHUFFLE = Route("khr", "intel", ("-DCLPORT_NO_SHUFFLE",))
+KHR_BY_BROADCASTS = Route("khr", "intel", ("-DCLPORT_NO_SHUFFLE", "-DCLPORT_SLOW_LOCAL", "-DCLPORT_NO_FOLDS"))
 KHR_IN_ROWS = Route("khr", "intel_in_rows")
 _NVIDIA = [Route(target, "default") for target in ("nvidia", "auto", "local")]
 

@@ -5,7 +5,17 @@ import pytest
 from . import probes
 from .data import Type
 from .probes import INT, UINT
-from .routes import KHR, KHR_IN_ROWS, KHR_WITHOUT_SHUFFLE, NATIVE_WIDTH, OCLGRIND, ORIGINAL, POCL, over
+from .routes import (
+    KHR,
+    KHR_BY_BROADCASTS,
+    KHR_IN_ROWS,
+    KHR_WITHOUT_SHUFFLE,
+    NATIVE_WIDTH,
+    OCLGRIND,
+    ORIGINAL,
+    POCL,
+    over,
+)
 
 SIZES = [4, 8, 16, 32, 64]
 AROUND_NATIVE = [NATIVE_WIDTH // 2, NATIVE_WIDTH, NATIVE_WIDTH * 2]
@@ -32,7 +42,7 @@ def test_size(mismatches, size):
     assert not mismatches(SAMPLE, size, shapes(size))
 
 
-@over(KHR_WITHOUT_SHUFFLE, KHR_IN_ROWS)
+@over(KHR_WITHOUT_SHUFFLE, KHR_BY_BROADCASTS, KHR_IN_ROWS)
 @pytest.mark.parametrize("size", AROUND_NATIVE[:2])
 def test_lesser_hardware(mismatches, size):
     assert not mismatches(SAMPLE, size, shapes(size))

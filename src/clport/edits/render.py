@@ -7,7 +7,6 @@ from clport.edits.expansions import STEP, Expansions
 from clport.edits.model import ConfigurationError, Copy, Layout
 from clport.edits.output import Output
 from clport.edits.placement import Placed, Placement, Point, Rank, point
-from clport.edits.unfolding import unfolded_in
 from clport.syntax.lines import CODE, CONDITIONALS
 from clport.syntax.preprocessor import Program
 from clport.syntax.source import File
@@ -72,7 +71,7 @@ class Renderer:
         self._directive("#endif" if ends_line else "#endif\n", end.offset)
 
     def _as_written(self, start: int, end: int) -> None:
-        for each in unfolded_in(self._sources.main):
+        for each in self._sources.main.unfolded:
             if start <= each.start < end:
                 self._write(self._sources.text(start, each.start), start, True)
                 self._write(each.written, each.start, False)

@@ -5,44 +5,21 @@ that a compiler sees, so the port simply starts again from the new text.
 """
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
 
 from clport.analysis.unit import Unit
 from clport.edits.expansions import Expansions, indentation
 from clport.syntax.macros import SPECIAL_MACROS, Macro
-from clport.syntax.source import NEWLINE, File
+from clport.syntax.source import NEWLINE, Origins, Unfolded
 from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
 
 
-class Unfolded(NamedTuple):
-    """The offsets of a body in the new text, and the use that it replaced."""
-
-    start: int
-    end: int
-    written: str
-
-
-class Origins(list[int]):
-    """For each line of the new text, its number in the user's file."""
-
-    def __init__(self, lines: Iterable[int], unfolded: list[Unfolded]) -> None:
-        super().__init__(lines)
-        self.unfolded = unfolded
-
-
-def unfolded_in(file: File) -> list[Unfolded]:
-    """In order. A port gives the vendor's compiler the uses, so that it can be undone."""
-    return file.written_lines.unfolded if isinstance(file.written_lines, Origins) else []
-
-
 class UnfoldedError(Exception):
-    """The port has to start again from `text`, whose lines come from `lines`."""
+    """The port has to start again from `text`."""
 
-    def __init__(self, text: str, lines: Origins) -> None:
+    def __init__(self, text: str, origins: Origins) -> None:
         super().__init__()
         self.text = text
-        self.lines = lines
+        self.origins = origins
 
 
 def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
@@ -54,7 +31,7 @@ def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
     if not any(use.start == offset for use in bodies):
         return
     text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
-    unfolded = unfolded_in(main)
+    unfolded = main.unfolded
     for use in sorted(bodies, key=lambda use: use.start, reverse=True):
         text = text[: use.start - main.base] + bodies[use] + text[use.end - main.base :]
         unfolded = _with(unfolded, use, unit.sources.text(use.start, use.end), bodies[use])

@@ -9,7 +9,7 @@ from clport.analysis.versions import dividing_condition
 from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
 from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before, wrapping
-from clport.edits.unfolding import unfold, unfolded_in
+from clport.edits.unfolding import unfold
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
 from clport.passes.control.meetings import Outcome, Setting, UnsupportedFlowError
@@ -55,7 +55,7 @@ def run(job: Job) -> Edits:
         job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
         edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
-    for start, end, _ in unfolded_in(job.unit.sources.main):
+    for start, end, _ in job.unit.sources.main.unfolded:
         body_tokens = tokenize(job.unit.sources.text(start, end), start)
         edits.forks.append((body_tokens[0], body_tokens[-1]))
     _warn_of_unknown_calls(job)

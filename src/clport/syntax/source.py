@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 
@@ -41,14 +42,34 @@ class Location:
     source_line: str
 
 
+class Unfolded(NamedTuple):
+    """The offsets of a macro's body, and the use that it replaced."""
+
+    start: int
+    end: int
+    written: str
+
+
+class Origins(NamedTuple):
+    """How a text in which macros were unfolded relates to the user's file."""
+
+    lines: list[int]
+    """The number that each line has there."""
+    unfolded: list[Unfolded]
+    """In order. A port gives the vendor's compiler the uses, so that it can be undone."""
+
+
 @dataclass(eq=False)
 class File:
     name: str
     text: str
     base: int
     included_at: tuple[int, int] | None = None
-    written_lines: list[int] | None = None
-    """For text that was rearranged, the number that each line has in the user's file."""
+    origins: Origins | None = None
+
+    @property
+    def unfolded(self) -> list[Unfolded]:
+        return self.origins.unfolded if self.origins else []
 
     @property
     def end(self) -> int:
@@ -68,7 +89,7 @@ class File:
 
     def line_number(self, offset: int) -> int:
         index = self.line_index(offset)
-        return self.written_lines[index] if self.written_lines else index + 1
+        return self.origins.lines[index] if self.origins else index + 1
 
     def line_start(self, offset: int) -> int:
         return self.base + self.line_starts[self.line_index(offset)]
