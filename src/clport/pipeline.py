@@ -19,6 +19,7 @@ from clport.edits.model import ConfigurationError, Edits
 from clport.edits.output import Output, interleave
 from clport.edits.placement import Placement
 from clport.edits.render import Renderer
+from clport.edits.unfolding import unfold_large_macros
 from clport.options import Options
 from clport.passes import includes, prelude
 from clport.passes.job import Job
@@ -104,6 +105,7 @@ def port(
         uses.check(unit, report)
         if report.failed or not uses.needs_porting(unit):
             return None
+        unfold_large_macros(unit)
         ported = _port(unit, (), _taken(unit), options, report, inline, analyses)
         if not report.failed:
             ported.head = prelude.pins(ported.jobs) + ported.head

@@ -12,6 +12,9 @@ from clport.syntax.macros import SPECIAL_MACROS, Macro
 from clport.syntax.source import NEWLINE, Origins, Unfolded
 from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
 
+_LARGE = 2000
+"""Tokens. Below this, an attempt that fails costs little."""
+
 
 class UnfoldedError(Exception):
     """The port has to start again from `text`."""
@@ -20,6 +23,16 @@ class UnfoldedError(Exception):
         super().__init__()
         self.text = text
         self.origins = origins
+
+
+def unfold_large_macros(unit: Unit) -> None:
+    """Foresees from tokens alone which macros the port will unfold, and saves analysing them twice."""
+    expansions = Expansions(unit.configurations, unit.program)
+    for start, uses in expansions.uses.items() if len(unit.configurations) > 1 else ():
+        if len(uses[0].tokens) > _LARGE and len({len(use.tokens) for use in uses}) > 1:
+            words = {token.text for token in uses[0].tokens}
+            if not words.isdisjoint(("if", "for", "while")) and any("sub_group" in word for word in words):
+                unfold(unit, expansions, start)
 
 
 def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
