@@ -20,6 +20,7 @@ from clport.syntax import tree
 from clport.syntax.tokens import Token, tokenize
 from clport.syntax.tree import Node, options, unwrapped
 
+_MAY_FAULT_OR_BRANCH = ("/", "%", "&&", "||")
 _WORTH_IT = 3
 """Statements with an exchange. Fewer read better with a guard each, unless a macro holds them."""
 
@@ -51,6 +52,7 @@ class EffectReader:
         self._speculation = flow.speculation
         self._symbols = flow.meetings.body.symbols
         self._escapes = flow.escapes
+        self._wrapped = flow.meetings.setting.wrapped
         self._idle = idle
         self._splits_lanes = mask is Level.LANE
         self._set: set[Variable] = set()
@@ -103,10 +105,20 @@ class EffectReader:
         return all(map(self.value, declarator.children()))
 
     def value(self, node: Node) -> bool:
-        if node in self._meetings.setting.wrapped:
+        if node in self._wrapped:
             return False
+        # Nearly all nodes are of these, in macros that expand to thousands.
+        if type(node) is tree.Binary and node.operator not in _MAY_FAULT_OR_BRANCH:
+            return self.value(node.left) and self.value(node.right)
         if type(node) is tree.Name:
             return self._name(node)
+        if type(node) is tree.Member and not node.through_pointer:
+            return self.value(node.base)
+        if type(node) is tree.Parenthesized:
+            return self.value(node.inner)
+        return type(node) is tree.Literal or self._operation(node)
+
+    def _operation(self, node: Node) -> bool:
         if isinstance(node, tree.Assignment):
             is_safe = node.operator not in ("/=", "%=")
             return is_safe and self.value(node.value) and self._store(node.target, node.operator != "=")
@@ -124,9 +136,13 @@ class EffectReader:
         return all(map(self.value, operands))
 
     def _name(self, name: tree.Name) -> bool:
-        if (variable := self._symbols.variables.get(name)) and variable not in self._set:
+        variable = self._symbols.variables.get(name)
+        if variable in self.effects.read or variable in self._set:
+            return True
+        allowed = self._speculation.allows(name)
+        if variable and allowed:
             self.effects.read.add(variable)
-        return self._speculation.allows(name)
+        return allowed
 
     def _element(self, node: Node) -> bool:
         """Of a private array, and surely within it."""
