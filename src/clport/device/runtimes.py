@@ -20,6 +20,9 @@ class Runtime:
     name: str
     environment: tuple[tuple[str, str | None], ...] = ()
 
+    def with_settings(self, **settings: str | None) -> "Runtime":
+        return Runtime(self.name, tuple({**dict(self.environment), **settings}.items()))
+
 
 def default() -> Runtime:
     """What the user's environment selects, else a device of the system, else the embedded PoCL."""
@@ -31,6 +34,11 @@ def default() -> Runtime:
         except DeviceError:
             pass  # macOS, Windows and conda list their drivers elsewhere
     return Runtime("the system's OpenCL runtime")
+
+
+def driver(library: str) -> Runtime:
+    """One driver, by the path or the name that its `.icd` file gives."""
+    return _only(library, library)
 
 
 def pocl() -> Runtime:
@@ -60,7 +68,7 @@ def intel(width: int | None = None) -> Runtime:
     )
 
 
-def _only(name: str, library: Path, **settings: str | None) -> Runtime:
+def _only(name: str, library: Path | str, **settings: str | None) -> Runtime:
     environment = {**dict.fromkeys(_SELECTORS), "OCL_ICD_VENDORS": str(library), **settings}
     return Runtime(name, tuple(environment.items()))
 

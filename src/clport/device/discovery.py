@@ -1,0 +1,156 @@
+"""Finds the devices that are present. Each driver is asked in a process of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import platform
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from clport.device import icd, isolation, runtimes
+from clport.device.errors import DeviceError
+from clport.device.jobs import Launch
+from clport.device.runtimes import Runtime
+from clport.device.worker import run
+from clport.options import OptionError
+from clport.targets.profile import Profile
+
+TIMEOUT_S = 60.0
+
+_WIDTH_KERNEL = """
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+kernel void width(global uint* out) { if (get_local_id(0) == 0) *out = get_max_sub_group_size(); }
+"""
+
+
+@dataclass(frozen=True)
+class Found:
+    profile: Profile
+    runtime: Runtime
+    """Makes a `Worker` take this device."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    devices: tuple[Found, ...]
+    failures: tuple[str, ...]
+    """One message for each driver that crashed or hung."""
+
+
+def survey() -> Survey:
+    """The system's drivers, or those that the environment selects, and then the runtimes from pip."""
+    drivers = _drivers()
+    with ThreadPoolExecutor(len(drivers) or 1) as pool:
+        answers = [pool.submit(_devices_of, driver) for driver in drivers]
+    devices: list[Found] = []
+    failures: list[str] = []
+    for answer in answers:
+        try:
+            devices += answer.result()
+        except DeviceError as error:
+            failures.append(str(error))
+    return Survey(tuple(devices), tuple(dict.fromkeys(failures)))
+
+
+def present() -> list[Found]:
+    return list(survey().devices)
+
+
+def choose(name: str | None = None) -> Found:
+    """By its index in `present()`, or by part of its own or its platform's name, in any case.
+
+    With no name, the device that a `Worker` takes by default.
+    """
+    if name is not None:
+        return pick(survey(), name)
+    runtime = runtimes.default()
+    profile = isolation.call(runtime, "clport.device.facts:of_chosen_device", timeout=TIMEOUT_S)
+    return _with_width(Found(profile, runtime))
+
+
+def pick(found: Survey, name: str) -> Found:
+    numbered = list(enumerate(found.devices))
+    if not numbered:
+        raise DeviceError("\n".join(["no OpenCL device found; `clport doctor` says why", *found.failures]))
+    if name.isdecimal() and int(name) < len(numbered):
+        return found.devices[int(name)]
+    wanted = name.casefold()
+    # A CPU's name has "Intel" in it on any platform, so a match of the platform counts for more.
+    matches = (
+        [(i, each) for i, each in numbered if wanted == each.profile.name.casefold()]
+        or [(i, each) for i, each in numbered if wanted in _platform_names(each.profile)]
+        or [(i, each) for i, each in numbered if wanted in each.profile.name.casefold()]
+    )
+    if len(matches) == 1:
+        return matches[0][1]
+    if matches:
+        raise OptionError(f"{name!r} matches several devices; give its number: {_listed(matches)}")
+    raise OptionError(
+        "; ".join([f"no device matches {name!r}: there are {_listed(numbered)}", *found.failures])
+    )
+
+
+def language_option(profile: Profile) -> list[str]:
+    """Without it a driver compiles OpenCL C 1.2, and may hide what it claims."""
+    if profile.language is None or profile.language < (2, 0):
+        return []
+    return ["-cl-std=CL2.0" if profile.language < (3, 0) else "-cl-std=CL3.0"]
+
+
+def _platform_names(profile: Profile) -> str:
+    name = (profile.platform or "").casefold()
+    return f"{name}, pocl" if name == "portable computing language" else name
+
+
+def _listed(numbered: Sequence[tuple[int, Found]]) -> str:
+    return ", ".join(f"{index} ({each.profile.name}, on {each.runtime.name})" for index, each in numbered)
+
+
+def _drivers() -> list[Runtime]:
+    bundled = {}
+    for find in (runtimes.pocl, runtimes.intel, runtimes.oclgrind):
+        with contextlib.suppress(DeviceError):
+            runtime = find()
+            bundled[dict(runtime.environment)["OCL_ICD_VENDORS"]] = runtime
+    libraries = [entry.library for entry in icd.entries() if entry.library]
+    listed = {_identity(library): runtimes.driver(library) for library in libraries}
+    if not listed and platform.system() != "Linux":
+        listed[""] = Runtime("the system's OpenCL runtime")  # macOS and Windows have no `.icd` files
+    return list({**listed, **bundled}.values())
+
+
+def _identity(library: str) -> str:
+    return os.path.realpath(library) if os.sep in library else library
+
+
+def _devices_of(driver: Runtime) -> list[Found]:
+    profiles = isolation.call(driver, "clport.device.facts:of_every_device", timeout=TIMEOUT_S)
+    return [
+        _with_width(Found(profile, driver.with_settings(PYOPENCL_CTX=selector)))
+        for selector, profile in profiles.items()
+    ]
+
+
+def _with_width(found: Found) -> Found:
+    """Khronos's sub-groups have no query for the device's width, so a kernel has to tell it."""
+    profile = found.profile
+    if profile.sub_group_widths or not (
+        profile.has("cl_khr_subgroups") or profile.has("__opencl_c_subgroups")
+    ):
+        return found
+    import numpy as np
+
+    largest = min(256, profile.max_work_group_size or 1)
+    launch = Launch("width", (largest,), (largest,), [np.zeros(1, np.uint32)])
+    try:
+        result = run(_WIDTH_KERNEL, language_option(profile), [launch], found.runtime, timeout=TIMEOUT_S)
+    except DeviceError:
+        return found
+    width = int(result.buffers[0][0][0])
+    if not 0 < width < largest:  # one sub-group for the whole work-group shows no native width
+        return found
+    return replace(found, profile=replace(profile, sub_group_widths=(width,)))
