@@ -6,15 +6,19 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clport import assembly, stamp
 from clport.attempt import Attempt, lost_edits, one_way, other_target
 from clport.diagnostics import Diagnostic, has_error
 from clport.edits.output import Output
-from clport.options import Options
+from clport.options import Options, resolve
 from clport.syntax.source import Sources
 from clport.targets import TARGETS
 from clport.unport import OneWayError
+
+if TYPE_CHECKING:
+    from clport.targets.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ def rewrite(
     source: str,
     *,
     filename: str | os.PathLike[str] = "<source>",
-    target: str = "auto",
+    target: str | os.PathLike[str] | Profile = "auto",
+    device: str | None = None,
     defines: Mapping[str, str | int] | None = None,
     include_dirs: Iterable[str | os.PathLike[str]] = (),
     sub_group_size: int | None = None,
@@ -57,13 +62,18 @@ def rewrite(
     to kernels that state none. `kernel_sizes` gives sub-group sizes by kernel name. `local_memory` is
     the device's, in bytes. A port comes back unchanged, or if it was edited, is ported again.
 
+    `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, or the path of a saved
+    profile or of `clinfo`'s output. `device` picks among the devices in such a file.
+
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
     values = None if defines is None else {name: str(value) for name, value in defines.items()}
     folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
-    options = Options(target, values, folders, sub_group_size, local_size, local_memory, sizes)
-    name = os.fspath(filename)
+    options = Options("auto", values, folders, sub_group_size, local_size, local_memory, sizes)
+    return port_source(source, os.fspath(filename), options.aimed_at(resolve(target, device)))
 
+
+def port_source(source: str, name: str, options: Options) -> Port:
     def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
         return Port(source, diagnostics, _build_options(options, source), Sources(name, source))
 
@@ -87,7 +97,8 @@ def _build_options(options: Options, text: str | None) -> tuple[str, ...]:
     ported = stamp.find(text or "")
     if not ported or stamp.INCLUDES in ported.facts:
         found += (build_option("-I", str(folder)) for folder in options.include_dirs)
-    return (*(TARGETS[ported.target].build_options if ported and ported.target in TARGETS else ()), *found)
+    target = ported and (ported.fit or TARGETS.get(ported.target))
+    return (*(target.build_options if target else ()), *found)
 
 
 def build_option(flag: str, value: str) -> str:

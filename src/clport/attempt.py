@@ -68,7 +68,9 @@ class Attempt:
         return ported
 
     def draft(self, ported: pipeline.Ported, *, inline: bool) -> Draft:
-        main, options, facts = self.program.sources.main, self.options, {}
+        main, options = self.program.sources.main, self.options
+        facts = options.fit.facts if options.fit else {}
+        needs = replace(ported.needs, switches=set(options.fit.switches if options.fit else ()))
         unsized = (not e.size for job in ported.jobs for k in job.study.kernels.values() for e in k.stated)
         if options.sub_group_size not in (None, ASSUMED_SIZE) and any(unsized):
             facts["size"] = str(options.sub_group_size)
@@ -78,7 +80,7 @@ class Attempt:
             facts["memory"] = str(options.local_memory)
         if any(inline or file is main for job in ported.jobs for file in job.overwritten):
             facts[stamp.ONE_WAY] = ""
-        return Draft(ported.files[main], self._wrapper, options.target, ported.needs, ported.head, facts)
+        return Draft(ported.files[main], self._wrapper, options.target, needs, ported.head, facts)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -97,10 +99,20 @@ def about_port(name: str, text: str, severity: Severity, message: str, advice: s
 
 
 def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
-    if found.target in ("auto", options.target):
+    if (found.target, found.fit) == (options.target, options.fit) or _adapts(found, options):
         return ()
-    message = f"this is already a port for `{found.target}`, and is left as it is"
+    which = "another profile of " * (found.target_name == options.target_name)
+    message = f"this is already a port for {which}`{found.target_name}`, and is left as it is"
     return about_port(name, text, "warning", message, "port the original instead")
+
+
+def _adapts(found: stamp.Stamp, options: Options) -> bool:
+    """`auto` goes by what the compiler claims, so it does not avoid the faults that a profile records."""
+    if found.target != "auto" or not options.profile:
+        return found.target == "auto"
+    from clport.targets.choice import has_faulty_sub_groups
+
+    return not found.fit and not has_faulty_sub_groups(options.profile)
 
 
 def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:
@@ -126,10 +138,11 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
     def numbers(fact: str) -> list[int]:
         return [int(each) for each in re.findall(r"[1-9]\d{0,9}", found.facts.get(fact, ""))]
 
+    if options.target == "auto" and not options.fit and found.target in TARGETS:
+        options = replace(options, target=found.target, fit=found.fit)
     group = numbers("group")
     return replace(
         options,
-        target=found.target if options.target == "auto" and found.target in TARGETS else options.target,
         sub_group_size=options.sub_group_size
         or next((n for n in numbers("size") if n in SUB_GROUP_SIZES), None),
         local_size=options.local_size or ((group[0], group[1], group[2]) if len(group) == 3 else None),

@@ -1,11 +1,19 @@
 """What the user says about one port."""
 
+from __future__ import annotations
+
+import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clport.targets import TARGETS
+from clport.targets.fit import Fit
+
+if TYPE_CHECKING:
+    from clport.targets.profile import Profile
 
 SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 ASSUMED_SIZE = 16
@@ -28,6 +36,27 @@ class Options:
     local_memory: int | None = None
     kernel_sizes: Mapping[str, int] = field(default_factory=dict)
     """Sub-group sizes by kernel name, which go before `sub_group_size`."""
+    profile: Profile | None = None
+    """The device that `target` was chosen for."""
+    fit: Fit | None = None
+    """What the port takes from the profile, or from the stamp of an earlier port for it."""
+
+    @property
+    def target_name(self) -> str:
+        return self.fit.device if self.fit else self.target
+
+    @property
+    def memory_limit(self) -> int | None:
+        """The device's local memory. What the user says goes before the profile."""
+        return self.local_memory or (self.fit.local_memory if self.fit else None)
+
+    def aimed_at(self, target: str | Profile) -> Options:
+        """`target` is a profile, or one of `TARGETS`."""
+        if isinstance(target, str):
+            return replace(self, target=target, profile=None, fit=None)
+        from clport.targets import choice
+
+        return replace(self, target=choice.lowering(target), profile=target, fit=choice.fit_of(target))
 
     def size_for(self, kernel: str) -> int | None:
         """The sub-group size of a kernel that states none, if the user gave one."""
@@ -48,3 +77,22 @@ class Options:
                 raise OptionError(f"the value of {name} must be one line")
             if not _DEFINE.fullmatch(name):
                 raise OptionError(f"{name!r} is not a macro's name")
+
+
+def resolve(target: str | os.PathLike[str] | Profile, device: str | None = None) -> str | Profile:
+    """From any form of a target to a profile, or one of `TARGETS`."""
+    if isinstance(target, str) and target in TARGETS:
+        if device:
+            raise OptionError(
+                f"a device is chosen from a `clinfo` file or `device`, and the target is {target}"
+            )
+        return target
+    from clport.targets import lookup, profile
+
+    if isinstance(target, os.PathLike):
+        return lookup.read_profile(Path(target), device)
+    if isinstance(target, str):
+        return lookup.find_profile(target, device) or target
+    if not isinstance(target, profile.Profile):
+        raise OptionError(f"the target must be a name or a path, not {target!r}")
+    return target

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from clport import shims
-from clport.analysis import uses
+from clport.analysis import limits, uses
 from clport.analysis.study import Study
 from clport.analysis.unit import Unit
 from clport.analysis.versions import dividing_condition
@@ -98,11 +98,15 @@ def port(
 ) -> Ported | None:
     """None if there is nothing to port, or if `report` says what stopped it."""
     with reporting(report):
-        if not uses.may_need_porting(program, options.defines or {}):
-            return None
         analyses = analyses or Analyses()
+        if not uses.may_need_porting(program, options.defines or {}):
+            if limits.may_exceed(program, options):
+                with suppress(SourceError):  # a fragment with nothing to port is still left alone
+                    limits.check(analyses.unit(program, ()), options, report)
+            return None
         unit = analyses.unit(program, ())
         uses.check(unit, report)
+        limits.check(unit, options, report)
         if report.failed or not uses.needs_porting(unit):
             return None
         unfold_large_macros(unit)

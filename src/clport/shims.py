@@ -66,6 +66,8 @@ class Needs:
     attributes: set[str] = field(default_factory=set)
     supplied: set[str] = field(default_factory=set)
     hidden: set[str] = field(default_factory=set)
+    switches: set[str] = field(default_factory=set)
+    """What a profile decided: see `Fit`."""
 
     def add(self, other: "Needs") -> None:
         for name, values in vars(other).items():
@@ -94,6 +96,7 @@ def prelude(target: Target, needs: Needs) -> str:
         attributes=sorted(needs.attributes),
         supplied=sorted(needs.supplied),
         hidden=sorted(needs.hidden),
+        switches=sorted(needs.switches),
     )
 
 

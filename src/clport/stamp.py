@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from clport.targets.fit import Fit, from_facts
+
 FORMAT = 1
 END = "// End of clport's shims.\n"
 _UNSEALED = "checksum --------"
@@ -31,6 +33,14 @@ class Stamp(NamedTuple):
     offset: int
     is_intact: bool
     facts: Mapping[str, str]
+
+    @property
+    def fit(self) -> Fit | None:
+        return from_facts(self.facts)
+
+    @property
+    def target_name(self) -> str:
+        return self.facts.get("device") or self.target
 
 
 def line(target: str, facts: Mapping[str, str]) -> str:

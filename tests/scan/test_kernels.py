@@ -17,7 +17,7 @@ SUB_GROUPS = ("cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups")
 
 
 def scanned(text, name="k.cl", **options):
-    return scan_source(str(name), text, Options(**options), tuple(TARGETS))
+    return scan_source(str(name), text, Options(**options), {each: each for each in TARGETS})
 
 
 def kernels(text, **options):

@@ -79,7 +79,12 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def add_port_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--target", metavar="|".join(TARGETS), help="what the port runs on (default: auto, any device)")
+    add(
+        "--target",
+        help=f"what the port runs on: {', '.join(TARGETS)}, a profile such as mali-g52, a file with a saved"
+        " profile or the output of clinfo, or device[:NAME] (default: auto, any device)",
+    )
+    add("--device", metavar="NAME", help="which of the target's devices: a part of its name, or its index")
     add(
         "-D",
         dest="defines",
@@ -128,6 +133,7 @@ def finder_of(arguments: argparse.Namespace) -> Finder:
         arguments.sub_group_size,
         arguments.local_size,
         arguments.local_memory,
+        arguments.device,
     )
     return Finder(flags, arguments.config, arguments.isolated)
 

@@ -121,7 +121,7 @@ def _one(arguments: argparse.Namespace, given: str) -> int:
     if arguments.force_exclude and settings.exclude.match(Path(name)):
         port = api.Port(text, (), ())
     else:
-        port = api.rewrite(text, filename=name, **vars(settings.options_for(Path(name), text)))
+        port = api.port_source(text, name, settings.options_for(Path(name), text))
     show(port.diagnostics)
     if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
         return FAILED

@@ -86,7 +86,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
         job.expansions,
         study.uniformity,
         tolerated,
-        not job.target.promises_hardware,
+        not job.promises_hardware,
         study.meeting,
         wrapped,
         synced,
@@ -181,7 +181,7 @@ def _report_unproved(job: Job, routine: Routine, error: ConfigurationError) -> N
         job.report.error(Code.CONTROL_FLOW, error.start, cause, "write this construct out in one piece")
         return
     advice = f"give the host's values of {quoted(names)} with -D, or -U for those that it leaves undefined"
-    if job.target.promises_hardware and (job.target.name == "khr" or job.tolerated is Level.SUB_GROUP):
+    if job.promises_hardware and (job.target.name == "khr" or job.tolerated is Level.SUB_GROUP):
         message = f"{cause}; the port relies on the hardware to keep each sub-group together"
         job.report.warning(Code.NATIVE_ONLY, error.start, message, advice)
     elif _is_optional(job, routine):

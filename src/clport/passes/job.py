@@ -14,6 +14,7 @@ from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
 from clport.syntax.source import File
 from clport.targets import TARGETS, WARP, Target
+from clport.targets.fit import NO_SHUFFLE
 
 
 @dataclass
@@ -40,6 +41,15 @@ class Job:
     @property
     def target(self) -> Target:
         return TARGETS[self.options.target]
+
+    @cached_property
+    def promises_hardware(self) -> bool:
+        """Not where the profile shows that a kernel which relies on it would refuse to run."""
+        fit = self.options.fit
+        if not fit or self.target.name != "khr":
+            return self.target.promises_hardware
+        sizes = {kernel.geometry.size for kernel in self.study.kernels.values()}
+        return NO_SHUFFLE not in fit.switches and (fit.widest is None or sizes <= {None, fit.widest})
 
     @cached_property
     def branches(self) -> Branches:

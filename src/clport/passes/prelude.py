@@ -14,6 +14,7 @@ from clport.passes import scopes
 from clport.passes.job import Job
 from clport.syntax.conditions import integer_value
 from clport.syntax.tokens import BLOCK_COMMENT
+from clport.targets import LOCAL_MEMORY_TIERS
 
 _MANY_SHUFFLES = 100
 """From about here, PoCL needs a minute to compile a kernel that publishes each operand anew."""
@@ -41,7 +42,9 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         supplied=tested.intersection(extensions.SUPPLIED_MACROS),
         hidden=set(filter(extensions.is_hidden_macro, tested)),
     )
-    if job.options.local_memory is None and any(map(_has_many_shuffles, job.study.kernels.values())):
+    fit = job.options.fit
+    is_tight = job.options.local_memory or (fit and 0 < (fit.local_memory or 0) <= LOCAL_MEMORY_TIERS[-1])
+    if not is_tight and any(map(_has_many_shuffles, job.study.kernels.values())):
         found.parts.add("recent")
     for builtin, _, arguments in uses.builtin_calls(unit):
         if any(token.text == "{" for argument in arguments for token in argument):

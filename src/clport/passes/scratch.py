@@ -21,12 +21,12 @@ def scratch_bytes(job: Job, kernel: Kernel) -> int:
     has_pointers = any(body.routine in routine.reach for body, _ in job.study.lane_pointers)
     wanted = _rounded(items * (_SLOT if is_wide else 8 if has_pointers else 4)) if items else _USUAL
     own, is_exact = _own_bytes(job, kernel)
-    limit = job.options.local_memory or next((tier for tier in LOCAL_MEMORY_TIERS if tier >= own), own)
+    limit = job.options.memory_limit or next((tier for tier in LOCAL_MEMORY_TIERS if tier >= own), own)
     room = (limit - own) // _SLOT * _SLOT
     if room >= _SLOT:
         return min(wanted, room if is_exact else min(room, _USUAL))
     message = f"`{routine.name}` uses {own} bytes of local memory, and its exchanges need {_SLOT} more"
-    if job.options.local_memory:
+    if job.options.memory_limit:
         job.report.error(Code.LOCAL_MEMORY, routine.offset, message, "use less, or give a larger limit")
     else:
         advice = f"check that the device has over {limit} bytes, and say so with --local-memory"

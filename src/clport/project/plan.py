@@ -247,9 +247,10 @@ class _Planner:
         path = self._shim_path(root) if result.can_share_shims else None
         if not path:
             return assembly.with_shims(draft).text
-        shared = self._shims.setdefault(path, shim_header.ShimHeader(draft.target))
-        if shared.target != draft.target:
-            raise OptionError(f"ports for {shared.target} and for {draft.target} cannot share {path.name}")
+        wanted = shim_header.ShimHeader.empty(draft.target, draft.needs.switches)
+        shared = self._shims.setdefault(path, wanted)
+        if shared.kind != wanted.kind:
+            raise OptionError(f"ports for {shared.kind} and for {wanted.kind} cannot share {path.name}")
         name = self._layout.include_name(path, root.source.path)
         selector, needs = shared.add(draft, result.own_names)
         draft = replace(draft, facts={**draft.facts, stamp.SHIMS: needs})
@@ -280,16 +281,18 @@ class _Planner:
         for root, result in self._results.items() if self._request.mirror else ():
             path = root.source.shim_header
             if path and not result.draft and (old := shim_header.load(path)):
-                self._shims.setdefault(absolute(path), shim_header.ShimHeader(old.target))
+                self._shims.setdefault(
+                    absolute(path), shim_header.ShimHeader.empty(old.target, old.needs.switches)
+                )
         changes = []
         for path, shared in self._shims.items():
             place = self._layout.place(path)
             for each in dict.fromkeys((path, place)):
                 old = shim_header.load(each)
-                if old and old.target == shared.target:
+                if old and old.kind == shared.kind:
                     shared.merge(old)
                 elif old and each == path:
-                    raise OptionError(f"{path} is for {old.target}; give --shim-header another name")
+                    raise OptionError(f"{path} is for {old.kind}; give --shim-header another name")
             text = shared.text
             if not place.exists() or stamp.digest(self._shelf.get(place).text) != stamp.digest(text):
                 changes.append(Change(Path(os.path.relpath(place)), text.encode(errors="surrogateescape")))
@@ -330,14 +333,15 @@ class _Planner:
         changed, found = {absolute(each.path) for each in changes}, []
         texts = {self._layout.place(e.path): self._texts.get(e, e.text) for e in self._sources}
         copies = {self._shelf.get(path): text for path, text in texts.items()} if self._others else {}
-        targets = {absolute(self._layout.place(path)): each.target for path, each in self._shims.items()}
+        kinds = {absolute(self._layout.place(path)): each.kind for path, each in self._shims.items()}
         for stray, included in self._others.items():
             if not (made := stray.stamp):
                 continue
             shims = absolute(stray.shim_header or stray.path)
+            kind = shim_header.kind_of(made.target, made.fit.switches if made.fit else ())
             if self._is_orphan(stray):
                 message = "the source of this port is gone"
-            elif targets.get(shims, made.target) != made.target or (
+            elif kinds.get(shims, kind) != kind or (
                 any(each.key in changed for each in included)
                 and stamp.HEADER not in made.facts
                 and made.facts.get(stamp.INCLUDES) != headers.digest_of(included, stray.text, copies)

@@ -8,12 +8,16 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from clport.options import OptionError, Options
+from clport.options import OptionError, Options, resolve
 from clport.project.patterns import Patterns
 from clport.syntax import encoding
 from clport.syntax.tokens import BLOCK_COMMENT
+from clport.targets import TARGETS
+
+if TYPE_CHECKING:
+    from clport.targets.profile import Profile
 
 VERSION = 1
 _MAY_HAVE_TABLE = re.compile(rb"tool\W+clport|\[\s*tool\s*\]")
@@ -34,9 +38,12 @@ class Layer:
     sub_group_size: int | None = None
     local_size: tuple[int, int, int] | None = None
     local_memory: int | None = None
+    device: str | None = None
 
     def over(self, options: Options) -> Options:
-        changes = {name: value for name, value in vars(self).items() if value is not None}
+        """Leaves the target, which two layers may give together: see `Settings.target`."""
+        said = vars(replace(self, target=None, device=None))
+        changes = {name: value for name, value in said.items() if value is not None}
         changes["include_dirs"] = tuple(dict.fromkeys(self.include_dirs + options.include_dirs))
         if self.defines is not None:
             merged = {**(options.defines or {}), **self.defines}
@@ -61,10 +68,24 @@ class Settings:
     include: Patterns = field(default_factory=Patterns)
     exclude: Patterns = field(default_factory=Patterns)
     shim_header: Path | None = None
+    resolved: dict[tuple[str, str | None], str | Profile] = field(default_factory=dict, compare=False)
+    """Shared by the settings of one run: a pipe can be read only once, and a device is slow to ask."""
+
+    @property
+    def target(self) -> str | Profile | None:
+        """The file's `device` goes with the file's target, and not with one from the command line."""
+        layer = self.base if self.flags.target is None else self.flags
+        device = self.flags.device or layer.device
+        if layer.target is None and device is None:
+            return None
+        key = "auto" if layer.target is None else layer.target, device
+        if key not in self.resolved:
+            self.resolved[key] = resolve(*key)
+        return self.resolved[key]
 
     def options_for(self, path: Path, text: str | None = None) -> Options:
         """`text` is the file's, if it has been read."""
-        options, sizes = self.base.over(Options()), {}
+        options, sizes = self.base.over(Options().aimed_at(self.target or "auto")), {}
         for each in self.overrides:
             if each.files and not each.files.match(path):
                 continue
@@ -87,7 +108,10 @@ class Finder:
         self, flags: Layer | None = None, config: Path | None = None, isolated: bool = False
     ) -> None:
         self._defaults = Settings(flags or Layer())
-        self._defaults.options_for(Path())  # wrong flags fail before any work
+        # Wrong flags fail before any work. A lone --device waits for the settings' target.
+        self._defaults.flags.over(Options())
+        if self._defaults.flags.target is not None:
+            self._defaults.options_for(Path())
         self._fixed = self._defaults if isolated else None
         self._nearest: dict[Path, Settings] = {}
         if config:
@@ -162,6 +186,7 @@ _TEXTS = ("a list of strings", _list_of(_is_text))
 _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "version": ("a number", _is_number),
     "target": ("a string", _is_text),
+    "device": ("a string or an index", lambda value: _is_text(value) or _is_number(value)),
     "shim-header": ("a string", _is_text),
     "include": _TEXTS,
     "exclude": _TEXTS,
@@ -215,6 +240,16 @@ def _override(table: dict[str, Any], folder: Path) -> Override:
     return Override(_layer(table, folder), files, tuple(table.get("kernels", ())))
 
 
+def _target(given: str, folder: Path) -> str:
+    if given in TARGETS:
+        return given
+    from clport.targets import lookup
+
+    target = given if lookup.is_name(given) else os.path.join(folder, given)
+    lookup.check_exists(target)
+    return target
+
+
 def _layer(table: dict[str, Any], folder: Path) -> Layer:
     defines = {
         name: None if value is False else "1" if value is True else str(value)
@@ -222,12 +257,13 @@ def _layer(table: dict[str, Any], folder: Path) -> Layer:
     }
     x, y, z = [*table.get("local-size", ()), 1, 1, 1][:3]
     layer = Layer(
-        table.get("target"),
+        _target(table["target"], folder) if "target" in table else None,
         defines if "defines" in table else None,
         tuple(folder / each for each in table.get("include-dirs", ())),
         table.get("sub-group-size"),
         (x, y, z) if "local-size" in table else None,
         table.get("local-memory"),
+        str(table["device"]) if "device" in table else None,
     )
     layer.over(Options())  # checks the values
     return layer

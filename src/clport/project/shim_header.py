@@ -32,6 +32,14 @@ class ShimHeader:
     served: set[str] = field(default_factory=set)
     """A digest of each port's needs, by which it can tell a header that was made without it."""
 
+    @classmethod
+    def empty(cls, target: str, switches: Iterable[str]) -> "ShimHeader":
+        return cls(target, shims.Needs(switches=set(switches)))
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.target, self.needs.switches)
+
     def add(self, draft: Draft, own_names: list[str]) -> tuple[str, str]:
         """Returns the macro, if any, that the port must define, and the digest of its needs."""
         self.needs.add(replace(draft.needs, withheld=set()))
@@ -64,6 +72,12 @@ class ShimHeader:
         return "".join(
             [title, f"// Holds: {record}\n", shims.prelude(TARGETS[self.target], self.needs), *sections]
         )
+
+
+def kind_of(target: str, switches: Iterable[str]) -> str:
+    """Ports can share a header if this is the same for them."""
+    listed = ", ".join(sorted(switches))
+    return f"{target} with {listed}" if listed else target
 
 
 def _record(sets: Mapping[str, Iterable[str]]) -> str:

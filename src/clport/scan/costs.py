@@ -64,6 +64,8 @@ def _lowerings(job: Job, kernel: Routine) -> tuple[str, ...]:
     size = job.study.kernels[kernel].geometry.size
     if kernel in job.ragged or job.tolerated is Level.SUB_GROUP:
         return job.target.hardware
+    if size and job.options.fit and size > (job.options.fit.widest or size):
+        return ("local",)
     if size and size > WARP:
         return tuple(each for each in job.target.lowerings if each != "nvidia")
     return job.target.hardware if size and job.target.name == "nvidia" else job.target.lowerings

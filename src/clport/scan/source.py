@@ -1,6 +1,6 @@
 """Scans one source of OpenCL C."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from clport import pipeline, stamp
@@ -11,17 +11,20 @@ from clport.scan.inventory import Inventory
 from clport.scan.model import Source, Verdict
 from clport.scan.usage import written_uses
 from clport.scan.verdicts import KeptAnalyses, Trial
+from clport.targets.profile import Profile
 
 
-def scan_source(name: str, text: str, options: Options, targets: Sequence[str]) -> Source:
+def scan_source(name: str, text: str, options: Options, targets: Mapping[str, str | Profile]) -> Source:
+    """`targets` are by the names that the report gives them."""
+    aims = {label: options.aimed_at(target) for label, target in targets.items()}
     if found := stamp.find(text):
-        verdicts = {each: _of_port(name, text, found, replace(options, target=each)) for each in targets}
-        return Source(name, verdicts, ported_for=found.target)
+        verdicts = {label: _of_port(name, text, found, each) for label, each in aims.items()}
+        return Source(name, verdicts, ported_for=found.target_name)
     attempt, analyses = Attempt(name, text, options), KeptAnalyses()
     report = Report(attempt.program.sources)
     with pipeline.reporting(report):
         inventory = Inventory(analyses.unit(attempt.program, ()), options)
-        trials = {each: Trial(inventory, attempt, each, analyses) for each in targets}
+        trials = {label: Trial(inventory, attempt, each, analyses) for label, each in aims.items()}
         kernels = tuple(
             replace(kernel, verdicts={target: trial.kernel(key) for target, trial in trials.items()})
             for key, kernel in inventory.kernels.items()
@@ -31,11 +34,11 @@ def scan_source(name: str, text: str, options: Options, targets: Sequence[str]) 
     return _without_outline(attempt, targets, report.diagnostics)
 
 
-def refused(name: str, targets: Sequence[str], reasons: tuple[Diagnostic, ...]) -> Source:
+def refused(name: str, targets: Iterable[str], reasons: tuple[Diagnostic, ...]) -> Source:
     return Source(name, dict.fromkeys(targets, Verdict("blocked", reasons=reasons)))
 
 
-def _without_outline(attempt: Attempt, targets: Sequence[str], errors: tuple[Diagnostic, ...]) -> Source:
+def _without_outline(attempt: Attempt, targets: Iterable[str], errors: tuple[Diagnostic, ...]) -> Source:
     """Its kernels cannot be told apart, but what it spells can still be listed."""
     main = attempt.program.sources.main
     if attempt.port(inline=True) or attempt.report.failed:

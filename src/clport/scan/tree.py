@@ -16,7 +16,8 @@ from clport.scan import hosts
 from clport.scan.model import Host, Scan, Source, Verdict
 from clport.scan.source import refused, scan_source
 from clport.syntax import encoding
-from clport.targets import TARGETS
+from clport.targets import TARGETS, choice
+from clport.targets.profile import Profile
 
 _FOR_LACK_OF_CONTEXT = {
     each.value for each in (Code.SYNTAX, Code.ERROR_DIRECTIVE, Code.NEEDS_DEFINES, Code.PART_OF_PROGRAM)
@@ -26,7 +27,7 @@ _FOR_LACK_OF_CONTEXT = {
 class _Task(NamedTuple):
     path: Path
     options: Options
-    targets: tuple[str, ...]
+    targets: dict[str, str | Profile]
     is_host: bool
 
 
@@ -37,8 +38,7 @@ def scan(
     suffixes = discovery.SUFFIXES | hosts.SUFFIXES
     found = discovery.discover(paths, finder, force_exclude=force_exclude, suffixes=suffixes)
     settings = {path: finder.settings_for(path) for path in discovery.distinct(found)}
-    named = {each.flags.target or each.base.target for each in settings.values()}
-    targets = tuple(name for name in TARGETS if name in named or None in named)
+    targets = _columns(each.target for each in settings.values())
     tasks = []
     for path, own in settings.items():
         is_host = path.suffix.lower() in hosts.SUFFIXES and not own.include.match(path)
@@ -46,7 +46,18 @@ def scan(
     done = dict(parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed))
     results = [done[index] for index in range(len(tasks))]
     sources = _with_includers([each for each in results if isinstance(each, Source)], finder)
-    return Scan(targets, sources, [each for each in results if isinstance(each, Host)])
+    return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])
+
+
+def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
+    distinct = dict.fromkeys(named)
+    columns: dict[str, str | Profile] = {
+        name: name for name in TARGETS if name in distinct or None in distinct
+    }
+    for profile in (each for each in distinct if isinstance(each, Profile)):
+        label = choice.label(profile)
+        columns[f"{label}-{len(columns) + 1}" if label in columns else label] = profile
+    return columns
 
 
 def _with_includers(sources: list[Source], finder: Finder) -> list[Source]:

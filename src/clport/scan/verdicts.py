@@ -7,7 +7,6 @@ and their callers are left out, and the rest is ported again.
 from __future__ import annotations
 
 import copy
-from dataclasses import replace
 
 from clport import pipeline
 from clport.analysis.study import Study
@@ -21,6 +20,7 @@ from clport.scan.model import Cost, Status, Verdict
 from clport.syntax.preprocessor import Constraints, Program
 
 _STOPS_ANY_BUILD = {Code.PREPROCESSING.value, Code.INCLUDE.value, Code.ERROR_DIRECTIVE.value}
+_OVER_A_LIMIT = {Code.LOCAL_MEMORY.value, Code.WORK_GROUP.value}
 
 
 class KeptAnalyses(pipeline.Analyses):
@@ -65,11 +65,13 @@ def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
 class Trial:
     """One source on one target."""
 
-    def __init__(self, inventory: Inventory, attempt: Attempt, target: str, analyses: KeptAnalyses) -> None:
+    def __init__(
+        self, inventory: Inventory, attempt: Attempt, options: Options, analyses: KeptAnalyses
+    ) -> None:
         self._inventory = inventory
         self._unit = inventory.ported.unit
         self._attempt = copy.copy(attempt)
-        self._attempt.options = replace(attempt.options, target=target)
+        self._attempt.options = options
         self._faults: dict[Routine, list[Diagnostic]] = {}
         self._general: list[Diagnostic] = []
         """Errors in no function."""
@@ -118,8 +120,9 @@ class Trial:
         cost = costs.worst(self._costs[key]) if key in self._costs else None
         if fatal := tuple(each for each in self._general if each.code in _STOPS_ANY_BUILD):
             return Verdict("blocked", reasons=fatal)
+        is_too_large = any(e.code in _OVER_A_LIMIT for each in reach for e in self._faults.get(each, ()))
         # Lanes that rely on lockstep need the port, though no built-in shows it.
-        if is_plain and not (cost and cost.implied_exchanges):
+        if is_plain and not (cost and cost.implied_exchanges) and not is_too_large:
             return Verdict("as-is", blocked_elsewhere=is_refused)
         reasons = [error for each in reach for error in self._faults.get(each, ())] or self._general
         if key in self._withheld:

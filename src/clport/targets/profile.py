@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+POCL = "Portable Computing Language"
+"""The name of PoCL's platform."""
 DIVERGENT_SUB_GROUPS = "sub-groups-under-divergence"
 """The fault of a driver whose sub-groups are right only where the whole work-group takes one path."""
 

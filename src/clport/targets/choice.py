@@ -1,0 +1,66 @@
+"""Chooses the cheapest lowering that a profile shows to be right. What is unknown is not relied on."""
+
+import re
+
+from clport.catalog.builtins import BUILTINS
+from clport.targets import TARGETS, fit
+from clport.targets.profile import Profile
+
+_BEDROCK = (
+    *(name for name, row in BUILTINS.items() if row.family == "queries" and "enqueued" not in name),
+    *(f"sub_group_{name}" for name in ("broadcast", "any", "all", "barrier")),
+)
+"""`khr` can build every other exchange from these."""
+_FOLDS = [name for name, row in BUILTINS.items() if row.family == "folds" and name.startswith("sub_group")]
+
+
+def lowering(profile: Profile) -> str:
+    """One of `TARGETS`."""
+    if profile.has("cl_nv_compiler_options") or profile.platform == "NVIDIA CUDA":
+        return "nvidia"  # its own compiler: other drivers for the same cards take no inline PTX
+    if profile.faults:
+        return "local"
+    is_intel = profile.has("cl_intel_subgroups") and profile.has("cl_intel_required_subgroup_size")
+    if is_intel and not has_faulty_sub_groups(profile):
+        return "auto"
+    is_listed = profile.has("cl_khr_subgroups") or profile.has("__opencl_c_subgroups")
+    can_be_asked_for = profile.language is not None and profile.language >= (2, 0)
+    return "khr" if is_listed and can_be_asked_for and all(map(profile.trusts, _BEDROCK)) else "local"
+
+
+def has_faulty_sub_groups(profile: Profile) -> bool:
+    return bool(profile.faults) or not all(map(profile.trusts, BUILTINS))
+
+
+def fit_of(profile: Profile) -> fit.Fit:
+    is_khr, language = lowering(profile) == "khr", profile.language
+    switches = (
+        _khr_switches(profile) if is_khr else (fit.NO_STATIC,) if language and language < (1, 2) else ()
+    )
+    items, extents = profile.max_work_group_size, profile.max_work_item_sizes or ()
+    return fit.Fit(
+        label(profile),
+        standard=language[0] if is_khr and language else None,
+        switches=switches,
+        max_items=items,
+        max_extents=() if items and min(extents, default=items) >= items else extents,
+        local_memory=profile.local_memory or None,
+    )
+
+
+def label(profile: Profile) -> str:
+    """Its name for stamps and reports, without trade marks and notes in brackets."""
+    words = re.findall(r"[a-z0-9]+", re.sub(r"\([^)]*\)", " ", profile.name.lower()))
+    name = "-".join(words)
+    return name if name and name not in TARGETS else "-".join(["device", *words])
+
+
+def _khr_switches(profile: Profile) -> tuple[str, ...]:
+    widest = max(profile.sub_group_widths or (), default=0)
+    wanted = {
+        fit.NO_SHUFFLE: not (profile.has("cl_khr_subgroup_shuffle") and profile.trusts("sub_group_shuffle")),
+        fit.NO_FOLDS: not all(map(profile.trusts, _FOLDS)),
+        fit.SLOW_LOCAL: profile.has_dedicated_local_memory is False,
+        f"{fit.WIDEST} {widest}": widest > 0,
+    }
+    return tuple(switch for switch, is_wanted in wanted.items() if is_wanted)

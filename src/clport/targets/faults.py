@@ -1,0 +1,34 @@
+"""Faults that are known of a driver, which its own report of itself does not show."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from clport.targets.profile import DIVERGENT_SUB_GROUPS, POCL, Profile
+
+
+class _Fault(NamedTuple):
+    platform: str
+    since: int = 0
+    """The first major version of the driver that has it."""
+    missing: frozenset[str] = frozenset()
+    faults: frozenset[str] = frozenset()
+
+
+_MEDIA_OPS = "bitalign bytealign lerp pack sad sad4 sadhi unpack0 unpack1 unpack2 unpack3".split()
+_KNOWN = (
+    _Fault(POCL, since=4, faults=frozenset({DIVERGENT_SUB_GROUPS})),
+    # Its compiler defines `cl_amd_media_ops`, whether or not the device lists it.
+    _Fault("Clover", missing=frozenset(f"amd_{name}" for name in _MEDIA_OPS)),
+)
+
+
+def with_known_faults(profile: Profile) -> Profile:
+    """A driver of unknown version is not cleared of a fault."""
+    major = re.match(r"\d{1,6}", profile.driver or "")
+    for known in _KNOWN:
+        if known.platform == profile.platform and (not major or int(major[0]) >= known.since):
+            profile = replace(
+                profile, missing=profile.missing | known.missing, faults=profile.faults | known.faults
+            )
+    return profile

@@ -1,0 +1,75 @@
+"""From what the user gives as a target to a profile."""
+
+import os
+import re
+from pathlib import Path
+
+from clport.options import OptionError
+from clport.syntax import limits
+from clport.targets import TARGETS, clinfo, storage
+from clport.targets.clinfo import paste
+from clport.targets.faults import with_known_faults
+from clport.targets.profile import Profile
+
+_BUILT_IN = Path(__file__).with_name("profiles")
+_PRESENT = re.compile(r"device(?::(.*))?", re.DOTALL)
+_SAVED = re.compile(r"^\s*(version|name)\s*=", re.MULTILINE)
+
+
+def built_in_names() -> list[str]:
+    return sorted(each.stem for each in _BUILT_IN.glob("*.toml"))
+
+
+def is_name(target: str) -> bool:
+    """Whether it is anything but a path. A name goes before a file of that name."""
+    return target in TARGETS or bool(_PRESENT.fullmatch(target)) or target in built_in_names()
+
+
+def check_exists(target: str) -> None:
+    if not is_name(target) and not os.path.exists(target):
+        names = ", ".join([*TARGETS, *built_in_names(), "device[:NAME]"])
+        raise OptionError(f"the target must be one of {names}, or a file, not {target!r}")
+
+
+def find_profile(target: str, device: str | None = None) -> Profile | None:
+    """None for one of `TARGETS`. `device` picks among the devices of a file, or those that are present."""
+    check_exists(target)
+    if target in TARGETS:
+        return None
+    if present := _PRESENT.fullmatch(target):
+        return with_known_faults(_present(present[1] or device))
+    return read_profile(_BUILT_IN / f"{target}.toml" if is_name(target) else Path(target), device)
+
+
+def read_profile(path: Path, device: str | None = None) -> Profile:
+    """From a saved profile, which is taken at its word, or from the output of `clinfo`."""
+    try:
+        text = paste.decode(_bytes_of(path))
+        if listed := clinfo.read(text):
+            return with_known_faults(clinfo.choose(listed, device))
+        if path.suffix != ".toml" and not _SAVED.search(text):
+            raise OptionError("it is neither a saved profile nor the output of `clinfo` for a device")
+        return clinfo.choose([clinfo.Listed(storage.loads(text))], device)
+    except OptionError as error:
+        raise OptionError(f"cannot take a target from {path}: {error}") from error
+
+
+def _present(name: str | None) -> Profile:
+    from clport.device import DeviceError
+    from clport.device.discovery import choose
+
+    try:
+        return choose(name).profile
+    except DeviceError as error:
+        raise OptionError(str(error)) from error
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise OptionError(error.strerror or str(error)) from error
+    if len(data) > limits.FILE_BYTES:
+        raise OptionError(f"it is larger than {limits.FILE_BYTES >> 20} MiB")
+    return data
