@@ -63,6 +63,7 @@ PROVOKED = [
     ),
     (Code.LOCAL_MEMORY, "warning", "\n" + FULL, {}),
     (Code.LOCAL_MEMORY, "error", "\n" + FULL, {"local_memory": 32768}),
+    (Code.WORK_GROUP, "error", "\n" + at_head(kernel(SUM)), {"target": "apple", "local_size": (512, 1, 1)}),
 ]
 ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, Code.EDITED_PORT}
 """The command line gives the first four."""

@@ -247,10 +247,10 @@ class _Planner:
         path = self._shim_path(root) if result.can_share_shims else None
         if not path:
             return assembly.with_shims(draft).text
-        wanted = shim_header.ShimHeader.empty(draft.target, draft.needs.switches)
-        shared = self._shims.setdefault(path, wanted)
-        if shared.kind != wanted.kind:
-            raise OptionError(f"ports for {shared.kind} and for {wanted.kind} cannot share {path.name}")
+        own = shim_header.ShimHeader.empty(draft.target, draft.needs.switches)
+        shared = self._shims.setdefault(path, own)
+        if shared.kind != own.kind:
+            raise OptionError(f"ports for {shared.kind} and for {own.kind} cannot share {path.name}")
         name = self._layout.include_name(path, root.source.path)
         selector, needs = shared.add(draft, result.own_names)
         draft = replace(draft, facts={**draft.facts, stamp.SHIMS: needs})

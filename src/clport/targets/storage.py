@@ -74,7 +74,7 @@ _KEYS = {
     "faults": _NAMES,
     "images": _IMAGES,
 }
-_IMAGE_KEYS = {
+_IMAGE_KEYS: dict[str, _Kind] = {
     "is-supported": _FLAG,
     "max-2d": _PAIR,
     "max-buffer": _COUNT,

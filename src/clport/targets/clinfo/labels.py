@@ -10,7 +10,8 @@ _TEXT = r"[^\n]+"
 _NUMBER = r"\d{1,18}(?=\s)"  # one that ends the text may have been cut
 _NAMES = r"(?:[A-Za-z_]\w*_\w+(?:[\s,:]+|$)|0x[\da-f]+\s*|\([\d.]+\)\s*)+|\(n/a\)"
 _VERSIONS = r"(?:OpenCL\sC[\s:]+0x[\da-f]{6}\s*(?:\([\d.]+\)\s*)?)+"
-_SIZES = r"\d{1,9}(?:(?:x|,? )\d{1,9})*(?=\s)"
+_WIDTHS = r"\d{1,9}(?:,? \d{1,9})*(?=\s)"
+_EXTENTS = r"\d{1,18}(?:[x ]\d{1,18}){2}(?=\s)"
 
 
 class _Fact(NamedTuple):
@@ -39,7 +40,7 @@ _FACTS = {
     "extensions": _Fact(_NAMES, "DEVICE_EXTENSIONS", "Device Extensions", "Extensions"),
     "versioned": _Fact(_NAMES, "DEVICE_EXTENSIONS_WITH_VERSION", "Device Extensions with Version"),
     "items": _Fact(_NUMBER, "DEVICE_MAX_WORK_GROUP_SIZE", "Max work group size"),
-    "extents": _Fact(_SIZES, "DEVICE_MAX_WORK_ITEM_SIZES", "Max work item sizes"),
+    "extents": _Fact(_EXTENTS, "DEVICE_MAX_WORK_ITEM_SIZES", "Max work item sizes"),
     **{f"extent_{n}": _Fact(_NUMBER, amd=rf"Max work items\[{n}\]") for n in range(3)},
     "multiple": _Fact(
         _NUMBER,
@@ -49,7 +50,7 @@ _FACTS = {
     "device_multiple": _Fact(
         _NUMBER, "DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", r"Preferred work group size multiple \(device\)"
     ),
-    "widths": _Fact(_SIZES, "DEVICE_SUB_GROUP_SIZES_INTEL", r"Sub-group sizes \(Intel\)"),
+    "widths": _Fact(_WIDTHS, "DEVICE_SUB_GROUP_SIZES_INTEL", r"Sub-group sizes \(Intel\)"),
     "warp": _Fact(_NUMBER, "DEVICE_WARP_SIZE_NV", r"Warp size \(NV\)"),
     "wavefront": _Fact(_NUMBER, "DEVICE_WAVEFRONT_WIDTH_AMD", r"Wavefront width \(AMD\)"),
     "memory": _Fact(_NUMBER, "DEVICE_LOCAL_MEM_SIZE", "Local memory size"),
