@@ -14,7 +14,7 @@ from support.command import clport
 from support.environment import unavailable
 
 SIZED = "__attribute__((intel_reqd_sub_group_size(8)))\n"
-UNSIZED = "__kernel void k(__global int *p) {\n    p[get_global_id(0)] = sub_group_reduce_add(p[0]);\n}\n"
+UNSIZED = "__kernel void k(__global int *p) {\n    p[get_global_id(0)] = sub_group_reduce_add(1);\n}\n"
 SOURCE = SIZED + UNSIZED
 UNPORTABLE = SOURCE.replace("sub_group_reduce_add", "sub_group_broadcast_first")
 
@@ -101,7 +101,7 @@ def test_target(target):
     ],
 )
 def test_defines(flags, defines):
-    source = "#ifdef X\n" + SOURCE.replace("p[0]", "X + p[0]") + "#endif\n"
+    source = "#ifdef X\n" + SOURCE.replace("add(1)", "add(X + 1)") + "#endif\n"
     Path("k.cl").write_text(source)
     assert clport("rewrite", *flags, "k.cl")[:2] == (0, ported(source, defines=defines))
 
@@ -113,7 +113,7 @@ def test_include_folders_are_searched_in_order(flags):
         Path(name, "part.h").write_text(f"int x; // from {name}\n")
     status, stdout, _ = clport("rewrite", "-", *flags, stdin=f"#include <part.h>\n{SOURCE}".encode())
     assert status == 0
-    assert re.findall(rb"// from \w", stdout) == [b"// from a"]
+    assert re.findall(rb"// from \w\b", stdout) == [b"// from a"]
 
 
 def test_the_name_of_standard_input_finds_includes_and_is_shown():
@@ -158,7 +158,7 @@ def test_a_diagnostic_shows_place_line_cause_and_advice():
     assert stderr.splitlines() == [
         "k.cl:3:27: error: `sub_group_broadcast_first`, from cl_khr_subgroup_ballot, "
         "is not ported yet [CP101]",
-        " 3 |     p[get_global_id(0)] = sub_group_broadcast_first(p[0]);",
+        " 3 |     p[get_global_id(0)] = sub_group_broadcast_first(1);",
         "   |                           ^",
         "  help: replace it, or guard it with `#ifdef` of its extension",
     ]
@@ -230,7 +230,7 @@ def test_a_closed_pipe_is_quiet():
 
 
 def test_a_fault_in_clport_is_a_diagnostic(monkeypatch):
-    monkeypatch.setattr("clport.api.rewrite", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("clport.api.port_source", lambda *_, **__: 1 / 0)
     status, stdout, stderr = clport("rewrite", "k.cl")
     assert (status, stdout) == (2, b"")
     assert "ZeroDivisionError: division by zero [CP007]" in stderr

@@ -14,7 +14,7 @@ from support.command import clport
 SCHEMA = json.loads(files("clport.scan.formats").joinpath("manifest.schema.json").read_text())
 FORMATS = ["text", "json", "github", "sarif", "html"]
 PLAIN = "kernel void plain(global int *p) { *p = 1; }\n"
-SUM = "kernel void sum(global int *p) { *p = sub_group_reduce_add(*p); }\n"
+SUM = "kernel void sum(global int *p) { *p = sub_group_reduce_add(1); }\n"
 VOTE = "kernel void vote(global int *p) { *p = sub_group_ballot(*p).x; }\n"
 ODD_NAME = b"a, b::c %0A\n::error::<img src=x>\x1b[2J\xff.cl"
 
