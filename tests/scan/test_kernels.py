@@ -59,9 +59,9 @@ def test_uses_are_followed_through_includes_helpers_and_macros(tmp_path):
 def test_branches_that_a_port_does_not_take_are_listed():
     kernel = kernel_of(
         """#ifdef cl_intel_subgroups
-        p[0] = intel_sub_group_shuffle(p[0], 1);
+        p[0] = intel_sub_group_shuffle(7, 1);
         #elif defined(cl_qcom_subgroup_shuffle)
-        p[0] = qcom_sub_group_shuffle_xor(p[0], 1, 0, 0);
+        p[0] = qcom_sub_group_shuffle_xor(7, 1, 0, 0);
         #endif
         #if 0
         p[0] = sub_group_any(1);
