@@ -25,10 +25,10 @@ def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]
     except device.DeviceError as error:
         advice = "install an OpenCL driver, or choose one with OCL_ICD_VENDORS"
         return "", (Diagnostic(Code.NO_DEVICE.value, "error", str(error), advice, filename),)
-    return result.device, () if result.ok else _errors(port, result, filename)
+    return result.device, () if result.ok else build_errors(port, result, filename)
 
 
-def _errors(port: Port, result: device.BuildResult, filename: str) -> tuple[Diagnostic, ...]:
+def build_errors(port: Port, result: device.BuildResult, filename: str) -> tuple[Diagnostic, ...]:
     assert port._sources
     errors = [each for each in result.messages if each.severity == "error"]
     shims = _shim_lines(port.text or "")

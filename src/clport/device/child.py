@@ -8,16 +8,25 @@ import pickle
 import queue
 import sys
 import threading
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 import pyopencl as cl
 
 from clport.device.errors import DeviceError
-from clport.device.jobs import Job, Launch, LocalMemory, Reply
+from clport.device.jobs import Image, Job, KernelFacts, Launch, LocalMemory, Reply, Sampler
 
 if TYPE_CHECKING:
-    from clport.device.jobs import Buffers
+    from clport.device.jobs import Argument, Buffers
+
+
+class _Built(NamedTuple):
+    reply: Reply
+    kernels: dict[str, cl.Kernel]
+    program: cl.Program
+    """Some drivers' kernels do not keep it alive."""
 
 
 def serve() -> None:
@@ -92,12 +101,22 @@ def _queue() -> cl.CommandQueue:
 
 def _do(job: Job) -> Reply:
     device = _queue().device
+    start = time.perf_counter()
+    if not job.is_built:
+        _build.cache_clear()  # a header may have changed since
+    reply, kernels, _ = _build(job.source, job.options, device)
+    buffers = tuple(_launch(kernels, launch) for launch in job.launches) if reply.built else ()
+    return replace(reply, buffers=buffers, seconds=time.perf_counter() - start)
+
+
+@functools.lru_cache(maxsize=1)
+def _build(source: bytes, options: str, device: cl.Device) -> _Built:
     name = device.name.strip()
-    program = cl.Program(_context(), job.source)
+    program = cl.Program(_context(), source)
     kernels: dict[str, cl.Kernel] = {}
     failure = ""
     try:
-        program.build([job.options])
+        program.build([options])
         # Some drivers link only now. `all_kernels` would crash Oclgrind where that fails.
         for kernel in _kernel_names(program):
             try:
@@ -108,8 +127,18 @@ def _do(job: Job) -> Reply:
         failure = "\n" + str(error).splitlines()[0]
     log = (_build_log(program, device) + failure).strip()
     if failure:
-        return Reply(name, False, log)
-    return Reply(name, True, log, tuple(_launch(kernels, launch) for launch in job.launches))
+        return _Built(Reply(name, False, log), {}, program)
+    facts = {each: _facts(kernel, device) for each, kernel in kernels.items()}
+    return _Built(Reply(name, True, log, kernels=facts), kernels, program)
+
+
+def _facts(kernel: Any, device: cl.Device) -> KernelFacts:
+    info = cl.kernel_work_group_info
+    memory, required, most = (
+        kernel.get_work_group_info(each, device)
+        for each in (info.LOCAL_MEM_SIZE, info.COMPILE_WORK_GROUP_SIZE, info.WORK_GROUP_SIZE)
+    )
+    return KernelFacts(memory, tuple(required) if any(required) else None, most)
 
 
 def _kernel_names(built: cl.Program) -> list[str]:
@@ -138,36 +167,72 @@ def _launch(kernels: dict[str, cl.Kernel], launch: Launch) -> Buffers:
         raise DeviceError(
             f"kernel '{launch.kernel}' takes {kernel.num_args} arguments, not {len(launch.arguments)}"
         )
-    arrays = {i: value for i, value in enumerate(launch.arguments) if isinstance(value, np.ndarray)}
+    stored = {i: value for i, value in enumerate(launch.arguments) if isinstance(value, np.ndarray | Image)}
     try:
-        buffers = {id(array): _upload(array) for array in arrays.values()}
-        for index, value in enumerate(launch.arguments):
-            _set_argument(kernel, index, buffers.get(id(value), value))
-        local_size = tuple(launch.local_size) if launch.local_size else None
-        cl.enqueue_nd_range_kernel(_queue(), kernel, tuple(launch.global_size), local_size)
-        results = {index: np.empty(array.shape, array.dtype) for index, array in arrays.items()}
-        for index, result in results.items():
-            cl.enqueue_copy(_queue(), result, buffers[id(arrays[index])])
+        distinct = {id(value): value for value in stored.values()}
+        memories = {key: _upload(value) for key, value in distinct.items()}
+        handles = [memories.get(id(value)) or _handle(i, value) for i, value in enumerate(launch.arguments)]
+        for index, handle in enumerate(handles):
+            _set_argument(kernel, index, handle)
+        local_size, offset = (tuple(each) if each else None for each in (launch.local_size, launch.offset))
+        cl.enqueue_nd_range_kernel(_queue(), kernel, tuple(launch.global_size), local_size, offset)
+        results = {index: _download(memories[id(value)], value) for index, value in stored.items()}
         _queue().finish()
     except (DeviceError, cl.Error) as error:
         raise DeviceError(f"cannot launch kernel '{launch.kernel}': {error}") from error
     return results
 
 
-def _upload(array: np.ndarray[Any, Any]) -> cl.Buffer:
-    if not array.nbytes:
+def _upload(value: np.ndarray[Any, Any] | Image) -> cl.Buffer | cl.Image:
+    if isinstance(value, Image):
+        return _upload_image(value)
+    if not value.nbytes:
         raise DeviceError("a buffer cannot be empty")
-    return cl.Buffer(_context(), cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ascontiguousarray(array))
+    return cl.Buffer(_context(), cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ascontiguousarray(value))
 
 
-def _set_argument(kernel: cl.Kernel, index: int, value: object) -> None:
+def _upload_image(image: Image) -> cl.Image:
+    layout = cl.ImageFormat(
+        getattr(cl.channel_order, image.order.upper()), getattr(cl.channel_type, image.channel.upper())
+    )
+    if image.kind == "1d-buffer":
+        flags, buffer = cl.mem_flags.READ_WRITE, cast(Any, _upload(image.pixels))
+        return cl.create_image(_context(), flags, layout, image.size, buffer=buffer)
+    pixels, is_array = cast(Any, np.ascontiguousarray(image.pixels)), image.kind == "2d-array"
+    return cl.create_image(
+        _context(), cl.mem_flags.COPY_HOST_PTR, layout, image.size, hostbuf=pixels, is_array=is_array
+    )
+
+
+def _download(memory: Any, value: np.ndarray[Any, Any] | Image) -> np.ndarray[Any, Any]:
+    if isinstance(value, Image):
+        result = np.empty(value.pixels.shape, value.pixels.dtype)
+        cl.enqueue_copy(_queue(), result, memory, origin=(0,) * len(value.size), region=value.size)
+    else:
+        result = np.empty(value.shape, value.dtype)
+        cl.enqueue_copy(_queue(), result, memory)
+    return result
+
+
+def _handle(index: int, value: Argument) -> object:
+    """What pyopencl takes for an argument that holds no memory."""
     if isinstance(value, LocalMemory):
-        value = cl.LocalMemory(value.size_in_bytes)
-    if not isinstance(value, cl.Buffer | cl.LocalMemory | np.generic):
+        return cl.LocalMemory(value.size_in_bytes)
+    if isinstance(value, Sampler):
+        addressing = getattr(cl.addressing_mode, value.addressing.upper())
+        filtering = getattr(cl.filter_mode, value.filter.upper())
+        return cl.Sampler(_context(), value.is_normalized, addressing, filtering)
+    if isinstance(value, np.generic):
+        return value.tobytes()
+    if value is not None:
         raise DeviceError(
             f"argument {index} is {type(value).__name__}, not a NumPy array, a NumPy scalar or LocalMemory"
         )
+    return None
+
+
+def _set_argument(kernel: cl.Kernel, index: int, handle: Any) -> None:
     try:
-        kernel.set_arg(index, cast(Any, value))  # pyopencl's stubs leave out LocalMemory
+        kernel.set_arg(index, handle)
     except cl.Error as error:
         raise DeviceError(f"argument {index}: {error}") from error

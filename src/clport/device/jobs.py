@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from clport.device.logs import DriverMessage
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    Argument: TypeAlias = NDArray[Any] | np.generic | "LocalMemory"
+    Argument: TypeAlias = NDArray[Any] | np.generic | "LocalMemory" | "Image" | "Sampler" | None
     Buffers: TypeAlias = dict[int, NDArray[Any]]
 
 
@@ -23,18 +23,50 @@ class LocalMemory:
     size_in_bytes: int
 
 
+@dataclass(frozen=True, eq=False)
+class Image:
+    """`kind` is `1d`, `1d-buffer`, `2d`, `2d-array` or `3d`. The format has OpenCL's names, without `CL_`."""
+
+    kind: str
+    size: tuple[int, ...]
+    order: str
+    channel: str
+    pixels: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """With OpenCL's names, without `CL_ADDRESS_` and `CL_FILTER_`."""
+
+    addressing: str = "none"
+    filter: str = "nearest"
+    is_normalized: bool = False
+
+
 @dataclass(frozen=True)
 class Launch:
     """One call of a kernel.
 
     An array becomes a buffer that starts as its copy, so launches do not see each other's writes. An array
-    given twice in one launch is one buffer. A scalar must be NumPy's, which states its size.
+    given twice in one launch is one buffer. A scalar must be NumPy's, which states its size. None is a null
+    pointer.
     """
 
     kernel: str
     global_size: Sequence[int]
     local_size: Sequence[int] | None
     arguments: Sequence[Argument]
+    offset: Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class KernelFacts:
+    """What the driver says of a kernel that it built."""
+
+    local_memory: int
+    """In bytes, without its `__local` arguments."""
+    required_size: tuple[int, ...] | None
+    max_work_group_size: int
 
 
 @dataclass(frozen=True)
@@ -48,6 +80,7 @@ class BuildResult:
     device: str
     log: str
     messages: tuple[DriverMessage, ...]
+    kernels: Mapping[str, KernelFacts] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -66,6 +99,8 @@ class Job:
     source: bytes
     options: str
     launches: tuple[Launch, ...]
+    is_built: bool = False
+    """Whether to use the program of the job before."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +111,6 @@ class Reply:
     built: bool
     log: str
     buffers: tuple[Buffers, ...] = ()
+    kernels: Mapping[str, KernelFacts] = field(default_factory=dict)
+    seconds: float = 0.0
+    """Spent on building and running."""

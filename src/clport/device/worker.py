@@ -24,7 +24,10 @@ class Worker:
     def __init__(self, runtime: Runtime | None = None, *, timeout: float = TIMEOUT_S) -> None:
         self.runtime = runtime or runtimes.default()
         self.timeout = timeout
+        self.driver_seconds = 0.0
+        """What the driver has spent on building and running, in the jobs that it finished."""
         self._process: DriverProcess | None = None
+        self._last: Program | None = None
 
     def __enter__(self) -> Worker:
         return self
@@ -36,7 +39,7 @@ class Worker:
         self, source: str, options: str | Sequence[str] = (), *, timeout: float | None = None
     ) -> BuildResult:
         """A program that does not build is a result, not an exception."""
-        return self._do(source, options, (), timeout).build
+        return Program(self, source, options).build(timeout=timeout)
 
     def run(
         self,
@@ -47,24 +50,22 @@ class Worker:
         timeout: float | None = None,
     ) -> RunResult:
         """Builds once and runs each launch. Raises `BuildError` if the program does not build."""
-        result = self._do(source, options, launches, timeout)
+        result = self._do(Program(self, source, options), launches, timeout)
         if not result.build.ok:
             raise BuildError(result.build)
         return result
 
     def close(self) -> None:
+        self._last = None
         if self._process:
             self._process.stop()
             self._process = None
 
-    def _do(
-        self, source: str, options: str | Sequence[str], launches: Iterable[Launch], timeout: float | None
-    ) -> RunResult:
-        job = Job(
-            source.encode(errors="surrogateescape"),
-            options if isinstance(options, str) else " ".join(options),
-            tuple(launches),
-        )
+    def _holds(self, program: Program) -> bool:
+        return self._last is program and self._process is not None and self._process.alive
+
+    def _do(self, program: Program, launches: Iterable[Launch], timeout: float | None) -> RunResult:
+        job = Job(program.source, program.options, tuple(launches), self._holds(program))
         if not (self._process and self._process.alive):
             self.close()
             self._process = DriverProcess(self.runtime)
@@ -73,6 +74,8 @@ class Worker:
         except BaseException:
             self.close()
             raise
+        self._last = program
+        self.driver_seconds += reply.seconds
         findings = parse_findings(output) if reply.device.startswith("Oclgrind") else ()
         if findings:
             self.close()  # Oclgrind falls silent for good after its first thousand
@@ -80,7 +83,33 @@ class Worker:
         messages = parse_build_log(log, job.source)
         if not reply.built and not any(message.severity == "error" for message in messages):
             messages += (DriverMessage("error", log),)
-        return RunResult(BuildResult(reply.built, reply.device, log, messages), reply.buffers, findings)
+        built = BuildResult(reply.built, reply.device, log, messages, reply.kernels)
+        return RunResult(built, reply.buffers, findings)
+
+
+class Program:
+    """A source on one worker, whose launches each have their own time limit, findings and crash.
+
+    It is built once, and again only if the worker has since lost its process or built something else.
+    """
+
+    def __init__(self, worker: Worker, source: str, options: str | Sequence[str] = ()) -> None:
+        self.source = source.encode(errors="surrogateescape")
+        self.options = options if isinstance(options, str) else " ".join(options)
+        self.runtime = worker.runtime
+        self._worker = worker
+
+    def build(self, *, timeout: float | None = None) -> BuildResult:
+        return self._worker._do(self, (), timeout).build
+
+    def run(self, launch: Launch, *, timeout: float | None = None) -> RunResult:
+        """`timeout` is for the launch alone. Raises `BuildError` if the program does not build."""
+        if not self._worker._holds(self) and not (built := self.build()).ok:
+            raise BuildError(built)
+        result = self._worker._do(self, [launch], timeout)
+        if not result.build.ok:
+            raise BuildError(result.build)
+        return result
 
 
 def build(

@@ -1,0 +1,111 @@
+"""Chooses where a port runs, and keeps one process for each runtime over a whole run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from clport.device import Runtime, Worker, discovery
+from clport.device.discovery import Found
+from clport.options import Options
+from clport.targets import choice, lookup
+from clport.targets.profile import POCL, Profile
+from clport.verify import simulation
+from clport.verify.ports import Subject
+
+
+@dataclass(frozen=True)
+class Bench:
+    runtime: Runtime
+    profile: Profile
+    """Whose limits hold."""
+    code: str
+    options: tuple[str, ...]
+    is_simulated: bool = False
+    gaps: tuple[str, ...] = ()
+
+
+class Benches:
+    """`device` names the one that runs ports which are for no profile."""
+
+    def __init__(self, device: str | None = None) -> None:
+        self._device = device
+        self._workers: dict[tuple[str, Runtime], Worker] = {}
+
+    def worker(self, role: str, runtime: Runtime) -> Worker:
+        """A worker holds one program, so the port and the original do not share one."""
+        return self._workers.setdefault((role, runtime), Worker(runtime))
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.close()
+
+    @property
+    def driver_seconds(self) -> float:
+        return sum(worker.driver_seconds for worker in self._workers.values())
+
+    def bench(self, subject: Subject, options: Options, uses_half: bool) -> Bench:
+        """Raises `DeviceError`."""
+        profile = options.profile or _stamped_profile(subject)
+        if profile:
+            found, lowering = self._present_as(profile), choice.lowering(profile)
+        else:
+            found, lowering = self._chosen, subject.stamp.target if subject.stamp else options.target
+            profile = _within_stamp(found.profile, subject)
+            if not self._device and not _can_run(found.profile, lowering):
+                found, profile = None, _within_stamp(Profile(lowering), subject)
+        if options.local_memory:
+            profile = replace(profile, local_memory=options.local_memory)
+        if found:
+            return Bench(found.runtime, profile, subject.code, subject.driver_options)
+        stand_in = simulation.stand_in(profile, lowering, uses_half)
+        code, flags = simulation.confined(subject.code, profile), subject.driver_options + stand_in.options
+        gaps = (*stand_in.gaps, *simulation.gaps(profile, subject.code))
+        return Bench(stand_in.runtime, profile, code, flags, is_simulated=True, gaps=gaps)
+
+    @cached_property
+    def _chosen(self) -> Found:
+        return discovery.choose(self._device)
+
+    @cached_property
+    def _present(self) -> list[Found]:
+        return discovery.present()
+
+    def _present_as(self, profile: Profile) -> Found | None:
+        matches = (each for each in self._present if _is_same_device(profile, each.profile))
+        return max(matches, key=lambda each: each.profile.driver == profile.driver, default=None)
+
+
+def _is_same_device(wanted: Profile, present: Profile) -> bool:
+    """A device's name may go on with a revision, as in `Mali-G52 r1p0`. PoCL's is its processor's."""
+    if wanted.platform not in (None, present.platform):
+        return False
+    if wanted.name == "pocl" and wanted.platform == POCL:
+        return True
+    return f"{choice.label(present)}-".startswith(f"{choice.label(wanted)}-")
+
+
+def _can_run(device: Profile, lowering: str) -> bool:
+    if lowering == "khr":
+        return choice.lowering(device) in ("khr", "auto")
+    return lowering != "nvidia" or choice.lowering(device) == "nvidia"
+
+
+def _stamped_profile(subject: Subject) -> Profile | None:
+    name = subject.stamp.target_name if subject.stamp else ""
+    return lookup.find_profile(name) if name in lookup.built_in_names() else None
+
+
+def _within_stamp(profile: Profile, subject: Subject) -> Profile:
+    """A port records its device's limits, which hold when that profile is not at hand."""
+    fit = subject.stamp and subject.stamp.fit
+    if not fit:
+        return profile
+    return replace(
+        profile,
+        name=fit.device,
+        sub_group_widths=(fit.widest,) if fit.widest else None,
+        max_work_group_size=fit.max_items,
+        max_work_item_sizes=fit.max_extents or None,
+        local_memory=fit.local_memory,
+    )

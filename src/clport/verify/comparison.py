@@ -1,0 +1,76 @@
+"""Compares what a launch left in its buffers with what the reference left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from clport.verify.binding import Call, Memory
+from clport.verify.elements import Array
+from clport.verify.results import Difference, Mismatch
+
+SHOWN = 5
+_RELATIVE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+
+
+@dataclass(frozen=True)
+class Expected:
+    changed: Mapping[int, Array]
+    """By position, the buffers that the reference did not leave as they were."""
+    origin: str
+
+    @classmethod
+    def of(cls, call: Call, buffers: Mapping[int, Array], origin: str) -> Expected:
+        memories = call.memories.items()
+        return cls({i: buffers[i] for i, each in memories if _written(each, buffers[i]).any()}, origin)
+
+
+def mismatches(call: Call, expected: Expected, buffers: Mapping[int, Array]) -> Iterator[Mismatch]:
+    for position, memory in call.memories.items():
+        wanted, actual = expected.changed.get(position, memory.before), buffers[position]
+        wrong = np.flatnonzero(~_matches(memory, wanted, actual) & _is_used(memory))
+        if wrong.size:
+            first = (Difference(_label(memory, i), str(wanted[i]), str(actual[i])) for i in wrong[:SHOWN])
+            yield Mismatch(memory.name, wrong.size, int(_is_used(memory).sum()), tuple(first))
+
+
+def _is_used(memory: Memory) -> Array:
+    """The fourth slot of a vector of three is undefined."""
+    element = memory.element
+    return np.resize(np.arange(element.slots) < element.width, memory.before.size)
+
+
+def _written(memory: Memory, after: Array) -> Array:
+    bits = f"u{after.itemsize}"
+    return np.asarray((after.view(bits) != memory.before.view(bits)) & _is_used(memory))
+
+
+def _matches(memory: Memory, wanted: Array, actual: Array) -> Array:
+    if wanted.dtype.kind != "f":
+        return np.asarray(
+            abs(wanted.astype(int) - actual) <= memory.steps if memory.steps else wanted == actual
+        )
+    relative, absolute = memory.tolerance.relative, memory.tolerance.absolute
+    if relative is None:
+        relative = _RELATIVE[wanted.dtype.name]
+    with np.errstate(all="ignore"):
+        if absolute is None:
+            absolute = relative * _typical(wanted[_written(memory, wanted)])
+        close = np.isclose(actual.astype(float), wanted.astype(float), relative, absolute, equal_nan=True)
+    return np.asarray(close)
+
+
+def _typical(written: Array) -> float:
+    """A sum that cancels is off by a part of its terms' size. A fixed bound would pass all small results.
+
+    The lower quartile, so that sentinels such as FLT_MAX set no scale.
+    """
+    sizes = np.sort(abs(written[np.isfinite(written)]))
+    return float(sizes[(sizes.size - 1) // 4]) if sizes.size else 0.0
+
+
+def _label(memory: Memory, scalar: int) -> str:
+    index, component = divmod(scalar, memory.element.slots)
+    return f"{memory.name}[{index}]" + f".s{component:x}" * (memory.element.width > 1)

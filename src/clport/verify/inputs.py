@@ -1,0 +1,22 @@
+"""The sources that the user's paths stand for."""
+
+from pathlib import Path
+
+from clport.options import OptionError
+from clport.project.discovery import discover, distinct
+from clport.project.settings import Finder
+from clport.project.sources import Shelf, Source
+from clport.verify import launch_file
+
+
+def programs(paths: list[Path], finder: Finder, force_exclude: bool) -> list[Source]:
+    """Each named file, and those in folders that are more than headers."""
+    files = distinct(discover(paths, finder, force_exclude=force_exclude))
+    sources = [
+        each
+        for each in map(Shelf(follows_links=False).get, files)
+        if each.path in paths or each.fault or each.has_kernel or launch_file.path_for(each.path).exists()
+    ]
+    if not sources and not force_exclude:
+        raise OptionError(f"there is no kernel in {', '.join(map(str, paths))}")
+    return sources

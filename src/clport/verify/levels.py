@@ -1,0 +1,229 @@
+"""Takes one build of a port up through the levels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from clport.device import BuildError, BuildResult, DeviceError, DriverCrashError, DriverTimeoutError, runtimes
+from clport.device.logs import parse_build_log
+from clport.device.worker import TIMEOUT_S, Program
+from clport.diagnostics import Code
+from clport.project.sources import Source
+from clport.verification import build_errors
+from clport.verify import recordings
+from clport.verify.benches import Benches
+from clport.verify.binding import Call, bind
+from clport.verify.builds import Build
+from clport.verify.comparison import Expected, mismatches
+from clport.verify.launches import Launch, LaunchError
+from clport.verify.limits import excesses
+from clport.verify.originals import Original
+from clport.verify.ports import FORCE_LOCAL, Subject
+from clport.verify.recordings import RecordingError
+from clport.verify.reference import NoReferenceError, Reference, first_error
+from clport.verify.results import Mismatch, Result
+
+if TYPE_CHECKING:
+    from clport.device.jobs import Buffers
+
+LAUNCH_TIMEOUT_S = 60.0
+ReferenceMode = Literal["auto", "record", "recorded"]
+
+
+@dataclass(frozen=True)
+class Demands:
+    highest: int = 3
+    reference: ReferenceMode = "auto"
+    timeout: float | None = None
+
+    def timeout_of(self, launch: Launch) -> float:
+        return self.timeout or launch.conditions.timeout or LAUNCH_TIMEOUT_S
+
+
+class Levels:
+    """Raises `DeviceError` if there is no device."""
+
+    def __init__(
+        self,
+        source: Source,
+        build: Build,
+        original: Original,
+        subject: Subject,
+        benches: Benches,
+        demands: Demands,
+    ) -> None:
+        self._path, self._build, self._original, self._subject = source.path, build, original, subject
+        self._benches, self._demands = benches, demands
+        self._bench = bench = benches.bench(subject, build.options, original.uses_half)
+        self._program = Program(benches.worker("port", bench.runtime), bench.code, bench.options)
+        self._reference = Reference(original, benches)
+
+    def results(self) -> list[Result]:
+        """One for each launch, and one for each kernel that has none."""
+        whole = self._result()
+        built = self._built(whole)
+        if not built:
+            return [whole]
+        results = [self._check(launch, built) for launch in self._build.launches]
+        for kernel in [each for each in built.kernels if all(each != done.kernel for done in results)]:
+            results.append(result := self._result(kernel, device=built.device))
+            if self._fits(result, built, None):
+                result.stop("it has no launch")
+        if not results:
+            whole.level, whole.reason = 1, "it has no kernel with these defines"
+        return results or [whole]
+
+    def _result(self, kernel: str = "", launch: str = "", device: str = "") -> Result:
+        bench, subject = self._bench, self._subject
+        return Result(
+            str(self._path),
+            kernel,
+            launch,
+            self._build.defines,
+            device=bench.runtime.name if bench.is_simulated else device,
+            simulated=bench.profile.name if bench.is_simulated else "",
+            notes=[*subject.notes, *(f"not simulated: {gap}" for gap in bench.gaps)],
+            diagnostics=list(subject.port.diagnostics),
+        )
+
+    def _built(self, result: Result) -> BuildResult | None:
+        with _driver_faults(result, Code.NO_DEVICE, "building the port"):
+            built = self._program.build(timeout=max(TIMEOUT_S, self._demands.timeout or 0))
+            result.device = result.device or built.device
+            if built.ok:
+                return built
+            # A simulation puts lines before the port's.
+            placed = parse_build_log(built.log, self._subject.code.encode(errors="surrogateescape"))
+            messages = placed if any(each.severity == "error" for each in placed) else built.messages
+            name = f"simulated {result.simulated}" if result.simulated else built.device
+            failure = replace(built, device=name, messages=messages)
+            result.diagnostics += build_errors(self._subject.port, failure, str(self._subject.path))
+            result.stop("the port does not build")
+        return None
+
+    def _check(self, launch: Launch, built: BuildResult) -> Result:
+        result, timeout = (
+            self._result(launch.kernel, launch.name, built.device),
+            self._demands.timeout_of(launch),
+        )
+        result.has_launch = True
+        try:
+            call = call_of(launch, self._original, self._path.parent)
+        except LaunchError as error:
+            result.report(Code.BAD_LAUNCH, str(error))
+            return result
+        if not self._fits(result, built, call) or self._demands.highest == 1:
+            return result
+        with _driver_faults(result, Code.LAUNCH_REFUSED, "running the port"):
+            self._compare(result, call, self._program.run(call.launch, timeout=timeout).buffers[0], timeout)
+            if self._demands.highest == 3:  # also below level 2, since a race explains a mismatch
+                self._inspect(result, call, timeout)
+        return result
+
+    def _fits(self, result: Result, built: BuildResult, call: Call | None) -> bool:
+        """Level 1."""
+        if result.kernel not in built.kernels:
+            result.report(Code.LAUNCH_REFUSED, "the port, as this device builds it, has no such kernel")
+            return False
+        for excess in excesses(self._bench, built.kernels[result.kernel], call.launch if call else None):
+            result.report(Code.OVER_LIMIT, excess)
+        result.level = 0 if result.has_error else 1
+        return not result.has_error
+
+    def _compare(self, result: Result, call: Call, buffers: Buffers, timeout: float) -> None:
+        """Level 2."""
+        expected = self._expected(result, call, timeout)
+        if not expected:
+            return
+        result.reference, result.mismatches = expected.origin, list(mismatches(call, expected, buffers))
+        for each in result.mismatches:
+            result.report(Code.MISMATCH, _described(each))
+        if not expected.changed:
+            result.report(
+                Code.NOTHING_WRITTEN, "the original changes no buffer, so this proves nothing", "warning"
+            )
+        elif not result.mismatches:
+            result.level = 2
+
+    def _expected(self, result: Result, call: Call, timeout: float) -> Expected | None:
+        path, is_live = recordings.path_for(self._path), self._demands.reference == "auto"
+        recorded: Expected | RecordingError | None = None
+        if not is_live or (path.exists() and self._original.code is not None):
+            try:
+                recorded = recordings.look_up(path, self._original, call)
+            except RecordingError as error:
+                recorded = error
+        try:
+            if is_live:
+                expected = self._reference.run(call, timeout)
+                if isinstance(recorded, RecordingError):
+                    result.add(Code.BAD_RECORDING, str(recorded), "warning")
+                return expected
+        except NoReferenceError as error:
+            if not recorded:
+                result.stop(str(error))
+        except DeviceError as error:
+            result.report(Code.REFERENCE_FAILED, f"the original fails on the reference: {error}", "warning")
+            return None
+        if isinstance(recorded, RecordingError):
+            result.report(Code.BAD_RECORDING, str(recorded))
+            return None
+        return recorded
+
+    def _inspect(self, result: Result, call: Call, timeout: float) -> None:
+        """Level 3. What Oclgrind cannot run is no fault of the port."""
+        if not self._in_oclgrind:
+            result.stop("no Oclgrind: install clport[oclgrind]")
+            return
+        try:
+            findings = self._in_oclgrind.run(call.launch, timeout=timeout).findings
+        except BuildError as error:
+            result.stop(f"Oclgrind does not build it: {first_error(error.result)}")
+            return
+        except DeviceError as error:
+            result.stop(f"Oclgrind does not run it: {error}".partition("\n")[0])
+            return
+        if self._subject.stamp and self._subject.stamp.target != "local":
+            result.notes.append("Oclgrind has no sub-groups, so it checked the port's `local` lowering")
+        if faults := [each for each in findings if not each.startswith("OCLGRIND FATAL ERROR")]:
+            result.report(Code.OCLGRIND_FINDING, f"Oclgrind: {faults[0]}")
+        elif findings:
+            result.stop(f"Oclgrind does not run it: {' '.join(findings[0].splitlines()[1:2]).strip()}")
+        elif result.level == 2:
+            result.level = 3
+
+    @cached_property
+    def _in_oclgrind(self) -> Program | None:
+        try:
+            worker = self._benches.worker("judge", runtimes.oclgrind())
+        except DeviceError:
+            return None
+        return Program(worker, self._subject.code, (*self._subject.host_options, FORCE_LOCAL))
+
+
+def call_of(launch: Launch, original: Original, folder: Path) -> Call:
+    if launch.kernel not in original.kernels:
+        raise LaunchError(f"the source has no such kernel; it has {', '.join(original.kernels) or 'none'}")
+    return bind(launch, original.kernels[launch.kernel], folder)
+
+
+@contextmanager
+def _driver_faults(result: Result, otherwise: Code, doing: str) -> Iterator[None]:
+    try:
+        yield
+    except DeviceError as error:
+        code = {DriverCrashError: Code.DRIVER_CRASHED, DriverTimeoutError: Code.DRIVER_HUNG}.get(type(error))
+        result.report(code or otherwise, f"{doing}: {error}")
+
+
+def _described(mismatch: Mismatch) -> str:
+    head = (
+        f"`{mismatch.argument}` differs from the original's in {mismatch.count} of {mismatch.total} values:"
+    )
+    lines = (f"{each.element} is {each.actual}, and should be {each.expected}" for each in mismatch.first)
+    return "\n".join([head, *lines])

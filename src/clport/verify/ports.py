@@ -1,0 +1,75 @@
+"""The port under test: the one that `clport rewrite` would write, or one that exists."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clport import stamp
+from clport.api import Port, port_source
+from clport.diagnostics import Code, unreadable
+from clport.options import Options
+from clport.project.sources import Source
+from clport.syntax.source import Sources
+from clport.targets import TARGETS
+from clport.verify.builds import Build
+from clport.verify.originals import RefusedError
+from clport.wrapper import unwrap
+
+FORCE_LOCAL = "-DCLPORT_FORCE_LOCAL"
+_NEEDS_DEFINES = {each.value for each in (Code.NATIVE_ONLY, Code.HOST_MACROS, Code.UNEXPLORED_BRANCH)}
+
+
+@dataclass(frozen=True)
+class Subject:
+    port: Port
+    path: Path
+    code: str
+    stamp: stamp.Stamp | None
+    host_options: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def driver_options(self) -> tuple[str, ...]:
+        """With what its target needs, unless the launch chooses a standard itself."""
+        target = self.stamp and (self.stamp.fit or TARGETS.get(self.stamp.target))
+        has_standard = any(each.startswith("-cl-std") for each in self.host_options)
+        return (*(target.build_options if target and not has_standard else ()), *self.host_options)
+
+
+class Ports:
+    """Of one source. A template is ported once, as `rewrite` would, and built with each launch's defines."""
+
+    def __init__(self, source: Source, options: Options, existing: Source | None) -> None:
+        self._source, self._options = source, options
+        self._existing = existing or (source if source.stamp else None)
+        self._templates: dict[tuple[Path, ...], Port] = {}
+
+    def subject(self, build: Build) -> Subject:
+        """Raises `RefusedError`."""
+        port, notes = self._as_it_is(self._existing) if self._existing else self._ported(build)
+        if port.text is None:
+            raise RefusedError(port.diagnostics)
+        path = (self._existing or self._source).path
+        code = unwrap(port.text)[0]
+        return Subject(port, path, code, stamp.find(code), build.driver_options(path), notes)
+
+    def _as_it_is(self, file: Source) -> tuple[Port, tuple[str, ...]]:
+        if file.fault:
+            raise RefusedError((unreadable(str(file.path), file.fault),))
+        is_own_original = file is self._source and file.stamp and not file.stamp.is_intact
+        note = "the original was taken out of an edited port, so an edit to a line that they share is in both"
+        return Port(file.text, (), (), Sources(str(file.path), file.text)), (note,) if is_own_original else ()
+
+    def _ported(self, build: Build) -> tuple[Port, tuple[str, ...]]:
+        text, name, options = self._source.text, str(self._source.path), build.options
+        if self._options.defines is not None or options.defines is None:
+            return port_source(text, name, options), ()
+        if options.include_dirs not in self._templates:
+            self._templates[options.include_dirs] = port_source(text, name, replace(options, defines=None))
+        template = self._templates[options.include_dirs]
+        if template.ok and not any(each.code in _NEEDS_DEFINES for each in template.diagnostics):
+            return template, ()
+        return port_source(text, name, options), (
+            "ported for the launch's defines: give `rewrite` the same -D",
+        )

@@ -1,0 +1,146 @@
+"""Verifies files and folders."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+
+from clport.device import DeviceError
+from clport.diagnostics import Code, internal, unreadable
+from clport.options import OptionError
+from clport.project.layout import absolute, common_folder
+from clport.project.settings import Finder
+from clport.project.sources import Shelf, Source
+from clport.verify import launch_file, originals, recordings
+from clport.verify.benches import Benches
+from clport.verify.builds import Build, builds_of
+from clport.verify.inputs import programs
+from clport.verify.launches import LaunchError
+from clport.verify.levels import Demands, Levels, ReferenceMode, call_of
+from clport.verify.originals import RefusedError
+from clport.verify.ports import Ports
+from clport.verify.reference import NoReferenceError, Reference
+from clport.verify.results import Report, Result
+
+
+def verify(
+    paths: Iterable[str | os.PathLike[str]],
+    finder: Finder | None = None,
+    *,
+    level: int | None = None,
+    port: str | os.PathLike[str] | None = None,
+    reference: ReferenceMode = "auto",
+    device: str | None = None,
+    timeout: float | None = None,
+    force_exclude: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Report:
+    """Ports each source under `paths`, and checks the port at the highest level that it can, or at `level`.
+
+    `port` is a port of the one source, or a mirror of the tree, to check instead. `reference` is `record` to
+    store the reference's results first, or `recorded` to use only stored ones. `device` names where a port
+    for no profile runs. A wrong argument raises `ValueError`.
+    """
+    if level not in (None, 1, 2, 3):
+        raise OptionError(f"the level must be 1, 2 or 3, not {level!r}")
+    if reference not in get_args(ReferenceMode):
+        raise OptionError(f"the reference must be one of {', '.join(get_args(ReferenceMode))}")
+    if timeout is not None and not 0 < timeout <= launch_file.LONGEST_TIMEOUT_S:
+        raise OptionError(f"the timeout must be seconds, up to a day, not {timeout}")
+    given, finder, demands = (
+        list(map(Path, paths)),
+        finder or Finder(),
+        Demands(level or 3, reference, timeout),
+    )
+    sources = programs(given, finder, force_exclude)
+    if port and len(sources) > 1 and not os.path.isdir(port):
+        raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
+    results: list[Result] = []
+    with closing(Benches(device)) as benches:
+        for done, source in enumerate(sources):
+            progress(done, len(sources))
+            existing = _existing(Path(port), source, given) if port else None
+            found = _file(source, existing, finder, benches, demands)
+            if level:
+                _demand(level, found)
+            results += found
+    return Report(tuple(results), benches.driver_seconds)
+
+
+def _existing(port: Path, source: Source, given: list[Path]) -> Source:
+    inside = absolute(source.path).relative_to(common_folder(given))
+    return Shelf(follows_links=False).get(port / inside if port.is_dir() else port)
+
+
+def _file(
+    source: Source, existing: Source | None, finder: Finder, benches: Benches, demands: Demands
+) -> list[Result]:
+    name = str(source.path)
+    if source.fault:
+        return [Result(name, reason="it cannot be read", diagnostics=[unreadable(name, source.fault)])]
+    settings, whole = finder.settings_for(source.path), Result(name)
+    options = settings.options_for(source.path, source.text)
+    try:
+        builds = builds_of(
+            launch_file.find(source.path, source.text), options, settings.flags, source.path.parent
+        )
+        if demands.reference == "record":
+            _record(source, builds, benches, demands)
+        ports = Ports(source, options, existing)
+        return [each for build in builds for each in _build(source, build, ports, benches, demands)]
+    except LaunchError as error:
+        whole.report(Code.BAD_LAUNCH, str(error))
+    except recordings.RecordingError as error:
+        whole.report(Code.BAD_RECORDING, str(error))
+    except RefusedError as error:
+        whole.reason, whole.diagnostics = "it cannot be read", list(error.diagnostics)
+    except OptionError:
+        raise
+    except Exception as error:  # one bad file must not stop the others
+        if os.environ.get("CLPORT_TRACEBACK"):
+            raise
+        whole.reason, whole.diagnostics = "clport failed", [internal(name, error)]
+    return [whole]
+
+
+def _build(
+    source: Source, build: Build, ports: Ports, benches: Benches, demands: Demands
+) -> Iterator[Result]:
+    whole = Result(str(source.path), defines=build.defines)
+    try:
+        subject = ports.subject(build)
+        yield from Levels(source, build, originals.read(source, build), subject, benches, demands).results()
+        return
+    except RefusedError as error:
+        whole.reason, whole.diagnostics = "there is no port", list(error.diagnostics)
+    except DeviceError as error:
+        whole.report(Code.NO_DEVICE, str(error))
+    yield whole
+
+
+def _record(source: Source, builds: list[Build], benches: Benches, demands: Demands) -> None:
+    """Writes nothing unless every launch ran."""
+    results, path = {}, recordings.path_for(source.path)
+    try:
+        for build in (each for each in builds if each.launches):
+            original = originals.read(source, build)
+            reference = Reference(original, benches)
+            for launch in build.launches:
+                call = call_of(launch, original, source.path.parent)
+                results[recordings.key_of(original, call)] = reference.run(call, demands.timeout_of(launch))
+        if results:
+            recordings.save(path, results)
+    except (NoReferenceError, DeviceError, OSError) as error:
+        raise recordings.RecordingError(f"cannot record {path}: {error}") from error
+
+
+def _demand(level: int, results: list[Result]) -> None:
+    """Where a file has launches, its other kernels need only build."""
+    for result in [each for each in results if each.has_launch] or results:
+        if result.level < level and result.status == "passed":
+            result.report(Code.LEVEL_NOT_REACHED, f"level {level} was not reached: {result.reason}")
+        elif result.level < 3:
+            result.stop(f"--level {level} was asked for")
