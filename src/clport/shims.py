@@ -93,6 +93,7 @@ def prelude(target: Target, needs: Needs) -> str:
         families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
         variadic=needs.variadic,
         withheld=sorted(needs.withheld - needs.builtins),
+        extended=sorted(filter(_extends_another, needs.builtins | needs.withheld)),
         attributes=sorted(needs.attributes),
         supplied=sorted(needs.supplied),
         hidden=sorted(needs.hidden),
@@ -131,3 +132,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["continued"] = _continued
     return environment
+
+
+def _extends_another(name: str) -> bool:
+    return any(name[:length] in BUILTINS for length in range(len(name)))
