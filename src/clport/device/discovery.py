@@ -15,9 +15,10 @@ from clport.device.jobs import Launch
 from clport.device.runtimes import Runtime
 from clport.device.worker import run
 from clport.options import OptionError
-from clport.targets.profile import Profile
+from clport.targets.profile import POCL, Profile
 
 TIMEOUT_S = 60.0
+NO_DEVICE = "no OpenCL device found; `clport doctor` says why"
 
 _WIDTH_KERNEL = """
 #ifdef cl_khr_subgroups
@@ -75,7 +76,7 @@ def choose(name: str | None = None) -> Found:
 def pick(found: Survey, name: str) -> Found:
     numbered = list(enumerate(found.devices))
     if not numbered:
-        raise DeviceError("\n".join(["no OpenCL device found; `clport doctor` says why", *found.failures]))
+        raise DeviceError("; ".join([*found.failures, NO_DEVICE]))
     if name.isdecimal() and int(name) < len(numbered):
         return found.devices[int(name)]
     wanted = name.casefold()
@@ -102,8 +103,7 @@ def language_option(profile: Profile) -> list[str]:
 
 
 def _platform_names(profile: Profile) -> str:
-    name = (profile.platform or "").casefold()
-    return f"{name}, pocl" if name == "portable computing language" else name
+    return (f"{POCL}, PoCL" if profile.platform == POCL else profile.platform or "").casefold()
 
 
 def _listed(numbered: Sequence[tuple[int, Found]]) -> str:
@@ -111,11 +111,11 @@ def _listed(numbered: Sequence[tuple[int, Found]]) -> str:
 
 
 def _drivers() -> list[Runtime]:
-    bundled = {}
+    bundled: dict[str, Runtime] = {}
     for find in (runtimes.pocl, runtimes.intel, runtimes.oclgrind):
         with contextlib.suppress(DeviceError):
             runtime = find()
-            bundled[dict(runtime.environment)["OCL_ICD_VENDORS"]] = runtime
+            bundled[str(dict(runtime.environment)["OCL_ICD_VENDORS"])] = runtime
     libraries = [entry.library for entry in icd.entries() if entry.library]
     listed = {_identity(library): runtimes.driver(library) for library in libraries}
     if not listed and platform.system() != "Linux":

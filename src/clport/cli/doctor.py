@@ -1,0 +1,32 @@
+"""`clport doctor`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from clport.cli.common import DONE, FAILED, UsageError
+from clport.diagnostics import visible
+
+if TYPE_CHECKING:
+    from clport.cli.common import Commands
+
+
+def add_parser(commands: Commands) -> None:
+    parser = commands.add_parser("doctor", help="find what is wrong with the OpenCL installation")
+    parser.add_argument("--program", metavar="PATH", help="also show the library that this executable gets")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from clport.device import DeviceError
+    from clport.doctor import describe, diagnose, examine
+
+    try:
+        installation = examine(arguments.program)
+    except DeviceError as error:
+        raise UsageError(str(error)) from error
+    findings = diagnose(installation)
+    for line in describe(installation, findings).split("\n"):
+        print(visible(line))
+    return FAILED if findings else DONE
