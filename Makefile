@@ -6,17 +6,18 @@ PYTEST := $(BIN)/python -m pytest
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real conformance test-install test-trees bench-trees bench-rivals campaign bench trees lint format clean
+.PHONY: help setup demo test real conformance test-install test-trees test-probe verify-cases bench-verify bench-trees bench-rivals campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 setup: $(VENV)/.dev ## Install clport, its test tools, Oclgrind and Intel's runtime
 
-demo: $(VENV)/.plain ## Port a kernel and verify it on the embedded PoCL
+demo: $(VENV)/.plain ## Port a kernel, and match it with recorded results on the embedded PoCL
 	@mkdir -p build
+	$(BIN)/clport rewrite corpus/cases/straight/gemm_tile.cl -o build/gemm_tile.cl
 	PYOPENCL_CTX= OCL_ICD_VENDORS="$$(find $(abspath $(VENV)) -name 'libpocl*.so')" \
-		$(BIN)/clport rewrite corpus/cases/straight/gemm_tile.cl --verify -o build/gemm_tile.cl
+		$(BIN)/clport verify corpus/cases/straight/gemm_tile.cl --port build/gemm_tile.cl --recorded --level 2
 	@echo "The port is in build/gemm_tile.cl"
 
 test: setup ## Run all but the slow tests
@@ -34,11 +35,21 @@ test-install: setup ## Install from a wheel and from git, then port and verify
 test-trees: setup ## Convert the outside trees, and run both hooks under the real pre-commit
 	$(PYTEST) -m slow tests/project $(ARGS)
 
+test-probe: setup ## Probe Intel's runtime and PoCL 7.1, and run every case's port on PoCL 7.1
+	$(PYTEST) -m slow tests/probe $(ARGS)
+
+verify-cases: setup ## Verify every case at level 3 for four simulated devices
+	for target in mali-g52 mali-g610 amd-gcn powervr-ge8320; do \
+		$(BIN)/clport verify corpus/cases --target $$target --level 3 $(ARGS) || exit; done
+
 campaign: setup ## Port and check 2,000 random kernels
 	$(BIN)/python -m tests.campaign --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
 
 bench: setup ## Measure the time, memory and output size of ports
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+bench-verify: setup ## Measure the time of verifying the corpus against its drivers' time
+	$(BIN)/python -m tests.benchmarks.verification $(ARGS)
 
 bench-trees: trees ## Measure the time and memory of porting ten times llama.cpp's tree
 	$(BIN)/python -m tests.benchmarks.trees .cache/trees/llama

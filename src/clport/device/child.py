@@ -205,12 +205,18 @@ def _upload_image(image: Image) -> cl.Image:
 
 
 def _download(memory: Any, value: np.ndarray[Any, Any] | Image) -> np.ndarray[Any, Any]:
-    if isinstance(value, Image):
-        result = np.empty(value.pixels.shape, value.pixels.dtype)
-        cl.enqueue_copy(_queue(), result, memory, origin=(0,) * len(value.size), region=value.size)
-    else:
-        result = np.empty(value.shape, value.dtype)
+    model = value.pixels if isinstance(value, Image) else value
+    result = np.empty(model.shape, model.dtype)
+    if not isinstance(value, Image):
         cl.enqueue_copy(_queue(), result, memory)
+    elif len(value.size) > 1:
+        cl.enqueue_copy(_queue(), result, memory, origin=(0,) * len(value.size), region=value.size)
+    else:  # pyopencl copies from no 1D image
+        mapped: Any = cl.enqueue_map_image(
+            _queue(), memory, cl.map_flags.READ, (0,), value.size, model.shape, model.dtype
+        )[0]
+        result[...] = mapped
+        mapped.base.release(_queue())
     return result
 
 

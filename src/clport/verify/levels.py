@@ -22,6 +22,7 @@ from clport.verify.builds import Build
 from clport.verify.comparison import Expected, mismatches
 from clport.verify.launches import Launch, LaunchError
 from clport.verify.limits import excesses
+from clport.verify.offsets import with_offsets
 from clport.verify.originals import Original
 from clport.verify.ports import FORCE_LOCAL, Subject
 from clport.verify.recordings import RecordingError
@@ -60,8 +61,9 @@ class Levels:
         self._path, self._build, self._original, self._subject = source.path, build, original, subject
         self._benches, self._demands = benches, demands
         self._bench = bench = benches.bench(subject, build.options, original.uses_half)
-        self._program = Program(benches.worker("port", bench.runtime), bench.code, bench.options)
-        self._reference = Reference(original, benches)
+        code = with_offsets(bench.code, bench.runtime, build)
+        self._program = Program(benches.worker("port", bench.runtime), code, bench.options)
+        self._reference = Reference(original, build, benches)
 
     def results(self) -> list[Result]:
         """One for each launch, and one for each kernel that has none."""

@@ -7,7 +7,9 @@ from clport.device import BuildError, BuildResult, DeviceError, runtimes
 from clport.device.worker import Program
 from clport.verify.benches import Benches
 from clport.verify.binding import Call
+from clport.verify.builds import Build
 from clport.verify.comparison import Expected
+from clport.verify.offsets import with_offsets
 from clport.verify.originals import Original
 
 
@@ -16,8 +18,8 @@ class NoReferenceError(Exception):
 
 
 class Reference:
-    def __init__(self, original: Original, benches: Benches) -> None:
-        self._original, self._benches = original, benches
+    def __init__(self, original: Original, build: Build, benches: Benches) -> None:
+        self._original, self._build, self._benches = original, build, benches
         self._programs: dict[int | None, Program] = {}
 
     def run(self, call: Call, timeout: float) -> Expected:
@@ -47,6 +49,7 @@ class Reference:
             ) from error
         if size:  # with its width set, the runtime refuses the file's other kernels if they state one
             code = f"#define {SIZE_ATTRIBUTE}(size)\n#define __{SIZE_ATTRIBUTE}__(size)\n#line 1\n{code}"
+        code = with_offsets(code, runtime, self._build)
         return Program(self._benches.worker("reference", runtime), code, self._original.driver_options)
 
 

@@ -127,7 +127,7 @@ def _record(source: Source, builds: list[Build], benches: Benches, demands: Dema
     try:
         for build in (each for each in builds if each.launches):
             original = originals.read(source, build)
-            reference = Reference(original, benches)
+            reference = Reference(original, build, benches)
             for launch in build.launches:
                 call = call_of(launch, original, source.path.parent)
                 results[recordings.key_of(original, call)] = reference.run(call, demands.timeout_of(launch))

@@ -1,0 +1,1 @@
+"""`clport verify`. Drivers start slowly, so each fixture verifies a whole folder in one run."""

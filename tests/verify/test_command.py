@@ -1,0 +1,82 @@
+"""Exit codes and formats."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from clport.diagnostics import Code
+from clport.verify import Report, Result
+from clport.verify.formats import render
+from support.command import clport
+
+from .samples import SHUFFLE, write
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"k.cl": SHUFFLE}))
+    return tmp_path
+
+
+def test_a_demanded_level_that_is_not_reached_exits_with_2(drivers, folder):
+    write(folder, {"k.cl": SHUFFLE.replace("// launch", "//")})
+    status, stdout, stderr = clport("verify", ".", "--level", "2", "--format", "json")
+    report = json.loads(stdout)
+    assert (status, report["version"], report["status"], "CP411" in stderr) == (2, 1, "error", True)
+    found = [(each["file"], each["status"], each["level"]) for each in report["results"]]
+    assert found == [("k.cl", "error", 1)]
+
+
+def test_a_pass_exits_with_0_and_names_its_level(drivers, folder):
+    status, stdout, _ = clport("verify", "k.cl", "--level", "1", "--target", "nvidia")
+    assert (status, stdout.decode().splitlines()[1].split()[:4]) == (0, ["k.cl", "k", "1", "passed"])
+    assert b"simulated nvidia" in stdout
+    assert b"not simulated: NVIDIA's PTX" in stdout
+
+
+def test_a_finding_exits_with_1(folder):
+    write(folder, {"k.cl": SHUFFLE.replace("intel_sub_group_shuffle", "sub_group_rotate")})
+    status, stdout, _ = clport("verify", "k.cl", "--format", "junit")
+    assert status == 1
+    assert "CP101" in ElementTree.fromstring(stdout).find("testsuite/testcase/failure").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files", "message"),
+    [
+        (["absent.cl"], {}, "CP001"),
+        (["k.cl", "--port", "absent.cl"], {}, "CP001"),
+        (["k.cl"], {"k.launch.toml": "version = 1\nsize = 1"}, "unknown key `size`"),
+        (["k.cl"], {"k.cl": SHUFFLE.replace("n=3", "m=3")}, "`// launch:` must read"),
+        ([".", "--port", "k.cl"], {"other.cl": SHUFFLE}, "is one port"),
+        (["."], {"k.cl": ""}, "no kernel"),
+        (["k.cl", "--timeout", "nan"], {}, "timeout"),
+        (["k.cl", "-o", "k.cl"], {}, "looks like an input"),
+    ],
+)
+def test_what_cannot_run_exits_with_2(folder, arguments, files, message):
+    write(folder, files)
+    status, _, stderr = clport("verify", *arguments)
+    assert (status, message in stderr) == (2, True)
+
+
+def test_no_device_exits_with_2(folder, monkeypatch):
+    monkeypatch.setenv("PYOPENCL_CTX", "no such platform")
+    status, _, stderr = clport("verify", "k.cl")
+    assert (status, "CP402" in stderr) == (2, True)
+
+
+def test_init_writes_a_draft(folder):
+    assert clport("verify", "--init", "k.cl", "-DN=4") == (0, b"", "wrote k.launch.toml\n")
+    assert 'defines = { N = "4" }' in (folder / "k.launch.toml").read_text()
+
+
+def test_every_format_is_valid_whatever_a_driver_prints():
+    noise = "\x00\x1b[31m]]><&\udcff\ufffe"
+    result = Result(noise, noise, device=noise, notes=[noise])
+    result.report(Code.DRIVER_CRASHED, f"{noise}\n{noise}")
+    report = Report((result,), 0)
+    assert ElementTree.fromstring(render(report, "junit")).get("failures") == "1"
+    assert json.loads(render(report, "json"))["results"][0]["device"] == noise
+    assert b"\x1b" not in render(report, "table")
