@@ -35,6 +35,11 @@ def test_a_pass_exits_with_0_and_names_its_level(drivers, folder):
     assert b"not simulated: NVIDIA's PTX" in stdout
 
 
+def test_a_device_that_is_present_is_not_simulated(drivers, folder):
+    status, stdout, _ = clport("verify", "k.cl", "--level", "1", "--target", "pocl", "--format", "json")
+    assert (status, json.loads(stdout)["results"][0]["simulated"]) == (0, None)
+
+
 def test_a_finding_exits_with_1(folder):
     write(folder, {"k.cl": SHUFFLE.replace("intel_sub_group_shuffle", "sub_group_rotate")})
     status, stdout, _ = clport("verify", "k.cl", "--format", "junit")

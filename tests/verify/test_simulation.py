@@ -113,8 +113,3 @@ def test_what_cannot_be_simulated_is_named(drivers, monkeypatch):
     monkeypatch.setattr(runtimes, "intel", not_installed)
     stand_in = simulation.stand_in(find_profile("mali-g52"), "khr", False)
     assert (stand_in.options, "`intel` extra" in stand_in.gaps[0]) == (("-DCLPORT_FORCE_LOCAL",), True)
-
-
-def test_a_device_that_is_present_is_not_simulated(drivers, tmp_path):
-    result = verified(write(tmp_path, {"k.cl": SHUFFLE}), "pocl", level=1)["k k"]
-    assert (verdict(result), result.simulated) == (("passed", 1), "")
