@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from clport.device import DeviceError, Worker, runtimes
+from clport.device import DeviceError, Runtime, Worker, runtimes
 from support import trees
 from support.environment import unavailable
 from support.registries import DownloadError
@@ -54,3 +54,21 @@ def tree():
             unavailable(error)
 
     return folder_of
+
+
+@pytest.fixture(scope="session")
+def intel_in_rows(intel):
+    """Intel's runtime as it comes: no sub-group spans two rows, and short work-groups have the right ids."""
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def at(width=None):
+            settings = {
+                **dict(intel(width).runtime.environment),
+                "CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION": None,
+            }
+            return stack.enter_context(
+                Worker(Runtime("Intel's CPU runtime, in rows", tuple(settings.items())))
+            )
+
+        yield at

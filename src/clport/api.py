@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import assembly, stamp
+from clport import assembly, duties, stamp
 from clport.attempt import Attempt, lost_edits, one_way, other_target
 from clport.diagnostics import Diagnostic, has_error
+from clport.duties import Duty
 from clport.edits.output import Output
 from clport.options import Options, resolve
 from clport.syntax.source import Sources
@@ -37,6 +38,11 @@ class Port:
     def ok(self) -> bool:
         return self.text is not None
 
+    @property
+    def duties(self) -> tuple[Duty, ...]:
+        """What the host must do for this port. Only options that say so give any."""
+        return duties.read(self.text or "")
+
     def _origin(self, line: int, column: int) -> int:
         return (self._output or Output(self.text or "")).origin(line, column)
 
@@ -53,6 +59,7 @@ def rewrite(
     local_size: tuple[int, int, int] | None = None,
     local_memory: int | None = None,
     kernel_sizes: Mapping[str, int] | None = None,
+    non_uniform: bool = False,
 ) -> Port:
     """Ports OpenCL C source into one self-contained source.
 
@@ -65,11 +72,14 @@ def rewrite(
     `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, or the path of a saved
     profile or of `clinfo`'s output. `device` picks among the devices in such a file.
 
+    `non_uniform` emulates non-uniform work-groups, and gives the host a duty.
+
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
     values = None if defines is None else {name: str(value) for name, value in defines.items()}
     folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
     options = Options("auto", values, folders, sub_group_size, local_size, local_memory, sizes)
+    options = replace(options, non_uniform=non_uniform)
     return port_source(source, os.fspath(filename), options.aimed_at(resolve(target, device)))
 
 

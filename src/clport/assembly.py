@@ -21,6 +21,8 @@ class Draft:
     head: str
     """Lines that must follow the shims."""
     facts: dict[str, str]
+    duties: str = ""
+    """Comments that say what the host must do."""
 
 
 def defining(draft: Draft, macros: list[str]) -> Draft:
@@ -50,5 +52,5 @@ def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
 
 
 def _sealed(draft: Draft, top: str) -> Output:
-    output = draft.body.with_lines(top, prelude.position(draft.body.text))
+    output = draft.body.with_lines(draft.duties + top, prelude.position(draft.body.text))
     return Output(stamp.seal(draft.wrapper.around(output.text)), output.parts)

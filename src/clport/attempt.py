@@ -5,7 +5,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from clport import pipeline, stamp
+from clport import duties, pipeline, stamp
 from clport.assembly import Draft
 from clport.diagnostics import Code, Diagnostic, Report, Severity
 from clport.edits.unfolding import UnfoldedError
@@ -27,6 +27,8 @@ class Attempt:
         code, self._wrapper = unwrap(text)
         self._ports: dict[str, tuple[str, str]] = {}
         self.options = _as_before(options, found) if found else options
+        if self.options.non_uniform and self.options.target == "auto":
+            self.options = replace(self.options, target="local")  # no compiler can take the original now
         original = unport(code)
         if found:
             self._ports[name] = original, code
@@ -78,9 +80,12 @@ class Attempt:
             facts["group"] = "x".join(map(str, options.local_size))
         if options.local_memory:
             facts["memory"] = str(options.local_memory)
+        if options.non_uniform:
+            facts["padded"] = ""
         if any(inline or file is main for job in ported.jobs for file in job.overwritten):
             facts[stamp.ONE_WAY] = ""
-        return Draft(ported.files[main], self._wrapper, options.target, needs, ported.head, facts)
+        asked = duties.comment(each for job in ported.jobs for each in job.duties)
+        return Draft(ported.files[main], self._wrapper, options.target, needs, ported.head, facts, asked)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -147,6 +152,7 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
         or next((n for n in numbers("size") if n in SUB_GROUP_SIZES), None),
         local_size=options.local_size or ((group[0], group[1], group[2]) if len(group) == 3 else None),
         local_memory=options.local_memory or next(iter(numbers("memory")), None),
+        non_uniform=options.non_uniform or "padded" in found.facts,
     )
 
 

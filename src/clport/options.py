@@ -40,6 +40,8 @@ class Options:
     """The device that `target` was chosen for."""
     fit: Fit | None = None
     """What the port takes from the profile, or from the stamp of an earlier port for it."""
+    non_uniform: bool = False
+    """Whether the host pads launches to whole work-groups, and passes their true size."""
 
     @property
     def target_name(self) -> str:

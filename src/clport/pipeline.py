@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from clport import shims
@@ -22,8 +22,9 @@ from clport.edits.render import Renderer
 from clport.edits.unfolding import unfold_large_macros
 from clport.options import Options
 from clport.passes import includes, prelude
+from clport.passes.concerns import suspected
 from clport.passes.job import Job
-from clport.passes.order import PASSES
+from clport.passes.order import CONCERNS, PASSES
 from clport.syntax.conditions import Condition
 from clport.syntax.lines import Line
 from clport.syntax.preprocessor import Constraints, Program
@@ -49,8 +50,8 @@ class Ported:
 class Analyses:
     """Where a port gets its analyses. None depends on the target, so a subclass may keep them."""
 
-    def unit(self, program: Program, given: Constraints) -> Unit:
-        return Unit(program, extensions.DEVICE_DEFAULTS, given)
+    def unit(self, program: Program, given: Constraints, options: Options) -> Unit:
+        return Unit(program, extensions.DEVICE_DEFAULTS, given, is_padded=options.non_uniform)
 
     def study(self, unit: Unit, options: Options) -> Study:
         return Study(unit, options)
@@ -99,15 +100,8 @@ def port(
     """None if there is nothing to port, or if `report` says what stopped it."""
     with reporting(report):
         analyses = analyses or Analyses()
-        if not uses.may_need_porting(program, options.defines or {}):
-            if limits.may_exceed(program, options):
-                with suppress(SourceError):  # a fragment with nothing to port is still left alone
-                    limits.check(analyses.unit(program, ()), options, report)
-            return None
-        unit = analyses.unit(program, ())
-        uses.check(unit, report)
-        limits.check(unit, options, report)
-        if report.failed or not uses.needs_porting(unit):
+        unit = _unit_to_port(program, options, report, analyses)
+        if unit is None or report.failed:
             return None
         unfold_large_macros(unit)
         ported = _port(unit, (), _taken(unit), options, report, inline, analyses)
@@ -115,6 +109,25 @@ def port(
             ported.head = prelude.pins(ported.jobs) + ported.head
             return ported
     return None
+
+
+def _unit_to_port(program: Program, options: Options, report: Report, analyses: Analyses) -> Unit | None:
+    """Searches of the text come first, so that most files with nothing to port are never parsed."""
+    has_vendor_code = uses.may_need_porting(program, options.defines or {})
+    concerns = suspected(CONCERNS, program, options)
+    if not (has_vendor_code or concerns or limits.may_exceed(program, options)):
+        return None
+    try:
+        unit = analyses.unit(program, (), options)
+    except SourceError:
+        if has_vendor_code or any(each.is_opt_in for each in concerns):
+            raise
+        return None  # a fragment with nothing to port is left alone
+    is_concerned = any(each.applies(unit, options) for each in concerns)
+    if has_vendor_code or is_concerned:
+        uses.check(unit, report)
+    limits.check(unit, options, report)
+    return unit if is_concerned or (has_vendor_code and uses.needs_porting(unit)) else None
 
 
 def _port(
@@ -139,7 +152,7 @@ def _port(
         report.absorb(attempt)
         return ported
     sides = [(*given, (condition, holds)) for holds in (True, False)]
-    units = (analyses.unit(unit.program, side) for side in sides)
+    units = (analyses.unit(unit.program, side, options) for side in sides)
     first, second = (
         _port(each, side, covered, options, report, inline, analyses)
         for each, side in zip(units, sides, strict=True)

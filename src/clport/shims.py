@@ -9,7 +9,7 @@ from itertools import groupby
 import jinja2
 
 from clport import resources
-from clport.catalog.builtins import BUILTINS
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
 from clport.targets import Target
 
 _PARTS = {
@@ -24,12 +24,14 @@ _PARTS = {
     "first_lane": ("move",),
     "first_live_lane": ("first_lane", "fold"),
     "control": ("exchange",),
+    "padding": ("context",),
     "inlined": (),
     "aligned": (),
     "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
 
+_ROWS = BUILTINS | SIZE_QUERIES
 _FAMILIES = {
     "queries": "context",
     "blocks": "context",
@@ -37,6 +39,7 @@ _FAMILIES = {
     "folds": "fold",
     "votes": "vote",
     "barrier": "sync",
+    "sizes": "padding",
 }
 _MACROS = {
     r"CLPORT_(SUB_GROUPS|\w*PARAM)": "context",
@@ -45,6 +48,7 @@ _MACROS = {
     r"CLPORT_GLOBAL_SYNC": "global_sync",
     r"CLPORT_FIRST_LANE": "first_lane",
     r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
+    r"CLPORT_\w*(TRUE_SIZE|PADDING)": "padding",
     r"CLPORT_INLINED": "inlined",
     r"CLPORT_ALIGNED": "aligned",
     r"CLPORT_SCOPED": "scoped",
@@ -63,6 +67,8 @@ class Needs:
     withheld: set[str] = field(default_factory=set)
     """Built-ins that only a host's macro could call. They must not reach the device's own."""
     parts: set[str] = field(default_factory=set)
+    supplements: set[str] = field(default_factory=set)
+    """What a device may lack whether or not it has the vendor's sub-groups."""
     attributes: set[str] = field(default_factory=set)
     supplied: set[str] = field(default_factory=set)
     hidden: set[str] = field(default_factory=set)
@@ -80,7 +86,7 @@ def parts_used_by(texts: Iterable[str]) -> set[str]:
 
 
 def prelude(target: Target, needs: Needs) -> str:
-    rows = sorted((BUILTINS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
+    rows = sorted((_ROWS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
     parts = needs.parts | {_FAMILIES[row.family] for row in rows}
     for part in reversed(_PARTS):
         parts.update(_PARTS[part] if part in parts else ())
@@ -91,6 +97,7 @@ def prelude(target: Target, needs: Needs) -> str:
         hardware=target.hardware,
         parts=[part for part in _PARTS if part in parts],
         families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
+        supplements=_by_template(needs.supplements),
         variadic=needs.variadic,
         withheld=sorted(needs.withheld - needs.builtins),
         extended=sorted(filter(_extends_another, needs.builtins | needs.withheld)),
@@ -99,6 +106,13 @@ def prelude(target: Target, needs: Needs) -> str:
         hidden=sorted(needs.hidden),
         switches=sorted(needs.switches),
     )
+
+
+def _by_template(supplements: set[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, _, argument in sorted(each.partition(":") for each in supplements):
+        found.setdefault(name, []).extend(filter(None, [argument]))
+    return found
 
 
 def render(template: str, **values: object) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from clport import stamp
+from clport import duties, stamp
 from clport.sides import Resolved, ending_like, resolve
 from clport.syntax.lines import Line
 from clport.syntax.source import SourceError
@@ -14,6 +14,7 @@ _END = rf"[ \t]*(?:{_NEWLINE}|\Z)"
 _OPAQUE = rf"""{BLOCK_COMMENT}|//[^\r\n]*|{OPEN_STRING}"|{OPEN_CHARACTER}'"""
 
 _LINES = (
+    rf"{duties.LINE}{_END}",
     rf"#else{_END}#if !CLPORT_NATIVE{_END}#error \"clport:[^\r\n]*{_END}#endif{_END}(?=[ \t]*#[ \t]*endif)",
     rf"#(?:define|undef) CLPORT_(?:IN|HEADER|WITH)_\w+{_END}",
     rf"#ifdef (\w+){_END}CLPORT_CONSTANT\(\1\){_END}#endif{_END}",
@@ -29,7 +30,9 @@ _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _SYNCS = ("SYNC", "GLOBAL_SYNC")
 _PREFIXES = ("PARAM", "ARG", "ALIGNED")
-_WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", *_SYNCS), ""), "SOLE_PARAM": "void"}
+_WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
+_WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
+_SUFFIXES = ("INLINED", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
 _WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SCOPED", *_SYNC_WRAPPERS)
 _CALLS = ("SUB_GROUPS", "EXCHANGES", "RAGGED", "WITHIN_WARP", "LOCAL_SIZE")
@@ -116,7 +119,7 @@ def _without_marks(text: str) -> str:
             if name in _WORDS:
                 space = re.compile(_SPACE_AFTER.get(name, "")).match(text, end)
                 cuts.append((start, space.end() if space else end, _WORDS[name]))
-            elif name == "INLINED":
+            elif name in _SUFFIXES:
                 cuts.append((start - (text[start - 1 : start] == " "), end, ""))
             elif name in (*_WRAPPERS, *_CALLS) and text.startswith("(", end):
                 pending = (name, start)
@@ -144,6 +147,6 @@ def _without_marks(text: str) -> str:
 def _space_before(text: str, start: int, end: int) -> int:
     """Where the white space starts that came with a mark: a line of its own, or one blank."""
     margin = re.compile(rf"{_NEWLINE}[ \t]*\Z").search(text, max(start - 200, 0), start)
-    if margin and re.compile(rf" CLPORT_WITHIN_WARP|{_END}").match(text, end):
+    if margin and re.compile(rf" CLPORT_(WITHIN_WARP|\w+_PADDING)|{_END}").match(text, end):
         return margin.start()
     return start - (text[start - 1 : start] == " ")

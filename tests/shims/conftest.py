@@ -1,10 +1,9 @@
-import contextlib
 import functools
 
 import numpy as np
 import pytest
 
-from clport.device import Launch, Runtime, Worker
+from clport.device import Launch, Worker
 from support.porting import must_port
 
 from .kernel import Kernel
@@ -26,16 +25,6 @@ def default():
         yield worker
 
 
-@pytest.fixture(scope="session")
-def intel_in_rows(intel):
-    """Intel's runtime as it comes: no native sub-group spans two rows of the work-group."""
-    settings = {**dict(intel(NATIVE_WIDTH).runtime.environment), "CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION": None}
-    with contextlib.closing(
-        Worker(Runtime("Intel's CPU runtime, in rows", tuple(settings.items())))
-    ) as worker:
-        yield worker
-
-
 @functools.cache
 def _missing_types(worker):
     lacks = worker.run(_OPTIONAL_TYPES, (), [Launch("k", (1,), (1,), [np.ones(2, np.int32)])]).buffers[0][0]
@@ -54,7 +43,7 @@ def _can_run(route, worker, probe):
 def mismatches(request, route):
     """Runs probes by this test's route, and lists the wrong results and Oclgrind's findings."""
     worker = request.getfixturevalue(route.runtime)
-    worker = worker(NATIVE_WIDTH if route.target else None) if route.runtime == "intel" else worker
+    worker = worker(NATIVE_WIDTH if route.target else None) if route.runtime.startswith("intel") else worker
 
     def run(probes, size, shapes, options=()):
         kernel = Kernel((probe for probe in probes if _can_run(route, worker, probe)), size)

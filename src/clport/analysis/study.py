@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from clport.analysis.buffers import Buffers
@@ -15,6 +15,7 @@ from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine, Unit, reachable
 from clport.options import ASSUMED_SIZE, Options
 from clport.syntax import tree
+from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
 
 
@@ -29,14 +30,13 @@ class Study:
     def __init__(self, unit: Unit, options: Options) -> None:
         self.unit = unit
         self.kernels: dict[Routine, Kernel] = {}
-        """Those that depend on their sub-groups."""
+        """Those that depend on their sub-groups, or all if launches are padded."""
         self.meeting: set[Routine] = set()
         """The functions that reach an exchange, written or implied."""
         self._reader = _Reader(unit)
         self._buffers = Buffers(self._reader.body_of)
         for routine in unit.kernels:
-            uses_builtins = any(each.builtins for each in routine.reach)
-            if uses_builtins or any(each.size for each in attributes(unit, routine)):
+            if unit.is_padded or routine.uses_sub_groups or any(e.size for e in attributes(unit, routine)):
                 self._add_kernel(routine, options)
         self._analyse()
         # A barrier that one kernel needs in a helper is an exchange for the helper's other callers too.
@@ -49,6 +49,8 @@ class Study:
         stated = attributes(self.unit, routine)
         size = options.size_for(routine.name) or ASSUMED_SIZE
         shape = options.local_size or UNKNOWN_SHAPE
+        if self.unit.is_padded:  # a short work-group has another shape
+            stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
         self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape))
 
     def _analyse(self) -> None:
@@ -60,13 +62,14 @@ class Study:
         for routine in self.unparsed:
             self.uniformity.forget_arguments(routine.callees)
         self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity)
-        self.hazards: dict[Routine, Hazards] = find_hazards(list(self.bodies.values()), self.uniformity)
+        in_lockstep = self._in_lockstep()
+        self.hazards: dict[Routine, Hazards] = find_hazards(in_lockstep, self.uniformity)
         """Those in local memory."""
-        self.global_hazards = find_global_hazards(self._entries(), self._buffers, self.uniformity)
+        self.global_hazards = find_global_hazards(self._entries(in_lockstep), self._buffers, self.uniformity)
         direct = {body.routine for body, _ in self.lane_pointers}
         for hazards in (self.hazards, self.global_hazards):
             direct |= {routine for routine, found in hazards.items() if found.adds_barriers}
-        direct |= {routine for routine in unit.routines if routine.exchanges}
+        direct |= {routine for routine in unit.routines if routine.exchanges or self._awaits_padding(routine)}
         self.meeting = {routine for routine in unit.routines if not direct.isdisjoint(routine.reach)}
 
     def _read_bodies(self) -> dict[Routine, Body]:
@@ -74,8 +77,11 @@ class Study:
             routine
             for routine in self.kernels
             if routine in self.meeting
-            or any(map(_needs_analysis, routine.reach))
-            or self._may_pass_data(routine)
+            or any(map(self._awaits_padding, routine.reach))
+            or (
+                self._has_lanes(routine)
+                and (any(map(_needs_analysis, routine.reach)) or self._may_pass_data(routine))
+            )
         ]
         if not self.unit.kernels:  # a library: any function may be called by all work-items
             roots = [routine for routine in self.unit.routines if any(map(_needs_analysis, routine.reach))]
@@ -98,10 +104,22 @@ class Study:
         body = self._reader.body_of(kernel)
         return body is None or bool(self._buffers.read_and_written(body))
 
-    def _entries(self) -> list[Body]:
+    def _awaits_padding(self, routine: Routine) -> bool:
+        return self.unit.is_padded and not routine.words.isdisjoint(BARRIERS)
+
+    def _has_lanes(self, kernel: Routine) -> bool:
+        """Whether it may rely on lockstep. Padding alone is no reason to think so."""
+        is_stated = any(each.size for each in self.kernels[kernel].stated)
+        return not self.unit.is_padded or is_stated or kernel.uses_sub_groups
+
+    def _in_lockstep(self) -> list[Body]:
+        reached = set(reachable(filter(self._has_lanes, self.kernels))) if self.kernels else self.bodies
+        return [body for routine, body in self.bodies.items() if routine in reached]
+
+    def _entries(self, bodies: list[Body]) -> list[Body]:
         """The functions whose pointer parameters are taken to be distinct buffers."""
         called = {callee for routine in self.bodies for callee in routine.callees}
-        return [body for each, body in self.bodies.items() if each in self.kernels or each not in called]
+        return [body for body in bodies if body.routine in self.kernels or body.routine not in called]
 
 
 class _Reader:

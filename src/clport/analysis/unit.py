@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from clport.catalog.builtins import BUILTINS, Builtin, candidates
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, candidates
 from clport.syntax import tree
 from clport.syntax.conditions import Assumptions
 from clport.syntax.configurations import explore
@@ -59,6 +59,10 @@ class Routine:
         return reachable([self])
 
     @property
+    def uses_sub_groups(self) -> bool:
+        return any(builtin.family != "sizes" for each in self.reach for builtin in each.builtins)
+
+    @property
     def exchanges(self) -> bool:
         return any(builtin.kind.is_exchange for builtin in self.builtins)
 
@@ -97,8 +101,11 @@ def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
 
 
 class Unit:
-    def __init__(self, program: Program, defaults: Assumptions, given: Constraints = ()) -> None:
+    def __init__(
+        self, program: Program, defaults: Assumptions, given: Constraints = (), *, is_padded: bool = False
+    ) -> None:
         self.program = program
+        self.is_padded = is_padded
         self.sources = program.sources
         self.items: dict[Configuration, list[Item]] = {}
         exploration = explore(program, defaults, self._outline, given)
@@ -136,6 +143,8 @@ class Unit:
             for index in item.sub_group_positions:
                 for builtin in self._builtins_at(item, index):
                     routine.builtins.setdefault(builtin, item.tokens[index])
+            for index in item.positions(SIZE_QUERIES) if self.is_padded else ():
+                routine.builtins.setdefault(SIZE_QUERIES[item.texts[index]], item.tokens[index])
         routine.callees = list(callees)
 
     def _builtins_at(self, item: Item, index: int) -> list[Builtin]:

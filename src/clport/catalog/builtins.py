@@ -96,6 +96,18 @@ def _blocks() -> Iterator[Builtin]:
 
 BUILTINS = {row.name: row for rows in (_queries, _shuffles, _collectives, _blocks) for row in rows()}
 
+SIZE_QUERIES = {
+    f"get_{operation}": Builtin(f"get_{operation}", "", Kind.QUERY, "sizes", operation, arguments, result)
+    for operation, arguments, result in (
+        ("global_size", 1, "group"),
+        ("local_size", 1, "group"),
+        ("enqueued_local_size", 1, "group"),
+        ("local_linear_id", 0, "lane"),
+        ("global_linear_id", 0, "lane"),
+    )
+}
+"""Standard built-ins, which a port replaces only where the host pads the launch."""
+
 
 def candidates(token: Token) -> list[Builtin]:
     """The built-ins that a name can be. One pasted from a host's macro can be any that start like it."""

@@ -117,6 +117,7 @@ def add_port_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--local-size", type=_local_size, metavar="X,Y,Z", help="the work-group of kernels that state none")
     add("--local-memory", type=int, metavar="BYTES", help="the device's local memory")
+    add("--non-uniform", action="store_true", help="emulate non-uniform work-groups; the host pads launches")
     settings = parser.add_mutually_exclusive_group().add_argument
     settings("--config", type=Path, metavar="FILE", help="use these settings, and not the nearest")
     settings("--isolated", action="store_true", help="use no settings file")
@@ -134,6 +135,7 @@ def finder_of(arguments: argparse.Namespace) -> Finder:
         arguments.local_size,
         arguments.local_memory,
         arguments.device,
+        non_uniform=arguments.non_uniform or None,
     )
     return Finder(flags, arguments.config, arguments.isolated)
 

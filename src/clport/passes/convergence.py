@@ -23,7 +23,7 @@ def run(job: Job) -> Edits:
     study = job.study
     _note_implied_exchanges(job)
     outcomes: dict[Routine, Outcome] = {}
-    masks: dict[Routine, Level] = {}
+    masks = dict.fromkeys(study.kernels if job.options.non_uniform else (), Level.LANE)
     unproved = [routine for routine in study.unparsed if _report_unparsed(job, routine)]
     setting = _setting(job, job.tolerated)
     for routine, body in study.bodies.items():

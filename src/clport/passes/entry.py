@@ -25,11 +25,13 @@ def run(job: Job) -> Edits:
     markers: set[Line] = set()
     for kernel in job.study.kernels.values():
         is_used = kernel.routine in job.study.meeting or any(each.builtins for each in kernel.routine.reach)
-        _check_size(job, kernel, is_used)
-        if is_used:
+        is_padded = job.options.non_uniform
+        _check_size(job, kernel, kernel.routine.uses_sub_groups if is_padded else is_used)
+        if is_used or is_padded:
             _enter(job, kernel, edits, markers)
         if (
             job.options.local_size
+            and not is_padded
             and kernel.routine in job.study.bodies
             and not any(e.shape for e in kernel.stated)
         ):
@@ -69,7 +71,8 @@ def _unknown_head_words(item: Item) -> list[str]:
 def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
     scratch = scratch_bytes(job, kernel) if kernel.routine in job.study.meeting - job.ragged else 0
     job.scratch[kernel.routine] = scratch
-    lines = {each.configuration: _line(job, kernel, each, scratch) for each in kernel.stated}
+    padding = f" CLPORT_{'IDLE' if scratch else 'SKIP'}_PADDING" * job.options.non_uniform
+    lines = {each.configuration: _line(job, kernel, each, scratch) + padding for each in kernel.stated}
     brace = _opening(kernel.routine.item)
     if brace.invocation:
         edits.marks += [

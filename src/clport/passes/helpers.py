@@ -25,7 +25,7 @@ def run(job: Job) -> Edits:
                 if name in names and (item.body or opening == item.parameters):
                     edits.marks.append((_mark(job, item, opening, is_call),))
                 elif name in kernels and is_call:
-                    message = f"`{name}` uses sub-groups and is a kernel, so it cannot also be called"
+                    message = f"`{name}` is a kernel that the port changes, so it cannot also be called"
                     advice = "move its body into a function that both kernels call"
                     job.report.error(Code.CALLED_KERNEL, item.tokens[opening - 1].shown_at, message, advice)
     if "khr" in job.target.lowerings:
@@ -62,6 +62,7 @@ def _users(job: Job) -> set[Routine]:
     """Functions of one name change together, since a call does not say which overload it means."""
     routines = job.unit.routines
     users = {routine for routine in routines if routine.builtins or routine in job.study.meeting}
+    users.update(job.unit.kernels if job.options.non_uniform else ())
     while True:
         names = {routine.name for routine in users}
         fresh = {r for r in routines if r.name in names or not users.isdisjoint(r.callees)} - users

@@ -7,6 +7,7 @@ from clport.analysis.study import Study
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, Unit
 from clport.diagnostics import Report
+from clport.duties import Duty
 from clport.edits.expansions import Expansions
 from clport.edits.model import Edits
 from clport.options import Options
@@ -37,6 +38,9 @@ class Job:
     """The bytes of local memory that each kernel was given, likewise."""
     overwritten: set[File] = field(default_factory=set)
     """Files whose port no longer holds all of the original's code."""
+    supplements: set[str] = field(default_factory=set)
+    """Templates in `shims/supplements` that the port needs, each as `name` or `name:argument`."""
+    duties: list[Duty] = field(default_factory=list)
 
     @property
     def target(self) -> Target:
@@ -46,6 +50,8 @@ class Job:
     def promises_hardware(self) -> bool:
         """Not where the profile shows that a kernel which relies on it would refuse to run."""
         fit = self.options.fit
+        if self.options.non_uniform:
+            return False  # a short work-group is not laid out as the hardware's sub-groups are
         if not fit or self.target.name != "khr":
             return self.target.promises_hardware
         sizes = {kernel.geometry.size for kernel in self.study.kernels.values()}
@@ -63,6 +69,5 @@ class Job:
     def tolerated(self) -> Level:
         """The most that control flow may vary around an exchange. Only warps let sub-groups part."""
         sizes = (kernel.geometry.size or WARP for kernel in self.study.kernels.values())
-        return (
-            Level.SUB_GROUP if self.target.name == "nvidia" and max(sizes, default=0) <= WARP else Level.GROUP
-        )
+        is_in_warps = self.target.name == "nvidia" and max(sizes, default=0) <= WARP
+        return Level.SUB_GROUP if is_in_warps and not self.options.non_uniform else Level.GROUP

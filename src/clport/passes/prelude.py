@@ -8,7 +8,7 @@ from clport.analysis import uses
 from clport.analysis.hosts import unknown_calls
 from clport.analysis.study import Kernel
 from clport.catalog import extensions
-from clport.catalog.builtins import BUILTINS
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
 from clport.edits.model import Edits
 from clport.passes import scopes
 from clport.passes.job import Job
@@ -38,6 +38,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         builtins={builtin.name for routine in unit.routines for builtin in routine.builtins},
         variadic=scopes.unfoldable(unit),
         parts=shims.parts_used_by(added),
+        supplements=set(job.supplements),
         attributes=uses.size_attributes(unit),
         supplied=tested.intersection(extensions.SUPPLIED_MACROS),
         hidden=set(filter(extensions.is_hidden_macro, tested)),
@@ -46,6 +47,8 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     is_tight = job.options.local_memory or (fit and 0 < (fit.local_memory or 0) <= LOCAL_MEMORY_TIERS[-1])
     if not is_tight and any(map(_has_many_shuffles, job.study.kernels.values())):
         found.parts.add("recent")
+    if unit.is_padded:  # a host's macro may ask too
+        found.builtins.update(SIZE_QUERIES)
     for builtin, _, arguments in uses.builtin_calls(unit):
         if any(token.text == "{" for argument in arguments for token in argument):
             found.variadic.add(builtin.name)

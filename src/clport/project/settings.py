@@ -39,6 +39,7 @@ class Layer:
     local_size: tuple[int, int, int] | None = None
     local_memory: int | None = None
     device: str | None = None
+    non_uniform: bool | None = None
 
     def over(self, options: Options) -> Options:
         """Leaves the target, which two layers may give together: see `Settings.target`."""
@@ -201,9 +202,10 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "sub-group-size": ("a number", _is_number),
     "local-size": ("one to three numbers", lambda value: _list_of(_is_number)(value) and 0 < len(value) < 4),
     "local-memory": ("a number", _is_number),
+    "non-uniform": ("true or false", lambda value: isinstance(value, bool)),
 }
 _KERNEL_KEYS = ("files", "kernels", "defines", "sub-group-size")
-_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory")
+_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory", "non-uniform")
 
 
 def _check(table: object, allowed: Iterable[str], where: str) -> None:
@@ -264,6 +266,7 @@ def _layer(table: dict[str, Any], folder: Path) -> Layer:
         (x, y, z) if "local-size" in table else None,
         table.get("local-memory"),
         str(table["device"]) if "device" in table else None,
+        non_uniform=table.get("non-uniform"),
     )
     layer.over(Options())  # checks the values
     return layer

@@ -23,7 +23,7 @@ def scan_source(name: str, text: str, options: Options, targets: Mapping[str, st
     attempt, analyses = Attempt(name, text, options), KeptAnalyses()
     report = Report(attempt.program.sources)
     with pipeline.reporting(report):
-        inventory = Inventory(analyses.unit(attempt.program, ()), options)
+        inventory = Inventory(analyses.unit(attempt.program, (), attempt.options), options)
         trials = {label: Trial(inventory, attempt, each, analyses) for label, each in aims.items()}
         kernels = tuple(
             replace(kernel, verdicts={target: trial.kernel(key) for target, trial in trials.items()})

@@ -31,10 +31,10 @@ class KeptAnalyses(pipeline.Analyses):
         self._units: dict[tuple[Program, Constraints, frozenset[places.Key]], Unit] = {}
         self._studies: dict[Unit, Study] = {}
 
-    def unit(self, program: Program, given: Constraints) -> Unit:
+    def unit(self, program: Program, given: Constraints, options: Options) -> Unit:
         whole, wanted = (program, given, frozenset[places.Key]()), (program, given, self.omitted)
         if whole not in self._units:
-            self._units[whole] = super().unit(program, given)
+            self._units[whole] = super().unit(program, given, options)
         if wanted not in self._units:
             self._units[wanted] = _without(self._units[whole], self.omitted)
         return self._units[wanted]

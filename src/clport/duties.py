@@ -1,0 +1,38 @@
+"""What the host must do for a port. The comment at the top of the port is the one record of it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+LINE = r"// The host of (\w+) must (.*)\. \(clport: ([\w-]+)((?:, [\w-]+ [^,()\s]+)*)\)"
+
+
+@dataclass(frozen=True)
+class Duty:
+    """One thing that the host must do when it launches `kernel`."""
+
+    kind: str
+    kernel: str
+    text: str
+    """What to do, for people."""
+    facts: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The same for programs. Each kind has its own."""
+
+    def __str__(self) -> str:
+        return f"The host of {self.kernel} must {self.text}."
+
+
+def comment(duties: Iterable[Duty]) -> str:
+    def line(duty: Duty) -> str:
+        facts = "".join(f", {name} {value}" for name, value in duty.facts.items())
+        return f"// {duty} (clport: {duty.kind}{facts})\n"
+
+    return "".join(dict.fromkeys(map(line, duties)))
+
+
+def read(port: str) -> tuple[Duty, ...]:
+    found = re.findall(LINE, port) if "// The host of " in port else []
+    return tuple(
+        Duty(kind, kernel, text, dict(each.split(" ") for each in facts.split(", ")[1:]))
+        for kernel, text, kind, facts in found
+    )
