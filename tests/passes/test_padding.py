@@ -9,7 +9,8 @@ from clport.unport import unport
 from support.porting import must_port
 
 HEAD = """
-#define ITEM (get_global_id(0) + get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2)))
+#define ROW (get_global_id(1) + get_global_size(1) * get_global_id(2))
+#define ITEM (get_global_id(0) + get_global_size(0) * ROW)
 uint items(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
 """
 KERNELS = {
@@ -20,7 +21,8 @@ KERNELS = {
                 + 7 * get_num_groups(d) + 11 * get_local_id(d);
         out[ITEM] = v + in[ITEM];
     }""",
-    "barriers": """void swap(__local uint* t, uint x) { t[get_local_linear_id()] = x; barrier(CLK_LOCAL_MEM_FENCE); }
+    "barriers": """
+    void swap(__local uint* t, uint x) { t[get_local_linear_id()] = x; barrier(CLK_LOCAL_MEM_FENCE); }
     __kernel void k(__global const uint* in, __global uint* out, int n) {
         __local uint t[64];
         const uint id = get_local_linear_id();
