@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.targets import TARGETS
 from clport.targets.fit import Fit
 
@@ -42,6 +43,12 @@ class Options:
     """What the port takes from the profile, or from the stamp of an earlier port for it."""
     non_uniform: bool = False
     """Whether the host pads launches to whole work-groups, and passes their true size."""
+    source_vendor: str | None = None
+    """Whose extension macros the source sees. None leaves it to be inferred."""
+
+    @property
+    def vendor(self) -> str:
+        return self.source_vendor or DEFAULT_VENDOR
 
     @property
     def target_name(self) -> str:
@@ -67,6 +74,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.target not in TARGETS:
             raise OptionError(f"the target must be one of {', '.join(TARGETS)}, not {self.target!r}")
+        if self.source_vendor not in (None, *VENDOR_MACROS):
+            raise OptionError(f"the vendor must be one of {', '.join(VENDOR_MACROS)}, not {self.vendor!r}")
         for size in (self.sub_group_size, *self.kernel_sizes.values()):
             if size is not None and size not in SUB_GROUP_SIZES:
                 raise OptionError(f"the sub-group size must be a power of two up to 128, not {size}")

@@ -4,19 +4,37 @@ import re
 
 SIZE_ATTRIBUTE = "intel_reqd_sub_group_size"
 
-SUPPLIED_MACROS = (
-    "cl_intel_subgroups",
-    "cl_intel_subgroups_short",
-    "cl_intel_subgroups_char",
-    "cl_intel_subgroups_long",
-    "cl_intel_subgroup_local_block_io",
-    "cl_intel_required_subgroup_size",
+KHRONOS_MACROS = (
     "cl_khr_subgroups",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "__opencl_c_subgroups",
 )
 """A port implements these on any device, so the source always sees them defined."""
+
+VENDOR_MACROS: dict[str, tuple[str, ...]] = {
+    "intel": (
+        "cl_intel_subgroups",
+        "cl_intel_subgroups_short",
+        "cl_intel_subgroups_char",
+        "cl_intel_subgroups_long",
+        "cl_intel_subgroup_local_block_io",
+        "cl_intel_required_subgroup_size",
+    ),
+    "arm": (),
+    "amd": (),
+    "qcom": ("cl_qcom_reqd_sub_group_size", "cl_qcom_subgroup_shuffle"),
+}
+"""Likewise, for a source that is ported from that vendor."""
+
+DEFAULT_VENDOR = "intel"
+
+
+def supplied_macros(vendor: str) -> tuple[str, ...]:
+    return (*VENDOR_MACROS[vendor], *KHRONOS_MACROS)
+
+
+SUPPLIED_MACROS = supplied_macros(DEFAULT_VENDOR)
 
 DEVICE_DEFAULTS = {
     "__OPENCL_VERSION__": 300,
@@ -64,13 +82,13 @@ def is_sub_group_extension(name: str) -> bool:
     return bool(_SUB_GROUP_EXTENSION.fullmatch(name))
 
 
-def is_hidden_macro(name: str) -> bool:
+def is_hidden_macro(name: str, vendor: str = DEFAULT_VENDOR) -> bool:
     """A sub-group extension that a port does not supply. It would act on the device's own sub-groups."""
-    return is_sub_group_extension(name) and name not in SUPPLIED_MACROS
+    return is_sub_group_extension(name) and name not in supplied_macros(vendor)
 
 
-def is_never_defined(name: str) -> bool:
-    return is_hidden_macro(name) or bool(_OTHER_LANGUAGE.fullmatch(name))
+def is_never_defined(name: str, vendor: str = DEFAULT_VENDOR) -> bool:
+    return is_hidden_macro(name, vendor) or bool(_OTHER_LANGUAGE.fullmatch(name))
 
 
 def is_device_macro(name: str) -> bool:
