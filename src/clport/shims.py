@@ -9,6 +9,7 @@ from itertools import groupby
 import jinja2
 
 from clport import resources
+from clport.catalog import half
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
 from clport.targets import Target
 
@@ -145,6 +146,9 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["continued"] = _continued
+    environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
+    environment.filters["half_function"] = half.function
+    environment.globals["half"] = half
     return environment
 
 

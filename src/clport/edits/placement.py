@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -93,28 +94,29 @@ class Placement:
                 for mark in group
                 if (use := mark.token.invocation)
             )
-        done: dict[tuple[int, int], Mark] = {}
-        for group in groups:
-            for mark in group:
-                is_opened = mark.token.invocation is not None and mark.token.site in self.opened
-                place = mark.token.place if is_opened else (mark.token.start, -1)
-                if place not in done:
-                    done[place] = mark
-                    self._place_mark(mark, is_opened)
-                elif done[place][1:] != mark[1:]:
-                    raise ConfigurationError(
-                        "this needs a different edit in different builds", mark.token.site
-                    )
+        done: dict[tuple[tuple[int, int], int], str | None] = {}
+        for mark in (side for group in groups for each in group for side in _sides(each)):
+            is_opened = mark.token.invocation is not None and mark.token.site in self.opened
+            place = mark.token.place if is_opened else (mark.token.start, -1)
+            side, text = (
+                (0, mark.before) if mark.before else (1, mark.after) if mark.after else (2, mark.replacement)
+            )
+            if (place, side) not in done:
+                done[place, side] = text
+                self._place_mark(mark, is_opened)
+            elif done[place, side] != text:
+                raise ConfigurationError("this needs a different edit in different builds", mark.token.site)
 
     def _is_opened(self, group: tuple[Mark, ...]) -> bool:
         return all(mark.token.site in self.opened for mark in group if mark.token.invocation)
 
     def _disputed(self, groups: list[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
         """The groups that cannot go where they are spelled, because another use of that text differs."""
-        wanted: defaultdict[int, dict[tuple[int, int], object]] = defaultdict(dict)
+        wanted: defaultdict[int, dict[tuple[int, int], frozenset[object]]] = defaultdict(dict)
         for group in groups:
             for mark in group:
-                wanted[mark.token.start][mark.token.place] = mark[1:]
+                places = wanted[mark.token.start]
+                places[mark.token.place] = places.get(mark.token.place, frozenset()) | {mark[1:]}
         if not wanted:
             return []
         split = {start for start, places in wanted.items() if len(set(places.values())) > 1}
@@ -173,6 +175,13 @@ class Placement:
             else:
                 start, end = min(start, last[-1].opener.start), last[-1].closer.end
         return start, end
+
+
+def _sides(mark: Mark) -> Iterator[Mark]:
+    """Two passes may each mark one side of a token, such as the comma between two wrapped arguments."""
+    token, before, after, replacement = mark
+    sides = Mark(token, before=before), Mark(token, replacement=replacement), Mark(token, after=after)
+    return (side for side in sides if side != Mark(token))
 
 
 def _placed(edit: Edit) -> Placed:

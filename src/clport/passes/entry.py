@@ -73,10 +73,10 @@ def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
     job.scratch[kernel.routine] = scratch
     padding = f" CLPORT_{'IDLE' if scratch else 'SKIP'}_PADDING" * job.options.non_uniform
     lines = {each.configuration: _line(job, kernel, each, scratch) + padding for each in kernel.stated}
-    brace = _opening(kernel.routine.item)
+    brace = opening(kernel.routine.item)
     if brace.invocation:
         edits.marks += [
-            (Mark(_opening(item), after=f" {lines[build]}"),) for build, item in kernel.routine.variants
+            (Mark(opening(item), after=f" {lines[build]}"),) for build, item in kernel.routine.variants
         ]
         return
     sources = job.unit.sources
@@ -95,7 +95,7 @@ def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
     edits.text.append(TextEdit(at, at, (text,)))
 
 
-def _opening(item: Item) -> Token:
+def opening(item: Item) -> Token:
     """The body's brace, or a pragma after it that has to stay first."""
     index = item.body
     while item.tokens[index + 1].kind == PRAGMA and re.search(r"FP_CONTRACT|clang fp", item.texts[index + 1]):

@@ -8,6 +8,7 @@ from clport.passes import (
     assumptions,
     convergence,
     entry,
+    half,
     helpers,
     line_numbers,
     padding,
@@ -22,6 +23,7 @@ PASSES: tuple[Callable[[Job], Edits], ...] = (
     entry.run,  # needs to know that
     helpers.run,
     padding.run,
+    half.run,
     scopes.run,
     alignment.run,
     pragmas.run,
@@ -29,4 +31,7 @@ PASSES: tuple[Callable[[Job], Edits], ...] = (
     assumptions.run,  # last, when the analysis knows all that it relied on
 )
 
-CONCERNS: tuple[Concern, ...] = (padding.CONCERN,)
+CONCERNS: tuple[Concern, ...] = (
+    padding.CONCERN,
+    half.CONCERN,
+)

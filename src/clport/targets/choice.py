@@ -45,6 +45,7 @@ def fit_of(profile: Profile) -> fit.Fit:
         max_items=items,
         max_extents=() if items and min(extents, default=items) >= items else extents,
         local_memory=profile.local_memory or None,
+        has_half=bool(profile.has("cl_khr_fp16")),
     )
 
 

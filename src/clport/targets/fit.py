@@ -22,6 +22,7 @@ class Fit(NamedTuple):
     max_extents: tuple[int, ...] = ()
     """Of a work-group, if any is below `max_items`."""
     local_memory: int | None = None
+    has_half: bool = False
 
     @property
     def build_options(self) -> tuple[str, ...]:
@@ -40,6 +41,7 @@ class Fit(NamedTuple):
             "max-items": self.max_items,
             "max-extents": "x".join(map(str, self.max_extents)),
             "max-memory": self.local_memory,
+            "half": "native" * self.has_half,
         }
         return {name: str(value) for name, value in facts.items() if value}
 
@@ -54,4 +56,4 @@ def from_facts(facts: Mapping[str, str]) -> Fit | None:
         return None
     standard, items, memory = (next(iter(numbers(each)), None) for each in ("std", "max-items", "max-memory"))
     switches = tuple(_SWITCH.findall(facts.get("with", "")))
-    return Fit(facts["device"], standard, switches, items, numbers("max-extents"), memory)
+    return Fit(facts["device"], standard, switches, items, numbers("max-extents"), memory, "half" in facts)

@@ -1,0 +1,94 @@
+"""Supplies `half` on devices without `cl_khr_fp16`. The shims do nearly all of it."""
+
+import re
+
+from clport.analysis.unit import Routine, Unit
+from clport.analysis.uses import tested_macros
+from clport.catalog import half
+from clport.edits.model import Edits, Mark
+from clport.options import Options
+from clport.passes.concerns import Concern
+from clport.passes.entry import opening
+from clport.passes.job import Job
+from clport.syntax.language import STANDARD_CONSTANT
+from clport.syntax.outline import Item
+from clport.syntax.preprocessor import Configuration
+from clport.syntax.tokens import Token
+
+EXTENSION = "cl_khr_fp16"
+_HINT = re.compile(r"\bhalf\d*\b|_half\d*\s*\(|_imageh\b|cl_khr_fp16")
+_DOUBLE = re.compile(
+    r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
+)
+_BEFORE_STAR = ("*", "const", "volatile", "__global", "global", "__local", "local", "__constant", "constant")
+
+
+def _applies(unit: Unit, options: Options) -> bool:
+    """Whether some build fails on a device that lacks the extension."""
+    users = [build for build, items in unit.items.items() if _uses_half(build, items)]
+    if not users or EXTENSION not in tested_macros(unit):
+        return bool(users)
+    for build in users:
+        without = unit.program.preprocess({**build.assumed, EXTENSION: None})
+        if len(without.errors) > len(build.errors) or _uses_half(
+            without, unit.program.outline(without.tokens)
+        ):
+            return True
+    return False
+
+
+def _may_lack_half(options: Options) -> bool:
+    return not (options.fit and options.fit.has_half)
+
+
+CONCERN = Concern(lambda options: _HINT if _may_lack_half(options) else None, _applies)
+
+
+def run(job: Job) -> Edits:
+    unit = job.unit
+    if _may_lack_half(job.options) and (_host_may_choose_half(job) or _applies(unit, job.options)):
+        words = set().union(*(item.words for items in unit.items.values() for item in items))
+        own = {*unit.named, *(macro.name for build in unit.configurations for macro in build.definitions)}
+        used = (word for word in words - own if word in half.CONSTANTS or half.function(word))
+        job.supplements.update(["half", *(f"half:{word}" for word in used)])
+        if not job.target.promises_hardware:
+            items = (
+                item for kernel in unit.kernels if _may_have_double(job, kernel) for item in kernel.items
+            )
+            return Edits(marks=[(_narrowing(opening(item)),) for item in items])
+    return Edits()
+
+
+def _may_have_double(job: Job, kernel: Routine) -> bool:
+    """PoCL 3.0 needs help to round one to `half`. In a template, a host's macro may be one."""
+    words = set().union(*(routine.words for routine in kernel.reach))
+    unknown = (word for word in words - job.unit.global_names if word.isupper() and len(word) > 2)
+    may_be_hosts = job.options.defines is None and not all(map(STANDARD_CONSTANT.fullmatch, unknown))
+    return may_be_hosts or any(map(_DOUBLE.fullmatch, words))
+
+
+def _narrowing(brace: Token) -> Mark:
+    if brace.invocation:  # where the kernel's first line is a mark on the same side
+        return Mark(brace, replacement=f"{brace.text} CLPORT_MAY_NARROW")
+    return Mark(brace, after=" CLPORT_MAY_NARROW")
+
+
+def _host_may_choose_half(job: Job) -> bool:
+    """A template that enables the extension may get `half` from one of the host's macros."""
+    is_template = job.options.defines is None and any(e.symbols.host_names for e in job.study.bodies.values())
+    return is_template and any(map(_enables, job.unit.configurations))
+
+
+def _enables(build: Configuration) -> bool:
+    return any(EXTENSION in line.text and "enable" in line.text for line in build.pragmas)
+
+
+def _uses_half(build: Configuration, items: list[Item]) -> bool:
+    """Any device has pointers to it, for `vload_half`. With the pragma, they may be dereferenced."""
+    for item in items:
+        if any(half.NEEDS_EXTENSION.fullmatch(word) for word in item.words if "half" in word or "eh" in word):
+            return True
+        for index in item.positions(["half"]):
+            if _enables(build) or "".join(item.texts[index + 1 : index + 2]) not in _BEFORE_STAR:
+                return True
+    return False

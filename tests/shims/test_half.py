@@ -1,0 +1,168 @@
+"""`half` on a device that lacks it, against NumPy's `float16`."""
+
+import numpy as np
+import pytest
+
+import clport
+from clport.catalog import half
+from clport.device import Launch
+from clport.unport import unport
+from support.porting import must_port
+
+from .routes import POCL, over
+
+ENABLE = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+COUNT = 48
+EDGES = [0.0, -0.0, 1.0, -1.0, 65504, -65504, 6e-8, 6.1e-5, np.inf, -np.inf, np.nan, 0.333]
+A = np.array([*EDGES, *np.linspace(-3, 3, COUNT - len(EDGES))], np.float16)
+B = np.linspace(0.25, 2.5, COUNT).astype(np.float16)
+WIDE = np.array(
+    [1 + 2**-11 + 2**-40, 1 + 2**-11, 65519.9, 65520, 1e-9, -1e-9, *np.linspace(-9, 9, COUNT - 6)]
+)
+a, b = A.astype(np.float64), B.astype(np.float64)
+
+# In each, `a` and `b` are values of `T`, `w` is a `double`, and `N` is the width.
+with np.errstate(all="ignore"):
+    NEAREST = WIDE.astype(np.float16)
+    DOWN = np.where(NEAREST > WIDE, np.nextafter(NEAREST, np.float16(-np.inf)), NEAREST)
+    UP = np.where(NEAREST < WIDE, np.nextafter(NEAREST, np.float16(np.inf)), NEAREST)
+    EXACT = {
+        "a + b": a + b,
+        "a * b": a * b,
+        "-a": -a,
+        "fabs(a)": abs(a),
+        "floor(a)": np.floor(a),
+        "fmax(a, b)": np.fmax(a, b),
+        "fmin(a, (half)1)": np.fmin(a, 1),
+        "max(b, (T)1)": np.fmax(b, 1),
+        "clamp(b, 0.5h, 2.0h)": np.clip(b, 0.5, 2),
+        "step(1.0h, b)": 1.0 * (b >= 1),
+        "ldexp(b, 3)": b * 8,
+        "select(a, b, convert_shortN(isnan(a)))": np.where(np.isnan(a), b, a),
+        "bitselect(b, a, (T)-0.0h)": np.copysign(b, a),
+        "as_halfN(as_ushortN(a))": a,
+        "convert_halfN(convert_intN_sat_rtn(b * (T)3))": np.floor((b * 3).astype(np.float16)),
+        "convert_halfN(convert_floatN(a))": a,
+        "convert_halfN(w)": NEAREST,
+        "convert_halfN_rtn(w)": DOWN,
+        "convert_halfN_rtp(w)": UP,
+        "convert_halfN_rtz(w)": np.where(WIDE > 0, DOWN, UP),
+        "(T)HALF_MAX - (T)HALF_EPSILON * (T)M_PI_H": np.full(COUNT, 65504),
+    }
+    CLOSE = {
+        "a / b": a / b,
+        "exp(a)": np.exp(a),
+        "tanh(a)": np.tanh(a),
+        "sqrt(b)": np.sqrt(b),
+        "pow(b, b)": b**b,
+        "mad(b, b, a)": b * b + a,
+        "mix(b, b + b, 0.25h)": 1.25 * b,
+    }
+
+
+@pytest.fixture
+def run(request, route):
+    def run(source, launch):
+        port = must_port(ENABLE + source, target=route.target)
+        result = request.getfixturevalue(route.runtime).run(port.text, port.build_options, [launch])
+        return result.buffers[0]
+
+    return run
+
+
+@over(POCL)
+@pytest.mark.parametrize("width", ["", "3", "8"])
+def test_arithmetic_and_built_ins(run, width):
+    def load(name):
+        return f"vload{width}(i, {name})" if width else f"{name}[i]"
+
+    def store(row, value):
+        return (
+            f"vstore{width}({value}, i, out + {row * COUNT});"
+            if width
+            else f"out[{row * COUNT} + i] = {value};"
+        )
+
+    rows = [
+        store(row, each.replace("N(", f"{width}(").replace("N_", f"{width}_"))
+        for row, each in enumerate(EXACT | CLOSE)
+    ]
+    source = f"""#define T half{width}
+        kernel void k(global half* out, global const half* as, constant half* bs, global const double* ws) {{
+            const int i = get_global_id(0);
+            const T a = {load("as")}, b = {load("bs")};
+            const double{width} w = {load("ws")};
+            {" ".join(rows)}
+        }}"""
+    arguments = [np.zeros((len(rows), COUNT), np.float16), A, B, WIDE]
+    got = run(source, Launch("k", (COUNT // int(width or 1),), None, arguments))[0]
+    with np.errstate(all="ignore"):
+        for (text, expected), row in zip((EXACT | CLOSE).items(), got, strict=True):
+            tolerance = 0 if text in EXACT else 2e-3
+            np.testing.assert_allclose(
+                row, expected.astype(np.float16), tolerance, tolerance / 2, err_msg=text
+            )
+
+
+@over(POCL)
+def test_layouts_arguments_literals_and_exchanges(run):
+    source = """typedef struct { half scale; uchar codes[2]; half2 pair; } Block;
+        static half weight(global const Block* block, half bias) {
+            return block->scale * block->codes[1] + bias;
+        }
+        __attribute__((intel_reqd_sub_group_size(8)))
+        kernel void k(global half4* out, global const Block* blocks, half bias) {
+            local half shared[8];
+            const int i = get_global_id(0);
+            shared[i] = 0.1 * blocks[i].scale;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            const half2 pair = intel_sub_group_shuffle_xor(blocks[i].pair, 1);
+            const half most = sub_group_reduce_max(pair.y);
+            out[i] = (half4)(weight(blocks + i, bias), shared[7 - i], dot(pair, pair), most);
+            out[8].x = sizeof(Block) + sizeof(half3) + min(1, 2) + max(1.5f, 0.0f);
+        }"""
+    blocks = np.zeros(8, [("scale", "f2"), ("codes", "2u1"), ("pair", "2f2")])
+    blocks["scale"], blocks["codes"], blocks["pair"] = np.arange(8) / 2, 3, np.arange(16).reshape(8, 2)
+    got = run(source, Launch("k", (8,), (8,), [np.zeros((9, 4), np.float16), blocks, np.float16(0.5)]))[0]
+    scale, pair = blocks["scale"].astype(float), blocks["pair"][np.arange(8) ^ 1].astype(float)
+    expected = np.stack([scale * 3 + 0.5, 0.1 * scale[::-1], (pair**2).sum(1), np.full(8, 15)], 1)
+    np.testing.assert_array_equal(got[:8], expected.astype(np.float16))
+    assert got[8, 0] == 8 + 8 + 1 + 1.5
+
+
+def test_every_wrapper_builds_and_leaves_other_types_alone(pocl):
+    """`nextafter` and `isnormal` are left out for `half`, since their answer in `float` is another."""
+    calls = {"T": "v", "t": "v.x", "I": "(int4)1", "i": "1", "S": "s", "U": "as_U(s)"}
+    lines = [
+        f"(void){row.name}({', '.join(calls[letter] for letter in signature[1:])});"
+        for row in half.FUNCTIONS.values()
+        for signature in row.signatures
+    ]
+    in_half = " ".join(line for line in lines if "nextafter" not in line and "isnormal" not in line)
+    source = f"""void f(float4 v, int4 s) {{ {" ".join(lines).replace("as_U", "as_uint4")} }}
+        void h(half4 v, short4 s) {{ {in_half.replace("as_U", "as_ushort4")} }}"""
+    assert pocl.build(must_port(ENABLE + source).text).ok
+    refused = pocl.build(must_port(ENABLE + "half f(half x) { return nextafter(x, x); }").text)
+    assert "not emulated for half" in refused.log
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "kernel void k(global const half* h, global float* f) { f[0] = vload_half(0, h); }",
+        f"#ifdef cl_khr_fp16\n{ENABLE}#define T half\n#else\n#define T float\n#endif\nT f(T x);",
+        ENABLE + "float f(float x) { return half_exp(x); } // half",
+    ],
+)
+def test_a_source_that_needs_no_half_is_left_alone(source):
+    assert clport.rewrite(source).text == source
+
+
+def test_only_devices_that_may_lack_it_get_the_shims(intel):
+    source = f"#ifndef cl_khr_fp16\n#error no half\n#endif\n{ENABLE}"
+    source += "kernel void k(global half* h) { *h = exp(*h); }"
+    assert clport.rewrite(source, target="mali-g52").text == source
+    port = must_port(source)
+    assert unport(port.text) == source != port.text
+    launches = [Launch("k", (1,), (1,), [B[:1]])]
+    assert intel().run(port.text, (), launches).buffers == intel().run(source, (), launches).buffers
