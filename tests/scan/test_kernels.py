@@ -220,3 +220,8 @@ def test_barriers_are_those_that_a_compiler_sees(clang, body):
     code = subprocess.run(command, input=port, text=True, capture_output=True, check=True).stdout
     body = re.search(r"(?ms)^define [^\n]*@k\(.*?^}", code)[0]
     assert kernels(text)["k"].verdicts["local"].cost.barriers == len(re.findall(r"call .*@_Z7barrier", body))
+
+
+def test_half_is_ported_for_targets_that_may_lack_it():
+    kernel = kernel_of("half x = p[1]; p[0] = x * x;", head="")
+    assert (kernel.requires, kernel.verdicts["nvidia"].status) == ((("cl_khr_fp16",),), "portable")

@@ -87,6 +87,7 @@ class Trial:
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
                 break
             ported, errors = self._port(analyses)
+        self._supplies_half = any("half" in job.supplements for job in (ported.jobs if ported else ()))
         for job in ported.jobs if ported else ():
             for routine in job.study.kernels:
                 for key in _keys(job.unit, routine):
@@ -114,6 +115,8 @@ class Trial:
         is_plain, is_refused = self._inventory.is_plain(key), self.file.status == "blocked"
         if key not in self._inventory.ported.kernels:
             return Verdict("as-is" if is_plain else "other-vendor")
+        if self._supplies_half and ("cl_khr_fp16",) in self._inventory.kernels[key].requires:
+            is_plain = False
         reach = [each for kernel in self._inventory.ported.kernels[key] for each in kernel.reach]
         sources = self._unit.sources
         remarks = tuple(each for each in self._remarks if any(places.holds(sources, r, each) for r in reach))
