@@ -69,6 +69,7 @@ ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, 
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR}  # in tests/project
 ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan
+ELSEWHERE |= {code for code in Code if "CP403" <= code.value <= "CP413"}  # in tests/verify
 
 
 def test_every_code_is_provoked():

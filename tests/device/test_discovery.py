@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,6 +9,7 @@ from clport.cli import main
 from clport.device import DeviceError, DriverTimeoutError, Worker, discovery, isolation, runtimes
 from clport.options import OptionError
 from clport.targets import storage
+from clport.targets.profile import Profile
 from support.drivers import fake_driver
 
 
@@ -60,6 +63,19 @@ def test_device_is_picked_by_number_or_name(survey, name, index):
 def test_unclear_name_lists_the_candidates(survey, name, message):
     with pytest.raises(OptionError, match=rf"{message}.* 2 \(Oclgrind Simulator"):
         discovery.pick(survey, name)
+
+
+def test_device_is_picked_by_type(survey):
+    assert [each.kind for each in survey.devices] == ["CPU", "CPU", ""]
+    gpu = discovery.Found(Profile("Wren W8"), runtimes.driver("libwren.so"), "GPU")
+    assert discovery.pick(discovery.Survey((*survey.devices, gpu), ()), "gpu") is gpu
+
+
+def test_a_drivers_process_does_not_load_the_transpiler():
+    modules = "clport.device.child, clport.device.facts, clport.device.isolation, clport.doctor.loading"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, {modules}; assert 'clport.api' not in sys.modules"], check=True
+    )
 
 
 def test_no_device_points_to_the_doctor():

@@ -50,6 +50,7 @@ def probe_with(monkeypatch):
     return probe_with
 
 
+@pytest.mark.slow
 def test_nothing_is_wrong_with_the_common_built_ins_of_intels_runtime(reference, probe_with):
     common = ["cl_khr_subgroups", "cl_intel_subgroups", "cl_khr_integer_dot_product", "cl_khr_fp16"]
     report = probe_with(reference, common)
@@ -89,6 +90,7 @@ def test_planted_faults_are_told_apart(reference, probe_with):
     assert profile.faults == {DIVERGENT_SUB_GROUPS}
 
 
+@pytest.mark.slow
 def test_crash_under_divergence_costs_only_its_built_in(reference, probe_with):
     header = "#define sub_group_shuffle(x, n) sub_group_shuffle(turn ? *(volatile global uint*)0 : x, n)"
     [failure] = probe_with(reference, ["cl_khr_subgroup_shuffle"], header).failures

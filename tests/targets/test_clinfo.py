@@ -84,7 +84,7 @@ def test_an_error_is_not_a_value(read):
 def test_several_devices_ask_which(read):
     text = PLATFORM + DEVICE * 2 + DEVICE.replace("W8", "W8 Plus").replace("16384 (", "512 (") + ENDING
     with pytest.raises(
-        OptionError, match=r"paste.txt: .*--device NAME.*0: Wren W8 \(Aviary\); 1: Wren W8 Plus [^;]*$"
+        OptionError, match=r"paste.txt: .*--device NAME.*0: Wren W8 \(GPU, Aviary\); 1: Wren W8 Plus [^;]*$"
     ):
         read(text)
     assert [read(text, name).local_memory for name in ("0", "1", "pLUs", "wren w8")] == [
@@ -96,6 +96,15 @@ def test_several_devices_ask_which(read):
     for name, cause in (("wren", "2 of its"), ("owl", "none of its"), ("8", "none of its")):
         with pytest.raises(OptionError, match=cause):
             read(text, name)
+
+
+def test_a_gpu_is_told_from_a_processor_of_the_same_maker(read):
+    processor = DEVICE.replace("Wren W8", "Aviary Core").replace(" GPU", " CPU")
+    text = PLATFORM + DEVICE + f"  Platform Name  {POCL}\n" + processor
+    names = [read(text, each).name for each in ("gpu", "aviary", "CPU", "pocl")]
+    assert names == ["Wren W8", "Wren W8", "Aviary Core", "Aviary Core"]
+    with pytest.raises(OptionError, match="2 of its"):
+        read(PLATFORM + DEVICE + processor, "aviary")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+from clport import rewrite
 from clport.diagnostics import Code
 from clport.verify import Report, Result
 from clport.verify.formats import render
 from support.command import clport
 
-from .samples import SHUFFLE, write
+from .samples import HEAD, SHUFFLE, kernel, write
 
 
 @pytest.fixture
@@ -38,6 +39,32 @@ def test_a_pass_exits_with_0_and_names_its_level(drivers, folder):
 def test_a_device_that_is_present_is_not_simulated(drivers, folder):
     status, stdout, _ = clport("verify", "k.cl", "--level", "1", "--target", "pocl", "--format", "json")
     assert (status, json.loads(stdout)["results"][0]["simulated"]) == (0, None)
+
+
+def test_the_reference_takes_an_existing_ports_size(drivers, folder):
+    source = HEAD + kernel("out[g] = sub_group_broadcast(in[g], 1);", attributes="")
+    port = rewrite(source, target="local", sub_group_size=8)
+    write(folder, {"k.cl": source, "port.cl": port.text})
+    assert clport("verify", "k.cl", "--port", "port.cl", "--level", "2")[0] == 0
+
+
+def test_the_ports_notes_do_not_bury_the_report(drivers, folder):
+    body = "local uint t[32]; t[g % 32] = in[g]; out[g] = t[(g % 32) ^ 1] + get_sub_group_id();"
+    write(folder, {"k.cl": HEAD + kernel(body)})
+    _, stdout, stderr = clport("verify", "k.cl", "--level", "1", "--format", "json")
+    assert (b'"severity": "note"' in stdout, " note:" in stderr) == (True, False)
+
+
+def test_a_port_that_lost_a_kernel_fails(drivers, folder):
+    write(folder, {"k.cl": SHUFFLE + kernel("out[g] = 1;", "lost"), "port.cl": rewrite(SHUFFLE).text})
+    status, _, stderr = clport("verify", "k.cl", "--port", "port.cl", "--level", "1")
+    assert (status, "lost: the port" in stderr, "CP408" in stderr) == (1, True, True)
+
+
+def test_an_original_that_the_reference_refuses_reaches_no_level_2(drivers, folder):
+    write(folder, {"k.cl": SHUFFLE.replace("in[g]", "in[h]"), "port.cl": rewrite(SHUFFLE).text})
+    status, _, stderr = clport("verify", "k.cl", "--port", "port.cl", "--level", "2")
+    assert (status, "CP413" in stderr, "CP411" in stderr) == (2, True, True)
 
 
 def test_a_finding_exits_with_1(folder):

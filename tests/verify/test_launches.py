@@ -11,7 +11,7 @@ from clport.project.settings import Layer
 from clport.project.sources import Shelf
 from clport.verify import draft_launches, launch_file, originals
 from clport.verify.builds import builds_of
-from clport.verify.comparison import Expected, mismatches
+from clport.verify.comparison import Expected, mismatches, why_inconclusive
 from clport.verify.launches import Buffer, LaunchError, Scalar, Seeded
 from clport.verify.levels import call_of
 from support import cases
@@ -163,6 +163,7 @@ def test_a_draft_sees_through_macros_and_typedefs_and_never_overwrites(tmp_path)
         ("float", "", [1e-9, 2e-9], [2e-9, 1e-9], ["p[0]", "p[1]"]),
         ("float", "", [1e-7, 5, 6, 7, 8], [2e-7, 5, 6, 7, 8], []),
         ("float", "", [3e38, 3e38, 1], [3e38, 3e38, 2], ["p[2]"]),
+        ("float", "", [-1e30] * 7 + [1], [-1e30] * 7 + [2], ["p[7]"]),
         ("float", "relative = 0", [1], [1.00001], ["p[0]"]),
         ("float", "absolute = 0.5", [1, 2], [1.4, 2.6], ["p[1]"]),
         ("int3", "", [1, 2, 3, 4], [1, 0, 3, 0], ["p[0].s1"]),
@@ -176,3 +177,26 @@ def test_comparison(call, element, tolerance, expected, actual, wrong):
     theirs, ours = ({0: np.array(each, made.memories[0].before.dtype)} for each in (expected, actual))
     found = mismatches(made, Expected.of(made, theirs, ""), ours)
     assert [difference.element for each in found for difference in each.first] == wrong
+
+
+@pytest.mark.parametrize(
+    ("fill", "after", "cause"),
+    [
+        ("1", [1, 1], "no buffer"),
+        ("1", [1.000001, 1], "tolerance"),
+        ("nan", [-math.nan, math.nan], "only NaN"),
+        ("0", [math.inf, math.nan], "only NaN"),
+        ("0", [math.nan, 1e-20], None),
+    ],
+)
+def test_results_that_a_wrong_port_would_match_are_inconclusive(call, fill, after, cause):
+    made = call("global float* p", f"[{{ count = 2, fill = {fill} }}]")
+    found = why_inconclusive(made, Expected.of(made, {0: np.array(after, np.float32)}, ""))
+    assert cause in found if cause else found is None
+
+
+@pytest.mark.parametrize(("start", "end"), [("\ufeff// ", "\r\n"), ("// ", "\r"), ("\t//", "\n")])
+def test_the_short_form_is_found_however_it_was_saved(tmp_path, start, end):
+    text = f"{start}launch: global=64 local=32 n=3{end}// options: -DA{end}kernel"
+    found = launch_file.find(tmp_path / "k.cl", text)
+    assert (found.launches[0].global_size, found.conditions.options) == ((64,), "-DA")

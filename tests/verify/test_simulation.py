@@ -113,3 +113,12 @@ def test_what_cannot_be_simulated_is_named(drivers, monkeypatch):
     monkeypatch.setattr(runtimes, "intel", not_installed)
     stand_in = simulation.stand_in(find_profile("mali-g52"), "khr", False)
     assert (stand_in.options, "`intel` extra" in stand_in.gaps[0]) == (("-DCLPORT_FORCE_LOCAL",), True)
+
+
+@pytest.mark.parametrize(("present", "simulated"), [("Wren W8 r1p0", ""), ("Wren W8 Plus", "Wren W8")])
+def test_a_related_model_is_reported_as_a_simulation(drivers, tmp_path, present, simulated):
+    write(tmp_path, {"k.cl": SHUFFLE, "wren.toml": 'version = 1\nname = "Wren W8"'})
+    with mock.patch.object(
+        discovery, "present", lambda: [discovery.Found(Profile(present), runtimes.pocl())]
+    ):
+        assert verified(tmp_path, str(tmp_path / "wren.toml"), level=1)["k k"].simulated == simulated

@@ -19,7 +19,7 @@ def add_parser(commands: Commands) -> None:
         "devices", help="list the devices that are present, test one, save its profile"
     )
     add = parser.add_argument
-    add("--device", metavar="NAME", help="only this one: its number, or part of its or its platform's name")
+    add("--device", metavar="NAME", help="only this one: its number, gpu, cpu, or part of a name")
     add("--probe", action="store_true", help="run small kernels to test the built-ins that it claims")
     add(
         "--save",

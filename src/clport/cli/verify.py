@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
             force_exclude=arguments.force_exclude,
             progress=advance,
         )
-    show(report.diagnostics)
+    show(each for each in report.diagnostics if each.severity != "note")
     write(render(report, arguments.format), output)
     return _EXIT[report.status]
 

@@ -1,4 +1,4 @@
-"""The process that holds the driver: the only module that imports pyopencl."""
+"""The process that holds the driver. For child processes only: it imports pyopencl."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ import pyopencl as cl
 
 from clport.device.errors import DeviceError
 from clport.device.jobs import Image, Job, KernelFacts, Launch, LocalMemory, Reply, Sampler
+from clport.device.selection import choose_device
 
 if TYPE_CHECKING:
     from clport.device.jobs import Argument, Buffers
@@ -59,39 +60,10 @@ def _read_jobs(stream: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:
         os._exit(1)
 
 
-def _choose_device() -> cl.Device:
-    if choice := os.environ.get("PYOPENCL_CTX"):
-        try:
-            return cl.choose_devices(interactive=False, answers=choice.split(":"))[0]
-        except (RuntimeError, cl.Error) as error:
-            raise DeviceError(f"PYOPENCL_CTX={choice} selects no device: {error}") from error
-    try:
-        platforms = cl.get_platforms()
-    except cl.Error:
-        platforms = []
-    devices = [device for platform in platforms for device in _devices_of(platform)]
-    if not devices:
-        selected = os.environ.get("OCL_ICD_VENDORS")
-        raise DeviceError(
-            f"no OpenCL device found: OCL_ICD_VENDORS={selected} names no driver that loads"
-            if selected
-            else "no OpenCL device found: install your device's driver, or PoCL"
-        )
-    # Oclgrind claims to be a GPU, so loaders list it first.
-    return min(devices, key=lambda d: (d.platform.name == "Oclgrind", not d.type & cl.device_type.GPU))
-
-
-def _devices_of(platform: cl.Platform) -> list[cl.Device]:
-    try:
-        return list(platform.get_devices())
-    except cl.Error:
-        return []  # a driver whose hardware is absent
-
-
 @functools.cache
 def _context() -> cl.Context:
     """Held here, because on Intel's runtime a queue does not keep its context alive."""
-    return cl.Context([_choose_device()])
+    return cl.Context([choose_device()])
 
 
 @functools.cache

@@ -15,7 +15,8 @@ from clport.device.jobs import Launch
 from clport.device.runtimes import Runtime
 from clport.device.worker import run
 from clport.options import OptionError
-from clport.targets.profile import POCL, Profile
+from clport.targets.candidates import Candidate, matching
+from clport.targets.profile import Profile
 
 TIMEOUT_S = 60.0
 NO_DEVICE = "no OpenCL device found; `clport doctor` says why"
@@ -33,6 +34,7 @@ class Found:
     profile: Profile
     runtime: Runtime
     """Makes a `Worker` take this device."""
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def present() -> list[Found]:
 
 
 def choose(name: str | None = None) -> Found:
-    """By its index in `present()`, or by part of its own or its platform's name, in any case.
+    """By its index in `present()`, its type, or part of its own or its platform's name, in any case.
 
     With no name, the device that a `Worker` takes by default.
     """
@@ -77,15 +79,8 @@ def pick(found: Survey, name: str) -> Found:
     numbered = list(enumerate(found.devices))
     if not numbered:
         raise DeviceError("; ".join([*found.failures, NO_DEVICE]))
-    if name.isdecimal() and int(name) < len(numbered):
-        return found.devices[int(name)]
-    wanted = name.casefold()
-    # A CPU's name has "Intel" in it on any platform, so a match of the platform counts for more.
-    matches = (
-        [(i, each) for i, each in numbered if wanted == each.profile.name.casefold()]
-        or [(i, each) for i, each in numbered if wanted in _platform_names(each.profile)]
-        or [(i, each) for i, each in numbered if wanted in each.profile.name.casefold()]
-    )
+    candidates = [Candidate(each.profile, kind=each.kind) for each in found.devices]
+    matches = [numbered[index] for index in matching(candidates, name)]
     if len(matches) == 1:
         return matches[0][1]
     if matches:
@@ -100,10 +95,6 @@ def language_option(profile: Profile) -> list[str]:
     if profile.language is None or profile.language < (2, 0):
         return []
     return ["-cl-std=CL2.0" if profile.language < (3, 0) else "-cl-std=CL3.0"]
-
-
-def _platform_names(profile: Profile) -> str:
-    return (f"{POCL}, PoCL" if profile.platform == POCL else profile.platform or "").casefold()
 
 
 def _listed(numbered: Sequence[tuple[int, Found]]) -> str:
@@ -128,10 +119,10 @@ def _identity(library: str) -> str:
 
 
 def _devices_of(driver: Runtime) -> list[Found]:
-    profiles = isolation.call(driver, "clport.device.facts:of_every_device", timeout=TIMEOUT_S)
+    devices = isolation.call(driver, "clport.device.facts:of_every_device", timeout=TIMEOUT_S)
     return [
-        _with_width(Found(profile, driver.with_settings(PYOPENCL_CTX=selector)))
-        for selector, profile in profiles.items()
+        _with_width(Found(each.profile, driver.with_settings(PYOPENCL_CTX=selector), each.kind))
+        for selector, each in devices.items()
     ]
 
 

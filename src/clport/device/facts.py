@@ -9,15 +9,16 @@ from typing import Any
 import pyopencl as cl
 
 from clport.device.selection import choose_device, devices_of, platforms
+from clport.targets.candidates import Candidate
 from clport.targets.profile import Images, Profile
 
 _CL_DEVICE_SUB_GROUP_SIZES_INTEL = 0x4108
 
 
-def of_every_device() -> dict[str, Profile]:
+def of_every_device() -> dict[str, Candidate]:
     """By the value of `PYOPENCL_CTX` that selects the device."""
     return {
-        f"{platform_index}:{device_index}": _profile(device)
+        f"{platform_index}:{device_index}": Candidate(_profile(device), kind=_kind(device))
         for platform_index, platform in enumerate(platforms())
         for device_index, device in enumerate(devices_of(platform))
     }
@@ -25,6 +26,12 @@ def of_every_device() -> dict[str, Profile]:
 
 def of_chosen_device() -> Profile:
     return _profile(choose_device())
+
+
+def _kind(device: cl.Device) -> str:
+    """Oclgrind claims every type, and so has none."""
+    kinds = [each for each in ("GPU", "CPU") if device.type & getattr(cl.device_type, each)]
+    return kinds[0] if len(kinds) == 1 else ""
 
 
 def _profile(device: cl.Device) -> Profile:

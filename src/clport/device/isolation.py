@@ -5,29 +5,24 @@ from __future__ import annotations
 import importlib
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
 from typing import Any
 
 from clport.device.errors import DeviceError, DriverCrashError, DriverTimeoutError
+from clport.device.process import child_command, child_environment, crashed
 from clport.device.runtimes import Runtime
-
-# The child takes the parent's import path; `python -m` would add the user's working folder to it.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from clport.device.isolation import answer; answer()"
-_SETTINGS = {"PYOPENCL_NO_CACHE": "1", "PYTHONWARNINGS": "ignore"}
 
 
 def call(runtime: Runtime, function: str, *arguments: object, timeout: float) -> Any:
     """`function` is `module:name`, since the parent must not import a module that loads a driver."""
-    environment = {**os.environ, **_SETTINGS, **dict(runtime.environment)}
     # Files, since a driver's own helper process could keep a pipe open for ever.
     with tempfile.TemporaryFile() as replies, tempfile.TemporaryFile() as output:
         try:
             status = subprocess.run(
-                [sys.executable, "-c", _START, *map(str, sys.path)],
-                env={name: value for name, value in environment.items() if value is not None},
+                child_command(__name__, "answer"),
+                env=child_environment(runtime),
                 input=pickle.dumps((function, arguments)),
                 stdout=replies,
                 stderr=output,
@@ -42,9 +37,8 @@ def call(runtime: Runtime, function: str, *arguments: object, timeout: float) ->
         try:
             reply = pickle.load(replies)
         except (EOFError, pickle.UnpicklingError):
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             last_words = output.read().decode(errors="replace").strip().splitlines()[-1:]
-            raise DriverCrashError(": ".join([f"{runtime.name} crashed ({cause})", *last_words])) from None
+            raise DriverCrashError(": ".join([crashed(runtime.name, status), *last_words])) from None
     if isinstance(reply, DeviceError):
         raise reply
     return reply

@@ -14,8 +14,6 @@ from clport.device.errors import DeviceError, DriverCrashError, DriverTimeoutErr
 from clport.device.jobs import Job, Reply
 from clport.device.runtimes import Runtime
 
-# The child takes the parent's import path; `python -m` would add the user's working folder to it.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from clport.device.child import serve; serve()"
 _SETTINGS = {
     "PYOPENCL_NO_CACHE": "1",  # that cache appends to the source and loses the build log
     "PYTHONWARNINGS": "ignore",
@@ -23,18 +21,32 @@ _SETTINGS = {
 _LAST_WORDS = 2000
 
 
+def child_command(module: str, function: str) -> list[str]:
+    """The child takes the parent's import path; `python -m` would add the user's working folder to it."""
+    start = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import {function}; {function}()"
+    return [sys.executable, "-c", start, *map(str, sys.path)]
+
+
+def child_environment(runtime: Runtime) -> dict[str, str]:
+    settings = {**os.environ, **_SETTINGS, **dict(runtime.environment)}
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def crashed(name: str, status: int) -> str:
+    return f"{name} crashed ({signal.strsignal(-status) if status < 0 else f'exit status {status}'})"
+
+
 class DriverProcess:
     """One life of the child. It is of no more use once `ask` has raised."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._name = runtime.name
-        environment = {**os.environ, **_SETTINGS, **dict(runtime.environment)}
         # A file, since a pipe that nobody reads would block a talkative driver.
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, *map(str, sys.path)],
-                env={name: value for name, value in environment.items() if value is not None},
+                child_command("clport.device.child", "serve"),
+                env=child_environment(runtime),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._output,
@@ -90,9 +102,8 @@ class DriverProcess:
         return output.decode(errors="replace")
 
     def _describe_crash(self, status: int) -> str:
-        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         output = self._take_output().strip()
-        text = f"{self._name} crashed ({cause})" + (f":\n{output[-_LAST_WORDS:]}" if output else "")
+        text = crashed(self._name, status) + (f":\n{output[-_LAST_WORDS:]}" if output else "")
         if 'Executable "ld" doesn\'t exist' in output:
             text += "\nPoCL needs the system's linker to run a kernel: install binutils."
         return text

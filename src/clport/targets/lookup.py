@@ -7,6 +7,7 @@ from pathlib import Path
 from clport.options import OptionError
 from clport.syntax import limits
 from clport.targets import TARGETS, clinfo, storage
+from clport.targets.candidates import Candidate
 from clport.targets.clinfo import paste
 from clport.targets.faults import with_known_faults
 from clport.targets.profile import Profile
@@ -49,7 +50,7 @@ def read_profile(path: Path, device: str | None = None) -> Profile:
             return with_known_faults(clinfo.choose(listed, device))
         if path.suffix != ".toml" and not _SAVED.search(text):
             raise OptionError("it is neither a saved profile nor the output of `clinfo` for a device")
-        return clinfo.choose([clinfo.Listed(storage.loads(text))], device)
+        return clinfo.choose([Candidate(storage.loads(text))], device)
     except OptionError as error:
         raise OptionError(f"cannot take a target from {path}: {error}") from error
 

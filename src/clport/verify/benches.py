@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -56,6 +57,9 @@ class Benches:
                 found, profile = None, _within_stamp(Profile(lowering), subject)
         if options.local_memory:
             profile = replace(profile, local_memory=options.local_memory)
+        if found and options.profile and _is_another_model(profile, found.profile):
+            gap = f"its own hardware; {found.profile.name} ran in its place"
+            return Bench(found.runtime, profile, subject.code, subject.driver_options, True, (gap,))
         if found:
             return Bench(found.runtime, profile, subject.code, subject.driver_options)
         stand_in = simulation.stand_in(profile, lowering, uses_half)
@@ -73,7 +77,14 @@ class Benches:
 
     def _present_as(self, profile: Profile) -> Found | None:
         matches = (each for each in self._present if _is_same_device(profile, each.profile))
-        return max(matches, key=lambda each: each.profile.driver == profile.driver, default=None)
+        return min(
+            matches,
+            key=lambda each: (
+                _is_another_model(profile, each.profile),
+                each.profile.driver != profile.driver,
+            ),
+            default=None,
+        )
 
 
 def _is_same_device(wanted: Profile, present: Profile) -> bool:
@@ -83,6 +94,12 @@ def _is_same_device(wanted: Profile, present: Profile) -> bool:
     if wanted.name == "pocl" and wanted.platform == POCL:
         return True
     return f"{choice.label(present)}-".startswith(f"{choice.label(wanted)}-")
+
+
+def _is_another_model(wanted: Profile, present: Profile) -> bool:
+    """As an RTX 3060 Ti is to an RTX 3060. A built-in profile stands for a family."""
+    rest = choice.label(present).removeprefix(choice.label(wanted))
+    return wanted.name not in lookup.built_in_names() and not re.fullmatch(r"(-r\d+p\d+)?", rest)
 
 
 def _can_run(device: Profile, lowering: str) -> bool:

@@ -36,6 +36,18 @@ def mismatches(call: Call, expected: Expected, buffers: Mapping[int, Array]) -> 
             yield Mismatch(memory.name, wrong.size, int(_is_used(memory).sum()), tuple(first))
 
 
+def why_inconclusive(call: Call, expected: Expected) -> str | None:
+    """Why a wrong port could match too, if one could."""
+    if not expected.changed:
+        return "the original changes no buffer"
+    written = (after[_written(call.memories[i], after)] for i, after in expected.changed.items())
+    if not any(np.isfinite(each).any() for each in written):
+        return "the original writes only NaN and infinities"
+    if not any(mismatches(call, expected, {i: each.before for i, each in call.memories.items()})):
+        return "the original changes no value by more than the tolerance"
+    return None
+
+
 def _is_used(memory: Memory) -> Array:
     """The fourth slot of a vector of three is undefined."""
     element = memory.element
@@ -65,10 +77,17 @@ def _matches(memory: Memory, wanted: Array, actual: Array) -> Array:
 def _typical(written: Array) -> float:
     """A sum that cancels is off by a part of its terms' size. A fixed bound would pass all small results.
 
-    The lower quartile, so that sentinels such as FLT_MAX set no scale.
+    The lower quartile, so that sentinels such as FLT_MAX set no scale. Where one fills most of the buffer,
+    as a mask does, that of the other values.
     """
     sizes = np.sort(abs(written[np.isfinite(written)]))
-    return float(sizes[(sizes.size - 1) // 4]) if sizes.size else 0.0
+    if sizes.size and _lower_quartile(sizes) == sizes[-1]:
+        sizes = sizes[sizes < sizes[-1]]
+    return _lower_quartile(sizes) if sizes.size else 0.0
+
+
+def _lower_quartile(rising: Array) -> float:
+    return float(rising[(rising.size - 1) // 4])
 
 
 def _label(memory: Memory, scalar: int) -> str:

@@ -114,7 +114,10 @@ def dumps(file: LaunchFile) -> str:
 
 
 def _short_form(text: str) -> LaunchFile:
-    launch, options = (re.search(rf"^// {key}: (.*)", text, re.MULTILINE) for key in ("launch", "options"))
+    launch, options = (
+        re.search(rf"(?:^\ufeff?|[\r\n])[ \t]*//[ \t]*{key}:([^\r\n]*)", text)
+        for key in ("launch", "options")
+    )
     if not launch or "global=" not in launch[1]:  # any other is prose
         return LaunchFile()
     fields = [_SHORT_FIELD.fullmatch(word) for word in launch[1].split()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from clport.verify import recordings
 from clport.verify.benches import Benches
 from clport.verify.binding import Call, bind
 from clport.verify.builds import Build
-from clport.verify.comparison import Expected, mismatches
+from clport.verify.comparison import Expected, mismatches, why_inconclusive
 from clport.verify.launches import Launch, LaunchError
 from clport.verify.limits import excesses
 from clport.verify.offsets import with_offsets
@@ -72,13 +73,21 @@ class Levels:
         if not built:
             return [whole]
         results = [self._check(launch, built) for launch in self._build.launches]
-        for kernel in [each for each in built.kernels if all(each != done.kernel for done in results)]:
+        kernels = dict.fromkeys([*built.kernels, *self._dropped_kernels()])
+        for kernel in [each for each in kernels if all(each != done.kernel for done in results)]:
             results.append(result := self._result(kernel, device=built.device))
             if self._fits(result, built, None):
                 result.stop("it has no launch")
         if not results:
             whole.level, whole.reason = 1, "it has no kernel with these defines"
         return results or [whole]
+
+    def _dropped_kernels(self) -> list[str]:
+        """Those that the port does not even name. One that a device's macros switch off is still there."""
+        before, after = (
+            set(re.findall(r"\w+", each or "")) for each in (self._original.code, self._subject.code)
+        )
+        return [each for each in self._original.kernels if each in before - after]
 
     def _result(self, kernel: str = "", launch: str = "", device: str = "") -> Result:
         bench, subject = self._bench, self._subject
@@ -145,10 +154,8 @@ class Levels:
         result.reference, result.mismatches = expected.origin, list(mismatches(call, expected, buffers))
         for each in result.mismatches:
             result.report(Code.MISMATCH, _described(each))
-        if not expected.changed:
-            result.report(
-                Code.NOTHING_WRITTEN, "the original changes no buffer, so this proves nothing", "warning"
-            )
+        if cause := why_inconclusive(call, expected):
+            result.report(Code.NOTHING_WRITTEN, f"{cause}, so this proves nothing", "warning")
         elif not result.mismatches:
             result.level = 2
 

@@ -24,7 +24,7 @@ _ADVICE = {
     Code.OCLGRIND_FINDING: "check the launch's sizes, then whether the original has the same fault",
     Code.BAD_RECORDING: "run `clport verify --record` where Intel's runtime is installed",
     Code.LEVEL_NOT_REACHED: "supply what is missing, or demand a lower --level",
-    Code.NOTHING_WRITTEN: "give sizes and arguments with which the kernel writes its results",
+    Code.NOTHING_WRITTEN: "give sizes, data and a tolerance with which the kernel's results show",
     Code.REFERENCE_FAILED: "check the launch, and give the build options that the original needs",
 }
 

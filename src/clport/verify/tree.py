@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from clport.device import DeviceError
 from clport.diagnostics import Code, internal, unreadable
-from clport.options import OptionError
+from clport.options import SUB_GROUP_SIZES, OptionError, Options
 from clport.project.layout import absolute, common_folder
 from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source
@@ -75,6 +76,13 @@ def _existing(port: Path, source: Source, given: list[Path]) -> Source:
     return Shelf(follows_links=False).get(port / inside if port.is_dir() else port)
 
 
+def _at_size_of(port: Source | None, options: Options) -> Options:
+    """The reference must give a kernel that states no sub-group size the one that the port gave it."""
+    stated = port.stamp.facts.get("size") if port and port.stamp else None
+    size = next((each for each in SUB_GROUP_SIZES if str(each) == stated), None)
+    return replace(options, sub_group_size=options.sub_group_size or size)
+
+
 def _file(
     source: Source, existing: Source | None, finder: Finder, benches: Benches, demands: Demands
 ) -> list[Result]:
@@ -82,7 +90,7 @@ def _file(
     if source.fault:
         return [Result(name, reason="it cannot be read", diagnostics=[unreadable(name, source.fault)])]
     settings, whole = finder.settings_for(source.path), Result(name)
-    options = settings.options_for(source.path, source.text)
+    options = _at_size_of(existing, settings.options_for(source.path, source.text))
     try:
         builds = builds_of(
             launch_file.find(source.path, source.text), options, settings.flags, source.path.parent

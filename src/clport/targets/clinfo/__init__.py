@@ -4,6 +4,6 @@ Pasting destroys columns and line breaks, and leaves the labels and their order.
 labels that it knows, and takes a value only if it has the shape that its label calls for.
 """
 
-from clport.targets.clinfo.devices import Listed, choose, read
+from clport.targets.clinfo.devices import choose, read
 
-__all__ = ["Listed", "choose", "read"]
+__all__ = ["choose", "read"]

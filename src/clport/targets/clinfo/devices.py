@@ -2,56 +2,39 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from clport.options import OptionError
+from clport.targets.candidates import Candidate, matching
 from clport.targets.clinfo import json_form, labels, paste
 from clport.targets.profile import POCL, Images, Profile
 
 Facts = Mapping[str, str]
 
 
-class Listed(NamedTuple):
-    profile: Profile
-    board: str = ""
-    """What AMD's GPUs are sold as; their names are codes."""
-    kind: str = ""
-
-
-def read(text: str) -> list[Listed]:
+def read(text: str) -> list[Candidate]:
     """Identical devices count once. None are found in what is not the output of `clinfo`."""
     found = filter(_is_device, _records(labels.facts_in(json_form.as_raw(paste.tidy(text)))))
-    listed = (Listed(_profile(each), each.get("board", ""), each.get("type", "")) for each in found)
+    listed = (Candidate(_profile(each), each.get("board", ""), _kind(each)) for each in found)
     return list({each.profile: each for each in listed}.values())
 
 
-def choose(listed: Sequence[Listed], wanted: str | None) -> Profile:
-    """`wanted` is an index, or a part of a device's name, or failing that of its platform or type."""
-    found = _matching(listed, wanted.casefold()) if wanted else listed
+def choose(listed: Sequence[Candidate], wanted: str | None) -> Profile:
+    found = matching(listed, wanted) if wanted else range(len(listed))
     if len(found) == 1:
-        return found[0].profile
-    rows = [
-        f"{index}: {each.profile.name}" + f" ({each.profile.platform})" * bool(each.profile.platform)
-        for index, each in enumerate(listed)
-    ]
+        return listed[found[0]].profile
+    rows = "; ".join(f"{index}: {_described(each)}" for index, each in enumerate(listed))
     cause = f"{len(found) or 'none'} of its devices match {wanted!r}" if wanted else "it has several devices"
-    raise OptionError(f"{cause}; choose with --device NAME, or an index: {'; '.join(rows)}")
+    raise OptionError(f"{cause}; choose with --device NAME, or an index: {rows}")
 
 
-def _matching(listed: Sequence[Listed], wanted: str) -> Sequence[Listed]:
-    def described(each: Listed) -> str:
-        return f"{each.profile.platform or ''} {each.kind} {'PoCL' * (each.profile.platform == POCL)}"
+def _described(device: Candidate) -> str:
+    details = ", ".join(filter(None, (device.kind, device.board, device.profile.platform)))
+    return device.profile.name + f" ({details})" * bool(details)
 
-    return (
-        [each for index, each in enumerate(listed) if wanted == str(index)]
-        or [each for each in listed if wanted == each.profile.name.casefold()]
-        or [
-            each
-            for each in listed
-            if len(wanted) > 1 and wanted in f"{each.profile.name} {each.board}".casefold()
-        ]
-        or [each for each in listed if len(wanted) > 1 and wanted in described(each).casefold()]
-    )
+
+def _kind(facts: Facts) -> str:
+    found = re.search("[GC]PU|(?i:accelerator)", facts.get("type", ""))
+    return found[0] if found else ""
 
 
 def _records(facts: Iterable[tuple[str, str]]) -> Iterator[Facts]:
