@@ -223,5 +223,5 @@ def test_barriers_are_those_that_a_compiler_sees(clang, body):
 
 
 def test_half_is_ported_for_targets_that_may_lack_it():
-    kernel = kernel_of("half x = p[1]; p[0] = x * x;", head="")
+    kernel = kernel_of("half x = p[1]; p[0] = x * x;", head="#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n")
     assert (kernel.requires, kernel.verdicts["nvidia"].status) == ((("cl_khr_fp16",),), "portable")
