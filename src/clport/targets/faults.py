@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from clport.targets import fixes
 from clport.targets.profile import DIVERGENT_SUB_GROUPS, POCL, Profile
 
 
@@ -21,6 +22,20 @@ _KNOWN = (
     # Its compiler defines `cl_amd_media_ops`, whether or not the device lists it.
     _Fault("Clover", missing=frozenset(f"amd_{name}" for name in _MEDIA_OPS)),
 )
+
+_TOLERATED = {
+    POCL: {fixes.INLINE, fixes.PRAGMAS, fixes.KEYWORDS},
+    "NVIDIA CUDA": {fixes.KEYWORDS},
+}
+"""By platform, the fixes that its compiler was seen to do without."""
+
+
+def needed_fixes(profile: Profile) -> frozenset[str]:
+    """All that the device is not known not to need."""
+    needed = fixes.ALL - _TOLERATED.get(profile.platform or "", set())
+    if any(map(profile.has, fixes.FP64_MACROS)):
+        return needed - {fixes.LITERALS}
+    return needed if profile.extensions is None else needed | {fixes.NO_DOUBLE}
 
 
 def with_known_faults(profile: Profile) -> Profile:

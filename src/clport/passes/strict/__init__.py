@@ -1,0 +1,1 @@
+"""Rewrites of code that one compiler takes and another refuses."""

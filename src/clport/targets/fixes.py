@@ -1,0 +1,13 @@
+"""The changes that some compilers need, although others take the code as it is. Stamps hold these names."""
+
+INLINE = "inline"
+PRAGMAS = "pragmas"
+KEYWORDS = "keywords"
+LITERALS = "literals"
+ALL = frozenset({INLINE, PRAGMAS, KEYWORDS, LITERALS})
+"""None of these changes a result where the original builds."""
+
+NO_DOUBLE = "no-double"
+"""The device is known to lack `double`, so code that needs it is refused."""
+
+FP64_MACROS = ("cl_khr_fp64", "cl_amd_fp64", "__opencl_c_fp64")
