@@ -111,15 +111,16 @@ class _Search:
 
     def _first_conflict(self, pending: Pending, accesses: list[Access]) -> Node | None:
         conflict, position = self._accesses.conflict, self._body.symbols.position
-        earlier = pending - {self._entry} if accesses else ()
         stores = [access for access in accesses if access.writes]
-        for each in sorted(earlier, key=lambda access: position[access.node], reverse=True):
-            if any(conflict(each, later) for later in (accesses if each.writes else stores)):
+        earlier = [each for each in pending if stores or each.writes] if accesses else []
+        for each in sorted(earlier, key=lambda access: position.get(access.node, 0), reverse=True):
+            rivals = () if each is self._entry else accesses if each.writes else stores
+            if any(conflict(each, later) for later in rivals):
                 return each.node
         return None
 
     def _statement(self, node: Node, pending: Pending) -> Pending:
-        if isinstance(node, tree.ExpressionStatement) and node not in self._within:
+        if isinstance(node, tree.ExpressionStatement | tree.Declaration) and node not in self._within:
             return pending
         is_compound = isinstance(node, tree.Block | tree.Choice | tree.Label)
         if not is_compound:

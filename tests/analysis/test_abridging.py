@@ -1,0 +1,41 @@
+"""Leaving out a macro's repeated statements never changes a port."""
+
+import pytest
+
+import clport
+from analysis.studies import study_of
+from clport.analysis.forecast import likely_division
+from passes.sketches import kernel
+
+STEP = "y = sub_group_broadcast(w.s{0}, {1}); sum.x += (w.s{0} & {1}u) * y; sum.y -= mad(w.s{0}, y, {1});"
+
+
+def source(use, extra=""):
+    steps = " ".join(STEP.format(index % 4, index) + extra for index in range(16))
+    body = f"uint y; uint2 sum = 0; uint4 w = v; __local uint t[64];\n{use}\nv = sum.x;"
+    return kernel(body, f"#define STEPS {steps}")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_abridged"),
+    [
+        (source("STEPS"), True),
+        (source("for (int i = 0; i < sg; ++i) { STEPS }"), True),
+        (source("if (lane & 1) { STEPS }", "w.s1 += 1;"), True),
+        (source("if (sg) STEPS"), True),
+        (source("if (sg) { STEPS }", "t[lid] = t[lid ^ 1];"), False),
+        (source("if (sg) { STEPS }", "y = w.s0 * *in;"), False),
+    ],
+)
+def test_port_is_the_same(text, is_abridged, monkeypatch):
+    assert bool(study_of(text).unit.abridged_uses) == is_abridged
+    port = clport.rewrite(text, target="local")
+    monkeypatch.setattr("clport.analysis.unit.abridged", lambda tokens: (tokens, set()))
+    assert port.ok
+    assert port == clport.rewrite(text, target="local")
+
+
+@pytest.mark.parametrize(("count", "condition"), [(800, "defined(GUARD)"), (3, "None")])
+def test_a_large_template_is_divided_before_it_is_analysed(count, condition):
+    body = "#ifdef GUARD\nif (sg) {\n#else\n{\n#endif\n" + "v += sub_group_reduce_add(v);" * count + "}"
+    assert str(likely_division(study_of(kernel(body)).unit)) == condition
