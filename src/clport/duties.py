@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from clport.targets.images import Layout
+
+PAD, IMAGE, BUFFER, VALUE = "pad", "image", "buffer", "value"
 LINE = r"// The host of (\w+) must (.*)\. \(clport: ([\w-]+)((?:, [\w-]+ [^,()\s]+)*)\)"
 
 
@@ -20,6 +23,22 @@ class Duty:
 
     def __str__(self) -> str:
         return f"The host of {self.kernel} must {self.text}."
+
+
+def pad(kernel: str) -> Duty:
+    text = "round the global size up to whole work-groups, and pass the true one as a last `uint4` argument"
+    return Duty(PAD, kernel, text)
+
+
+def image(kernel: str, argument: str, position: int, layout: Layout, *, is_possible: bool) -> Duty:
+    what = "an image that it makes from its buffer" if is_possible else "its buffer, and not an image"
+    facts = {"argument": argument, "position": str(position), "size": layout.shape, "format": layout.format}
+    return Duty(IMAGE if is_possible else BUFFER, kernel, f"pass as `{argument}` {what}", facts)
+
+
+def value(kernel: str, argument: str, position: int, type_: str, number: int | float) -> Duty:
+    facts = {"argument": argument, "position": str(position), "type": type_, "value": str(number)}
+    return Duty(VALUE, kernel, f"pass {number} as `{argument}`", facts)
 
 
 def comment(duties: Iterable[Duty]) -> str:

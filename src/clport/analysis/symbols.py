@@ -57,6 +57,8 @@ class Variable:
     """The position and node of each assignment, but for the initializer."""
     escapes: bool = False
     """Its address is taken, so it may be written anywhere."""
+    given: int | None = None
+    """The value that a kernel's parameter is specialised for."""
 
     @property
     def is_private(self) -> bool:
@@ -311,6 +313,8 @@ def constant(node: Node, symbols: Symbols | None = None, depth: int = 0) -> int 
     node = symbols.resolved(node) if symbols else unwrapped(node)
     if isinstance(node, tree.Literal):
         return integer_value(node.first.text)
+    if symbols and (variable := symbols.variables.get(node)):
+        return None if variable.writes or variable.escapes else variable.given
     if depth > 16 or not isinstance(node, tree.Unary | tree.Binary | tree.Conditional):
         return None
     values = []

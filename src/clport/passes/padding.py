@@ -5,22 +5,20 @@
 
 import re
 
+from clport import duties
 from clport.analysis.unit import Routine
 from clport.diagnostics import Code
-from clport.duties import Duty
 from clport.edits.model import Edits, Mark
 from clport.passes.concerns import Concern
 from clport.passes.job import Job
 from clport.syntax.outline import Item
 from clport.syntax.tokens import closing
 
-PAD = "pad"
 CONCERN = Concern(
     lambda options: re.compile("kernel", re.IGNORECASE) if options.non_uniform else None,
     lambda unit, _: bool(unit.kernels),
     is_opt_in=True,
 )
-_DUTY = "round the global size up to whole work-groups, and pass the true one as a last `uint4` argument"
 
 
 def run(job: Job) -> Edits:
@@ -31,7 +29,7 @@ def run(job: Job) -> Edits:
         if item.parameters and item.name in names:
             edits.marks.append((_last_parameter(item),))
     for kernel in kernels:
-        job.duties.append(Duty(PAD, kernel.name, _DUTY))
+        job.ask(duties.pad(kernel.name), kernel.offset)
         _refuse_copies(job, kernel)
     return edits
 

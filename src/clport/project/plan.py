@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clport import assembly, stamp
+from clport import assembly, duties, parameter_options, stamp
 from clport.attempt import about_port, lost_edits, other_target
 from clport.catalog.extensions import HINT
 from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
@@ -165,8 +165,16 @@ class _Planner:
         failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
         inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
         ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
+        diagnostics += () if failed or self._request.only_guards else self._unmatched_parameters()
         unique = list(dict.fromkeys(diagnostics))
         return Plan(changes, unique, self._layout.base, ported, len(inputs) - ported, len(failed))
+
+    def _unmatched_parameters(self) -> tuple[Diagnostic, ...]:
+        """A name need only be in one of the files."""
+        roots = [root for root in self._results if root.is_named]
+        texts = (self._texts.get(root.source, root.source.text) for root in roots)
+        found = (duty for text in texts for duty in duties.read(text))
+        return parameter_options.unmatched(str(self._request.paths[0]), (e.options for e in roots), found)
 
     def _write_texts(self) -> dict[Root, tuple[Diagnostic, ...]]:
         """Returns the roots whose ports cannot be written, and why."""
