@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from clport.diagnostics import NOT_ANALYSED, Diagnostic
+from clport.duties import Duty
 
 Status = Literal["as-is", "portable", "blocked", "other-vendor"]
 Compiler = Literal["port", "other", "none"]
@@ -66,6 +67,7 @@ class Verdict:
     remarks: tuple[Diagnostic, ...] = ()
     blocked_elsewhere: bool = False
     """The kernel is not at fault, but `rewrite` refuses its file."""
+    duties: tuple[Duty, ...] = ()
 
 
 @dataclass(frozen=True)

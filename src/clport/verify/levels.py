@@ -21,6 +21,7 @@ from clport.verify.benches import Benches
 from clport.verify.binding import Call, bind
 from clport.verify.builds import Build
 from clport.verify.comparison import Expected, mismatches, why_inconclusive
+from clport.verify.hosting import for_port
 from clport.verify.launches import Launch, LaunchError
 from clport.verify.limits import excesses
 from clport.verify.offsets import with_offsets
@@ -125,15 +126,16 @@ class Levels:
         result.has_launch = True
         try:
             call = call_of(launch, self._original, self._path.parent)
+            ported = replace(call, launch=for_port(call.launch, self._subject.port))
         except LaunchError as error:
             result.report(Code.BAD_LAUNCH, str(error))
             return result
-        if not self._fits(result, built, call) or self._demands.highest == 1:
+        if not self._fits(result, built, ported) or self._demands.highest == 1:
             return result
         with _driver_faults(result, Code.LAUNCH_REFUSED, "running the port"):
-            self._compare(result, call, self._program.run(call.launch, timeout=timeout).buffers[0], timeout)
+            self._compare(result, call, self._program.run(ported.launch, timeout=timeout).buffers[0], timeout)
             if self._demands.highest == 3:  # also below level 2, since a race explains a mismatch
-                self._inspect(result, call, timeout)
+                self._inspect(result, ported, timeout)
         return result
 
     def _fits(self, result: Result, built: BuildResult, call: Call | None) -> bool:

@@ -76,6 +76,7 @@ def _verdict(verdict: Verdict) -> object:
         },
         "reasons": [_finding(each) for each in verdict.reasons],
         "remarks": [_finding(each) for each in verdict.remarks],
+        "duties": [asdict(each) for each in verdict.duties],
     }
 
 
