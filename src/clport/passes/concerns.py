@@ -1,8 +1,7 @@
 """The reasons to port a source that has nothing to do with sub-groups."""
 
-import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from clport.analysis.unit import Unit
 from clport.options import Options
@@ -10,8 +9,14 @@ from clport.syntax.includes import written_texts
 from clport.syntax.preprocessor import Program
 
 
+class Hint(Protocol):
+    """A compiled pattern, or a search that is nearly as quick."""
+
+    def search(self, text: str, /) -> object: ...
+
+
 class Concern(NamedTuple):
-    hint: Callable[[Options], re.Pattern[str] | None]
+    hint: Callable[[Options], Hint | None]
     """What any source that it applies to spells, so that others are never preprocessed. None if it is off."""
     applies: Callable[[Unit, Options], bool]
     is_opt_in: bool = False

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clport.diagnostics import Code, Diagnostic, Report, is_silenced
 from clport.scan.host_text import HostText, If, Span
 from clport.syntax.source import Sources
+from clport.targets import vendor_options
 
 PYTHON_SUFFIXES = frozenset({".py"})
 SUFFIXES = PYTHON_SUFFIXES | {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"}
@@ -29,7 +30,7 @@ _PREDICATE = re.compile(rf"\bis_?(?:{_VENDORS})\s*\(\s*\)", re.IGNORECASE)
 _SUBJECT = re.compile(r"vendor|platform|dev", re.IGNORECASE)
 _SEARCH = re.compile(r"[=!]=|\bin\b|str\w*(?:str|cmp)|find|compare|contains|starts_?with|search|match")
 _EXTENSION = re.compile(r" ?(cl_(?:intel|nv|amd|arm|qcom|img|apple|APPLE)_\w+) ?")
-_OPTION = re.compile(r"(?<![\w-])-(?:cl-(?:intel|nv|amd|arm|qcom|img)|qcom|fbin|fno-bin)-[\w-]+")
+_OPTION = re.compile(r"(?<![\w-])-[\w-]+")
 _VENDOR_GUARD = re.compile(rf"vendor|(?<![a-z])(?:is|cl_)?(?:{_VENDORS}|nv|qcom)", re.IGNORECASE)
 
 _ASSERTION = re.compile(r"\b\w*(?:assert|require)\w*\b\s*[^\s=]|\bCHECK\b", re.IGNORECASE)
@@ -127,6 +128,8 @@ def _stops_without(host: HostText, offset: int) -> bool:
 def _options(host: HostText) -> Iterator[tuple[int, str]]:
     for span, _ in host.strings:
         for found in _OPTION.finditer(host.text, *span):
+            if not (row := vendor_options.row_of(found[0])) or not row.is_telling:
+                continue
             tests = [each.test for each in host.ifs if each.body.holds(span.start)]
             statement = host.statement(span.start)
             if re.search(r"\?|\bif\b", host[statement]):

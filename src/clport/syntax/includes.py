@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from clport.syntax import encoding
 from clport.syntax.lines import split_lines
@@ -9,10 +10,18 @@ from clport.syntax.preprocessor import Program
 from clport.syntax.source import File, SourceError
 
 _TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
+_READ: WeakKeyDictionary[Program, list[str] | None] = WeakKeyDictionary()
 
 
 def written_texts(program: Program) -> list[str] | None:
     """The source and all that it may include. None if only preprocessing can tell."""
+    if program not in _READ:
+        _READ[program] = _read(program)
+    texts = _READ[program]
+    return texts and list(texts)
+
+
+def _read(program: Program) -> list[str] | None:
     texts = [program.sources.main.text]
     done: set[Path] = set()
 

@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clport.api import build_option
+from clport.build_options import build_option
 from clport.options import OptionError, Options
 from clport.project.settings import Layer
 from clport.verify.launches import Defines, Launch, LaunchError, LaunchFile

@@ -8,7 +8,7 @@ from operator import add
 from clport.analysis import nested
 from clport.analysis.nested import Nested
 from clport.analysis.symbols import Variable
-from clport.diagnostics import Code
+from clport.diagnostics import Code, quoted
 from clport.edits.expansions import indentation, spell
 from clport.edits.model import ConfigurationError, Edit, Edits, Mark, TextEdit, after, before
 from clport.passes.concerns import Concern
@@ -88,10 +88,21 @@ class _Hoister:
             if is_hidden or any(token.place not in inside for token in uses):
                 number = 1 + sum(each.name == variable.name for each in variables[:index])
                 self._job.supplements.add(f"inner:{number}")
+                self._warn_of_host_macros(variable)
                 text = f"CLPORT_INNER{number}({variable.name})"
                 marks.update((place, Mark(token, replacement=text)) for place, token in inside.items())
         self._renamed = {place: mark.replacement or "" for place, mark in marks.items()}
         self.edits.marks += ((mark,) for mark in marks.values())
+
+    def _warn_of_host_macros(self, variable: Variable) -> None:
+        scope = nested.holder(self._symbols, self._symbols.parent[variable.declarators[0]])
+        unknown = self._symbols.host_names.intersection(tree.walk(scope))
+        if macros := {each.first.text for each in unknown if each.first.text.isupper()}:
+            message = (
+                f"`{variable.name}` is renamed; the port takes it that {quoted(macros)} does not name it"
+            )
+            at = variable.declarators[0].first.shown_at
+            self._job.report.warning(Code.HOST_MACROS, at, message, "give the host's -D options")
 
     def _moved(self, found: Nested) -> list[str]:
         """The declaration's new lines, under the conditions that it had."""
