@@ -31,9 +31,11 @@ PROVOKED = [
     (Code.SYNTAX, "error", kernel(SUM, "g = = 1;" + HERE), {}),
     (Code.LIMIT, "error", kernel(SUM, "g = " + "(" * 300 + "1" + ")" * 300 + ";" + HERE), {}),
     (Code.ERROR_DIRECTIVE, "error", f"#ifndef N\n#error no N{HERE}\n#endif\n" + kernel(SUM), {"defines": {}}),
-    (Code.UNPORTED_BUILTIN, "error", kernel("sub_group_ballot(1);" + HERE), {}),
-    (Code.UNPORTED_BUILTIN, "error", kernel("intel_sub_group_block_read(image, (int2)0);" + HERE), {}),
-    (Code.UNPORTED_BUILTIN, "error", "__kernel void k() {\narm_dot(1, 2);" + HERE + "\n}", {}),
+    (Code.UNPORTED_BUILTIN, "error", kernel("qcom_sub_group_sync(1);" + HERE), {}),
+    (Code.IMAGE_FORMAT, "note", kernel("intel_sub_group_block_read(image, (int2)0);" + HERE), {}),
+    (Code.LANE_COORDINATE, "warning", kernel("intel_sub_group_block_read(image, (int2)g);" + HERE), {}),
+    (Code.LOOSE_SPECIFICATION, "warning", kernel("p[g] = amd_pack((float4)g);" + HERE), {}),
+    (Code.UNPORTED_BUILTIN, "error", "__kernel void k() {\narm_get_core_id();" + HERE + "\n}", {}),
     (Code.ASSUMED_SIZE, "warning", "\n" + at_head(kernel(SUM, size=None)), {}),
     (Code.BAD_SIZE, "error", "\n" + at_head(kernel(SUM, size=12)), {}),
     (Code.NAME_CLASH, "error", kernel(SUM, "int clport_sg;" + HERE), {}),
@@ -68,6 +70,8 @@ PROVOKED = [
 ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, Code.EDITED_PORT}
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR}  # in tests/project
+ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/passes/test_strict.py
+ELSEWHERE |= {Code.LOST_OPTION}  # in tests/test_build_options.py
 ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan
 ELSEWHERE |= {code for code in Code if "CP403" <= code.value <= "CP413"}  # in tests/verify
 
@@ -103,12 +107,12 @@ def test_a_port_is_left_alone(old, new, target, is_warned):
 
 
 def test_all_errors_are_reported_in_order():
-    port = clport.rewrite(kernel("sub_group_elect();", "sub_group_ballot(1);"))
+    port = clport.rewrite(kernel("arm_get_core_id();", "qcom_sub_group_sync(1);"))
     assert [(each.file, each.line) for each in port.diagnostics] == [("<source>", 3), ("<source>", 4)]
 
 
 def test_a_finding_in_an_include_names_that_file(tmp_path):
-    (tmp_path / "part.h").write_text("\nint f(void) { return sub_group_elect(); }\n")
+    (tmp_path / "part.h").write_text("\nint f(void) { return arm_get_core_id(); }\n")
     (found,) = clport.rewrite('#include "part.h"\n' + kernel("f();"), filename=tmp_path / "k.cl").diagnostics
     assert (found.file, found.line, found.column) == (str(tmp_path / "part.h"), 2, 22)
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import assembly, duties, stamp
+from clport import assembly, duties, parameter_options, stamp
 from clport.attempt import Attempt, lost_edits, one_way, other_target
+from clport.build_options import parse, translate
 from clport.diagnostics import Diagnostic, has_error
 from clport.duties import Duty
 from clport.edits.output import Output
 from clport.options import Options, resolve
 from clport.syntax.source import Sources
-from clport.targets import TARGETS
 from clport.unport import OneWayError
 
 if TYPE_CHECKING:
@@ -60,6 +60,11 @@ def rewrite(
     local_memory: int | None = None,
     kernel_sizes: Mapping[str, int] | None = None,
     non_uniform: bool = False,
+    source_vendor: str | None = None,
+    images: Mapping[str, str] | None = None,
+    specialize: Mapping[str, int | float | str] | None = None,
+    strict: bool = False,
+    build_options: str | None = None,
 ) -> Port:
     """Ports OpenCL C source into one self-contained source.
 
@@ -72,23 +77,38 @@ def rewrite(
     `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, or the path of a saved
     profile or of `clinfo`'s output. `device` picks among the devices in such a file.
 
-    `non_uniform` emulates non-uniform work-groups, and gives the host a duty.
+    `source_vendor` is `intel`, `arm`, `amd` or `qcom`: whose extension macros the source sees. Left out,
+    it is inferred.
+
+    `non_uniform` emulates non-uniform work-groups. `images` gives the layouts, such as `64x32:rgba-float`, of
+    images that the host makes from buffers, and `specialize` the values of scalar arguments, both by `NAME`
+    or `KERNEL.NAME`. These three give the host duties.
+
+    `strict` applies every fix that some compiler needs. `build_options` is the host's own string: the port is
+    for its macros and folders, under `defines` and `include_dirs`, and the result has it translated.
 
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
     values = None if defines is None else {name: str(value) for name, value in defines.items()}
     folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
     options = Options("auto", values, folders, sub_group_size, local_size, local_memory, sizes)
-    options = replace(options, non_uniform=non_uniform)
+    options = replace(options, non_uniform=non_uniform, source_vendor=source_vendor)
+    options = replace(options, strict=strict)
+    if build_options is not None:
+        options = parse(build_options).under(options)
+    known = {name: str(value) for name, value in (specialize or {}).items()}
+    options = replace(options, images=dict(images or {}), specialize=known)
     return port_source(source, os.fspath(filename), options.aimed_at(resolve(target, device)))
 
 
 def port_source(source: str, name: str, options: Options) -> Port:
     def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
-        return Port(source, diagnostics, _build_options(options, source), Sources(name, source))
+        built = translate(options, source, name)
+        return Port(source, diagnostics + built.warnings, built.options, Sources(name, source))
 
     if (found := stamp.find(source)) and found.is_intact:
-        return left_alone(other_target(name, source, found, options))
+        unmatched = parameter_options.unmatched(name, [options], duties.read(source))
+        return left_alone(other_target(name, source, found, options) + unmatched)
     try:
         attempt = Attempt(name, source, options)
     except OneWayError as error:
@@ -98,18 +118,7 @@ def port_source(source: str, name: str, options: Options) -> Port:
     new = output.text if output else source if attempt.report.failed else attempt.original
     diagnostics = attempt.diagnostics + lost_edits(name, source, new)
     text = None if has_error(diagnostics) else new
-    return Port(text, diagnostics, _build_options(options, text), attempt.program.sources, output)
-
-
-def _build_options(options: Options, text: str | None) -> tuple[str, ...]:
-    defines = [f"{name}={value}" for name, value in (options.defines or {}).items()]
-    found = [build_option("-D", each) for each in defines]
-    ported = stamp.find(text or "")
-    if not ported or stamp.INCLUDES in ported.facts:
-        found += (build_option("-I", str(folder)) for folder in options.include_dirs)
-    target = ported and (ported.fit or TARGETS.get(ported.target))
-    return (*(target.build_options if target else ()), *found)
-
-
-def build_option(flag: str, value: str) -> str:
-    return f'{flag} "{value}"' if " " in value else flag + value
+    if text is not None:
+        diagnostics += parameter_options.unmatched(name, [options], duties.read(text))
+    built = translate(options, text or "", name)
+    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output)

@@ -5,11 +5,13 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from clport import duties, pipeline, stamp
+from clport import duties, parameter_options, pipeline, stamp
+from clport.analysis import vendors
 from clport.assembly import Draft
+from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.diagnostics import Code, Diagnostic, Report, Severity
 from clport.edits.unfolding import UnfoldedError
-from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES, Options
+from clport.options import SUB_GROUP_SIZES, Options
 from clport.syntax import encoding
 from clport.syntax.source import NEWLINE, Sources
 from clport.targets import TARGETS
@@ -27,13 +29,20 @@ class Attempt:
         code, self._wrapper = unwrap(text)
         self._ports: dict[str, tuple[str, str]] = {}
         self.options = _as_before(options, found) if found else options
-        if self.options.non_uniform and self.options.target == "auto":
+        if found:
+            self.options = parameter_options.as_before(self.options, duties.read(code))
+        if self.options.changes_signatures and self.options.target == "auto":
             self.options = replace(self.options, target="local")  # no compiler can take the original now
         original = unport(code)
         if found:
             self._ports[name] = original, code
         self.original = self._wrapper.around(original)
         self._open(name, original)
+        if self.options.source_vendor is None:
+            vendor = vendors.inferred(self.program, (self.options.defines or {}).values())
+            self.options = replace(self.options, source_vendor=vendor)
+            if vendor != DEFAULT_VENDOR:
+                self._open(name, original)
 
     def _open(self, name: str, text: str) -> None:
         self.program = pipeline.open_program(name, text, self.options)
@@ -74,14 +83,20 @@ class Attempt:
         facts = options.fit.facts if options.fit else {}
         needs = replace(ported.needs, switches=set(options.fit.switches if options.fit else ()))
         unsized = (not e.size for job in ported.jobs for k in job.study.kernels.values() for e in k.stated)
-        if options.sub_group_size not in (None, ASSUMED_SIZE) and any(unsized):
+        if options.sub_group_size not in (None, options.assumed_size) and any(unsized):
             facts["size"] = str(options.sub_group_size)
         if options.local_size:
             facts["group"] = "x".join(map(str, options.local_size))
         if options.local_memory:
             facts["memory"] = str(options.local_memory)
+        if options.vendor != DEFAULT_VENDOR:
+            facts["from"] = options.vendor
         if options.non_uniform:
             facts["padded"] = ""
+        if options.device_fixes:
+            facts["fixes"] = " ".join(sorted(options.device_fixes))
+        if options.strict:
+            facts["strict"] = ""
         if any(inline or file is main for job in ported.jobs for file in job.overwritten):
             facts[stamp.ONE_WAY] = ""
         asked = duties.comment(each for job in ported.jobs for each in job.duties)
@@ -90,7 +105,8 @@ class Attempt:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """At the lines of the files as they are, and not of their originals."""
-        found = self.report.diagnostics
+        void = Code.DUTY.value if self.report.failed else None  # with no port, the host has none
+        found = [each for each in self.report.diagnostics if each.code != void]
         names = self._ports.keys() & {each.file for each in found}
         moves = {name: _moves(*self._ports[name]) for name in names}
         return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
@@ -104,7 +120,11 @@ def about_port(name: str, text: str, severity: Severity, message: str, advice: s
 
 
 def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
-    if (found.target, found.fit) == (options.target, options.fit) or _adapts(found, options):
+    fits = (options.fit, options.fit and options.fit._replace(has_half=False))  # older stamps lack that
+    if (found.target == options.target and found.fit in fits) or _adapts(found, options):
+        return ()
+    is_auto_as_local = options.target == "auto" and options.changes_signatures
+    if is_auto_as_local and (found.target, found.fit) == ("local", options.fit):
         return ()
     which = "another profile of " * (found.target_name == options.target_name)
     message = f"this is already a port for {which}`{found.target_name}`, and is left as it is"
@@ -144,8 +164,9 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
         return [int(each) for each in re.findall(r"[1-9]\d{0,9}", found.facts.get(fact, ""))]
 
     if options.target == "auto" and not options.fit and found.target in TARGETS:
-        options = replace(options, target=found.target, fit=found.fit)
-    group = numbers("group")
+        fixes = frozenset(found.facts.get("fixes", "").split())
+        options = replace(options, target=found.target, fit=found.fit, device_fixes=fixes)
+    group, vendor = numbers("group"), found.facts.get("from")
     return replace(
         options,
         sub_group_size=options.sub_group_size
@@ -153,6 +174,8 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
         local_size=options.local_size or ((group[0], group[1], group[2]) if len(group) == 3 else None),
         local_memory=options.local_memory or next(iter(numbers("memory")), None),
         non_uniform=options.non_uniform or "padded" in found.facts,
+        source_vendor=options.source_vendor or (vendor if vendor in VENDOR_MACROS else DEFAULT_VENDOR),
+        strict=options.strict or "strict" in found.facts,
     )
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport import scalars
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
-from clport.targets import TARGETS
+from clport.targets import TARGETS, fixes
 from clport.targets.fit import Fit
+from clport.targets.images import Layout, obstacle, parse_layout
 
 if TYPE_CHECKING:
     from clport.targets.profile import Profile
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 ASSUMED_SIZE = 16
 
+_PARAMETER = re.compile(r"([A-Za-z_]\w*\.)?[A-Za-z_]\w*", re.ASCII)
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 
 
@@ -45,10 +48,27 @@ class Options:
     """Whether the host pads launches to whole work-groups, and passes their true size."""
     source_vendor: str | None = None
     """Whose extension macros the source sees. None leaves it to be inferred."""
+    strict: bool = False
+    """Whether to apply every fix that some compiler needs."""
+    device_fixes: frozenset[str] = frozenset()
+    """Those that the profile calls for, or that an earlier port for it had."""
+    host_options: tuple[str, ...] = ()
+    """The host's build options, as it writes them. Its macros and folders are also in their own fields."""
+    images: Mapping[str, str] = field(default_factory=dict)
+    """The layouts of images that the host makes from buffers, by `NAME` or `KERNEL.NAME`."""
+    kept_images: frozenset[str] = frozenset()
+    """Those that an earlier port found possible, for when its profile is not at hand."""
+    specialize: Mapping[str, str] = field(default_factory=dict)
+    """The values of scalar arguments, by the same names."""
 
     @property
     def vendor(self) -> str:
         return self.source_vendor or DEFAULT_VENDOR
+
+    @property
+    def assumed_size(self) -> int:
+        """The sub-group size of a kernel for which nobody gives one. No Adreno's is below 64."""
+        return 64 if self.vendor == "qcom" else ASSUMED_SIZE
 
     @property
     def target_name(self) -> str:
@@ -62,16 +82,33 @@ class Options:
     def aimed_at(self, target: str | Profile) -> Options:
         """`target` is a profile, or one of `TARGETS`."""
         if isinstance(target, str):
-            return replace(self, target=target, profile=None, fit=None)
+            return replace(self, target=target, profile=None, fit=None, device_fixes=frozenset())
         from clport.targets import choice
 
-        return replace(self, target=choice.lowering(target), profile=target, fit=choice.fit_of(target))
+        aimed = replace(self, target=choice.lowering(target), profile=target, fit=choice.fit_of(target))
+        return replace(aimed, device_fixes=choice.fixes_of(target))
+
+    def needs(self, fix: str) -> bool:
+        return fix in self.device_fixes or (self.strict and fix in fixes.ALL)
 
     def size_for(self, kernel: str) -> int | None:
         """The sub-group size of a kernel that states none, if the user gave one."""
         return self.kernel_sizes.get(kernel, self.sub_group_size)
 
+    def image_obstacle(self, name: str, layout: Layout) -> str | None:
+        """Why a parameter must become a buffer. None if it can stay an image."""
+        if self.profile:
+            return obstacle(layout, self.profile)
+        return None if name in self.kept_images else "no device profile shows that the image is possible"
+
+    @property
+    def changes_signatures(self) -> bool:
+        images = ((name, parse_layout(text)) for name, text in self.images.items())
+        return self.non_uniform or any(self.image_obstacle(*each) for each in images)
+
     def __post_init__(self) -> None:
+        _check_parameters(self.images, parse_layout)
+        _check_parameters(self.specialize, scalars.number)
         if self.target not in TARGETS:
             raise OptionError(f"the target must be one of {', '.join(TARGETS)}, not {self.target!r}")
         if self.source_vendor not in (None, *VENDOR_MACROS):
@@ -88,6 +125,16 @@ class Options:
                 raise OptionError(f"the value of {name} must be one line")
             if not _DEFINE.fullmatch(name):
                 raise OptionError(f"{name!r} is not a macro's name")
+
+
+def _check_parameters(option: Mapping[str, str], read: Callable[[str], object]) -> None:
+    for name, text in option.items():
+        if not _PARAMETER.fullmatch(name):
+            raise OptionError(f"{name!r} is not a parameter's NAME or KERNEL.NAME")
+        try:
+            read(text)
+        except ValueError as error:
+            raise OptionError(f"{name}: {error}") from error
 
 
 def resolve(target: str | os.PathLike[str] | Profile, device: str | None = None) -> str | Profile:

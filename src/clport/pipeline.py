@@ -7,9 +7,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 from clport import shims
 from clport.analysis import limits, uses
+from clport.analysis.forecast import likely_division
 from clport.analysis.study import Study
 from clport.analysis.unit import Unit
 from clport.analysis.versions import dividing_condition
@@ -47,6 +49,10 @@ class Ported:
     jobs: list[Job]
 
 
+class _AbridgedError(Exception):
+    """An edit falls inside a macro, some of whose statements the passes have not seen."""
+
+
 class Analyses:
     """Where a port gets its analyses. None depends on the target, so a subclass may keep them."""
 
@@ -61,12 +67,15 @@ def open_program(name: str, text: str, options: Options) -> Program:
     """The source as the vendor's compiler sees it."""
 
     def is_open(macro: str) -> bool:
-        if extensions.is_never_defined(macro):
+        if extensions.is_never_defined(macro, options.vendor):
             return False
         is_hosts = options.defines is None and not program.definitions.owns(macro)
         return is_hosts or extensions.is_device_macro(macro)
 
-    supplied = {**dict.fromkeys(extensions.SUPPLIED_MACROS, "1"), **extensions.LANGUAGE_MACROS}
+    supplied = {
+        **dict.fromkeys(extensions.supplied_macros(options.vendor), "1"),
+        **extensions.LANGUAGE_MACROS,
+    }
     program = Program(name, text, {**supplied, **(options.defines or {})}, options.include_dirs, is_open)
     return program
 
@@ -127,7 +136,7 @@ def _unit_to_port(program: Program, options: Options, report: Report, analyses: 
     if has_vendor_code or is_concerned:
         uses.check(unit, report)
     limits.check(unit, options, report)
-    return unit if is_concerned or (has_vendor_code and uses.needs_porting(unit)) else None
+    return unit if is_concerned or (has_vendor_code and uses.needs_porting(unit, options.vendor)) else None
 
 
 def _port(
@@ -140,17 +149,15 @@ def _port(
     analyses: Analyses,
 ) -> Ported:
     """Where no one set of edits suits every build, ports each side of the condition that parts them."""
-    attempt, may_divide = Report(unit.sources), len(given) < _DIVISIONS
-    job = Job(unit, analyses.study(unit, options), options, attempt, may_divide=may_divide, covered=covered)
-    try:
-        ported = _edit(job, inline)
-    except ConfigurationError as error:
-        condition = dividing_condition(unit, error.start, error.end) if may_divide else None
-        if condition is None:
-            raise
-    else:
-        report.absorb(attempt)
-        return ported
+    condition = None if given else likely_division(unit)
+    if condition is None:
+        may_divide = len(given) < _DIVISIONS
+        try:
+            return _port_whole(unit, covered, options, report, inline, analyses, may_divide)
+        except ConfigurationError as error:
+            condition = dividing_condition(unit, error.start, error.end) if may_divide else None
+            if condition is None:
+                raise
     sides = [(*given, (condition, holds)) for holds in (True, False)]
     units = (analyses.unit(unit.program, side, options) for side in sides)
     first, second = (
@@ -158,6 +165,25 @@ def _port(
         for each, side in zip(units, sides, strict=True)
     )
     return _joined(condition, first, second)
+
+
+def _port_whole(
+    unit: Unit,
+    covered: frozenset[Line],
+    options: Options,
+    report: Report,
+    inline: bool,
+    analyses: Analyses,
+    may_divide: bool,
+) -> Ported:
+    attempt = Report(unit.sources)
+    job = Job(unit, analyses.study(unit, options), options, attempt, may_divide=may_divide, covered=covered)
+    try:
+        ported = _edit(job, inline)
+    except _AbridgedError:
+        return _port_whole(unit.unabridged(), covered, options, report, inline, analyses, may_divide)
+    report.absorb(attempt)
+    return ported
 
 
 def _taken(unit: Unit) -> frozenset[Line]:
@@ -170,6 +196,10 @@ def _edit(job: Job, inline: bool) -> Ported:
         edits.extend(each(job))
     if job.report.failed:
         return Ported({}, shims.Needs(), "", [job])
+    cuts = (cut for edit in edits.tokens for cut in edit.cuts if cut.is_inside_macro)
+    edited = chain((cut.token for cut in cuts), (mark.token for group in edits.marks for mark in group))
+    if job.unit.abridged_uses and not job.unit.abridged_uses.isdisjoint(token.site for token in edited):
+        raise _AbridgedError
     program = job.unit.program
     placement = Placement(edits, program, job.expansions)
     forks = placement.fork_ranges(edits.forks) if "native" in job.target.lowerings else []

@@ -9,9 +9,11 @@ from itertools import groupby
 import jinja2
 
 from clport import resources
-from clport.catalog import half
-from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
+from clport.catalog import arithmetic, half
+from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
+from clport.catalog.extensions import DEFAULT_VENDOR
 from clport.targets import Target
+from clport.targets.images import CHANNELS
 
 _PARTS = {
     "context": (),
@@ -20,12 +22,19 @@ _PARTS = {
     "recent": ("move",),
     "fold": ("move",),
     "vote": ("fold",),
+    "scalars": ("move",),
+    "mask": ("context",),
+    "poll": ("fold", "mask", "scalars"),
+    "cluster": ("fold",),
+    "group": ("fold", "scalars"),
+    "ids": (),
     "sync": ("exchange",),
     "global_sync": ("sync",),
     "first_lane": ("move",),
     "first_live_lane": ("first_lane", "fold"),
     "control": ("exchange",),
     "padding": ("context",),
+    "texels": ("context",),
     "inlined": (),
     "aligned": (),
     "scoped": ("context",),
@@ -36,15 +45,22 @@ _ROWS = BUILTINS | SIZE_QUERIES
 _FAMILIES = {
     "queries": "context",
     "blocks": "context",
+    "images": "texels",
     "shuffles": "move",
     "folds": "fold",
     "votes": "vote",
+    "masks": "mask",
+    "polls": "poll",
+    "clusters": "cluster",
+    "segments": "scalars",
+    "groups": "group",
     "barrier": "sync",
     "sizes": "padding",
 }
 _MACROS = {
     r"CLPORT_(SUB_GROUPS|\w*PARAM)": "context",
     r"CLPORT_(EXCHANGES|RAGGED)": "exchange",
+    r"CLPORT_XY": "ids",
     r"CLPORT_SYNC": "sync",
     r"CLPORT_GLOBAL_SYNC": "global_sync",
     r"CLPORT_FIRST_LANE": "first_lane",
@@ -63,6 +79,8 @@ class Needs:
     """What one or more ported files need of the shims."""
 
     builtins: set[str] = field(default_factory=set)
+    on_images: set[str] = field(default_factory=set)
+    """Block reads and writes that are given an image. `builtins` has those that are given a pointer."""
     variadic: set[str] = field(default_factory=set)
     """Built-ins whose macro must take any number of arguments, which older compilers do not allow."""
     withheld: set[str] = field(default_factory=set)
@@ -70,11 +88,16 @@ class Needs:
     parts: set[str] = field(default_factory=set)
     supplements: set[str] = field(default_factory=set)
     """What a device may lack whether or not it has the vendor's sub-groups."""
+    claims: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     supplied: set[str] = field(default_factory=set)
     hidden: set[str] = field(default_factory=set)
     switches: set[str] = field(default_factory=set)
     """What a profile decided: see `Fit`."""
+    vendors: set[str] = field(default_factory=set)
+    """The source's vendor, unless it is Intel."""
+    lacking: set[str] = field(default_factory=set)
+    """Extensions that the original calls for, and that its vendor's compiler may lack."""
 
     def add(self, other: "Needs") -> None:
         for name, values in vars(other).items():
@@ -88,6 +111,7 @@ def parts_used_by(texts: Iterable[str]) -> set[str]:
 
 def prelude(target: Target, needs: Needs) -> str:
     rows = sorted((_ROWS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
+    rows += (IMAGE_BLOCKS[name] for name in sorted(needs.on_images))
     parts = needs.parts | {_FAMILIES[row.family] for row in rows}
     for part in reversed(_PARTS):
         parts.update(_PARTS[part] if part in parts else ())
@@ -99,13 +123,16 @@ def prelude(target: Target, needs: Needs) -> str:
         parts=[part for part in _PARTS if part in parts],
         families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
         supplements=_by_template(needs.supplements),
-        variadic=needs.variadic,
+        claims=sorted(needs.claims),
+        variadic=needs.variadic | (needs.builtins & needs.on_images),
         withheld=sorted(needs.withheld - needs.builtins),
-        extended=sorted(filter(_extends_another, needs.builtins | needs.withheld)),
+        extended=sorted(filter(_extends_another, needs.builtins | needs.on_images | needs.withheld)),
         attributes=sorted(needs.attributes),
         supplied=sorted(needs.supplied),
         hidden=sorted(needs.hidden),
         switches=sorted(needs.switches),
+        vendor=min(needs.vendors, default=DEFAULT_VENDOR),
+        lacking=sorted(needs.lacking),
     )
 
 
@@ -149,6 +176,9 @@ def _environment() -> jinja2.Environment:
     environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
     environment.filters["half_function"] = half.function
     environment.globals["half"] = half
+    environment.globals["image_channels"] = CHANNELS
+    environment.filters["device_flag"] = arithmetic.device_flag
+    environment.globals["arithmetic"] = arithmetic
     return environment
 
 

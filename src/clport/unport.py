@@ -29,14 +29,37 @@ _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _SYNCS = ("SYNC", "GLOBAL_SYNC")
-_PREFIXES = ("PARAM", "ARG", "ALIGNED")
+_PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED")
 _WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
 _WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
-_SUFFIXES = ("INLINED", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
+_WORDS |= {f"S{letter.upper()}": f"s{letter}" for letter in "ghijklmnopqrstuv"}
+_SUFFIXES = ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
-_WRAPPERS = ("FIRST_LANE", "FIRST_LIVE_LANE", "SCOPED", *_SYNC_WRAPPERS)
-_CALLS = ("SUB_GROUPS", "EXCHANGES", "RAGGED", "WITHIN_WARP", "LOCAL_SIZE")
+_WRAPPERS: tuple[str, ...] = (
+    "F",
+    "M",
+    "MOVED",
+    "INNER",
+    "FIRST_LANE",
+    "FIRST_LIVE_LANE",
+    "SCOPED",
+    "XY",
+    "XYZ",
+    *_SYNC_WRAPPERS,
+)
+_WRAPPERS += ("GIVEN", "WAS", "VIEW", "ON_BUFFER", "TO_EDGE", "WITH_BORDER", "WHOLE")
+_CALLS = (
+    "SUB_GROUPS",
+    "EXCHANGES",
+    "GROUP_EXCHANGES",
+    "RAGGED",
+    "WITHIN_WARP",
+    "LOCAL_SIZE",
+    "BUFFER",
+    "SPECIALIZED",
+)
 _SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
+_SPACE_AFTER["KERNEL"] = rf"(?:{_NEWLINE}| )?"
 
 
 class OneWayError(Exception):
@@ -116,6 +139,7 @@ def _without_marks(text: str) -> str:
         start, end = found.span()
         if found["name"]:
             name = found["name"].removeprefix("CLPORT_")
+            name = re.sub(r"(?<=^INNER)\d+", "", name)
             if name in _WORDS:
                 space = re.compile(_SPACE_AFTER.get(name, "")).match(text, end)
                 cuts.append((start, space.end() if space else end, _WORDS[name]))

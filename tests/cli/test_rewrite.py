@@ -16,7 +16,7 @@ from support.environment import unavailable
 SIZED = "__attribute__((intel_reqd_sub_group_size(8)))\n"
 UNSIZED = "__kernel void k(__global int *p) {\n    p[get_global_id(0)] = sub_group_reduce_add(1);\n}\n"
 SOURCE = SIZED + UNSIZED
-UNPORTABLE = SOURCE.replace("sub_group_reduce_add", "sub_group_broadcast_first")
+UNPORTABLE = SOURCE.replace("sub_group_reduce_add", "qcom_sub_group_sync")
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +83,8 @@ def test_the_output_may_be_the_input():
 
 @pytest.mark.parametrize("target", ["auto", "local", "khr", "nvidia"])
 def test_target(target):
-    assert clport("rewrite", "k.cl", "--target", target) == (0, ported(target=target), "")
+    said = "build with: -cl-std=CL2.0\n" if target == "khr" else ""
+    assert clport("rewrite", "k.cl", "--target", target) == (0, ported(target=target), said)
 
 
 @pytest.mark.parametrize(
@@ -156,9 +157,8 @@ def test_a_diagnostic_shows_place_line_cause_and_advice():
     status, stdout, stderr = clport("rewrite", "k.cl")
     assert (status, stdout) == (1, b"")
     assert stderr.splitlines() == [
-        "k.cl:3:27: error: `sub_group_broadcast_first`, from cl_khr_subgroup_ballot, "
-        "is not ported yet [CP101]",
-        " 3 |     p[get_global_id(0)] = sub_group_broadcast_first(1);",
+        "k.cl:3:27: error: `qcom_sub_group_sync`, from Qualcomm's extensions, is not ported yet [CP101]",
+        " 3 |     p[get_global_id(0)] = qcom_sub_group_sync(1);",
         "   |                           ^",
         "  help: replace it, or guard it with `#ifdef` of its extension",
     ]

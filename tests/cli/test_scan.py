@@ -15,7 +15,7 @@ SCHEMA = json.loads(files("clport.scan.formats").joinpath("manifest.schema.json"
 FORMATS = ["text", "json", "github", "sarif", "html"]
 PLAIN = "kernel void plain(global int *p) { *p = 1; }\n"
 SUM = "kernel void sum(global int *p) { *p = sub_group_reduce_add(1); }\n"
-VOTE = "kernel void vote(global int *p) { *p = sub_group_ballot(*p).x; }\n"
+VOTE = "kernel void vote(global int *p) { *p = intel_sub_group_block_prefetch(p); }\n"
 ODD_NAME = b"a, b::c %0A\n::error::<img src=x>\x1b[2J\xff.cl"
 
 
@@ -50,7 +50,7 @@ def test_the_status_is_1_only_when_something_is_blocked(folder):
     (folder / "vote.cl").write_text(VOTE + SUM)
     status, stdout, stderr = clport("scan", ".", "--target", "local")
     assert (status, stderr) == (1, "")
-    assert b"vote.cl:1:40: error: `sub_group_ballot`" in stdout
+    assert b"vote.cl:1:40: error: `intel_sub_group_block_prefetch`" in stdout
     assert b"2 barriers (static), 1024 bytes of local memory; but its file is blocked elsewhere" in stdout
 
 

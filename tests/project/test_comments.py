@@ -23,7 +23,7 @@ def test_one_code_is_silenced_on_one_line(comment, codes):
 
 
 def test_the_port_goes_on_past_a_silenced_built_in():
-    port = rewrite(kernel(SUM + "\n    p[g] += sub_group_elect(); // clport: ignore[CP101]"))
+    port = rewrite(kernel(SUM + "\n    p[g] += arm_get_core_id(); // clport: ignore[CP101]"))
     assert port.diagnostics == ()
     assert "CLPORT_EXCHANGES(8" in port.text
 

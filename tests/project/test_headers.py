@@ -21,7 +21,7 @@ STRAIGHT = kernel("p[g] = sum(p[g], p + g);", include="h.clh")
 BRANCHED = kernel("if (get_sub_group_id() == 0) p[g] = sum(p[g], p + g);", include="h.clh")
 FIRST_SUMMED = sums()[:8] + VALUES[8:].tolist()
 CALLER = kernel("p[g] = sum(p[g]);", include="h.clh")
-FAILING = kernel("p[g] = sum(sub_group_elect());", include="h.clh")
+FAILING = kernel("p[g] = sum(arm_get_core_id());", include="h.clh")
 
 
 def port(*arguments, status=0):

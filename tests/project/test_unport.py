@@ -82,9 +82,9 @@ def test_an_edit_of_clport_s_branch_is_not_dropped_unasked():
 
 
 def test_an_error_is_shown_at_the_line_of_the_port():
-    edited = must_port(kernel()).text.replace(SUM, "p[g] = sub_group_elect();")
+    edited = must_port(kernel()).text.replace(SUM, "p[g] = arm_get_core_id();")
     (found,) = rewrite(edited).diagnostics
-    assert "sub_group_elect" in edited.splitlines()[found.line - 1]
+    assert "arm_get_core_id" in edited.splitlines()[found.line - 1]
 
 
 def test_a_one_way_port_is_left_alone_and_fails_the_check():

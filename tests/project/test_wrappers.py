@@ -40,9 +40,9 @@ def test_the_host_s_string_is_a_port(text, clang, oclgrind):
 
 
 def test_lines_keep_their_numbers():
-    text = WRAPPED["several"].replace("sum(p[g])", "sub_group_elect()")
+    text = WRAPPED["several"].replace("sum(p[g])", "arm_get_core_id()")
     (found,) = rewrite("// Licence\n" + text).diagnostics
-    assert "sub_group_elect" in text.splitlines()[found.line - 2]
+    assert "arm_get_core_id" in text.splitlines()[found.line - 2]
 
 
 @pytest.mark.parametrize("text", [f'a = R"(\n{kernel()})";\nb = R"(\n{kernel()})";', f'R"(\n{kernel()}'])

@@ -88,7 +88,7 @@ def test_another_vendors_kernel_is_listed():
     text = (
         "#ifdef cl_qcom_subgroup_shuffle\nkernel void q(global int *p) { *p = get_sub_group_id(); }\n#endif\n"
     )
-    kernel = kernels(text)["q"]
+    kernel = kernels(text + "#ifdef cl_intel_subgroups\n#endif\n")["q"]
     assert set(kernel.requires) == {SUB_GROUPS, ("cl_qcom_subgroup_shuffle",)}
     assert kernel.verdicts["khr"].status == "other-vendor"
 
@@ -125,7 +125,7 @@ def test_sizes(head, options, size):
 
 def test_kernels_are_judged_apart_in_a_blocked_file():
     source = scanned(
-        f"""int votes(int x) {{ return sub_group_ballot(x).x; }}
+        f"""int votes(int x) {{ return intel_sub_group_block_prefetch(x); }}
         {SIZE} kernel void bad(global int *p) {{ *p = votes(*p); }}
         {SIZE.replace("8", "3")} kernel void odd(global int *p) {{ *p = get_sub_group_id(); }}
         {SIZE} kernel void good(global int *p) {{ *p = sub_group_reduce_add(*p); }}

@@ -9,7 +9,8 @@ from math import prod
 import numpy as np
 
 GROUPS = 2
-_COMBINE = {"add": np.add, "min": np.minimum, "max": np.maximum}
+_COMBINE = {"add": np.add, "min": np.minimum, "max": np.maximum, "mul": np.multiply}
+_COMBINE |= {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 
 
 class Grid:
@@ -50,6 +51,13 @@ def fold(grid, values, kind, operator):
     )
 
 
+def fold_spans(values, active, starts, stops, operator):
+    """For each work-item, the fold of the active ones from its start up to its stop."""
+    identity = _identity(values.dtype, operator)
+    spans = (values[start:stop][active[start:stop]] for start, stop in zip(starts, stops, strict=True))
+    return np.array([_COMBINE[operator].reduce(span, dtype=values.dtype, initial=identity) for span in spans])
+
+
 def block_places(grid, width):
     """Where each element of each work-item's value is, with the sub-groups' blocks end to end."""
     return (grid.first * width + grid.lane)[:, None] + np.arange(width) * grid.size
@@ -57,4 +65,6 @@ def block_places(grid, width):
 
 def _identity(dtype, operator):
     least, greatest = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return {"add": 0, "min": greatest, "max": least}[operator]
+    if operator == "and":
+        return ~dtype.type(0)
+    return {"mul": 1, "min": greatest, "max": least}.get(operator, 0)

@@ -4,7 +4,7 @@ import pytest
 
 from clport.catalog.builtins import BUILTINS
 
-from . import probes
+from . import probes, test_lanes
 from .probes import BLOCKS, NARROW, SCALARS, UNSPECIFIED_VECTORS, VECTORS
 from .routes import KHR, LOCAL_ON_INTEL, NATIVE_WIDTH, OCLGRIND, ORIGINAL, POCL, over
 
@@ -43,7 +43,8 @@ NEWER = [
 
 
 def test_the_probes_call_exactly_the_catalog():
-    assert {probe.builtin for family in [*FAMILIES.values(), NEWER] for probe in family} == set(BUILTINS)
+    families = [*FAMILIES.values(), NEWER, *test_lanes.FAMILIES.values()]
+    assert {probe.builtin for family in families for probe in family} == set(BUILTINS)
 
 
 @over(ORIGINAL, OCLGRIND)

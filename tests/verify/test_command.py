@@ -68,7 +68,7 @@ def test_an_original_that_the_reference_refuses_reaches_no_level_2(drivers, fold
 
 
 def test_a_finding_exits_with_1(folder):
-    write(folder, {"k.cl": SHUFFLE.replace("intel_sub_group_shuffle", "sub_group_rotate")})
+    write(folder, {"k.cl": SHUFFLE.replace("intel_sub_group_shuffle", "arm_matrix_multiply")})
     status, stdout, _ = clport("verify", "k.cl", "--format", "junit")
     assert status == 1
     assert "CP101" in ElementTree.fromstring(stdout).find("testsuite/testcase/failure").text

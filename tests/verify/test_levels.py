@@ -71,7 +71,7 @@ def results(drivers, tmp_path_factory):
         "one_way.cl": clport.rewrite(
             HEAD + kernel("if (g > 47) return; out[g] = sub_group_any(in[g]);"), target="local"
         ).text,
-        "refused.cl": HEAD + kernel("out[g] = sub_group_elect();"),
+        "refused.cl": HEAD + kernel("out[g] = arm_get_core_id();"),
         "header.cl": "int twice(int x) { return 2 * x; }\n",
     }
     return verified(write(folder, files))

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from clport.analysis.unit import Routine, Unit
-from clport.catalog.extensions import SIZE_ATTRIBUTE
+from clport.catalog.extensions import QCOM_SIZE_ATTRIBUTE, QCOM_SIZES, SIZE_ATTRIBUTE
 from clport.syntax.conditions import Condition, ConditionParser
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
@@ -62,6 +62,18 @@ class Attributes:
     size: list[Token]
     shape: list[list[Token]]
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the size is Qualcomm's `"half"` or `"full"`."""
+        return self.size_attribute is not None and QCOM_SIZE_ATTRIBUTE in self.size_attribute.text
+
+    @property
+    def number(self) -> int | None:
+        """The size, if it is known. 0 for a name that means none."""
+        if self.is_named:
+            return QCOM_SIZES.get("".join(token.text for token in self.size), 0)
+        return integer(self.size)
+
 
 def attributes(unit: Unit, kernel: Routine) -> list[Attributes]:
     found = []
@@ -70,7 +82,8 @@ def attributes(unit: Unit, kernel: Routine) -> list[Attributes]:
             item,
             *(each for each in unit.items[configuration] if not each.body and each.name == item.name),
         ]
-        size, shape = _first(heads, SIZE_ATTRIBUTE), _first(heads, "reqd_work_group_size")
+        size = _first(heads, SIZE_ATTRIBUTE) or _first(heads, QCOM_SIZE_ATTRIBUTE)
+        shape = _first(heads, "reqd_work_group_size")
         extents = shape[1] if shape and len(shape[1]) == 3 else []
         found.append(
             Attributes(configuration, size[0] if size else None, size[1][0] if size else [], extents)
@@ -89,7 +102,7 @@ def geometry(stated: list[Attributes], default_size: int, default_shape: Shape) 
     found = []
     for each in stated:
         x, y, z = map(integer, each.shape) if each.shape else default_shape
-        found.append(Geometry(integer(each.size) if each.size else default_size, (x, y, z)))
+        found.append(Geometry(each.number if each.size else default_size, (x, y, z)))
     result = found[0]
     for other in found[1:]:
         result = result.common(other)

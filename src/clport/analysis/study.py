@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,11 +10,12 @@ from clport.analysis.buffers import Buffers
 from clport.analysis.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
 from clport.analysis.lockstep import Hazards, find_global_hazards, find_hazards
 from clport.analysis.model import Body, read_body
+from clport.analysis.parameters import give_values
 from clport.analysis.pointers import lane_dependent_blocks
 from clport.analysis.symbols import Types
 from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine, Unit, reachable
-from clport.options import ASSUMED_SIZE, Options
+from clport.options import Options
 from clport.syntax import tree
 from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
@@ -30,13 +32,14 @@ class Study:
     def __init__(self, unit: Unit, options: Options) -> None:
         self.unit = unit
         self.kernels: dict[Routine, Kernel] = {}
-        """Those that depend on their sub-groups, or all if launches are padded."""
+        """Those that use their sub-groups or a work-group collective, or all if launches are padded."""
         self.meeting: set[Routine] = set()
         """The functions that reach an exchange, written or implied."""
-        self._reader = _Reader(unit)
+        self._reader = _Reader(unit, options.specialize)
         self._buffers = Buffers(self._reader.body_of)
         for routine in unit.kernels:
-            if unit.is_padded or routine.uses_sub_groups or any(e.size for e in attributes(unit, routine)):
+            is_user = routine.uses_sub_groups or routine.uses_work_group
+            if unit.is_padded or is_user or any(each.size for each in attributes(unit, routine)):
                 self._add_kernel(routine, options)
         self._analyse()
         # A barrier that one kernel needs in a helper is an exchange for the helper's other callers too.
@@ -47,7 +50,7 @@ class Study:
 
     def _add_kernel(self, routine: Routine, options: Options) -> None:
         stated = attributes(self.unit, routine)
-        size = options.size_for(routine.name) or ASSUMED_SIZE
+        size = options.size_for(routine.name) or options.assumed_size
         shape = options.local_size or UNKNOWN_SHAPE
         if self.unit.is_padded:  # a short work-group has another shape
             stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
@@ -77,13 +80,15 @@ class Study:
             routine
             for routine in self.kernels
             if routine in self.meeting
+            or routine.uses_work_group
             or any(map(self._awaits_padding, routine.reach))
             or (
                 self._has_lanes(routine)
                 and (any(map(_needs_analysis, routine.reach)) or self._may_pass_data(routine))
             )
         ]
-        if not self.unit.kernels:  # a library: any function may be called by all work-items
+        # In a library, any function may be called by all work-items.
+        if not self.unit.kernels and any(routine.builtins for routine in self.unit.routines):
             roots = [routine for routine in self.unit.routines if any(map(_needs_analysis, routine.reach))]
         shared: dict[Routine, Geometry] = {}
         for root in roots:
@@ -108,9 +113,9 @@ class Study:
         return self.unit.is_padded and not routine.words.isdisjoint(BARRIERS)
 
     def _has_lanes(self, kernel: Routine) -> bool:
-        """Whether it may rely on lockstep. Padding alone is no reason to think so."""
+        """Whether it may rely on lockstep. Padding and work-group collectives are no reason to think so."""
         is_stated = any(each.size for each in self.kernels[kernel].stated)
-        return not self.unit.is_padded or is_stated or kernel.uses_sub_groups
+        return is_stated or kernel.uses_sub_groups or not (self.unit.is_padded or kernel.uses_work_group)
 
     def _in_lockstep(self) -> list[Body]:
         reached = set(reachable(filter(self._has_lanes, self.kernels))) if self.kernels else self.bodies
@@ -123,8 +128,9 @@ class Study:
 
 
 class _Reader:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, values: Mapping[str, str]) -> None:
         self._unit = unit
+        self._values = values
         self._bodies: dict[Routine, Body] = {}
 
     @cached_property
@@ -134,6 +140,7 @@ class _Reader:
     def body_of(self, routine: Routine) -> Body | None:
         if routine not in self._bodies and isinstance(function := self._unit.tree_of(routine), tree.Function):
             self._bodies[routine] = read_body(self._unit, self._types, routine, function, Geometry())
+            give_values(self._bodies[routine], self._values)
         return self._bodies.get(routine)
 
 

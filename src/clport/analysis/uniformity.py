@@ -17,9 +17,10 @@ from enum import IntEnum
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
 from clport.analysis.unit import Routine
+from clport.catalog.arithmetic import is_pure
 from clport.catalog.builtins import Builtin
 from clport.syntax import tree
-from clport.syntax.language import PURE_FUNCTION, READING_FUNCTION
+from clport.syntax.language import READING_FUNCTION
 from clport.syntax.tree import Node, unwrapped, walk
 
 _ID_FUNCTIONS = ("get_local_id", "get_global_id")
@@ -297,7 +298,7 @@ class _Reader:
             if dimension in (0, 1, 2) and dimension is not None and self._body.geometry.fixes(dimension):
                 return _UNIFORM if self._body.geometry.shape[dimension] == 1 else Fact(self._sub_group)
         elif callee.name not in _LINEAR_ID_FUNCTIONS and (
-            PURE_FUNCTION.fullmatch(callee.name) or READING_FUNCTION.fullmatch(callee.name)
+            is_pure(callee.name) or READING_FUNCTION.fullmatch(callee.name)
         ):
             return _join(arguments)
         if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
@@ -307,6 +308,8 @@ class _Reader:
         return Fact(Level.LANE)
 
     def _builtin(self, builtin: Builtin, arguments: list[Fact]) -> Fact:
+        if builtin.result == "arguments":
+            return _join(arguments)
         if builtin.result == "index":
             return Fact(self._sub_group).depend(arguments[1:])
         return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": Level.LANE}[builtin.result])

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, candidates
+from clport.analysis.abridging import abridged
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
 from clport.syntax import tree
 from clport.syntax.conditions import Assumptions
 from clport.syntax.configurations import explore
@@ -60,7 +62,11 @@ class Routine:
 
     @property
     def uses_sub_groups(self) -> bool:
-        return any(builtin.family != "sizes" for each in self.reach for builtin in each.builtins)
+        return any(row.family not in ("sizes", "groups") for each in self.reach for row in each.builtins)
+
+    @property
+    def uses_work_group(self) -> bool:
+        return any(row.kind is Kind.WORK_GROUP for each in self.reach for row in each.builtins)
 
     @property
     def exchanges(self) -> bool:
@@ -115,6 +121,9 @@ class Unit:
         self.routines: list[Routine] = []
         self.named: dict[str, list[Routine]] = {}
         self._trees: dict[Routine, tree.Function | ParseError] = {}
+        self._may_abridge = True
+        self.abridged_uses: set[int] = set()
+        """Where the macros start whose repeated statements the trees leave out."""
         self._find_routines()
         for routine in self.routines:
             self._find_uses(routine)
@@ -216,11 +225,17 @@ class Unit:
         declared = (token.text for item in declarations for token in _declarators(item))
         return {*self._function_names, *declared} - self.types[0]
 
+    def unabridged(self) -> Unit:
+        """The same unit, whose trees have every statement."""
+        whole = copy.copy(self)
+        whole._may_abridge, whole.abridged_uses, whole._trees = False, set(), {}
+        return whole
+
     def tree_of(self, routine: Routine) -> tree.Function | ParseError:
         """The function with the branches of all its configurations, or why it cannot be parsed."""
         if routine not in self._trees:
             try:
-                first, *others = (self._parse(item) for item in routine.items)
+                first, *others = (self.parse(item) for item in routine.items)
                 for other in others:
                     Merger(self.sources).function(first, other)
                 self._trees[routine] = first
@@ -228,8 +243,10 @@ class Unit:
                 self._trees[routine] = error
         return self._trees[routine]
 
-    def _parse(self, item: Item) -> tree.Function:
-        nodes = parse(item.tokens, set(self.types[0]), self._values)
+    def parse(self, item: Item) -> tree.Function:
+        tokens, shortened = abridged(item.tokens) if self._may_abridge else (item.tokens, set())
+        self.abridged_uses |= shortened
+        nodes = parse(tokens, set(self.types[0]), self._values)
         if not nodes or not isinstance(nodes[-1], tree.Function) or not nodes[-1].declarator.derivations:
             raise ParseError("this is not a function's head", item.tokens[0].shown_at)
         return nodes[-1]

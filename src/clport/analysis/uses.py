@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from clport.analysis.unit import Unit
-from clport.catalog import extensions
+from clport.catalog import blocked, extensions
 from clport.catalog.builtins import BUILTINS, Builtin
 from clport.diagnostics import Code, Report
 from clport.syntax.branches import Branches
@@ -26,8 +26,8 @@ def tested_macros(unit: Unit) -> set[str]:
 
 
 def size_attributes(unit: Unit) -> set[str]:
-    """The spellings of the size attribute that the unit uses."""
-    spellings = {extensions.SIZE_ATTRIBUTE, f"__{extensions.SIZE_ATTRIBUTE}__"}
+    """The spellings that the unit uses of the size attributes, and of the hints that go with them."""
+    spellings = extensions.ATTRIBUTE_SPELLINGS
     return {word for items in unit.items.values() for item in items for word in spellings & item.words}
 
 
@@ -44,10 +44,10 @@ def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
     return any(extensions.HINT.search(token.text) for token in program.preprocess({}).tokens if token.stem)
 
 
-def needs_porting(unit: Unit) -> bool:
+def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
     if any(routine.builtins for routine in unit.routines) or size_attributes(unit):
         return True
-    program, branches = unit.program, Branches(unit.program)
+    program, branches, supplied = unit.program, Branches(unit.program), extensions.supplied_macros(vendor)
     for file in unit.sources.files:
         for line in program.lines(file):
             if line.name in ("define", CODE) or (line.name == "pragma" and pragma_extension(line)):
@@ -57,7 +57,7 @@ def needs_porting(unit: Unit) -> bool:
                 if line.name == "pragma":
                     if pragma_extension(line) not in tests:
                         return True
-                elif any(name in tests for name in extensions.SUPPLIED_MACROS) and line.tokens:
+                elif any(name in tests for name in supplied) and line.tokens:
                     return True
     return False
 
@@ -78,12 +78,6 @@ def check(unit: Unit, report: Report) -> None:
         _check_directives(unit, configuration, report)
         for item in items:
             _check_names(unit, configuration, item, report)
-    for builtin, name, arguments in builtin_calls(unit):
-        if builtin.kind.is_block and len(arguments) == builtin.arguments + 1:
-            message = f"`{name.text}` on an image is not ported yet"
-            report.error(
-                Code.UNPORTED_BUILTIN, name.shown_at, message, "use a buffer, or build without this kernel"
-            )
 
 
 def _check_directives(unit: Unit, configuration: Configuration, report: Report) -> None:
@@ -116,7 +110,8 @@ def _check_names(unit: Unit, configuration: Configuration, item: Item, report: R
             and not unit.builtins_named(token)
             and not _is_guarded(configuration, token)
         ):
-            message = f"`{token.text}`, from {extensions.unported_extension(token.text)}, is not ported yet"
+            reason = blocked.reason(token.text) or "is not ported yet"
+            message = f"`{token.text}`, from {extensions.unported_extension(token.text)}, {reason}"
             advice = "replace it, or guard it with `#ifdef` of its extension"
             report.error(Code.UNPORTED_BUILTIN, token.shown_at, message, advice)
 
@@ -124,11 +119,19 @@ def _check_names(unit: Unit, configuration: Configuration, item: Item, report: R
 def _is_suspect(unit: Unit, word: str) -> bool:
     if word[:7] in ("clport_", "CLPORT_"):
         return True
-    return word not in BUILTINS and word not in unit.named and extensions.unported_extension(word) is not None
+    is_known = word in BUILTINS or word in unit.named or word in extensions.ATTRIBUTE_SPELLINGS
+    return not is_known and extensions.unported_extension(word) is not None
 
 
 def _is_guarded(configuration: Configuration, token: Token) -> bool:
     """Whether only a device that claims some vendor's extension compiles `token`."""
+    tested = conditions_around(configuration, token)
+    vendor = (name for name in tested if name.startswith("cl_") and "khr" not in name)
+    return any(configuration.assumed.get(name) for name in vendor)
+
+
+def conditions_around(configuration: Configuration, token: Token) -> set[str]:
+    """The open macros that decide whether `token` is compiled, where it is used or where it is spelled."""
     offsets = (token.site, token.start)
     inside = [each for each in configuration.taken if any(each.line.start < at < each.end for at in offsets)]
     defining = (
@@ -136,6 +139,5 @@ def _is_guarded(configuration: Configuration, token: Token) -> bool:
         for macro, way in configuration.definitions.items()
         if macro.line.start <= token.start < macro.line.end
     )
-    tests = [test for way in (*(each.constraints for each in inside), *defining) for test, _ in way]
-    vendor = (name for test in tests for name in test.names() if name.startswith("cl_") and "khr" not in name)
-    return any(configuration.assumed.get(name) for name in vendor)
+    ways = (*(each.constraints for each in inside), *defining)
+    return {name for way in ways for test, _ in way for name in test.names()}

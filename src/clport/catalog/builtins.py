@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from clport.catalog.extensions import WORK_GROUP_COLLECTIVES
 from clport.syntax.tokens import Token
 
 
@@ -14,10 +15,11 @@ class Kind(Enum):
     SHUFFLE = "shuffle"
     COLLECTIVE = "collective"
     BARRIER = "barrier"
+    WORK_GROUP = "work-group collective"
 
     @property
     def is_exchange(self) -> bool:
-        return self in (Kind.SHUFFLE, Kind.COLLECTIVE, Kind.BARRIER)
+        return self in (Kind.SHUFFLE, Kind.COLLECTIVE, Kind.BARRIER, Kind.WORK_GROUP)
 
     @property
     def is_block(self) -> bool:
@@ -33,9 +35,30 @@ class Builtin(NamedTuple):
     """What the family's template does for it; synonyms share one."""
     arguments: int
     result: str = "lane"
-    """What the result is the same across: `group`, `sub-group`, `index` (as its index is) or `lane`."""
+    """The result is the same across the `group`, `sub-group` or `lane`, or as its `index` or `arguments`."""
     element: str = ""
     width: int = 1
+
+    @property
+    def is_clustered(self) -> bool:
+        """Whether its last argument is a cluster's size, which must be a constant."""
+        return "_clustered_" in self.name
+
+    @property
+    def needs_known_flow(self) -> bool:
+        """Whether its shim is right only where the port keeps track of the active lanes."""
+        return (
+            self.kind is Kind.WORK_GROUP or self.family in ("clusters", "polls") or "non_uniform" in self.name
+        )
+
+    def is_on_image(self, arguments: int) -> bool:
+        """Whether a call with that many arguments takes an image and a coordinate in place of a pointer."""
+        return self.kind.is_block and arguments == self.arguments + 1
+
+
+_FOLDS = {"reduce": "sub-group", "scan_inclusive": "lane", "scan_exclusive": "lane"}
+_BASIC_OPERATORS = ("add", "min", "max")
+_OPERATORS = (*_BASIC_OPERATORS, "mul", "and", "or", "xor", "logical_and", "logical_or", "logical_xor")
 
 
 def _queries() -> Iterator[Builtin]:
@@ -69,9 +92,8 @@ def _collectives() -> Iterator[Builtin]:
     for prefix, extension in (("", "cl_khr_subgroups"), ("intel_", "cl_intel_subgroups_short")):
         stem = f"{prefix}sub_group_"
         yield Builtin(f"{stem}broadcast", extension, Kind.COLLECTIVE, "shuffles", "broadcast", 2, "index")
-        for fold in ("reduce", "scan_inclusive", "scan_exclusive"):
-            result = "sub-group" if fold == "reduce" else "lane"
-            for operation in (f"{fold}_{operator}" for operator in ("add", "min", "max")):
+        for fold, result in _FOLDS.items():
+            for operation in (f"{fold}_{operator}" for operator in _BASIC_OPERATORS):
                 yield Builtin(stem + operation, extension, Kind.COLLECTIVE, "folds", operation, 1, result)
     for vote in ("any", "all"):
         yield Builtin(f"sub_group_{vote}", "cl_khr_subgroups", Kind.COLLECTIVE, "votes", vote, 1, "sub-group")
@@ -94,7 +116,102 @@ def _blocks() -> Iterator[Builtin]:
                 yield Builtin(name, extension, kind, "blocks", operation, arguments, "lane", element, width)
 
 
-BUILTINS = {row.name: row for rows in (_queries, _shuffles, _collectives, _blocks) for row in rows()}
+def _rotations() -> Iterator[Builtin]:
+    for operation, family, arguments in (("rotate", "shuffles", 2), ("clustered_rotate", "segments", 3)):
+        name = f"sub_group_{operation}"
+        yield Builtin(name, "cl_khr_subgroup_rotate", Kind.SHUFFLE, family, operation, arguments)
+
+
+def _ballots() -> Iterator[Builtin]:
+    extension = "cl_khr_subgroup_ballot"
+    for operation in ("ballot", "broadcast_first"):
+        yield Builtin(
+            f"sub_group_{operation}", extension, Kind.COLLECTIVE, "polls", operation, 1, "sub-group"
+        )
+    name = "sub_group_non_uniform_broadcast"
+    yield Builtin(name, extension, Kind.COLLECTIVE, "shuffles", "broadcast", 2, "index")
+    for operation, arguments, result in (
+        ("inverse_ballot", 1, "lane"),
+        ("ballot_bit_extract", 2, "arguments"),
+        ("ballot_bit_count", 1, "arguments"),
+        ("ballot_inclusive_scan", 1, "lane"),
+        ("ballot_exclusive_scan", 1, "lane"),
+        ("ballot_find_lsb", 1, "arguments"),
+        ("ballot_find_msb", 1, "arguments"),
+    ):
+        yield Builtin(f"sub_group_{operation}", extension, Kind.QUERY, "masks", operation, arguments, result)
+    for operation in (f"{relation}_mask" for relation in ("eq", "ge", "gt", "le", "lt")):
+        yield Builtin(f"get_sub_group_{operation}", extension, Kind.QUERY, "masks", operation, 0)
+
+
+def _non_uniform_votes() -> Iterator[Builtin]:
+    extension = "cl_khr_subgroup_non_uniform_vote"
+    yield Builtin("sub_group_elect", extension, Kind.COLLECTIVE, "polls", "elect", 0)
+    for vote, family in (("any", "votes"), ("all", "votes"), ("all_equal", "polls")):
+        yield Builtin(
+            f"sub_group_non_uniform_{vote}", extension, Kind.COLLECTIVE, family, vote, 1, "sub-group"
+        )
+
+
+def _non_uniform_folds() -> Iterator[Builtin]:
+    extension = "cl_khr_subgroup_non_uniform_arithmetic"
+    for fold, result in _FOLDS.items():
+        for operator in _OPERATORS:
+            family, operation = "folds" if operator in _BASIC_OPERATORS else "clusters", f"{fold}_{operator}"
+            name = f"sub_group_non_uniform_{operation}"
+            yield Builtin(name, extension, Kind.COLLECTIVE, family, operation, 1, result)
+
+
+def _clustered_reductions() -> Iterator[Builtin]:
+    extension = "cl_khr_subgroup_clustered_reduce"
+    for operation in (f"clustered_reduce_{operator}" for operator in _OPERATORS):
+        yield Builtin(f"sub_group_{operation}", extension, Kind.COLLECTIVE, "clusters", operation, 2)
+
+
+def _work_group_collectives() -> Iterator[Builtin]:
+    results = dict.fromkeys(("any", "all", "broadcast"), "group")
+    for fold in _FOLDS:
+        results |= {f"{fold}_{each}": "group" if fold == "reduce" else "lane" for each in _BASIC_OPERATORS}
+    for name, result in results.items():
+        operation, arguments = f"group_{name}", 2 if name == "broadcast" else 1
+        yield Builtin(
+            f"work_{operation}",
+            WORK_GROUP_COLLECTIVES,
+            Kind.WORK_GROUP,
+            "groups",
+            operation,
+            arguments,
+            result,
+        )
+
+
+def _qcom_shuffles() -> Iterator[Builtin]:
+    for way in ("up", "down", "rotate_up", "rotate_down", "xor"):
+        name = f"qcom_sub_group_shuffle_{way}"
+        yield Builtin(name, "cl_qcom_subgroup_shuffle", Kind.SHUFFLE, "segments", f"qcom_{way}", 4)
+
+
+_TABLES = (
+    _queries,
+    _shuffles,
+    _collectives,
+    _blocks,
+    _rotations,
+    _ballots,
+    _non_uniform_votes,
+    _non_uniform_folds,
+    _clustered_reductions,
+    _work_group_collectives,
+    _qcom_shuffles,
+)
+BUILTINS = {row.name: row for rows in _TABLES for row in rows()}
+
+IMAGE_BLOCKS = {
+    name: row._replace(family="images", operation=f"{row.operation}_of_image", arguments=row.arguments + 1)
+    for name, row in BUILTINS.items()
+    if row.kind.is_block
+}
+"""The overloads that take an image."""
 
 SIZE_QUERIES = {
     f"get_{operation}": Builtin(f"get_{operation}", "", Kind.QUERY, "sizes", operation, arguments, result)
@@ -113,7 +230,7 @@ def candidates(token: Token) -> list[Builtin]:
     """The built-ins that a name can be. One pasted from a host's macro can be any that start like it."""
     if token.text in BUILTINS:
         return [BUILTINS[token.text]]
-    if not token.stem or "sub_group_" not in token.text:
+    if not token.stem or ("sub_group_" not in token.text and "work_group_" not in token.text):
         return []
     known = len(token.text)
     while known >= len(token.stem):

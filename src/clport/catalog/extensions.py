@@ -2,13 +2,31 @@
 
 import re
 
+from clport.catalog import arithmetic
+
 SIZE_ATTRIBUTE = "intel_reqd_sub_group_size"
+QCOM_SIZE_ATTRIBUTE = "qcom_reqd_sub_group_size"
+QCOM_SIZES = {'"half"': 64, '"full"': 128}
+QCOM_ATTRIBUTES = (QCOM_SIZE_ATTRIBUTE, "qcom_wave_pair_mode", "qcom_max_concurrent_subgroups")
+"""All but the first are hints, which change no result."""
+ATTRIBUTE_SPELLINGS = frozenset(
+    spelling for name in (SIZE_ATTRIBUTE, *QCOM_ATTRIBUTES) for spelling in (name, f"__{name}__")
+)
+
+WORK_GROUP_COLLECTIVES = "__opencl_c_work_group_collective_functions"
 
 KHRONOS_MACROS = (
     "cl_khr_subgroups",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
     "__opencl_c_subgroups",
+    WORK_GROUP_COLLECTIVES,
 )
 """A port implements these on any device, so the source always sees them defined."""
 
@@ -21,9 +39,14 @@ VENDOR_MACROS: dict[str, tuple[str, ...]] = {
         "cl_intel_subgroup_local_block_io",
         "cl_intel_required_subgroup_size",
     ),
-    "arm": (),
-    "amd": (),
-    "qcom": ("cl_qcom_reqd_sub_group_size", "cl_qcom_subgroup_shuffle"),
+    "arm": (
+        arithmetic.ARM_DOT,
+        arithmetic.ARM_ACCUMULATE,
+        arithmetic.ARM_ACCUMULATE_SHORTS,
+        arithmetic.ARM_SATURATE,
+    ),
+    "amd": (arithmetic.MEDIA_OPS, arithmetic.MEDIA_OPS2),
+    "qcom": ("cl_qcom_reqd_sub_group_size", "cl_qcom_subgroup_shuffle", arithmetic.QCOM_DOT),
 }
 """Likewise, for a source that is ported from that vendor."""
 
@@ -48,7 +71,9 @@ DEVICE_DEFAULTS = {
 
 LANGUAGE_MACROS = {f"CL_VERSION_{v // 100}_{v // 10 % 10}": str(v) for v in (100, 110, 120, 200, 300)}
 
-HINT = re.compile(r"sub_?group|intel_|qcom_|arm_(?:dot|matrix|get)|(?<!cl_)amd_|_IB_")
+HINT = re.compile(
+    r"sub_?group|work_group_(?:reduce|scan|a[nl]|broad|coll)|intel_|qcom_|arm_(?:dot|matrix|get)|(?<!cl_)amd_|_IB_|dot_(?:acc_sat|4x8)"
+)
 """Every name in the catalog has one of these."""
 PIECE = re.compile(r"sub|group|intel")
 """Any likely piece of a pasted name has one of these."""
@@ -61,18 +86,10 @@ _UNPORTED = {
     r"intel_sub_group_2d_block_\w+": "cl_intel_subgroup_2d_block_io",
     r"intel_sub_group_media_block_\w+": "cl_intel_media_block_io",
     r"intel_sub_group_block_prefetch\w*": "cl_intel_subgroup_buffer_prefetch",
-    r"intel_convert_\w*bfloat16\w*": "cl_intel_bfloat16_conversions",
     r"intel_(sub_group|subgroup|get|work_group|dot)_\w+|__builtin_IB_\w+": "Intel's compiler",
-    r"sub_group_(elect|non_uniform_(all|any|all_equal))": "cl_khr_subgroup_non_uniform_vote",
-    r"sub_group_((inverse_)?ballot\w*|non_uniform_broadcast|broadcast_first)": "cl_khr_subgroup_ballot",
-    r"get_sub_group_(eq|ge|gt|le|lt)_mask": "cl_khr_subgroup_ballot",
-    r"sub_group_non_uniform_(reduce|scan)_\w+": "cl_khr_subgroup_non_uniform_arithmetic",
-    r"sub_group_clustered_reduce_\w+": "cl_khr_subgroup_clustered_reduce",
-    r"sub_group_(clustered_)?rotate": "cl_khr_subgroup_rotate",
     r"sub_group_(reserve|commit)_(read|write)_pipe": "cl_khr_subgroups, for pipes",
     r"get_kernel_(max_sub_group_size|sub_group_count)_for_ndrange": "cl_khr_subgroups, for device enqueue",
-    r"arm_(dot(_acc(_sat)?)?|matrix_multiply\w*|get_core_id)": "Arm's extensions",
-    r"amd_(pack|unpack\d|bitalign|bytealign|lerp|m?q?sad\w*|bf[em]|(median|min|max)3)": "cl_amd_media_ops",
+    r"arm_(matrix_multiply\w*|get_core_id)": "Arm's extensions",
     r"qcom_\w+": "Qualcomm's extensions",
 }
 _UNPORTED_PATTERN = re.compile("|".join(f"(?P<_{index}>{row})" for index, row in enumerate(_UNPORTED)))
@@ -98,5 +115,5 @@ def is_device_macro(name: str) -> bool:
 
 def unported_extension(name: str) -> str | None:
     """Where a vendor built-in that is not in the catalog comes from."""
-    found = _UNPORTED_PATTERN.fullmatch(name)
+    found = None if name in arithmetic.FUNCTIONS else _UNPORTED_PATTERN.fullmatch(name)
     return list(_UNPORTED.values())[int(found.lastgroup[1:])] if found and found.lastgroup else None

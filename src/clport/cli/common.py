@@ -5,9 +5,12 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from clport import build_options
+from clport.catalog.extensions import VENDOR_MACROS
 from clport.diagnostics import NOT_ANALYSED, Diagnostic, has_error
 from clport.files import write_atomically
 from clport.project.settings import Finder, Layer
@@ -113,11 +116,33 @@ def add_port_options(parser: argparse.ArgumentParser) -> None:
         "--sub-group-size",
         type=int,
         metavar="N",
-        help="for kernels that state none (default: 16, with a warning)",
+        help="for kernels that state none (default: 16, or 64 from qcom, with a warning)",
     )
     add("--local-size", type=_local_size, metavar="X,Y,Z", help="the work-group of kernels that state none")
     add("--local-memory", type=int, metavar="BYTES", help="the device's local memory")
+    add("--strict", action="store_true", help="apply every fix that some compiler needs")
+    parser.set_defaults(build_options=None)
+    add(
+        "--from",
+        dest="source_vendor",
+        choices=VENDOR_MACROS,
+        help="whose extension macros the source sees (default: inferred, and intel when in doubt)",
+    )
     add("--non-uniform", action="store_true", help="emulate non-uniform work-groups; the host pads launches")
+    add(
+        "--image",
+        action="append",
+        type=_pair,
+        metavar="NAME=WIDTHxHEIGHT[:FORMAT]",
+        help="an image that the host makes from a buffer; a buffer where the target cannot have it",
+    )
+    add(
+        "--specialize",
+        action="append",
+        type=_pair,
+        metavar="NAME=VALUE",
+        help="the value that the host always passes for a scalar argument",
+    )
     settings = parser.add_mutually_exclusive_group().add_argument
     settings("--config", type=Path, metavar="FILE", help="use these settings, and not the nearest")
     settings("--isolated", action="store_true", help="use no settings file")
@@ -136,7 +161,15 @@ def finder_of(arguments: argparse.Namespace) -> Finder:
         arguments.local_memory,
         arguments.device,
         non_uniform=arguments.non_uniform or None,
+        source_vendor=arguments.source_vendor,
+        images=dict(arguments.image or ()),
+        specialize=dict(arguments.specialize or ()),
+        strict=arguments.strict or None,
     )
+    if arguments.build_options is not None:
+        host = build_options.parse(arguments.build_options)
+        macros, folders = {**host.defines, **(flags.defines or {})}, flags.include_dirs + host.include_dirs
+        flags = replace(flags, defines=macros, include_dirs=folders, host_options=host.words)
     return Finder(flags, arguments.config, arguments.isolated)
 
 
@@ -148,6 +181,13 @@ def defines_of(arguments: argparse.Namespace) -> dict[str, str] | None:
     return {
         name: value if equals else "1" for name, equals, value in pairs if name not in arguments.undefines
     }
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} has no `=`")
+    return name, value
 
 
 def _count(text: str) -> int:

@@ -4,7 +4,7 @@ from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
 from clport.analysis.lockstep import Hazards
 from clport.analysis.model import Body
 from clport.analysis.uniformity import Level
-from clport.analysis.unit import Routine
+from clport.analysis.unit import Routine, reachable
 from clport.analysis.versions import dividing_condition
 from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
@@ -50,6 +50,7 @@ def run(job: Job) -> Edits:
     for routine in _leave_ragged(job, [each for each in unproved if each not in job.withheld]):
         if routine in study.bodies:
             outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
+    _refuse_unknown_lanes(job)
     edits = Edits()
     for routine, outcome in outcomes.items():
         job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
@@ -156,6 +157,14 @@ def _leave_ragged(job: Job, unproved: list[Routine]) -> set[Routine]:
                 message = f"`{kernel.name}` shares a helper with a kernel whose control flow is not known"
                 job.report.warning(Code.NATIVE_ONLY, kernel.offset, message, "give the host's -D options")
     return left
+
+
+def _refuse_unknown_lanes(job: Job) -> None:
+    for routine in reachable(kernel for kernel in job.study.kernels if kernel in job.ragged):
+        for builtin, use in routine.builtins.items():
+            if builtin.needs_known_flow:
+                message = f"`{use.text}` needs the control flow of its kernel to be known"
+                job.report.error(Code.NEEDS_DEFINES, use.shown_at, message, "give the host's -D options")
 
 
 def _report_unparsed(job: Job, routine: Routine) -> bool:

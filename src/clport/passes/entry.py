@@ -2,13 +2,13 @@
 
 import re
 
-from clport.analysis.geometry import Attributes, integer
+from clport.analysis.geometry import Attributes
 from clport.analysis.study import Kernel
 from clport.analysis.uniformity import Level
 from clport.diagnostics import Code, quoted
 from clport.edits.expansions import STEP, indentation, spell
 from clport.edits.model import ConfigurationError, Edits, Mark, TextEdit
-from clport.options import ASSUMED_SIZE, SUB_GROUP_SIZES
+from clport.options import SUB_GROUP_SIZES
 from clport.passes.job import Job
 from clport.passes.scratch import scratch_bytes
 from clport.syntax.language import PRIMITIVES, QUALIFIERS
@@ -17,7 +17,7 @@ from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
 from clport.syntax.tokens import NAME, PRAGMA, Token
 
-_REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
+REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
 
 def run(job: Job) -> Edits:
@@ -26,7 +26,8 @@ def run(job: Job) -> Edits:
     for kernel in job.study.kernels.values():
         is_used = kernel.routine in job.study.meeting or any(each.builtins for each in kernel.routine.reach)
         is_padded = job.options.non_uniform
-        _check_size(job, kernel, kernel.routine.uses_sub_groups if is_padded else is_used)
+        needs_no_size = is_padded or kernel.routine.uses_work_group
+        _check_size(job, kernel, kernel.routine.uses_sub_groups if needs_no_size else is_used)
         if is_used or is_padded:
             _enter(job, kernel, edits, markers)
         if (
@@ -43,8 +44,9 @@ def run(job: Job) -> Edits:
 def _check_size(job: Job, kernel: Kernel, is_used: bool) -> None:
     routine, report = kernel.routine, job.report
     for each in kernel.stated:
-        if each.size_attribute and (not each.size or integer(each.size) not in (None, *SUB_GROUP_SIZES)):
-            message = "a sub-group size must be a power of two up to 128"
+        if each.size_attribute and (not each.size or each.number not in (None, *SUB_GROUP_SIZES)):
+            allowed = '"half" or "full"' if each.is_named else "a power of two up to 128"
+            message = f"a sub-group size must be {allowed}"
             report.error(Code.BAD_SIZE, each.size_attribute.shown_at, message, "correct the attribute")
     if not is_used or job.options.size_for(routine.name) or all(each.size for each in kernel.stated):
         return
@@ -54,7 +56,7 @@ def _check_size(job: Job, kernel: Kernel, is_used: bool) -> None:
             Code.NEEDS_DEFINES, routine.offset, message, "define it with -D, or give --sub-group-size"
         )
     else:
-        message = f"`{routine.name}` states no sub-group size, so the port uses {ASSUMED_SIZE}"
+        message = f"`{routine.name}` states no sub-group size, so the port uses {job.options.assumed_size}"
         advice = "give the size that its host assumes with --sub-group-size"
         report.warning(Code.ASSUMED_SIZE, routine.offset, message, advice)
 
@@ -81,7 +83,7 @@ def _enter(job: Job, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
         return
     sources = job.unit.sources
     file = sources.file_at(brace.end)
-    rest = _REST_OF_LINE.match(file.text, brace.end - file.base)
+    rest = REST_OF_LINE.match(file.text, brace.end - file.base)
     following = kernel.routine.item.tokens[kernel.routine.item.tokens.index(brace) + 1]
     margin = indentation(sources, following.site) if following.kind != PRAGMA else STEP
     at = file.base + rest.end() if rest else brace.end
@@ -105,13 +107,16 @@ def opening(item: Item) -> Token:
 
 def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
     sources = job.unit.sources
-    given = job.options.size_for(kernel.routine.name) or ASSUMED_SIZE
-    size = spell(stated.size, sources) if stated.size else str(given)
+    given = job.options.size_for(kernel.routine.name) or job.options.assumed_size
+    size = (
+        str(stated.number) if stated.is_named else spell(stated.size, sources) if stated.size else str(given)
+    )
     if kernel.routine in job.ragged:
         return f"CLPORT_RAGGED({size})"
     if not scratch:
         return f"CLPORT_SUB_GROUPS({size})"
-    line = f"CLPORT_EXCHANGES({size}, {scratch}, {_items(job, kernel)})"
+    macro = "CLPORT_GROUP_EXCHANGES" if kernel.routine.uses_work_group else "CLPORT_EXCHANGES"
+    line = f"{macro}({size}, {scratch}, {_items(job, kernel)})"
     is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
     return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from clport.analysis.study import Study
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, Unit
-from clport.diagnostics import Report
+from clport.diagnostics import Code, Report
 from clport.duties import Duty
 from clport.edits.expansions import Expansions
 from clport.edits.model import Edits
@@ -15,7 +15,7 @@ from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
 from clport.syntax.source import File
 from clport.targets import TARGETS, WARP, Target
-from clport.targets.fit import NO_SHUFFLE
+from clport.targets.fit import ADRENO, NO_SHUFFLE
 
 
 @dataclass
@@ -40,11 +40,22 @@ class Job:
     """Files whose port no longer holds all of the original's code."""
     supplements: set[str] = field(default_factory=set)
     """Templates in `shims/supplements` that the port needs, each as `name` or `name:argument`."""
+    claims: set[str] = field(default_factory=set)
+    """Extensions of which the port must know whether the compiler itself has them."""
     duties: list[Duty] = field(default_factory=list)
+
+    def ask(self, duty: Duty, offset: int) -> None:
+        self.duties.append(duty)
+        message = f"the host of `{duty.kernel}` must {duty.text}"
+        self.report.note(Code.DUTY, offset, message, "with pyopencl, `clport.host.launch` sees to that")
 
     @property
     def target(self) -> Target:
         return TARGETS[self.options.target]
+
+    @property
+    def is_for_adreno(self) -> bool:
+        return self.options.fit is not None and ADRENO in self.options.fit.switches
 
     @cached_property
     def promises_hardware(self) -> bool:

@@ -30,7 +30,7 @@ def position(text: str) -> int:
 
 
 def needs(job: Job, edits: Edits) -> shims.Needs:
-    unit, tested = job.unit, uses.tested_macros(job.unit)
+    unit, tested, vendor = job.unit, uses.tested_macros(job.unit), job.options.vendor
     pieces = [*(edit.pieces for edit in edits.tokens), *(edit.pieces for edit in edits.text)]
     added = [piece for each in pieces for piece in each if isinstance(piece, str)]
     added += [text or "" for group in edits.marks for mark in group for text in mark[1:]]
@@ -39,10 +39,15 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         variadic=scopes.unfoldable(unit),
         parts=shims.parts_used_by(added),
         supplements=set(job.supplements),
-        attributes=uses.size_attributes(unit),
-        supplied=tested.intersection(extensions.SUPPLIED_MACROS),
-        hidden=set(filter(extensions.is_hidden_macro, tested)),
+        claims=set(job.claims),
+        attributes={
+            name for name in uses.size_attributes(unit) if not (job.is_for_adreno and "qcom_" in name)
+        },
+        supplied=tested.intersection(extensions.supplied_macros(vendor)),
+        hidden={name for name in tested if extensions.is_hidden_macro(name, vendor)},
+        vendors={vendor} - {extensions.DEFAULT_VENDOR},
     )
+    found.lacking = _lacking(job, tested)
     fit = job.options.fit
     is_tight = job.options.local_memory or (fit and 0 < (fit.local_memory or 0) <= LOCAL_MEMORY_TIERS[-1])
     if not is_tight and any(map(_has_many_shuffles, job.study.kernels.values())):
@@ -52,11 +57,31 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     for builtin, _, arguments in uses.builtin_calls(unit):
         if any(token.text == "{" for argument in arguments for token in argument):
             found.variadic.add(builtin.name)
+    found.on_images, on_pointers = _blocks(job)
+    found.builtins -= found.on_images - on_pointers
     if "khr" in job.target.lowerings and any(map(unknown_calls, job.study.bodies.values())):
         found.withheld = {
             name for name, row in BUILTINS.items() if row.extension == "cl_khr_subgroups"
         } - unit.named.keys()
     return found
+
+
+def _blocks(job: Job) -> tuple[set[str], set[str]]:
+    """The block reads and writes that are given an image, and those that are given a pointer."""
+    on_images: set[str] = set()
+    on_pointers: set[str] = set()
+    for _, name, arguments in uses.builtin_calls(job.unit):
+        for row in (each for each in job.unit.builtins_named(name) if each.kind.is_block):
+            (on_images if row.is_on_image(len(arguments)) else on_pointers).add(row.name)
+    return on_images, on_pointers
+
+
+def _lacking(job: Job, tested: set[str]) -> set[str]:
+    """The extensions that the source uses without a test, less those that its vendor always has."""
+    rows = (row for routine in job.unit.routines for row in routine.builtins if row.extension)
+    own = ("cl_intel_", "cl_khr_") if job.options.vendor == "intel" else ("cl_khr_subgroups",)
+    found = {row.extension for row in rows if not row.extension.startswith(own)}
+    return found - tested
 
 
 def _has_many_shuffles(kernel: Kernel) -> bool:
@@ -93,7 +118,7 @@ def pins(jobs: list[Job]) -> str:
         name for name in sorted(tested - given) if name.isidentifier() and not job.unit.program.is_open(name)
     )
     fixed = (
-        *extensions.SUPPLIED_MACROS,
+        *extensions.supplied_macros(job.options.vendor),
         *extensions.LANGUAGE_MACROS,
         "true",
         "false",
@@ -103,7 +128,7 @@ def pins(jobs: list[Job]) -> str:
     conditions += [
         f"defined({name})"
         for name in undefined
-        if name not in fixed and not extensions.is_never_defined(name)
+        if name not in fixed and not extensions.is_never_defined(name, job.options.vendor)
     ]
     if not conditions:
         return ""

@@ -1,42 +1,46 @@
-"""Folds a barrier's scope into its first argument, since some compilers have no variadic macros."""
+"""Folds a built-in's optional arguments into the one before, since some compilers have no variadic macros."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.analysis.unit import Unit
-from clport.catalog.builtins import Kind
 from clport.edits.model import Edits, Mark
 from clport.passes.job import Job
 from clport.syntax.tokens import Token, closing, split_arguments
+
+_FOLDERS = {"barrier": {2: "CLPORT_SCOPED"}, "group_broadcast": {2: "CLPORT_XY", 3: "CLPORT_XYZ"}}
+"""By operation, the macro that makes one argument of so many."""
 
 
 class _Call(NamedTuple):
     name: str
     opening: Token
-    comma: Token | None
+    """The parenthesis or comma before the last argument that every call has."""
+    commas: list[Token]
     closing: Token
+    folder: str | None
 
 
 def run(job: Job) -> Edits:
     variadic = unfoldable(job.unit)
     return Edits(
         marks=[
-            (Mark(call.opening, after="CLPORT_SCOPED("), Mark(call.closing, before=")"))
+            (Mark(call.opening, after=f"{call.folder}("), Mark(call.closing, before=")"))
             for call in _calls(job.unit)
-            if call.comma and call.name not in variadic
+            if call.folder and call.name not in variadic
         ]
     )
 
 
 def unfoldable(unit: Unit) -> set[str]:
-    """The barriers with a call whose comma comes from another macro, or stands only in some builds."""
+    """The built-ins with a call whose commas come from another macro, or stand only in some builds."""
     calls, directive_at = list(_calls(unit)), unit.program.directive_at
-    without_scope = {call.opening.start for call in calls if not call.comma}
+    folders = {call.opening.start: call.folder for call in calls}
     return {
         name
-        for name, opening, comma, _ in calls
-        if comma
-        and (opening.start in without_scope or directive_at(comma.start) is not directive_at(opening.start))
+        for name, opening, commas, end, folder in calls
+        if folders[opening.start] != folder
+        or (folder and any(directive_at(e.start) is not directive_at(opening.start) for e in (*commas, end)))
     }
 
 
@@ -44,9 +48,19 @@ def _calls(unit: Unit) -> Iterator[_Call]:
     for item in (item for routine in unit.routines if routine.builtins for item in routine.items):
         for index in item.sub_group_positions:
             for builtin in unit.builtins_named(item.tokens[index])[:1]:
-                if builtin.kind is Kind.BARRIER and item.texts[index + 1] == "(":
-                    end = closing(item.tokens, index + 1)
-                    inside = item.tokens[index + 2 : end]
-                    arguments = split_arguments(inside) if inside else []
-                    comma = inside[len(arguments[0])] if len(arguments) == 2 else None
-                    yield _Call(builtin.name, item.tokens[index + 1], comma, item.tokens[end])
+                if builtin.operation in _FOLDERS and item.texts[index + 1] == "(":
+                    delimiters = _delimiters(item.tokens, index + 1)
+                    if len(delimiters) > builtin.arguments:
+                        opening, *commas, end = delimiters[builtin.arguments - 1 :]
+                        folder = _FOLDERS[builtin.operation].get(len(commas) + 1)
+                        yield _Call(builtin.name, opening, commas, end, folder)
+
+
+def _delimiters(tokens: list[Token], at: int) -> list[Token]:
+    """A call's parentheses and the commas between its arguments."""
+    found = [tokens[at]]
+    inside = tokens[at + 1 : closing(tokens, at)]
+    for argument in split_arguments(inside) if inside else []:
+        at += len(argument) + 1
+        found.append(tokens[at])
+    return found

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clport import pipeline
-from clport.analysis import uses
+from clport.analysis import arithmetic, uses
 from clport.analysis.unit import Unit
 from clport.attempt import Attempt
 from clport.catalog import extensions
@@ -20,7 +20,7 @@ def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
     """Reads the source as a device with no sub-groups does, then as one with only Khronos's."""
     vendors = Attempt(name, text, options)
     with pipeline.reporting(vendors.report):
-        if uses.may_need_porting(vendors.program, options.defines or {}):
+        if uses.may_need_porting(vendors.program, options.defines or {}) or arithmetic.HINT.search(text):
             return _merged([_on_device(vendors, has_khr) for has_khr in (False, True)])
     return vendors.diagnostics
 
@@ -55,7 +55,9 @@ def _on_device(vendors: Attempt, has_khr: bool) -> tuple[Diagnostic, ...]:
             return ()  # its own `#error` stops this device
         uses.check(unit, report)
         for token in _uses(unit):
-            if not has_khr or "intel_" in token.text:
+            if token.text.startswith("work_group_"):
+                continue  # standard in OpenCL C 2.0
+            if not has_khr or "intel_" in token.text or "qcom_" in token.text:
                 message = f"`{token.text}` is neither ported nor guarded"
                 advice = "run `clport rewrite --in-place`, or guard it with `#ifdef` of its extension"
                 report.error(Code.UNGUARDED, token.shown_at, message, advice)
@@ -65,6 +67,7 @@ def _on_device(vendors: Attempt, has_khr: bool) -> tuple[Diagnostic, ...]:
 def _uses(unit: Unit) -> Iterator[Token]:
     yield from (name for _, name, _ in uses.builtin_calls(unit))
     yield from (token for routine in unit.routines for token in routine.builtins.values())
+    yield from (call.name for call in arithmetic.calls(unit) if not call.is_guarded)
     spellings = uses.size_attributes(unit)
     for items in unit.items.values() if spellings else ():
         yield from (t for item in items if spellings & item.words for t in item.tokens if t.text in spellings)

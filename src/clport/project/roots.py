@@ -77,7 +77,8 @@ def _run(task: Task) -> Result:
         result.own_names = sorted(_own_names(ported) - ported.needs.builtins)
         # A raw string has no folder to include from, and the header would undo a host's macro.
         is_redefined = any(name.partition("(")[0] in BUILTINS for name in task.options.defines or ())
-        result.can_share_shims = not result.draft.wrapper.tags and not is_redefined
+        chooses_apart = ported.needs.vendors or ported.needs.lacking  # when `auto` builds the original
+        result.can_share_shims = not (result.draft.wrapper.tags or is_redefined or chooses_apart)
     elif not attempt.report.failed:
         result.original = attempt.original
     return result

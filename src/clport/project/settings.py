@@ -40,16 +40,28 @@ class Layer:
     local_memory: int | None = None
     device: str | None = None
     non_uniform: bool | None = None
+    source_vendor: str | None = None
+    strict: bool | None = None
+    host_options: tuple[str, ...] | None = None
+    images: Mapping[str, str] = field(default_factory=dict)
+    specialize: Mapping[str, str] = field(default_factory=dict)
 
     def over(self, options: Options) -> Options:
         """Leaves the target, which two layers may give together: see `Settings.target`."""
         said = vars(replace(self, target=None, device=None))
         changes = {name: value for name, value in said.items() if value is not None}
         changes["include_dirs"] = tuple(dict.fromkeys(self.include_dirs + options.include_dirs))
+        changes["images"] = _by_parameter(options.images, self.images)
+        changes["specialize"] = _by_parameter(options.specialize, self.specialize)
         if self.defines is not None:
             merged = {**(options.defines or {}), **self.defines}
             changes["defines"] = {name: value for name, value in merged.items() if value is not None}
         return replace(options, **changes)
+
+
+def _by_parameter(under: Mapping[str, str], over: Mapping[str, str]) -> dict[str, str]:
+    """A later `NAME` also sets aside an earlier `KERNEL.NAME`."""
+    return {**{name: each for name, each in under.items() if name.rpartition(".")[2] not in over}, **over}
 
 
 @dataclass(frozen=True)
@@ -202,10 +214,15 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "sub-group-size": ("a number", _is_number),
     "local-size": ("one to three numbers", lambda value: _list_of(_is_number)(value) and 0 < len(value) < 4),
     "local-memory": ("a number", _is_number),
+    "strict": ("true or false", lambda value: isinstance(value, bool)),
+    "images": ("a table of strings", lambda value: isinstance(value, dict)),
+    "specialize": ("a table of numbers", lambda value: isinstance(value, dict)),
+    "from": ("a string", _is_text),
     "non-uniform": ("true or false", lambda value: isinstance(value, bool)),
 }
 _KERNEL_KEYS = ("files", "kernels", "defines", "sub-group-size")
-_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory", "non-uniform")
+_HOST_KEYS = ("non-uniform", "images", "specialize")
+_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory", "strict", "from", *_HOST_KEYS)
 
 
 def _check(table: object, allowed: Iterable[str], where: str) -> None:
@@ -252,6 +269,14 @@ def _target(given: str, folder: Path) -> str:
     return target
 
 
+def _dotted(table: dict[str, Any]) -> dict[str, str]:
+    """TOML reads `KERNEL.NAME` as a table in a table."""
+    found = {name: str(each) for name, each in table.items() if not isinstance(each, dict)}
+    for kernel in table.keys() - found.keys():
+        found.update((f"{kernel}.{name}", str(each)) for name, each in table[kernel].items())
+    return found
+
+
 def _layer(table: dict[str, Any], folder: Path) -> Layer:
     defines = {
         name: None if value is False else "1" if value is True else str(value)
@@ -266,7 +291,11 @@ def _layer(table: dict[str, Any], folder: Path) -> Layer:
         (x, y, z) if "local-size" in table else None,
         table.get("local-memory"),
         str(table["device"]) if "device" in table else None,
+        strict=table.get("strict"),
         non_uniform=table.get("non-uniform"),
+        source_vendor=table.get("from"),
+        images=_dotted(table.get("images", {})),
+        specialize=_dotted(table.get("specialize", {})),
     )
     layer.over(Options())  # checks the values
     return layer

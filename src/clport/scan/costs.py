@@ -73,7 +73,7 @@ def _lowerings(job: Job, kernel: Routine) -> tuple[str, ...]:
 
 def _exchanges(unit: Unit, item: Item) -> Iterator[Builtin]:
     for index in range(item.body, len(item.tokens) - 1):
-        if "sub_group" in item.texts[index] and item.texts[index + 1] == "(":
+        if "_group_" in item.texts[index] and item.texts[index + 1] == "(":
             yield from [row for row in unit.builtins_named(item.tokens[index]) if row.kind.is_exchange][:1]
 
 

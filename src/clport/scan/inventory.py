@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from clport.analysis.geometry import attributes, integer
+from clport.analysis.geometry import attributes
 from clport.analysis.unit import Routine, Unit
 from clport.catalog.builtins import BUILTINS
-from clport.options import ASSUMED_SIZE, Options
+from clport.options import Options
 from clport.scan import names, places, views
 from clport.scan.model import Kernel, Requirement, Size, Use
 from clport.scan.usage import Usage, written_uses
@@ -140,11 +140,11 @@ class Inventory:
             given = self._options.size_for(routine.name)
             for each in attributes(self.ported.unit, routine):
                 if each.size:
-                    value = integer(each.size)
+                    value = each.number
                     text = "".join(" " * token.spaced + token.text for token in each.size).strip()
                     found[Size("symbolic", text) if value is None else Size("stated", value)] = None
-                elif is_used and any(callee.builtins for callee in routine.reach):
-                    found[Size("given", given) if given else Size("assumed", ASSUMED_SIZE)] = None
+                elif is_used and routine.uses_sub_groups:
+                    found[Size("given" if given else "assumed", given or self._options.assumed_size)] = None
         return tuple(found)
 
 

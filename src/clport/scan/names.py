@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 
 from clport.catalog import extensions
+from clport.catalog.arithmetic import VENDOR_FUNCTIONS
 from clport.catalog.builtins import BUILTINS, Builtin
 from clport.scan.model import Requirement
 
 SIZE_ATTRIBUTES = {
     extensions.SIZE_ATTRIBUTE: "cl_intel_required_subgroup_size",
-    "qcom_reqd_sub_group_size": "cl_qcom_reqd_sub_group_size",
+    extensions.QCOM_SIZE_ATTRIBUTE: "cl_qcom_reqd_sub_group_size",
 }
 TYPES = {
     f"{scalar}{width}": extension
@@ -19,13 +20,8 @@ TYPES = {
 _SUB_GROUPS = ("cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups")
 # The catalog names only the vendor of these, and a host needs what a device lists.
 _EXACT = {
-    r"arm_dot": "cl_arm_integer_dot_product_int8",
-    r"arm_dot_acc": "cl_arm_integer_dot_product_accumulate_int8",
-    r"arm_dot_acc_sat": "cl_arm_integer_dot_product_accumulate_saturate_int8",
     r"arm_matrix_multiply\w*": "cl_arm_matrix_multiply",
     r"arm_get_core_id": "cl_arm_core_id",
-    r"qcom_sub_group_shuffle\w*": "cl_qcom_subgroup_shuffle",
-    r"amd_(m?q?sad[dw]?(?<!_sad)|bf[em]|(median|min|max)3)": "cl_amd_media_ops2",
 }
 
 
@@ -38,6 +34,8 @@ def provider(name: str) -> Requirement:
     """Empty for a name that no vendor's or sub-group extension has."""
     if name in BUILTINS:
         return of_builtin(BUILTINS[name])
+    if name in VENDOR_FUNCTIONS:
+        return (VENDOR_FUNCTIONS[name].extension,)
     if attribute := SIZE_ATTRIBUTES.get(name.strip("_")):
         return (attribute,)
     family = extensions.unported_extension(name)

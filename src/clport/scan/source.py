@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from clport import pipeline, stamp
+from clport import duties, pipeline, stamp
 from clport.attempt import Attempt, about_port, other_target
 from clport.diagnostics import Diagnostic, Report
 from clport.options import Options
@@ -21,9 +21,10 @@ def scan_source(name: str, text: str, options: Options, targets: Mapping[str, st
         verdicts = {label: _of_port(name, text, found, each) for label, each in aims.items()}
         return Source(name, verdicts, ported_for=found.target_name)
     attempt, analyses = Attempt(name, text, options), KeptAnalyses()
+    aims = {label: replace(each, source_vendor=attempt.options.vendor) for label, each in aims.items()}
     report = Report(attempt.program.sources)
     with pipeline.reporting(report):
-        inventory = Inventory(analyses.unit(attempt.program, (), attempt.options), options)
+        inventory = Inventory(analyses.unit(attempt.program, (), attempt.options), attempt.options)
         trials = {label: Trial(inventory, attempt, each, analyses) for label, each in aims.items()}
         kernels = tuple(
             replace(kernel, verdicts={target: trial.kernel(key) for target, trial in trials.items()})
@@ -56,6 +57,7 @@ def _of_port(name: str, text: str, found: stamp.Stamp, options: Options) -> Verd
     if found.target != "local" and (reasons := other_target(name, text, found, options)):
         return Verdict("blocked", reasons=tuple(replace(each, severity="error") for each in reasons))
     if found.is_intact:
-        return Verdict("as-is")
+        return Verdict("as-is", duties=duties.read(text))
     message = "this port was edited after it was made, and a scan does not check the edits"
-    return Verdict("as-is", remarks=about_port(name, text, "warning", message, "run `clport rewrite` on it"))
+    remarks = about_port(name, text, "warning", message, "run `clport rewrite` on it")
+    return Verdict("as-is", remarks=remarks, duties=duties.read(text))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from clport.analysis import arithmetic
 from clport.analysis.geometry import attributes
 from clport.analysis.unit import Routine, Unit, call_openings
 from clport.catalog import extensions
@@ -43,7 +44,7 @@ class Usage:
         for kernel in self.kernels.get(key, ()):
             for each in attributes(self.unit, kernel):  # a prototype may hold it
                 if each.size_attribute:
-                    yield self._use(each.size_attribute, names.provider(extensions.SIZE_ATTRIBUTE))
+                    yield self._use(each.size_attribute, names.provider(each.size_attribute.text))
             for routine, (chain, conditions) in self._routes(kernel).items():
                 for use in self.of_function(routine):
                     merged = tuple(dict.fromkeys(conditions + use.conditions))
@@ -73,6 +74,9 @@ class Usage:
         for index, token in enumerate(item.tokens[:-1]) if words else ():
             if token.text in words and token.kind == NAME and (provider := self._provider(item, index)):
                 yield self._use(token, provider)
+        for row, token in arithmetic.calls_in(item):
+            if row.name == "dot" and row.name not in self.unit.named:  # only its operands tell
+                yield self._use(token, (row.extension,))
 
     def _provider(self, item: Item, index: int) -> Requirement:
         token, before, after = item.tokens[index], item.texts[index - 1], item.texts[index + 1]

@@ -44,7 +44,7 @@ class Item:
     @cached_property
     def sub_group_positions(self) -> list[int]:
         """Where a name may be a built-in's."""
-        found = self.positions(word for word in self.words if "sub_group" in word)
+        found = self.positions(word for word in self.words if "sub_group" in word or "work_group_" in word)
         return [index for index in found if self.body <= index < len(self.tokens) - 1]
 
     @property

@@ -2,8 +2,9 @@
 
 import re
 
+from clport.catalog import arithmetic
 from clport.catalog.builtins import BUILTINS
-from clport.targets import TARGETS, fit
+from clport.targets import TARGETS, faults, fit, fixes
 from clport.targets.profile import Profile
 
 _BEDROCK = (
@@ -11,7 +12,9 @@ _BEDROCK = (
     *(f"sub_group_{name}" for name in ("broadcast", "any", "all", "barrier")),
 )
 """`khr` can build every other exchange from these."""
-_FOLDS = [name for name, row in BUILTINS.items() if row.family == "folds" and name.startswith("sub_group")]
+_FOLDS = [
+    name for name, row in BUILTINS.items() if (row.family, row.extension) == ("folds", "cl_khr_subgroups")
+]
 
 
 def lowering(profile: Profile) -> str:
@@ -41,12 +44,18 @@ def fit_of(profile: Profile) -> fit.Fit:
     return fit.Fit(
         label(profile),
         standard=language[0] if is_khr and language else None,
-        switches=switches,
+        switches=(*switches, *_distrusted_arithmetic(profile)),
         max_items=items,
         max_extents=() if items and min(extents, default=items) >= items else extents,
         local_memory=profile.local_memory or None,
         has_half=bool(profile.has("cl_khr_fp16")),
     )
+
+
+def fixes_of(profile: Profile) -> frozenset[str]:
+    """Under `auto` the device's compiler gets the original, which no fix can change."""
+    needed = faults.needed_fixes(profile)
+    return needed - fixes.ALL if lowering(profile) == "auto" else needed
 
 
 def label(profile: Profile) -> str:
@@ -56,12 +65,19 @@ def label(profile: Profile) -> str:
     return name if name and name not in TARGETS else "-".join(["device", *words])
 
 
+def _distrusted_arithmetic(profile: Profile) -> list[str]:
+    """A probe names an overload with its type, as in `dot(char4)`."""
+    faulty = (name.removesuffix("(char4)") for name in profile.missing | profile.wrong)
+    return sorted({arithmetic.FUNCTIONS[name].switch for name in faulty if name in arithmetic.FUNCTIONS})
+
+
 def _khr_switches(profile: Profile) -> tuple[str, ...]:
     widest = max(profile.sub_group_widths or (), default=0)
     wanted = {
         fit.NO_SHUFFLE: not (profile.has("cl_khr_subgroup_shuffle") and profile.trusts("sub_group_shuffle")),
         fit.NO_FOLDS: not all(map(profile.trusts, _FOLDS)),
         fit.SLOW_LOCAL: profile.has_dedicated_local_memory is False,
+        fit.ADRENO: bool(profile.has("cl_qcom_subgroup_shuffle")),
         f"{fit.WIDEST} {widest}": widest > 0,
     }
     return tuple(switch for switch, is_wanted in wanted.items() if is_wanted)

@@ -6,9 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from clport.catalog import arithmetic
+
 NO_SHUFFLE, NO_FOLDS, SLOW_LOCAL, NO_STATIC = "NO_SHUFFLE", "NO_FOLDS", "SLOW_LOCAL", "NO_STATIC"
-WIDEST = "WIDEST"
-_SWITCH = re.compile(rf"{NO_SHUFFLE}|{NO_FOLDS}|{SLOW_LOCAL}|{NO_STATIC}|{WIDEST} [1-9]\d{{0,9}}")
+WIDEST, ADRENO = "WIDEST", "ADRENO"
+_DISTRUSTS = "|".join(sorted(set(arithmetic.SWITCHES.values())))
+_SWITCH = re.compile(
+    rf"{_DISTRUSTS}|{NO_SHUFFLE}|{NO_FOLDS}|{SLOW_LOCAL}|{NO_STATIC}|{ADRENO}|{WIDEST} [1-9]\d{{0,9}}"
+)
 
 
 class Fit(NamedTuple):

@@ -5,15 +5,16 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 
-from clport import pipeline, stamp
+from clport import duties, pipeline, stamp
 from clport.attempt import Attempt
 from clport.catalog.extensions import DEVICE_DEFAULTS
 from clport.diagnostics import Diagnostic, Report
-from clport.options import ASSUMED_SIZE, Options
+from clport.options import Options
 from clport.project.sources import Source
 from clport.syntax.source import NEWLINE
 from clport.unport import OneWayError
 from clport.verify.builds import Build
+from clport.verify.hosting import as_original
 from clport.verify.signatures import Signature, signatures
 from clport.wrapper import unwrap
 
@@ -38,8 +39,11 @@ class Original:
     options: Options
 
     def assumed_size(self, kernel: str) -> int | None:
-        """The sub-group size that the port gave a kernel that states none."""
-        return None if self.kernels[kernel].states_size else self.options.size_for(kernel) or ASSUMED_SIZE
+        """The sub-group size that the port gave a kernel with no attribute of Intel's."""
+        signature = self.kernels[kernel]
+        if signature.states_size:
+            return None
+        return signature.named_size or self.options.size_for(kernel) or self.options.assumed_size
 
 
 def read(source: Source, build: Build) -> Original:
@@ -47,11 +51,13 @@ def read(source: Source, build: Build) -> Original:
     name, options = str(source.path), replace(build.options, defines=build.options.defines or {})
     driver_options = build.driver_options(source.path)
     code: str | None
+    changed: tuple[duties.Duty, ...] = ()
     try:
         attempt = Attempt(name, source.text, options)
         program, options, code = attempt.program, attempt.options, unwrap(attempt.original)[0]
     except OneWayError:
         program, code = pipeline.open_program(name, unwrap(source.text)[0], options), None
+        changed = duties.read(source.text)
     if code is not None and source.stamp and stamp.INCLUDES in source.stamp.facts:
         # Its headers are ports too, which a driver can read as originals only through the shims.
         code = unwrap(source.text)[0] if source.stamp.target == "auto" else None
@@ -68,5 +74,6 @@ def read(source: Source, build: Build) -> Original:
         inputs = ascii((texts, sorted((options.defines or {}).items()), build.flags))
         uses_half = any("half" in word for item in items for word in item.words)
         digest = hashlib.sha256(inputs.encode()).hexdigest()
-        return Original(code, driver_options, signatures(items), uses_half, digest, options)
+        kernels = {name: as_original(each, changed) for name, each in signatures(items).items()}
+        return Original(code, driver_options, kernels, uses_half, digest, options)
     raise RefusedError(report.diagnostics)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from clport.catalog.extensions import SIZE_ATTRIBUTE
-from clport.device import BuildError, BuildResult, DeviceError, runtimes
+from math import prod
+
+from clport.catalog.extensions import DEFAULT_VENDOR, QCOM_ATTRIBUTES, SIZE_ATTRIBUTE, VENDOR_MACROS
+from clport.device import BuildError, BuildResult, DeviceError, Launch, runtimes
 from clport.device.worker import Program
 from clport.verify.benches import Benches
 from clport.verify.binding import Call
@@ -20,20 +22,31 @@ class NoReferenceError(Exception):
 class Reference:
     def __init__(self, original: Original, build: Build, benches: Benches) -> None:
         self._original, self._build, self._benches = original, build, benches
-        self._programs: dict[int | None, Program] = {}
+        self._programs: dict[tuple[int | None, bool], Program] = {}
 
     def run(self, call: Call, timeout: float) -> Expected:
         """Raises `NoReferenceError`, or `DeviceError` if the original does not run there."""
         size = self._original.assumed_size(call.launch.kernel)
-        if size not in self._programs:
-            self._programs[size] = self._program(size)
+        if is_non_uniform := _has_short_groups(call.launch):
+            self._check_rows(call.launch, size)
+        if (size, is_non_uniform) not in self._programs:
+            self._programs[size, is_non_uniform] = self._program(size, is_non_uniform)
+        program = self._programs[size, is_non_uniform]
         try:
-            result = self._programs[size].run(call.launch, timeout=timeout)
+            result = program.run(call.launch, timeout=timeout)
         except BuildError as error:
             raise DeviceError(f"it does not build: {first_error(error.result)}") from error
-        return Expected.of(call, result.buffers[0], self._programs[size].runtime.name)
+        return Expected.of(call, result.buffers[0], program.runtime.name)
 
-    def _program(self, size: int | None) -> Program:
+    def _check_rows(self, launch: Launch, size: int | None) -> None:
+        """For short work-groups, the runtime must be left to start a sub-group with each row."""
+        width, *others = launch.local_size or (1,)
+        step = size or max(runtimes.INTEL_WIDTHS)
+        spans_rows = prod(others) > 1 and (width % step or launch.global_size[0] % step)
+        if spans_rows and "sub_group" in (self._original.code or ""):
+            raise NoReferenceError("the reference has no sub-groups that span the rows of a short work-group")
+
+    def _program(self, size: int | None, is_non_uniform: bool) -> Program:
         code = self._original.code
         if code is None:
             raise NoReferenceError(
@@ -49,8 +62,28 @@ class Reference:
             ) from error
         if size:  # with its width set, the runtime refuses the file's other kernels if they state one
             code = f"#define {SIZE_ATTRIBUTE}(size)\n#define __{SIZE_ATTRIBUTE}__(size)\n#line 1\n{code}"
-        code = with_offsets(code, runtime, self._build)
-        return Program(self._benches.worker("reference", runtime), code, self._original.driver_options)
+        code = with_offsets(_as_vendor_sees(code, self._original.options.vendor), runtime, self._build)
+        options = self._original.driver_options
+        if is_non_uniform:  # with that setting, the work-items of a short work-group get wrong ids
+            runtime = runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION=None)
+        if (is_non_uniform or self._original.options.non_uniform) and (self._build.standard or ()) < (2, 0):
+            options = ("-cl-std=CL2.0", *(each for each in options if not each.startswith("-cl-std")))
+        return Program(self._benches.worker("reference", runtime), code, options)
+
+
+def _has_short_groups(launch: Launch) -> bool:
+    pairs = zip(launch.global_size, launch.local_size or (), strict=False)
+    return any(extent % step for extent, step in pairs)
+
+
+def _as_vendor_sees(code: str, vendor: str) -> str:
+    """Takes the branches that decide a port's sub-group size. Other vendors' built-ins stay missing."""
+    if vendor == DEFAULT_VENDOR:
+        return code
+    lines = [f"#undef {name}" for name in VENDOR_MACROS[DEFAULT_VENDOR]]
+    if vendor == "qcom":
+        lines += "#define cl_qcom_reqd_sub_group_size 1", *(f"#define {name}(x)" for name in QCOM_ATTRIBUTES)
+    return "\n".join([*lines, "#line 1", code])
 
 
 def first_error(result: BuildResult) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from clport.analysis.geometry import integer
-from clport.catalog.extensions import SIZE_ATTRIBUTE
+from clport.catalog.extensions import QCOM_SIZE_ATTRIBUTE, QCOM_SIZES, SIZE_ATTRIBUTE
 from clport.syntax.language import QUALIFIERS
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
@@ -34,6 +34,8 @@ class Signature:
     states_size: bool
     """Whether it has an attribute for its sub-group size."""
     required_size: tuple[int, ...] | None
+    named_size: int | None = None
+    """The sub-group size by Qualcomm's attribute, which the reference does not know."""
 
 
 def signatures(items: list[Item]) -> dict[str, Signature]:
@@ -54,11 +56,13 @@ def _signature(item: Item, heads: list[Item], typedefs: Mapping[str, Parameter])
     declarations = [each for each in split_arguments(inside) if [t.text for t in each] not in ([], ["void"])]
     shape = next(filter(None, (head.attribute("reqd_work_group_size") for head in heads)), None)
     extents = tuple(filter(None, map(integer, shape[1]))) if shape else ()
+    named = next(filter(None, (head.attribute(QCOM_SIZE_ATTRIBUTE) for head in heads)), None)
     return Signature(
         item.name,
         tuple(_declared(each, typedefs) for each in declarations),
         any(head.attribute(SIZE_ATTRIBUTE) for head in heads),
         extents if len(extents) == 3 else None,
+        QCOM_SIZES.get("".join(token.text for token in named[1][0])) if named else None,
     )
 
 

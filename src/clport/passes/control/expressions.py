@@ -217,7 +217,8 @@ class Lowering:
         for operand in self._idle.operands(call) if mask is Level.LANE else ():
             self._idle.note(call, operand)
             supplied[operand] = self._idle.supplied(operand)
-        return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in call.arguments})
+        operands = self._meetings.operands(call)
+        return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in operands})
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
         if not isinstance(node, tree.StatementExpression):

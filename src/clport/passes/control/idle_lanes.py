@@ -27,7 +27,8 @@ class IdleLanes:
             builtin for routine in callee.routines for each in routine.reach for builtin in each.builtins
         )
         if callee.builtin:
-            return call.children()[1:-1] if _reads_one_lane(callee.builtin) else []
+            end = 2 if callee.builtin.family == "segments" else -1
+            return call.children()[1:end] if _reads_one_lane(callee.builtin) else []
         return call.children()[1:] if any(map(_reads_one_lane, reached)) else []
 
     @cached_property

@@ -99,6 +99,11 @@ class Meetings:
             else not self.setting.meeting.isdisjoint(callee.routines)
         )
 
+    def operands(self, call: tree.Call) -> list[Node]:
+        """An exchange's arguments, less a cluster's size: idle lanes relay values, and need that as it is."""
+        builtin = self.body.builtin(call)
+        return list(call.arguments[:-1] if builtin and builtin.is_clustered else call.arguments)
+
     def is_barrier(self, node: Node) -> bool:
         """The kernel's own, which idle work-items must reach too."""
         is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated < Level.LANE

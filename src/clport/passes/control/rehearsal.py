@@ -169,7 +169,7 @@ class EffectReader:
             if not self._speculation.allows(operand) and self._idle.supplied(operand):
                 return False  # its index has to be kept in bounds
         self.effects.exchanges.append(call)
-        return all(map(self.value, call.arguments))
+        return all(map(self.value, self._meetings.operands(call)))
 
     def _load(self, node: Node) -> bool:
         use, user = node.first.invocation, self._meetings.body.user(node)

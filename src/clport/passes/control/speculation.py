@@ -1,10 +1,11 @@
 """What an idle work-item may evaluate, and when it gets the same answer as the live ones."""
 
 from clport.analysis.symbols import Variable
+from clport.catalog.arithmetic import is_pure
 from clport.catalog.builtins import Kind
 from clport.passes.control.meetings import Meetings
 from clport.syntax import tree
-from clport.syntax.language import PURE_FUNCTION, VECTOR_BYTES
+from clport.syntax.language import VECTOR_BYTES
 from clport.syntax.tokens import NUMBER
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -64,11 +65,7 @@ class Speculation:
                 return not node.through_pointer
             case tree.Call():
                 builtin = self._body.builtin(node)
-                return (
-                    builtin.kind is Kind.QUERY
-                    if builtin
-                    else bool(PURE_FUNCTION.fullmatch(self._body.name_called(node)))
-                )
+                return builtin.kind is Kind.QUERY if builtin else is_pure(self._body.name_called(node))
         simple = (
             tree.Literal,
             tree.SizeOf,
