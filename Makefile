@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest
 ARGS ?=
 JOBS ?= auto
 
-.PHONY: help setup demo test real conformance test-install test-trees test-probe verify-cases bench-verify bench-trees bench-rivals campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe verify-cases bench-verify bench-trees bench-rivals campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,6 +25,9 @@ test: setup ## Run all but the slow tests
 
 real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
 	$(PYTEST) -n $(JOBS) -m "" tests/real $(ARGS)
+
+real-acl: setup ## Port Arm Compute Library's dot-product kernels, and build and run them on PoCL
+	$(PYTEST) -m slow tests/real/test_acl.py $(ARGS)
 
 conformance: setup ## Compare the preprocessor and the grammar with clang on the outside trees
 	$(PYTEST) -m "" tests/syntax/test_conformance.py $(ARGS)

@@ -35,7 +35,10 @@ def under(test, line):
         (under("defined(cl_khr_subgroups)", SHUFFLE), ["CP107"]),
         (under("!defined(cl_intel_subgroups)", SHUFFLE), ["CP107"]),
         (under("USE_SHUFFLE", SHUFFLE), ["CP107"]),
-        (kernel("p[g] = amd_bfe(1, 2, 3);", size=None), ["CP101"]),
+        (kernel("p[g] = arm_get_core_id();", size=None), ["CP101"]),
+        (kernel("p[g] = amd_bfe(1, 2, 3);", size=None), ["CP107"]),
+        (kernel("p[g] = dot((char4)1, (char4)2);", size=None), ["CP107"]),
+        (under("defined(cl_amd_media_ops2)", "p[g] = amd_bfe(1, 2, 3);"), []),
     ],
     ids=lambda value: "+".join(value) or "passes" if isinstance(value, list) else "",
 )

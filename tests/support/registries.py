@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from pathlib import Path
 
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple
 
@@ -39,7 +40,30 @@ def _pip_index():
 
 
 def _download_deb(pin, folder):
-    command = ["apt-get", "download", f"{pin.package}={pin.version}"]
+    _apt(
+        ["download", f"{pin.package}={pin.version}"],
+        folder,
+        _lists_for(pin.package.partition(":")[2], folder),
+    )
+
+
+def _lists_for(architecture, folder):
+    """The options that find another architecture's packages, with no change to the machine's own lists."""
+    if architecture == subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip():
+        return []
+    Path(folder, "lists", "partial").mkdir(parents=True)
+    settings = (
+        f"Dir::State::Lists={folder}/lists",
+        f"Dir::Cache={folder}",
+        f"APT::Architectures={architecture}",
+    )
+    options = [word for each in (*settings, f"APT::Architecture={architecture}") for word in ("-o", each)]
+    _apt(["update"], folder, options)
+    return options
+
+
+def _apt(arguments, folder, options):
+    command = ["apt-get", *options, *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         raise DownloadError(f"`{' '.join(command)}` failed; try `apt-get update`:\n{done.stderr}")

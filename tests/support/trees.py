@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import hashlib
+import re
 import shutil
 import subprocess
 import sys
@@ -80,9 +81,20 @@ def _extract(pin, archive, folder):
             if inside and member.isfile() and any(map(path.match, pin.keep)):
                 target = folder / path.relative_to(pin.root)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(tar.extractfile(member).read())
+                content = tar.extractfile(member).read()
+                for file, text in (
+                    _embedded(target, content) if ".so" in target.suffixes else [(target, content)]
+                ):
+                    file.write_bytes(text)
     if not folder.is_dir():
         raise ValueError(f"{pin.archive} has no {pin.keep} below {pin.root}")
+
+
+def _embedded(library, content):
+    """The programs among a library's strings, each named for its last kernel."""
+    for text in content.split(b"\0"):
+        if b"__kernel" in text and (kernels := re.findall(rb"__kernel void (\w+)\(", text)):
+            yield library.with_name(f"{kernels[-1].decode()}.cl"), text
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from clport.analysis.geometry import Geometry
 from clport.analysis.symbols import Symbols, Types
 from clport.analysis.unit import Routine, Unit
+from clport.catalog import arithmetic
 from clport.catalog.builtins import Builtin
 from clport.syntax import tree
 from clport.syntax.language import is_standard_function
@@ -99,4 +100,4 @@ def _callee(unit: Unit, name: tree.Name) -> Callee:
     builtins, routines = unit.builtins_named(name.first), unit.callees_named(name.first)
     builtin = max(builtins, key=lambda row: (row.kind.is_exchange, row.result == "lane"), default=None)
     is_known = bool(builtin or routines) or name.text in unit.global_names or is_standard_function(name.text)
-    return Callee(name.text, builtin, routines, not is_known)
+    return Callee(name.text, builtin, routines, not (is_known or name.text in arithmetic.FUNCTIONS))

@@ -14,8 +14,8 @@ from clport.analysis.addresses import LANE, ONE, Addresses, Sum, Term, added
 from clport.analysis.model import Body
 from clport.analysis.symbols import Type, Variable
 from clport.analysis.uniformity import Level, Uniformity
+from clport.catalog import arithmetic
 from clport.syntax import tree
-from clport.syntax.language import PURE_FUNCTION
 from clport.syntax.tree import Node, unwrapped
 
 Frozen = frozenset[tuple[Term, int]]
@@ -199,7 +199,7 @@ class Offsets:
         operator = getattr(node, "operator", type(node).__name__)
         spelling = getattr(node, "name", "") if parts else (node.first.text, node.last.text)
         is_pure = not isinstance(node, tree.Call | tree.Name) or (
-            "_id" not in (name := self._body.name_called(node)) and PURE_FUNCTION.fullmatch(name)
+            "_id" not in (name := self._body.name_called(node)) and arithmetic.is_pure(name)
         )
         differs = self._differs(node) and (not is_pure or any(term.by_lane for term in terms))
         key = (spelling, *map(frozen, parts))

@@ -18,6 +18,7 @@ def lane_dependent_blocks(bodies: Iterable[Body], uniformity: Uniformity) -> lis
         for body in bodies
         for call, callee in body.calls.items()
         if isinstance(call, tree.Call) and callee.builtin and callee.builtin.kind.is_block and call.arguments
+        if not callee.builtin.is_on_image(len(call.arguments))
     ]
     spelled = {
         call.delimiters[0].start

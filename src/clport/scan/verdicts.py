@@ -13,14 +13,17 @@ from clport.analysis.study import Study
 from clport.analysis.unit import Routine, Unit
 from clport.attempt import Attempt
 from clport.diagnostics import Code, Diagnostic, Report
+from clport.duties import Duty
 from clport.options import Options
 from clport.scan import costs, places
 from clport.scan.inventory import Inventory
 from clport.scan.model import Cost, Status, Verdict
 from clport.syntax.preprocessor import Constraints, Program
+from clport.syntax.terminals import ASM
 
 _STOPS_ANY_BUILD = {Code.PREPROCESSING.value, Code.INCLUDE.value, Code.ERROR_DIRECTIVE.value}
 _OVER_A_LIMIT = {Code.LOCAL_MEMORY.value, Code.WORK_GROUP.value}
+_OPTED_IN = {Code.IMAGE_USE.value, Code.BAD_VALUE.value}
 
 
 class KeptAnalyses(pipeline.Analyses):
@@ -62,6 +65,10 @@ def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
     return rest
 
 
+def _duties(ported: pipeline.Ported | None) -> tuple[Duty, ...]:
+    return tuple(dict.fromkeys(each for job in (ported.jobs if ported else ()) for each in job.duties))
+
+
 class Trial:
     """One source on one target."""
 
@@ -81,13 +88,14 @@ class Trial:
         analyses.omitted = frozenset()
         ported, errors = self._port(analyses)
         status: Status = "blocked" if self._attempt.report.failed else "portable" if ported else "as-is"
-        self.file = Verdict(status, None, errors, tuple(self._remarks))
+        self.file = Verdict(status, None, errors, tuple(self._remarks), duties=_duties(ported))
         while errors and self._blame(errors):
             analyses.omitted = frozenset(key for each in self._faults for key in _keys(self._unit, each))
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
                 break
             ported, errors = self._port(analyses)
         self._supplies_half = any("half" in job.supplements for job in (ported.jobs if ported else ()))
+        self._duties = _duties(ported)
         for job in ported.jobs if ported else ():
             for routine in job.study.kernels:
                 for key in _keys(job.unit, routine):
@@ -123,7 +131,12 @@ class Trial:
         cost = costs.worst(self._costs[key]) if key in self._costs else None
         if fatal := tuple(each for each in self._general if each.code in _STOPS_ANY_BUILD):
             return Verdict("blocked", reasons=fatal)
+        names = {each.name for each in self._inventory.ported.kernels[key]}
+        duties = tuple(each for each in self._duties if each.kernel in names)
+        if duties or any(e.code in _OPTED_IN for each in reach for e in self._faults.get(each, ())):
+            is_plain = False
         is_too_large = any(e.code in _OVER_A_LIMIT for each in reach for e in self._faults.get(each, ()))
+        is_plain &= not any(each in self._faults and each.words & ASM for each in reach)
         # Lanes that rely on lockstep need the port, though no built-in shows it.
         if is_plain and not (cost and cost.implied_exchanges) and not is_too_large:
             return Verdict("as-is", blocked_elsewhere=is_refused)
@@ -135,4 +148,4 @@ class Trial:
             return Verdict("blocked", None, tuple(dict.fromkeys(reasons)), remarks)
         if cost is None and self.file.status == "as-is":
             return Verdict("other-vendor")  # behind an extension's macro that no port supplies
-        return Verdict("portable", cost or Cost(), (), remarks, is_refused)
+        return Verdict("portable", cost or Cost(), (), remarks, is_refused, duties)

@@ -6,6 +6,7 @@ import contextlib
 import re
 from dataclasses import dataclass
 
+from clport.catalog.arithmetic import VENDOR_FUNCTIONS
 from clport.catalog.builtins import BUILTINS
 from clport.catalog.extensions import SUPPLIED_MACROS, is_hidden_macro, unported_extension
 from clport.device import DeviceError, Runtime, runtimes
@@ -94,6 +95,7 @@ def _lacks(profile: Profile, name: str) -> bool:
 def _lacking_names(profile: Profile, words: set[str]) -> set[str]:
     origins = {name: row.extension for name, row in BUILTINS.items()}
     origins |= {word: extension for word in words if (extension := unported_extension(word))}
+    origins |= {name: row.extension for name, row in VENDOR_FUNCTIONS.items() if name in words}
     if any(map(profile.has, _SUB_GROUPS)):
         origins = {name: extension for name, extension in origins.items() if extension != "cl_khr_subgroups"}
     names = {name for name, extension in origins.items() if _lacks(profile, extension)}

@@ -1,0 +1,25 @@
+"""What clport recognises and cannot port, and why."""
+
+import re
+
+_REASONS = {
+    r"intel_sub_group_\w+_matrix_mad_k\d+\w*": (
+        "runs on Intel's matrix engine, whose rounding is its own and which a port could not match for speed"
+    ),
+    r"intel_sub_?group_(2d_block|block_(read|write|prefetch)_\w*u\d+_[mk]\d)\w*": (
+        "moves tiles in the register layout of Intel's matrix engine, which other devices lack"
+    ),
+    r"__builtin_IB_\w+": "is internal to Intel's compiler, and has no specification to port it from",
+}
+_PTX = re.compile(
+    r"\.[bsuf](8|16|32|64)\b|\b(bar|barrier|membar|fence|prefetch)\.|\.(pred|pragma)\b|\b(trap|exit);"
+)
+
+
+def reason(name: str) -> str | None:
+    return next((text for pattern, text in _REASONS.items() if re.fullmatch(pattern, name)), None)
+
+
+def is_ptx(assembly: str) -> bool:
+    """By the suffixes of its instructions, which AMD's and Intel's assembly languages write otherwise."""
+    return bool(_PTX.search(assembly))

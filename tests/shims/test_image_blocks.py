@@ -1,0 +1,170 @@
+"""Intel's block reads and writes on images, against the bytes of the image."""
+
+import numpy as np
+import pytest
+
+import clport
+from clport.catalog.builtins import IMAGE_BLOCKS, Kind
+from clport.device import Launch
+from clport.device.jobs import Image
+from support.porting import must_port
+
+from .routes import OCLGRIND, POCL, over
+
+LANES, ROW_BYTES, ROWS = 8, 96, 20
+ELEMENTS = {"uchar": np.uint8, "ushort": np.uint16, "uint": np.uint32, "ulong": np.uint64}
+CHANNELS = {"R": 1, "RG": 2, "RGBA": 4, "BGRA": 4}
+FORMATS = [
+    *(("RGBA", each) for each in ("unsigned_int8", "signed_int8", "unorm_int8")),
+    ("BGRA", "unorm_int8"),
+    *(("R", f"{kind}_int{bits}") for kind in ("unsigned", "signed") for bits in (8, 16, 32)),
+    *(("R", each) for each in ("unorm_int8", "unorm_int16", "float")),
+]
+BEYOND_POCL = [("R", "half_float"), ("RG", "unsigned_int16"), ("RG", "half_float"), ("RG", "unorm_int8")]
+HEAD = f"__attribute__((intel_reqd_sub_group_size({LANES}))) __kernel void"
+SAMPLE = [f"intel_sub_group_block_{{}}{suffix}" for suffix in ("2", "_us4", "_uc", "_ul2")]
+
+
+def pixel_bytes(order, channel):
+    bits = {"half_float": 16, "float": 32}.get(channel) or int(channel.rpartition("int")[2])
+    return CHANNELS[order] * bits // 8
+
+
+def image(order, channel, raw):
+    return Image("2d", (ROW_BYTES // pixel_bytes(order, channel), ROWS), order, channel, raw)
+
+
+def noise(shape, channel=""):
+    """For floats, neither NaNs nor subnormal numbers, which a device's images need not keep."""
+    raw = np.random.default_rng(6).integers(0, 256, shape, np.uint8)
+    return raw & 0xBF | 0x04 if "float" in channel else raw
+
+
+def type_of(row):
+    return row.element + str(row.width) * (row.width > 1)
+
+
+def kernels(rows):
+    """Each lane has 128 bytes of `data`. All reads share a kernel, since a kernel costs a compilation."""
+    reads = [row for row in rows if row.kind is Kind.BLOCK_READ]
+    writes = [row for row in rows if row.kind is Kind.BLOCK_WRITE]
+    own = "*(__global {} *)(data + 128 * ({} * {} + get_sub_group_local_id()))".format
+    lines = [f"{HEAD} get(__read_only image2d_t im, __global uchar *data, int x, int y) {{"]
+    lines += (f"{own(type_of(r), i, LANES)} = {r.name}(im, (int2)(x, y));" for i, r in enumerate(reads))
+    lines += "}", f"{HEAD} put(__write_only image2d_t im, __global uchar *data, int x, int y, int which) {{"
+    lines += (
+        f"if (which == {i}) {r.name}(im, (int2)(x, y), {own(type_of(r), 0, LANES)});"
+        for i, r in enumerate(writes)
+    )
+    return "\n".join([*lines, "}"]), reads, writes
+
+
+def places(row, x, y):
+    """The row and the column of each byte of each lane's value."""
+    size = np.dtype(ELEMENTS[row.element]).itemsize
+    lane, element, byte = np.indices((LANES, row.width, size)).reshape(3, LANES, -1)
+    return y + element, x + lane * size + byte
+
+
+def read(row, raw, x, y):
+    rows, columns = places(row, x, y)
+    return raw[rows.clip(0, ROWS - 1), (columns // 4).clip(0, ROW_BYTES // 4 - 1) * 4 + columns % 4]
+
+
+def written(row, raw, data, x, y):
+    rows, columns = places(row, x, y)
+    inside = (rows >= 0) & (rows < ROWS) & (columns >= 0) & (columns < ROW_BYTES)
+    after = raw.copy()
+    after[rows[inside], columns[inside]] = data[:, : rows.shape[1]][inside]
+    return after
+
+
+def wrong(worker, target, rows, formats, corners=((12, 2),), skews=(0, 1)):
+    source, reads, writes = kernels(rows)
+    launches, checks = [], []
+    for order, channel in formats:
+        raw, data = noise((ROWS, ROW_BYTES), channel), noise((LANES, 128), channel)[::-1].copy()
+        for x, y in corners:
+            for at in (x + skew for skew in skews):
+                out = np.zeros((len(reads), LANES, 128), np.uint8)
+                arguments = [image(order, channel, raw), out, *np.int32([at, y])]
+                launches.append(Launch("get", (LANES,), (LANES,), arguments))
+                checks.append([(r, channel, order, 1, i, read(r, raw, at, y)) for i, r in enumerate(reads)])
+            for which, row in enumerate(writes):
+                fits = pixel_bytes(order, channel) <= np.dtype(ELEMENTS[row.element]).itemsize
+                if fits or target:
+                    arguments = [image(order, channel, raw), data, *np.int32([x, y, which])]
+                    launches.append(Launch("put", (LANES,), (LANES,), arguments))
+                    checks.append(
+                        [(row, channel, order, 0, ..., written(row, raw, data, x, y) if fits else raw)]
+                    )
+    ran = worker.run(must_port(source, target=target).text if target else source, [], launches)
+    return [*ran.findings[:1]] + [
+        (row.name, order, channel)
+        for buffers, some in zip(ran.buffers, checks, strict=True)
+        for row, channel, order, argument, index, expected in some
+        if not np.array_equal(buffers[argument][index][:, : expected.shape[1]], expected)
+    ]
+
+
+def sample():
+    return [IMAGE_BLOCKS[name.format(verb)] for name in SAMPLE for verb in ("read", "write")]
+
+
+@pytest.fixture
+def worker(request, route):
+    return request.getfixturevalue(route.runtime)
+
+
+@over(OCLGRIND)
+def test_every_block(route, worker):
+    assert wrong(worker, route.target, IMAGE_BLOCKS.values(), [("R", "unsigned_int8")], skews=(1,)) == []
+
+
+@over(OCLGRIND, POCL)
+def test_every_format(route, worker):
+    formats = FORMATS + BEYOND_POCL * (route != POCL)
+    assert wrong(worker, route.target, sample(), formats) == []
+
+
+@over(OCLGRIND)
+def test_reads_clamp_to_the_edge_and_writes_stop_there(route, worker):
+    corners = [(-8, -1), (ROW_BYTES - 4, ROWS - 1)]
+    assert wrong(worker, route.target, sample(), FORMATS[:1], corners, skews=(0,)) == []
+
+
+def test_the_model_agrees_with_intels_own(intel):
+    rows = [row for name, row in IMAGE_BLOCKS.items() if row.extension == "cl_intel_subgroups"]
+    assert wrong(intel(), None, rows, FORMATS[:1], skews=(0,)) == []
+
+
+@over(OCLGRIND)
+@pytest.mark.parametrize(("order", "channel"), [("RGBA", "float"), ("RGBA", "snorm_int8")])
+def test_another_format_reads_all_ones_and_is_not_written(order, channel, route, worker):
+    source, raw = kernels(sample()[:2])[0], noise((ROWS, ROW_BYTES))
+    arguments = [image(order, channel, raw), np.zeros((LANES, 128), np.uint8), *np.int32([0, 0])]
+    launches = [Launch("get", (LANES,), (LANES,), arguments)]
+    launches.append(Launch("put", (LANES,), (LANES,), [*arguments, np.int32(0)]))
+    got, put = worker.run(must_port(source, target=route.target).text, [], launches).buffers
+    assert (got[1][:, :8] == 255).all()
+    assert np.array_equal(put[0], raw)
+
+
+@over(OCLGRIND)
+def test_one_name_takes_an_image_and_a_pointer(route, worker):
+    source = f"""{HEAD} k(__read_only image2d_t im, __global uint *p) {{
+        const uint sum = intel_sub_group_block_read(im, (int2)0) + intel_sub_group_block_read(p);
+        intel_sub_group_block_write(p, sum);
+    }}"""
+    raw, words = noise((ROWS, ROW_BYTES)), np.arange(LANES, dtype=np.uint32)
+    launch = Launch("k", (LANES,), (LANES,), [image(*FORMATS[0], raw), words])
+    ran = worker.run(must_port(source, target=route.target).text, [], [launch])
+    assert np.array_equal(ran.buffers[0][1], raw.view(np.uint32)[0, :LANES] + words)
+
+
+def test_a_write_says_how_large_a_pixel_may_be():
+    notes = clport.rewrite(kernels(sample()[2:4])[0]).diagnostics
+    assert [(each.code, each.message.split("at most ")[1]) for each in notes] == [
+        ("CP113", "32 bits a pixel"),
+        ("CP113", "16 bits a pixel"),
+    ]
