@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from clport import device, stamp
-from clport.api import Port, build_option
+from clport.api import Port
+from clport.build_options import build_option
 from clport.diagnostics import Code, Diagnostic, Report
 from clport.syntax.source import NEWLINE
 from clport.wrapper import unwrap

@@ -56,7 +56,8 @@ def test_a_kernel_gets_its_own_size():
     write({"clport.toml": SETTINGS, "a.cl": source})
     status, stdout, stderr = clport("rewrite", "a.cl")
     first, second = stdout.split(b"__kernel")[1:]
-    assert (status, stderr, b"EXCHANGES(4," in first, b"EXCHANGES(8," in second) == (0, "", True, True)
+    assert (status, stderr) == (0, "build with: -cl-std=CL2.0 -DTILE=2\n")
+    assert b"EXCHANGES(4," in first and b"EXCHANGES(8," in second
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -111,6 +112,13 @@ def test_a_port_for_another_profile_is_reported():
         assert found.code == "CP106" and "`wren-w8`" in found.message
 
 
+def test_a_stored_port_still_suits_its_profile():
+    """An earlier release's stamp says nothing of `half` or of fixes."""
+    text = must_port(kernel(), target="mali-g52").text
+    old = re.sub(r"(half|fixes) [\w -]+, ", "", re.sub(r"checksum \w+", "checksum --------", text))
+    assert findings(stamp.seal(old), target="mali-g52") == []
+
+
 def test_an_auto_port_is_reported_only_where_the_compiler_misleads_it():
     text = must_port(kernel()).text
     assert findings(text, target=WREN) == []
@@ -197,4 +205,4 @@ def test_a_profile_is_a_column_of_a_scan():
 def test_a_plain_port_loads_no_profile():
     script = "import sys, clport.cli; clport.cli.main(['rewrite', 'k.cl', '-o', 'o.cl']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert [each for each in loaded.split() if each.startswith("clport.targets.")] == ["clport.targets.fit"]
+    assert "clport.targets.fit" in loaded.split() and "clport.targets.profile" not in loaded.split()

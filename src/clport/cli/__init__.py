@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clport.cli import check, devices, doctor, explain, rewrite, scan, verify
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (rewrite, check, scan, verify, devices, doctor, explain):
         command.add_parser(commands)
-    parsed = parser.parse_args(arguments)
+    parsed = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
     gc.set_threshold(2_000_000, 50, 100)  # tokens and nodes are many, and live until the port is done
     try:
         status: int = parsed.run(parsed)
@@ -40,3 +40,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         show([internal("clport", error)])
         return USAGE
     return status
+
+
+def _joined(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value of `--build-options "-DN=4"` for a flag."""
+    words: Iterator[str] = iter(arguments)
+    return [
+        f"{word}={value}" if word == "--build-options" and (value := next(words, None)) is not None else word
+        for word in words
+    ]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import api
+from clport import api, build_options
 from clport.cli.common import (
     DONE,
     FAILED,
@@ -28,6 +28,7 @@ from clport.syntax import encoding
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
+    from clport.project.plan import Request
 
 
 def add_parser(commands: Commands) -> None:
@@ -42,6 +43,7 @@ def add_parser(commands: Commands) -> None:
     add("--follow-includes", action="store_true", help="also port named files' headers and includers")
     add_jobs(parser)
     add_port_options(parser)
+    add("--build-options", metavar="STRING", help="the host's build options, to port for and to translate")
     add("--stdin-filename", metavar="NAME", help="the name of standard input, for messages and includes")
     add("--verify", action="store_true", help="build the port of one source on a real device")
     parser.set_defaults(run=run)
@@ -90,6 +92,7 @@ def _tree(arguments: argparse.Namespace) -> int:
             write_together(made.changes, make_folders=True)
         except OSError as error:
             raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    _show_tree_options(request, made.ported > 0, arguments)
     written = (
         f"{len(made.changes)} file{'s' * (len(made.changes) != 1)} {'to write' if is_dry else 'written'}"
     )
@@ -97,6 +100,21 @@ def _tree(arguments: argparse.Namespace) -> int:
         f"{made.ported} ported, {made.unchanged} unchanged, {made.failed} failed; {written}", file=sys.stderr
     )
     return status_of(made.diagnostics) or (FAILED if is_dry and made.changes else DONE)
+
+
+def _show_options(options: tuple[str, ...], arguments: argparse.Namespace) -> None:
+    """If they hold anything but the macros and folders that the user gave."""
+    if arguments.build_options or any(not each.startswith(("-D", "-I")) for each in options):
+        print(visible(f"build with: {' '.join(options) or 'no options'}"), file=sys.stderr)
+
+
+def _show_tree_options(request: Request, has_ports: bool, arguments: argparse.Namespace) -> None:
+    """One line stands for all files, so it has what the settings give the first path."""
+    path = request.paths[0]
+    options = request.finder.options_for(path / "*" if path.is_dir() else path)
+    built = build_options.for_tree(options, has_ports, str(path))
+    show(built.warnings)
+    _show_options(built.options, arguments)
 
 
 def _show_changes(changes: list[Change], as_patch: bool, top: Path) -> None:
@@ -125,6 +143,7 @@ def _one(arguments: argparse.Namespace, given: str) -> int:
     show(port.diagnostics)
     if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
         return FAILED
+    _show_options(port.build_options, arguments)
     data, output = form.encode(port.text), None if arguments.output == "-" else arguments.output
     if not (arguments.check or arguments.diff):
         write(data, output)
