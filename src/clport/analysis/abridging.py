@@ -28,20 +28,21 @@ def abridged(tokens: list[Token]) -> tuple[list[Token], set[int]]:
     """Also gives the start of each macro use that lost statements."""
     kept: list[Token] = []
     shortened: set[int] = set()
-    done = 0
+    done = read = 0
     for index in range(0, len(tokens), _LARGE):
         use = tokens[index].invocation
         start = index - tokens[index].index
         if (
             not use
             or len(use.tokens) < _LARGE
-            or start < done
+            or start < read
             or tokens[start : start + len(use.tokens)] != use.tokens
         ):
             continue
+        read = start + len(use.tokens)
         if len(shorter := _without_repeats(use)) < len(use.tokens):
             kept += tokens[done:start] + shorter
-            done = start + len(use.tokens)
+            done = read
             shortened.add(use.start)
     return kept + tokens[done:], shortened
 
