@@ -5,7 +5,7 @@ import pytest
 
 import clport
 from clport import stamp
-from clport.device import Launch
+from clport.device import BuildError, Launch
 from clport.unport import unport
 from support.porting import must_port
 
@@ -112,3 +112,12 @@ def test_unknown_control_flow_is_refused(call):
     assert must_port(source.replace(call, "sub_group_reduce_add(g)"), target="nvidia")
     port = clport.rewrite(source, target="nvidia")
     assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP202"]
+
+
+@pytest.mark.parametrize("route", [KHR], ids=str)
+def test_a_pasted_name_under_unknown_control_flow_builds_only_where_it_is_right(run):
+    head = "#define PASTE(a, b) a##b\n#define CAT(a, b) PASTE(a, b)\n" + SIZED.replace("8", str(NATIVE_WIDTH))
+    source = kernel("HOSTS_STATEMENTS\n    out[g] = CAT(sub_group_, FOLD)(g);", head)
+    assert run(source, options=["-DHOSTS_STATEMENTS=", "-DFOLD=reduce_max"]) == (ITEMS | 15).tolist()
+    with pytest.raises(BuildError, match="port_again"):
+        run(source, options=["-DHOSTS_STATEMENTS=", "-DFOLD=non_uniform_reduce_max"])

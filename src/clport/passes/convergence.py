@@ -162,9 +162,12 @@ def _leave_ragged(job: Job, unproved: list[Routine]) -> set[Routine]:
 def _refuse_unknown_lanes(job: Job) -> None:
     for routine in reachable(kernel for kernel in job.study.kernels if kernel in job.ragged):
         for builtin, use in routine.builtins.items():
-            if builtin.needs_known_flow:
+            if not builtin.needs_known_flow:
+                continue
+            if all(each.needs_known_flow for each in job.unit.builtins_named(use)):
                 message = f"`{use.text}` needs the control flow of its kernel to be known"
                 job.report.error(Code.NEEDS_DEFINES, use.shown_at, message, "give the host's -D options")
+            job.barred.add(builtin.name)
 
 
 def _report_unparsed(job: Job, routine: Routine) -> bool:

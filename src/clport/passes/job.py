@@ -30,6 +30,8 @@ class Job:
     """Kernels whose control flow is not known, and that must run on the hardware's own sub-groups."""
     withheld: set[Routine] = field(default_factory=set)
     """Kernels that could not be ported, in branches that other builds do without."""
+    barred: set[str] = field(default_factory=set)
+    """Built-ins that a pasted name could be, and that would be wrong in a ragged kernel."""
     covered: frozenset[Line] = frozenset()
     """Branches that were read before the template was divided, and so belong to some version."""
     converged: dict[Routine, Edits] = field(default_factory=dict)

@@ -63,6 +63,8 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         found.withheld = {
             name for name, row in BUILTINS.items() if row.extension == "cl_khr_subgroups"
         } - unit.named.keys()
+    found.builtins -= job.barred
+    found.withheld |= job.barred
     return found
 
 
