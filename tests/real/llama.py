@@ -30,8 +30,8 @@ def group_per_row(kernel, tensor, group, arguments):
     return Launch(kernel, (rows * group, heads, batches), (group, 1, 1), arguments)
 
 
-def soft_max(file, kernel):
-    x, mask, sinks = noise(2, 2, 3, 100), noise(1, 1, 3, 100, seed=1), noise(2, seed=2)
+def soft_max(file, kernel, mask_type=np.float32):
+    x, mask, sinks = noise(2, 2, 3, 100), noise(1, 1, 3, 100, seed=1).astype(mask_type), noise(2, seed=2)
     scale, slope_base = 0.5, 0.25
     arguments = [*buffers(x, mask, sinks, unwritten(*x.shape)), extents(x)[0], *strides(x)[1:]]
     arguments += [*extents(mask)[2:], *strides(mask)[1:], *strides(x)[1:]]

@@ -11,7 +11,8 @@ from clport.device import Launch
 class Problem:
     """`output` is the position of the argument that should end up equal to `expected`.
 
-    `sub_group_size` is None where the kernel states its own.
+    `sub_group_size` is None where the kernel states its own. `tolerance` is relative; 0 asks for equality.
+    `vendor` is whose extensions the source sees, where it has code for several.
     """
 
     name: str
@@ -22,6 +23,9 @@ class Problem:
     expected: np.ndarray
     sub_group_size: int | None = None
     defines: dict[str, str] = field(default_factory=dict)
+    tolerance: float = 1e-4
+    vendor: str | None = None
+    runs_on_intel: bool = True
 
     @property
     def options(self):
@@ -30,15 +34,15 @@ class Problem:
     @property
     def program(self):
         """Equal for problems that one build can serve."""
-        return self.tree, self.file, self.sub_group_size, self.defines
+        return self.tree, self.file, self.sub_group_size, self.defines, self.runs_on_intel
 
 
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-def unwritten(*shape):
-    return np.full(shape, np.nan, np.float32)
+def unwritten(*shape, dtype=np.float32):
+    return np.full(shape, np.nan, dtype)
 
 
 def ints(*values):
