@@ -70,6 +70,8 @@ def findings(body, helpers=HELPERS):
         "if (lane < 8) a[g] = v; else v = a[g];",
         "if (n) a[g] = v; else v = a[g ^ 1];",
         "((global Row*)a)[sg].cells[lane] += v;",
+        "int2 p = (int2)(0, n), q = p; q.y += 8; v = a[q.y * n + g]; p.y += 8; p.x++; a[p.y * n + g] = v;",
+        "uint i = g; if (n) i += n; else { v = a[i]; a[g] = v; }",
     ],
 )
 def test_no_barrier_where_lanes_keep_apart(body):
@@ -95,6 +97,10 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("\n#if A\nuint i = g ^ 1;\n#else\nuint i = g;\n#endif\nv = a[i]; a[g] = v;", ("before", "a")),
         ("uint i = g ^ 1;\n#if A\ni = g;\n#endif\nv = a[i]; a[g] = v;", ("before", "a")),
         ("a[g] = v; a++; v = a[g];", ("before", "v")),
+        ("int2 p = n; a[p.x + g] = v; p.x++; v = a[p.x + g];", ("before", "v")),
+        ("int2 p = n; a[p.x + g] = v; p.s0++; v = a[p.x + g];", ("before", "v")),
+        ("int2 p = n; a[p.x + g] = v; p += 1; v = a[p.x + g];", ("before", "v")),
+        ("int2 p = (int2)(0, 1); a[p.x + g] = v; v = a[p.y + g];", ("before", "v")),
         ("const global uint* p = n ? a : b; a[g] = v; v = p[g ^ 1];", ("before", "v")),
         ("global uint* p; locate(&p, a); p[g] = v; v = p[g ^ 1];", ("before", "v")),
         ("global uint* p[2] = {a, b}; a[g] = v; v = p[n][g ^ 1];", ("before", "v")),

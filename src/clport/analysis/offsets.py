@@ -23,6 +23,7 @@ X_ID = Term("x", by_lane=True)
 _MOST_TERMS = 24
 """A larger product is not multiplied out."""
 _UNKNOWN_TYPE = Type((), ())
+_COORDINATES = {f"{sign}int{width}" for sign in ("", "u") for width in (2, 3, 4)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,7 @@ class Offsets:
         self._arguments = dict(zip(body.symbols.parameters, map(dict, context.arguments), strict=False))
         self._size_of = Addresses(body, uniformity).size_of
         self._sums: dict[Node, Sum] = {}
+        self._components: dict[tuple[Node, str], Sum] = {}
         self._around: dict[Node, list[Node]] = {}
 
     def loops_around(self, node: Node) -> int:
@@ -159,6 +161,8 @@ class Offsets:
                 return added(self.sum(node.operand), self._step(node) or {}, is_prefix)
             case tree.Subscript() | tree.Member() if self.type_of(node).rank:
                 return self.place(node)[0]
+            case tree.Member() if (axis := _axis(node)) and (vector := self._coordinate(node.base)):
+                return self._variable(vector, node, axis)
             case tree.Binary(operator="+" | "-"):
                 left, right = self.step_of(node.left), self.step_of(node.right)
                 moved = added({}, self.sum(node.left), right)
@@ -211,31 +215,53 @@ class Offsets:
     def _differs(self, node: Node) -> bool:
         return self._uniformity.level(node) is Level.LANE
 
-    def _variable(self, variable: Variable, use: Node) -> Sum:
+    def _coordinate(self, node: Node) -> Variable | None:
+        """A vector whose components are followed one by one, like variables."""
+        variable = self._symbols.variables.get(unwrapped(node))
+        if not variable or variable.escapes or variable.is_parameter or variable.type.derivations:
+            return None
+        return None if _COORDINATES.isdisjoint(variable.type.words) else variable
+
+    def _along(self, node: Node, axis: str) -> Sum:
+        """One component of a value, or with no `axis` all of it."""
+        if not axis:
+            return self.sum(node)
+        if (node, axis) not in self._components:
+            whole = self.sum(node)
+            differs, changes = any(term.by_lane for term in whole), any(term.changes for term in whole)
+            term = self._values.term("Member", (axis, frozen(whole)), differs, changes)
+            self._components[node, axis] = {term: 1}
+            if vector := self._coordinate(node):
+                self._components[node, axis] = self._variable(vector, unwrapped(node), axis)
+        return self._components[node, axis]
+
+    def _variable(self, variable: Variable, use: Node, axis: str = "") -> Sum:
         """The last value that it is surely given before `use`, and the steps that it may take since."""
         position = self._symbols.position
         if variable.escapes or variable.type.rank:
             return self._unknown(variable, use)
         around = set(self._ancestors(use))
-        writes = [write for _, write in variable.writes]
+        writes = [each for _, each in variable.writes if not axis or _axis(_target(each)) in ("", axis)]
         earlier = [each for each in writes if position[each] < position[use] and each not in around]
+        passed_over = {each.then for each in around if isinstance(each, tree.If) and each.otherwise in around}
+        earlier = [each for each in earlier if passed_over.isdisjoint(self._ancestors(each))]
         sure = [each for each in earlier if self._surely_precedes(each, around)]
         start = next((each for each in reversed(sure) if self._assigned(each, variable)), None)
         if start and (value := self._assigned(start, variable)):
-            total = self.sum(value)
+            total = self._along(value, axis)
         elif variable.is_parameter:
             total = self._argument(variable, use)
         else:
             declared = [each for each in variable.declarators if position[each] < position[use]]
-            total = self._agreed([each.initializer for each in declared], variable, use)
+            total = self._agreed([each.initializer for each in declared], (variable, axis), use, axis)
             start = declared[-1] if declared else None
         since = [each for each in earlier if start is None or position[each] > position[start]]
         outside = set(self._ancestors(start)) - {self._owner(start)} if start else set()
         loops = {each for each in around - outside if isinstance(each, tree.Loop)}
         carried = [e for e in writes if e is not start and not loops.isdisjoint(self._ancestors(e))]
         for write in dict.fromkeys((*since, *carried)):
-            if (step := self._step(write)) is None:
-                return self._unknown((variable, start, *since, *carried), use, bool(carried))
+            if (step := self._step(write, axis)) is None:
+                return self._unknown((variable, axis, start, *since, *carried), use, bool(carried))
             if write in sure:
                 total = added(total, step)
             if write in carried or write not in sure:
@@ -249,9 +275,9 @@ class Offsets:
             )
         return {} if parameter.type.is_pointer else {self._values.term("unknown", parameter): 1}
 
-    def _agreed(self, options: Sequence[Node | None], key: Hashable, use: Node) -> Sum:
+    def _agreed(self, options: Sequence[Node | None], key: Hashable, use: Node, axis: str = "") -> Sum:
         """What the builds have in common, and one term for the rest."""
-        sums = [frozen(self.sum(each)) for each in options if each]
+        sums = [frozen(self._along(each, axis)) for each in options if each]
         if not sums or len(sums) < len(options):
             return self._unknown(key, use)
         common = frozenset.intersection(*sums)
@@ -290,11 +316,13 @@ class Offsets:
             return write.value if self._symbols.variables.get(unwrapped(write.target)) is variable else None
         return None
 
-    def _step(self, write: Node) -> Sum | None:
+    def _step(self, write: Node, axis: str = "") -> Sum | None:
+        if _axis(_target(write)) != axis or (not axis and _is_part(_target(write))):
+            return None
         match write:
-            case tree.Unary(operand=target) if not _is_part(target):
+            case tree.Unary(operand=target):
                 return {ONE: self.step_of(target) * (1 if write.operator == "++" else -1)}
-            case tree.Assignment(operator="+=" | "-=", target=target) if not _is_part(target):
+            case tree.Assignment(operator="+=" | "-=", target=target):
                 return added({}, self.sum(write.value), self.step_of(target) * int(f"{write.operator[0]}1"))
             case tree.Assignment(operator="=", target=tree.Name() as target, value=tree.Binary() as value):
                 is_itself = isinstance(value.left, tree.Name) and value.left.text == target.text
@@ -315,6 +343,18 @@ _UNCONDITIONAL = (
     tree.Cast,
     tree.Call,
 )
+
+
+def _target(write: Node) -> Node:
+    return write.children()[0]
+
+
+def _axis(node: Node) -> str:
+    """`y`, of `name.y`."""
+    match unwrapped(node):
+        case tree.Member(name="x" | "y" | "z" | "w" as axis, base=tree.Name(), through_pointer=False):
+            return axis
+    return ""
 
 
 def _is_part(node: Node) -> bool:
