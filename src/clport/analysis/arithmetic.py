@@ -45,7 +45,8 @@ def in_macros(unit: Unit) -> list[Call]:
     """What the source's macros spell. A template's host may reach one by a name that it pastes together."""
     program, own = unit.program, _own_names(unit)
     lines = (line for file in unit.sources.files for line in program.lines(file) if line.name == "define")
-    branches, found = Branches(program), []
+    branches = Branches(program)
+    found: list[Call] = []
     for line in (each for each in lines if extensions.HINT.search(each.text)):
         is_guarded = any("cl_" in each.opener.text + each.branch.text for each in branches.around(line.start))
         names = (token for token in line.tokens[1:] if token.text in VENDOR_FUNCTIONS.keys() - own)
