@@ -45,7 +45,7 @@ def ported(tree, name):
     return must_port((tree("opencv") / "dnn/src/opencl" / name).read_text(encoding="utf-8"), filename=name)
 
 
-@pytest.mark.parametrize("name", ["gemm_buffer.cl", "softmax_loss.cl"])
+@pytest.mark.parametrize("name", ["gemm_buffer.cl", "gemm_image.cl", "softmax_loss.cl"])
 def test_ocl4dnn_builds_on_pocl(name, tree, pocl):
     result = pocl.build(ported(tree, name).text, options(F32), timeout=TIMEOUT_S)
     assert result.ok, result.log
