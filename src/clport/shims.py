@@ -37,6 +37,7 @@ _PARTS = {
     "texels": ("context",),
     "inlined": (),
     "aligned": (),
+    "together": (),
     "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
@@ -67,6 +68,7 @@ _MACROS = {
     r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
     r"CLPORT_\w*(TRUE_SIZE|PADDING)": "padding",
     r"CLPORT_INLINED": "inlined",
+    r"CLPORT_TOGETHER": "together",
     r"CLPORT_ALIGNED": "aligned",
     r"CLPORT_SCOPED": "scoped",
     r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",

@@ -84,7 +84,7 @@ class Study:
             or any(map(self._awaits_padding, routine.reach))
             or (
                 self._has_lanes(routine)
-                and (any(map(_needs_analysis, routine.reach)) or self._may_pass_data(routine))
+                and (any(map(_needs_analysis, routine.reach)) or self.may_pass_data(routine))
             )
         ]
         # In a library, any function may be called by all work-items.
@@ -104,7 +104,7 @@ class Study:
                 self.unparsed[routine] = error
         return bodies
 
-    def _may_pass_data(self, kernel: Routine) -> bool:
+    def may_pass_data(self, kernel: Routine) -> bool:
         """Whether it may read a buffer that it writes."""
         body = self._reader.body_of(kernel)
         return body is None or bool(self._buffers.read_and_written(body))

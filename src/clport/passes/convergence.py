@@ -10,9 +10,10 @@ from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
 from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before, wrapping
 from clport.edits.unfolding import unfold
+from clport.passes.control import peeling
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
-from clport.passes.control.meetings import Outcome, Setting, UnsupportedFlowError
+from clport.passes.control.meetings import Meetings, Outcome, Setting, UnsupportedFlowError
 from clport.passes.job import Job
 from clport.syntax import tree
 from clport.syntax.tokens import Token, tokenize
@@ -51,9 +52,11 @@ def run(job: Job) -> Edits:
         if routine in study.bodies:
             outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
     _refuse_unknown_lanes(job)
-    edits = Edits()
+    edits, peeled = Edits(), _peeled_on_pocl(job)
     for routine, outcome in outcomes.items():
         job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
+        if routine in peeled:
+            edits.marks += peeling.marks(Meetings(study.bodies[routine], setting), outcome)
         edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
     for start, end, _ in job.unit.sources.main.unfolded:
@@ -61,6 +64,15 @@ def run(job: Job) -> Edits:
         edits.forks.append((body_tokens[0], body_tokens[-1]))
     _warn_of_unknown_calls(job)
     return edits
+
+
+def _peeled_on_pocl(job: Job) -> set[Routine]:
+    study, found = job.study, set[Routine]()
+    for kernel in () if job.target.promises_hardware else study.meeting & study.kernels.keys():
+        bodies = [study.bodies[each] for each in kernel.reach if each in study.bodies]
+        if kernel in study.bodies and peeling.is_at_risk(bodies, study.may_pass_data(kernel)):
+            found.update(kernel.reach)
+    return found
 
 
 def _is_divisible(job: Job, routine: Routine, error: ConfigurationError) -> bool:

@@ -10,6 +10,7 @@ the macros in `shims/control.cl.j2`, so the code keeps its shape, names and comm
   on `plain.py` to guard what lies between.
 - `expressions.py` takes exchanges out of the expressions that only live work-items may evaluate.
 - `rehearsal.py` and `lifting.py` convert statements from the outside, so that their macros stay whole.
+- `enclosing.py` and `peeling.py` avoid the shapes that PoCL miscompiles.
 - `idle_lanes.py` lets a lane that skips a shuffle still supply its value.
 - `speculation.py` says what an idle work-item may evaluate anyway, which keeps the result small.
 """
