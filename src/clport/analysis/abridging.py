@@ -8,6 +8,7 @@ the macro starts again with the whole of it.
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from clport.syntax.tokens import Invocation, Token
 
@@ -54,7 +55,7 @@ def _without_repeats(use: Invocation) -> list[Token]:
         return use.tokens
     position = first.count(" ") + 1
     kept, seen = use.tokens[:position], Counter[str]()
-    for statement, following in zip(statements[:-2], statements[1:], strict=False):
+    for statement, following in pairwise(statements[:-1]):
         shape, length = _DETAIL.sub("#", statement), statement.count(" ") + 1
         seen[shape] += 1
         if not (_PLAIN.fullmatch(shape) and _IS_OPAQUE.search(shape)):

@@ -35,7 +35,7 @@ def _runs_along_x(bodies: list[Body]) -> bool:
 
 
 def _updates_memory(body: Body) -> bool:
-    """Repeating anything else changes nothing. A private variable is in memory if an index selects from it."""
+    """Repeating anything else changes nothing. A private array is in memory if a variable indexes it."""
 
     def is_in_memory(variable: Variable) -> bool:
         is_indexed = bool(variable.type.rank) and any(_has_open_index(body, w) for _, w in variable.writes)
