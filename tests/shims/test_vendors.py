@@ -123,6 +123,17 @@ kernel void k(global uint *out) {
     assert unport(port.text) == source
 
 
+def test_an_inactive_source_gives_the_default(oclgrind):
+    source = """__attribute__((qcom_reqd_sub_group_size("half")))
+kernel void k(global uint *out) {
+    const uint g = get_global_id(0);
+    if (g % 4 != 3) out[g] = qcom_sub_group_shuffle_down(g, 1, CLK_SUB_GROUP_SHUFFLE_WIDTH_W8_QCOM, 999);
+}
+"""
+    expected = np.choose(ITEMS % 4, [ITEMS + 1, ITEMS + 1, 999, 0])
+    assert (run(oclgrind, must_port(source).text) == expected).all()
+
+
 def on_stand_in(intel, port):
     return run(intel(), ADRENO + port.text, [*port.build_options, "-DSTAND_IN_BIAS=1000"], rows=3)
 
@@ -131,6 +142,13 @@ def test_an_adreno_uses_its_own_shuffle_where_all_lanes_move_alike(intel):
     """The stand-in's width is 64 only if the port keeps the attribute."""
     found = on_stand_in(intel, must_port(SHUFFLES, target="adreno-650"))
     assert (found == SHUFFLED + np.array([[1000], [1000], [0]])).all()
+
+
+def test_an_adreno_s_own_shuffle_needs_a_full_sub_group(intel):
+    port = must_port(SHUFFLES, target="adreno-650")
+    launch = Launch("k", (96,), (96,), [np.zeros(384, np.uint32)])
+    result = intel().run(ADRENO + port.text, [*port.build_options, "-DSTAND_IN_BIAS=1000"], [launch])
+    assert (result.buffers[0][0][:96] == SHUFFLED[0, :96]).all()
 
 
 def test_auto_gives_an_adreno_the_original(intel):
