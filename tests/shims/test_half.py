@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import clport
-from clport.catalog import half
+from clport.catalog import arithmetic, half
 from clport.device import Launch
 from clport.unport import unport
 from support.porting import must_port
@@ -130,6 +130,29 @@ def test_layouts_arguments_literals_and_exchanges(run):
     assert got[8, 0] == 8 + 8 + 1 + 1.5
 
 
+HALF_DOT = ENABLE + "float h(float x) { const half2 v = (half)x; return dot(v, v); }\n"
+INTEGER_DOT = "int i(char x) { return dot((char4)x, (char4)2); }\n"
+
+
+@pytest.mark.parametrize(
+    "sources", [[HALF_DOT + INTEGER_DOT], [HALF_DOT, INTEGER_DOT], [INTEGER_DOT, HALF_DOT]]
+)
+def test_the_integer_dot_stands_beside_that_of_half(pocl, sources):
+    text = "".join(must_port(each).text for each in sources)
+    text += "kernel void k(global float* p) { p[0] = h(p[0]); p[1] = i(p[1]); }"
+    result = pocl.run(text, (), [Launch("k", (1,), (1,), [np.array([1.5, -3], np.float32)])])
+    assert result.buffers[0][0].tolist() == [4.5, -24]
+
+
+def test_a_device_s_own_integer_dot_is_not_hidden(pocl):
+    device = "#define __opencl_c_integer_dot_product_input_4x8bit 1\n"
+    for result, first, second in arithmetic.FUNCTIONS["dot"].overloads:
+        device += f"__attribute__((overloadable)) {result} dot({first} a, {second} b) {{ return 7; }}\n"
+    source = HALF_DOT + INTEGER_DOT + "kernel void k(global float* p) { p[0] = h(p[0]) + i(1); }"
+    result = pocl.run(device + must_port(source).text, (), [Launch("k", (1,), (1,), [np.ones(1, "f4")])])
+    assert result.buffers[0][0].tolist() == [9]
+
+
 def test_every_wrapper_builds_and_leaves_other_types_alone(pocl):
     """`nextafter` and `isnormal` are left out for `half`, since their answer in `float` is another."""
     calls = {"T": "v", "t": "v.x", "I": "(int4)1", "i": "1", "S": "s", "U": "as_U(s)"}
@@ -156,6 +179,14 @@ def test_every_wrapper_builds_and_leaves_other_types_alone(pocl):
 )
 def test_a_source_that_needs_no_half_is_left_alone(source):
     assert clport.rewrite(source).text == source
+
+
+@pytest.mark.parametrize(("otherwise", "is_supplied"), [("#else\n#define T float\n", False), ("", True)])
+def test_a_template_keeps_its_fallback(otherwise, is_supplied):
+    chosen = "#define T half\n" if otherwise else ""
+    source = f"#ifdef cl_khr_fp16\n{ENABLE}{chosen}{otherwise}#endif\n"
+    source += "kernel void k(global T* p) { p[0] = sub_group_reduce_add(VALUE); }"
+    assert ("CLPORT_EMULATES_HALF" in must_port(source).text) == is_supplied
 
 
 def test_only_devices_that_may_lack_it_get_the_shims(intel):

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+EXTENSION = "cl_khr_fp16"
+
 
 class Function(NamedTuple):
     name: str

@@ -5,6 +5,7 @@ import re
 from clport.analysis.unit import Routine, Unit
 from clport.analysis.uses import tested_macros
 from clport.catalog import half
+from clport.catalog.half import EXTENSION
 from clport.edits.model import Edits, Mark
 from clport.options import Options
 from clport.passes.concerns import Concern
@@ -15,7 +16,6 @@ from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
 from clport.syntax.tokens import Token
 
-EXTENSION = "cl_khr_fp16"
 _HINT = re.compile(r"\bhalf\d*\b|_half\d*\s*\(|_imageh\b|cl_khr_fp16")
 _DOUBLE = re.compile(
     r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
@@ -76,7 +76,16 @@ def _narrowing(brace: Token) -> Mark:
 def _host_may_choose_half(job: Job) -> bool:
     """A template that enables the extension may get `half` from one of the host's macros."""
     is_template = job.options.defines is None and any(e.symbols.host_names for e in job.study.bodies.values())
-    return is_template and any(map(_enables, job.unit.configurations))
+    builds = list(filter(_enables, job.unit.configurations)) if is_template else []
+    return bool(builds) and not any(_has_fallback(job.unit, build) for build in builds)
+
+
+def _has_fallback(unit: Unit, build: Configuration) -> bool:
+    """Whether a device without the extension gets other code, which its host may count on."""
+    if EXTENSION not in build.outside_names:
+        return False
+    without = unit.program.preprocess({**build.assumed, EXTENSION: None})
+    return not {token.start for token in without.tokens} <= {token.start for token in build.tokens}
 
 
 def _enables(build: Configuration) -> bool:
