@@ -99,7 +99,7 @@ class Needs:
     vendors: set[str] = field(default_factory=set)
     """The source's vendor, unless it is Intel."""
     lacking: set[str] = field(default_factory=set)
-    """Extensions that the original calls for, and that its vendor's compiler may lack."""
+    """What the original calls for, and that its vendor's compiler may lack."""
 
     def add(self, other: "Needs") -> None:
         for name, values in vars(other).items():

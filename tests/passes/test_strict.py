@@ -221,7 +221,8 @@ def test_nested_variables_are_hoisted(name, oclgrind, clang):
     port = must_port(source)
     assert {(each.code, each.severity) for each in port.diagnostics} == {("CP116", "note")}
     assert results(oclgrind, port.text) == [4, 3, 2, 1]
-    assert preprocessed(clang, port.text, INTEL_MACROS) == preprocessed(clang, source, INTEL_MACROS)
+    assert "error" not in complaints(clang, port.text, INTEL_MACROS)
+    assert preprocessed(clang, port.text, ["-DCLPORT_FORCE_NATIVE"]) == preprocessed(clang, source, [])
     assert unport(port.text) == source or name in ("one line", "part")  # a directive needs a line of its own
     assert "".join(unport(port.text).split()) == "".join(source.split())
 
@@ -239,6 +240,11 @@ def test_nested_variables_are_hoisted(name, oclgrind, clang):
 def test_each_build_keeps_its_length(head, declarations, oclgrind):
     text = must_port(kernel(f"{{\n{declarations}\np[l] = sizeof t / 4;\n}}", head), target="local").text
     assert (results(oclgrind, text)[0], results(oclgrind, text, ["-DA"])[0]) == (4, 5)
+
+
+def test_auto_hoists_for_intel_s_compiler_too(intel):
+    source = kernel(NESTED["branch"] + "\np[l] += sub_group_broadcast(p[l], 0);")
+    assert results(intel(), must_port(source).text) == [8, 7, 6, 5]
 
 
 def test_a_host_s_macro_may_name_a_renamed_variable():

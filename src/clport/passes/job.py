@@ -44,6 +44,8 @@ class Job:
     """Templates in `shims/supplements` that the port needs, each as `name` or `name:argument`."""
     claims: set[str] = field(default_factory=set)
     """Extensions of which the port must know whether the compiler itself has them."""
+    has_hoisted: bool = False
+    """Whether the original has a variable below kernel scope, which Intel's compiler refuses."""
     duties: list[Duty] = field(default_factory=list)
 
     def ask(self, duty: Duty, offset: int) -> None:

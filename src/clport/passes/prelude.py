@@ -79,10 +79,12 @@ def _blocks(job: Job) -> tuple[set[str], set[str]]:
 
 
 def _lacking(job: Job, tested: set[str]) -> set[str]:
-    """The extensions that the source uses without a test, less those that its vendor always has."""
+    """What the source uses without a test, less what its vendor's compiler always has."""
     rows = (row for routine in job.unit.routines for row in routine.builtins if row.extension)
     own = ("cl_intel_", "cl_khr_") if job.options.vendor == "intel" else ("cl_khr_subgroups",)
     found = {row.extension for row in rows if not row.extension.startswith(own)}
+    if job.has_hoisted and job.options.vendor == "intel":
+        found.add("nested variables")
     return found - tested
 
 

@@ -36,6 +36,7 @@ def run(job: Job) -> Edits:
         found = list(group)
         if nested.may_be_kernel(routine):
             edits.extend(_Hoister(job, found).edits)
+            job.has_hoisted = True
             continue
         is_always_built = len(routine.variants) == len(job.unit.configurations)
         for each in found:
@@ -68,7 +69,7 @@ class _Hoister:
                 job.report.error(Code.NESTED_VARIABLE, at, message, "move it by hand")
             else:
                 message = f"`{name}` is moved to the top of its kernel, as OpenCL C requires"
-                advice = "move it in the original too, which Intel's compiler gets under `auto`, and refuses"
+                advice = "move it in the original too, so that `auto` can give that to Intel's compiler"
                 job.report.note(Code.NESTED_VARIABLE, at, message, advice)
         at, file = self._top.offset, self._sources.file_at(self._top.offset)
         rest = REST_OF_LINE.match(file.text, at - file.base)
