@@ -57,6 +57,30 @@ def test_a_file_keeps_its_own_meaning_of_a_built_in_s_name(own, oclgrind, clang)
     assert "redefined" not in complaints(clang, Path("b.cl").read_text(), ["-I."])
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "int arm_dot(int x, int y) { return -x; }\n#define F(x) arm_dot(x, 1)\n",
+        "#ifndef amd_bfm\n#define amd_bfm(x, y) -x\n#endif\n#define F(x) amd_bfm(x, 1)\n",
+        "#ifdef cl_khr_fp16\n#define F(x) x\n#else\n#define F(x) -x\n#endif\n",
+    ],
+    ids=["function", "macro", "half"],
+)
+def test_another_file_s_supplement_does_not_displace_a_fallback(own, pocl):
+    write({"a.cl": kernel("half2 h = p[g]; p[g] = arm_dot((char4)1, (char4)2) + amd_bfm(1u, 2u) + h.x;")})
+    write({"b.cl": own + kernel("p[g] = F(p[g]) + 0 * get_sub_group_id();")})
+    assert port(".").status == 0
+    assert results(pocl, "b.cl") == (-VALUES).tolist()
+
+
+def test_a_padded_port_leaves_the_sizes_of_others_alone(oclgrind):
+    write({"clport.toml": '[[overrides]]\nfiles = ["a.cl"]\nnon-uniform = true\n', "a.cl": kernel()})
+    body = "p[g] = size() + 0 * get_sub_group_id();"
+    write({"b.cl": "int size(void) { return get_global_size(0); }\n" + kernel(body)})
+    assert port(".").status == 0
+    assert results(oclgrind, "b.cl") == [32] * 32
+
+
 def test_the_check_of_build_options_stops_only_its_own_port(clang):
     write(
         {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clport.assembly import Draft
 from clport.attempt import Attempt, one_way
+from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS
 from clport.diagnostics import Diagnostic, Severity, internal
 from clport.options import Options
@@ -19,6 +20,7 @@ from clport.syntax import encoding
 from clport.unport import OneWayError
 
 _ABSOLUTE = re.compile(r"""include\s*["<](?:[A-Za-z]:)?[/\\]""")
+_OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|float|double)32")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Result:
     own_names: list[str] = field(default_factory=list)
     """Built-ins' names that the source has a function, a macro or a test of its own for."""
     can_share_shims: bool = False
+    """Never in a raw string, which has no folder to include from."""
 
 
 def run(task: Task) -> Result:
@@ -74,11 +77,9 @@ def _run(task: Task) -> Result:
     result.diagnostics = attempt.diagnostics
     if ported:
         result.draft = attempt.draft(ported, inline=result.is_inlined)
-        result.own_names = sorted(_own_names(ported) - ported.needs.builtins)
-        # A raw string has no folder to include from, and the header would undo a host's macro.
-        is_redefined = any(name.partition("(")[0] in BUILTINS for name in task.options.defines or ())
-        chooses_apart = ported.needs.vendors or ported.needs.lacking  # when `auto` builds the original
-        result.can_share_shims = not (result.draft.wrapper.tags or is_redefined or chooses_apart)
+        own = _own_names(ported)
+        result.own_names = sorted(own & BUILTINS.keys() - ported.needs.builtins)
+        result.can_share_shims = not result.draft.wrapper.tags and _can_share(ported, own, attempt.options)
     elif not attempt.report.failed:
         result.original = attempt.original
     return result
@@ -106,7 +107,26 @@ def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[h
 def _own_names(ported: Ported) -> set[str]:
     names: set[str] = set()
     for job in ported.jobs:
-        names.update(job.unit.named)
+        names.update(job.unit.named, job.unit.global_names)
         for build in job.unit.configurations:
             names.update(build.outside_names, (macro.name for macro in build.definitions))
-    return names & BUILTINS.keys()
+    return names
+
+
+def _can_share(ported: Ported, own: set[str], options: Options) -> bool:
+    """Not if the header would undo a macro of the host's, or change the meaning of this port or another."""
+    hosts = {name.partition("(")[0] for name in options.defines or ()}
+    chooses_apart = ported.needs.vendors or ported.needs.lacking  # when `auto` builds the original
+    if chooses_apart or options.non_uniform or not hosts.isdisjoint(BUILTINS):
+        return False
+    return not any(_may_be_taken(name, ported.needs.supplements) for name in own | hosts)
+
+
+def _may_be_taken(name: str, supplements: set[str]) -> bool:
+    """Whether a supplement that only another port needs would define `name` in a shared header."""
+    if name == half.EXTENSION:
+        return "half" not in supplements
+    if supplements & {f"{kind}:{name}" for kind in ("half", "arithmetic", "announced", "wide_vectors")}:
+        return False
+    is_of_half = name in half.CONSTANTS or half.function(name) or half.NEEDS_EXTENSION.fullmatch(name)
+    return bool(is_of_half or name in arithmetic.FUNCTIONS or _OTHER_SUPPLIED.fullmatch(name))
