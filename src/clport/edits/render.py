@@ -13,6 +13,7 @@ from clport.syntax.source import File
 from clport.syntax.tokens import Invocation
 
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
+_ONE_WORD = re.compile(r"\w\w")
 _REST_OF_LINE = re.compile(r"[ \t;]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
 
 
@@ -148,6 +149,8 @@ class Renderer:
         if start >= end:
             return
         text = self._sources.text(start, end)
+        if self._parts and not self._parts[-1][2] and _ONE_WORD.fullmatch(self._last + text[:1]):
+            self._write(" ", start, False)
         done = 0
         for found in _LINE_OF_CODE.finditer(text) if self._indent else ():
             self._write(text[done : found.end()], start + done, True)
