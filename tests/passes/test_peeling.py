@@ -35,6 +35,11 @@ def test_first_work_item_runs_once(name, pocl, intel):
     [
         (f"{HEAD}{BODIES['if']}}}", "khr"),
         (f"{HEAD}if (group) {SWAP} out[g] = v;}}", "local"),
+        (f"{HEAD}for (int i = sub_group_reduce_min(v); i < g; ++i) out[g]++;}}", "local"),
+        (
+            f"{HEAD}for (int i = 0; i < 4; ++i) {{ {SWAP} if (v) continue; if (n) continue; out[g]++; }}}}",
+            "local",
+        ),
         (f"{HEAD}for (int i = 0; i < 4; ++i) {SWAP} out[g] += v;}}", "local"),
         (f"{HEAD.replace('get_global_id(1)', '0')}{BODIES['if']}}}", "local"),
         (f"__attribute__((reqd_work_group_size(2, 8, 1))) {HEAD}{BODIES['if']}}}", "local"),

@@ -116,3 +116,19 @@ def test_real_trees_get_small_patches_that_apply(name, tree, apply):
     Path("shims.h").unlink()
     apply(patch)
     assert snapshot() == after
+
+
+def test_ports_from_two_vendors_share_a_header_and_not_their_macros(oclgrind):
+    adreno = "#ifdef cl_qcom_reqd_sub_group_size\np[g] = sub_group_reduce_add(1);\n#endif"
+    intel = f"#if defined(cl_intel_subgroups) && !defined(cl_qcom_reqd_sub_group_size)\n{SUM}\n#endif"
+    unsized = kernel(adreno).replace("__attribute__((intel_reqd_sub_group_size(8)))", "")
+    write(
+        {
+            "a.cl": kernel(f"\n{intel}\n"),
+            "b.cl": unsized.replace("#ifdef", "\n#ifdef").replace("#endif", "#endif\n"),
+        }
+    )
+    port(".")
+    assert "from qcom" in Path("b.cl").read_text() and '#include "shims.h"' in Path("b.cl").read_text()
+    assert results(oclgrind, "a.cl") == sums()
+    assert results(oclgrind, "b.cl") == [len(VALUES)] * len(VALUES)

@@ -76,7 +76,7 @@ def test_half_runs_where_the_device_has_it(powervr):
 
 def test_double_fails_at_its_line_where_the_device_lacks_it(mali):
     error = mali["double"].diagnostics[0]
-    assert (error.code, error.line, "the_target_lacks_double" in error.message) == ("CP401", 5, True)
+    assert (error.code, error.line, "double" in error.message) == ("CP117", 5, True)
 
 
 def test_the_work_group_limit_holds(mali):

@@ -116,8 +116,14 @@ def _own_names(ported: Ported) -> set[str]:
 def _can_share(ported: Ported, own: set[str], options: Options) -> bool:
     """Not if the header would undo a macro of the host's, or change the meaning of this port or another."""
     hosts = {name.partition("(")[0] for name in options.defines or ()}
-    chooses_apart = ported.needs.vendors or ported.needs.lacking  # when `auto` builds the original
-    if chooses_apart or options.non_uniform or not hosts.isdisjoint(BUILTINS):
+    # Each has its own test of when `auto` builds the original.
+    chooses_apart = options.target == "auto" and (ported.needs.vendors or ported.needs.lacking)
+    if (
+        chooses_apart
+        or options.vendor not in ("intel", "qcom")
+        or options.non_uniform
+        or not hosts.isdisjoint(BUILTINS)
+    ):
         return False
     return not any(_may_be_taken(name, ported.needs.supplements) for name in own | hosts)
 

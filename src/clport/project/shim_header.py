@@ -42,12 +42,17 @@ class ShimHeader:
 
     def add(self, draft: Draft, own_names: list[str]) -> tuple[str, str]:
         """Returns the macro, if any, that the port must define, and the digest of its needs."""
-        self.needs.add(replace(draft.needs, withheld=set()))
+        shared, macros = replace(draft.needs, withheld=set()), ""
+        if draft.needs.vendors:  # the other ports must not see this vendor's macros
+            macros = "".join(f"#undef {name}\n" for name in sorted(shared.hidden | shared.supplied))
+            macros += "".join(f"#define {name} 1\n" for name in sorted(shared.supplied))
+            shared = replace(shared, supplied=set(), hidden=set(), vendors=set())
+        self.needs.add(shared)
         withheld = shims.render(
             "withheld.cl.j2", withheld=sorted(draft.needs.withheld - draft.needs.builtins)
         )
         # Another port's shim must not take over a name that this one has a meaning of its own for.
-        names = withheld + "".join(f"#undef {name}\n" for name in own_names)
+        names = macros + withheld + "".join(f"#undef {name}\n" for name in own_names)
         lines = (f"#if !CLPORT_NATIVE\n{names}#endif\n" if names else "") + draft.head
         macro = f"CLPORT_WITH_{stamp.digest(lines).upper()}" if lines else ""
         if macro:

@@ -5,7 +5,7 @@ to the next. In a work-group that is one wide along x, it then runs that work-it
 so `out[i] += x` happens twice. With a barrier on every side of the branch, nothing is left to repeat.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
@@ -55,29 +55,38 @@ def marks(meetings: Meetings, outcome: Outcome) -> list[tuple[Mark, ...]]:
     edited = {edit.start.key for edit in outcome.edits if edit.end}
     tests = dict.fromkeys(
         option
-        for branch in _deciding(meetings, edited)
+        for branch in _deciding(meetings, bool(edited))
         if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
         for option in options(branch.condition)
-        if option not in meetings and _is_open(meetings.body, branch, option) and not as_argument(option, [])
+        if option not in meetings and not as_argument(option, [])
+        if _is_open(meetings.body, branch, option) and not meetings.diverges(option)
     )
     return [wrapping(test, "CLPORT_TOGETHER") for test in tests]
 
 
-def _deciding(meetings: Meetings, edited: Iterable[object]) -> Iterator[tree.If | tree.Loop]:
+def _deciding(meetings: Meetings, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
+    """Only branches that all work-items come to and take together may get barriers."""
     body = meetings.body
-    yield from (n for n in body.symbols.statements if isinstance(n, tree.If | tree.Loop) and n in meetings)
-    last = max((meetings.position[call] for call in body.calls if meetings.is_exchange(call)), default=0)
-    for jump, target in body.targets.items() if not edited else ():
-        skips = meetings.position[jump] < last if target is body.function else target in meetings
-        path = body.ancestors(jump)
-        left = path[: path.index(target)] if target in path else path
-        branches = [each for each in left if isinstance(each, tree.If | tree.Loop)]
-        if (
-            isinstance(jump, tree.Jump)
-            and skips
-            and not any(meetings.diverges(e.condition) for e in branches)
-        ):
-            yield from branches
+    for node in body.symbols.statements:
+        parts = [node.body, node.step] if isinstance(node, tree.Loop) else [node]
+        if isinstance(node, tree.If | tree.Loop) and any(part in meetings for part in parts):
+            yield node
+    for jump, target in () if is_converted else body.targets.items():
+        if isinstance(jump, tree.Jump) and _skips_exchange(meetings, jump, target):
+            path = body.ancestors(jump)
+            left = path[: path.index(target)] if target in path else path
+            branches = [each for each in left if isinstance(each, tree.If)]
+            if not jump.label and not meetings.diverges(jump):
+                yield from branches
+
+
+def _skips_exchange(meetings: Meetings, jump: tree.Jump, target: Node) -> bool:
+    body = meetings.body
+    if jump.keyword.text == "break" and isinstance(target, tree.Loop):
+        return target.body in meetings
+    later = (call for call in body.calls if meetings.position[call] > meetings.position[jump])
+    inside = (call for call in later if target is body.function or target in body.ancestors(call))
+    return any(map(meetings.is_exchange, inside))
 
 
 def _is_open(body: Body, branch: Node, test: Node) -> bool:
