@@ -7,9 +7,11 @@ lane are taken to be that lane's own, and two stores meet only where that is pro
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from math import gcd
 from typing import NamedTuple
@@ -56,7 +58,7 @@ class Call(NamedTuple):
 class BufferAccess(Access):
     guards: frozenset[Guard] = frozenset()
 
-    @property
+    @cached_property
     def one_lane(self) -> set[Frozen]:
         return {guard.test for guard in self.guards if guard.is_one_lane}
 
@@ -82,7 +84,7 @@ class BufferAccesses:
         self._offsets = Offsets(body, shared.uniformity, shared.values, call.context)
         self._verdicts: dict[tuple[Access, Access], bool] = {}
         self._summaries: dict[Node, list[Summary]] = {}
-        self._exits: dict[Node, list[tree.If]] = {}
+        self._exits: dict[Node, tuple[list[int], list[frozenset[Guard]]]] = {}
         self._touched: set[tuple[Frozen, bool]] = set()
         self._rows: set[Term | None] = set()
         """The unknown steps that stores take, which are taken to be longer than a sub-group."""
@@ -180,15 +182,19 @@ class BufferAccesses:
             if isinstance(outer, tree.If) and inner is not outer.condition:
                 found.update(self._tests(outer.condition, inner is outer.then))
             elif isinstance(outer, tree.Block):
-                if outer not in self._exits:
-                    self._exits[outer] = [
-                        e for e in outer.items if isinstance(e, tree.If) and _leaves(e.then)
-                    ]
-                for each in self._exits[outer]:
-                    found.update(
-                        self._tests(each.condition, False) if position[each] < position[inner] else ()
-                    )
+                starts, passed = self._past_exits(outer)
+                found.update(passed[bisect_left(starts, position[inner])])
         return frozenset(found)
+
+    def _past_exits(self, block: tree.Block) -> tuple[list[int], list[frozenset[Guard]]]:
+        """Where each `if` that leaves `block` stands, and what holds before the first and after each."""
+        if block not in self._exits:
+            exits = [each for each in block.items if isinstance(each, tree.If) and _leaves(each.then)]
+            passed = [frozenset[Guard]()]
+            for each in exits:
+                passed.append(passed[-1].union(self._tests(each.condition, False)))
+            self._exits[block] = [self._body.symbols.position[each] for each in exits], passed
+        return self._exits[block]
 
     def _tests(self, condition: Node, holds: bool) -> Iterator[Guard]:
         offsets = self._offsets
