@@ -18,6 +18,9 @@ BODIES = {
     "jumps": f"for (int i = 0; i < 3; ++i) {{ out[g]++; if (i == group) continue; {SWAP} }}"
     f"atomic_inc(out + 99); if (group) return; {SWAP} out[g] += v;",
     "private": f"uint a[4] = {{0}}; a[v & 3] += v; if (group) {SWAP} out[g] = a[n] + a[in[g] & 3] + v;",
+    "operators": "out[g] += v; v += group ? sub_group_reduce_max(v) : 1; out[g]++; "
+    "if (n && sub_group_any(v & 1)) out[g] += v;",
+    "goto": f"out[g]++; if (group) goto end; {SWAP} end: out[g] += v;",
     "converted": f"if (g & 4) {SWAP} out[g]++; for (int i = 0; i < group; ++i) {SWAP} out[g] += v;",
 }
 

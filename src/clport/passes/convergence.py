@@ -52,10 +52,10 @@ def run(job: Job) -> Edits:
         if routine in study.bodies:
             outcomes[routine] = _as_written(study.bodies[routine], _setting(job, Level.LANE))
     _refuse_unknown_lanes(job)
-    edits, peeled = Edits(), _peeled_on_pocl(job)
+    edits = Edits()
     for routine, outcome in outcomes.items():
         job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
-        if routine in peeled:
+        if routine in setting.peeled:
             edits.marks += peeling.marks(Meetings(study.bodies[routine], setting), outcome)
         edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
@@ -100,6 +100,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
         study.uniformity,
         tolerated,
         not job.promises_hardware,
+        _peeled_on_pocl(job),
         study.meeting,
         wrapped,
         synced,

@@ -18,7 +18,7 @@ _MANY_BRANCHES = 16
 def enclosing_choices(meetings: Meetings) -> set[Node]:
     """The uniform conditions and jumps that decide whether an exchange runs."""
     body = meetings.body
-    choices = [node for node in meetings.position if node in meetings and _chooses(meetings, node)]
+    choices = [node for node in meetings.position if node in meetings and chooses(meetings, node)]
     if len(choices) <= _MANY_BRANCHES or not meetings.setting.is_for_pocl:
         if not any(edit.changes_tokens for edit in meetings.outcome.edits):
             return set()
@@ -39,7 +39,7 @@ def may_keep_branch(flow: Flow, condition: Node) -> bool:
     return flow.meetings.setting.tolerated > Level.GROUP or flow.speculation.is_fixed(condition)
 
 
-def _chooses(meetings: Meetings, node: Node) -> bool:
+def chooses(meetings: Meetings, node: Node) -> bool:
     """Whether `node` branches on its first child when the kernel runs."""
     is_branch = isinstance(node, tree.If | tree.Switch)
     if isinstance(node, tree.Conditional) or (

@@ -11,6 +11,7 @@ from clport.passes.control.expressions import Mask
 from clport.passes.control.flow import Flow
 from clport.passes.control.gotos import Gotos
 from clport.passes.control.meetings import Meetings, Outcome, Setting
+from clport.passes.control.peeling import unmarkable
 from clport.passes.control.statements import Statements
 from clport.syntax import tree
 from clport.syntax.outline import Item
@@ -24,9 +25,11 @@ _NOT_OF_THE_TYPE = frozenset({"static", "extern", "inline", "__inline", "__inlin
 def convert(body: Body, setting: Setting, mask: Mask) -> Outcome:
     """`mask` says whether idle work-items enter the function."""
     meetings = Meetings(body, setting)
+    forced = unmarkable(meetings) if body.routine in setting.peeled else set()
+    meetings = Meetings(body, setting, forced) if forced else meetings
     outcome = _convert_with_gotos(meetings, mask)
     if setting.tolerated is Level.GROUP and (enclosing := enclosing_choices(meetings)):
-        outcome = _convert_with_gotos(Meetings(body, setting, enclosing), mask)
+        outcome = _convert_with_gotos(Meetings(body, setting, enclosing | forced), mask)
     return outcome
 
 

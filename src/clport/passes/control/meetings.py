@@ -37,6 +37,8 @@ class Setting:
     """The most that control flow may vary around an exchange, for the lowering."""
     is_for_pocl: bool
     """Whether PoCL is among the devices that the port is meant for."""
+    peeled: set[Routine]
+    """The functions in which PoCL could repeat a work-item: see `peeling.py`."""
     meeting: set[Routine]
     """The functions that reach an exchange."""
     wrapped: dict[Node, str]

@@ -11,6 +11,7 @@ from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
 from clport.edits.model import Mark, before, wrapping
 from clport.passes.control.counters import counter_of
+from clport.passes.control.enclosing import chooses
 from clport.passes.control.meetings import Meetings, Outcome
 from clport.passes.control.pieces import as_argument
 from clport.syntax import tree
@@ -50,6 +51,14 @@ def _has_open_index(body: Body, write: Node) -> bool:
     return any(body.symbols.constant(index) is None for index in indices)
 
 
+def unmarkable(meetings: Meetings) -> set[Node]:
+    """The operators and `goto`s that decide whether an exchange runs. They have to be converted."""
+    body = meetings.body
+    operators = (node for node in meetings.position if node in meetings and chooses(meetings, node))
+    found = {node.children()[0] for node in operators if not isinstance(node, tree.If | tree.Switch)}
+    return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
+
+
 def marks(meetings: Meetings, outcome: Outcome) -> list[tuple[Mark, ...]]:
     """For the conditions that decide whether an exchange runs, and that `outcome` leaves as they are."""
     edited = {edit.start.key for edit in outcome.edits if edit.end}
@@ -58,7 +67,7 @@ def marks(meetings: Meetings, outcome: Outcome) -> list[tuple[Mark, ...]]:
         for branch in _deciding(meetings, bool(edited))
         if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
         for option in options(branch.condition)
-        if option not in meetings and not as_argument(option, [])
+        if not as_argument(option, [])
         if _is_open(meetings.body, branch, option) and not meetings.diverges(option)
     )
     return [wrapping(test, "CLPORT_TOGETHER") for test in tests]
