@@ -20,6 +20,7 @@ BODIES = {
     "private": f"uint a[4] = {{0}}; a[v & 3] += v; if (group) {SWAP} out[g] = a[n] + a[in[g] & 3] + v;",
     "operators": "out[g] += v; v += group ? sub_group_reduce_max(v) : 1; out[g]++; "
     "if (n && sub_group_any(v & 1)) out[g] += v;",
+    "switch": f"out[g]++; switch (group) {{ case 0: {SWAP} break; default: return; }} out[g] += v;",
     "goto": f"out[g]++; if (group) goto end; {SWAP} end: out[g] += v;",
     "converted": f"if (g & 4) {SWAP} out[g]++; for (int i = 0; i < group; ++i) {SWAP} out[g] += v;",
 }
