@@ -19,6 +19,8 @@ from clport.syntax.source import Sources
 from clport.unport import OneWayError
 
 if TYPE_CHECKING:
+    from clport.passes.job import Job
+    from clport.syntax.disk import Disk
     from clport.targets.profile import Profile
 
 
@@ -33,6 +35,7 @@ class Port:
     """Options to build `text` with. They can be joined with spaces."""
     _sources: Sources | None = field(default=None, repr=False, compare=False)
     _output: Output | None = field(default=None, repr=False, compare=False)
+    _jobs: tuple[Job, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -101,7 +104,7 @@ def rewrite(
     return port_source(source, os.fspath(filename), options.aimed_at(resolve(target, device)))
 
 
-def port_source(source: str, name: str, options: Options) -> Port:
+def port_source(source: str, name: str, options: Options, disk: Disk | None = None) -> Port:
     def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
         built = translate(options, source, name)
         return Port(source, diagnostics + built.warnings, built.options, Sources(name, source))
@@ -110,7 +113,7 @@ def port_source(source: str, name: str, options: Options) -> Port:
         unmatched = parameter_options.unmatched(name, [options], duties.read(source))
         return left_alone(other_target(name, source, found, options) + unmatched)
     try:
-        attempt = Attempt(name, source, options)
+        attempt = Attempt(name, source, options, disk)
     except OneWayError as error:
         return left_alone(one_way(name, source, error, "warning"))
     ported = attempt.port(inline=True)
@@ -120,5 +123,5 @@ def port_source(source: str, name: str, options: Options) -> Port:
     text = None if has_error(diagnostics) else new
     if text is not None:
         diagnostics += parameter_options.unmatched(name, [options], duties.read(text))
-    built = translate(options, text or "", name)
-    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output)
+    built, jobs = translate(options, text or "", name), tuple(ported.jobs if ported else ())
+    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output, jobs)

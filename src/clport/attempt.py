@@ -13,6 +13,7 @@ from clport.diagnostics import Code, Diagnostic, Report, Severity
 from clport.edits.unfolding import UnfoldedError
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.syntax import encoding
+from clport.syntax.disk import Disk
 from clport.syntax.source import NEWLINE, Sources
 from clport.targets import TARGETS
 from clport.unport import OneWayError, loses_edits, unport
@@ -22,7 +23,8 @@ from clport.wrapper import unwrap
 class Attempt:
     """Raises `OneWayError` for a port whose original cannot be had."""
 
-    def __init__(self, name: str, text: str, options: Options) -> None:
+    def __init__(self, name: str, text: str, options: Options, disk: Disk | None = None) -> None:
+        self._disk = disk or Disk()
         found = stamp.find(text)
         if found and stamp.HEADER in found.facts:
             raise OneWayError("it is a header, which is ported with the files that include it")
@@ -46,11 +48,11 @@ class Attempt:
 
     def _open(self, name: str, text: str) -> None:
         self.program = pipeline.open_program(name, text, self.options)
-        self.program.read = self._read
+        self.program.has_file, self.program.read = self._disk.has, self._read
         self.report = Report(self.program.sources)
 
     def _read(self, path: Path) -> str:
-        text = encoding.read(path)[0]
+        text = self._disk.read(path)
         try:
             original = unport(text)
         except OneWayError as error:

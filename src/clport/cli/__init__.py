@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-from clport.cli import check, devices, doctor, explain, rewrite, scan, verify
+from clport.cli import check, devices, doctor, explain, rewrite, run, scan, verify
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
 from clport.diagnostics import internal, visible
 from clport.options import OptionError
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"clport {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (rewrite, check, scan, verify, devices, doctor, explain):
+    for command in (rewrite, run, check, scan, verify, devices, doctor, explain):
         command.add_parser(commands)
     parsed = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
     gc.set_threshold(2_000_000, 50, 100)  # tokens and nodes are many, and live until the port is done

@@ -46,7 +46,10 @@ class Survey:
 
 def survey() -> Survey:
     """The system's drivers, or those that the environment selects, and then the runtimes from pip."""
-    drivers = _drivers()
+    return _survey_of(_drivers())
+
+
+def _survey_of(drivers: list[Runtime]) -> Survey:
     with ThreadPoolExecutor(len(drivers) or 1) as pool:
         answers = [pool.submit(_devices_of, driver) for driver in drivers]
     devices: list[Found] = []
@@ -73,6 +76,19 @@ def choose(name: str | None = None) -> Found:
     runtime = runtimes.default()
     profile = isolation.call(runtime, "clport.device.facts:of_chosen_device", timeout=TIMEOUT_S)
     return _with_width(Found(profile, runtime))
+
+
+def best(driver: Runtime | None = None) -> Found:
+    """The first GPU, or else the first device: of `driver`, or of the system's, or of the embedded PoCL."""
+    drivers = [driver] if driver else list(_listed_drivers().values()) or [runtimes.pocl()]
+    found = _survey_of(drivers)
+    if not found.devices:
+        raise DeviceError("; ".join([*found.failures, NO_DEVICE]))
+    if selector := None if driver else os.environ.get("PYOPENCL_CTX"):
+        chosen = choose().profile
+        if same := [each for each in found.devices if each.profile == chosen]:
+            return next((e for e in same if dict(e.runtime.environment)["PYOPENCL_CTX"] == selector), same[0])
+    return min(found.devices, key=lambda each: (each.profile.platform == "Oclgrind", each.kind != "GPU"))
 
 
 def pick(found: Survey, name: str) -> Found:
@@ -107,11 +123,15 @@ def _drivers() -> list[Runtime]:
         with contextlib.suppress(DeviceError):
             runtime = find()
             bundled[str(dict(runtime.environment)["OCL_ICD_VENDORS"])] = runtime
+    return list({**_listed_drivers(), **bundled}.values())
+
+
+def _listed_drivers() -> dict[str, Runtime]:
     libraries = [entry.library for entry in icd.entries() if entry.library]
     listed = {_identity(library): runtimes.driver(library) for library in libraries}
     if not listed and platform.system() != "Linux":
         listed[""] = Runtime("the system's OpenCL runtime")  # macOS and Windows have no `.icd` files
-    return list({**listed, **bundled}.values())
+    return listed
 
 
 def _identity(library: str) -> str:

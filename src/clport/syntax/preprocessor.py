@@ -18,6 +18,7 @@ from pathlib import Path
 from clport.syntax import encoding, limits
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
 from clport.syntax.definitions import Definitions
+from clport.syntax.disk import Disk
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
 from clport.syntax.outline import Outliner
@@ -89,7 +90,8 @@ class Program:
         self.sources = Sources(name, text)
         self.is_open = is_open
         self.include_dirs = include_dirs
-        self.read: Callable[[Path], str] = lambda path: encoding.read(path)[0]
+        self.has_file: Callable[[Path], bool] = Disk().has
+        self.read: Callable[[Path], str] = Disk().read
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self.precedents: dict[Token, list[Precedent]] = {}
@@ -136,7 +138,7 @@ class Program:
         folders = [Path(line.file.name).parent] * quoted + list(self.include_dirs)
         candidates = (folder / name.replace("\\", "/") for folder in folders)
         try:
-            return next((path for path in candidates if path.is_file()), None)
+            return next(filter(self.has_file, candidates), None)
         except (OSError, ValueError):
             return None
 

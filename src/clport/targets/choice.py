@@ -31,6 +31,12 @@ def lowering(profile: Profile) -> str:
     return "khr" if is_listed and can_be_asked_for and all(map(profile.trusts, _BEDROCK)) else "local"
 
 
+def can_run(device: Profile, target: str) -> bool:
+    if target == "khr":
+        return lowering(device) in ("khr", "auto")
+    return target != "nvidia" or lowering(device) == "nvidia"
+
+
 def has_faulty_sub_groups(profile: Profile) -> bool:
     return bool(profile.faults) or not all(map(profile.trusts, BUILTINS))
 

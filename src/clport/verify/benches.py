@@ -49,11 +49,11 @@ class Benches:
         """Raises `DeviceError`."""
         profile = options.profile or _stamped_profile(subject)
         if profile:
-            found, lowering = self._present_as(profile), choice.lowering(profile)
+            found, lowering = present_as(profile, self._present), choice.lowering(profile)
         else:
             found, lowering = self._chosen, subject.stamp.target if subject.stamp else options.target
             profile = _within_stamp(found.profile, subject)
-            if not self._device and not _can_run(found.profile, lowering):
+            if not self._device and not choice.can_run(found.profile, lowering):
                 found, profile = None, _within_stamp(Profile(lowering), subject)
         if options.local_memory:
             profile = replace(profile, local_memory=options.local_memory)
@@ -75,16 +75,13 @@ class Benches:
     def _present(self) -> list[Found]:
         return discovery.present()
 
-    def _present_as(self, profile: Profile) -> Found | None:
-        matches = (each for each in self._present if _is_same_device(profile, each.profile))
-        return min(
-            matches,
-            key=lambda each: (
-                _is_another_model(profile, each.profile),
-                each.profile.driver != profile.driver,
-            ),
-            default=None,
-        )
+
+def present_as(profile: Profile, present: list[Found]) -> Found | None:
+    return min(
+        (each for each in present if _is_same_device(profile, each.profile)),
+        key=lambda each: (_is_another_model(profile, each.profile), each.profile.driver != profile.driver),
+        default=None,
+    )
 
 
 def _is_same_device(wanted: Profile, present: Profile) -> bool:
@@ -100,12 +97,6 @@ def _is_another_model(wanted: Profile, present: Profile) -> bool:
     """As an RTX 3060 Ti is to an RTX 3060. A built-in profile stands for a family."""
     rest = choice.label(present).removeprefix(choice.label(wanted))
     return wanted.name not in lookup.built_in_names() and not re.fullmatch(r"(-r\d+p\d+)?", rest)
-
-
-def _can_run(device: Profile, lowering: str) -> bool:
-    if lowering == "khr":
-        return choice.lowering(device) in ("khr", "auto")
-    return lowering != "nvidia" or choice.lowering(device) == "nvidia"
 
 
 def _stamped_profile(subject: Subject) -> Profile | None:

@@ -1,0 +1,102 @@
+"""`clport run -- COMMAND...`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
+from clport.cli.common import UsageError
+from clport.diagnostics import visible
+from clport.options import Options
+
+if TYPE_CHECKING:
+    from clport.cli.common import Commands
+
+_CANNOT_RUN, _NOT_FOUND = 126, 127  # as in a shell
+
+
+def add_parser(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "run",
+        help="run a program, and port its OpenCL sources as it builds them",
+        usage="%(prog)s [options] -- COMMAND...",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--device", metavar="NAME", help="a part of its name, or its index (default: the first GPU)")
+    add("--target", help="local, khr, nvidia, or a profile, which is simulated if no such device is present")
+    add(
+        "--as",
+        dest="vendor",
+        choices=VENDOR_MACROS,
+        help="whose extensions the device lists (default: intel)",
+    )
+    add("--as-gpu", action="store_true", help="present the device as a GPU")
+    add("--vendor-id", action="store_true", help="present it under that vendor's name and id")
+    add(
+        "--sub-group-size",
+        action="append",
+        default=[],
+        type=_size,
+        metavar="[KERNEL=]N",
+        help="for kernels that state none",
+    )
+    add("--capture", type=Path, metavar="DIR", help="save each program, its port and its launches")
+    add("-q", "--quiet", action="store_true", help="leave diagnostics to the build log")
+    add("command", nargs=argparse.REMAINDER, metavar="COMMAND")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Becomes the command, which thus has clport's streams, signals and exit status."""
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    if not command:
+        raise UsageError("give the command to run, after `--`")
+    if sys.platform != "linux":
+        raise UsageError("`clport run` needs Linux")
+    variables = _environment(arguments)
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, and the command would inherit that
+        signal.signal(ignored, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, variables)
+    except (OSError, ValueError) as error:
+        print(
+            visible(f"clport: error: cannot run {command[0]}: {getattr(error, 'strerror', error)}"),
+            file=sys.stderr,
+        )
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
+
+
+def _environment(arguments: argparse.Namespace) -> dict[str, str]:
+    from clport.device.errors import DeviceError
+    from clport.layer import environment, setting
+    from clport.layer.presentation import Guise
+
+    sizes = dict(arguments.sub_group_size)
+    size = sizes.pop("", None)
+    Options(sub_group_size=size, kernel_sizes=sizes)  # checks them
+    try:
+        chosen = setting.choose(arguments.target, arguments.device)
+        session = environment.session_for(chosen, arguments.vendor, size, sizes)
+        capture = str(arguments.capture.absolute()) if arguments.capture else None
+        session = session._replace(capture=capture, is_quiet=arguments.quiet)
+        guise = Guise(arguments.vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id)
+        variables = environment.environment(chosen, session, guise)
+    except DeviceError as error:
+        raise UsageError(str(error)) from error
+    if chosen.is_simulated and not arguments.quiet:
+        note = f"clport: note: {chosen.device.profile.name} stands in for {chosen.target.name}"
+        print(visible("; not simulated: ".join([note, *chosen.gaps])), file=sys.stderr, flush=True)
+    return variables
+
+
+def _size(text: str) -> tuple[str, int]:
+    kernel, _, size = text.rpartition("=")
+    if not size.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not N or KERNEL=N")
+    return kernel, int(size)

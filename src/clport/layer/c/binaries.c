@@ -1,0 +1,75 @@
+// Hosts store binaries and load them again, so ours hold the porter's records beside the driver's code.
+// A driver on its own refuses them, and hosts then build from source.
+#include "layer.h"
+
+static const char MAGIC[] = "clport binary 1\n";
+enum { KERNELS, RECIPE, CODE, FIELDS, MAGIC_SIZE = sizeof MAGIC - 1 };
+
+static Bytes wrapped(const Program *program, Bytes code) {
+    Bytes whole = copy_of(MAGIC, MAGIC_SIZE);
+    const Bytes fields = encode((Message){(Bytes[]){program->kernels, program->recipe, code}, FIELDS});
+    append(&whole, fields.data, fields.size);
+    free(fields.data);
+    return whole;
+}
+
+static cl_int give_binaries(const Program *program, cl_uint count, const size_t *sizes, unsigned char **wanted) {
+    char **codes = allocate(NULL, count * sizeof *codes);
+    for (cl_uint i = 0; i < count; ++i) codes[i] = allocate(NULL, sizes[i]);
+    const cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_BINARIES, count * sizeof *codes, codes, NULL);
+    for (cl_uint i = 0; i < count; ++i) {
+        const Bytes whole = wrapped(program, (Bytes){codes[i], sizes[i]});
+        if (!status && sizes[i] && wanted[i]) memcpy(wanted[i], whole.data, whole.size);
+        free(whole.data);
+        free(codes[i]);
+    }
+    free(codes);
+    return status;
+}
+
+cl_int describe_binaries(Program *program, QUERY) {
+    cl_uint count = 0;
+    driver.GetProgramInfo(program->built, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, NULL);
+    const size_t length = count * sizeof(size_t); // as of as many pointers
+    if (size) *size = length;
+    if (!value || room < length) return value ? CL_INVALID_VALUE : CL_SUCCESS;
+    size_t *sizes = allocate(NULL, length);
+    cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_BINARY_SIZES, length, sizes, NULL);
+    if (!status && name == CL_PROGRAM_BINARIES) {
+        status = give_binaries(program, count, sizes, value);
+    } else if (!status) {
+        const size_t added = MAGIC_SIZE + FIELDS * sizeof(uint64_t) + program->kernels.size + program->recipe.size;
+        for (cl_uint i = 0; i < count; ++i) ((size_t *)value)[i] = sizes[i] ? sizes[i] + added : 0;
+    }
+    free(sizes);
+    return status;
+}
+
+static bool unwrap(const unsigned char *binary, size_t length, Message *parts) {
+    const bool is_ours = binary && length >= MAGIC_SIZE && !memcmp(binary, MAGIC, MAGIC_SIZE);
+    return is_ours && decode((Bytes){(char *)binary + MAGIC_SIZE, length - MAGIC_SIZE}, parts) && parts->count == FIELDS;
+}
+
+cl_program onCreateProgramWithBinary(cl_context context, DEVICES, const size_t *lengths,
+                                     const unsigned char **binaries, cl_int *statuses, cl_int *status) {
+    if (!device_count || !lengths || !binaries) return with_status(NULL, CL_INVALID_VALUE, status);
+    Message *parts = allocate(NULL, device_count * sizeof *parts);
+    size_t *sizes = allocate(NULL, device_count * sizeof *sizes);
+    const unsigned char **codes = allocate(NULL, device_count * sizeof *codes);
+    for (cl_uint i = 0; i < device_count; ++i) {
+        const bool is_ours = unwrap(binaries[i], lengths[i], &parts[i]);
+        sizes[i] = is_ours ? parts[i].fields[CODE].size : lengths[i];
+        codes[i] = is_ours ? (unsigned char *)parts[i].fields[CODE].data : binaries[i];
+    }
+    const cl_program handle = driver.CreateProgramWithBinary(context, device_count, devices, sizes, codes, statuses, status);
+    if (handle && parts->count == FIELDS) {
+        Program *program = new_program(handle);
+        replace(&program->kernels, parts->fields[KERNELS]);
+        replace(&program->recipe, parts->fields[RECIPE]);
+    }
+    for (cl_uint i = 0; i < device_count; ++i) discard(&parts[i]);
+    free(parts);
+    free(sizes);
+    free(codes);
+    return handle;
+}

@@ -1,0 +1,157 @@
+// Building, compiling and linking. Each ends before it returns, and then calls the application back.
+#include <limits.h>
+#include <unistd.h>
+
+#include "layer.h"
+
+static Message request_for(const char *step, const char *options) {
+    char folder[PATH_MAX];
+    Message request = {0};
+    add(&request, text(step));
+    add(&request, text(getcwd(folder, sizeof folder))); // where `-I` starts
+    add(&request, text(options));
+    return request;
+}
+
+// Without an answer, nothing is built.
+static Message verdict_on(Message *request) {
+    Message reply = ask(request, BUILD_FIELDS);
+    if (reply.count) return reply;
+    add(&reply, text("refused"));
+    add(&reply, text("clport: error: the process that ports did not answer [CP007]\n"));
+    while (reply.count < BUILD_FIELDS) add(&reply, text(""));
+    return reply;
+}
+
+static bool is(const Message *reply, const char *verdict) {
+    return !strcmp(reply->fields[BUILD_VERDICT].data, verdict);
+}
+
+static void record(Program *program, const char *options, const Message *reply) {
+    discard_facts(program);
+    discard_variants(program);
+    replace(&program->options, text(options));
+    replace(&program->log, reply->fields[BUILD_LOG]);
+    replace(&program->kernels, reply->fields[BUILD_KERNELS]);
+    replace(&program->recipe, reply->fields[BUILD_RECIPE]);
+    program->is_refused = is(reply, "refused");
+}
+
+// Makes `program->built` the one to give the driver. Fails with `failure` if there is none.
+static cl_int take_port(Program *program, const char *options, const Message *reply, cl_int failure) {
+    cl_int status = CL_SUCCESS;
+    record(program, options, reply);
+    if (program->built != program->handle) driver.ReleaseProgram(program->built);
+    program->built = program->handle;
+    if (!is(reply, "ported")) return program->is_refused ? failure : CL_SUCCESS;
+    const cl_program port = program_with(context_of(program->handle), reply->fields[BUILD_TEXT], &status);
+    program->is_refused = !port;
+    if (port) program->built = port;
+    return status;
+}
+
+static cl_int finish(cl_program handle, cl_int status, cl_int failure, OnBuilt notify, void *data) {
+    if (notify && handle && (!status || status == failure)) notify(handle, data);
+    return status;
+}
+
+// The host repeats its own options for a binary, and this driver may refuse them.
+static cl_int build_binary(Program *program, DEVICES, const char *options) {
+    Message request = request_for("options", options), reply = verdict_on(&request);
+    const cl_int status =
+        driver.BuildProgram(program->handle, device_count, devices, reply.fields[BUILD_OPTIONS].data, NULL, NULL);
+    replace(&program->options, text(options));
+    discard(&reply);
+    return status;
+}
+
+static cl_int build_source(Program *program, DEVICES, const char *options) {
+    Message request = request_for("build", options);
+    add(&request, program->source);
+    Message reply = verdict_on(&request);
+    cl_int status = take_port(program, options, &reply, CL_BUILD_PROGRAM_FAILURE);
+    if (!status)
+        status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data, NULL, NULL);
+    discard(&reply);
+    return status;
+}
+
+cl_int onBuildProgram(cl_program handle, DEVICES, const char *options, OnBuilt notify, void *data) {
+    Program *program = program_of(handle);
+    if (!program) return driver.BuildProgram(handle, device_count, devices, options, notify, data);
+    if (!devices != !device_count || (data && !notify)) return CL_INVALID_VALUE;
+    if (program->kernel_count) return CL_INVALID_OPERATION;
+    const cl_int status = (program->source.data ? build_source : build_binary)(program, device_count, devices, options);
+    return finish(handle, status, CL_BUILD_PROGRAM_FAILURE, notify, data);
+}
+
+cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint header_count,
+                        const cl_program *headers, const char **names, OnBuilt notify, void *data) {
+    Program *program = program_of(handle);
+    if (!program || !program->source.data)
+        return driver.CompileProgram(handle, device_count, devices, options, header_count, headers, names, notify, data);
+    const bool is_malformed = !devices != !device_count || !headers != !header_count || !names != !header_count;
+    if (is_malformed || (data && !notify)) return CL_INVALID_VALUE;
+    if (program->kernel_count) return CL_INVALID_OPERATION;
+    for (cl_uint i = 0; i < header_count; ++i)
+        if (!program_of(headers[i])) return CL_INVALID_PROGRAM;
+
+    Message request = request_for("compile", options);
+    add(&request, program->source);
+    for (cl_uint i = 0; i < header_count; ++i) {
+        add(&request, text(names[i]));
+        add(&request, program_of(headers[i])->source);
+    }
+    Message reply = verdict_on(&request);
+    cl_int status = take_port(program, options, &reply, CL_COMPILE_PROGRAM_FAILURE);
+    if (!status)
+        status = driver.CompileProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
+                                       header_count, headers, names, NULL, NULL);
+    discard(&reply);
+    return finish(handle, status, CL_COMPILE_PROGRAM_FAILURE, notify, data);
+}
+
+// Where the porter has joined the sources into one, that takes the place of all the inputs that have a recipe.
+static cl_program link_as(const Message *reply, cl_context context, DEVICES, const char *options, cl_uint count,
+                          const cl_program *inputs, cl_int *status) {
+    cl_program joined = NULL, *objects = allocate(NULL, (count + 1) * sizeof *objects);
+    cl_uint object_count = 0;
+    *status = CL_SUCCESS;
+    if (is(reply, "ported") && (joined = program_with(context, reply->fields[BUILD_TEXT], status))) {
+        const char *own = reply->fields[BUILD_OPTIONS].data;
+        if (driver.CompileProgram(joined, device_count, devices, own, 0, NULL, NULL, NULL, NULL)) {
+            free(objects);
+            return with_status(joined, CL_LINK_PROGRAM_FAILURE, status); // for its log
+        }
+        objects[object_count++] = joined;
+    }
+    for (cl_uint i = 0; i < count; ++i) {
+        const Program *input = program_of(inputs[i]);
+        if (!joined || !input || !input->recipe.size) objects[object_count++] = input ? input->built : inputs[i];
+    }
+    const cl_program linked =
+        *status ? NULL : driver.LinkProgram(context, device_count, devices, options, object_count, objects, NULL, NULL, status);
+    if (joined) driver.ReleaseProgram(joined);
+    free(objects);
+    return linked;
+}
+
+cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_uint count, const cl_program *inputs,
+                         OnBuilt notify, void *data, cl_int *status) {
+    if (!count || !inputs || !devices != !device_count || (data && !notify))
+        return with_status(NULL, CL_INVALID_VALUE, status);
+    for (cl_uint i = 0; i < count; ++i)
+        if (program_of(inputs[i]) && program_of(inputs[i])->is_refused)
+            return with_status(NULL, CL_INVALID_OPERATION, status);
+
+    Message request = request_for("link", options);
+    for (cl_uint i = 0; i < count; ++i) add(&request, program_of(inputs[i]) ? program_of(inputs[i])->recipe : text(""));
+    Message reply = verdict_on(&request);
+    cl_int result = CL_LINK_PROGRAM_FAILURE;
+    const cl_program handle = is(&reply, "refused") // then a program is needed only to hold the log
+        ? program_with(context, text("\n"), NULL)
+        : link_as(&reply, context, device_count, devices, options, count, inputs, &result);
+    if (handle) record(new_program(handle), options, &reply);
+    discard(&reply);
+    return with_status(handle, finish(handle, result, CL_LINK_PROGRAM_FAILURE, notify, data), status);
+}

@@ -1,0 +1,3 @@
+#include "layer.h"
+
+void capture(Kernel *kernel, const Launch *launch) { (void)kernel, (void)launch; }

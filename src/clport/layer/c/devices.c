@@ -1,0 +1,87 @@
+// The one device that the application sees, and what it says of itself. `presentation.py` has the answers.
+#include <stdio.h>
+
+#include "layer.h"
+
+enum { MOST = 256, FIRST_DEVICE_QUERY = 0x1000, KNOWN_TYPES = 0x1F };
+typedef struct { cl_uint name; Bytes value; } Answer;
+
+static unsigned platform_index, device_index;
+static Answer *answers;
+static size_t answer_count;
+
+// `choice` is like `0:1`, and `listed` like `1000=04000000,1001=8680,`: queries and values in hexadecimal.
+void present_device(const char *choice, const char *listed) {
+    sscanf(choice, "%u:%u", &platform_index, &device_index);
+    for (const char *equals, *comma; (equals = strchr(listed, '=')) && (comma = strchr(equals, ','));) {
+        Answer each = {strtoul(listed, NULL, 16), copy_of("", 0)};
+        for (const char *at = equals + 1; at < comma; at += 2)
+            append(&each.value, &(unsigned char){strtoul((char[]){at[0], at[1], 0}, NULL, 16)}, 1);
+        answers = allocate(answers, (answer_count + 1) * sizeof each);
+        answers[answer_count++] = each;
+        listed = comma + 1;
+    }
+}
+
+static const Bytes *answer_to(cl_uint name) {
+    for (size_t i = 0; i < answer_count; ++i)
+        if (answers[i].name == name) return &answers[i].value;
+    return NULL;
+}
+
+size_t within_device(size_t work_group_size) {
+    size_t most = work_group_size;
+    const Bytes *stated = answer_to(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    if (stated) memcpy(&most, stated->data, sizeof most);
+    return most < work_group_size ? most : work_group_size;
+}
+
+bool drivers_sub_groups_hold(void) { return !answer_to(CL_DEVICE_MAX_NUM_SUB_GROUPS); }
+
+cl_int onGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
+    cl_platform_id all[MOST];
+    cl_uint found = 0;
+    if ((platforms && !room) || (!platforms && !count)) return CL_INVALID_VALUE;
+    const cl_int status = driver.GetPlatformIDs(MOST, all, &found);
+    const bool is_there = !status && platform_index < found;
+    if (platforms && is_there) *platforms = all[platform_index];
+    if (count) *count = is_there;
+    return status;
+}
+
+cl_int onGetPlatformInfo(cl_platform_id platform, QUERY) {
+    const Bytes *found = name < FIRST_DEVICE_QUERY ? answer_to(name) : NULL;
+    return found ? answer(found->data, found->size, room, value, size) : driver.GetPlatformInfo(platform, ASKED);
+}
+
+cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_device_id *devices, cl_uint *count) {
+    cl_device_id all[MOST];
+    cl_uint found = 0;
+    cl_ulong own_type = 0;
+    if ((devices && !room) || (!devices && !count)) return CL_INVALID_VALUE;
+    if (!(type & KNOWN_TYPES)) return CL_INVALID_DEVICE_TYPE;
+    if (!platform) onGetPlatformIDs(1, &platform, NULL);
+    const cl_int status = driver.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST, all, &found);
+    if (status) return status;
+    if (device_index < found) onGetDeviceInfo(all[device_index], CL_DEVICE_TYPE, sizeof own_type, &own_type, NULL);
+    const bool matches = own_type && (type & (own_type | CL_DEVICE_TYPE_DEFAULT));
+    if (devices && matches) *devices = all[device_index];
+    if (count) *count = matches;
+    return matches ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
+}
+
+cl_int onGetDeviceInfo(cl_device_id device, QUERY) {
+    const Bytes *found = device && name >= FIRST_DEVICE_QUERY ? answer_to(name) : NULL;
+    return found ? answer(found->data, found->size, room, value, size) : driver.GetDeviceInfo(device, ASKED);
+}
+
+cl_context onCreateContextFromType(const intptr_t *properties, cl_ulong type, OnError notify, void *data,
+                                   cl_int *status) {
+    cl_platform_id platform = NULL;
+    for (const intptr_t *each = properties; each && *each; each += 2)
+        if (*each == CL_CONTEXT_PLATFORM) platform = (cl_platform_id)each[1];
+    cl_device_id device;
+    const cl_int result = onGetDeviceIDs(platform, type, 1, &device, NULL);
+    if (result) return with_status(NULL, result, status);
+    return driver.CreateContext(properties, 1, &device, notify, data, status);
+}

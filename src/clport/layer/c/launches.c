@@ -1,0 +1,176 @@
+// Most launches go straight to the driver. For the rest the porter makes a plan, once for each shape:
+// other sizes, and perhaps a variant of the program whose kernel stands in for the application's.
+#include "layer.h"
+
+enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_FIELDS };
+enum { MOST_PLANS = 256 };
+
+typedef struct { size_t dimensions, global[3], local[3]; } Shape; // a local size of 0 is left to the driver
+struct Variant { Variant *next; Bytes name; cl_program built; };
+struct Stand { Stand *next; const Variant *variant; cl_kernel handle; cl_uint own_arguments; uint64_t time; };
+typedef struct {
+    Shape shape;     // with no dimensions if there is nothing to try
+    cl_int fallback; // if that fails: an error, or success to launch as the application asked
+    Variant *variant;
+    size_t argument[4], argument_size; // the variant's last
+} Course;
+struct Plan { Plan *next; Shape asked; Course course; };
+
+static Shape shape_of(const Launch *launch) {
+    Shape shape = {.dimensions = launch->dimensions};
+    memcpy(shape.global, launch->global, launch->dimensions * sizeof(size_t));
+    if (launch->local) memcpy(shape.local, launch->local, launch->dimensions * sizeof(size_t));
+    return shape;
+}
+
+static cl_program build_variant(Program *program, Bytes name) {
+    Message request = {0};
+    add(&request, text("variant"));
+    add(&request, name);
+    add(&request, program->recipe);
+    Message reply = ask(&request, BUILD_FIELDS);
+    const bool has_port = reply.count && reply.fields[BUILD_TEXT].size;
+    cl_program built = has_port ? program_with(context_of(program->handle), reply.fields[BUILD_TEXT], NULL) : NULL;
+    if (built && driver.BuildProgram(built, 0, NULL, reply.fields[BUILD_OPTIONS].data, NULL, NULL)) {
+        driver.ReleaseProgram(built);
+        built = NULL;
+    }
+    discard(&reply);
+    return built;
+}
+
+static Variant *variant_of(Program *program, Bytes name) {
+    Variant *variant = program->variants;
+    while (variant && strcmp(variant->name.data, name.data)) variant = variant->next;
+    if (variant) return variant;
+    variant = allocate(NULL, sizeof *variant);
+    *variant = (Variant){program->variants, copy_of(name.data, name.size), build_variant(program, name)};
+    return program->variants = variant;
+}
+
+static bool ask_course(const Kernel *kernel, const Launch *launch, Course *course) {
+    size_t most = 0, required[3] = {0};
+    onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    driver.GetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    Message request = {0};
+    add(&request, text("launch"));
+    add(&request, kernel->facts->name);
+    add(&request, kernel->facts->note);
+    add_sizes(&request, launch->global, launch->dimensions);
+    add_sizes(&request, launch->local, launch->dimensions);
+    add_sizes(&request, required, 3);
+    add_sizes(&request, &most, 1);
+    Message reply = ask(&request, PLAN_FIELDS);
+    if (!reply.count) return false;
+    const Bytes *fields = reply.fields, argument = fields[PLAN_ARGUMENT];
+    *course = (Course){.fallback = atoi(fields[PLAN_FALLBACK].data)};
+    course->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], course->shape.global);
+    read_sizes(fields[PLAN_LOCAL], course->shape.local);
+    if (fields[PLAN_VARIANT].size) course->variant = variant_of(kernel->program, fields[PLAN_VARIANT]);
+    if (argument.size <= sizeof course->argument) memcpy(course->argument, argument.data, course->argument_size = argument.size);
+    discard(&reply);
+    return true;
+}
+
+// The latest plan comes first, and the oldest makes room.
+static bool find_course(const Kernel *kernel, const Launch *launch, Course *course) {
+    const Shape asked = shape_of(launch);
+    Plan **link = &kernel->facts->plans, *plan;
+    for (int count = 1; *link && memcmp(&(*link)->asked, &asked, sizeof asked) && count < MOST_PLANS; ++count)
+        link = &(*link)->next;
+    if (*link && !memcmp(&(*link)->asked, &asked, sizeof asked)) *course = (*link)->course;
+    else if (!ask_course(kernel, launch, course)) return false;
+    if ((plan = *link)) *link = plan->next;
+    else plan = allocate(NULL, sizeof *plan);
+    *plan = (Plan){kernel->facts->plans, asked, *course};
+    kernel->facts->plans = plan;
+    return true;
+}
+
+static Stand *stand_for(Kernel *kernel, const Variant *variant) {
+    Stand *stand = kernel->stands;
+    while (stand && stand->variant != variant) stand = stand->next;
+    if (stand) return stand;
+    stand = allocate(NULL, sizeof *stand);
+    *stand = (Stand){kernel->stands, variant, .handle = NULL};
+    if (variant->built) stand->handle = driver.CreateKernel(variant->built, kernel->facts->name.data, NULL);
+    driver.GetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS, sizeof(cl_uint), &stand->own_arguments, NULL);
+    return kernel->stands = stand;
+}
+
+static cl_int enqueue(cl_kernel handle, const Launch *launch) {
+    return driver.EnqueueNDRangeKernel(launch->queue, handle, launch->dimensions, launch->offset, launch->global,
+                                       launch->local, launch->wait_count, launch->waits, launch->event);
+}
+
+static cl_int enqueue_variant(Kernel *kernel, const Course *course, const Launch *launch) {
+    pthread_mutex_lock(&kernel->lock);
+    Stand *stand = stand_for(kernel, course->variant);
+    cl_int status = stand->handle ? apply_settings(kernel, stand->handle, stand->time) : course->fallback;
+    if (stand->handle && !status) {
+        stand->time = kernel->time;
+        if (course->argument_size)
+            status = driver.SetKernelArg(stand->handle, stand->own_arguments, course->argument_size, course->argument);
+        if (!status) status = enqueue(stand->handle, launch);
+    }
+    pthread_mutex_unlock(&kernel->lock);
+    return stand->handle || status ? status : CL_INVALID_OPERATION;
+}
+
+static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
+    Course course;
+    pthread_mutex_lock(&kernel->program->lock);
+    const bool has_course = find_course(kernel, asked, &course);
+    pthread_mutex_unlock(&kernel->program->lock);
+    if (!has_course) return CL_OUT_OF_HOST_MEMORY;
+
+    size_t offset[3] = {0};
+    if (asked->offset) memcpy(offset, asked->offset, asked->dimensions * sizeof *offset);
+    Launch launch = *asked;
+    launch.dimensions = course.shape.dimensions;
+    launch.offset = asked->offset ? offset : NULL;
+    launch.global = course.shape.global;
+    launch.local = course.shape.local[0] ? course.shape.local : NULL;
+    const cl_int status = !launch.dimensions ? course.fallback
+                          : course.variant   ? enqueue_variant(kernel, &course, &launch)
+                                             : enqueue(kernel->handle, &launch);
+    const bool is_done = launch.dimensions && !status;
+    return is_done || course.fallback ? status : enqueue(kernel->handle, asked);
+}
+
+// What is malformed or empty is for the driver to judge.
+static bool needs_plan(const Facts *facts, const Launch *launch) {
+    bool is_ragged = false;
+    for (cl_uint i = 0; i < launch->dimensions; ++i) {
+        if (!launch->global[i] || (launch->local && !launch->local[i])) return false;
+        is_ragged |= launch->local && launch->global[i] % launch->local[i];
+    }
+    return is_ragged || facts->is_planned || (!launch->local && facts->uses_sub_groups);
+}
+
+cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
+                              const size_t *global, const size_t *local, EVENTS) {
+    const Launch launch = {queue, dimensions, offset, global, local, wait_count, waits, event};
+    Kernel *kernel = global && dimensions >= 1 && dimensions <= 3 ? kernel_of(handle) : NULL;
+    if (kernel && kernel->facts->is_captured) capture(kernel, &launch);
+    return kernel && needs_plan(kernel->facts, &launch) ? enqueue_as_planned(kernel, &launch) : enqueue(handle, &launch);
+}
+
+void discard_plans(Facts *facts) {
+    for (Plan *plan; (plan = facts->plans); free(plan)) facts->plans = plan->next;
+}
+
+void discard_variants(Program *program) {
+    for (Variant *variant; (variant = program->variants); free(variant)) {
+        program->variants = variant->next;
+        if (variant->built) driver.ReleaseProgram(variant->built);
+        free(variant->name.data);
+    }
+}
+
+void discard_stands(Kernel *kernel) {
+    for (Stand *stand; (stand = kernel->stands); free(stand)) {
+        kernel->stands = stand->next;
+        if (stand->handle) driver.ReleaseKernel(stand->handle);
+    }
+}

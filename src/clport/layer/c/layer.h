@@ -1,0 +1,155 @@
+// clport's OpenCL layer. It carries sources and launches to a porter process, and does what that answers.
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opencl.h"
+
+// entry.c: `driver.X` is the next `clX` down the chain, and `onX` is ours.
+
+#define POINTER(place, Result, name, ...) Result (*name)(__VA_ARGS__);
+extern struct Driver { HOOKED(POINTER) CALLED(POINTER) } driver;
+#define HOOK(place, Result, name, ...) Result on##name(__VA_ARGS__);
+HOOKED(HOOK)
+
+cl_int answer(const void *found, size_t length, size_t room, void *value, size_t *size);
+#define ANSWER(Type, found) answer(&(Type){found}, sizeof(Type), room, value, size)
+static inline void *with_status(void *made, cl_int result, cl_int *status) {
+    if (status) *status = result;
+    return made;
+}
+
+// messages.c: lists of byte strings, as in `wire.py`.
+
+typedef struct { char *data; size_t size; } Bytes; // what this layer allocates has a zero after it
+typedef struct { Bytes *fields; size_t count; } Message;
+
+void *allocate(void *old, size_t size);
+Bytes copy_of(const void *data, size_t size);
+void replace(Bytes *old, Bytes with);
+void append(Bytes *start, const void *data, size_t size);
+static inline Bytes text(const char *string) { return (Bytes){(char *)string, string ? strlen(string) : 0}; }
+void add(Message *message, Bytes field);
+void add_sizes(Message *message, const size_t *sizes, cl_uint count);
+cl_uint read_sizes(Bytes field, size_t sizes[3]);
+Bytes encode(Message message);
+bool decode(Bytes encoded, Message *message);
+void discard(Message *message);
+
+// porters.c
+
+void start_porters(const char *command);
+// Sends `request` and discards it. Gives the fields of the reply, or none if there are fewer than `least`.
+Message ask(Message *request, size_t least);
+
+// handles.c: from the application's handles to our records.
+
+void remember(const void *handle, void *record);
+void *recall(const void *handle, const void *kind);
+void forget(const void *handle);
+typedef struct { const void *kind; atomic_uint references; } Record;
+
+// devices.c
+
+void present_device(const char *choice, const char *answers);
+size_t within_device(size_t work_group_size);
+bool drivers_sub_groups_hold(void);
+
+// programs.c
+
+typedef struct Facts Facts;
+typedef struct Variant Variant;
+typedef struct {
+    Record record;
+    cl_program handle; // the application's
+    cl_program built;  // the same, or the program that holds the port
+    Bytes source, options, log;
+    Bytes recipe;  // the porter's record of all that the program was made from
+    Bytes kernels; // what the porter says of each kernel
+    bool is_refused;
+    atomic_uint kernel_count;
+    pthread_mutex_t lock; // for what follows
+    Facts *facts;
+    Variant *variants;
+} Program;
+
+Program *program_of(cl_program handle);
+Program *new_program(cl_program handle);
+cl_program program_with(cl_context context, Bytes source, cl_int *status);
+cl_context context_of(cl_program handle);
+
+// builds.c: the fields of the porter's reply to a build.
+
+enum { BUILD_VERDICT, BUILD_LOG, BUILD_TEXT, BUILD_OPTIONS, BUILD_KERNELS, BUILD_RECIPE, BUILD_FIELDS };
+
+// binaries.c
+
+cl_int describe_binaries(Program *program, QUERY);
+
+// kernels.c
+
+typedef struct Plan Plan;
+struct Facts { // of all kernels with one name in one program
+    Facts *next;
+    Bytes name, note; // the note is the porter's own
+    size_t sub_group_size; // 0 where the driver knows best
+    bool uses_sub_groups, is_stated, is_planned, is_captured;
+    Plan *plans;
+};
+
+typedef cl_int (*PointerSetter)(cl_kernel, cl_uint, const void *);
+typedef struct {
+    enum { UNSET, VALUE, POINTED, EXEC_INFO } kind;
+    cl_uint key; // the argument's index, or the name of the execution info
+    size_t size, capacity;
+    void *storage;
+    const void *value; // `storage`, a shared pointer, or null
+    PointerSetter setter;
+    uint64_t time;
+} Setting;
+
+typedef struct Stand Stand;
+typedef struct {
+    Record record;
+    cl_kernel handle;
+    Program *program;
+    Facts *facts;
+    Setting *settings; // all that the application has set, for a variant to be given the same
+    size_t setting_count;
+    uint64_t time;
+    pthread_mutex_t lock; // for what follows
+    Stand *stands;
+} Kernel;
+
+Kernel *kernel_of(cl_kernel handle);
+void discard_facts(Program *program);
+
+// settings.c
+
+cl_int apply_settings(const Kernel *kernel, cl_kernel to, uint64_t since);
+void copy_settings(const Kernel *from, Kernel *to);
+void discard_settings(Kernel *kernel);
+void *watch_pointer_setter(void *setter);
+
+// launches.c
+
+typedef struct {
+    cl_command_queue queue;
+    cl_uint dimensions;
+    const size_t *offset, *global, *local;
+    cl_uint wait_count;
+    const cl_event *waits;
+    cl_event *event;
+} Launch;
+
+void discard_plans(Facts *facts);
+void discard_variants(Program *program);
+void discard_stands(Kernel *kernel);
+
+// capture.c
+
+void capture(Kernel *kernel, const Launch *launch);

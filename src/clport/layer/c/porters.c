@@ -1,0 +1,144 @@
+// The Python processes that port, one for each thread that is waiting for an answer.
+// Each has the other end of an unnamed socket pair, and ends when this process does.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "layer.h"
+
+typedef struct Porter { struct Porter *next; int socket; bool is_busy; } Porter;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Porter *porters;
+static Message said;
+static char *command;
+
+// `command` has a shell start the porter and leave, so that the application has no child to wait for.
+static Porter *start_porter(void) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) return NULL;
+    const int ours = fcntl(ends[0], F_DUPFD_CLOEXEC, 10), theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, 10);
+    close(ends[0]); // an application with a closed standard stream would write into these
+    close(ends[1]);
+
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, theirs, 3);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    // In a group of its own, it outlives an interrupt that the application handles.
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    pid_t shell;
+    const int error = posix_spawn(&shell, "/bin/sh", &files, &attributes, (char *[]){"sh", "-c", command, NULL},
+                                  (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    close(theirs);
+    if (error) {
+        close(ours);
+        return NULL;
+    }
+    while (waitpid(shell, NULL, 0) < 0 && errno == EINTR) {}
+    Porter *porter = allocate(NULL, sizeof *porter);
+    *porter = (Porter){porters, ours, false};
+    return porters = porter;
+}
+
+static Porter *take_porter(void) {
+    pthread_mutex_lock(&lock);
+    Porter *porter = porters;
+    while (porter && porter->is_busy) porter = porter->next;
+    if (!porter) porter = start_porter();
+    if (porter) porter->is_busy = true;
+    pthread_mutex_unlock(&lock);
+    return porter;
+}
+
+static void unlink_porter(Porter *porter) {
+    Porter **link = &porters;
+    while (*link != porter) link = &(*link)->next;
+    *link = porter->next;
+    close(porter->socket);
+    free(porter);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void in_parent(void) { pthread_mutex_unlock(&lock); }
+static void in_child(void) {
+    while (porters) unlink_porter(porters);
+    pthread_mutex_unlock(&lock);
+}
+
+void start_porters(const char *shell_command) {
+    command = copy_of(shell_command, strlen(shell_command)).data;
+    pthread_atfork(before_fork, in_parent, in_child);
+    start_porter(); // it loads while the application sets up
+}
+
+static bool transfer(int socket, void *data, size_t size, bool is_sending) {
+    for (char *at = data; size;) {
+        const ssize_t done = is_sending ? send(socket, at, size, MSG_NOSIGNAL) : recv(socket, at, size, 0);
+        if (done < 0 && errno == EINTR) continue;
+        if (done <= 0) return false;
+        at += done;
+        size -= done;
+    }
+    return true;
+}
+
+static bool converse(int socket, Bytes request, Message *reply) {
+    uint64_t size = request.size;
+    if (!transfer(socket, &size, sizeof size, true) || !transfer(socket, request.data, size, true)) return false;
+    if (!transfer(socket, &size, sizeof size, false)) return false;
+    const Bytes encoded = {allocate(NULL, size), size};
+    const bool is_whole = transfer(socket, encoded.data, size, false) && decode(encoded, reply);
+    free(encoded.data);
+    return is_whole;
+}
+
+static void say_once(Bytes notice) {
+    for (size_t i = 0; i < said.count; ++i)
+        if (!strcmp(said.fields[i].data, notice.data)) return;
+    add(&said, notice);
+    fputs(notice.data, stderr);
+}
+
+// The last field of each reply holds what the user is to be told.
+static void take_notices(Message *reply) {
+    Message notices;
+    const Bytes encoded = reply->fields[--reply->count];
+    decode(encoded, &notices);
+    for (size_t i = 0; i < notices.count; ++i) say_once(notices.fields[i]);
+    discard(&notices);
+    free(encoded.data);
+}
+
+Message ask(Message *request, size_t least) {
+    Message reply = {0};
+    const Bytes encoded = encode(*request);
+    discard(request);
+    for (int tries = 0; tries < 2 && !reply.count; ++tries) { // an idle porter may have been killed
+        Porter *porter = take_porter();
+        const bool has_answered = porter && converse(porter->socket, encoded, &reply);
+        pthread_mutex_lock(&lock);
+        if (has_answered) porter->is_busy = false;
+        else if (porter) unlink_porter(porter);
+        pthread_mutex_unlock(&lock);
+    }
+    free(encoded.data);
+    pthread_mutex_lock(&lock);
+    if (reply.count) take_notices(&reply);
+    else say_once(text("clport: error: the process that ports did not answer [CP007]\n"));
+    pthread_mutex_unlock(&lock);
+    if (reply.count < least) discard(&reply);
+    return reply;
+}

@@ -1,0 +1,68 @@
+"""Ports on the disk. An entry appears whole or not at all, so any number of runs can share them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from clport.layer import wire
+
+LIMIT = 512 << 20
+"""In bytes. Past it, the entries that were used longest ago go."""
+_DRAFT = ".draft"
+_ABANDONED_S = 3600
+
+
+def digest(fields: Iterable[bytes]) -> str:
+    return hashlib.sha256(wire.encode(fields)).hexdigest()
+
+
+class Cache:
+    """With no folder, or one that cannot be written, it holds nothing."""
+
+    def __init__(self, folder: str | None, limit: int = LIMIT) -> None:
+        self._folder, self._limit = folder, limit
+
+    def get(self, key: str) -> list[bytes] | None:
+        if not self._folder:
+            return None
+        try:
+            with open(path := os.path.join(self._folder, key), "rb") as stream:
+                check, body = wire.decode(stream.read())
+            if check != digest([key.encode(), body]).encode():
+                return None  # a power cut can leave a file of the right length
+            with suppress(OSError):
+                os.utime(path)
+            return wire.decode(body)
+        except (OSError, ValueError):
+            return None
+
+    def put(self, key: str, fields: Iterable[bytes]) -> None:
+        if not self._folder:
+            return
+        body, path = wire.encode(fields), os.path.join(self._folder, key)
+        draft = f"{path}-{os.urandom(8).hex()}{_DRAFT}"
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+                stream.write(wire.encode([digest([key.encode(), body]).encode(), body]))
+            os.replace(draft, path)
+            self._trim(self._folder)
+        except OSError:
+            with suppress(OSError):
+                os.unlink(draft)
+
+    def _trim(self, folder: str) -> None:
+        entries = []
+        for entry in os.scandir(folder):
+            with suppress(OSError):
+                entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+        total = 0
+        for used, size, path in sorted(entries, reverse=True):
+            is_draft = path.endswith(_DRAFT)
+            total += 0 if is_draft else size
+            if time.time() - used > _ABANDONED_S if is_draft else total > self._limit:
+                with suppress(OSError):
+                    os.unlink(path)

@@ -1,0 +1,85 @@
+"""The environment in which a command's OpenCL programs are ported."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from clport import resources
+from clport.layer import library, presentation
+from clport.layer.cache import digest
+from clport.layer.session import Session
+from clport.layer.setting import Setting
+from clport.targets import storage
+from clport.version import __version__
+
+_PORTERS = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "LD_LIBRARY_PATH", "CLPORT_CACHE_DIR", "CLPORT_TRACEBACK")
+"""The porter gets these of clport's own environment, and nothing of the command's."""
+
+
+def session_for(setting: Setting, vendor: str | None, size: int | None, sizes: Mapping[str, int]) -> Session:
+    profile, options = storage.dumps(setting.target), list(setting.stand_in_options)
+    session = Session(profile, setting.lowering, vendor, size, dict(sizes), setting.is_simulated, options, "")
+    identity = digest(each.encode(errors="replace") for each in (json.dumps(session), *_fingerprint()))
+    folder = library.private_folder("ports")
+    return session._replace(identity=identity, cache=str(folder) if folder else None)
+
+
+def _fingerprint() -> Iterator[str]:
+    """The version alone would not show an edit to a checkout."""
+    yield __version__
+    for folder in (Path(resources.__file__).parent, *map(resources.data_folder, ("shims", "grammars"))):
+        for parent, folders, names in os.walk(folder):
+            folders[:] = sorted(set(folders) - {"__pycache__"})
+            for name in sorted(names):
+                status = os.stat(os.path.join(parent, name))
+                yield f"{name} {status.st_size} {status.st_mtime_ns}"
+
+
+def environment(setting: Setting, session: Session, guise: presentation.Guise) -> dict[str, str]:
+    """Raises `DeviceError`."""
+    chosen = dict(setting.device.runtime.environment)
+    answers = presentation.answers(
+        guise, setting.device, setting.target, setting.lowering, session.identity[:8]
+    )
+    layer, others = str(library.layer()), os.environ.get("OPENCL_LAYERS", "").split(":")
+    changes = {
+        **chosen,
+        "PYOPENCL_CTX": None,  # only one device is left to choose
+        "OPENCL_LAYERS": ":".join([*(each for each in others if each and "libclport-" not in each), layer]),
+        "CLPORT_LAYER_DEVICE": chosen.get("PYOPENCL_CTX") or "0:0",
+        "CLPORT_LAYER_ANSWERS": "".join(f"{query:x}={value.hex()}," for query, value in answers.items()),
+        "CLPORT_LAYER_PORTER": _porter_command(session),
+        "CLPORT_LAYER_CAPTURE": session.capture,
+        **_with_loader(chosen.get("OCL_ICD_VENDORS") or ""),
+    }
+    return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+
+
+def _porter_command(session: Session) -> str:
+    """For a shell, which leaves it running with the layer's socket as descriptor 3."""
+    path = [os.path.abspath(each) for each in sys.path if each]
+    path.append(str(Path(resources.__file__).parents[1]))  # an editable install may be on no path
+    code = f"import sys; sys.path[:] = {path!a}; from clport.layer.porter import main; main()"
+    variables = (f"{name}={shlex.quote(os.environ[name])}" for name in _PORTERS if name in os.environ)
+    words = shlex.join([sys.executable, "-S", "-X", "utf8", "-c", code, json.dumps(session)])
+    return " ".join([*variables, words, "</dev/null >/dev/null &"])
+
+
+def _with_loader(driver: str) -> dict[str, str]:
+    """The path serves `dlopen`. The preload serves programs that name their own loader's folder."""
+    folder = library.loader_folder()
+    if not folder:
+        return {}
+    # Intel's runtime needs its own TBB, where a host may have loaded an older one.
+    threads = Path(driver).with_name("libtbb.so.12") if driver.endswith("/libintelocl.so") else None
+    preloads = [str(each) for each in (folder / library.LOADER_NAMES[0], threads) if each and each.exists()]
+    preloads = [os.environ.get("LD_PRELOAD"), *(each for each in preloads if " " not in each)]
+    return {
+        "LD_LIBRARY_PATH": ":".join(filter(None, (str(folder), os.environ.get("LD_LIBRARY_PATH")))),
+        "LD_PRELOAD": ":".join(filter(None, preloads)),
+    }

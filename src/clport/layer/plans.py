@@ -1,0 +1,83 @@
+"""The host's side of a port: how one launch of an original becomes a launch of its port."""
+
+from __future__ import annotations
+
+import json
+import struct
+from typing import NamedTuple
+
+from clport.layer import wire
+
+PADDED = "padded"
+"""The variant of a program that takes launches rounded up to whole work-groups."""
+_INVALID_WORK_GROUP_SIZE = -54
+_USUAL_ITEMS = 256
+
+Sizes = tuple[int, ...]
+
+
+class Note(NamedTuple):
+    """What a launch depends on of its kernel. The layer keeps it, and so do binaries."""
+
+    lanes: int = 0
+    """The sub-group size, if the kernel uses its sub-groups."""
+    may_be_ragged: bool = False
+    """Whether the host's options allow a global size that is no multiple of the local one."""
+
+    def written(self) -> bytes:
+        return json.dumps(self._asdict()).encode()
+
+    @classmethod
+    def read(cls, note: bytes) -> Note:
+        return cls(**json.loads(note or "{}"))
+
+
+class Launch(NamedTuple):
+    kernel: str
+    global_size: Sizes
+    local_size: Sizes
+    """Empty if the host leaves it to the driver."""
+    required: Sizes
+    """The kernel's `reqd_work_group_size`, or zeros."""
+    most_items: int
+
+
+class Plan(NamedTuple):
+    global_size: Sizes = ()
+    """Empty if there is nothing to try."""
+    local_size: Sizes = ()
+    variant: str = ""
+    argument: bytes = b""
+    """One more, for the variant."""
+    fallback: int = 0
+    """If that fails, or there is nothing to try: the error, or 0 to launch as the host asked."""
+
+    def reply(self) -> list[bytes]:
+        sizes = map(wire.of_sizes, (self.global_size, self.local_size))
+        return [b"%d" % self.fallback, *sizes, self.variant.encode(), self.argument, b""]
+
+
+def plan(launch: Launch, note: Note) -> Plan:
+    extents, group = launch.global_size, launch.local_size or _work_group(launch, note)
+    refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # other kernels are the driver's to judge
+    if not any(extent % step for extent, step in zip(extents, group, strict=True)):
+        return Plan(extents, group, fallback=refusal)
+    padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
+    if not note.may_be_ragged or max(padded) >= 1 << 32:
+        return Plan(fallback=refusal)
+    return Plan(padded, group, PADDED, struct.pack("=4I", *[*extents, 1, 1, 1][:4]), refusal)
+
+
+def _work_group(launch: Launch, note: Note) -> Sizes:
+    """Whole sub-groups where the launch allows it. This driver knows nothing of them, and might not."""
+    if all(launch.required):
+        return launch.required[: len(launch.global_size)]
+    lanes = note.lanes or 1
+    room, group = min(launch.most_items, max(_USUAL_ITEMS, lanes)), []
+    for extent in launch.global_size:
+        divisors = [each for each in range(1, min(extent, room) + 1) if extent % each == 0]
+        whole = [each for each in divisors if each % lanes == 0]
+        group.append(max(whole or divisors))
+        room //= group[-1]
+        lanes = max(lanes // (group[-1] & -group[-1]), 1)
+    return tuple(group)

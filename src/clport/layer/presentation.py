@@ -1,0 +1,133 @@
+"""What the device says of itself under `clport run`, where that is not what its driver says."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+
+from clport.catalog import arithmetic, extensions
+from clport.device.discovery import Found
+from clport.targets.profile import POCL, Profile
+
+_PLATFORM_VENDOR, _TYPE, _VENDOR_ID, _MAX_ITEMS, _MAX_EXTENTS = 0x0903, 0x1000, 0x1001, 0x1004, 0x1005
+_LOCAL_MEMORY, _NAME, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102B, 0x102C, 0x102D, 0x1030
+_HALF_CONFIG, _MAX_SUB_GROUPS, _FORWARD_PROGRESS, _VERSIONED_EXTENSIONS = 0x1033, 0x105C, 0x105D, 0x1060
+_NON_UNIFORM, _COLLECTIVES, _FEATURES, _SUB_GROUP_SIZES = 0x1065, 0x1068, 0x106F, 0x4108
+_HALF_WIDTHS = 0x1034, 0x103C
+_DOT_CAPABILITIES, _DOT_ACCELERATIONS = 0x1073, (0x1074, 0x1075)
+_GPU, _INFINITIES, _TO_NEAREST = 4, 2, 4
+_POCL_ID = 0x10006
+
+
+@dataclass(frozen=True)
+class Vendor:
+    name: str
+    id: int
+    sub_group_sizes: tuple[int, ...] = ()
+    extensions: tuple[str, ...] = ()
+    """Those that it lists, and that no macro of the catalog stands for."""
+
+
+VENDORS = {
+    "intel": Vendor("Intel(R) Corporation", 0x8086, (8, 16, 32)),
+    "arm": Vendor("ARM", 0x13B5, extensions=("cl_arm_non_uniform_work_group_size",)),
+    "qcom": Vendor("QUALCOMM", 0x5143),
+    "amd": Vendor("Advanced Micro Devices, Inc.", 0x1002),
+}
+
+
+@dataclass(frozen=True)
+class Guise:
+    """What the user asked the device to pass for."""
+
+    vendor: str
+    is_gpu: bool = False
+    has_vendor_id: bool = False
+
+
+def answers(guise: Guise, device: Found, target: Profile, lowering: str, tag: str) -> dict[int, bytes]:
+    """By query. `tag` goes into the driver's version, by which hosts file the binaries that they keep."""
+    found = {_DRIVER: _text(f"{device.profile.driver} (clport {tag})"), **_identity(guise, device)}
+    if lowering == "auto" and guise.vendor == "intel":
+        return found  # it has all that it is to pass for
+    return {**found, **_limits(device.profile, target), **_abilities(guise, device.profile, target)}
+
+
+def _identity(guise: Guise, device: Found) -> dict[int, bytes]:
+    vendor, found = VENDORS[guise.vendor], {}
+    if guise.is_gpu:
+        found[_TYPE] = struct.pack("=Q", _GPU)
+    if guise.has_vendor_id:
+        found |= {
+            _VENDOR_ID: _number(vendor.id),
+            **dict.fromkeys((_VENDOR, _PLATFORM_VENDOR), _text(vendor.name)),
+        }
+    elif guise.is_gpu and device.kind != "GPU":
+        # A processor has its maker's id. For a GPU with that id, hosts send the maker's machine code.
+        found[_VENDOR_ID] = _number(_POCL_ID if device.profile.platform == POCL else 0)
+    return found
+
+
+def _limits(device: Profile, target: Profile) -> dict[int, bytes]:
+    """The lower of the two, where the target is another device."""
+    found = {}
+    if target.max_work_group_size and device.max_work_group_size:
+        found[_MAX_ITEMS] = _sizes(min(target.max_work_group_size, device.max_work_group_size))
+    if target.max_work_item_sizes and device.max_work_item_sizes:
+        found[_MAX_EXTENTS] = _sizes(*map(min, target.max_work_item_sizes, device.max_work_item_sizes))
+    if target.local_memory and device.local_memory:
+        found[_LOCAL_MEMORY] = struct.pack("=Q", min(target.local_memory, device.local_memory))
+    return found
+
+
+def _abilities(guise: Guise, device: Profile, target: Profile) -> dict[int, bytes]:
+    vendor = VENDORS[guise.vendor]
+    supplied = {*extensions.supplied_macros(guise.vendor), *vendor.extensions, "cl_khr_fp16"}
+    supplied |= {arithmetic.KHR_DOT, arithmetic.KHR_DOT_VECTORS, arithmetic.KHR_DOT_PACKED}
+    own = {*(device.extensions or ()), *(device.features or ())}
+    kept = {
+        name
+        for name in own
+        if target.has(name) is not False and not extensions.is_hidden_macro(name, guise.vendor)
+    }
+    features = sorted(name for name in kept | supplied if name.startswith("__"))
+    listed = sorted((kept | supplied).difference(features))
+    items = min(filter(None, (device.max_work_group_size, target.max_work_group_size)), default=1)
+    found = {
+        _EXTENSIONS: _text(" ".join(listed)),
+        _VERSIONED_EXTENSIONS: _versioned(listed, 1),
+        _FEATURES: _versioned(features, 3),
+        _MAX_SUB_GROUPS: _number(max(items // min(vendor.sub_group_sizes, default=8), 1)),
+        _FORWARD_PROGRESS: _number(False),
+        _NON_UNIFORM: _number(True),
+        _COLLECTIVES: _number(True),
+    }
+    if vendor.sub_group_sizes:
+        found[_SUB_GROUP_SIZES] = _sizes(*vendor.sub_group_sizes)
+    if "cl_khr_fp16" not in own:
+        found |= {
+            _HALF_CONFIG: struct.pack("=Q", _INFINITIES | _TO_NEAREST),
+            **dict.fromkeys(_HALF_WIDTHS, _number(1)),
+        }
+    if arithmetic.KHR_DOT not in own:
+        found |= {
+            _DOT_CAPABILITIES: struct.pack("=Q", 3),
+            **dict.fromkeys(_DOT_ACCELERATIONS, _number(False) * 6),
+        }
+    return found
+
+
+def _text(text: str) -> bytes:
+    return text.encode() + b"\0"
+
+
+def _number(value: int) -> bytes:
+    return struct.pack("=I", value)
+
+
+def _sizes(*values: int) -> bytes:
+    return struct.pack(f"{len(values)}N", *values)
+
+
+def _versioned(names: list[str], major: int) -> bytes:
+    return b"".join(struct.pack("=I64s", major << 22, name.encode()) for name in names)

@@ -1,0 +1,54 @@
+"""Which device a command runs on, and what its programs are ported for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from clport.device import discovery
+from clport.device.discovery import Found
+from clport.options import OptionError
+from clport.targets import TARGETS, choice, lookup
+from clport.targets.faults import with_known_faults
+from clport.targets.profile import Profile
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: Found
+    target: Profile
+    lowering: str
+    is_simulated: bool = False
+    """Whether the device only stands in for the target."""
+    stand_in_options: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+def choose(target: str | None, device_name: str | None) -> Setting:
+    """Raises `DeviceError` or `OptionError`."""
+    if target and target.partition(":")[0] == "device":
+        target, device_name = None, target.partition(":")[2] or device_name
+    if target and target not in TARGETS:
+        profile = lookup.find_profile(target, None if lookup.is_name(target) else device_name)
+        assert profile
+        return _for_profile(profile, device_name if lookup.is_name(target) else None)
+    device = discovery.pick(discovery.survey(), device_name) if device_name else discovery.best()
+    profile = with_known_faults(device.profile)
+    lowering = choice.lowering(profile) if target in (None, "auto") else str(target)
+    if not choice.can_run(profile, lowering):
+        raise OptionError(f"{profile.name} cannot run ports for `{lowering}`; leave out --target")
+    return Setting(device, profile, lowering)
+
+
+def _for_profile(profile: Profile, device_name: str | None) -> Setting:
+    from clport.verify import benches, simulation
+
+    lowering, survey = choice.lowering(profile), discovery.survey()
+    candidates = [discovery.pick(survey, device_name)] if device_name else list(survey.devices)
+    if present := benches.present_as(profile, candidates):
+        return Setting(present, profile, lowering)
+    if device_name:
+        if not choice.can_run(candidates[0].profile, lowering):
+            return Setting(candidates[0], profile, "local", True, gaps=("its sub-groups",))
+        return Setting(candidates[0], profile, lowering, True)
+    stand_in = simulation.stand_in(profile, lowering, uses_half=False)
+    return Setting(discovery.best(stand_in.runtime), profile, lowering, True, stand_in.options, stand_in.gaps)
