@@ -1,16 +1,17 @@
 """Changes as a patch that `git apply` and `patch -p1` take."""
 
-import difflib
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from clport.files import Change
+from clport.project.line_diff import Difference, differences
 
 _BYTES = "latin-1"
 """Makes each byte one character, since difflib takes only text."""
+_CONTEXT = 3
 
 
 def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
@@ -30,9 +31,38 @@ def patch(name: str, old: bytes | None, new: bytes) -> bytes:
     """`old` is None for a new file. Bytes are compared, so that no encoding or line end is touched."""
     names = b"/dev/null" if old is None else _label("a", name), _label("b", name)
     before, after = (io.StringIO(each.decode(_BYTES)).readlines() for each in (old or b"", new))
-    lines = difflib.unified_diff(before, after, names[0].decode(_BYTES), names[1].decode(_BYTES))
-    ended = (each if each[-1] == "\n" else each + "\n\\ No newline at end of file\n" for each in lines)
-    return "".join(ended).encode(_BYTES)
+    pieces = []
+    for hunk in _hunks(differences(before, after)):
+        first, last = hunk[0], hunk[-1]
+        above, below = min(_CONTEXT, first.old.start), min(_CONTEXT, len(before) - last.old.stop)
+        spans = (_span(a.start - above, b.stop + below) for a, b in zip(first, last, strict=True))
+        pieces.append("@@ -{} +{} @@\n".format(*spans))
+        done = first.old.start - above
+        for removed, added in hunk:
+            pieces.append(_marked(" ", before[done : removed.start]))
+            pieces.append(_marked("-", before[removed.start : removed.stop]))
+            pieces.append(_marked("+", after[added.start : added.stop]))
+            done = removed.stop
+        pieces.append(_marked(" ", before[done : done + below]))
+    return b"--- %s\n+++ %s\n" % names + "".join(pieces).encode(_BYTES) if pieces else b""
+
+
+def _hunks(found: Iterable[Difference]) -> list[list[Difference]]:
+    hunks: list[list[Difference]] = []
+    for each in found:
+        if not hunks or each.old.start - hunks[-1][-1].old.stop > 2 * _CONTEXT:
+            hunks.append([])
+        hunks[-1].append(each)
+    return hunks
+
+
+def _span(start: int, stop: int) -> str:
+    return str(stop) if stop - start == 1 else f"{start + (stop > start)},{stop - start}"
+
+
+def _marked(mark: str, lines: list[str]) -> str:
+    text = mark.join(["", *lines])
+    return text + "\n\\ No newline at end of file\n" if text and text[-1] != "\n" else text
 
 
 def _label(side: str, name: str) -> bytes:
