@@ -14,6 +14,7 @@ from clport.edits.unfolding import UnfoldedError
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.syntax import encoding
 from clport.syntax.disk import Disk
+from clport.syntax.preprocessor import Program
 from clport.syntax.source import NEWLINE, Sources
 from clport.targets import TARGETS
 from clport.unport import OneWayError, loses_edits, unport
@@ -30,6 +31,7 @@ class Attempt:
             raise OneWayError("it is a header, which is ported with the files that include it")
         code, self._wrapper = unwrap(text)
         self._ports: dict[str, tuple[str, str]] = {}
+        self._programs: list[Program] = []
         self.options = _as_before(options, found) if found else options
         if found:
             self.options = parameter_options.as_before(self.options, duties.read(code))
@@ -49,7 +51,13 @@ class Attempt:
     def _open(self, name: str, text: str) -> None:
         self.program = pipeline.open_program(name, text, self.options)
         self.program.has_file, self.program.read = self._disk.has, self._read
+        self._programs.append(self.program)
         self.report = Report(self.program.sources)
+
+    def close(self) -> None:
+        """Frees the tokens, after which no analysis of them can be used."""
+        while self._programs:
+            self._programs.pop().close()
 
     def _read(self, path: Path) -> str:
         text = self._disk.read(path)

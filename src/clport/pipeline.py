@@ -123,7 +123,7 @@ def port(
 def _unit_to_port(program: Program, options: Options, report: Report, analyses: Analyses) -> Unit | None:
     """Searches of the text come first, so that most files with nothing to port are never parsed."""
     has_vendor_code = uses.may_need_porting(program, options.defines or {})
-    concerns = suspected(CONCERNS, program, options)
+    concerns = [] if has_vendor_code else suspected(CONCERNS, program, options)
     if not (has_vendor_code or concerns or limits.may_exceed(program, options)):
         return None
     try:
@@ -132,11 +132,14 @@ def _unit_to_port(program: Program, options: Options, report: Report, analyses: 
         if has_vendor_code or any(each.is_opt_in for each in concerns):
             raise
         return None  # a fragment with nothing to port is left alone
-    is_concerned = any(each.applies(unit, options) for each in concerns)
-    if has_vendor_code or is_concerned:
+    is_needed = has_vendor_code and uses.needs_porting(unit, options.vendor)
+    if has_vendor_code and not is_needed:
+        concerns = suspected(CONCERNS, program, options)
+    is_needed = is_needed or any(each.applies(unit, options) for each in concerns)
+    if has_vendor_code or is_needed:
         uses.check(unit, report)
     limits.check(unit, options, report)
-    return unit if is_concerned or (has_vendor_code and uses.needs_porting(unit, options.vendor)) else None
+    return unit if is_needed else None
 
 
 def _port(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 import jinja2
@@ -38,6 +38,7 @@ _PARTS = {
     "inlined": (),
     "aligned": (),
     "together": (),
+    "apart": (),
     "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
@@ -69,6 +70,7 @@ _MACROS = {
     r"CLPORT_\w*(TRUE_SIZE|PADDING)": "padding",
     r"CLPORT_INLINED": "inlined",
     r"CLPORT_TOGETHER": "together",
+    r"CLPORT_APART": "apart",
     r"CLPORT_ALIGNED": "aligned",
     r"CLPORT_SCOPED": "scoped",
     r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
@@ -112,6 +114,13 @@ def parts_used_by(texts: Iterable[str]) -> set[str]:
 
 
 def prelude(target: Target, needs: Needs) -> str:
+    return _prelude(target, *map(frozenset, vars(needs).values()))
+
+
+@lru_cache(maxsize=128)
+def _prelude(target: Target, *sets: frozenset[str]) -> str:
+    """Many files of a tree need the same."""
+    needs = Needs(*map(set, sets))
     rows = sorted((_ROWS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
     rows += (IMAGE_BLOCKS[name] for name in sorted(needs.on_images))
     parts = needs.parts | {_FAMILIES[row.family] for row in rows}

@@ -7,7 +7,7 @@ the macro starts again with the whole of it.
 """
 
 import re
-from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 
 from clport.syntax.tokens import Invocation, Token
@@ -16,7 +16,8 @@ _LARGE = 300
 """Tokens in one use of a macro."""
 _KEPT = 2
 """With one, a variable would pass for being written only once."""
-_DETAIL = re.compile(r"(?<=\. )\w+|(?<= )\d[\w.]*")
+_NUMBER = re.compile(r" \d[\w.]*")
+_COMPONENT = re.compile(r"\. \w+")
 _EXCHANGE = r"(?:intel_)?sub_group_(?:broadcast|shuffle)"
 _CALL = rf"(?:{_EXCHANGE}|mad|fma|(?:as|convert)_[a-z]+\d*) \("
 _PLAIN = re.compile(
@@ -49,18 +50,26 @@ def abridged(tokens: list[Token]) -> tuple[list[Token], set[int]]:
 
 
 def _without_repeats(use: Invocation) -> list[Token]:
+    kept: list[Token] = []
+    for part in _needed(" " + " ".join([token.text for token in use.tokens])):
+        kept += use.tokens[part]
+    return kept
+
+
+@lru_cache(maxsize=16)
+def _needed(text: str) -> list[slice]:
     """The first and the last statement stay, since they may go on outside the macro."""
-    first, *statements = (" " + " ".join([token.text for token in use.tokens])).split(" ;")
-    if len(statements) < 2 or any(quote in each for each in (first, *statements) for quote in "\"'"):
-        return use.tokens
+    if '"' in text or "'" in text:
+        return [slice(None)]
+    first, *shapes = _COMPONENT.sub(". #", _NUMBER.sub(" #", text)).split(" ;")
     position = first.count(" ") + 1
-    kept, seen = use.tokens[:position], Counter[str]()
-    for statement, following in pairwise(statements[:-1]):
-        shape, length = _DETAIL.sub("#", statement), statement.count(" ") + 1
-        seen[shape] += 1
-        if not (_PLAIN.fullmatch(shape) and _IS_OPAQUE.search(shape)):
+    kept, seen = [slice(position)], dict[str, int]()
+    for shape, following in pairwise(shapes[:-1]):
+        length, times = shape.count(" ") + 1, seen.get(shape, 0) + 1
+        seen[shape] = times
+        if times == 1 and not (_IS_OPAQUE.search(shape) and _PLAIN.fullmatch(shape)):
             seen.clear()  # what follows may be in another scope, or run under another condition
-        if seen[shape] <= _KEPT or following.startswith(" }"):
-            kept += use.tokens[position : position + length]
+        if times <= _KEPT or following.startswith(" }"):
+            kept.append(slice(position, position + length))
         position += length
-    return kept + use.tokens[position:]
+    return [*kept, slice(position, None)]

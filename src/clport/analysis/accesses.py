@@ -19,19 +19,21 @@ from clport.analysis.addresses import (
     added,
     any_of,
     by_lane,
+    indexed,
     returns_local_pointer,
 )
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
 from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine
+from clport.caching import cached_property
 from clport.catalog.builtins import Kind
 from clport.syntax import tree
 from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS, READING_FUNCTION, STORING_FUNCTION
 from clport.syntax.tree import Node, unwrapped
 
 
-@dataclass(eq=False, frozen=True)
+@dataclass(eq=False)
 class Access:
     node: Node
     objects: frozenset[Variable] = frozenset()
@@ -65,7 +67,10 @@ class Accesses:
         self._summaries = summaries
         self._addresses = Addresses(body, uniformity)
         self._verdicts: dict[tuple[Access, Access], bool] = {}
+        self._unlocated: dict[Access, tuple[Pointer, int]] = {}
+        """Those that nothing has been compared with, each with its place and its number of elements."""
 
+    @cached_property
     def suspects(self) -> set[Node]:
         """The nodes that could touch local memory: all those around something that can point to it."""
         body, symbols = self._body, self._body.symbols
@@ -80,12 +85,7 @@ class Accesses:
                 each for each in symbols.declared if each.type.is_pointer and each.type.space == "private"
             )
             seeds += (node for node, variable in symbols.variables.items() if variable in pointers)
-        found: set[Node] = set()
-        for node in seeds:
-            while node in symbols.parent and node not in found:
-                found.add(node)
-                node = symbols.parent[node]
-        return found
+        return symbols.around(seeds)
 
     def is_barrier(self, node: Node) -> bool:
         callee = self._body.calls.get(node)
@@ -98,11 +98,11 @@ class Accesses:
         if isinstance(node, tree.Call):
             yield from self._made_by_call(node)
             return
-        if not isinstance(node, tree.Name | tree.Subscript | tree.Member | tree.Unary):
+        if not isinstance(node, (tree.Name, tree.Subscript, tree.Member, tree.Unary)):
             return
         user = self._body.user(node)
         operator = user.operator if isinstance(user, tree.Unary) else ""
-        is_part = isinstance(user, tree.Subscript | tree.Member) and unwrapped(user.base) is node
+        is_part = isinstance(user, (tree.Subscript, tree.Member)) and unwrapped(user.base) is node
         if is_part or operator == "&":
             return
         if (place := self._addresses.place(node)) and not place.target.rank:
@@ -114,19 +114,27 @@ class Accesses:
                 yield self._access(node, place, 1, True)
 
     def _access(self, node: Node, at: Pointer, count: int, writes: bool, atomic: bool = False) -> Access:
-        sole_lane, takes_turns = None, False
-        for inner, outer in pairwise(self._body.ancestors(node)):
+        access = Access(node, at.objects, writes=writes, is_atomic=atomic)
+        self._unlocated[access] = at, count
+        return access
+
+    def _locate(self, access: Access) -> None:
+        """Works out its address, and which lanes make it."""
+        if access not in self._unlocated:
+            return
+        at, count = self._unlocated.pop(access)
+        access.address = self._addresses.offset(at)
+        access.extent = count * self._addresses.size_of(at.target)
+        for inner, outer in pairwise(self._body.ancestors(access.node)):
             if (
                 isinstance(outer, tree.If)
                 and outer.then is inner
                 and (test := self._one_lane(outer.condition))
             ):
                 if any(term.changes for term in test):
-                    takes_turns = True
+                    access.takes_turns = True
                 else:
-                    sole_lane = sole_lane or outer
-        extent = count * self._addresses.size_of(at.target)
-        return Access(node, at.objects, at.offset, extent, writes, atomic, sole_lane, takes_turns)
+                    access.sole_lane = access.sole_lane or outer
 
     def _one_lane(self, condition: Node) -> Sum | None:
         """What `condition` compares with zero, if that holds for at most one lane."""
@@ -155,7 +163,7 @@ class Accesses:
             yield self._access(call, at, 1, callee.builtin.kind is Kind.BLOCK_WRITE)
         elif READING_FUNCTION.fullmatch(callee.name) or STORING_FUNCTION.fullmatch(callee.name):
             width = int("".join(re.findall(r"\d", callee.name)) or 1)
-            at = addresses.moved(at, added({}, addresses.sum(call.arguments[-2:][0]), width))
+            at = indexed(at, call.arguments[-2:][0], width)
             yield self._access(call, at, width, callee.name.startswith("vstore"))
         else:
             is_atomic = bool(ATOMIC_FUNCTION.fullmatch(callee.name))
@@ -184,7 +192,11 @@ class Accesses:
         """Whether the order of the two, made by different lanes of a sub-group, can matter."""
         if not (a.writes or b.writes):
             return False
+        if a.objects and b.objects and a.objects.isdisjoint(b.objects) and self._body.routine.is_kernel:
+            return False
         if (a, b) not in self._verdicts:
+            self._locate(a)
+            self._locate(b)
             self._verdicts[a, b] = self._can_meet(a, b)
         return self._verdicts[a, b]
 
@@ -192,8 +204,7 @@ class Accesses:
         if (a.is_atomic and b.is_atomic) or (a.sole_lane and a.sole_lane is b.sole_lane):
             return False
         if a.objects and b.objects and a.objects.isdisjoint(b.objects):
-            # A helper's pointers may all be to one array.
-            return not self._body.routine.is_kernel and a.writes != b.writes
+            return a.writes != b.writes  # a helper's pointers may all be to one array
         both_write = a.writes and b.writes
         if a.address is None or b.address is None:
             return not (both_write and a.node is b.node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from clport.analysis.model import Body
 from clport.analysis.symbols import Type, Variable
 from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
+from clport.caching import cached_property
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -52,13 +53,23 @@ def added(left: Sum, right: Sum, factor: int = 1) -> Sum:
     return total if all(total.values()) else {term: each for term, each in total.items() if each}
 
 
-@dataclass(frozen=True)
+class Index(NamedTuple):
+    """A number of elements that is added to a pointer."""
+
+    amount: Node
+    factor: int
+    element: Type
+
+
+@dataclass(slots=True)
 class Pointer:
     objects: frozenset[Variable]
     """What it may point into. Empty if that could be anything."""
-    offset: Sum | None
+    base: Sum | None
     """In bytes, from the start of the object."""
     target: Type
+    indices: tuple[Index, ...] = ()
+    """What `Addresses.offset` has still to add. Barriers part most accesses, so few are ever compared."""
 
 
 ANYWHERE = Pointer(frozenset(), None, Type((), ()))
@@ -100,7 +111,7 @@ class Addresses:
                     return Pointer(frozenset({variable}), {}, variable.type)
             case tree.Subscript():
                 base = self.pointer(node.base)
-                return self.moved(base, self.sum(node.index)) if base else self.place(node.base)
+                return indexed(base, node.index) if base else self.place(node.base)
             case tree.Unary(operator="*"):
                 return self.pointer(node.operand)
             case tree.Member():
@@ -120,11 +131,9 @@ class Addresses:
                 return self.pointer(node.operand)
             case tree.Binary(operator="+" | "-"):
                 if left := self.pointer(node.left):
-                    return self.moved(
-                        left, added({}, self.sum(node.right), -1 if node.operator == "-" else 1)
-                    )
+                    return indexed(left, node.right, -1 if node.operator == "-" else 1)
                 right = self.pointer(node.right) if node.operator == "+" else None
-                return right and self.moved(right, self.sum(node.left))
+                return right and indexed(right, node.left)
             case tree.Cast() if node.type.declarators and (inner := self.pointer(node.operand)):
                 return self._retyped(inner, self._symbols.types.of(node.type, node.type.declarators[0]))
             case tree.Conditional() | tree.Choice() | tree.Assignment():
@@ -138,24 +147,30 @@ class Addresses:
         place = self.place(node)
         if place and isinstance(node, tree.Member) and node.name in self._symbols.types.array_members:
             return Pointer(place.objects, None, Type((), ()))
-        return (
-            Pointer(place.objects, place.offset, _pointee(place.target))
-            if place and place.target.rank
-            else None
-        )
+        if place and place.target.rank:
+            return Pointer(place.objects, place.base, place.target.pointee, place.indices)
+        return None
 
     def moved(self, pointer: Pointer, elements: Sum) -> Pointer:
-        if pointer.offset is None:
+        if pointer.base is None:
             return pointer
-        return Pointer(
-            pointer.objects, added(pointer.offset, elements, self.size_of(pointer.target)), pointer.target
-        )
+        base = added(pointer.base, elements, self.size_of(pointer.target))
+        return Pointer(pointer.objects, base, pointer.target, pointer.indices)
+
+    def offset(self, pointer: Pointer) -> Sum | None:
+        """In bytes, from the start of the object."""
+        if (total := pointer.base) is not None:
+            for amount, factor, element in pointer.indices:
+                total = added(total, self.sum(amount), factor * self.size_of(element))
+        return total
 
     def _retyped(self, pointer: Pointer, type_: Type) -> Pointer:
-        target = _pointee(type_)
+        target = type_.pointee
         is_sized = self._symbols.size_of(target) and self._symbols.size_of(pointer.target)
         is_same = target.words[-1:] == pointer.target.words[-1:]
-        return Pointer(pointer.objects, pointer.offset if is_sized or is_same else None, target)
+        return Pointer(
+            pointer.objects, pointer.base if is_sized or is_same else None, target, pointer.indices
+        )
 
     def _variable(self, variable: Variable) -> Pointer | None:
         if variable in self._resolving or variable.type.space in ("global", "constant"):
@@ -173,7 +188,7 @@ class Addresses:
             if variable.is_parameter and variable.type.space == "local":
                 differs = self._uniformity.variables[variable].level is Level.LANE
                 base = {Term(variable, by_lane=True): 1} if differs else {}
-                found.append(Pointer(frozenset({variable}), base, _pointee(variable.type)))
+                found.append(Pointer(frozenset({variable}), base, variable.type.pointee))
             if variable.type.space == "local" and (variable.escapes or not any(found)):
                 found.append(ANYWHERE)
             is_fixed = len(found) == 1 and not variable.writes and not variable.escapes
@@ -310,9 +325,9 @@ def by_lane(address: Sum) -> Sum:
     return {term: coefficient for term, coefficient in address.items() if term.by_lane}
 
 
-def _pointee(type_: Type) -> Type:
-    skipped = type_.rank + 1 if type_.is_pointer else 1
-    return Type(type_.words, type_.derivations[skipped:], type_.members)
+def indexed(pointer: Pointer, amount: Node, factor: int = 1) -> Pointer:
+    indices = (*pointer.indices, Index(amount, factor, pointer.target))
+    return Pointer(pointer.objects, pointer.base, pointer.target, indices)
 
 
 def any_of(pointers: Iterable[Pointer | None]) -> Pointer | None:

@@ -43,13 +43,13 @@ def calls(unit: Unit) -> list[Call]:
 
 def in_macros(unit: Unit) -> list[Call]:
     """What the source's macros spell. A template's host may reach one by a name that it pastes together."""
-    program, own = unit.program, _own_names(unit)
+    program, wanted = unit.program, VENDOR_FUNCTIONS.keys() - _own_names(unit)
     lines = (line for file in unit.sources.files for line in program.lines(file) if line.name == "define")
     branches = Branches(program)
     found: list[Call] = []
     for line in (each for each in lines if extensions.HINT.search(each.text)):
         is_guarded = any("cl_" in each.opener.text + each.branch.text for each in branches.around(line.start))
-        names = (token for token in line.tokens[1:] if token.text in VENDOR_FUNCTIONS.keys() - own)
+        names = (token for token in line.tokens[1:] if token.text in wanted)
         found += (Call(FUNCTIONS[name.text], name, is_guarded) for name in names)
     return found
 
@@ -59,11 +59,12 @@ def _own_names(unit: Unit) -> set[str]:
 
 
 def calls_in(item: Item) -> Iterator[tuple[Function, Token]]:
-    names = item.words & FUNCTIONS.keys()
+    spelled = " ".join(item.words)
+    names = item.words & (FUNCTIONS if "char4" in spelled else VENDOR_FUNCTIONS).keys()
     for name, opening in call_openings(item, names) if names else ():
         if opening > item.body > 0 and (name in VENDOR_FUNCTIONS or _takes_bytes(item, opening)):
             yield FUNCTIONS[name], item.tokens[opening - 1 - (item.texts[opening - 1] == ")")]
-    for index in item.positions({word for word in item.words if "_" in word and _PASTED.match(word)}):
+    for index in item.positions(filter(_PASTED.match, item.words)) if _PASTED.search(spelled) else ():
         token = item.tokens[index]
         if token.stem and (known := _PASTED.match(token.text)):  # a host's macro completes the name
             yield from ((row, token) for row in FUNCTIONS.values() if row.name.startswith(known[0]))

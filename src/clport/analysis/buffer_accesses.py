@@ -11,7 +11,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 from math import gcd
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from clport.analysis.offsets import X_ID, Context, Frozen, Offsets, Value, Value
 from clport.analysis.symbols import Variable
 from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine
+from clport.caching import cached_property
 from clport.syntax import tree
 from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS
 from clport.syntax.tree import Node, unwrapped
@@ -54,7 +54,7 @@ class Call(NamedTuple):
     guards: frozenset[Guard] = frozenset()
 
 
-@dataclass(eq=False, frozen=True)
+@dataclass(eq=False)
 class BufferAccess(Access):
     guards: frozenset[Guard] = frozenset()
 
@@ -94,6 +94,7 @@ class BufferAccesses:
                 known = self._uses.setdefault(use.node, {})
                 known[use] = known.get(use, frozenset()) | {buffer}
 
+    @property
     def suspects(self) -> set[Node]:
         return set(self._uses)
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from clport.analysis.accesses import Access, Accesses, Summary
 from clport.analysis.buffer_accesses import BufferAccesses, Call, Shared
@@ -19,6 +18,7 @@ from clport.analysis.model import Body
 from clport.analysis.offsets import Values
 from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
+from clport.caching import cached_property
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -47,9 +47,11 @@ def find_hazards(bodies: list[Body], uniformity: Uniformity) -> dict[Routine, Ha
     """Those in local memory. `bodies` has callers before their callees."""
     summaries: dict[Routine, Summary] = {}
     found = {body.routine: Hazards() for body in reversed(bodies)}
+    called = {callee for body in bodies for callee in body.routine.callees}
     for body in reversed(bodies):
         accesses = Accesses(body, uniformity, summaries)
-        summaries[body.routine] = _Search(body, uniformity, accesses, found[body.routine]).run()
+        if accesses.suspects or body.routine in called:
+            summaries[body.routine] = _Search(body, uniformity, accesses, found[body.routine]).run()
     return found
 
 
@@ -87,20 +89,24 @@ class _Search:
         self._entry = Access(body.function)
         """Pending for as long as no barrier has come since the function began."""
         self._within: dict[Node, list[Access]] = {}
+        self._stores: set[Access] = set()
         self._has_barrier: set[Node] = set()
         self._carried: dict[Node, Pending] = {}
         self._arriving: dict[Node, Pending] = {}
 
     def run(self) -> Summary:
         body = self._body
-        suspects = self._accesses.suspects()
+        suspects = self._accesses.suspects
         for node in sorted({*suspects, *body.calls}, key=body.symbols.position.__getitem__):
             accesses = list(self._accesses.made_by(node)) if node in suspects else []
             is_barrier = self._accesses.is_barrier(node)
-            for outer in (node, *body.ancestors(node)) if accesses or is_barrier else ():
-                self._within.setdefault(outer, []).extend(accesses)
-                if is_barrier:
-                    self._has_barrier.add(outer)
+            if accesses or is_barrier:
+                self._stores.update(access for access in accesses if access.writes)
+                path = [node, *body.ancestors(node)]
+                self._has_barrier.update(path if is_barrier else ())
+                for outer in path:
+                    self._within.setdefault(outer, []).extend(accesses)
+        self._stores.update(each for later in self._accesses.after.values() for each in later if each.writes)
         self.hazards.unproved += self._accesses.unknown
         if self._within:
             pending = self._statement(body.function.body, frozenset({self._entry}))
@@ -112,7 +118,9 @@ class _Search:
     def _first_conflict(self, pending: Pending, accesses: list[Access]) -> Node | None:
         conflict, position = self._accesses.conflict, self._body.symbols.position
         stores = [access for access in accesses if access.writes]
-        earlier = [each for each in pending if stores or each.writes] if accesses else []
+        earlier = pending if stores else pending & self._stores
+        if not (accesses and earlier):
+            return None
         for each in sorted(earlier, key=lambda access: position.get(access.node, 0), reverse=True):
             rivals = () if each is self._entry else accesses if each.writes else stores
             if any(conflict(each, later) for later in rivals):
@@ -120,10 +128,9 @@ class _Search:
         return None
 
     def _statement(self, node: Node, pending: Pending) -> Pending:
-        if isinstance(node, tree.ExpressionStatement | tree.Declaration) and node not in self._within:
-            return pending
-        is_compound = isinstance(node, tree.Block | tree.Choice | tree.Label)
-        if not is_compound:
+        if isinstance(node, (tree.ExpressionStatement, tree.Declaration)):
+            return self._expression(node, self._guard(node, pending)) if node in self._within else pending
+        if not isinstance(node, (tree.Block, tree.Choice, tree.Label)):
             pending = self._guard(node, pending)
         match node:
             case tree.Block():
@@ -179,6 +186,13 @@ class _Search:
         return frozenset() if node in self.hazards.before else pending
 
     @cached_property
+    def _with_steps(self) -> set[Node]:
+        """The nodes that hold a block or a helper's call, whose accesses come in some order."""
+        symbols = self._body.symbols
+        blocks = (each for each in symbols.effects if isinstance(each, tree.Block))
+        return symbols.around([*blocks, *self._accesses.after])
+
+    @cached_property
     def _split_loops(self) -> set[Node]:
         """Those with an attribute under `#if`. A barrier before one would part the two in some builds."""
         loops = [each for each in self._body.symbols.statements if isinstance(each, tree.Loop)]
@@ -232,6 +246,11 @@ class _Search:
         """Passes through an expression whose parts are in no stated order."""
         if root not in self._within:
             return pending
+        if root not in self._has_barrier and root not in self._with_steps:
+            own = self._within[root]
+            self._summary.head += own if self._entry in pending else ()
+            self._order(root, own, [])
+            return pending.union(own)
         nodes = list(self._outside_blocks(root))
         blocks = [node.body for node in nodes if isinstance(node, tree.StatementExpression)]
         inside = [access for block in blocks for access in self._within.get(block, ())]
@@ -256,7 +275,7 @@ class _Search:
 
     def _order(self, root: Node, own: list[Access], inside: list[Access]) -> None:
         """`a[i] = a[i + 1]`: in lockstep, every lane has its operands before any lane uses them."""
-        for index, a in enumerate(own):
+        for index, a in enumerate(own) if len(own) + len(inside) > 1 else ():
             for b in (*own[index + 1 :], *inside):
                 if a.node is b.node or not self._accesses.conflict(a, b):
                     continue
@@ -279,13 +298,13 @@ class _Search:
 
 def _sequence(node: Node) -> list[Node]:
     """The parts of `node` that are evaluated one after another."""
-    match unwrapped(node):
-        case tree.ExpressionStatement(expression=Node() as expression):
-            return _sequence(expression)
-        case tree.Binary(operator=",", left=left, right=right):
-            return [*_sequence(left), *_sequence(right)]
-        case tree.Declaration(declarators=declarators):
-            return [each.initializer for each in declarators if each.initializer]
+    inner = unwrapped(node)
+    if type(inner) is tree.ExpressionStatement and inner.expression:
+        return _sequence(inner.expression)
+    if type(inner) is tree.Binary and inner.operator == ",":
+        return [*_sequence(inner.left), *_sequence(inner.right)]
+    if type(inner) is tree.Declaration:
+        return [each.initializer for each in inner.declarators if each.initializer]
     return [node]
 
 

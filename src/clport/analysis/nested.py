@@ -94,7 +94,7 @@ def _is_suspect(item: Item) -> bool:
     texts = item.texts
     for index in (each for each in item.positions(_SPACES) if each > item.body):
         end = next((each for each in texts[index : index + 32] if each in ("*", "[", ";", "=")), "")
-        inside = texts[item.body : index]
+        inside = texts[item.body : index] if end != "*" else []
         if end != "*" and (inside.count("{") - inside.count("}") > 1 or not _may_be_kernel(item)):
             return True
     return False

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from clport.analysis.buffers import Buffers
 from clport.analysis.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
@@ -15,6 +14,7 @@ from clport.analysis.pointers import lane_dependent_blocks
 from clport.analysis.symbols import Types
 from clport.analysis.uniformity import Uniformity
 from clport.analysis.unit import Routine, Unit, reachable
+from clport.caching import cached_property
 from clport.options import Options
 from clport.syntax import tree
 from clport.syntax.language import BARRIERS

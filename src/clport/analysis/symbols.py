@@ -4,41 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from clport.analysis.unit import Unit
+from clport.caching import cached_property
 from clport.syntax import tree
 from clport.syntax.conditions import BINARY, UNARY, integer_value
 from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT, VECTOR_BYTES
 from clport.syntax.tree import Node, unwrapped, walk
 
 _SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
+_BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
+_WIDE = frozenset({"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"})
 _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
 
 
-@dataclass(frozen=True)
 class Type:
     """A declared type with its typedefs resolved."""
 
-    words: tuple[str, ...]
-    derivations: tuple[tree.Derivation, ...]
-    members: tuple[tree.Declaration, ...] = ()
-
-    @cached_property
-    def space(self) -> str:
+    def __init__(
+        self,
+        words: tuple[str, ...],
+        derivations: tuple[tree.Derivation, ...],
+        members: tuple[tree.Declaration, ...] = (),
+    ) -> None:
+        self.words = words
+        self.derivations = derivations
+        self.members = members
+        self.space = next(filter(None, map(_SPACES.get, words)), "private")
         """The address space of the base type: of the variable, or of what it points to."""
-        return next((_SPACES[word] for word in self.words if word in _SPACES), "private")
-
-    @cached_property
-    def rank(self) -> int:
+        self.rank = 0
         """How many subscripts stay inside the variable itself."""
-        return next(
-            (i for i, step in enumerate(self.derivations) if step.kind != "array"), len(self.derivations)
-        )
+        while self.rank < len(derivations) and derivations[self.rank].kind == "array":
+            self.rank += 1
+        self.is_pointer = self.rank < len(derivations)
 
     @cached_property
-    def is_pointer(self) -> bool:
-        return self.rank < len(self.derivations)
+    def pointee(self) -> Type:
+        """Of an array, its element."""
+        return Type(self.words, self.derivations[self.rank + 1 if self.is_pointer else 1 :], self.members)
 
     @property
     def has_scalar_base(self) -> bool:
@@ -99,7 +102,7 @@ class Types:
         words = tuple(declaration.specifiers.words)
         derivations = tuple(declarator.derivations) if declarator else ()
         members = tuple(declaration.specifiers.members)
-        if named := next((self._named[word] for word in words if word in self._named), None):
+        if named := next(filter(None, map(self._named.get, words)), None):
             return Type(words + named.words, derivations + named.derivations, members or named.members)
         return Type(words, derivations, members)
 
@@ -148,7 +151,12 @@ class Symbols:
         self.parent[node] = parent
         # Nearly all nodes are of these few, which have little to record.
         if type(node) is tree.Name:
-            self._resolve(node, parent)
+            if not (variable := self._visible.get(node.text)):
+                self._note_undeclared(node)
+                return
+            self.variables[node] = variable
+            if type(parent) is not tree.Binary or variable.type.rank:
+                self._note_access(node, variable)
         elif type(node) is tree.Binary:
             self._visit(node.left, node)
             self._visit(node.right, node)
@@ -167,15 +175,17 @@ class Symbols:
         elif type(node) is tree.Subscript:
             self._visit(node.base, node)
             self._visit(node.index, node)
+        elif type(node) is tree.Call:
+            self.calls.append(node)
+            for child in node.callee, *node.arguments:
+                self._visit(child, node)
         elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
 
     def _visit_construct(self, node: Node, parent: Node) -> None:
         if isinstance(node, _STATEMENTS):
             self.statements.append(node)
-        if isinstance(node, tree.Call):
-            self.calls.append(node)
-        elif isinstance(node, tree.Block) or (isinstance(node, tree.Unary) and node.operator in ("++", "--")):
+        if isinstance(node, tree.Block) or (isinstance(node, tree.Unary) and node.operator in ("++", "--")):
             self.effects.append(node)
         elif isinstance(node, tree.Declaration):
             self.types.define(node)
@@ -197,12 +207,7 @@ class Symbols:
             self._visible.update(self._hidden)
             self._hidden = outer
 
-    def _resolve(self, name: tree.Name, parent: Node) -> None:
-        if variable := self._visible.get(name.text):
-            self.variables[name] = variable
-            if type(parent) is not tree.Binary or variable.type.rank:
-                self._note_access(name, variable)
-            return
+    def _note_undeclared(self, name: tree.Name) -> None:
         declared = name.text in self._unit.global_names or name.text in self._enumerators
         if not declared and not STANDARD_CONSTANT.fullmatch(name.text):
             self.host_names.add(name)
@@ -296,16 +301,14 @@ class Symbols:
         if type_.members:
             sizes = [self.size_of(self.types.of(m, each)) for m in type_.members for each in m.declarators]
             return None if None in sizes else count * sum(-(-(size or 0) // 16) * 16 for size in sizes)
-        known = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
-        sized = [word for word in type_.words if word in known]
+        sized = [word for word in type_.words if word in _BYTES]
         sized = [word for word in sized if word not in ("unsigned", "int")] or sized
-        return count * known[sized[0]] if sized else None
+        return count * _BYTES[sized[0]] if sized else None
 
 
 def _is_wide(words: list[str] | tuple[str, ...]) -> bool:
     """An integer type that holds any id or index unchanged."""
-    wide = {"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"}
-    return not wide.isdisjoint(words) and "char" not in words
+    return not _WIDE.isdisjoint(words) and "char" not in words
 
 
 def constant(node: Node, symbols: Symbols | None = None, depth: int = 0) -> int | None:
@@ -315,7 +318,7 @@ def constant(node: Node, symbols: Symbols | None = None, depth: int = 0) -> int 
         return integer_value(node.first.text)
     if symbols and (variable := symbols.variables.get(node)):
         return None if variable.writes or variable.escapes else variable.given
-    if depth > 16 or not isinstance(node, tree.Unary | tree.Binary | tree.Conditional):
+    if depth > 16 or not isinstance(node, (tree.Unary, tree.Binary, tree.Conditional)):
         return None
     values = []
     for child in node.children():

@@ -26,6 +26,7 @@ from clport.syntax.tree import Node, unwrapped, walk
 _ID_FUNCTIONS = ("get_local_id", "get_global_id")
 _LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
 _SEQUENCES = (tree.ExpressionStatement, tree.Declaration, tree.Block, tree.Choice, tree.Label)
+_STATEMENTS = (tree.Declarator, tree.If, tree.Switch, tree.Loop, tree.Jump)
 
 
 class Level(IntEnum):
@@ -34,10 +35,14 @@ class Level(IntEnum):
     LANE = 2
 
 
+_LANE = Level.LANE
+"""Looking it up in its class is slow."""
+
+
 class Fact:
     __slots__ = ("ceiling", "host_name", "inputs", "level", "users")
 
-    def __init__(self, level: Level = Level.GROUP, ceiling: Level = Level.LANE, host_name: str = "") -> None:
+    def __init__(self, level: Level = Level.GROUP, ceiling: Level = _LANE, host_name: str = "") -> None:
         self.level = level
         self.ceiling = ceiling
         self.host_name = host_name
@@ -68,7 +73,7 @@ _UNIFORM = Fact()
 def _join(facts: list[Fact]) -> Fact:
     varying = []
     for fact in facts:
-        if fact.level is Level.LANE:
+        if fact.level is _LANE:
             return fact  # no other can add to that
         if fact is not _UNIFORM:
             varying.append(fact)
@@ -93,7 +98,7 @@ class Uniformity:
         """For helpers that also have a caller which could not be read."""
         for body in filter(None, map(self.bodies.get, routines)):
             for parameter in body.symbols.parameters:
-                self.variables[parameter].depend([Fact(Level.LANE)])
+                self.variables[parameter].depend([Fact(_LANE)])
 
     def exceeds(self, node: Node, level: Level) -> bool:
         """Whether `node` may vary more than `level` allows. A "no" is noted as relied on."""
@@ -116,7 +121,7 @@ class Uniformity:
         seen, pending = set(self._relied_on), list(self._relied_on)
         while pending:
             fact = pending.pop()
-            fresh = [each for each in fact.inputs if each not in seen and each.level < Level.LANE]
+            fresh = [each for each in fact.inputs if each not in seen and each.level < _LANE]
             seen.update(fresh)
             pending += fresh
         return {fact.host_name for fact in seen if fact.host_name}
@@ -143,7 +148,7 @@ class _Reader:
     def read(self) -> None:
         for variable in self._symbols.declared:
             if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
-                self._variables[variable].depend([Fact(Level.LANE)])
+                self._variables[variable].depend([Fact(_LANE)])
         self._statement(self._body.function.body)
 
     def catch_up(self, node: Node) -> None:
@@ -161,12 +166,15 @@ class _Reader:
         return facts
 
     def _statement(self, node: Node) -> Fact:
-        if isinstance(node, _SEQUENCES):
+        if type(node) is tree.ExpressionStatement and type(node.expression) is tree.Assignment:
+            fact = self._facts[node] = self._value(node.expression)
+            return fact
+        if type(node) in _SEQUENCES:
             fact = self._facts[node] = _join([self._statement(child) for child in node.children()])
             return fact
+        if type(node) not in _STATEMENTS:
+            return self._value(node)
         match node:
-            case tree.Assignment():
-                return self._value(node)
             case tree.Declarator():
                 if variable := self._symbols.variables.get(node):
                     self._depths.setdefault(variable, len(self._control))
@@ -181,8 +189,6 @@ class _Reader:
                 self._loop(node)
             case tree.Jump():
                 self._jump(node)
-            case _:
-                return self._value(node)
         return _UNIFORM
 
     def _loop(self, loop: tree.Loop) -> None:
@@ -212,32 +218,37 @@ class _Reader:
 
     def _assign(self, variable: Variable, *values: Fact) -> None:
         fact = self._variables[variable]
-        if fact.level is not Level.LANE:
+        if fact.level is not _LANE:
             fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
 
     def _value(self, node: Node) -> Fact:
-        # Most nodes are of these two, and a class pattern is slow.
+        # Nearly all nodes are of these few, and a class pattern is slow.
         if type(node) is tree.Name:
-            fact = self._name(node)
+            variable = self._symbols.variables.get(node)
+            fact = self._variables[variable] if variable else self._undeclared(node)
         elif type(node) is tree.Binary:
             fact = self._binary(node)
+        elif type(node) is tree.Literal:
+            fact = _UNIFORM
+        elif type(node) is tree.Member:
+            fact = self._value(node.base)
+        elif type(node) is tree.Parenthesized:
+            fact = self._value(node.inner)
+        elif type(node) is tree.Assignment:
+            fact = self._store(node.target, node.value)
+        elif type(node) is tree.Subscript:
+            fact = _join([self._value(node.base), self._value(node.index)])
         else:
             fact = self._evaluate(node)
         self._facts[node] = fact
         return fact
 
     def _evaluate(self, node: Node) -> Fact:
-        match node:  # the commonest first
-            case tree.Member():
-                return self._value(node.base)
-            case tree.Assignment():
-                return self._store(node.target, node.value)
-            case tree.Literal() | tree.SizeOf():
-                return _UNIFORM
-            case tree.Parenthesized():
-                return self._value(node.inner)
+        match node:
             case tree.Call():
                 return self._call(node)
+            case tree.SizeOf():
+                return _UNIFORM
             case tree.Unary(operator="++" | "--"):
                 return self._store(node.operand, None)
             case tree.Conditional():
@@ -246,13 +257,11 @@ class _Reader:
             case tree.StatementExpression():
                 self._statement(node.body)
                 is_value = node.first.text == "(" and bool(node.body.items)
-                return (
-                    self._facts.get(node.body.items[-1], Fact(Level.LANE)) if is_value else Fact(Level.LANE)
-                )
+                return self._facts.get(node.body.items[-1], Fact(_LANE)) if is_value else Fact(_LANE)
             case tree.Assembly():
-                return Fact(Level.LANE)
+                return Fact(_LANE)
             case tree.Cast() if "volatile" in node.type.specifiers.words:
-                return Fact(Level.LANE).depend([self._value(node.operand)])
+                return Fact(_LANE).depend([self._value(node.operand)])
             case tree.Block():
                 return self._statement(node)
         return _join([self._value(child) for child in node.children()])
@@ -266,18 +275,16 @@ class _Reader:
             return Fact(self._sub_group, self._sub_group).depend([fact])
         return fact
 
-    def _name(self, name: tree.Name) -> Fact:
-        if variable := self._symbols.variables.get(name):
-            return self._variables[variable]
+    def _undeclared(self, name: tree.Name) -> Fact:
         if name not in self._symbols.host_names:
             return _UNIFORM
         parent = self._symbols.parent[name]
         is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
-        return Fact(host_name=name.text) if is_number else Fact(Level.LANE)
+        return Fact(host_name=name.text) if is_number else Fact(_LANE)
 
     def _store(self, place: Node, value: Node | None) -> Fact:
         result = self._value(place)
-        if value and result.level is Level.LANE and value not in self._has_effect:
+        if value and result.level is _LANE and value not in self._has_effect:
             self._postponed.add(value)
         elif value:
             result = _join([result, self._value(value)])
@@ -304,20 +311,20 @@ class _Reader:
         if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
             # A host's macro that stands as a statement is there to change its arguments.
             for variable in filter(None, map(self._symbols.variables.get, walk(call))):
-                self._assign(variable, Fact(Level.LANE))
-        return Fact(Level.LANE)
+                self._assign(variable, Fact(_LANE))
+        return Fact(_LANE)
 
     def _builtin(self, builtin: Builtin, arguments: list[Fact]) -> Fact:
         if builtin.result == "arguments":
             return _join(arguments)
         if builtin.result == "index":
             return Fact(self._sub_group).depend(arguments[1:])
-        return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": Level.LANE}[builtin.result])
+        return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": _LANE}[builtin.result])
 
     def _helper(self, routine: Routine, arguments: list[Fact]) -> Fact:
         body = self._bodies.get(routine)
         if body is None:
-            return Fact(Level.LANE)
+            return Fact(_LANE)
         parameters = body.symbols.parameters
         lines_up = len(routine.items) == 1 and len(parameters) == len(arguments)
         for index, parameter in enumerate(parameters):

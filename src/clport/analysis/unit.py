@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from clport.analysis.abridging import abridged
+from clport.caching import cached_property
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
 from clport.syntax import tree
 from clport.syntax.conditions import Assumptions
@@ -55,10 +55,14 @@ class Routine:
     def offset(self) -> int:
         return (self.item.name_token or self.item.tokens[0]).shown_at
 
-    @cached_property
+    @property
     def reach(self) -> list[Routine]:
         """Itself and all that it calls, however indirectly."""
-        return reachable([self])
+        return [self, *self._below]
+
+    @cached_property
+    def _below(self) -> list[Routine]:
+        return reachable([self])[1:]
 
     @property
     def uses_sub_groups(self) -> bool:
@@ -82,17 +86,17 @@ def reachable(roots: Iterable[Routine]) -> list[Routine]:
     """Callers come before their callees."""
     seen: set[Routine] = set()
     order: list[Routine] = []
-
-    def visit(routine: Routine) -> None:
-        if routine not in seen:
-            seen.add(routine)
-            for callee in routine.callees:
-                visit(callee)
-            order.append(routine)
-
     for root in reversed(list(roots)):
-        visit(root)
+        _add_after_callees(root, seen, order)
     return order[::-1]
+
+
+def _add_after_callees(routine: Routine, seen: set[Routine], order: list[Routine]) -> None:
+    if routine not in seen:
+        seen.add(routine)
+        for callee in routine.callees:
+            _add_after_callees(callee, seen, order)
+        order.append(routine)
 
 
 def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:

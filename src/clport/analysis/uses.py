@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from clport.analysis.unit import Unit
+from clport.caching import Memo
 from clport.catalog import blocked, extensions
 from clport.catalog.builtins import BUILTINS, Builtin
 from clport.diagnostics import Code, Report
@@ -12,6 +13,8 @@ from clport.syntax.lines import CODE, Line
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.tokens import Token, closing, split_arguments
+
+_UNPORTED = Memo(extensions.unported_extension)
 
 
 def pragma_extension(line: Line) -> str:
@@ -120,7 +123,7 @@ def _is_suspect(unit: Unit, word: str) -> bool:
     if word[:7] in ("clport_", "CLPORT_"):
         return True
     is_known = word in BUILTINS or word in unit.named or word in extensions.ATTRIBUTE_SPELLINGS
-    return not is_known and extensions.unported_extension(word) is not None
+    return not is_known and _UNPORTED[word] is not None
 
 
 def _is_guarded(configuration: Configuration, token: Token) -> bool:

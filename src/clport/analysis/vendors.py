@@ -28,6 +28,6 @@ def inferred(program: Program, defines: Iterable[str]) -> str:
         return DEFAULT_VENDOR
     text = _COMMENT.sub(" ", text)
     for evidence in (_CODE, _MACROS):
-        if found := [vendor for vendor, pattern in evidence.items() if pattern.search(text)]:
+        if found := [name for name, pattern in evidence.items() if name in text and pattern.search(text)]:
             return found[0] if len(found) == 1 else DEFAULT_VENDOR
     return DEFAULT_VENDOR

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 
+from clport.caching import cached_property
 from clport.edits.model import ConfigurationError, HostMacroError
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Configuration, Program
@@ -131,7 +131,7 @@ class Expansions:
 
     def margin(self, token: Token) -> str:
         """The indentation of the line that `token` is on, once its macro is written out."""
-        if use := token.invocation:
+        if token.index and (use := token.invocation):
             gaps = self.gaps(use)
             for index in range(token.index, 0, -1):
                 if gaps[index].startswith("\n"):

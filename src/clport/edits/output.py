@@ -7,8 +7,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
 
+from clport.caching import cached_property
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, split_lines
 from clport.syntax.source import NEWLINE, File
 from clport.syntax.tokens import BLOCK_COMMENT, SPLICE

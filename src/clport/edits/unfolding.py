@@ -27,21 +27,25 @@ class UnfoldedError(Exception):
 
 def unfold_large_macros(unit: Unit) -> None:
     """Foresees from tokens alone which macros the port will unfold, and saves analysing them twice."""
-    expansions = Expansions(unit.configurations, unit.program)
+    expansions, large = Expansions(unit.configurations, unit.program), []
     for start, uses in expansions.uses.items() if len(unit.configurations) > 1 else ():
         if len(uses[0].tokens) > _LARGE and len({len(use.tokens) for use in uses}) > 1:
             words = {token.text for token in uses[0].tokens}
             if not words.isdisjoint(("if", "for", "while")) and any("sub_group" in word for word in words):
-                unfold(unit, expansions, start)
+                large.append(start)
+    if large:
+        unfold(unit, expansions, *large)
 
 
-def unfold(unit: Unit, expansions: Expansions, offset: int) -> None:
-    """Raises `UnfoldedError` if unfolding the macro that is used at `offset` is safe and may help."""
+def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> None:
+    """Raises `UnfoldedError` if unfolding a macro that is used at one of `offsets` is safe and may help."""
     main = unit.sources.main
-    names = {use.name for use in expansions.uses.get(offset, ())}
+    names = {use.name for offset in offsets for use in expansions.uses.get(offset, ())}
     wanted = (uses for start, uses in expansions.uses.items() if start <= main.end and uses[0].name in names)
     bodies = {uses[0]: body for uses in wanted if (body := _body(unit, expansions, uses))}
-    if not any(use.start == offset for use in bodies):
+    safe = (use.start for use in bodies if use.start in offsets)
+    names = {use.name for offset in safe for use in expansions.uses[offset]}
+    if not (bodies := {use: body for use, body in bodies.items() if use.name in names}):
         return
     text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
     unfolded = main.unfolded

@@ -1,11 +1,11 @@
 """What every pass is given, and the little that one pass leaves for a later one."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from clport.analysis.study import Study
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, Unit
+from clport.caching import cached_property
 from clport.diagnostics import Code, Report
 from clport.duties import Duty
 from clport.edits.expansions import Expansions

@@ -72,7 +72,8 @@ def _blocks(job: Job) -> tuple[set[str], set[str]]:
     """The block reads and writes that are given an image, and those that are given a pointer."""
     on_images: set[str] = set()
     on_pointers: set[str] = set()
-    for _, name, arguments in uses.builtin_calls(job.unit):
+    has_blocks = any(row.kind.is_block for routine in job.unit.routines for row in routine.builtins)
+    for _, name, arguments in uses.builtin_calls(job.unit) if has_blocks else ():
         for row in (each for each in job.unit.builtins_named(name) if each.kind.is_block):
             (on_images if row.is_on_image(len(arguments)) else on_pointers).add(row.name)
     return on_images, on_pointers

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from dataclasses import dataclass, field
 from graphlib import CycleError
 from pathlib import Path
@@ -66,7 +67,12 @@ def run(task: Task) -> Result:
 def _run(task: Task) -> Result:
     if task.only_guards:
         return Result(guards.check(str(task.path), task.text, task.options))
-    attempt, result = Attempt(str(task.path), task.text, task.options), Result()
+    with closing(Attempt(str(task.path), task.text, task.options)) as attempt:
+        return _result(task, attempt)
+
+
+def _result(task: Task, attempt: Attempt) -> Result:
+    result = Result()
     ported = attempt.port(inline=False)
     result.included = [path for _, path in attempt.program.includes]
     if ported:

@@ -15,7 +15,8 @@ from clport.unport import OneWayError, unport
 
 _TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _SHIMS = re.compile(r'#include "([^"\r\n]+)"\s*\Z')
-_KERNEL = re.compile(r"\b(?:__)?kernel\s+(?:void|__attribute__|[A-Z_]+\b)|(?<![^\r\n])\s*KERNEL\s*\(")
+_KERNEL = re.compile(r"kernel(?:(?<=\bkernel)|(?<=\b__kernel))\s+(?:void|__attribute__|[A-Z_]+\b)")
+_HOSTS_KERNEL = re.compile(r"(?<![^\r\n])\s*KERNEL\s*\(")
 
 
 def key_of(path: str | Path, follows_links: bool) -> Path:
@@ -39,7 +40,7 @@ class Source:
 
     @cached_property
     def has_kernel(self) -> bool:
-        return bool(_KERNEL.search(self.text))
+        return bool(_KERNEL.search(self.text) or ("KERNEL" in self.text and _HOSTS_KERNEL.search(self.text)))
 
     @cached_property
     def shim_header(self) -> Path | None:

@@ -10,6 +10,8 @@ from clport.syntax.tokens import NAME, Token
 
 Children = list[Any]
 _T = TypeVar("_T")
+_blank = object.__new__
+"""The builders of the commonest nodes fill them in themselves, in half the time that a call takes."""
 
 
 def _all(kind: type[_T], children: Children) -> list[_T]:
@@ -29,10 +31,6 @@ def _ends(children: Children) -> tuple[Token, Token]:
         first if isinstance(first, Token) else first.first,
         final(last) if isinstance(last, Token) else last.last,
     )
-
-
-def spliced(c: Children) -> Children:
-    return c
 
 
 def nothing(_: Children) -> None:
@@ -55,7 +53,8 @@ def macro_headed_function(c: Children) -> tree.Node:
 
 
 def declaration(c: Children) -> tree.Node:
-    return tree.Declaration(*_ends(c), c[0], _all(tree.Declarator, c))
+    last = final(c[-1]) if isinstance(c[-1], Token) else c[-1].last
+    return tree.Declaration(c[0].first, last, c[0], [] if len(c) == 1 else _all(tree.Declarator, c))
 
 
 parameter = type_name = declaration
@@ -75,10 +74,10 @@ def bit_field(c: Children) -> Any:
 
 
 def specifiers(c: Children) -> tree.Node:
-    words = [token.text for token in _all(Token, c)]
-    if inner := _one(tree.Specifiers, c):
+    words = [child.text for child in c if type(child) is not tree.Specifiers]
+    if len(words) < len(c) and (inner := _one(tree.Specifiers, c)):
         return tree.Specifiers(*_ends(c), words + inner.words, inner.members, inner.enumerators)
-    return tree.Specifiers(*_ends(c), words)
+    return tree.Specifiers(c[0], final(c[-1]), words, [], [])
 
 
 def record(c: Children) -> tree.Node:
@@ -90,7 +89,7 @@ enumeration = record
 
 
 def named(c: Children) -> tree.Node:
-    return tree.Declarator(*_ends(c), c[0], [])
+    return tree.Declarator(c[0], final(c[0]), c[0], [])
 
 
 def _derived(c: Children, *derivations: tree.Derivation) -> tree.Declarator:
@@ -185,14 +184,17 @@ def binary(c: Children) -> Any:
     if type(left) is tree.Binary and PRECEDENCE[left.operator] < PRECEDENCE[operator]:
         left.right, left.last = binary([left.right, c[1], right]), right.last
         return left
-    return tree.Binary(left.first, right.last, operator, left, right)
+    node = _blank(tree.Binary)
+    node.first, node.last = left.first, right.last
+    node.operator, node.left, node.right = operator, left, right
+    return node
 
 
 def cast(c: Children) -> tree.Node:
     """`(float4)(a, b, c, d).x` looks like a cast of a comma expression's member, but is a vector's."""
     type_, operand = c[1], c[3]
     postfixes = []
-    while isinstance(operand, tree.Member | tree.Subscript):
+    while isinstance(operand, (tree.Member, tree.Subscript)):
         postfixes.append(operand)
         operand = operand.base
     is_vector = not type_.declarators and SCALAR_TYPES.isdisjoint(type_.specifiers.words)
@@ -229,12 +231,16 @@ def size_of(c: Children) -> tree.Node:
 
 
 def name(c: Children) -> tree.Node:
-    token = c[0]
-    return tree.Name(token, token if type(token) is Token else final(token), token.text)
+    node, token = _blank(tree.Name), c[0]
+    node.first, node.text = token, token.text
+    node.last = token if type(token) is Token else final(token)
+    return node
 
 
 def literal(c: Children) -> tree.Node:
-    return tree.Literal(c[0], c[-1])
+    node = _blank(tree.Literal)
+    node.first, node.last = c[0], c[-1]
+    return node
 
 
 def assembly(c: Children) -> tree.Node:
@@ -273,4 +279,7 @@ def call(c: Children) -> tree.Node:
 
 
 def member(c: Children) -> tree.Node:
-    return tree.Member(c[0].first, c[2], c[0], c[2].text, c[1].text == "->")
+    node, (base, operator, field) = _blank(tree.Member), c
+    node.first, node.last = base.first, field
+    node.base, node.name, node.through_pointer = base, field.text, operator.text == "->"
+    return node

@@ -1,6 +1,7 @@
 """The words of standard OpenCL C."""
 
 import re
+from functools import lru_cache
 
 SCALAR_BYTES = {
     "char": 1,
@@ -81,6 +82,7 @@ STANDARD_CONSTANT = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def is_standard_function(name: str) -> bool:
     patterns = (PURE_FUNCTION, READING_FUNCTION, STORING_FUNCTION, ATOMIC_FUNCTION, GROUP_FUNCTION)
     return any(pattern.fullmatch(name) for pattern in (*patterns, _OTHER_FUNCTION))

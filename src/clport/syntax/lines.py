@@ -6,8 +6,8 @@ Lines are tokenized only when read. Generated programs define thousands of macro
 from __future__ import annotations
 
 import re
-from functools import cached_property
 
+from clport.caching import cached_property
 from clport.syntax.source import File, SourceError
 from clport.syntax.splices import Joined
 from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING, Token, tokenize
@@ -16,7 +16,7 @@ _OPAQUE = rf"""{BLOCK_COMMENT} | //[^\n]* | {OPEN_STRING}"? | {OPEN_CHARACTER}'?
 _BLANK = rf"[ \t\f\v\ufeff]*(?:{BLOCK_COMMENT}[ \t\f\v]*)*"
 # Every alternative starts with a literal, which lets `re` skip the text between them.
 _SCAN = re.compile(
-    rf"""\n (?P<directive> {_BLANK} (?:\#(?!\#)|%:(?!%:)) {_BLANK} (?P<name>\w*)
+    rf"""\n (?= [ \t\f\v\ufeff]* [\#%/] ) (?P<directive> {_BLANK} (?:\#(?!\#)|%:(?!%:)) {_BLANK} (?P<name>\w*)
             (?: [^/"'\n]+ | {_OPAQUE} | /(?!\*) )* )
       | {_OPAQUE} | /(?P<unclosed>\*)""",
     re.VERBOSE,

@@ -8,9 +8,9 @@ inert for good, which is why expansion ends.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from clport.caching import cached_property
 from clport.syntax import limits
 from clport.syntax.lines import Line
 from clport.syntax.source import LimitError, SourceError

@@ -3,15 +3,18 @@
 Most functions never reach a built-in that needs porting, and only those that do are parsed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress, count
+from itertools import chain, compress, count
 
+from clport.caching import cached_property
 from clport.syntax.language import QUALIFIERS
 from clport.syntax.source import SourceError
 from clport.syntax.terminals import ANNOTATIONS, TYPEOF
 from clport.syntax.tokens import NAME, PRAGMA, Token, closing, split_arguments
+
+_FEW_WORDS = 6
 
 
 @dataclass(eq=False)
@@ -19,6 +22,7 @@ class Item:
     """A function's definition or prototype, or any other declaration."""
 
     tokens: list[Token]
+    texts: list[str]
     name: str = ""
     """Of a function. Where a host's macro forms it, as in `FUNC(f)`, the macro's argument."""
     name_token: Token | None = None
@@ -32,14 +36,26 @@ class Item:
     def words(self) -> set[str]:
         return set(self.texts)
 
-    @cached_property
-    def texts(self) -> list[str]:
-        return [token.text for token in self.tokens]
-
     def positions(self, words: Iterable[str]) -> list[int]:
         """The index of each token that is one of `words`, in order."""
         present = self.words.intersection(words)
-        return list(compress(count(), map(present.__contains__, self.texts))) if present else []
+        if len(present) > _FEW_WORDS:
+            return list(compress(count(), map(present.__contains__, self.texts)))
+        return sorted(chain.from_iterable(map(self._occurrences, present))) if present else []
+
+    def _occurrences(self, word: str) -> Iterator[int]:
+        listing, line = self._listing, f"\n{word}\n"
+        index = done = 0
+        at = listing.find(line)
+        while at >= 0:
+            index += listing.count("\n", done, at)
+            yield index
+            done, at = at, listing.find(line, at + 1)
+
+    @cached_property
+    def _listing(self) -> str:
+        """A token a line. A string is searched ten times as fast as a list."""
+        return "\n".join(["", *self.texts, ""])
 
     @cached_property
     def sub_group_positions(self) -> list[int]:
@@ -47,7 +63,7 @@ class Item:
         found = self.positions(word for word in self.words if "sub_group" in word or "work_group_" in word)
         return [index for index in found if self.body <= index < len(self.tokens) - 1]
 
-    @property
+    @cached_property
     def is_kernel(self) -> bool:
         head = self.texts[: self.parameters]
         if "kernel" in head or "__kernel" in head or "__kernel_exec" in head or "kernel_exec" in head:
@@ -69,8 +85,10 @@ class Item:
 
     def attribute(self, name: str) -> tuple[Token, list[list[Token]]] | None:
         """The name and arguments of one of the function's attributes."""
-        for index, text in enumerate(self.texts[: self.body or None][:-1]):
-            if text in (name, f"__{name}__") and self.texts[index + 1] == "(":
+        spellings = (name, f"__{name}__")
+        head = [] if self.words.isdisjoint(spellings) else self.texts[: self.body or None]
+        for index, text in enumerate(head[:-1]):
+            if text in spellings and self.texts[index + 1] == "(":
                 inside = self.tokens[index + 2 : closing(self.tokens, index + 1)]
                 return self.tokens[index], split_arguments(inside)
         return None
@@ -84,21 +102,21 @@ class Outliner:
 
     def __call__(self, tokens: list[Token]) -> list[Item]:
         items: list[Item] = []
-        start = 0
+        start, texts = 0, [token.text for token in tokens]
         while start < len(tokens):
             if tokens[start].kind == PRAGMA:
                 start += 1
             else:
-                items.append(self._item_at(tokens, start) or Item(tokens[start:]))
+                items.append(self._item_at(tokens, texts, start) or Item(tokens[start:], texts[start:]))
                 start += len(items[-1].tokens)
         return items
 
-    def _item_at(self, tokens: list[Token], start: int) -> Item | None:
+    def _item_at(self, tokens: list[Token], texts: list[str], start: int) -> Item | None:
         known = self._known.setdefault(tokens[start], [])
         for each in known:
             if each.tokens == tokens[start : start + len(each.tokens)]:
                 return each
-        if item := _read_item(tokens, start):
+        if item := _read_item(tokens, texts, start):
             known.append(item)
         return item
 
@@ -107,17 +125,16 @@ def outline(tokens: list[Token]) -> list[Item]:
     return Outliner()(tokens)
 
 
-def _read_item(tokens: list[Token], start: int) -> Item | None:
+def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None:
     """None if the tokens end before it does."""
     index = start
     groups: list[tuple[int, int]] = []
     is_function = has_initializer = False
     while index < len(tokens):
-        token = tokens[index]
-        text = token.text
+        text = texts[index]
         if text == "(":
             end = closing(tokens, index)
-            before = tokens[index - 1].text if index > start else ""
+            before = texts[index - 1] if index > start else ""
             if before not in ANNOTATIONS and before not in TYPEOF and not has_initializer:
                 groups.append((index - start, end - start))
                 is_function = True
@@ -127,18 +144,31 @@ def _read_item(tokens: list[Token], start: int) -> Item | None:
             is_function = False
             index = closing(tokens, index) if text == "[" else index
         elif text in ("{", ";"):
-            end = closing(tokens, index) if text == "{" else index
+            end = _closing_brace(tokens, texts, index) if text == "{" else index
             if text == ";" or is_function:
-                item = Item(tokens[start : end + 1])
+                item = Item(tokens[start : end + 1], texts[start : end + 1])
                 if is_function and "typedef" not in item.texts[: groups[0][0]]:
                     _name(item, groups)
                     item.body = index - start if text == "{" else 0
                 return item
             index = end
         elif text in (")", "}"):
-            raise SourceError(f"this `{text}` closes nothing", token.shown_at)
+            raise SourceError(f"this `{text}` closes nothing", tokens[index].shown_at)
         index += 1
     return None
+
+
+def _closing_brace(tokens: list[Token], texts: list[str], opening: int) -> int:
+    """`closing`, for a long way with few braces on it."""
+    depth, index = 0, opening
+    with suppress(ValueError):
+        while True:
+            end = texts.index("}", index)
+            depth += texts[index:end].count("{") - 1
+            if not depth:
+                return end
+            index = end + 1
+    return closing(tokens, opening)
 
 
 def _name(item: Item, groups: list[tuple[int, int]]) -> None:

@@ -11,10 +11,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
+from clport.caching import cached_property
 from clport.syntax import encoding, limits
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
 from clport.syntax.definitions import Definitions
@@ -97,11 +97,18 @@ class Program:
         self.precedents: dict[Token, list[Precedent]] = {}
         """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
         self.outline = Outliner()
+        self.invocations: list[Invocation] = []
         self._lines: dict[File, list[Line]] = {}
         self.definitions = Definitions(self.sources, self.lines, self.macro)
         values = {**dict.fromkeys(SPECIAL_MACROS, ""), **defines}
         heads = (f"#define {key} {NEWLINE.sub(' ', value)}\n" for key, value in values.items())
         self.command_line = self.sources.add("<command line>", "".join(heads))
+
+    def close(self) -> None:
+        """Frees its tokens now. Their cycles would leave them all to the slow garbage collector."""
+        for use in self.invocations:
+            use.tokens = []
+        vars(self).clear()
 
     def lines(self, file: File) -> list[Line]:
         if file not in self._lines:
@@ -196,6 +203,7 @@ class _Run:
                 message = f"the source has more than {limits.CONFIGURATION_TOKENS:,} tokens"
                 raise LimitError(message, out[-1].site)
         self._close_repeats()
+        del self._expander  # it refers back to this run, and so would keep the tokens alive
         return self._result
 
     def _use(self, name: Token) -> list[Token]:
@@ -215,6 +223,7 @@ class _Run:
         if not use.macros:
             return [name]
         self._result.invocations.append(use)
+        self._program.invocations.append(use)
         use.adopt(expanded)
         # A directive among the arguments may go another way in another configuration.
         if run is self._run and (precedent := self._expander.precedent(use, run[start : self._position])):
@@ -433,7 +442,8 @@ class _Run:
     def _special(self, name: Token, site: int) -> Token:
         file = self._program.sources.file_at(site)
         if name.text == "__FILE__":
-            return Token(STRING, f'"{Path(file.name).name}"', name.start, name.end, name.spaced)
+            text = Path(file.name).name.replace("\n", "\\n")
+            return Token(STRING, f'"{text}"', name.start, name.end, name.spaced)
         value = file.line_index(site) + 1 if name.text == "__LINE__" else self._counter
         self._counter += name.text == "__COUNTER__"
         return Token(NUMBER, str(value), name.start, name.end, name.spaced)

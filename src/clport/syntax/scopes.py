@@ -20,6 +20,7 @@ FILE, BLOCK, LIST, RECORD, ENUM, FOR, CONTROL, HEAD, GROUP, OTHER = range(10)
 
 TRACKED = frozenset({*"()[]{},;=:?", "TYPE_NAME", "PRIMITIVE", "RECORD", "enum"})
 """The terminals that `Scopes.see` must be shown."""
+_OF_NAMES, _OF_TYPES = frozenset({GROUP, ENUM}), frozenset({RECORD, ENUM})
 _CONTROLS = {"for": FOR, "if": CONTROL, "while": CONTROL, "switch": CONTROL}
 
 
@@ -34,7 +35,7 @@ class Level:
         self.lingering: _Hidden = []
         """Names from a function's or a loop's head, which last until its body ends."""
         self.declares = self.is_typedef = False
-        self.expects_name = holds in (GROUP, ENUM)
+        self.expects_name = holds in _OF_NAMES
         """A type has been read, so the next name is the one being declared."""
         self.questions = 0
         """The `?` that still wait for their `:`."""
@@ -55,8 +56,8 @@ class Scopes:
         self._in_initializer = self._closed_type = False
 
     def is_type(self, name: str) -> bool:
-        if meaning := self.meanings.get(name):
-            return meaning is Meaning.TYPE
+        if name in self.meanings:
+            return self.meanings[name] is Meaning.TYPE
         return name in TYPE_NAMES or name in self._typedefs
 
     def declare(self, name: str, is_pointer: bool) -> None:
@@ -78,8 +79,8 @@ class Scopes:
         if kind in "([{":
             holds = self._holds(kind, previous, level.expects_name and not self._starts_type(following))
             self._outer.append(level)
-            self.level = Level(holds, level.hidden if holds in (GROUP, ENUM) else [])
-            level.expects_name = holds in (RECORD, ENUM)
+            self.level = Level(holds, level.hidden if holds in _OF_NAMES else [])
+            level.expects_name = holds in _OF_TYPES
             level.tag = OTHER
         elif kind in ")]}":
             self.closed, self._closed_type = level.holds, level.holds == OTHER and level.declares
@@ -91,7 +92,7 @@ class Scopes:
                     self._forget(self.level.lingering)
                 if self.level.holds == FILE and not self._in_initializer:
                     self.level.declares = False
-            elif level.hidden and level.holds not in (GROUP, ENUM):
+            elif level.hidden and level.holds not in _OF_NAMES:
                 self.level.lingering += level.hidden
         elif kind == ",":
             lists_names = level.declares and level.holds in (FILE, BLOCK, RECORD, FOR)

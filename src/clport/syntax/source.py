@@ -7,8 +7,9 @@ the compiler would read, and a header that is included twice has two sets of pos
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
+
+from clport.caching import cached_property
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 

@@ -3,9 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Protocol
 
 SPLICE = re.compile(r"\\[ \t]*(?:\r\n|\r|\n)")
+_AROUND_SPLICES = re.compile(f"({SPLICE.pattern})")
 
 
 class Span(Protocol):
@@ -15,12 +17,12 @@ class Span(Protocol):
 
 class Joined:
     def __init__(self, written: str) -> None:
-        self._joins: list[int] = []
-        self._removed = [0]
-        for splice in SPLICE.finditer(written):
-            self._joins.append(splice.start() - self._removed[-1])
-            self._removed.append(self._removed[-1] + len(splice[0]))
-        self.text = SPLICE.sub("", written) if self._joins else written
+        self.text, self._joins, self._removed = written, [], [0]
+        if "\\" in written:
+            pieces = _AROUND_SPLICES.split(written)
+            self.text = "".join(pieces[::2])
+            self._joins = list(accumulate(map(len, pieces[:-1:2])))
+            self._removed += accumulate(map(len, pieces[1::2]))
 
     def before_splices(self, offset: int) -> int:
         """The written offset for one in `text`, short of any splices that were there."""

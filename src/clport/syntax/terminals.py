@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from itertools import compress, count
 
 from clport.syntax import limits, scopes
 from clport.syntax.conditions import PRECEDENCE
 from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_standard_function
-from clport.syntax.scopes import Meaning, Scopes
+from clport.syntax.scopes import TRACKED, Meaning, Scopes
 from clport.syntax.source import LimitError, ParseError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Token, closing
 
@@ -42,6 +43,8 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("()[]{}")
 _NOTABLE = ANNOTATIONS | {"__extension__"}
 _ENDS_OPERAND = frozenset({"NAME", "CONSTANT", "]", "if", "while", "switch", "for", "SIZEOF", "_Generic"})
+_BEFORE_NAME = frozenset({".", "MEMBER", "goto", "RECORD", "enum"})
+_VALUES = (Meaning.VALUE, Meaning.POINTER)
 _SPECIFIERS = frozenset({"QUALIFIER", "PRIMITIVE", "RECORD", "enum"})
 _EFFECTS = frozenset({"=", "COMPOUND_ASSIGNMENT", "STEP", "&", ";", "{", *KEYWORDS})
 _TYPE_LIKE = re.compile(r"(?:(?i:type|ptr)|_t)\d*$")
@@ -88,20 +91,20 @@ def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, T
     return kept + tokens[done:], leads
 
 
-def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
+def _pair_brackets(tokens: list[Token], texts: list[str]) -> dict[int, int]:
     """For the index of each opening bracket, that of its closing one."""
     pairs: dict[int, int] = {}
     unclosed: list[int] = []
-    for index, token in enumerate(tokens):
-        if token.text not in _BRACKETS:
-            continue
-        if token.text in _CLOSERS:
+    for index in compress(count(), map(_BRACKETS.__contains__, texts)):
+        text = texts[index]
+        if text in _CLOSERS:
             unclosed.append(index)
             if len(unclosed) > limits.BRACKET_NESTING:
-                raise LimitError(f"brackets nest deeper than {limits.BRACKET_NESTING}", token.shown_at)
+                message = f"brackets nest deeper than {limits.BRACKET_NESTING}"
+                raise LimitError(message, tokens[index].shown_at)
         elif not unclosed:
-            raise ParseError(f"this `{token.text}` closes nothing", token.shown_at)
-        elif _CLOSERS[tokens[unclosed[-1]].text] == token.text:
+            raise ParseError(f"this `{text}` closes nothing", tokens[index].shown_at)
+        elif _CLOSERS[texts[unclosed[-1]]] == text:
             pairs[unclosed.pop()] = index
         else:
             break
@@ -122,7 +125,7 @@ class Terminals:
         except SourceError as error:
             raise ParseError(error.message, error.offset) from None
         self._texts = [token.text for token in self._input] + [""] * 4
-        self._closers = _pair_brackets(self._input)
+        self._closers = _pair_brackets(self._input, self._texts)
         self._scopes = Scopes(typedefs)
         self._values = values
         self._host_types: set[str] = set()
@@ -134,29 +137,34 @@ class Terminals:
 
     def _classify(self) -> None:
         kinds, tokens, texts, ends = self.kinds, self.tokens, self._texts, self._statement_ends
-        see, tracked = self._scopes.see, scopes.TRACKED
+        known, meanings = self._scopes, self._scopes.meanings
         previous, end = "", -1
-        for index, token in enumerate(self._input):
+        for index, token, kind in zip(count(), self._input, map(_FIXED.get, texts)):
             if index <= end:
                 continue
-            kind, end = _FIXED.get(token.text), index
-            if kind is None and token.kind == NAME:
-                kind, end = self._word(index, previous)
-                if end > index or kind == "for":
-                    token = self._folded(index, end, "for" if kind == "for" else "")
-            elif kind is None:
-                kind = _LITERALS.get(token.kind, "?unknown")
-            elif token.text == "typedef":
-                self._scopes.level.is_typedef = True
-            if kind in tracked:
-                see(kind, previous, texts[end + 1])
+            end = index
+            if kind is None:
+                if token.kind != NAME:
+                    kind = _LITERALS.get(token.kind, "?unknown")
+                elif previous in _BEFORE_NAME or (
+                    meanings.get(token.text) in _VALUES and not known.level.expects_name
+                ):
+                    kind = "NAME"
+                else:
+                    kind, end = self._word(index, previous)
+                    if end > index or kind == "for":
+                        token = self._folded(index, end, "for" if kind == "for" else "")
+            elif kind == "QUALIFIER" and token.text == "typedef":
+                known.level.is_typedef = True
+            if kind in TRACKED:
+                known.see(kind, previous, texts[end + 1])
             if kind:
                 kinds.append(previous := kind)
                 tokens.append(token)
             else:
                 self.leads[self._input[end + 1]] = self.leads.get(token, self._input[index])
             if ends and end in ends:
-                see(";", previous, texts[end + 1])
+                known.see(";", previous, texts[end + 1])
                 kinds.append(previous := ";")
                 tokens.append(token)
 
@@ -170,13 +178,8 @@ class Terminals:
         """The terminal that starts at `index`, or "" for an annotation, and the index of its last token."""
         texts, known = self._texts, self._scopes
         text = texts[index]
-        if previous in (".", "MEMBER", "goto", "RECORD", "enum"):
-            return "NAME", index
         if known.level.expects_name:
             return self._declared(index)
-        meaning = known.meanings.get(text)
-        if meaning and meaning is not Meaning.TYPE:
-            return "NAME", index
         if texts[index + 1] == ":" and self._starts_statement(previous):
             return "NAME", index
         if known.is_type(text):

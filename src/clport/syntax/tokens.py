@@ -7,8 +7,11 @@ comments and line splices, and nothing is ever normalised away.
 from __future__ import annotations
 
 import re
+import sys
+from itertools import count, repeat
 from typing import Final
 
+from clport.caching import Memo
 from clport.syntax import splices
 from clport.syntax.source import SourceError
 
@@ -27,21 +30,27 @@ OPEN_STRING = r""" "[^"\\\r\n]*(?:\\[^\r\n][^"\\\r\n]*)* """.strip()
 OPEN_CHARACTER = OPEN_STRING.replace('"', "'")
 """Literals, less the closing quote."""
 
+_COMMENT: Final = 1
+_BLANKS = r"[ \t\n\s\0\ufeff]*"
 # As in clang, a quote that is never closed takes the rest of its line, and a comment the rest of the text.
 # That also keeps the search linear.
-_TOKEN = re.compile(
-    rf"""([\s\0\ufeff]*(?:(?:{BLOCK_COMMENT}|//[^\r\n]*)[\s\0\ufeff]*)*)
-    (?: ((?:[^\W\d]|\$)[\w$]*)
-      | (\.?\d(?:[eEpP][+-]|[\w.])*)
-      | ({OPEN_STRING}")
-      | ({OPEN_CHARACTER}')
-      | ([][(){{}},;?~]|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:
-         |[-+*%&|^!=<>]=?|/(?!\*)=?|[.:\#])
-      | (["'][^\r\n]*|/\*.*|.)
-      | \Z )""",
-    re.VERBOSE | re.DOTALL,
-)
+_SPELLINGS = {
+    _COMMENT: rf"{BLOCK_COMMENT}|//[^\r\n]*",
+    NAME: r"[^\W\d][a-z_A-Z0-9\w$]*|\$[\w$]*",
+    NUMBER: r"\.?\d[\w.]*(?:(?<=[eEpP])[+-][\w.]*)*",
+    STRING: f'{OPEN_STRING}"',
+    CHARACTER: f"{OPEN_CHARACTER}'",
+    PUNCTUATOR: r"\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||\#\#|%:%:|<:|:>|<%|%>|%:"
+    r"|[-+*%&|^!=<>]=?|/(?!\*)=?|[][(){},;?~.:\#]",
+    OTHER: r"""["'][^\r\n]*|/\*.*|.|\Z""",
+}
+"""In the order of the kinds, which is also the order to try them in."""
+_PIECE = re.compile(rf"{_BLANKS}(?:[][(){{}},;]|{'|'.join(_SPELLINGS.values())})", re.DOTALL)
+"""A token or a comment, with the blanks before it. The commonest are tried first."""
+_KINDS = re.compile(rf"{_BLANKS}(?:({')|('.join(_SPELLINGS.values())}))", re.DOTALL)
 _DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
+_blank = object.__new__
+"""The two loops that make nearly all tokens fill them in themselves, in half the time that a call takes."""
 
 
 class Invocation:
@@ -63,10 +72,12 @@ class Invocation:
 
     def adopt(self, expansion: list[Token]) -> None:
         """Takes copies, since all uses of a macro share the tokens of its body."""
-        self.tokens = [
-            Token(t.kind, t.text, t.start, t.end, t.spaced, t.inert, t.alias, t.stem, self, index)
-            for index, t in enumerate(expansion)
-        ]
+        tokens = self.tokens = list(map(_blank, repeat(Token, len(expansion))))
+        for index, token, model in zip(count(), tokens, expansion):
+            token.kind, token.text, token.spaced = model.kind, model.text, model.spaced
+            token.start, token.end = model.start, model.end
+            token.inert, token.alias, token.stem = model.inert, model.alias, model.stem
+            token.invocation, token.index = self, index
 
 
 class Token:
@@ -139,23 +150,38 @@ def tokenize(text: str, base: int = 0) -> list[Token]:
     return tokens
 
 
+def _read_piece(piece: str) -> tuple[int, str, int, int]:
+    """Its kind and text, where that starts in it, and its length."""
+    found = _KINDS.match(piece)
+    assert found and found.lastindex
+    kind, text = found.lastindex, found[found.lastindex]
+    if kind == OTHER and text.startswith("/*"):
+        raise SourceError("this comment is never closed", found.start(kind))
+    return kind if text else _COMMENT, sys.intern(_DIGRAPHS.get(text, text)), found.start(kind), len(piece)
+
+
+_PIECES = Memo(_read_piece)
+
+
 def _tokenize_joined(text: str, base: int) -> list[Token]:
     tokens: list[Token] = []
-    end = base
-    for gap, name, number, string, character, punctuator, other in _TOKEN.findall(text):
-        start = end + len(gap)
-        if punctuator:
-            kind, spelling = PUNCTUATOR, punctuator
-        elif name:
-            kind, spelling = NAME, name
-        elif other.startswith("/*"):
-            raise SourceError("this comment is never closed", start)
-        elif spelling := number or string or character or other:
-            kind = NUMBER if number else STRING if string else CHARACTER if character else OTHER
-        else:
-            break
-        spaced, end = start != end or not tokens, start + len(spelling)
-        tokens.append(Token(kind, _DIGRAPHS.get(spelling, spelling), start, end, spaced))
+    end, last_end = base, -1
+    try:
+        for kind, spelling, blanks, length in map(_PIECES.__getitem__, _PIECE.findall(text)):
+            if kind == _COMMENT:
+                end += length
+                continue
+            token = _blank(Token)
+            token.kind, token.text = kind, spelling
+            token.start = start = end + blanks if blanks else end
+            token.spaced = start != last_end
+            token.end = last_end = end = end + length
+            token.inert, token.alias, token.stem = False, "", ""
+            token.invocation, token.index = None, 0
+            tokens.append(token)
+    except SourceError as error:
+        error.offset += end
+        raise
     return tokens
 
 

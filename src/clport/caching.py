@@ -1,0 +1,44 @@
+"""Remembers results within one process. Nothing here is written to disk."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+__all__ = ["Memo", "cached_property"]
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Memo(dict[K, V]):
+    """A function's results, read by subscript, which costs a third of a call to `functools.cache`."""
+
+    __slots__ = ("_capacity", "_function")
+
+    def __init__(self, function: Callable[[K], V], capacity: int = 1 << 15) -> None:
+        self._function = function
+        self._capacity = capacity
+
+    def __missing__(self, key: K) -> V:
+        if len(self) >= self._capacity:
+            self.clear()
+        value = self[key] = self._function(key)
+        return value
+
+
+if TYPE_CHECKING:
+    from functools import cached_property
+else:
+
+    class cached_property:
+        """That of `functools` takes a lock before Python 3.12, and slows the object's other attributes."""
+
+        def __init__(self, method):
+            self._method = method
+            self.__doc__ = method.__doc__
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            value = self._method(instance)
+            object.__setattr__(instance, self._method.__name__, value)
+            return value
