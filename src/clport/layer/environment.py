@@ -78,7 +78,7 @@ def _with_loader(driver: str) -> dict[str, str]:
     # Intel's runtime needs its own TBB, where a host may have loaded an older one.
     threads = Path(driver).with_name("libtbb.so.12") if driver.endswith("/libintelocl.so") else None
     preloads = [str(each) for each in (folder / library.LOADER_NAMES[0], threads) if each and each.exists()]
-    preloads = [os.environ.get("LD_PRELOAD"), *(each for each in preloads if " " not in each)]
+    preloads = [os.environ.get("LD_PRELOAD", ""), *(each for each in preloads if " " not in each)]
     return {
         "LD_LIBRARY_PATH": ":".join(filter(None, (str(folder), os.environ.get("LD_LIBRARY_PATH")))),
         "LD_PRELOAD": ":".join(filter(None, preloads)),

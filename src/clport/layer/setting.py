@@ -26,7 +26,7 @@ class Setting:
 def choose(target: str | None, device_name: str | None) -> Setting:
     """Raises `DeviceError` or `OptionError`."""
     if target and target.partition(":")[0] == "device":
-        target, device_name = None, target.partition(":")[2] or device_name
+        return choose(None, target.partition(":")[2] or device_name)
     if target and target not in TARGETS:
         profile = lookup.find_profile(target, None if lookup.is_name(target) else device_name)
         assert profile
