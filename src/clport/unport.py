@@ -58,6 +58,7 @@ _CALLS = (
     "LOCAL_SIZE",
     "BUFFER",
     "SPECIALIZED",
+    "APART",
 )
 _SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
 _SPACE_AFTER["KERNEL"] = rf"(?:{_NEWLINE}| )?"

@@ -10,7 +10,7 @@ from clport.catalog.extensions import unported_extension
 from clport.diagnostics import Code, quoted
 from clport.edits.model import ConfigurationError, Edits, HostMacroError, Mark, after, before, wrapping
 from clport.edits.unfolding import unfold
-from clport.passes.control import peeling
+from clport.passes.control import comparisons, peeling
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
 from clport.passes.control.meetings import Meetings, Outcome, Setting, UnsupportedFlowError
@@ -59,6 +59,8 @@ def run(job: Job) -> Edits:
             edits.marks += peeling.marks(Meetings(study.bodies[routine], setting), outcome)
         edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
+    for body in _beside_barriers_on_pocl(job):
+        edits.marks += comparisons.marks(body, study.uniformity)
     for start, end, _ in job.unit.sources.main.unfolded:
         body_tokens = tokenize(job.unit.sources.text(start, end), start)
         edits.forks.append((body_tokens[0], body_tokens[-1]))
@@ -73,6 +75,11 @@ def _peeled_on_pocl(job: Job) -> set[Routine]:
         if kernel in study.bodies and peeling.is_at_risk(bodies, study.may_pass_data(kernel)):
             found.update(kernel.reach)
     return found
+
+
+def _beside_barriers_on_pocl(job: Job) -> list[Body]:
+    reach = set() if job.target.promises_hardware else set(reachable(job.study.meeting))
+    return [body for routine, body in job.study.bodies.items() if routine in reach]
 
 
 def _is_divisible(job: Job, routine: Routine, error: ConfigurationError) -> bool:
