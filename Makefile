@@ -5,6 +5,7 @@ PYTEST := $(BIN)/python -m pytest
 # ARGS goes to pytest or to the campaign: make test ARGS="-k gemm"
 ARGS ?=
 JOBS ?= auto
+C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
 
 .PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe verify-cases bench-verify bench-trees bench-rivals campaign bench trees lint format clean
 
@@ -66,11 +67,13 @@ trees: setup ## Download the outside kernel trees
 lint: setup ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
 	$(BIN)/mypy --strict src
 
 format: setup ## Fix style
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(C_SOURCES)
 
 clean: ## Remove build output; keep the environment and the downloads
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

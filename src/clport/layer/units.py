@@ -42,7 +42,11 @@ def units_of(recipe: bytes) -> list[Unit]:
 
 
 def paired(fields: list[bytes]) -> dict[bytes, bytes]:
-    return dict(zip(fields[::2], fields[1::2], strict=True))
+    """Of two headers with one name, OpenCL takes the first."""
+    pairs: dict[bytes, bytes] = {}
+    for name, value in zip(fields[::2], fields[1::2], strict=True):
+        pairs.setdefault(name, value)
+    return pairs
 
 
 def _encoded(texts: Mapping[bytes, bytes]) -> bytes:

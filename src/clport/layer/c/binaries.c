@@ -3,20 +3,23 @@
 #include "layer.h"
 
 static const char MAGIC[] = "clport binary 1\n";
-enum { KERNELS, RECIPE, CODE, FIELDS, MAGIC_SIZE = sizeof MAGIC - 1 };
+enum { MAKER, KERNELS, RECIPE, CODE, FIELDS, MAGIC_SIZE = sizeof MAGIC - 1 };
 
 static Bytes wrapped(const Program *program, Bytes code) {
     Bytes whole = copy_of(MAGIC, MAGIC_SIZE);
-    const Bytes fields = encode((Message){(Bytes[]){program->kernels, program->recipe, code}, FIELDS});
+    const Bytes fields =
+        encode((Message){(Bytes[]){driver_version(), program->kernels, program->recipe, code}, FIELDS});
     append(&whole, fields.data, fields.size);
     free(fields.data);
     return whole;
 }
 
-static cl_int give_binaries(const Program *program, cl_uint count, const size_t *sizes, unsigned char **wanted) {
+static cl_int give_binaries(const Program *program, cl_uint count, const size_t *sizes,
+                            unsigned char **wanted) {
     char **codes = allocate(NULL, count * sizeof *codes);
     for (cl_uint i = 0; i < count; ++i) codes[i] = allocate(NULL, sizes[i]);
-    const cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_BINARIES, count * sizeof *codes, codes, NULL);
+    const cl_int status =
+        driver.GetProgramInfo(program->built, CL_PROGRAM_BINARIES, count * sizeof *codes, codes, NULL);
     for (cl_uint i = 0; i < count; ++i) {
         const Bytes whole = wrapped(program, (Bytes){codes[i], sizes[i]});
         if (!status && sizes[i] && wanted[i]) memcpy(wanted[i], whole.data, whole.size);
@@ -33,35 +36,54 @@ cl_int describe_binaries(Program *program, QUERY) {
     const size_t length = count * sizeof(size_t); // as of as many pointers
     if (size) *size = length;
     if (!value || room < length) return value ? CL_INVALID_VALUE : CL_SUCCESS;
+    if (program->is_refused) { // it has no binaries
+        if (name == CL_PROGRAM_BINARY_SIZES) memset(value, 0, length);
+        return CL_SUCCESS;
+    }
     size_t *sizes = allocate(NULL, length);
     cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_BINARY_SIZES, length, sizes, NULL);
     if (!status && name == CL_PROGRAM_BINARIES) {
         status = give_binaries(program, count, sizes, value);
     } else if (!status) {
-        const size_t added = MAGIC_SIZE + FIELDS * sizeof(uint64_t) + program->kernels.size + program->recipe.size;
-        for (cl_uint i = 0; i < count; ++i) ((size_t *)value)[i] = sizes[i] ? sizes[i] + added : 0;
+        const Bytes empty = wrapped(program, text(""));
+        for (cl_uint i = 0; i < count; ++i) ((size_t *)value)[i] = sizes[i] ? sizes[i] + empty.size : 0;
+        free(empty.data);
     }
     free(sizes);
     return status;
 }
 
+static bool is_wrapped(const unsigned char *binary, size_t length) {
+    const size_t start = strlen("clport binary ");
+    return binary && length >= start && !memcmp(binary, MAGIC, start);
+}
+
+// A run with other settings would pair the code with variants and parts that do not match it.
 static bool unwrap(const unsigned char *binary, size_t length, Message *parts) {
-    const bool is_ours = binary && length >= MAGIC_SIZE && !memcmp(binary, MAGIC, MAGIC_SIZE);
-    return is_ours && decode((Bytes){(char *)binary + MAGIC_SIZE, length - MAGIC_SIZE}, parts) && parts->count == FIELDS;
+    if (length < MAGIC_SIZE || memcmp(binary, MAGIC, MAGIC_SIZE)) return false;
+    if (!decode((Bytes){(char *)binary + MAGIC_SIZE, length - MAGIC_SIZE}, parts)) return false;
+    return parts->count == FIELDS && !strcmp(parts->fields[MAKER].data, driver_version().data);
 }
 
 cl_program onCreateProgramWithBinary(cl_context context, DEVICES, const size_t *lengths,
                                      const unsigned char **binaries, cl_int *statuses, cl_int *status) {
-    if (!device_count || !lengths || !binaries) return with_status(NULL, CL_INVALID_VALUE, status);
+    if (!device_count || !devices || !lengths || !binaries)
+        return with_status(NULL, CL_INVALID_VALUE, status);
     Message *parts = allocate(NULL, device_count * sizeof *parts);
     size_t *sizes = allocate(NULL, device_count * sizeof *sizes);
     const unsigned char **codes = allocate(NULL, device_count * sizeof *codes);
+    bool are_valid = true;
     for (cl_uint i = 0; i < device_count; ++i) {
-        const bool is_ours = unwrap(binaries[i], lengths[i], &parts[i]);
-        sizes[i] = is_ours ? parts[i].fields[CODE].size : lengths[i];
-        codes[i] = is_ours ? (unsigned char *)parts[i].fields[CODE].data : binaries[i];
+        const bool is_ours = is_wrapped(binaries[i], lengths[i]);
+        const bool has_code = is_ours && unwrap(binaries[i], lengths[i], &parts[i]);
+        sizes[i] = has_code ? parts[i].fields[CODE].size : lengths[i];
+        codes[i] = has_code ? (unsigned char *)parts[i].fields[CODE].data : binaries[i];
+        if (statuses) statuses[i] = is_ours && !has_code ? CL_INVALID_BINARY : CL_SUCCESS;
+        are_valid &= has_code || !is_ours;
     }
-    const cl_program handle = driver.CreateProgramWithBinary(context, device_count, devices, sizes, codes, statuses, status);
+    const cl_program handle = are_valid ? driver.CreateProgramWithBinary(context, device_count, devices,
+                                                                         sizes, codes, statuses, status)
+                                        : with_status(NULL, CL_INVALID_BINARY, status);
     if (handle && parts->count == FIELDS) {
         Program *program = new_program(handle);
         replace(&program->kernels, parts->fields[KERNELS]);

@@ -58,8 +58,8 @@ static cl_int finish(cl_program handle, cl_int status, cl_int failure, OnBuilt n
 // The host repeats its own options for a binary, and this driver may refuse them.
 static cl_int build_binary(Program *program, DEVICES, const char *options) {
     Message request = request_for("options", options), reply = verdict_on(&request);
-    const cl_int status =
-        driver.BuildProgram(program->handle, device_count, devices, reply.fields[BUILD_OPTIONS].data, NULL, NULL);
+    const cl_int status = driver.BuildProgram(program->handle, device_count, devices,
+                                              reply.fields[BUILD_OPTIONS].data, NULL, NULL);
     replace(&program->options, text(options));
     discard(&reply);
     return status;
@@ -71,7 +71,8 @@ static cl_int build_source(Program *program, DEVICES, const char *options) {
     Message reply = verdict_on(&request);
     cl_int status = take_port(program, options, &reply, CL_BUILD_PROGRAM_FAILURE);
     if (!status)
-        status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data, NULL, NULL);
+        status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
+                                     NULL, NULL);
     discard(&reply);
     return status;
 }
@@ -81,7 +82,8 @@ cl_int onBuildProgram(cl_program handle, DEVICES, const char *options, OnBuilt n
     if (!program) return driver.BuildProgram(handle, device_count, devices, options, notify, data);
     if (!devices != !device_count || (data && !notify)) return CL_INVALID_VALUE;
     if (program->kernel_count) return CL_INVALID_OPERATION;
-    const cl_int status = (program->source.data ? build_source : build_binary)(program, device_count, devices, options);
+    const cl_int status =
+        (program->source.data ? build_source : build_binary)(program, device_count, devices, options);
     return finish(handle, status, CL_BUILD_PROGRAM_FAILURE, notify, data);
 }
 
@@ -89,8 +91,10 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
                         const cl_program *headers, const char **names, OnBuilt notify, void *data) {
     Program *program = program_of(handle);
     if (!program || !program->source.data)
-        return driver.CompileProgram(handle, device_count, devices, options, header_count, headers, names, notify, data);
-    const bool is_malformed = !devices != !device_count || !headers != !header_count || !names != !header_count;
+        return driver.CompileProgram(handle, device_count, devices, options, header_count, headers, names,
+                                     notify, data);
+    const bool is_malformed =
+        !devices != !device_count || !headers != !header_count || !names != !header_count;
     if (is_malformed || (data && !notify)) return CL_INVALID_VALUE;
     if (program->kernel_count) return CL_INVALID_OPERATION;
     for (cl_uint i = 0; i < header_count; ++i)
@@ -105,15 +109,17 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
     Message reply = verdict_on(&request);
     cl_int status = take_port(program, options, &reply, CL_COMPILE_PROGRAM_FAILURE);
     if (!status)
-        status = driver.CompileProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
-                                       header_count, headers, names, NULL, NULL);
+        status =
+            driver.CompileProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
+                                  header_count, headers, names, NULL, NULL);
     discard(&reply);
     return finish(handle, status, CL_COMPILE_PROGRAM_FAILURE, notify, data);
 }
 
-// Where the porter has joined the sources into one, that takes the place of all the inputs that have a recipe.
-static cl_program link_as(const Message *reply, cl_context context, DEVICES, const char *options, cl_uint count,
-                          const cl_program *inputs, cl_int *status) {
+// Where the porter has joined the sources into one, that takes the place of all the inputs that have a
+// recipe.
+static cl_program link_as(const Message *reply, cl_context context, DEVICES, const char *options,
+                          cl_uint count, const cl_program *inputs, cl_int *status) {
     cl_program joined = NULL, *objects = allocate(NULL, (count + 1) * sizeof *objects);
     cl_uint object_count = 0;
     *status = CL_SUCCESS;
@@ -127,17 +133,19 @@ static cl_program link_as(const Message *reply, cl_context context, DEVICES, con
     }
     for (cl_uint i = 0; i < count; ++i) {
         const Program *input = program_of(inputs[i]);
-        if (!joined || !input || !input->recipe.size) objects[object_count++] = input ? input->built : inputs[i];
+        if (!joined || !input || !input->recipe.size)
+            objects[object_count++] = input ? input->built : inputs[i];
     }
-    const cl_program linked =
-        *status ? NULL : driver.LinkProgram(context, device_count, devices, options, object_count, objects, NULL, NULL, status);
+    const cl_program linked = *status ? NULL
+                                      : driver.LinkProgram(context, device_count, devices, options,
+                                                           object_count, objects, NULL, NULL, status);
     if (joined) driver.ReleaseProgram(joined);
     free(objects);
     return linked;
 }
 
-cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_uint count, const cl_program *inputs,
-                         OnBuilt notify, void *data, cl_int *status) {
+cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_uint count,
+                         const cl_program *inputs, OnBuilt notify, void *data, cl_int *status) {
     if (!count || !inputs || !devices != !device_count || (data && !notify))
         return with_status(NULL, CL_INVALID_VALUE, status);
     for (cl_uint i = 0; i < count; ++i)
@@ -145,12 +153,14 @@ cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_ui
             return with_status(NULL, CL_INVALID_OPERATION, status);
 
     Message request = request_for("link", options);
-    for (cl_uint i = 0; i < count; ++i) add(&request, program_of(inputs[i]) ? program_of(inputs[i])->recipe : text(""));
+    for (cl_uint i = 0; i < count; ++i)
+        add(&request, program_of(inputs[i]) ? program_of(inputs[i])->recipe : text(""));
     Message reply = verdict_on(&request);
     cl_int result = CL_LINK_PROGRAM_FAILURE;
-    const cl_program handle = is(&reply, "refused") // then a program is needed only to hold the log
-        ? program_with(context, text("\n"), NULL)
-        : link_as(&reply, context, device_count, devices, options, count, inputs, &result);
+    const cl_program handle =
+        is(&reply, "refused") // then a program is needed only to hold the log
+            ? program_with(context, text("\n"), NULL)
+            : link_as(&reply, context, device_count, devices, options, count, inputs, &result);
     if (handle) record(new_program(handle), options, &reply);
     discard(&reply);
     return with_status(handle, finish(handle, result, CL_LINK_PROGRAM_FAILURE, notify, data), status);

@@ -4,7 +4,10 @@
 #include "layer.h"
 
 enum { MOST = 256, FIRST_DEVICE_QUERY = 0x1000, KNOWN_TYPES = 0x1F };
-typedef struct { cl_uint name; Bytes value; } Answer;
+typedef struct {
+    cl_uint name;
+    Bytes value;
+} Answer;
 
 static unsigned platform_index, device_index;
 static Answer *answers;
@@ -36,6 +39,12 @@ size_t within_device(size_t work_group_size) {
     return most < work_group_size ? most : work_group_size;
 }
 
+// With a digest of all that a port depends on.
+Bytes driver_version(void) {
+    const Bytes *stated = answer_to(CL_DRIVER_VERSION);
+    return stated ? *stated : text("");
+}
+
 bool drivers_sub_groups_hold(void) { return !answer_to(CL_DEVICE_MAX_NUM_SUB_GROUPS); }
 
 cl_int onGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
@@ -51,10 +60,12 @@ cl_int onGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 
 cl_int onGetPlatformInfo(cl_platform_id platform, QUERY) {
     const Bytes *found = name < FIRST_DEVICE_QUERY ? answer_to(name) : NULL;
-    return found ? answer(found->data, found->size, room, value, size) : driver.GetPlatformInfo(platform, ASKED);
+    return found ? answer(found->data, found->size, room, value, size)
+                 : driver.GetPlatformInfo(platform, ASKED);
 }
 
-cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_device_id *devices, cl_uint *count) {
+cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_device_id *devices,
+                      cl_uint *count) {
     cl_device_id all[MOST];
     cl_uint found = 0;
     cl_ulong own_type = 0;
@@ -63,7 +74,8 @@ cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_d
     if (!platform) onGetPlatformIDs(1, &platform, NULL);
     const cl_int status = driver.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST, all, &found);
     if (status) return status;
-    if (device_index < found) onGetDeviceInfo(all[device_index], CL_DEVICE_TYPE, sizeof own_type, &own_type, NULL);
+    if (device_index < found)
+        onGetDeviceInfo(all[device_index], CL_DEVICE_TYPE, sizeof own_type, &own_type, NULL);
     const bool matches = own_type && (type & (own_type | CL_DEVICE_TYPE_DEFAULT));
     if (devices && matches) *devices = all[device_index];
     if (count) *count = matches;

@@ -38,8 +38,9 @@ EXPORTED cl_int clInitLayer(cl_uint count, const Function *next, cl_uint *own_co
     if (count < DISPATCH_ENTRIES || !next || !own_count || !own) return CL_INVALID_VALUE;
     pthread_once(&once, configure);
     if (!is_configured) return CL_INVALID_VALUE;
-#define TAKEN(place, Result, name, ...) driver.name = (Result(*)(__VA_ARGS__))next[place];
-    HOOKED(TAKEN) CALLED(TAKEN)
+#define TAKEN(place, Result, name, ...) driver.name = (Result (*)(__VA_ARGS__))next[place];
+    HOOKED(TAKEN);
+    CALLED(TAKEN);
     *own_count = DISPATCH_ENTRIES;
     *own = hooks;
     return CL_SUCCESS;

@@ -2,7 +2,11 @@
 #include "layer.h"
 
 enum { BUCKET_BITS = 12 };
-typedef struct Entry { struct Entry *next; const void *handle; Record *record; } Entry;
+typedef struct Entry {
+    struct Entry *next;
+    const void *handle;
+    Record *record;
+} Entry;
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static Entry *buckets[1 << BUCKET_BITS];

@@ -53,7 +53,8 @@ void discard_facts(Program *program) {
 
 static Kernel *new_kernel(Program *program, cl_kernel handle) {
     Kernel *kernel = allocate(NULL, sizeof *kernel);
-    *kernel = (Kernel){{&KIND, 1}, handle, program, facts_of(program, handle), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *kernel =
+        (Kernel){{&KIND, 1}, handle, program, facts_of(program, handle), .lock = PTHREAD_MUTEX_INITIALIZER};
     onRetainProgram(program->handle);
     ++program->kernel_count;
     remember(handle, kernel);

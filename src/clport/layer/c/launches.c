@@ -5,16 +5,32 @@
 enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_FIELDS };
 enum { MOST_PLANS = 256 };
 
-typedef struct { size_t dimensions, global[3], local[3]; } Shape; // a local size of 0 is left to the driver
-struct Variant { Variant *next; Bytes name; cl_program built; };
-struct Stand { Stand *next; const Variant *variant; cl_kernel handle; cl_uint own_arguments; uint64_t time; };
 typedef struct {
-    Shape shape;     // with no dimensions if there is nothing to try
+    size_t dimensions, global[3], local[3];
+} Shape; // a local size of 0 is left to the driver
+struct Variant {
+    Variant *next;
+    Bytes name;
+    cl_program built;
+};
+struct Stand {
+    Stand *next;
+    const Variant *variant;
+    cl_kernel handle;
+    cl_uint own_arguments;
+    uint64_t time;
+};
+typedef struct {
+    Shape shape; // with no dimensions if there is nothing to try
     cl_int fallback; // if that fails: an error, or success to launch as the application asked
     Variant *variant;
     size_t argument[4], argument_size; // the variant's last
 } Course;
-struct Plan { Plan *next; Shape asked; Course course; };
+struct Plan {
+    Plan *next;
+    Shape asked;
+    Course course;
+};
 
 static Shape shape_of(const Launch *launch) {
     Shape shape = {.dimensions = launch->dimensions};
@@ -30,7 +46,8 @@ static cl_program build_variant(Program *program, Bytes name) {
     add(&request, program->recipe);
     Message reply = ask(&request, BUILD_FIELDS);
     const bool has_port = reply.count && reply.fields[BUILD_TEXT].size;
-    cl_program built = has_port ? program_with(context_of(program->handle), reply.fields[BUILD_TEXT], NULL) : NULL;
+    cl_program built =
+        has_port ? program_with(context_of(program->handle), reply.fields[BUILD_TEXT], NULL) : NULL;
     if (built && driver.BuildProgram(built, 0, NULL, reply.fields[BUILD_OPTIONS].data, NULL, NULL)) {
         driver.ReleaseProgram(built);
         built = NULL;
@@ -51,7 +68,8 @@ static Variant *variant_of(Program *program, Bytes name) {
 static bool ask_course(const Kernel *kernel, const Launch *launch, Course *course) {
     size_t most = 0, required[3] = {0};
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
-    driver.GetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    driver.GetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                                  required, NULL);
     Message request = {0};
     add(&request, text("launch"));
     add(&request, kernel->facts->name);
@@ -67,7 +85,8 @@ static bool ask_course(const Kernel *kernel, const Launch *launch, Course *cours
     course->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], course->shape.global);
     read_sizes(fields[PLAN_LOCAL], course->shape.local);
     if (fields[PLAN_VARIANT].size) course->variant = variant_of(kernel->program, fields[PLAN_VARIANT]);
-    if (argument.size <= sizeof course->argument) memcpy(course->argument, argument.data, course->argument_size = argument.size);
+    if (argument.size <= sizeof course->argument)
+        memcpy(course->argument, argument.data, course->argument_size = argument.size);
     discard(&reply);
     return true;
 }
@@ -99,8 +118,9 @@ static Stand *stand_for(Kernel *kernel, const Variant *variant) {
 }
 
 static cl_int enqueue(cl_kernel handle, const Launch *launch) {
-    return driver.EnqueueNDRangeKernel(launch->queue, handle, launch->dimensions, launch->offset, launch->global,
-                                       launch->local, launch->wait_count, launch->waits, launch->event);
+    return driver.EnqueueNDRangeKernel(launch->queue, handle, launch->dimensions, launch->offset,
+                                       launch->global, launch->local, launch->wait_count, launch->waits,
+                                       launch->event);
 }
 
 static cl_int enqueue_variant(Kernel *kernel, const Course *course, const Launch *launch) {
@@ -110,7 +130,8 @@ static cl_int enqueue_variant(Kernel *kernel, const Course *course, const Launch
     if (stand->handle && !status) {
         stand->time = kernel->time;
         if (course->argument_size)
-            status = driver.SetKernelArg(stand->handle, stand->own_arguments, course->argument_size, course->argument);
+            status = driver.SetKernelArg(stand->handle, stand->own_arguments, course->argument_size,
+                                         course->argument);
         if (!status) status = enqueue(stand->handle, launch);
     }
     pthread_mutex_unlock(&kernel->lock);
@@ -148,12 +169,18 @@ static bool needs_plan(const Facts *facts, const Launch *launch) {
     return is_ragged || facts->is_planned || (!launch->local && facts->uses_sub_groups);
 }
 
-cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
-                              const size_t *global, const size_t *local, EVENTS) {
+cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     const Launch launch = {queue, dimensions, offset, global, local, wait_count, waits, event};
     Kernel *kernel = global && dimensions >= 1 && dimensions <= 3 ? kernel_of(handle) : NULL;
     if (kernel && kernel->facts->is_captured) capture(kernel, &launch);
-    return kernel && needs_plan(kernel->facts, &launch) ? enqueue_as_planned(kernel, &launch) : enqueue(handle, &launch);
+    return kernel && needs_plan(kernel->facts, &launch) ? enqueue_as_planned(kernel, &launch)
+                                                        : enqueue(handle, &launch);
+}
+
+cl_int onEnqueueTask(cl_command_queue queue, cl_kernel handle, EVENTS) {
+    const size_t one = 1;
+    return onEnqueueNDRangeKernel(queue, handle, 1, NULL, &one, &one, wait_count, waits, event);
 }
 
 void discard_plans(Facts *facts) {

@@ -12,7 +12,11 @@
 // entry.c: `driver.X` is the next `clX` down the chain, and `onX` is ours.
 
 #define POINTER(place, Result, name, ...) Result (*name)(__VA_ARGS__);
-extern struct Driver { HOOKED(POINTER) CALLED(POINTER) } driver;
+struct Driver {
+    HOOKED(POINTER)
+    CALLED(POINTER)
+};
+extern struct Driver driver;
 #define HOOK(place, Result, name, ...) Result on##name(__VA_ARGS__);
 HOOKED(HOOK)
 
@@ -25,8 +29,14 @@ static inline void *with_status(void *made, cl_int result, cl_int *status) {
 
 // messages.c: lists of byte strings, as in `wire.py`.
 
-typedef struct { char *data; size_t size; } Bytes; // what this layer allocates has a zero after it
-typedef struct { Bytes *fields; size_t count; } Message;
+typedef struct {
+    char *data;
+    size_t size;
+} Bytes; // what this layer allocates has a zero after it
+typedef struct {
+    Bytes *fields;
+    size_t count;
+} Message;
 
 void *allocate(void *old, size_t size);
 Bytes copy_of(const void *data, size_t size);
@@ -51,12 +61,16 @@ Message ask(Message *request, size_t least);
 void remember(const void *handle, void *record);
 void *recall(const void *handle, const void *kind);
 void forget(const void *handle);
-typedef struct { const void *kind; atomic_uint references; } Record;
+typedef struct {
+    const void *kind;
+    atomic_uint references;
+} Record;
 
 // devices.c
 
 void present_device(const char *choice, const char *answers);
 size_t within_device(size_t work_group_size);
+Bytes driver_version(void);
 bool drivers_sub_groups_hold(void);
 
 // programs.c
@@ -66,9 +80,9 @@ typedef struct Variant Variant;
 typedef struct {
     Record record;
     cl_program handle; // the application's
-    cl_program built;  // the same, or the program that holds the port
+    cl_program built; // the same, or the program that holds the port
     Bytes source, options, log;
-    Bytes recipe;  // the porter's record of all that the program was made from
+    Bytes recipe; // the porter's record of all that the program was made from
     Bytes kernels; // what the porter says of each kernel
     bool is_refused;
     atomic_uint kernel_count;

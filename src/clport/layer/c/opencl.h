@@ -31,13 +31,14 @@ enum {
     CL_INVALID_BINARY = -42,
     CL_INVALID_PROGRAM = -44,
     CL_INVALID_PROGRAM_EXECUTABLE = -45,
-    CL_INVALID_KERNEL_ARGS = -52,
+    CL_INVALID_KERNEL = -48,
     CL_INVALID_OPERATION = -59,
     CL_BUILD_ERROR = -2,
 
     CL_DEVICE_TYPE_DEFAULT = 1,
     CL_DEVICE_TYPE = 0x1000,
     CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
+    CL_DRIVER_VERSION = 0x102D,
     CL_DEVICE_MAX_NUM_SUB_GROUPS = 0x105C,
     CL_CONTEXT_PLATFORM = 0x1084,
     CL_PROGRAM_REFERENCE_COUNT = 0x1160,
@@ -46,6 +47,8 @@ enum {
     CL_PROGRAM_SOURCE = 0x1164,
     CL_PROGRAM_BINARY_SIZES = 0x1165,
     CL_PROGRAM_BINARIES = 0x1166,
+    CL_PROGRAM_NUM_KERNELS = 0x1167,
+    CL_PROGRAM_KERNEL_NAMES = 0x1168,
     CL_PROGRAM_BUILD_STATUS = 0x1181,
     CL_PROGRAM_BUILD_OPTIONS = 0x1182,
     CL_PROGRAM_BUILD_LOG = 0x1183,
@@ -75,6 +78,7 @@ enum {
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *event
 
 // Each row is a function's place in a dispatch table, its result, its name less `cl`, and its parameters.
+// clang-format off
 #define HOOKED(F) \
     F(0, cl_int, GetPlatformIDs, cl_uint room, cl_platform_id *platforms, cl_uint *count) \
     F(1, cl_int, GetPlatformInfo, cl_platform_id platform, QUERY) \
@@ -93,7 +97,8 @@ enum {
     F(32, cl_int, GetProgramInfo, cl_program handle, QUERY) \
     F(33, cl_int, GetProgramBuildInfo, cl_program handle, cl_device_id device, QUERY) \
     F(34, cl_kernel, CreateKernel, cl_program handle, const char *name, cl_int *status) \
-    F(35, cl_int, CreateKernelsInProgram, cl_program handle, cl_uint room, cl_kernel *kernels, cl_uint *count) \
+    F(35, cl_int, CreateKernelsInProgram, cl_program handle, cl_uint room, cl_kernel *kernels, \
+      cl_uint *count) \
     F(36, cl_int, RetainKernel, cl_kernel handle) \
     F(37, cl_int, ReleaseKernel, cl_kernel handle) \
     F(38, cl_int, SetKernelArg, cl_kernel handle, cl_uint index, size_t size, const void *value) \
@@ -101,6 +106,7 @@ enum {
     F(40, cl_int, GetKernelWorkGroupInfo, cl_kernel handle, cl_device_id device, QUERY) \
     F(59, cl_int, EnqueueNDRangeKernel, cl_command_queue queue, cl_kernel handle, cl_uint dimensions, \
       const size_t *offset, const size_t *global, const size_t *local, EVENTS) \
+    F(60, cl_int, EnqueueTask, cl_command_queue queue, cl_kernel handle, EVENTS) \
     F(65, void *, GetExtensionFunctionAddress, const char *name) \
     F(98, cl_int, CompileProgram, cl_program handle, DEVICES, const char *options, cl_uint header_count, \
       const cl_program *headers, const char **names, OnBuilt notify, void *data) \
@@ -118,5 +124,6 @@ enum {
 #define CALLED(F) \
     F(4, cl_context, CreateContext, const intptr_t *properties, DEVICES, OnError notify, void *data, \
       cl_int *status)
+// clang-format on
 
 #define DISPATCH_ENTRIES 143

@@ -3,21 +3,36 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "layer.h"
 
-typedef struct Porter { struct Porter *next; int socket; bool is_busy; } Porter;
+typedef struct Porter {
+    struct Porter *next;
+    int socket;
+    ino_t inode;
+    bool is_busy;
+} Porter;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Porter *porters;
 static Message said;
 static char *command;
+
+static ino_t inode_of(int socket) {
+    struct stat status;
+    return !fstat(socket, &status) && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+// A daemon closes all descriptors, and its own files then take their numbers.
+static bool has_socket(const Porter *porter) { return inode_of(porter->socket) == porter->inode; }
 
 // `command` has a shell start the porter and leave, so that the application has no child to wait for.
 static Porter *start_porter(void) {
@@ -38,8 +53,8 @@ static Porter *start_porter(void) {
     // In a group of its own, it outlives an interrupt that the application handles.
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     pid_t shell;
-    const int error = posix_spawn(&shell, "/bin/sh", &files, &attributes, (char *[]){"sh", "-c", command, NULL},
-                                  (char *[]){NULL});
+    const int error = posix_spawn(&shell, "/bin/sh", &files, &attributes,
+                                  (char *[]){"sh", "-c", command, NULL}, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     close(theirs);
@@ -49,26 +64,36 @@ static Porter *start_porter(void) {
     }
     while (waitpid(shell, NULL, 0) < 0 && errno == EINTR) {}
     Porter *porter = allocate(NULL, sizeof *porter);
-    *porter = (Porter){porters, ours, false};
+    *porter = (Porter){porters, ours, inode_of(ours), false};
     return porters = porter;
-}
-
-static Porter *take_porter(void) {
-    pthread_mutex_lock(&lock);
-    Porter *porter = porters;
-    while (porter && porter->is_busy) porter = porter->next;
-    if (!porter) porter = start_porter();
-    if (porter) porter->is_busy = true;
-    pthread_mutex_unlock(&lock);
-    return porter;
 }
 
 static void unlink_porter(Porter *porter) {
     Porter **link = &porters;
     while (*link != porter) link = &(*link)->next;
     *link = porter->next;
-    close(porter->socket);
+    if (has_socket(porter)) close(porter->socket);
     free(porter);
+}
+
+// An idle porter has nothing to say, so there is something to read only if it was killed.
+static bool is_gone(const Porter *porter) {
+    return !has_socket(porter) || poll(&(struct pollfd){.fd = porter->socket, .events = POLLIN}, 1, 0) > 0;
+}
+
+static Porter *take_porter(void) {
+    pthread_mutex_lock(&lock);
+    Porter *porter = NULL;
+    for (Porter *each = porters, *next; each && !porter; each = next) {
+        next = each->next;
+        if (each->is_busy) continue;
+        if (is_gone(each)) unlink_porter(each);
+        else porter = each;
+    }
+    if (!porter) porter = start_porter();
+    if (porter) porter->is_busy = true;
+    pthread_mutex_unlock(&lock);
+    return porter;
 }
 
 static void before_fork(void) { pthread_mutex_lock(&lock); }
@@ -81,7 +106,9 @@ static void in_child(void) {
 void start_porters(const char *shell_command) {
     command = copy_of(shell_command, strlen(shell_command)).data;
     pthread_atfork(before_fork, in_parent, in_child);
+    pthread_mutex_lock(&lock);
     start_porter(); // it loads while the application sets up
+    pthread_mutex_unlock(&lock);
 }
 
 static bool transfer(int socket, void *data, size_t size, bool is_sending) {
@@ -97,7 +124,8 @@ static bool transfer(int socket, void *data, size_t size, bool is_sending) {
 
 static bool converse(int socket, Bytes request, Message *reply) {
     uint64_t size = request.size;
-    if (!transfer(socket, &size, sizeof size, true) || !transfer(socket, request.data, size, true)) return false;
+    if (!transfer(socket, &size, sizeof size, true) || !transfer(socket, request.data, size, true))
+        return false;
     if (!transfer(socket, &size, sizeof size, false)) return false;
     const Bytes encoded = {allocate(NULL, size), size};
     const bool is_whole = transfer(socket, encoded.data, size, false) && decode(encoded, reply);
@@ -126,7 +154,7 @@ Message ask(Message *request, size_t least) {
     Message reply = {0};
     const Bytes encoded = encode(*request);
     discard(request);
-    for (int tries = 0; tries < 2 && !reply.count; ++tries) { // an idle porter may have been killed
+    for (int tries = 0; tries < 2 && !reply.count; ++tries) { // it may be killed at work
         Porter *porter = take_porter();
         const bool has_answered = porter && converse(porter->socket, encoded, &reply);
         pthread_mutex_lock(&lock);

@@ -29,7 +29,8 @@ cl_program onCreateProgramWithSource(cl_context context, cl_uint count, const ch
     if (!handle) return NULL;
     Program *program = new_program(handle);
     for (cl_uint i = 0; i < count; ++i) // a length may count the string's zero
-        append(&program->source, strings[i], strnlen(strings[i], lengths && lengths[i] ? lengths[i] : PTRDIFF_MAX));
+        append(&program->source, strings[i],
+               strnlen(strings[i], lengths && lengths[i] ? lengths[i] : PTRDIFF_MAX));
     return handle;
 }
 
@@ -61,7 +62,10 @@ cl_int onGetProgramInfo(cl_program handle, QUERY) {
     Program *program = program_of(handle);
     if (!program || name == CL_PROGRAM_REFERENCE_COUNT || name == CL_PROGRAM_SOURCE)
         return driver.GetProgramInfo(handle, ASKED);
-    if (program->recipe.size && (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES))
+    if (program->is_refused && (name == CL_PROGRAM_NUM_KERNELS || name == CL_PROGRAM_KERNEL_NAMES))
+        return CL_INVALID_PROGRAM_EXECUTABLE; // the driver may still hold an earlier build
+    if ((program->recipe.size || program->is_refused) &&
+        (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES))
         return describe_binaries(program, ASKED);
     return driver.GetProgramInfo(program->built, ASKED);
 }

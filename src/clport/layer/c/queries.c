@@ -12,7 +12,8 @@ cl_int onGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, QUERY) {
     if (facts && facts->uses_sub_groups && name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
         return ANSWER(size_t, facts->sub_group_size); // hosts take it for the sub-group size
     const cl_int status = driver.GetKernelWorkGroupInfo(handle, device, ASKED);
-    if (!status && value && name == CL_KERNEL_WORK_GROUP_SIZE) *(size_t *)value = within_device(*(size_t *)value);
+    if (!status && value && name == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)value = within_device(*(size_t *)value);
     return status;
 }
 
@@ -26,7 +27,8 @@ static cl_int local_size_for(size_t count, size_t lanes, size_t most, const size
     const size_t items = required[0] * required[1] * required[2];
     if (!dimensions) return CL_INVALID_VALUE;
     if (items && sub_groups_in(items, lanes) == count) memcpy(shape, required, sizeof shape);
-    if (!items && count && count <= most / lanes) memcpy(shape, (size_t[]){count * lanes, 1, 1}, sizeof shape);
+    if (!items && count && count <= most / lanes)
+        memcpy(shape, (size_t[]){count * lanes, 1, 1}, sizeof shape);
     return answer(shape, dimensions * sizeof *shape, room, value, size);
 }
 
@@ -35,9 +37,11 @@ static cl_int sub_group_info(cl_kernel handle, const Facts *facts, cl_device_id 
     const size_t lanes = facts->sub_group_size, count = given ? given_size / sizeof *given : 0;
     const bool has_range = count >= 1 && count <= 3 && given_size % sizeof *given == 0;
     size_t most = 0, required[3] = {0}, items = 1;
-    const cl_int status = onGetKernelWorkGroupInfo(handle, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    const cl_int status =
+        onGetKernelWorkGroupInfo(handle, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     if (status) return status;
-    driver.GetKernelWorkGroupInfo(handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
+    driver.GetKernelWorkGroupInfo(handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                                  required, NULL);
     for (size_t i = 0; has_range && i < count; ++i) items *= given[i];
     switch (name) {
     case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
@@ -45,15 +49,12 @@ static cl_int sub_group_info(cl_kernel handle, const Facts *facts, cl_device_id 
     case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
         return has_range ? ANSWER(size_t, sub_groups_in(items, lanes)) : CL_INVALID_VALUE;
     case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
-        return count == 1 ? local_size_for(*given, lanes, most, required, room, value, size) : CL_INVALID_VALUE;
-    case CL_KERNEL_MAX_NUM_SUB_GROUPS:
-        return ANSWER(size_t, sub_groups_in(most, lanes));
-    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS:
-        return ANSWER(size_t, 0);
-    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL:
-        return ANSWER(size_t, facts->is_stated ? lanes : 0);
-    default:
-        return CL_INVALID_VALUE;
+        return count == 1 ? local_size_for(*given, lanes, most, required, room, value, size)
+                          : CL_INVALID_VALUE;
+    case CL_KERNEL_MAX_NUM_SUB_GROUPS: return ANSWER(size_t, sub_groups_in(most, lanes));
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return ANSWER(size_t, 0);
+    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: return ANSWER(size_t, facts->is_stated ? lanes : 0);
+    default: return CL_INVALID_VALUE;
     }
 }
 
@@ -61,6 +62,7 @@ cl_int onGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_uint na
                                const void *given, size_t room, void *value, size_t *size) {
     const Facts *facts = sized_facts(handle);
     if (facts) return sub_group_info(handle, facts, device, given_size, given, ASKED);
+    if (!handle) return CL_INVALID_KERNEL;
     if (!drivers_sub_groups_hold()) return CL_INVALID_OPERATION; // and it may lack the function
     return driver.GetKernelSubGroupInfo(handle, device, name, given_size, given, room, value, size);
 }

@@ -4,7 +4,8 @@
 static Setting *slot(Kernel *kernel, bool is_info, cl_uint key) {
     Setting *settings = kernel->settings, *end = settings + kernel->setting_count;
     // Hosts set arguments in order, so most are found at once.
-    for (Setting *each = key < kernel->setting_count && settings[key].key == key ? settings + key : settings; each < end; ++each)
+    for (Setting *each = key < kernel->setting_count && settings[key].key == key ? settings + key : settings;
+         each < end; ++each)
         if (each->key == key && (each->kind == EXEC_INFO) == is_info) return each;
     kernel->settings = allocate(settings, (kernel->setting_count + 1) * sizeof *settings);
     return memset(&kernel->settings[kernel->setting_count++], 0, sizeof *settings);
@@ -16,7 +17,8 @@ static void keep(Kernel *kernel, Setting given) {
     given.capacity = kept->capacity;
     given.time = ++kernel->time;
     if (given.kind != POINTED && given.value) {
-        if (given.size >= given.capacity) given.storage = allocate(given.storage, given.capacity = given.size + 1);
+        if (given.size >= given.capacity)
+            given.storage = allocate(given.storage, given.capacity = given.size + 1);
         given.value = memcpy(given.storage, given.value, given.size);
     }
     *kept = given;
@@ -24,7 +26,8 @@ static void keep(Kernel *kernel, Setting given) {
 
 static cl_int apply(cl_kernel handle, const Setting *setting) {
     if (setting->kind == POINTED) return setting->setter(handle, setting->key, setting->value);
-    return (setting->kind == VALUE ? driver.SetKernelArg : driver.SetKernelExecInfo)(handle, setting->key, setting->size, setting->value);
+    return (setting->kind == VALUE ? driver.SetKernelArg : driver.SetKernelExecInfo)(
+        handle, setting->key, setting->size, setting->value);
 }
 
 static cl_int set(cl_kernel handle, Setting setting) {

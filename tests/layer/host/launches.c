@@ -1,0 +1,86 @@
+#include "host.h"
+
+static cl_int try_launch(cl_kernel kernel, size_t global, size_t local) {
+    const cl_mem out = new_words();
+    SET(kernel, 0, cl_mem, out);
+    const cl_int status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
+    const Words found = take_words(out);
+    if (status) EXPECT(found.at[0], UNWRITTEN);
+    return status;
+}
+
+SCENARIO(ragged) {
+    const cl_program program = built(SUMS, "-cl-std=CL2.0");
+    const cl_kernel kernel = kernel_of(program, "eight"), plain = kernel_of(program, "plain");
+    OK(clReleaseProgram(program));
+    EXPECT(try_launch(kernel, 45, 32), CL_INVALID_KERNEL_ARGS);
+    SET(kernel, 1, cl_uint, 1);
+    expect_sums(kernel, 8, 0, 45, 32, 1);
+    expect_sums(kernel, 8, 0, 64, 32, 1);
+    const cl_kernel clone = clCloneKernel(kernel, NULL);
+    SET(kernel, 1, cl_uint, 2);
+    expect_sums(kernel, 8, 0, 3, 32, 2);
+    expect_sums(kernel, 8, 7, 45, 32, 2);
+    OK(clReleaseKernel(kernel));
+    expect_sums(clone, 8, 0, 45, 32, 1);
+    EXPECT(lanes_of(clone), 8);
+    OK(clReleaseKernel(clone));
+
+    // More shapes than the layer keeps plans for, and then the first again.
+    for (size_t count = 1; count < 300; ++count) {
+        const size_t width = count % 255 + 1, global[] = {width, count / 255 + 1};
+        const Words found = launch(plain, 2, NULL, global, SIZES(256, 1));
+        CHECK(found.at[width - 1] == width && found.at[width] == UNWRITTEN);
+    }
+    EXPECT(launch(plain, 2, NULL, SIZES(2, 1), SIZES(256, 1)).at[1], 2);
+    OK(clReleaseKernel(plain));
+}
+
+SCENARIO(ragged_with_local_memory) {
+    const char *source = "__attribute__((intel_reqd_sub_group_size(8)))\n"
+                         "kernel void k(global uint* out, local uint* shared, global uint* nothing) {\n"
+                         "    uint own = get_local_id(0), count = get_local_size(0);\n"
+                         "    shared[own] = get_global_id(0);\n"
+                         "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                         "    uint value = shared[count - 1 - own] + 100 * get_sub_group_size();\n"
+                         "    out[get_global_id(0)] = value + !!nothing;\n"
+                         "}\n";
+    const cl_program program = built(source, "-cl-arm-non-uniform-work-group-size");
+    const cl_kernel kernel = kernel_of(program, "k");
+    const cl_mem out = new_words();
+    cl_event gate = clCreateUserEvent(context, NULL), done;
+    SET(kernel, 0, cl_mem, out);
+    OK(clSetKernelArg(kernel, 1, 16 * sizeof(cl_uint), NULL));
+    OK(clSetKernelArg(kernel, 2, sizeof(cl_mem), NULL));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(21), SIZES(16), 1, &gate, &done));
+    CHECK(ASK(cl_int, clGetEventInfo, done, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_RUNNING);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(1, &done));
+    const Words found = take_words(out);
+    for (size_t i = 0; i < 32; ++i) EXPECT(found.at[i], i < 16 ? 815 - i : i < 21 ? 536 - i : UNWRITTEN);
+    OK(clReleaseEvent(gate) | clReleaseEvent(done) | clReleaseKernel(kernel) | clReleaseProgram(program));
+}
+
+SCENARIO(ragged_where_forbidden) {
+    const char *options[] = {NULL, "-cl-std=CL2.0 -cl-uniform-work-group-size"};
+    for (size_t i = 0; i < 2; ++i) {
+        const cl_program program = built(SUMS, options[i]);
+        const cl_kernel kernel = kernel_of(program, "eight"), plain = kernel_of(program, "plain");
+        SET(kernel, 1, cl_uint, 0);
+        EXPECT(try_launch(kernel, 45, 32), CL_INVALID_WORK_GROUP_SIZE);
+        EXPECT(try_launch(plain, 45, 32), CL_INVALID_WORK_GROUP_SIZE);
+        OK(clReleaseKernel(kernel) | clReleaseKernel(plain) | clReleaseProgram(program));
+    }
+}
+
+SCENARIO(no_local_size) {
+    const cl_program program = built(SUMS, "-cl-std=CL2.0");
+    const cl_kernel kernel = kernel_of(program, "eight"), fixed = kernel_of(program, "sixteen");
+    SET(kernel, 1, cl_uint, 0);
+    SET(fixed, 1, cl_uint, 0);
+    expect_sums(kernel, 8, 0, 40, 0, 0);
+    expect_sums(fixed, 16, 0, 64, 0, 0);
+    EXPECT(clEnqueueNDRangeKernel(queue, kernel, 4, NULL, SIZES(1, 1, 1, 1), NULL, 0, NULL, NULL),
+           CL_INVALID_WORK_DIMENSION);
+    OK(clReleaseKernel(kernel) | clReleaseKernel(fixed) | clReleaseProgram(program));
+}
