@@ -39,3 +39,15 @@ def test_port_is_the_same(text, is_abridged, monkeypatch):
 def test_a_large_template_is_divided_before_it_is_analysed(count, condition):
     body = "#ifdef GUARD\nif (sg) {\n#else\n{\n#endif\n" + "v += sub_group_reduce_add(v);" * count + "}"
     assert str(likely_division(study_of(kernel(body)).unit)) == condition
+
+
+def test_the_count_that_shifts_an_id_is_not_a_detail():
+    steps = " ".join(f"x += (id >> {0 if index == 9 else 4}) * w.s0;" for index in range(40))
+    text = f"""#define STEPS {steps}
+        __attribute__((intel_reqd_sub_group_size(16))) __attribute__((reqd_work_group_size(16, 1, 1)))
+        __kernel void k(__global int* out, int4 w) {{
+            int id = get_local_id(0), x = 0;
+            STEPS
+            if (x > 3) out[id] = sub_group_reduce_add(id);
+        }}"""
+    assert "CLPORT_IF (x > 3)" in clport.rewrite(text, target="local").text

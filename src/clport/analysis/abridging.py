@@ -24,6 +24,8 @@ _PLAIN = re.compile(
     rf" \w+ (?:\. # )?[-+]?= (?![*&])(?:(?:{_CALL}|[(,+-]|>>|<<|[*&|^])(?! [*&])|\w+\b(?! \()|[)#.]| )+"
 )
 _IS_OPAQUE = re.compile(rf"\. #|{_EXCHANGE}")
+_SHIFTS_NAME = re.compile(r"\w(?: \))* >>")
+"""The count can matter: `lid >> 4` may be the same across a sub-group where `lid >> 3` is not."""
 
 
 def abridged(tokens: list[Token]) -> tuple[list[Token], set[int]]:
@@ -56,6 +58,10 @@ def _without_repeats(use: Invocation) -> list[Token]:
     return kept
 
 
+def _is_plain(shape: str) -> bool:
+    return bool(_IS_OPAQUE.search(shape) and _PLAIN.fullmatch(shape)) and not _SHIFTS_NAME.search(shape)
+
+
 @lru_cache(maxsize=16)
 def _needed(text: str) -> list[slice]:
     """The first and the last statement stay, since they may go on outside the macro."""
@@ -67,7 +73,7 @@ def _needed(text: str) -> list[slice]:
     for shape, following in pairwise(shapes[:-1]):
         length, times = shape.count(" ") + 1, seen.get(shape, 0) + 1
         seen[shape] = times
-        if times == 1 and not (_IS_OPAQUE.search(shape) and _PLAIN.fullmatch(shape)):
+        if times == 1 and not _is_plain(shape):
             seen.clear()  # what follows may be in another scope, or run under another condition
         if times <= _KEPT or following.startswith(" }"):
             kept.append(slice(position, position + length))
