@@ -20,6 +20,7 @@ HINT = re.compile(
 _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")
 _FLOATS = re.compile(r"(as_|convert_)?(float|half|double)\w*")
 _PASTED = re.compile(r"(intel_convert_|amd_|dot_(?:acc_sat_)?4x8packed_)[a-z0-9_]*(?=[A-Z])")
+_VENDOR_STEMS = {name[:8] for name in VENDOR_FUNCTIONS}
 
 
 class Call(NamedTuple):
@@ -31,12 +32,12 @@ class Call(NamedTuple):
 
 def calls(unit: Unit) -> list[Call]:
     """Not of a name for which the source has a fallback of its own."""
-    own = _own_names(unit)
+    own, made = _own_names(unit), {item: list(calls_in(item)) for item in unit.distinct_items}
     return [
         Call(row, token, _is_guarded(configuration, token, row))
         for configuration, items in unit.items.items()
         for item in items
-        for row, token in calls_in(item)
+        for row, token in made[item]
         if row.name not in own
     ]
 
@@ -44,7 +45,8 @@ def calls(unit: Unit) -> list[Call]:
 def in_macros(unit: Unit) -> list[Call]:
     """What the source's macros spell. A template's host may reach one by a name that it pastes together."""
     program, wanted = unit.program, VENDOR_FUNCTIONS.keys() - _own_names(unit)
-    lines = (line for file in unit.sources.files for line in program.lines(file) if line.name == "define")
+    files = (file for file in unit.sources.files if any(each in file.text for each in _VENDOR_STEMS))
+    lines = (line for file in files for line in program.lines(file) if line.name == "define")
     branches = Branches(program)
     found: list[Call] = []
     for line in (each for each in lines if extensions.HINT.search(each.text)):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import gcd
@@ -82,7 +82,9 @@ class BufferAccesses:
         self._shared = shared
         self._body = body = shared.uniformity.bodies[call.routine]
         self._offsets = Offsets(body, shared.uniformity, shared.values, call.context)
-        self._verdicts: dict[tuple[Access, Access], bool] = {}
+        self._forms: dict[Hashable, int] = {}
+        self._shapes: dict[Access, tuple[int, int]] = {}
+        self._verdicts: dict[tuple[int, int, int], bool] = {}
         self._summaries: dict[Node, list[Summary]] = {}
         self._exits: dict[Node, tuple[list[int], list[frozenset[Guard]]]] = {}
         self._touched: set[tuple[Frozen, bool]] = set()
@@ -221,9 +223,19 @@ class BufferAccesses:
         if not (a.writes or b.writes) or (a.is_atomic and b.is_atomic) or a.objects.isdisjoint(b.objects):
             return False
         assert isinstance(a, BufferAccess) and isinstance(b, BufferAccess)
-        if (a, b) not in self._verdicts:
-            self._verdicts[a, b] = self._can_meet(a, b, a.address or {}, b.address or {})
-        return self._verdicts[a, b]
+        form, offset = self._shapes.get(a) or self._shape(a)
+        other_form, other_offset = self._shapes.get(b) or self._shape(b)
+        if (pair := (form, other_form, offset - other_offset)) not in self._verdicts:
+            self._verdicts[pair] = self._can_meet(a, b, a.address or {}, b.address or {})
+        return self._verdicts[pair]
+
+    def _shape(self, access: BufferAccess) -> tuple[int, int]:
+        """The constant in its address, after a number for all else that a verdict depends on."""
+        address = dict(access.address or {})
+        is_updated, offset = self._is_updated(address), address.pop(ONE, 0)
+        form = frozen(address), access.extent, access.writes, access.guards, is_updated
+        self._shapes[access] = self._forms.setdefault(form, len(self._forms)), offset
+        return self._shapes[access]
 
     def _can_meet(self, a: BufferAccess, b: BufferAccess, first: Sum, second: Sum) -> bool:
         for test in a.one_lane & b.one_lane:
@@ -272,7 +284,8 @@ class BufferAccesses:
         }
 
     def _is_updated(self, address: Sum) -> bool:
-        return all((frozen(address), writes) in self._touched for writes in (False, True))
+        key = frozen(address)
+        return (key, False) in self._touched and (key, True) in self._touched
 
     def _walks(self, address: Sum, stride: int) -> bool:
         """Whether a loop moves it among the elements that lie between two lanes."""

@@ -11,6 +11,7 @@ from clport.syntax.outline import Item
 from clport.syntax.tokens import BLOCK_COMMENT
 
 _SPACES = ("local", "__local", "constant", "__constant")
+_DECIDING = frozenset("*[;=")
 _SPACE = r"(?:local|constant)"
 _DECLARES = r"\b(?:[\w\s]|\([\w\s,()]*\)\s*(?=\w))+[\[;=,]"
 """What follows the address space of a variable: no `*`, and no function's parameters."""
@@ -91,10 +92,11 @@ def _may_be_kernel(item: Item) -> bool:
 
 
 def _is_suspect(item: Item) -> bool:
-    texts = item.texts
+    texts, depth, done = item.texts, 0, item.body
     for index in (each for each in item.positions(_SPACES) if each > item.body):
-        end = next((each for each in texts[index : index + 32] if each in ("*", "[", ";", "=")), "")
-        inside = texts[item.body : index] if end != "*" else []
-        if end != "*" and (inside.count("{") - inside.count("}") > 1 or not _may_be_kernel(item)):
-            return True
+        if next(filter(_DECIDING.__contains__, texts[index : index + 32]), "") != "*":
+            passed, done = texts[done:index], index
+            depth += passed.count("{") - passed.count("}")
+            if depth > 1 or not _may_be_kernel(item):
+                return True
     return False

@@ -244,8 +244,9 @@ class Offsets:
         writes = [each for _, each in variable.writes if not axis or _axis(_target(each)) in ("", axis)]
         earlier = [each for each in writes if position[each] < position[use] and each not in around]
         passed_over = {each.then for each in around if isinstance(each, tree.If) and each.otherwise in around}
-        earlier = [each for each in earlier if passed_over.isdisjoint(self._ancestors(each))]
-        sure = [each for each in earlier if self._surely_precedes(each, around)]
+        if passed_over:
+            earlier = [each for each in earlier if passed_over.isdisjoint(self._ancestors(each))]
+        sure = {each: None for each in earlier if self._surely_precedes(each, around)}
         start = next((each for each in reversed(sure) if self._assigned(each, variable)), None)
         if start and (value := self._assigned(start, variable)):
             total = self._along(value, axis)
@@ -258,7 +259,7 @@ class Offsets:
         since = [each for each in earlier if start is None or position[each] > position[start]]
         outside = set(self._ancestors(start)) - {self._owner(start)} if start else set()
         loops = {each for each in around - outside if isinstance(each, tree.Loop)}
-        carried = [e for e in writes if e is not start and not loops.isdisjoint(self._ancestors(e))]
+        carried = {e: None for e in writes if e is not start and not loops.isdisjoint(self._ancestors(e))}
         for write in dict.fromkeys((*since, *carried)):
             if (step := self._step(write, axis)) is None:
                 return self._unknown((variable, axis, start, *since, *carried), use, bool(carried))

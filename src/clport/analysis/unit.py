@@ -5,18 +5,18 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from clport.analysis.abridging import abridged
 from clport.caching import cached_property
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
-from clport.syntax import tree
+from clport.syntax import tree, variants
 from clport.syntax.conditions import Assumptions
 from clport.syntax.configurations import explore
-from clport.syntax.merge import Merger
 from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError, parse
 from clport.syntax.preprocessor import Configuration, Constraints, Program
-from clport.syntax.terminals import Folded
+from clport.syntax.terminals import Folded, Stream, Terminals
 from clport.syntax.tokens import NAME, Token
 
 
@@ -179,8 +179,8 @@ class Unit:
         if isinstance(token, Folded):
             stems = [part.text for part in token.parts if part.text in _STEMS and part.text not in self.named]
             return _starting_with(stems[0]) if stems else []
-        own = self.named.get(token.text, [])
-        return [] if any(not routine.item.host_named for routine in own) else candidates(token)
+        own = self.named.get(token.text)
+        return [] if own and not all(routine.item.host_named for routine in own) else candidates(token)
 
     def callees_named(self, token: Token) -> list[Routine]:
         if isinstance(token, Folded):
@@ -190,6 +190,15 @@ class Unit:
     @property
     def kernels(self) -> list[Routine]:
         return [routine for routine in self.routines if routine.is_kernel]
+
+    @cached_property
+    def distinct_items(self) -> list[Item]:
+        """Configurations share those that they have alike."""
+        return list(dict.fromkeys(chain.from_iterable(self.items.values())))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set().union(*(item.words for item in self.distinct_items))
 
     @cached_property
     def declarations(self) -> list[Item]:
@@ -239,21 +248,18 @@ class Unit:
         """The function with the branches of all its configurations, or why it cannot be parsed."""
         if routine not in self._trees:
             try:
-                first, *others = (self.parse(item) for item in routine.items)
-                for other in others:
-                    Merger(self.sources).function(first, other)
-                self._trees[routine] = first
+                self._trees[routine] = variants.merged(list(map(self._stream, routine.items)), self.sources)
             except ParseError as error:
                 self._trees[routine] = error
         return self._trees[routine]
 
     def parse(self, item: Item) -> tree.Function:
+        return variants.function_in(self._stream(item))
+
+    def _stream(self, item: Item) -> Stream:
         tokens, shortened = abridged(item.tokens) if self._may_abridge else (item.tokens, set())
         self.abridged_uses |= shortened
-        nodes = parse(tokens, set(self.types[0]), self._values)
-        if not nodes or not isinstance(nodes[-1], tree.Function) or not nodes[-1].declarator.derivations:
-            raise ParseError("this is not a function's head", item.tokens[0].shown_at)
-        return nodes[-1]
+        return Terminals(tokens, set(self.types[0]), self._values).stream
 
 
 _STEMS = {*BUILTINS, *(name[: name.rindex("_") + 1] for name in BUILTINS if name.count("_") > 2)}

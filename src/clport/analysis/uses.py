@@ -30,8 +30,7 @@ def tested_macros(unit: Unit) -> set[str]:
 
 def size_attributes(unit: Unit) -> set[str]:
     """The spellings that the unit uses of the size attributes, and of the hints that go with them."""
-    spellings = extensions.ATTRIBUTE_SPELLINGS
-    return {word for items in unit.items.values() for item in items for word in spellings & item.words}
+    return unit.words.intersection(extensions.ATTRIBUTE_SPELLINGS)
 
 
 def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
@@ -67,20 +66,38 @@ def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
 
 def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]]]]:
     """Each call of a catalog row, with its arguments."""
+    for builtin, item, index in _calls(unit):
+        inside = item.tokens[_inside(item, index + 1)]
+        yield builtin, item.tokens[index], split_arguments(inside) if inside else []
+
+
+def _calls(unit: Unit) -> Iterator[tuple[Builtin, Item, int]]:
     for routine in unit.routines:
         for item in routine.items if routine.builtins else ():
             for index in item.sub_group_positions:
-                if item.texts[index + 1] == "(":
-                    for builtin in unit.builtins_named(item.tokens[index])[:1]:
-                        inside = item.tokens[index + 2 : closing(item.tokens, index + 1)]
-                        yield builtin, item.tokens[index], split_arguments(inside) if inside else []
+                if item.texts[index + 1] == "(" and (rows := unit.builtins_named(item.tokens[index])):
+                    yield rows[0], item, index
+
+
+def _inside(item: Item, opening: int) -> slice:
+    return slice(opening + 1, closing(item.tokens, opening))
+
+
+def called_with_braces(unit: Unit) -> set[str]:
+    """The built-ins that have some among their arguments, where a macro would split at the commas."""
+    return {row.name for row, item, index in _calls(unit) if "{" in item.texts[_inside(item, index + 1)]}
+
+
+def uses_blocks(unit: Unit) -> bool:
+    return any(row.kind.is_block for routine in unit.routines for row in routine.builtins)
 
 
 def check(unit: Unit, report: Report) -> None:
+    suspects = {word for word in unit.words if "_" in word and _is_suspect(unit, word)}
     for configuration, items in unit.items.items():
         _check_directives(unit, configuration, report)
         for item in items:
-            _check_names(unit, configuration, item, report)
+            _check_names(unit, configuration, item, suspects & item.words, report)
 
 
 def _check_directives(unit: Unit, configuration: Configuration, report: Report) -> None:
@@ -93,7 +110,9 @@ def _check_directives(unit: Unit, configuration: Configuration, report: Report) 
             report.error(Code.INCLUDE, line.start, message, "add its folder with -I")
 
 
-def _check_names(unit: Unit, configuration: Configuration, item: Item, report: Report) -> None:
+def _check_names(
+    unit: Unit, configuration: Configuration, item: Item, suspects: set[str], report: Report
+) -> None:
     if not item.body and item.name in BUILTINS and item.name not in unit.named and item.name_token:
         message = f"the source declares the built-in `{item.name}` itself"
         report.error(
@@ -102,7 +121,6 @@ def _check_names(unit: Unit, configuration: Configuration, item: Item, report: R
             message,
             "remove the declaration, or rename the function",
         )
-    suspects = {word for word in item.words if "_" in word and _is_suspect(unit, word)}
     for index, token in enumerate(item.tokens[:-1]) if suspects else ():
         if token.text not in suspects or (token.invocation and token.invocation.stands_in):
             continue

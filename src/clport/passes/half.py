@@ -4,6 +4,7 @@ import re
 
 from clport.analysis.unit import Routine, Unit
 from clport.analysis.uses import tested_macros
+from clport.caching import Memo
 from clport.catalog import half
 from clport.catalog.half import EXTENSION
 from clport.edits.model import Edits, Mark
@@ -20,6 +21,8 @@ _HINT = re.compile(r"\bhalf\d*\b|_half\d*\s*\(|_imageh\b|cl_khr_fp16")
 _DOUBLE = re.compile(
     r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
 )
+_FUNCTIONS = Memo(half.function)
+_IS_DOUBLE = Memo(_DOUBLE.fullmatch)
 _BEFORE_STAR = ("*", "const", "volatile", "__global", "global", "__local", "local", "__constant", "constant")
 
 
@@ -47,9 +50,8 @@ CONCERN = Concern(lambda options: _HINT if _may_lack_half(options) else None, _a
 def run(job: Job) -> Edits:
     unit = job.unit
     if _may_lack_half(job.options) and (_host_may_choose_half(job) or _applies(unit, job.options)):
-        words = set().union(*(item.words for items in unit.items.values() for item in items))
         own = {*unit.named, *(macro.name for build in unit.configurations for macro in build.definitions)}
-        used = (word for word in words - own if word in half.CONSTANTS or half.function(word))
+        used = (word for word in unit.words - own if word in half.CONSTANTS or _FUNCTIONS[word])
         job.supplements.update(["half", *(f"half:{word}" for word in used)])
         if not job.target.promises_hardware:
             items = (
@@ -64,7 +66,7 @@ def _may_have_double(job: Job, kernel: Routine) -> bool:
     words = set().union(*(routine.words for routine in kernel.reach))
     unknown = (word for word in words - job.unit.global_names if word.isupper() and len(word) > 2)
     may_be_hosts = job.options.defines is None and not all(map(STANDARD_CONSTANT.fullmatch, unknown))
-    return may_be_hosts or any(map(_DOUBLE.fullmatch, words))
+    return may_be_hosts or any(map(_IS_DOUBLE.__getitem__, words))
 
 
 def _narrowing(brace: Token) -> Mark:

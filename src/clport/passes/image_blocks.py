@@ -14,6 +14,8 @@ _ELEMENT_BYTES = {"uchar": 1, "ushort": 2}
 
 
 def run(job: Job) -> Edits:
+    if not uses.uses_blocks(job.unit):
+        return Edits()
     noted: set[int] = set()
     for builtin, name, arguments in uses.builtin_calls(job.unit):
         if builtin.is_on_image(len(arguments)) and name.start not in noted:

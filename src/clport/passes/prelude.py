@@ -54,9 +54,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
         found.parts.add("recent")
     if unit.is_padded:  # a host's macro may ask too
         found.builtins.update(SIZE_QUERIES)
-    for builtin, _, arguments in uses.builtin_calls(unit):
-        if any(token.text == "{" for argument in arguments for token in argument):
-            found.variadic.add(builtin.name)
+    found.variadic |= uses.called_with_braces(unit)
     found.on_images, on_pointers = _blocks(job)
     found.builtins -= found.on_images - on_pointers
     if "khr" in job.target.lowerings and any(map(unknown_calls, job.study.bodies.values())):
@@ -72,8 +70,7 @@ def _blocks(job: Job) -> tuple[set[str], set[str]]:
     """The block reads and writes that are given an image, and those that are given a pointer."""
     on_images: set[str] = set()
     on_pointers: set[str] = set()
-    has_blocks = any(row.kind.is_block for routine in job.unit.routines for row in routine.builtins)
-    for _, name, arguments in uses.builtin_calls(job.unit) if has_blocks else ():
+    for _, name, arguments in uses.builtin_calls(job.unit) if uses.uses_blocks(job.unit) else ():
         for row in (each for each in job.unit.builtins_named(name) if each.kind.is_block):
             (on_images if row.is_on_image(len(arguments)) else on_pointers).add(row.name)
     return on_images, on_pointers

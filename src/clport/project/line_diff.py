@@ -18,7 +18,7 @@ class Difference(NamedTuple):
     new: range
 
 
-def differences(old: list[str], new: list[str]) -> Iterator[Difference]:
+def differences(old: list[bytes], new: list[bytes]) -> Iterator[Difference]:
     at = to = 0
     for start, other, length in (*_matches(old, new), (len(old), len(new), 0)):
         if (at, to) != (start, other):
@@ -26,7 +26,7 @@ def differences(old: list[str], new: list[str]) -> Iterator[Difference]:
         at, to = start + length, other + length
 
 
-def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+def _matches(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int]]:
     """Runs of equal lines: where each starts in both, and its length."""
     at = to = 0
     for start, other in (*_anchors(old, new), (len(old), len(new))):
@@ -35,7 +35,7 @@ def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
         first, other_first = start, other
         while first > at and other_first > to and old[first - 1] == new[other_first - 1]:
             first, other_first = first - 1, other_first - 1
-        if first > at and other_first > to:
+        if first > at and not set(old[at:first]).isdisjoint(new[to:other_first]):
             between = SequenceMatcher(None, old[at:first], new[to:other_first]).get_matching_blocks()
             yield from ((at + a, to + b, length) for a, b, length in between[:-1])
         at, to = start, other
@@ -45,7 +45,7 @@ def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
             yield first, other_first, at - first
 
 
-def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+def _anchors(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
     """Lines that the old text has once, each with its first place in the new: the most that are in order."""
     counts, places = Counter(old), dict(zip(reversed(new), reversed(range(len(new))), strict=True))
     pairs = [(at, places[line]) for at, line in enumerate(old) if counts[line] == 1 and line in places]

@@ -9,8 +9,6 @@ from pathlib import Path
 from clport.files import Change
 from clport.project.line_diff import Difference, differences
 
-_BYTES = "latin-1"
-"""Makes each byte one character, since difflib takes only text."""
 _CONTEXT = 3
 
 
@@ -30,21 +28,21 @@ def names(paths: Sequence[Path], top: Path) -> list[str]:
 def patch(name: str, old: bytes | None, new: bytes) -> bytes:
     """`old` is None for a new file. Bytes are compared, so that no encoding or line end is touched."""
     names = b"/dev/null" if old is None else _label("a", name), _label("b", name)
-    before, after = (io.StringIO(each.decode(_BYTES)).readlines() for each in (old or b"", new))
+    before, after = (io.BytesIO(each).readlines() for each in (old or b"", new))
     pieces = []
     for hunk in _hunks(differences(before, after)):
         first, last = hunk[0], hunk[-1]
         above, below = min(_CONTEXT, first.old.start), min(_CONTEXT, len(before) - last.old.stop)
         spans = (_span(a.start - above, b.stop + below) for a, b in zip(first, last, strict=True))
-        pieces.append("@@ -{} +{} @@\n".format(*spans))
+        pieces.append("@@ -{} +{} @@\n".format(*spans).encode())
         done = first.old.start - above
         for removed, added in hunk:
-            pieces.append(_marked(" ", before[done : removed.start]))
-            pieces.append(_marked("-", before[removed.start : removed.stop]))
-            pieces.append(_marked("+", after[added.start : added.stop]))
+            pieces.append(_marked(b" ", before[done : removed.start]))
+            pieces.append(_marked(b"-", before[removed.start : removed.stop]))
+            pieces.append(_marked(b"+", after[added.start : added.stop]))
             done = removed.stop
-        pieces.append(_marked(" ", before[done : done + below]))
-    return b"--- %s\n+++ %s\n" % names + "".join(pieces).encode(_BYTES) if pieces else b""
+        pieces.append(_marked(b" ", before[done : done + below]))
+    return b"--- %s\n+++ %s\n" % names + b"".join(pieces) if pieces else b""
 
 
 def _hunks(found: Iterable[Difference]) -> list[list[Difference]]:
@@ -60,9 +58,9 @@ def _span(start: int, stop: int) -> str:
     return str(stop) if stop - start == 1 else f"{start + (stop > start)},{stop - start}"
 
 
-def _marked(mark: str, lines: list[str]) -> str:
-    text = mark.join(["", *lines])
-    return text + "\n\\ No newline at end of file\n" if text and text[-1] != "\n" else text
+def _marked(mark: bytes, lines: list[bytes]) -> bytes:
+    text = mark.join([b"", *lines])
+    return text + b"\n\\ No newline at end of file\n" if text and not text.endswith(b"\n") else text
 
 
 def _label(side: str, name: str) -> bytes:

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import lru_cache
 from graphlib import CycleError
 from pathlib import Path
 
@@ -94,6 +95,8 @@ def _result(task: Task, attempt: Attempt) -> Result:
 def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[headers.Version]] | None:
     """None if the headers must be written out in the file."""
     sources, scope = attempt.program.sources, task.scope
+    if len(ported.files) == 1:
+        return {}
     directives = (sources.text(*file.included_at) for file in ported.files if file.included_at)
     if not scope.is_in_place and any(map(_ABSOLUTE.search, directives)):
         return None  # the mirror would include the source's header
@@ -138,7 +141,11 @@ def _may_be_taken(name: str, supplements: set[str]) -> bool:
     """Whether a supplement that only another port needs would define `name` in a shared header."""
     if name == half.EXTENSION:
         return "half" not in supplements
-    if supplements & {f"{kind}:{name}" for kind in ("half", "arithmetic", "announced", "wide_vectors")}:
-        return False
+    kinds = ("half", "arithmetic", "announced", "wide_vectors")
+    return _is_supplied(name) and supplements.isdisjoint(f"{kind}:{name}" for kind in kinds)
+
+
+@lru_cache(maxsize=4096)
+def _is_supplied(name: str) -> bool:
     is_of_half = name in half.CONSTANTS or half.function(name) or half.NEEDS_EXTENSION.fullmatch(name)
     return bool(is_of_half or name in arithmetic.FUNCTIONS or _OTHER_SUPPLIED.fullmatch(name))

@@ -86,13 +86,19 @@ class Condition(NamedTuple):
             yield from operand.leaves()
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(leaf.name for leaf in self.leaves() if leaf.name))
+        if not self.operands:
+            return [self.name] if self.name else []
+        return list(dict.fromkeys([name for operand in self.operands for name in operand.names()]))
 
     def value(self, assumed: Assumptions) -> int:
         if not self.operands:
             if self.operator == "defined":
                 return assumed.get(self.name) is not None
             return assumed.get(self.name) or 0 if self.name else self.number
+        if self.operator == "&&":
+            return int(bool(self.operands[0].value(assumed) and self.operands[1].value(assumed)))
+        if self.operator == "||":
+            return int(bool(self.operands[0].value(assumed) or self.operands[1].value(assumed)))
         values = [operand.value(assumed) for operand in self.operands]
         if self.operator == "?":
             result = values[1] if values[0] else values[2]

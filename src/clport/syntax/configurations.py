@@ -96,7 +96,7 @@ def _missing_definitions(program: Program, build: Configuration) -> Iterator[Con
     }
     missing = skipped.keys() - {macro.name for macro in build.definitions}
     missing = {name for name in missing if program.definitions.owns(name)}
-    for name in sorted(missing.intersection(token.text for token in build.tokens) if missing else ()):
+    for name in sorted(missing.intersection([token.text for token in build.tokens]) if missing else ()):
         condition, holds = skipped[name]
         yield ((condition, not holds),)
 
@@ -187,20 +187,20 @@ def _extend(fixed: dict[str, int | None], goal: Constraints) -> bool:
                 if leaf.operator == "value":
                     near = (value + step for step in (0, 1, -1) for value in numbers)
                     values.update(dict.fromkeys((*near, 0, 2, 16)))
-    budget = _TRIES
+    budget, names = _TRIES, [condition.names() for condition, _ in goal]
 
     def search(done: int) -> bool:
         nonlocal budget
         if done == len(goal):
             return True
-        free = [name for name in goal[done][0].names() if name not in fixed]
+        free = [name for name in names[done] if name not in fixed]
         all_set = [(1,) * len(free)] if len(free) > 3 else []
         for values in chain(all_set, product(*(candidates[name] for name in free))):
             budget -= 1
             if budget < 0:
                 break
             fixed.update(zip(free, values, strict=True))
-            if _holds(goal[done : done + 1], fixed) and search(done + 1):
+            if bool(goal[done][0].value(fixed)) == goal[done][1] and search(done + 1):
                 return True
         for name in free:
             fixed.pop(name, None)

@@ -7,6 +7,7 @@ inert for good, which is why expansion ends.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -71,6 +72,11 @@ class Macro:
                 pieces.append((body[start:position], parameters[token.text], token.spaced))
                 start = position + 1
         return [*pieces, (body[start:], -1, False)]
+
+    @cached_property
+    def mentions(self) -> Counter[int]:
+        """How often the body has each parameter."""
+        return Counter([index for _, index, _ in self.pieces[:-1]])
 
 
 Stack = list[Token | Macro]
@@ -282,11 +288,13 @@ class Expander:
     def _fill(self, name: Token, macro: Macro, arguments: list[list[Token]]) -> list[Token]:
         """`_substitute` for the usual macro, which neither pastes nor stringizes."""
         expanded: dict[int, list[Token]] = {-1: []}
+        for index, times in macro.mentions.items():
+            expanded[index] = self._expand(arguments[index])
+            self._spend(times * len(expanded[index]), name)
+        respaced: dict[int, Token] = {}
         out: list[Token] = []
         owed_space = False
         for plain, index, spaced in macro.pieces:
-            if index not in expanded:
-                expanded[index] = self._expand(arguments[index])
             part = expanded[index]
             if plain:
                 out += [plain[0].copy(True), *plain[1:]] if owed_space else plain
@@ -294,10 +302,11 @@ class Expander:
             spaced |= owed_space
             owed_space = spaced and not part
             if part:
-                self._spend(len(part), name)
                 out += part
                 if part[0].spaced != spaced:
-                    out[-len(part)] = part[0].copy(spaced)
+                    if index not in respaced:
+                        respaced[index] = part[0].copy(spaced)
+                    out[-len(part)] = respaced[index]
         return out
 
     def _substitute(self, name: Token, macro: Macro, arguments: list[list[Token]]) -> list[Token]:

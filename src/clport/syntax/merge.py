@@ -6,12 +6,15 @@ differs among them, becomes a `Choice`: at most one of its options is there in a
 
 from clport.syntax import tree
 from clport.syntax.source import Sources
+from clport.syntax.tokens import Token
 from clport.syntax.tree import Choice, Node, options
 
 
 class Merger:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, omitted: dict[Token, Node]) -> None:
+        """`omitted` has the tokens that stand for statements of ours, and loses each that is in its place."""
         self._sources = sources
+        self._omitted = omitted
 
     def function(self, into: tree.Function, other: tree.Function) -> None:
         known = {parameter.first.place for parameter in into.parameters}
@@ -22,7 +25,9 @@ class Merger:
     def _block(self, into: tree.Block, other: tree.Block) -> None:
         ours = {item.first.place: item for item in into.items}
         theirs = {item.first.place: item for item in other.items}
-        places = sorted({**ours, **theirs}, key=lambda at: (self._sources.reading_order(at[0]), at[1]))
+        places = list(ours | theirs)
+        if len(places) > len(ours):
+            places.sort(key=lambda at: (self._sources.reading_order(at[0]), at[1]))
         merged = (self._optional(ours.get(place), theirs.get(place)) for place in places)
         into.items = [item for item in merged if item]
 
@@ -33,6 +38,10 @@ class Merger:
         return only and Choice(only.first, only.last, options(only))
 
     def _either(self, ours: Node, theirs: Node) -> Node:
+        is_lone = type(theirs) is tree.ExpressionStatement and theirs.expression is None
+        if is_lone and self._omitted.get(theirs.last) is options(ours)[0]:
+            del self._omitted[theirs.last]
+            return ours
         if any(self._absorb(option, theirs) for option in options(ours)):
             return ours
         return Choice(ours.first, ours.last, [*options(ours), theirs])

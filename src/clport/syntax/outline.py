@@ -3,9 +3,9 @@
 Most functions never reach a built-in that needs porting, and only those that do are parsed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, compress, count
 
 from clport.caching import cached_property
@@ -31,6 +31,7 @@ class Item:
     """The index of the `(` before the parameters."""
     body: int = 0
     """The index of the body's `{`; 0 for anything but a definition."""
+    _found: dict[str, list[int]] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> set[str]:
@@ -43,14 +44,15 @@ class Item:
             return list(compress(count(), map(present.__contains__, self.texts)))
         return sorted(chain.from_iterable(map(self._occurrences, present))) if present else []
 
-    def _occurrences(self, word: str) -> Iterator[int]:
-        listing, line = self._listing, f"\n{word}\n"
-        index = done = 0
-        at = listing.find(line)
-        while at >= 0:
-            index += listing.count("\n", done, at)
-            yield index
-            done, at = at, listing.find(line, at + 1)
+    def _occurrences(self, word: str) -> list[int]:
+        if word not in self._found:
+            listing, line = self._listing, f"\n{word}\n"
+            found = self._found[word] = []
+            index, done, at = 0, 0, listing.find(line)
+            while at >= 0:
+                found.append(index := index + listing.count("\n", done, at))
+                done, at = at, listing.find(line, at + 1)
+        return self._found[word]
 
     @cached_property
     def _listing(self) -> str:

@@ -7,56 +7,55 @@ from typing import Any
 from clport.caching import Memo
 from clport.syntax import builders, tables
 from clport.syntax.source import ParseError
-from clport.syntax.terminals import Terminals
+from clport.syntax.terminals import Stream, Terminals
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
 
 __all__ = ["ParseError", "parse", "run"]
 
 _Builder = Callable[[list[Any]], Any]
-
-
-_Rule = tuple[str, int, _Builder | None, bool]
+_Rule = tuple[str, int, _Builder, bool]
 """Its name, length and builder, and whether a child is a list to splice in."""
+_Stack = tuple[Any, ...]
+"""A state, the value that led to it, and the stack below."""
+_MAY_BE_LED = frozenset({"statement", "declaration"})
 
 
-@cache
-def _rules() -> list[_Rule]:
-    """A rule with no builder passes its one child on; one whose name starts with `_` makes a list."""
-    return [
-        (name, length, _flattened, False)
-        if name[0] == "_"
-        else (name, length, vars(builders).get(alias), splices)
-        for name, length, alias, splices in tables.load().rules
-    ]
+class _State:
+    __slots__ = ("actions", "after")
+
+    def __init__(self, number: int) -> None:
+        self.actions: dict[str, _Action] = Memo(partial(_action, number))
+        self.after: dict[str, dict[str, tuple[_State, _Action]]] = Memo(
+            lambda rule: Memo(partial(_step_after, number, rule))
+        )
+        """By rule and lookahead: the state after a reduction down to this one, and its action."""
 
 
-_Step = tuple[int, int | None]
-"""A state, and its action on the next terminal."""
+_Action = _State | _Rule | None
+_state = cache(_State)
 
 
-@cache
-def _steps() -> list[dict[str, dict[str, _Step]]]:
-    """`_step_after`, by its three arguments."""
-    count = len(tables.load().actions)
-    return [Memo(partial(_steps_by_lookahead, below)) for below in range(count)]
+def _action(state: int, lookahead: str) -> _Action:
+    action = tables.load().actions[state].get(lookahead)
+    if action is None or action >= 0:
+        return None if action is None else _state(action)
+    name, length, alias, splices = tables.load().rules[~action]
+    if name[0] == "_":  # Lark's own rules, which make a list
+        return name, length, _flattened, False
+    return name, length, vars(builders).get(alias, _passed_on), splices
 
 
-def _steps_by_lookahead(below: int, rule: str) -> dict[str, _Step]:
-    return Memo(partial(_step_after, below, rule))
-
-
-def _step_after(below: int, rule: str, lookahead: str) -> _Step:
+def _step_after(below: int, rule: str, lookahead: str) -> tuple[_State, _Action]:
     """After reducing to `rule`, and then by every rule that only passes its child on.
 
     An operand climbs up to six such rules, so remembering where it ends saves most reductions.
     """
-    actions = tables.load().actions
-    state = actions[below][rule]
-    action = actions[state].get(lookahead)
-    if action is not None and action < 0 and _rules()[~action][2] is None:
-        return _step_after(below, _rules()[~action][0], lookahead)
-    return state, action
+    state = tables.load().actions[below][rule]
+    action = _action(state, lookahead)
+    if type(action) is tuple and action[2] is _passed_on:
+        return _step_after(below, action[0], lookahead)
+    return _state(state), action
 
 
 def parse(tokens: list[Token], typedefs: set[str], values: Container[str] = ()) -> list[Node]:
@@ -67,45 +66,44 @@ def parse(tokens: list[Token], typedefs: set[str], values: Container[str] = ()) 
     return run(Terminals(tokens, typedefs, values))
 
 
-def run(terminals: Terminals) -> list[Node]:
-    actions, _, state, accept = tables.load()
-    rules, steps, leads = _rules(), _steps(), terminals.leads
-    # The top of the stack is `state` and `value`, so a rule with one child leaves the lists alone.
-    states: list[int] = []
-    values: list[Any] = []
+def run(terminals: Terminals | Stream) -> list[Node]:
+    leads = terminals.leads
+    # The top of the stack is `state` and `value`, so a rule with one child leaves the rest alone.
+    state = _state(tables.load().start)
     value: Any = None
+    stack: _Stack = ()
     for kind, token in zip([*terminals.kinds, tables.END], [*terminals.tokens, None], strict=True):
-        action = actions[state].get(kind)
-        while action is not None and action < 0:
-            name, length, build, splices = rules[~action]
-            if build is not None:
-                if length == 3:
-                    children = [values.pop(-2), values.pop(), value]
-                    states.pop()
-                    states.pop()
-                elif length == 1:
-                    children = [value]
-                elif length:
-                    values.append(value)
-                    children = values[-length:]
-                    del values[-length:], states[1 - length :]
-                else:
-                    children = []
-                    states.append(state)
-                    values.append(value)
-                value = build(_flattened(children) if splices else children)
-                if leads and name in ("statement", "declaration"):
-                    value.first = leads.get(value.first, value.first)
-            state, action = steps[states[-1]][name][kind]
-        if action is None:
-            if state == accept and token is None:
+        action = state.actions[kind]
+        while type(action) is tuple:
+            name, length, build, splices = action
+            if length == 1:
+                children = [value]
+            elif length == 3:
+                _, second, (_, first, stack) = stack
+                children = [first, second, value]
+            elif length:
+                children = [value] * length
+                while length > 1:
+                    length -= 1
+                    _, children[length - 1], stack = stack
+            else:
+                children, stack = [], (state, value, stack)
+            value = build(_flattened(children) if splices else children)
+            if leads and name in _MAY_BE_LED and build is not _passed_on:
+                value.first = leads.get(value.first, value.first)
+            state, action = stack[0].after[name][kind]
+        if type(action) is not _State:
+            if token is None and state is _state(tables.load().accept):
                 return list(value)
             what = f"`{token.text}`" if token else "end of file"
             raise ParseError(f"unexpected {what}", (token or terminals.tokens[-1]).shown_at)
-        states.append(state)
-        values.append(value)
+        stack = state, value, stack
         state, value = action, token
     raise AssertionError("the end of input is always accepted or refused")
+
+
+def _passed_on(children: list[Any]) -> Any:
+    return children[0]
 
 
 def _flattened(children: list[Any]) -> list[Any]:

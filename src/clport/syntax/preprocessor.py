@@ -12,6 +12,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 
 from clport.caching import cached_property
@@ -27,6 +28,7 @@ from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, Source
 from clport.syntax.tokens import NAME, NUMBER, PRAGMA, STRING, Invocation, Token
 
 _MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
+_START = attrgetter("start")
 _ALWAYS_DEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
 _IGNORED_DIRECTIVES = frozenset({"", "endif", "line", "warning", "ident"})
 
@@ -68,12 +70,12 @@ class Configuration:
     """For each `#if` that was reached, the directive whose branch was taken."""
 
     def has_code_at(self, offset: int) -> bool:
-        index = bisect_right(self._code_in_order, offset, key=lambda line: line.start)
+        index = bisect_right(self._code_in_order, offset, key=_START)
         return index > 0 and offset < self._code_in_order[index - 1].end
 
     @cached_property
     def _code_in_order(self) -> list[Line]:
-        return sorted(self.code, key=lambda line: line.start)
+        return sorted(self.code, key=_START)
 
 
 class Program:
@@ -118,12 +120,12 @@ class Program:
     def lines_between(self, start: int, end: int) -> list[Line]:
         """The lines that start in a range of one file."""
         lines = self.lines(self.sources.file_at(start))
-        first, last = (bisect_left(lines, at, key=lambda line: line.start) for at in (start, end))
+        first, last = (bisect_left(lines, at, key=_START) for at in (start, end))
         return lines[first:last]
 
     def directive_at(self, offset: int) -> Line | None:
         lines = self.lines(self.sources.file_at(offset))
-        line = lines[bisect_left(lines, offset + 1, key=lambda line: line.start) - 1]
+        line = lines[bisect_left(lines, offset + 1, key=_START) - 1]
         return None if line.name == CODE else line
 
     def preprocess(self, assumed: Assumptions) -> Configuration:
@@ -278,8 +280,9 @@ class _Run:
         return bool(self._run)
 
     def _record_uses(self) -> None:
-        self._result.uses.update(((macro, self._constraints), None) for macro in self._expander.used)
-        self._expander.used.clear()
+        if used := self._expander.used:
+            self._result.uses.update(dict.fromkeys([(macro, self._constraints) for macro in used]))
+            used.clear()
 
     def _all_runs(self) -> Iterator[list[Token]]:
         yield from self._read(self._program.command_line)
@@ -297,6 +300,11 @@ class _Run:
                 if line.tokens:
                     self._result.code.append(line)
                     yield line.tokens
+            elif line.name == "define":
+                macro = self._program.macro(line)
+                self._macros[macro.name] = macro
+                self._settled.add(macro.name)
+                self._result.definitions[macro] = self._constraints
             elif line.name in OPENERS:
                 outer.append(self._constraints)
                 index = self._choose_branch(lines, index)
@@ -312,12 +320,7 @@ class _Run:
             index += 1
 
     def _obey(self, line: Line) -> Iterator[list[Token]]:
-        if line.name == "define":
-            macro = self._program.macro(line)
-            self._macros[macro.name] = macro
-            self._settled.add(macro.name)
-            self._result.definitions[macro] = self._constraints
-        elif line.name == "undef":
+        if line.name == "undef":
             self._macros.pop(_named_macro(line), None)
             self._settled.add(_named_macro(line))
         elif line.name == "include":

@@ -7,6 +7,7 @@ the compiler would read, and a header that is included twice has two sets of pos
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from clport.caching import cached_property
@@ -83,7 +84,9 @@ class File:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in NEWLINE.finditer(self.text))]
+        if "\r" in self.text:
+            return [0, *(found.end() for found in NEWLINE.finditer(self.text))]
+        return [0, *accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]])]
 
     def line_index(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset - self.base) - 1

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from itertools import compress, count
+from typing import NamedTuple
 
 from clport.syntax import limits, scopes
 from clport.syntax.conditions import PRECEDENCE
@@ -61,6 +62,13 @@ class Folded(Token):
         super().__init__(NAME, text or "".join(p.text for p in parts), first.start, first.end, first.spaced)
         self.invocation, self.index = first.invocation, first.index
         self.parts = parts
+
+    def __eq__(self, other: object) -> bool:
+        """Each configuration folds the tokens that they share anew."""
+        return isinstance(other, Folded) and (self.text, self.parts) == (other.text, other.parts)
+
+    def __hash__(self) -> int:
+        return hash(self.parts[0])
 
 
 def final(token: Token) -> Token:
@@ -114,6 +122,14 @@ def _pair_brackets(tokens: list[Token], texts: list[str]) -> dict[int, int]:
     return pairs
 
 
+class Stream(NamedTuple):
+    """What the parser reads."""
+
+    kinds: list[str]
+    tokens: list[Token]
+    leads: dict[Token, Token]
+
+
 class Terminals:
     """`kinds[i]` is the terminal of `tokens[i]`."""
 
@@ -134,6 +150,10 @@ class Terminals:
         self._statement_ends: set[int] = set()
         """The last token of each host's macro that is a statement with no `;`."""
         self._classify()
+
+    @property
+    def stream(self) -> Stream:
+        return Stream(self.kinds, self.tokens, self.leads)
 
     def _classify(self) -> None:
         kinds, tokens, texts, ends = self.kinds, self.tokens, self._texts, self._statement_ends
