@@ -9,6 +9,9 @@ from clport.passes import prelude
 from clport.targets import TARGETS
 from clport.wrapper import Wrapper
 
+_MAY_HAVE_COPIES = re.compile(r"#if(?! CLPORT_NATIVE\r?\n#pragma .*\n#endif).*CLPORT_")
+"""Any condition of clport's but the guard of a pragma."""
+
 
 @dataclass
 class Draft:
@@ -47,7 +50,7 @@ def with_include(draft: Draft, name: str, selector: str) -> Output:
 
 
 def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
-    copies = unport.copies(body) if re.search(r"#if.*CLPORT_", body) else ""
+    copies = unport.copies(body) if _MAY_HAVE_COPIES.search(body) else ""
     return stamp.line(target, {**facts, stamp.COPIES: copies} if copies else facts)
 
 

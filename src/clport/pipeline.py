@@ -50,7 +50,7 @@ class Ported:
 
 
 class _AbridgedError(Exception):
-    """An edit falls inside a macro, some of whose statements the passes have not seen."""
+    """The statements that were left out of a macro matter after all, to an analysis or to an edit in it."""
 
 
 class Analyses:
@@ -194,6 +194,8 @@ def _taken(unit: Unit) -> frozenset[Line]:
 
 
 def _edit(job: Job, inline: bool) -> Ported:
+    if job.study.needs_all_statements:
+        raise _AbridgedError
     edits = Edits()
     for each in (*PASSES, includes.write_out) if inline else PASSES:
         edits.extend(each(job))

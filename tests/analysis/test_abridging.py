@@ -30,7 +30,33 @@ def source(use, extra=""):
 def test_port_is_the_same(text, is_abridged, monkeypatch):
     assert bool(study_of(text).unit.abridged_uses) == is_abridged
     port = clport.rewrite(text, target="local")
-    monkeypatch.setattr("clport.analysis.unit.abridged", lambda tokens: (tokens, set()))
+    monkeypatch.setattr("clport.analysis.unit.abridged", lambda item: (item.tokens, set()))
+    assert port.ok
+    assert port == clport.rewrite(text, target="local")
+
+
+@pytest.mark.parametrize(
+    ("body", "needs_all"),
+    [
+        ("t[lid] = v; barrier(CLK_LOCAL_MEM_FENCE); LOADS", False),
+        ("t[lid] = v; LOADS", False),
+        ("if (sg) { LOADS } t[lid] = v;", False),
+        ("if (lane == 0) t[20] = v; LOADS", True),
+        ("LOADS if (lane == 0) t[20] = v;", True),
+        ("LOADS if (lane == 0) t[60] = v;", True),
+        ("{ uint t[8] = {0}; if (lane & 1) { LOADS v = sub_group_reduce_add(v); } }", True),
+    ],
+)
+def test_loads_that_were_left_out_are_not_missed(body, needs_all, monkeypatch):
+    loads = " ".join(f"sum.x += t[{index}] * v;" for index in range(40))
+    text = kernel(
+        f"uint2 sum = 0; __local uint t[64];\n{body}\nv = sub_group_reduce_add(sum.x);",
+        f"#define LOADS {loads}",
+    )
+    study, port = study_of(text), clport.rewrite(text, target="local")
+    assert study.unit.abridged_uses
+    assert study.needs_all_statements == needs_all
+    monkeypatch.setattr("clport.analysis.unit.abridged", lambda item: (item.tokens, set()))
     assert port.ok
     assert port == clport.rewrite(text, target="local")
 

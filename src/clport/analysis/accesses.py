@@ -32,6 +32,8 @@ from clport.syntax import tree
 from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS, READING_FUNCTION, STORING_FUNCTION
 from clport.syntax.tree import Node, unwrapped
 
+_MAY_ACCESS = frozenset({tree.Call, tree.Name, tree.Subscript, tree.Member, tree.Unary})
+
 
 @dataclass(eq=False)
 class Access:
@@ -75,7 +77,7 @@ class Accesses:
         """The nodes that could touch local memory: all those around something that can point to it."""
         body, symbols = self._body, self._body.symbols
         if symbols.types.local_members:
-            return set(symbols.position)
+            return {node for node in symbols.position if type(node) in _MAY_ACCESS}
         pointers = {each for each in symbols.declared if each.type.space == "local"}
         seeds = [
             call for call, callee in body.calls.items() if any(map(returns_local_pointer, callee.routines))
@@ -85,7 +87,7 @@ class Accesses:
                 each for each in symbols.declared if each.type.is_pointer and each.type.space == "private"
             )
             seeds += (node for node, variable in symbols.variables.items() if variable in pointers)
-        return symbols.around(seeds)
+        return {node for node in symbols.around(seeds) if type(node) in _MAY_ACCESS}
 
     def is_barrier(self, node: Node) -> bool:
         callee = self._body.calls.get(node)
@@ -97,8 +99,6 @@ class Accesses:
         """Those of `node` itself, not of its operands."""
         if isinstance(node, tree.Call):
             yield from self._made_by_call(node)
-            return
-        if not isinstance(node, (tree.Name, tree.Subscript, tree.Member, tree.Unary)):
             return
         user = self._body.user(node)
         operator = user.operator if isinstance(user, tree.Unary) else ""
@@ -198,6 +198,8 @@ class Accesses:
             self._locate(a)
             self._locate(b)
             self._verdicts[a, b] = self._can_meet(a, b)
+            if not self._verdicts[a, b] and not self._body.examples.isdisjoint((a.node, b.node)):
+                self._body.needs_all_statements = True
         return self._verdicts[a, b]
 
     def _can_meet(self, a: Access, b: Access) -> bool:

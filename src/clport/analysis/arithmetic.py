@@ -20,7 +20,7 @@ HINT = re.compile(
 _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")
 _FLOATS = re.compile(r"(as_|convert_)?(float|half|double)\w*")
 _PASTED = re.compile(r"(intel_convert_|amd_|dot_(?:acc_sat_)?4x8packed_)[a-z0-9_]*(?=[A-Z])")
-_VENDOR_STEMS = {name[:8] for name in VENDOR_FUNCTIONS}
+_VENDOR_STEMS = {"amd_" if name.startswith("amd_") else name[:7] for name in VENDOR_FUNCTIONS}
 
 
 class Call(NamedTuple):
@@ -77,14 +77,15 @@ def _takes_bytes(item: Item, opening: int) -> bool:
     for word in item.texts[opening + 1 : closing(item.tokens, opening)]:
         if _BYTES.fullmatch(word) or _FLOATS.fullmatch(word):
             return bool(_BYTES.fullmatch(word))
-        if word.isidentifier() and (declared := _declared_type(item.texts[:opening], word)):
+        if word.isidentifier() and (declared := _declared_type(item, word, opening)):
             return bool(_BYTES.fullmatch(declared))
     return any(map(_BYTES.fullmatch, item.words))
 
 
-def _declared_type(texts: list[str], name: str) -> str:
+def _declared_type(item: Item, name: str, limit: int) -> str:
     """The type before the first mention of `name` in the same statement, if it is bytes or floats."""
-    for word in reversed(texts[: texts.index(name)] if name in texts else []):
+    first = item.positions([name])[0]
+    for word in map(item.texts.__getitem__, reversed(range(first if first < limit else 0))):
         if word in (";", "{", "}"):
             break
         if word.startswith(("char4", "uchar4", "float", "half", "double")):

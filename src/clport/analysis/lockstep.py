@@ -7,9 +7,10 @@ barrier outside a branch costs less than one inside.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from clport.analysis.accesses import Access, Accesses, Summary
 from clport.analysis.buffer_accesses import BufferAccesses, Call, Shared
@@ -97,16 +98,20 @@ class _Search:
     def run(self) -> Summary:
         body = self._body
         suspects = self._accesses.suspects
+        within, parent = defaultdict[Node, list[Access]](list), body.symbols.parent
+        barriers: list[Node] = []
         for node in sorted({*suspects, *body.calls}, key=body.symbols.position.__getitem__):
             accesses = list(self._accesses.made_by(node)) if node in suspects else []
-            is_barrier = self._accesses.is_barrier(node)
-            if accesses or is_barrier:
-                self._stores.update(access for access in accesses if access.writes)
-                path = [node, *body.ancestors(node)]
-                self._has_barrier.update(path if is_barrier else ())
-                for outer in path:
-                    self._within.setdefault(outer, []).extend(accesses)
-        self._stores.update(each for later in self._accesses.after.values() for each in later if each.writes)
+            if node in body.calls and self._accesses.is_barrier(node):
+                barriers.append(node)
+            elif not accesses:
+                continue
+            while node in parent:
+                within[node] += accesses
+                node = parent[node]
+        self._within, self._has_barrier = dict(within), body.symbols.around(barriers)
+        made = chain(within[body.function.body], *self._accesses.after.values())
+        self._stores = {access for access in made if access.writes}
         self.hazards.unproved += self._accesses.unknown
         if self._within:
             pending = self._statement(body.function.body, frozenset({self._entry}))

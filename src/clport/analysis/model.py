@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from clport.analysis.abridging import local_names
 from clport.analysis.geometry import Geometry
 from clport.analysis.symbols import Symbols, Types
 from clport.analysis.unit import Routine, Unit
@@ -11,7 +12,7 @@ from clport.catalog import arithmetic
 from clport.catalog.builtins import Builtin
 from clport.syntax import tree
 from clport.syntax.language import is_standard_function
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node, unwrapped, walk
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Body:
     calls: dict[Node, Callee] = field(default_factory=dict)
     targets: dict[Node, Node] = field(default_factory=dict)
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
+    examples: set[Node] = field(default_factory=set)
+    """Loads that may stand for others, at other constant indices, which abridging left out."""
+    needs_all_statements: bool = False
+    """Whether an analysis found that some example does not tell enough."""
 
     @property
     def nodes(self) -> list[Node]:
@@ -70,6 +75,8 @@ def read_body(
 ) -> Body:
     body = Body(routine, function, Symbols(function, unit, types), geometry)
     body.calls = _callees(unit, body.symbols)
+    if unit.abridged_uses:
+        _find_examples(body, unit.abridged_uses)
     nodes = body.symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
     for node in nodes:
@@ -80,6 +87,18 @@ def read_body(
             kinds = owners.get(node.keyword.text, (tree.Switch,))
             body.targets[node] = next((a for a in body.ancestors(node) if isinstance(a, kinds)), function)
     return body
+
+
+def _find_examples(body: Body, abridged_uses: set[int]) -> None:
+    names = frozenset[str]().union(*map(local_names, body.routine.items))
+    for node in body.symbols.position if names else ():
+        if type(node) is tree.Subscript and node.first.text in names and node.first.site in abridged_uses:
+            if any(isinstance(part, tree.Name) for part in walk(node.index)):
+                continue
+            body.examples.add(node)
+            variable = body.symbols.variables.get(node.base)
+            if not (variable and variable.type.space == "local" and len(variable.type.derivations) == 1):
+                body.needs_all_statements = True
 
 
 def _callees(unit: Unit, symbols: Symbols) -> dict[Node, Callee]:

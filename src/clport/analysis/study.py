@@ -104,6 +104,11 @@ class Study:
                 self.unparsed[routine] = error
         return bodies
 
+    @property
+    def needs_all_statements(self) -> bool:
+        """Whether its findings hold only once it is repeated on the unabridged unit."""
+        return any(body.needs_all_statements for body in self._reader.bodies.values())
+
     def may_pass_data(self, kernel: Routine) -> bool:
         """Whether it may read a buffer that it writes."""
         body = self._reader.body_of(kernel)
@@ -131,17 +136,17 @@ class _Reader:
     def __init__(self, unit: Unit, values: Mapping[str, str]) -> None:
         self._unit = unit
         self._values = values
-        self._bodies: dict[Routine, Body] = {}
+        self.bodies: dict[Routine, Body] = {}
 
     @cached_property
     def _types(self) -> Types:
         return Types(self._unit)
 
     def body_of(self, routine: Routine) -> Body | None:
-        if routine not in self._bodies and isinstance(function := self._unit.tree_of(routine), tree.Function):
-            self._bodies[routine] = read_body(self._unit, self._types, routine, function, Geometry())
-            give_values(self._bodies[routine], self._values)
-        return self._bodies.get(routine)
+        if routine not in self.bodies and isinstance(function := self._unit.tree_of(routine), tree.Function):
+            self.bodies[routine] = read_body(self._unit, self._types, routine, function, Geometry())
+            give_values(self.bodies[routine], self._values)
+        return self.bodies.get(routine)
 
 
 def _needs_analysis(routine: Routine) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from clport.analysis.unit import Unit
-from clport.caching import cached_property
+from clport.caching import Memo, cached_property
 from clport.syntax import tree
 from clport.syntax.conditions import BINARY, UNARY, integer_value
 from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT, VECTOR_BYTES
@@ -15,6 +15,7 @@ from clport.syntax.tree import Node, unwrapped, walk
 _SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
 _BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
 _WIDE = frozenset({"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"})
+_IS_STANDARD = Memo(STANDARD_CONSTANT.fullmatch)
 _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
 
 
@@ -46,6 +47,9 @@ class Type:
     @property
     def has_scalar_base(self) -> bool:
         return not SCALAR_TYPES.isdisjoint(self.words)
+
+
+_PLAIN_TYPES = Memo[tuple[str, ...], Type](lambda words: Type(words, ()))
 
 
 @dataclass(eq=False)
@@ -102,9 +106,10 @@ class Types:
         words = tuple(declaration.specifiers.words)
         derivations = tuple(declarator.derivations) if declarator else ()
         members = tuple(declaration.specifiers.members)
-        if named := next(filter(None, map(self._named.get, words)), None):
-            return Type(words + named.words, derivations + named.derivations, members or named.members)
-        return Type(words, derivations, members)
+        for word in words:
+            if named := self._named.get(word):
+                return Type(words + named.words, derivations + named.derivations, members or named.members)
+        return Type(words, derivations, members) if derivations or members else _PLAIN_TYPES[words]
 
 
 class Symbols:
@@ -179,6 +184,8 @@ class Symbols:
             self.calls.append(node)
             for child in node.callee, *node.arguments:
                 self._visit(child, node)
+        elif type(node) is tree.Cast:
+            self._visit(node.operand, node)
         elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
 
@@ -189,12 +196,14 @@ class Symbols:
             self.effects.append(node)
         elif isinstance(node, tree.Declaration):
             self.types.define(node)
-            self._enumerators.update(each.name.text for each in node.specifiers.enumerators if each.name)
+            if enumerators := node.specifiers.enumerators:
+                self._enumerators.update(each.name.text for each in enumerators if each.name)
         elif isinstance(node, tree.Declarator) and isinstance(parent, tree.Declaration):
             if "typedef" not in parent.specifiers.words:
                 self._declare(parent, node, False)
-            for length in filter(None, (step.length for step in node.derivations)):
-                self._visit(length, node)
+            for step in node.derivations:
+                if step.length:
+                    self._visit(step.length, node)
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
@@ -209,7 +218,7 @@ class Symbols:
 
     def _note_undeclared(self, name: tree.Name) -> None:
         declared = name.text in self._unit.global_names or name.text in self._enumerators
-        if not declared and not STANDARD_CONSTANT.fullmatch(name.text):
+        if not declared and not _IS_STANDARD[name.text]:
             self.host_names.add(name)
 
     def _note_access(self, name: tree.Name, variable: Variable) -> None:

@@ -257,7 +257,7 @@ class Unit:
         return variants.function_in(self._stream(item))
 
     def _stream(self, item: Item) -> Stream:
-        tokens, shortened = abridged(item.tokens) if self._may_abridge else (item.tokens, set())
+        tokens, shortened = abridged(item) if self._may_abridge else (item.tokens, set())
         self.abridged_uses |= shortened
         return Terminals(tokens, set(self.types[0]), self._values).stream
 

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from clport.syntax import limits
@@ -111,6 +112,7 @@ class Condition(NamedTuple):
         return result % _WORD if self.unsigned else (result + _WORD // 2) % _WORD - _WORD // 2
 
 
+@lru_cache(maxsize=4096)
 def integer_value(text: str) -> int | None:
     """The value of an integer or character literal."""
     if found := _INTEGER.fullmatch(text):
@@ -124,6 +126,7 @@ def integer_value(text: str) -> int | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def number(value: int) -> Condition:
     return Condition("number", number=int(value))
 

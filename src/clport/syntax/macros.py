@@ -124,7 +124,9 @@ class Expander:
 
     def precedent(self, use: Invocation, written: list[Token]) -> Precedent | None:
         """Of the latest use. None if it pastes or counts, since it then depends on more than its words."""
-        words = {token.text for token in written}.union(*[macro.words for macro in self._in_use])
+        words = {token.text for token in written}
+        for macro in self._in_use:
+            words |= macro.words
         if "##" in words or not words.isdisjoint(SPECIAL_MACROS):
             return None
         meanings = list(map(self.macros.get, words))

@@ -120,8 +120,7 @@ class Program:
     def lines_between(self, start: int, end: int) -> list[Line]:
         """The lines that start in a range of one file."""
         lines = self.lines(self.sources.file_at(start))
-        first, last = (bisect_left(lines, at, key=_START) for at in (start, end))
-        return lines[first:last]
+        return lines[bisect_left(lines, start, key=_START) : bisect_left(lines, end, key=_START)]
 
     def directive_at(self, offset: int) -> Line | None:
         lines = self.lines(self.sources.file_at(offset))

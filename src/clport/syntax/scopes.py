@@ -77,7 +77,10 @@ class Scopes:
         """`previous` is the terminal before this one, and `following` the text after it."""
         level = self.level
         if kind in "([{":
-            holds = self._holds(kind, previous, level.expects_name and not self._starts_type(following))
+            if kind == "{" or level.expects_name or level.holds == FILE or previous in _CONTROLS:
+                holds = self._holds(kind, previous, level.expects_name and not self._starts_type(following))
+            else:
+                holds = OTHER
             self._outer.append(level)
             self.level = Level(holds, level.hidden if holds in _OF_NAMES else [])
             level.expects_name = holds in _OF_TYPES
