@@ -68,6 +68,7 @@ def rewrite(
     specialize: Mapping[str, int | float | str] | None = None,
     strict: bool = False,
     build_options: str | None = None,
+    optimize: bool = True,
 ) -> Port:
     """Ports OpenCL C source into one self-contained source.
 
@@ -90,13 +91,15 @@ def rewrite(
     `strict` applies every fix that some compiler needs. `build_options` is the host's own string: the port is
     for its macros and folders, under `defines` and `include_dirs`, and the result has it translated.
 
+    Without `optimize`, each exchange is ported on its own: a slower port, and often a smaller diff.
+
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
     values = None if defines is None else {name: str(value) for name, value in defines.items()}
     folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
     options = Options("auto", values, folders, sub_group_size, local_size, local_memory, sizes)
     options = replace(options, non_uniform=non_uniform, source_vendor=source_vendor)
-    options = replace(options, strict=strict)
+    options = replace(options, strict=strict, optimize=optimize)
     if build_options is not None:
         options = parse(build_options).under(options)
     known = {name: str(value) for name, value in (specialize or {}).items()}

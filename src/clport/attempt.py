@@ -107,6 +107,8 @@ class Attempt:
             facts["fixes"] = " ".join(sorted(options.device_fixes))
         if options.strict:
             facts["strict"] = ""
+        if not options.optimize:
+            facts["plain"] = ""
         if any(inline or file is main for job in ported.jobs for file in job.overwritten):
             facts[stamp.ONE_WAY] = ""
         asked = duties.comment(each for job in ported.jobs for each in job.duties)
@@ -186,6 +188,7 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
         non_uniform=options.non_uniform or "padded" in found.facts,
         source_vendor=options.source_vendor or (vendor if vendor in VENDOR_MACROS else DEFAULT_VENDOR),
         strict=options.strict or "strict" in found.facts,
+        optimize=options.optimize and "plain" not in found.facts,
     )
 
 

@@ -60,6 +60,10 @@ class Options:
     """Those that an earlier port found possible, for when its profile is not at hand."""
     specialize: Mapping[str, str] = field(default_factory=dict)
     """The values of scalar arguments, by the same names."""
+    optimize: bool = True
+    """Without it, each exchange stands on its own."""
+    pack: int = 0
+    """The most work-items in a launched work-group, if the host can pack several of a kernel's into one."""
 
     @property
     def vendor(self) -> str:

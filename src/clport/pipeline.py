@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from clport import shims
@@ -24,6 +24,7 @@ from clport.edits.render import Renderer
 from clport.edits.unfolding import unfold_large_macros
 from clport.options import Options
 from clport.passes import includes, prelude
+from clport.passes.boards import UnpublishableError
 from clport.passes.concerns import suspected
 from clport.passes.job import Job
 from clport.passes.order import CONCERNS, PASSES
@@ -185,6 +186,12 @@ def _port_whole(
         ported = _edit(job, inline)
     except _AbridgedError:
         return _port_whole(unit.unabridged(), covered, options, report, inline, analyses, may_divide)
+    except (UnpublishableError, ConfigurationError):
+        if not job.boards and not job.packs:
+            raise
+        return _port_whole(
+            unit, covered, replace(options, optimize=False), report, inline, analyses, may_divide
+        )
     report.absorb(attempt)
     return ported
 

@@ -28,12 +28,13 @@ _JOIN = "\ue002"
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
-_SYNCS = ("SYNC", "GLOBAL_SYNC")
+_SYNCS = ("SYNC", "GLOBAL_SYNC", "MEET")
+_FORMS = ("", "_ARRAY", "_MATRIX")
 _PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED")
 _WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
 _WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
 _WORDS |= {f"S{letter.upper()}": f"s{letter}" for letter in "ghijklmnopqrstuv"}
-_SUFFIXES = ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
+_SUFFIXES = ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING", "IN_STEP")
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
 _WRAPPERS: tuple[str, ...] = (
     "F",
@@ -49,6 +50,8 @@ _WRAPPERS: tuple[str, ...] = (
     *_SYNC_WRAPPERS,
 )
 _WRAPPERS += ("GIVEN", "WAS", "VIEW", "ON_BUFFER", "TO_EDGE", "WITH_BORDER", "WHOLE")
+_WRAPPERS += ("READ", *(f"PUBLISHED{form}" for form in _FORMS))
+_STORES = tuple(f"PUBLISH{form}" for form in _FORMS)
 _CALLS = (
     "SUB_GROUPS",
     "EXCHANGES",
@@ -59,6 +62,10 @@ _CALLS = (
     "BUFFER",
     "SPECIALIZED",
     "APART",
+    "PUBLISHES",
+    "UNLESS_KHR",
+    "PLACE",
+    *_STORES,
 )
 _SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
 _SPACE_AFTER["KERNEL"] = rf"(?:{_NEWLINE}| )?"
@@ -158,6 +165,10 @@ def _without_marks(text: str) -> str:
             name, first = opened.pop()
             if name in _WRAPPERS:
                 cuts += (first, text.index("(", first) + 1, ""), (start, end, "")
+            elif name == "UNLESS_KHR":
+                continue  # it goes with the mark that holds it
+            elif name in _STORES:
+                cuts.append((first, end + (text[end : end + 1] == " "), ""))
             elif name:
                 cuts.append((_space_before(text, first, end), end, ""))
     if unclosed := next((name for name, _ in opened if name), ""):
@@ -173,6 +184,6 @@ def _without_marks(text: str) -> str:
 def _space_before(text: str, start: int, end: int) -> int:
     """Where the white space starts that came with a mark: a line of its own, or one blank."""
     margin = re.compile(rf"{_NEWLINE}[ \t]*\Z").search(text, max(start - 200, 0), start)
-    if margin and re.compile(rf" CLPORT_(WITHIN_WARP|\w+_PADDING)|{_END}").match(text, end):
+    if margin and re.compile(rf" CLPORT_(IN_STEP|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}").match(text, end):
         return margin.start()
     return start - (text[start - 1 : start] == " ")

@@ -11,8 +11,10 @@ from clport.analysis.uniformity import Level, Uniformity
 from clport.syntax import tree
 
 
-def lane_dependent_blocks(bodies: Iterable[Body], uniformity: Uniformity) -> list[tuple[Body, tree.Call]]:
-    """Includes every use of a macro for which one use needs it, so that the macro can be edited in place."""
+def lane_dependent_blocks(
+    bodies: Iterable[Body], uniformity: Uniformity, may_expand: bool
+) -> list[tuple[Body, tree.Call]]:
+    """Where a macro's use needs it and cannot be written out, all its uses get it, in the macro itself."""
     calls = [
         (body, call)
         for body in bodies
@@ -20,9 +22,18 @@ def lane_dependent_blocks(bodies: Iterable[Body], uniformity: Uniformity) -> lis
         if isinstance(call, tree.Call) and callee.builtin and callee.builtin.kind.is_block and call.arguments
         if not callee.builtin.is_on_image(len(call.arguments))
     ]
+    needy = {call: body for body, call in calls if uniformity.exceeds(call.arguments[0], Level.SUB_GROUP)}
     spelled = {
         call.delimiters[0].start
-        for _, call in calls
-        if uniformity.exceeds(call.arguments[0], Level.SUB_GROUP)
+        for call, body in needy.items()
+        if not (may_expand and _is_expandable(body, call))
     }
-    return [(body, call) for body, call in calls if call.delimiters[0].start in spelled]
+    return [(body, call) for body, call in calls if call in needy or call.delimiters[0].start in spelled]
+
+
+def _is_expandable(body: Body, call: tree.Call) -> bool:
+    use = call.delimiters[0].invocation
+    if use is None:
+        return True
+    is_plain = not use.is_guessed and not any(token.inert for token in use.tokens)
+    return is_plain and len(body.routine.items) == 1

@@ -36,6 +36,8 @@ class Study:
         self.meeting: set[Routine] = set()
         """The functions that reach an exchange, written or implied."""
         self._reader = _Reader(unit, options.specialize)
+        self._may_expand = options.optimize and options.defines is not None
+        """Whether to write a macro's use out, to spare its other uses an exchange."""
         self._buffers = Buffers(self._reader.body_of)
         for routine in unit.kernels:
             is_user = routine.uses_sub_groups or routine.uses_work_group
@@ -64,7 +66,7 @@ class Study:
         self.uniformity = Uniformity(self.bodies)
         for routine in self.unparsed:
             self.uniformity.forget_arguments(routine.callees)
-        self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity)
+        self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity, self._may_expand)
         in_lockstep = self._in_lockstep()
         self.hazards: dict[Routine, Hazards] = find_hazards(in_lockstep, self.uniformity)
         """Those in local memory."""

@@ -84,8 +84,15 @@ class Types:
         self.array_members: set[str] = set()
         self.local_members: set[str] = set()
         """Those that point to local memory."""
+        self._uncertain: set[str] = set()
         for declaration in unit.types[1]:
+            names = (each.name.text for each in declaration.declarators if each.name)
+            self._uncertain.update(self._named.keys() & names)
             self.define(declaration)
+
+    def are_certain(self, words: Iterable[str]) -> bool:
+        """Whether each typedef among them is the same in all builds."""
+        return self._uncertain.isdisjoint(words)
 
     def define(self, declaration: tree.Declaration) -> None:
         specifiers = declaration.specifiers

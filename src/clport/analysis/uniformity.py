@@ -18,11 +18,12 @@ from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
 from clport.analysis.unit import Routine
 from clport.catalog.arithmetic import is_pure
-from clport.catalog.builtins import Builtin
+from clport.catalog.builtins import Builtin, Kind
 from clport.syntax import tree
 from clport.syntax.language import READING_FUNCTION
 from clport.syntax.tree import Node, unwrapped, walk
 
+_AXES = (0, 1, 2)
 _ID_FUNCTIONS = ("get_local_id", "get_global_id")
 _LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
 _SEQUENCES = (tree.ExpressionStatement, tree.Declaration, tree.Block, tree.Choice, tree.Label)
@@ -40,12 +41,14 @@ _LANE = Level.LANE
 
 
 class Fact:
-    __slots__ = ("ceiling", "host_name", "inputs", "level", "users")
+    __slots__ = ("axes", "ceiling", "host_name", "inputs", "level", "users")
 
     def __init__(self, level: Level = Level.GROUP, ceiling: Level = _LANE, host_name: str = "") -> None:
         self.level = level
         self.ceiling = ceiling
         self.host_name = host_name
+        self.axes: Iterable[int] = ()
+        """Along which it differs among work-groups, apart from its inputs."""
         self.inputs: list[Fact] = []
         self.users: list[Fact] = []
 
@@ -56,6 +59,10 @@ class Fact:
                 other.users.append(self)
                 if other.level > self.level:
                     self._raise(other.level)
+        return self
+
+    def along(self, axes: Iterable[int]) -> Fact:
+        self.axes = axes
         return self
 
     def _raise(self, level: Level) -> None:
@@ -118,13 +125,24 @@ class Uniformity:
 
     def assumed_constants(self) -> set[str]:
         """The host's macros that must be constants for the answers so far to hold."""
-        seen, pending = set(self._relied_on), list(self._relied_on)
-        while pending:
-            fact = pending.pop()
-            fresh = [each for each in fact.inputs if each not in seen and each.level < _LANE]
-            seen.update(fresh)
-            pending += fresh
-        return {fact.host_name for fact in seen if fact.host_name}
+        return {fact.host_name for fact in _with_inputs(self._relied_on) if fact.host_name}
+
+    def axes_of(self, nodes: Iterable[Node]) -> frozenset[int] | None:
+        """Along which their values differ among work-groups. None unless they are the same within one."""
+        facts = set(map(self._fact, nodes))
+        sources = _with_inputs(facts)
+        if any(each.level for each in facts) or any(each.host_name for each in sources):
+            return None
+        return frozenset(axis for each in sources for axis in each.axes)
+
+
+def _with_inputs(facts: set[Fact]) -> set[Fact]:
+    seen, pending = set(facts), list(facts)
+    while pending:
+        fresh = [each for each in pending.pop().inputs if each not in seen and each.level < _LANE]
+        seen.update(fresh)
+        pending += fresh
+    return seen
 
 
 class _Reader:
@@ -272,7 +290,7 @@ class _Reader:
             return _join([left, *self._under(left, node.right)])
         fact = _join([left, self._value(node.right)])
         if node.operator in ("/", ">>", "-") and self._drops_the_lane(node):
-            return Fact(self._sub_group, self._sub_group).depend([fact])
+            return Fact(self._sub_group, self._sub_group).along(_AXES).depend([fact])
         return fact
 
     def _undeclared(self, name: tree.Name) -> Fact:
@@ -300,10 +318,14 @@ class _Reader:
             return self._builtin(callee.builtin, arguments)
         if callee.routines:
             return _join([self._helper(routine, arguments) for routine in callee.routines])
-        if callee.name in _ID_FUNCTIONS and call.arguments:
+        if callee.name in (*_ID_FUNCTIONS, "get_group_id") and call.arguments:
             dimension = self._symbols.constant(call.arguments[0])
-            if dimension in (0, 1, 2) and dimension is not None and self._body.geometry.fixes(dimension):
-                return _UNIFORM if self._body.geometry.shape[dimension] == 1 else Fact(self._sub_group)
+            axes = () if callee.name == "get_local_id" else _AXES if dimension is None else (dimension,)
+            if callee.name == "get_group_id":
+                return Fact().along(axes).depend(arguments)
+            if dimension in _AXES and dimension is not None and self._body.geometry.fixes(dimension):
+                is_fixed = self._body.geometry.shape[dimension] == 1
+                return Fact(Level.GROUP if is_fixed else self._sub_group).along(axes)
         elif callee.name not in _LINEAR_ID_FUNCTIONS and (
             is_pure(callee.name) or READING_FUNCTION.fullmatch(callee.name)
         ):
@@ -318,8 +340,9 @@ class _Reader:
         if builtin.result == "arguments":
             return _join(arguments)
         if builtin.result == "index":
-            return Fact(self._sub_group).depend(arguments[1:])
-        return Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": _LANE}[builtin.result])
+            return Fact(self._sub_group).along(_AXES).depend(arguments[1:])
+        fact = Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": _LANE}[builtin.result])
+        return fact if builtin.kind is Kind.QUERY else fact.along(_AXES)
 
     def _helper(self, routine: Routine, arguments: list[Fact]) -> Fact:
         body = self._bodies.get(routine)

@@ -121,6 +121,7 @@ def add_port_options(parser: argparse.ArgumentParser) -> None:
     add("--local-size", type=_local_size, metavar="X,Y,Z", help="the work-group of kernels that state none")
     add("--local-memory", type=int, metavar="BYTES", help="the device's local memory")
     add("--strict", action="store_true", help="apply every fix that some compiler needs")
+    add("--no-optimize", action="store_true", help="port each exchange on its own")
     parser.set_defaults(build_options=None)
     add(
         "--from",
@@ -165,6 +166,7 @@ def finder_of(arguments: argparse.Namespace) -> Finder:
         images=dict(arguments.image or ()),
         specialize=dict(arguments.specialize or ()),
         strict=arguments.strict or None,
+        optimize=False if arguments.no_optimize else None,
     )
     if arguments.build_options is not None:
         host = build_options.parse(arguments.build_options)

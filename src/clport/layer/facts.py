@@ -22,12 +22,17 @@ def table(jobs: Iterable[Job], options: Options) -> bytes:
         may_be_ragged=any(map(_RAGGED.fullmatch, words)) and "-cl-uniform-work-group-size" not in words
     )
     rows: dict[str, tuple[int, str, Note]] = {}
-    for kernel in (each for job in jobs for each in job.study.kernels.values()):
+    for job, kernel in ((one, each) for one in jobs for each in one.study.kernels.values()):
         name, size = kernel.routine.name, kernel.geometry.size or 0
-        if name in rows and rows[name][0] != size:
-            size = 0  # the device's own macros decide it
-        is_stated = any(each.size for each in kernel.stated)
-        rows[name] = size, "lanes" + " stated" * is_stated, usual._replace(lanes=size or options.assumed_size)
+        note = usual._replace(lanes=size or options.assumed_size)
+        if kernel.routine in job.packs:
+            shape = [extent or 1 for extent in kernel.geometry.shape]
+            note = note._replace(shape=shape, pack=options.pack, axes=sorted(job.packs[kernel.routine]))
+        if name in rows:  # the device's own macros choose between versions
+            size, other = size if rows[name][0] == size else 0, rows[name][2]
+            note = note if note == other else note._replace(shape=note.shape or other.shape, axes=())
+        flags = "lanes" + " stated" * any(each.size for each in kernel.stated)
+        rows[name] = size, flags + (" planned for {} {} {}".format(*note.shape) if note.shape else ""), note
     rows[""] = options.sub_group_size or options.assumed_size, "", usual
     return wire.encode(
         field

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import struct
+from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 from clport.layer import wire
@@ -12,6 +14,8 @@ PADDED = "padded"
 """The variant of a program that takes launches rounded up to whole work-groups."""
 _INVALID_WORK_GROUP_SIZE = -54
 _USUAL_ITEMS = 256
+_LEAST_GROUPS = 512
+"""With fewer, a large GPU has idle units, and a half-empty warp costs nothing."""
 
 Sizes = tuple[int, ...]
 
@@ -23,6 +27,12 @@ class Note(NamedTuple):
     """The sub-group size, if the kernel uses its sub-groups."""
     may_be_ragged: bool = False
     """Whether the host's options allow a global size that is no multiple of the local one."""
+    shape: Sequence[int] = ()
+    """The `reqd_work_group_size` that a packed kernel had, and that its driver no longer sees."""
+    pack: int = 0
+    """The most work-items in a pack."""
+    axes: Sequence[int] = ()
+    """Along which work-groups may be packed."""
 
     def written(self) -> bytes:
         return json.dumps(self._asdict()).encode()
@@ -60,12 +70,33 @@ class Plan(NamedTuple):
 def plan(launch: Launch, note: Note) -> Plan:
     extents, group = launch.global_size, launch.local_size or _work_group(launch, note)
     refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # other kernels are the driver's to judge
+    if note.shape and list(_in_three(group)) != list(note.shape):
+        return Plan(fallback=refusal)
     if not any(extent % step for extent, step in zip(extents, group, strict=True)):
+        if note.shape and (packed := _packed(extents, note)):
+            return packed._replace(fallback=0 if launch.local_size else refusal)
         return Plan(extents, group, fallback=refusal)
     padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
     if not note.may_be_ragged or max(padded) >= 1 << 32:
         return Plan(fallback=refusal)
-    return Plan(padded, group, PADDED, struct.pack("=4I", *[*extents, 1, 1, 1][:4]), refusal)
+    return Plan(padded, group, PADDED, struct.pack("=4I", *_in_three(extents), 1), refusal)
+
+
+def _in_three(sizes: Sizes) -> Sizes:
+    return (*sizes, 1, 1)[:3]
+
+
+def _packed(extents: Sizes, note: Note) -> Plan | None:
+    """Doubles the pack along each axis in turn, so that its members share data along all of them."""
+    counts = [extent // step for extent, step in zip(_in_three(extents), note.shape, strict=True)]
+    group = [note.lanes, 1, 1]
+    for axis in [*note.axes] * note.pack.bit_length():
+        if counts[axis] % 2 == 0 and 2 * prod(group) <= note.pack and prod(counts) >= 2 * _LEAST_GROUPS:
+            counts[axis] //= 2
+            group[axis] *= 2
+    if prod(group) == note.lanes:
+        return None
+    return Plan(tuple(count * step for count, step in zip(counts, group, strict=True)), tuple(group))
 
 
 def _work_group(launch: Launch, note: Note) -> Sizes:

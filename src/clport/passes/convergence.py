@@ -32,6 +32,9 @@ def run(job: Job) -> Edits:
             continue
         try:
             outcomes[routine] = _convert(job, body, setting, masks.get(routine))
+            if _ends_tentative_board(job, routine, outcomes[routine]):
+                setting = _setting(job, job.tolerated)
+                outcomes[routine] = _convert(job, body, setting, masks.get(routine))
         except UnsupportedFlowError as error:
             advice = "write this part with structured control flow, or move the exchange out of it"
             job.report.error(
@@ -68,6 +71,14 @@ def run(job: Job) -> Edits:
     return edits
 
 
+def _ends_tentative_board(job: Job, routine: Routine, outcome: Outcome) -> bool:
+    """Converting an exchange takes it apart, and a read of the board has to stay whole."""
+    is_tentative = routine in job.boards and job.boards[routine].is_tentative
+    return (
+        is_tentative and any(each.changes_tokens for each in outcome.edits) and bool(job.boards.pop(routine))
+    )
+
+
 def _peeled_on_pocl(job: Job) -> set[Routine]:
     study, found = job.study, set[Routine]()
     for kernel in () if job.target.promises_hardware else study.meeting & study.kernels.keys():
@@ -100,6 +111,8 @@ def _setting(job: Job, tolerated: Level) -> Setting:
             wrapped |= dict.fromkeys(found.values, f"{mark}ED")
             wrapped |= dict.fromkeys(found.operands, f"{mark}_THEN")
             synced |= dict.fromkeys(found.before, mark)
+    for statement, marks in (pair for board in job.boards.values() for pair in board.statements.items()):
+        synced[statement] = f"{marks} {synced.get(statement, '')}".strip()
     return Setting(
         job.unit.sources,
         job.branches,
@@ -111,6 +124,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
         study.meeting,
         wrapped,
         synced,
+        {call for board in job.boards.values() for call in board.loads},
     )
 
 

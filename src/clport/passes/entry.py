@@ -3,6 +3,7 @@
 import re
 
 from clport.analysis.geometry import Attributes
+from clport.analysis.steering import steering_axes
 from clport.analysis.study import Kernel
 from clport.analysis.uniformity import Level
 from clport.diagnostics import Code, quoted
@@ -10,12 +11,13 @@ from clport.edits.expansions import STEP, indentation, spell
 from clport.edits.model import ConfigurationError, Edits, Mark, TextEdit
 from clport.options import SUB_GROUP_SIZES
 from clport.passes.job import Job
-from clport.passes.scratch import scratch_bytes
+from clport.passes.scratch import final_sharing, scratch_bytes
 from clport.syntax.language import PRIMITIVES, QUALIFIERS
 from clport.syntax.lines import Line
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
 from clport.syntax.tokens import NAME, PRAGMA, Token
+from clport.targets import WARP
 
 REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
@@ -112,19 +114,37 @@ def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
         str(stated.number) if stated.is_named else spell(stated.size, sources) if stated.size else str(given)
     )
     if kernel.routine in job.ragged:
+        final_sharing(job, kernel)
         return f"CLPORT_RAGGED({size})"
     if not scratch:
         return f"CLPORT_SUB_GROUPS({size})"
     macro = "CLPORT_GROUP_EXCHANGES" if kernel.routine.uses_work_group else "CLPORT_EXCHANGES"
-    line = f"{macro}({size}, {scratch}, {_items(job, kernel)})"
+    numbers = f"{size}, {scratch}, {_items(job, kernel)}"
+    if shared := final_sharing(job, kernel):
+        most = f"CLPORT_UNLESS_KHR({shared.most})" if job.target.name == "auto" else shared.most
+        macro, numbers = "CLPORT_PUBLISHES", f"{numbers}, {shared.each}, {most}, {shared.scratch}"
+    line = f"{macro}({numbers})" + " CLPORT_IN_STEP" * _is_in_step(job, kernel)
+    line += job.boards[kernel.routine].declarations if kernel.routine in job.boards else ""
     is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
     return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
 
 
+def _is_in_step(job: Job, kernel: Kernel) -> bool:
+    """Whether the sub-groups in a warp may wait for each other. One that fills the warp always does."""
+    routine = kernel.routine
+    if "nvidia" not in job.target.lowerings or not job.options.optimize or job.options.non_uniform:
+        return False
+    if (kernel.geometry.size or 0) >= WARP or any(map(job.is_restructured, routine.reach)):
+        return False
+    if kernel.geometry.is_one_sub_group and routine not in job.packs:
+        return True
+    return steering_axes(job.study, routine, may_leave=True) is not None
+
+
 def _items(job: Job, kernel: Kernel) -> str:
     """The work-group's size as a constant, which lets the device's compiler drop the rounds. Or 0."""
-    if kernel.geometry.items:
-        return str(kernel.geometry.items)
+    if items := job.items_of(kernel):
+        return str(items)
     shapes = {tuple(spell(extent, job.unit.sources) for extent in each.shape) for each in kernel.stated}
     extents = [each for each in shapes.pop() if each != "1"] if len(shapes) == 1 else []
     return (

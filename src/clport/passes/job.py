@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from clport.analysis.study import Study
+from clport.analysis.study import Kernel, Study
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, Unit
 from clport.caching import cached_property
@@ -11,6 +11,7 @@ from clport.duties import Duty
 from clport.edits.expansions import Expansions
 from clport.edits.model import Edits
 from clport.options import Options
+from clport.passes.boards import Board
 from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
 from clport.syntax.source import File
@@ -47,6 +48,19 @@ class Job:
     has_hoisted: bool = False
     """Whether the original has a variable below kernel scope, which Intel's compiler refuses."""
     duties: list[Duty] = field(default_factory=list)
+    boards: dict[Routine, Board] = field(default_factory=dict)
+    """What each function publishes."""
+    packs: dict[Routine, frozenset[int]] = field(default_factory=dict)
+    """The kernels whose work-groups the host may pack, with the axes along which it may."""
+
+    def items_of(self, kernel: Kernel) -> int | None:
+        """The most work-items in a work-group as it is launched."""
+        return self.options.pack if kernel.routine in self.packs else kernel.geometry.items
+
+    def is_restructured(self, routine: Routine) -> bool:
+        return routine in self.converged and any(
+            each.changes_tokens for each in self.converged[routine].tokens
+        )
 
     def ask(self, duty: Duty, offset: int) -> None:
         self.duties.append(duty)

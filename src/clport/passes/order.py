@@ -16,8 +16,10 @@ from clport.passes import (
     images,
     inline_assembly,
     line_numbers,
+    packing,
     padding,
     pragmas,
+    publishing,
     scopes,
     specialization,
     wide_vectors,
@@ -28,8 +30,11 @@ from clport.passes.strict import doubles, hoisting, inline, keywords
 
 PASSES: tuple[Callable[[Job], Edits], ...] = (
     specialization.run,  # its line comes first in a kernel
+    packing.run,  # decides how large work-groups are
+    publishing.plan,  # decides which shuffles are exchanges
     convergence.run,  # decides which kernels are ragged
     entry.run,  # needs to know that
+    publishing.run,
     helpers.run,
     padding.run,
     images.run,

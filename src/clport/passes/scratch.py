@@ -1,7 +1,10 @@
-"""How much local memory a kernel's exchanges get. Any amount is right; more means fewer rounds."""
+"""How much local memory a kernel's exchanges get. Any scratch is right; more means fewer rounds."""
+
+from typing import NamedTuple
 
 from clport.analysis.study import Kernel
 from clport.diagnostics import Code
+from clport.passes.boards import UnpublishableError
 from clport.passes.job import Job
 from clport.syntax.language import VECTOR_BYTES
 from clport.targets import LOCAL_MEMORY_TIERS
@@ -11,17 +14,24 @@ _SLOT = 16
 _USUAL = 1024
 """With no work-group size known: one round for most launches, in a quarter of the smallest memory."""
 _WIDE_TYPES = frozenset({*VECTOR_BYTES, "long", "ulong", "double"})
+_ON_NVIDIA = 48 << 10
+
+
+class Sharing(NamedTuple):
+    """How a kernel's board and scratch share local memory."""
+
+    each: int
+    """The board's bytes for each work-item."""
+    most: int
+    """The largest board that there is room for."""
+    scratch: int
+    """What is left beside it for other exchanges."""
 
 
 def scratch_bytes(job: Job, kernel: Kernel) -> int:
-    routine, items = kernel.routine, kernel.geometry.items
-    if items and (size := kernel.geometry.size):
-        items = -(-items // size) * size
-    is_wide = any(not _WIDE_TYPES.isdisjoint(each.words) for each in routine.reach if each.exchanges)
-    has_pointers = any(body.routine in routine.reach for body, _ in job.study.lane_pointers)
-    wanted = _rounded(items * (_SLOT if is_wide else 8 if has_pointers else 4)) if items else _USUAL
+    routine, wanted = kernel.routine, _wanted(job, kernel)
     own, is_exact = _own_bytes(job, kernel)
-    limit = job.options.memory_limit or next((tier for tier in LOCAL_MEMORY_TIERS if tier >= own), own)
+    limit = _limit(job, own)
     room = (limit - own) // _SLOT * _SLOT
     if room >= _SLOT:
         return min(wanted, room if is_exact else min(room, _USUAL))
@@ -33,6 +43,64 @@ def scratch_bytes(job: Job, kernel: Kernel) -> int:
         say = job.report.note if limit == LOCAL_MEMORY_TIERS[0] else job.report.warning
         say(Code.LOCAL_MEMORY, routine.offset, message, advice)
     return min(wanted, _USUAL)
+
+
+def board_fits(job: Job, kernel: Kernel) -> bool:
+    """For a work-group of unknown size: whether it could."""
+    shared, slots = sharing(job, kernel), slots_of(job, kernel) or kernel.geometry.size or 1
+    return not shared or shared.each * slots <= shared.most
+
+
+def sharing(job: Job, kernel: Kernel) -> Sharing | None:
+    boards = [job.boards[each] for each in kernel.routine.reach if each in job.boards]
+    if not boards:
+        return None
+    alignment = max(each.alignment for each in boards)
+    each = -(-max(board.end for board in boards) // alignment) * alignment
+    own, is_exact = _own_bytes(job, kernel)
+    is_nvidia = job.target.name == "nvidia" and not job.options.memory_limit
+    limit = max(_limit(job, own), _ON_NVIDIA * is_nvidia)
+    scratch = _wanted(job, kernel) if _has_other_exchanges(job, kernel) else 0
+    return Sharing(each, max(limit - own - scratch, 0) if is_exact else 0, scratch)
+
+
+def final_sharing(job: Job, kernel: Kernel) -> Sharing | None:
+    """Once control flow is converted, which may have added votes. Raises `UnpublishableError`."""
+    shared = sharing(job, kernel)
+    if shared and (kernel.routine in job.ragged or not board_fits(job, kernel)):
+        raise UnpublishableError
+    return shared
+
+
+def slots_of(job: Job, kernel: Kernel) -> int | None:
+    """The work-items of whole sub-groups."""
+    items, size = job.items_of(kernel), kernel.geometry.size
+    return -(-items // size) * size if items and size else items
+
+
+def _has_other_exchanges(job: Job, kernel: Kernel) -> bool:
+    study, reach = job.study, kernel.routine.reach
+    reads = {call for each in reach if each in job.boards for call in job.boards[each].reads}
+    bodies = [study.bodies.get(each) for each in reach if each.exchanges]
+    calls = (pair for body in bodies if body for pair in body.calls.items() if pair[0] not in reads)
+    return (
+        job.target.name == "khr"
+        or None in bodies
+        or any(callee.builtin and callee.builtin.kind.is_exchange for _, callee in calls)
+        or any(body.routine in reach for body, _ in study.lane_pointers)
+        or any(map(job.is_restructured, reach))
+    )
+
+
+def _wanted(job: Job, kernel: Kernel) -> int:
+    routine, items = kernel.routine, slots_of(job, kernel)
+    is_wide = any(not _WIDE_TYPES.isdisjoint(each.words) for each in routine.reach if each.exchanges)
+    has_pointers = any(body.routine in routine.reach for body, _ in job.study.lane_pointers)
+    return _rounded(items * (_SLOT if is_wide else 8 if has_pointers else 4)) if items else _USUAL
+
+
+def _limit(job: Job, own: int) -> int:
+    return job.options.memory_limit or next((tier for tier in LOCAL_MEMORY_TIERS if tier >= own), own)
 
 
 def _rounded(size: int) -> int:

@@ -45,6 +45,7 @@ class Layer:
     host_options: tuple[str, ...] | None = None
     images: Mapping[str, str] = field(default_factory=dict)
     specialize: Mapping[str, str] = field(default_factory=dict)
+    optimize: bool | None = None
 
     def over(self, options: Options) -> Options:
         """Leaves the target, which two layers may give together: see `Settings.target`."""
@@ -215,6 +216,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "local-size": ("one to three numbers", lambda value: _list_of(_is_number)(value) and 0 < len(value) < 4),
     "local-memory": ("a number", _is_number),
     "strict": ("true or false", lambda value: isinstance(value, bool)),
+    "optimize": ("true or false", lambda value: isinstance(value, bool)),
     "images": ("a table of strings", lambda value: isinstance(value, dict)),
     "specialize": ("a table of numbers", lambda value: isinstance(value, dict)),
     "from": ("a string", _is_text),
@@ -222,7 +224,16 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 _KERNEL_KEYS = ("files", "kernels", "defines", "sub-group-size")
 _HOST_KEYS = ("non-uniform", "images", "specialize")
-_FILE_KEYS = (*_KERNEL_KEYS, "include-dirs", "local-size", "local-memory", "strict", "from", *_HOST_KEYS)
+_FILE_KEYS = (
+    *_KERNEL_KEYS,
+    "include-dirs",
+    "local-size",
+    "local-memory",
+    "strict",
+    "optimize",
+    "from",
+    *_HOST_KEYS,
+)
 
 
 def _check(table: object, allowed: Iterable[str], where: str) -> None:
@@ -292,6 +303,7 @@ def _layer(table: dict[str, Any], folder: Path) -> Layer:
         table.get("local-memory"),
         str(table["device"]) if "device" in table else None,
         strict=table.get("strict"),
+        optimize=table.get("optimize"),
         non_uniform=table.get("non-uniform"),
         source_vendor=table.get("from"),
         images=_dotted(table.get("images", {})),

@@ -24,7 +24,7 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
             return set()
         choices = [node for node in choices if isinstance(node, tree.If | tree.Switch)]
     found = {node.children()[0] for node in choices}
-    last = max((meetings.position[call] for call in body.calls if meetings.is_exchange(call)), default=0)
+    last = max((meetings.position[point] for point in meetings.points), default=0)
     for jump, target in body.targets.items():
         ancestors = body.ancestors(jump) if isinstance(jump, tree.Jump) and not jump.label else []
         left = ancestors[: ancestors.index(target) + 1] if target in ancestors else ancestors

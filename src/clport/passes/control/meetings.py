@@ -45,6 +45,8 @@ class Setting:
     """Values that must pass through one of the shims' exchanges, with its macro."""
     synced: dict[Node, str]
     """Statements that need a sub-group barrier before them, with its macro."""
+    loads: set[Node]
+    """Shuffles of published variables, which need no other lane to be there."""
 
 
 @dataclass
@@ -93,13 +95,19 @@ class Meetings:
 
     def is_exchange(self, node: Node) -> bool:
         callee = self.body.calls.get(node)
-        if callee is None:
+        if callee is None or node in self.setting.loads:
             return False
         return (
             callee.builtin.kind.is_exchange
             if callee.builtin
             else not self.setting.meeting.isdisjoint(callee.routines)
         )
+
+    @property
+    def points(self) -> list[Node]:
+        """The exchanges, and the statements that have one before them."""
+        synced = (node for node in self.setting.synced if node in self.position)
+        return [*filter(self.is_exchange, self.body.calls), *synced]
 
     def operands(self, call: tree.Call) -> list[Node]:
         """An exchange's arguments, less a cluster's size: idle lanes relay values, and need that as it is."""

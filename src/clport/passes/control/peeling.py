@@ -93,9 +93,8 @@ def _skips_exchange(meetings: Meetings, jump: tree.Jump, target: Node) -> bool:
     body = meetings.body
     if jump.keyword.text == "break" and isinstance(target, tree.Loop):
         return target.body in meetings
-    later = (call for call in body.calls if meetings.position[call] > meetings.position[jump])
-    inside = (call for call in later if target is body.function or target in body.ancestors(call))
-    return any(map(meetings.is_exchange, inside))
+    later = (point for point in meetings.points if meetings.position[point] > meetings.position[jump])
+    return any(target is body.function or target in body.ancestors(point) for point in later)
 
 
 def _is_open(body: Body, branch: Node, test: Node) -> bool:

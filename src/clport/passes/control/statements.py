@@ -21,6 +21,7 @@ from clport.passes.control.pieces import Pieces
 from clport.passes.control.plain import PlainStatements
 from clport.passes.control.rehearsal import Rehearsals
 from clport.syntax import tree
+from clport.syntax.tokens import PRAGMA
 from clport.syntax.tree import Node
 
 
@@ -110,10 +111,14 @@ class Statements:
         return repeat, self._meetings.surround(repeat.first, repeat.last, opening, closing)
 
     def _sync(self, item: Node) -> None:
-        gap: Piece = Layout.LINE if self._meetings.setting.expansions.starts_line(item.first) else " "
-        self._meetings.outcome.edits.append(
-            Edit(before(item), None, (self._meetings.setting.synced[item], gap), changes_tokens=False)
-        )
+        setting = self._meetings.setting
+        marks = setting.synced[item]
+        pieces: tuple[Piece, ...] = marks, Layout.LINE if setting.expansions.starts_line(item.first) else " "
+        if item.first.kind == PRAGMA and setting.sources.file_at(at := item.first.site).line_start(at) == at:
+            pieces = (
+                setting.expansions.margin(item.first) + marks + "\n",
+            )  # a directive includes its margin
+        self._meetings.outcome.edits.append(Edit(before(item), None, pieces, changes_tokens=False))
 
     def _nested(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask:
         """The body of a branch or loop, which may turn into several statements."""

@@ -1,0 +1,205 @@
+"""Variables that several shuffles read while nothing changes them.
+
+Each lane can store such a variable once in local memory, where the shuffles then only load it. The operand
+is evaluated on the source lane's copy, so all else in it has to be the same for the whole sub-group.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple
+
+from clport.analysis.hosts import unknown_calls
+from clport.analysis.model import Body
+from clport.analysis.symbols import Variable
+from clport.analysis.uniformity import Level, Uniformity
+from clport.catalog.arithmetic import is_pure
+from clport.catalog.builtins import Kind
+from clport.syntax import tree
+from clport.syntax.language import SCALAR_BYTES, VECTOR_BYTES
+from clport.syntax.tokens import PRAGMA
+from clport.syntax.tree import Node, unwrapped, walk
+
+_CONVERSION = re.compile(r"(as|convert)_\w+")
+_NUMBERS = {**SCALAR_BYTES, **VECTOR_BYTES, "unsigned": 4}
+_USUAL_TURNS = 4
+"""Of a loop that does not plainly count."""
+
+
+class Read(NamedTuple):
+    call: tree.Call
+    name: tree.Name
+    """Of the variable, in the operand."""
+    times: int
+    """About how often it runs for each publication."""
+
+
+class Publication(NamedTuple):
+    variable: Variable
+    before: Node
+    """A statement of a block. It and those that follow hold the reads."""
+    reads: list[Read]
+    element: int
+    size: int
+    """In bytes, as is `element`."""
+
+
+def find_publications(body: Body, uniformity: Uniformity) -> list[Publication]:
+    """All that would be right, whether or not they pay."""
+    by_variable: defaultdict[Variable, dict[tree.Call, tree.Name]] = defaultdict(dict)
+    for call in body.symbols.calls:
+        builtin = body.builtin(call)
+        if (
+            builtin
+            and builtin.result == "index"
+            and builtin.family == "shuffles"
+            and len(call.arguments) == 2
+        ):
+            name = _published_name(call.arguments[0], body, uniformity)
+            if name and isinstance(call.callee, tree.Name) and _is_plain(call.arguments[1], body):
+                by_variable[body.symbols.variables[name]][call] = name
+    if not by_variable or len(body.routine.items) > 1:
+        return []  # a merged tree does not show what each build leaves out
+    entries = _entries(body)
+    return [
+        each
+        for variable, calls in by_variable.items()
+        if (sizes := _sizes(variable, body))
+        for each in _publications(body, variable, calls, entries, sizes)
+    ]
+
+
+def _published_name(operand: Node, body: Body, uniformity: Uniformity) -> tree.Name | None:
+    """The variable of which `operand` is a part or a conversion."""
+    while True:
+        match operand:
+            case tree.Name():
+                variable = body.symbols.variables.get(operand)
+                return operand if variable and variable.is_private and not variable.escapes else None
+            case tree.Parenthesized(inner=inner) | tree.Member(base=inner, through_pointer=False):
+                operand = inner
+            case tree.Cast(operand=inner) if not operand.type.declarators:
+                operand = inner
+            case tree.Call(arguments=[inner]) if _CONVERSION.fullmatch(body.name_called(operand)):
+                operand = inner
+            case tree.Subscript(base=inner, index=index) if _is_plain(index, body):
+                if uniformity.exceeds(index, Level.SUB_GROUP):
+                    return None
+                operand = inner
+            case _:
+                return None
+
+
+def _is_plain(expression: Node, body: Body) -> bool:
+    """It changes nothing, and holds no exchange."""
+
+    def is_plain(node: Node) -> bool:
+        if isinstance(node, tree.Call):
+            builtin = body.builtin(node)
+            return builtin.kind is Kind.QUERY if builtin else is_pure(body.name_called(node))
+        changes = isinstance(node, tree.Unary) and node.operator in ("++", "--")
+        return not changes and not isinstance(
+            node, tree.Assignment | tree.StatementExpression | tree.Assembly
+        )
+
+    return all(map(is_plain, walk(expression)))
+
+
+def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
+    """Of one element and of all, for a number, a vector, or an array of up to two dimensions of them."""
+    type_ = variable.type
+    is_plain = (
+        not type_.is_pointer and not type_.members and type_.rank <= 2 and "volatile" not in type_.words
+    )
+    sizes = [_NUMBERS[word] for word in type_.words if word in _NUMBERS and word not in ("int", "unsigned")]
+    element = sizes[0] if sizes else 4 * any(word in _NUMBERS for word in type_.words)
+    lengths = [body.symbols.constant(step.length) if step.length else None for step in type_.derivations]
+    is_certain = len(variable.declarators) == 1 and body.symbols.types.are_certain(type_.words)
+    if not (is_plain and is_certain and element and all(each and each > 0 for each in lengths)):
+        return None
+    return element, element * prod(each or 0 for each in lengths)
+
+
+def _entries(body: Body) -> set[Node]:
+    """What a jump can enter from outside, and what holds a host's macro, which may do anything."""
+    symbols = body.symbols
+    statements = (
+        node for node in symbols.host_names if isinstance(body.user(node), tree.ExpressionStatement)
+    )
+    found = symbols.around([*unknown_calls(body), *statements])
+    for label in (each for each in symbols.statements if isinstance(each, tree.Label)):
+        path = [label, *body.ancestors(label)]
+        switch = body.targets.get(label)
+        found.update(path[: path.index(switch)] if switch in path else path)
+    return found
+
+
+def _publications(
+    body: Body,
+    variable: Variable,
+    calls: dict[tree.Call, tree.Name],
+    entries: set[Node],
+    sizes: tuple[int, int],
+) -> Iterator[Publication]:
+    symbols = body.symbols
+    changing = entries | symbols.around([*variable.declarators, *(write for _, write in variable.writes)])
+    runs: defaultdict[Node, list[tree.Call]] = defaultdict(list)
+    for call in calls:
+        if start := _start_of_run(body, call, changing):
+            runs[start].append(call)
+    for run in runs.values():
+        if before := _place_before(body, run, changing):
+            reads = [Read(call, calls[call], _turns(body, call, before)) for call in run]
+            yield Publication(variable, before, reads, *sizes)
+
+
+def _start_of_run(body: Body, call: Node, changing: set[Node]) -> Node | None:
+    """The first of the longest run of statements around `call` in which the variable stays as it is."""
+    parent = body.symbols.parent
+    statements = [each for each in body.ancestors(call) if each not in changing and _is_in_block(body, each)]
+    if not statements:
+        return None
+    siblings = parent[statements[-1]].children()
+    index = siblings.index(statements[-1])
+    while index and siblings[index - 1] not in changing:
+        index -= 1
+    return siblings[index]
+
+
+def _is_in_block(body: Body, node: Node) -> bool:
+    """Not in that of a statement expression, whose macro would have to be opened."""
+    parent = body.symbols.parent
+    return isinstance(parent[node], tree.Block) and not isinstance(
+        parent.get(parent[node]), tree.StatementExpression
+    )
+
+
+def _place_before(body: Body, run: list[tree.Call], changing: set[Node]) -> Node | None:
+    """The latest statement that comes before all of `run`, and is in no loop that need not hold it."""
+    parent, holding = body.symbols.parent, body.symbols.around(run[-1:])
+    found = None
+    for node in reversed(body.ancestors(run[0])):
+        if node in changing:
+            continue
+        if _is_in_block(body, node) and parent[node] in holding:
+            found = node
+        if found and (node not in holding or isinstance(node, tree.Loop | tree.Switch)):
+            break
+    is_after_pragma = found and found.first.kind == PRAGMA and not isinstance(found, tree.Loop)
+    return None if is_after_pragma else found
+
+
+def _turns(body: Body, call: Node, before: Node) -> int:
+    start = body.symbols.position[before]
+    loops = (each for each in body.ancestors(call) if isinstance(each, tree.Loop) and not each.runs_once)
+    return prod(_bound(body, loop) for loop in loops if body.symbols.position[loop] >= start)
+
+
+def _bound(body: Body, loop: tree.Loop) -> int:
+    test = unwrapped(loop.condition) if loop.condition else None
+    is_counted = isinstance(test, tree.Binary) and test.operator == "<"
+    bound = body.symbols.constant(test.children()[1]) if test and is_counted else None
+    return max(bound, 1) if bound is not None else _USUAL_TURNS

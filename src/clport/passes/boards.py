@@ -1,0 +1,84 @@
+"""Where one function's published variables lie. The board ends where the scratch begins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from clport.analysis.model import Body
+from clport.analysis.publications import Publication
+from clport.syntax.tree import Node
+
+
+class UnpublishableError(Exception):
+    """What the passes found later leaves no room or no scratch for the publications that were planned."""
+
+
+@dataclass(frozen=True)
+class Board:
+    end: int
+    """The bytes for each work-item, with those of the functions that call this one."""
+    is_tentative: bool
+    publications: tuple[Publication, ...] = ()
+    places: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """By the variable's name: how far from the scratch it starts, and its bytes."""
+    alignment: int = 16
+
+    def with_added(self, publication: Publication, body: Body) -> Board | None:
+        """None if another variable of that name needs the place."""
+        name, element = publication.variable.name, publication.element
+        added = replace(self, publications=(*self.publications, publication))
+        if name not in self.places:
+            end = -(-(self.end + publication.size) // element) * element
+            places = {**self.places, name: (end, publication.size)}
+            return replace(added, end=end, places=places, alignment=max(self.alignment, element))
+        namesakes = [each for each in self.publications if each.variable.name == name]
+        is_alike = (namesakes[0].element, namesakes[0].size) == (element, publication.size)
+        return (
+            added if is_alike and not any(_overlap(body, each, publication) for each in namesakes) else None
+        )
+
+    @staticmethod
+    def suffix(publication: Publication) -> str:
+        return ("", "_ARRAY", "_MATRIX")[publication.variable.type.rank]
+
+    @property
+    def declarations(self) -> str:
+        """What goes at the top of the function."""
+        return "".join(
+            f" CLPORT_PLACE({name}, {start}, {size})" for name, (start, size) in self.places.items()
+        )
+
+    @property
+    def statements(self) -> dict[Node, str]:
+        """What goes before each statement."""
+        stores: dict[Node, list[str]] = {}
+        for each in self.publications:
+            stores.setdefault(each.before, []).append(
+                f"CLPORT_PUBLISH{self.suffix(each)}({each.variable.name})"
+            )
+        return {node: " ".join(["CLPORT_MEET", *marks, "CLPORT_MEET"]) for node, marks in stores.items()}
+
+    @property
+    def loads(self) -> set[Node]:
+        """The shuffles that are no longer exchanges, in any build."""
+        return set() if self.is_tentative else self.reads
+
+    @property
+    def reads(self) -> set[Node]:
+        return {read.call for each in self.publications for read in each.reads}
+
+
+def _overlap(body: Body, *publications: Publication) -> bool:
+    position = body.symbols.position
+
+    def extent(publication: Publication) -> tuple[int, int]:
+        """To the end of the statement that holds the last read, since that may be a loop."""
+        block, last = body.symbols.parent[publication.before], publication.reads[-1].call
+        node = next(each for each in body.ancestors(last) if body.symbols.parent[each] is block)
+        while children := node.children():
+            node = max(children, key=position.__getitem__)
+        return position[publication.before], position[node]
+
+    earlier, later = sorted(map(extent, publications))
+    return later[0] <= earlier[1]

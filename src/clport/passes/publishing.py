@@ -1,0 +1,105 @@
+"""Publishes a variable once for all the shuffles that read it, where that pays and there is room.
+
+`plan` comes before control flow is converted. A publication is then the exchange that all work-items must
+reach, and its shuffles are plain loads. Where only the device's compiler can tell whether there is room,
+the publication is tentative: its shuffles stay exchanges, and go back to that if there is none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clport.analysis.model import Body
+from clport.analysis.publications import Publication, find_publications
+from clport.analysis.study import Kernel
+from clport.analysis.uniformity import Level
+from clport.analysis.unit import Routine
+from clport.edits.model import ConfigurationError, Edits, Mark, wrapping
+from clport.passes import scratch
+from clport.passes.boards import Board
+from clport.passes.entry import opening
+from clport.passes.job import Job
+from clport.targets import WARP
+
+_LARGEST = 256
+"""Bytes for each work-item. More would leave a GPU room for too few work-groups."""
+_LEAST_READS = 4
+"""On a warp, for each word that is stored. Four words of one lane load as fast as two shuffles."""
+
+
+def plan(job: Job) -> Edits:
+    study = job.study
+    if not job.options.optimize or job.options.non_uniform:
+        return Edits()
+    for routine, body in study.bodies.items():
+        kernels = [kernel for kernel in study.kernels.values() if routine in kernel.routine.reach]
+        if routine.exchanges and kernels and all(_has_board(job, kernel) for kernel in kernels):
+            is_tentative = job.target.name == "auto" or not all(each.geometry.items for each in kernels)
+            is_in_main = job.unit.sources.file_at(routine.item.tokens[0].site) is job.unit.sources.main
+            if is_in_main and (routine.is_kernel or not is_tentative):
+                _plan_board(job, body, kernels, is_tentative)
+    return Edits()
+
+
+def _has_board(job: Job, kernel: Kernel) -> bool:
+    """Its size has to be a constant. Khronos's own shuffles, where they may run, are left to do the work."""
+    size, widest = kernel.geometry.size, job.options.fit and job.options.fit.widest
+    is_local = job.target.name != "khr" or bool(size and widest and size > widest)
+    return is_local and bool(kernel.geometry.items or all(each.shape for each in kernel.stated))
+
+
+def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool) -> None:
+    routine = body.routine
+    found = [each for each in find_publications(body, job.study.uniformity) if _pays(job, body, each)]
+    callers = (each for each in job.boards if routine in each.reach)
+    board = Board(max((job.boards[each].end for each in callers), default=0), is_tentative)
+    for publication in sorted(found, key=lambda each: -_reads(each) / each.size):
+        larger = board.with_added(publication, body)
+        if larger and larger.end <= _LARGEST and _can_mark(job, publication):
+            job.boards[routine] = larger
+            if all(scratch.board_fits(job, kernel) for kernel in kernels):
+                board = larger
+    job.boards[routine] = board
+    if not board.publications:
+        del job.boards[routine]
+
+
+def _reads(publication: Publication) -> int:
+    return sum(read.times for read in publication.reads)
+
+
+def _pays(job: Job, body: Body, publication: Publication) -> bool:
+    reads, elements = _reads(publication), publication.size // publication.element
+    if "nvidia" not in job.target.lowerings or (body.geometry.size or 0) > WARP:
+        return reads >= 2 and reads * 4 >= elements
+    indices = (read.call.arguments[1] for read in publication.reads)
+    is_broadcast = all(job.study.uniformity.level(index) <= Level.SUB_GROUP for index in indices)
+    return is_broadcast and reads >= _LEAST_READS * elements
+
+
+def _can_mark(job: Job, publication: Publication) -> bool:
+    """The marks of a read must stay together, so a macro that holds only one of them is written out."""
+    tokens = [token for read in publication.reads for token in (read.call.first, read.name.first)]
+    try:
+        for use in {token.invocation for token in (publication.before.first, *tokens) if token.invocation}:
+            if use:
+                job.expansions.check_openable(use)
+    except ConfigurationError:
+        return False
+    return not any(token.alias for token in tokens[1::2])
+
+
+def run(job: Job) -> Edits:
+    edits = Edits()
+    for routine, board in job.boards.items():
+        edits.marks += _marks(routine, board)
+    return edits
+
+
+def _marks(routine: Routine, board: Board) -> Iterator[tuple[Mark, ...]]:
+    if not routine.is_kernel:  # a kernel has them on its first line
+        yield (Mark(opening(routine.item), after=board.declarations),)
+    for publication in board.publications:
+        for read in publication.reads:
+            macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
+            yield (*wrapping(read.call.callee, "CLPORT_READ"), *wrapping(read.name, macro))
