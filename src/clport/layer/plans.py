@@ -14,6 +14,7 @@ PADDED = "padded"
 """The variant of a program that takes launches rounded up to whole work-groups."""
 _INVALID_WORK_GROUP_SIZE = -54
 _USUAL_ITEMS = 256
+_USUAL_EXTENTS = 256, 256, 64  # NVIDIA's work-groups are no deeper
 _LEAST_GROUPS = 512
 """With fewer, a large GPU has idle units, and a half-empty warp costs nothing."""
 
@@ -87,11 +88,11 @@ def _in_three(sizes: Sizes) -> Sizes:
 
 
 def _packed(extents: Sizes, note: Note) -> Plan | None:
-    """Doubles the pack along each axis in turn, so that its members share data along all of them."""
+    """The last axes come first: along them, members of a pack most often read the same data."""
     counts = [extent // step for extent, step in zip(_in_three(extents), note.shape, strict=True)]
     group = [note.lanes, 1, 1]
-    for axis in [*note.axes] * note.pack.bit_length():
-        if counts[axis] % 2 == 0 and 2 * prod(group) <= note.pack and prod(counts) >= 2 * _LEAST_GROUPS:
+    for axis in sorted(note.axes, reverse=True):
+        while counts[axis] % 2 == 0 and 2 * prod(group) <= note.pack and prod(counts) >= 2 * _LEAST_GROUPS:
             counts[axis] //= 2
             group[axis] *= 2
     if prod(group) == note.lanes:
@@ -105,8 +106,8 @@ def _work_group(launch: Launch, note: Note) -> Sizes:
         return launch.required[: len(launch.global_size)]
     lanes = note.lanes or 1
     room, group = min(launch.most_items, max(_USUAL_ITEMS, lanes)), []
-    for extent in launch.global_size:
-        divisors = [each for each in range(1, min(extent, room) + 1) if extent % each == 0]
+    for extent, most in zip(launch.global_size, _USUAL_EXTENTS, strict=False):
+        divisors = [each for each in range(1, min(extent, room, most) + 1) if extent % each == 0]
         whole = [each for each in divisors if each % lanes == 0]
         group.append(max(whole or divisors))
         room //= group[-1]
