@@ -80,8 +80,10 @@ class Offsets:
         self._loops = context.loops
         self._arguments = dict(zip(body.symbols.parameters, map(dict, context.arguments), strict=False))
         self._size_of = Addresses(body, uniformity).size_of
-        self._sums: dict[Node, Sum] = {}
+        self._sums: dict[Node, Sum | None] = {}
+        """None while it is worked out, which only a cycle of definitions sees."""
         self._components: dict[tuple[Node, str], Sum] = {}
+        self._writes: dict[tuple[Variable, str], list[Node]] = {}
         self._around: dict[Node, list[Node]] = {}
 
     def loops_around(self, node: Node) -> int:
@@ -136,9 +138,10 @@ class Offsets:
     def sum(self, node: Node) -> Sum:
         node = unwrapped(node)
         if node not in self._sums:
-            self._sums[node] = self._unknown(node, node)  # what a cycle of definitions sees
+            self._sums[node] = None
             self._sums[node] = self._evaluate(node)
-        return self._sums[node]
+        total = self._sums[node]
+        return self._unknown(node, node) if total is None else total
 
     def _evaluate(self, node: Node) -> Sum:
         if (value := self._symbols.constant(node)) is not None:
@@ -241,10 +244,13 @@ class Offsets:
         if variable.escapes or variable.type.rank:
             return self._unknown(variable, use)
         around = set(self._ancestors(use))
-        writes = [each for _, each in variable.writes if not axis or _axis(_target(each)) in ("", axis)]
+        if (variable, axis) not in self._writes:
+            found = [each for _, each in variable.writes if not axis or _axis(_target(each)) in ("", axis)]
+            self._writes[variable, axis] = found
+        writes = self._writes[variable, axis]
         earlier = [each for each in writes if position[each] < position[use] and each not in around]
-        passed_over = {each.then for each in around if isinstance(each, tree.If) and each.otherwise in around}
-        if passed_over:
+        branches = (each for each in around if isinstance(each, tree.If))
+        if earlier and (passed_over := {each.then for each in branches if each.otherwise in around}):
             earlier = [each for each in earlier if passed_over.isdisjoint(self._ancestors(each))]
         sure = {each: None for each in earlier if self._surely_precedes(each, around)}
         start = next((each for each in reversed(sure) if self._assigned(each, variable)), None)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
+from operator import is_not
 
 from clport.analysis.abridging import abridged
 from clport.caching import cached_property
@@ -78,8 +79,8 @@ class Routine:
 
 
 def _same(item: Item, other: Item) -> bool:
-    pairs = zip(item.tokens, other.tokens, strict=False)
-    return item.texts == other.texts and all(a is b or a.place == b.place for a, b in pairs)
+    pairs = compress(zip(item.tokens, other.tokens, strict=False), map(is_not, item.tokens, other.tokens))
+    return item.texts == other.texts and all(a.place == b.place for a, b in pairs)
 
 
 def reachable(roots: Iterable[Routine]) -> list[Routine]:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import chain, groupby
 
 from clport.caching import cached_property
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, split_lines
@@ -125,5 +126,7 @@ class _Lines:
                 nest[-1].append(index)
             nests.append(nest)
             nest = nest[:-1] if name == "endif" else nest
-        self.groups = [[index for group in nest for index in group] for nest in nests]
+        self.groups: list[list[int]] = []
         """For each line, the lines of every directive of the groups that it is in."""
+        for nest, lines in groupby(nests):
+            self.groups += [list(chain.from_iterable(nest))] * len(list(lines))

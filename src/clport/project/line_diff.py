@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise, starmap
+from operator import lt
 from typing import NamedTuple
 
 
@@ -49,6 +51,8 @@ def _anchors(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
     """Lines that the old text has once, each with its first place in the new: the most that are in order."""
     counts, places = Counter(old), dict(zip(reversed(new), reversed(range(len(new))), strict=True))
     pairs = [(at, places[line]) for at, line in enumerate(old) if counts[line] == 1 and line in places]
+    if all(starmap(lt, pairwise([place for _, place in pairs]))):
+        return pairs
     ends: list[int] = []
     lengths = []
     for _, place in pairs:

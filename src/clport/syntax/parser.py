@@ -42,7 +42,7 @@ def _action(state: int, lookahead: str) -> _Action:
         return None if action is None else _state(action)
     name, length, alias, splices = tables.load().rules[~action]
     if name[0] == "_":  # Lark's own rules, which make a list
-        return name, length, _flattened, False
+        return name, length, _flattened if splices else list, False
     return name, length, vars(builders).get(alias, _passed_on), splices
 
 
