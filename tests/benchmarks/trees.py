@@ -8,9 +8,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import mean
 
 FACTOR = 10
 _SAMPLING = 0.1
+_REPEATS = 3
 
 
 def proportional_memory(pid):
@@ -52,7 +54,11 @@ def main():
     source = parser.parse_args().tree
     print(f"{FACTOR} times the tree (aim: up to 11 times the time, under 500 MB)")
     print(f"{'copies':8}{'clock s':>10}{'CPU s':>10}{'peak MB':>10}")
-    once, many = (measure(source, copies) for copies in (1, FACTOR))
+    # A shared machine's speed drifts, so the short run is repeated on both sides of the long one.
+    before = [measure(source, 1) for _ in range(_REPEATS)]
+    many = measure(source, FACTOR)
+    after = [measure(source, 1) for _ in range(_REPEATS)]
+    once = [mean(each) for each in zip(*before, *after, strict=True)]
     for name, row in ((1, once), (FACTOR, many), ("ratio", [b / a for a, b in zip(once, many, strict=True)])):
         print(f"{name:<8}" + "".join(f"{each:10.1f}" for each in row))
 
