@@ -71,6 +71,7 @@ ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, 
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR}  # in tests/project
 ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/passes/test_strict.py
+ELSEWHERE |= {Code.UNJOINABLE, Code.NO_VARIANT, Code.NOT_CAPTURED}  # in tests/layer
 ELSEWHERE |= {Code.LOST_OPTION}  # in tests/test_build_options.py
 ELSEWHERE |= {code for code in Code if "CP311" <= code.value <= "CP315"}  # with images, values and the host
 ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan

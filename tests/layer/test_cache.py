@@ -12,7 +12,7 @@ import pytest
 from clport.layer import library, porting
 from clport.layer.cache import Cache
 from clport.layer.porter import Porter
-from layer.running import kernel, succeed
+from layer.running import kernel, numbers, succeed
 
 SOURCE = kernel("sub_group_reduce_add(VALUE)", "#include <value.h>").encode()
 
@@ -51,9 +51,10 @@ def test_a_hit_does_not_load_the_transpiler(build, session, tmp_path):
     code = f"""if True:
         import sys
         from clport.layer.porter import Porter, Session
-        print(Porter({session!r}).answer([b"build", b".", b"-I first -I second ", {SOURCE!r}])[0].decode())
+        request = [b"build", {bytes(tmp_path)!r}, b"-I first -I second ", {SOURCE!r}]
+        print(Porter({session!r}).answer(request)[0].decode())
         print(*sys.modules)"""
-    verdict, *modules = succeed([sys.executable, "-c", code], None, cwd=tmp_path).stdout.split()
+    verdict, *modules = succeed([sys.executable, "-c", code], None).stdout.split()
     assert verdict == "ported"
     assert not {"clport.pipeline", "clport.options", "jinja2", "numpy"} & set(modules)
 
@@ -99,8 +100,11 @@ def test_readers_see_whole_entries_among_writers(tmp_path):
     assert os.listdir(tmp_path) == ["key"]
 
 
-def test_it_is_private(host, inside):
-    host("on_demand")
+def test_runs_at_the_same_time_share_it_and_it_is_private(host, inside, tmp_path):
+    (tmp_path / "a.cl").write_text(kernel("sub_group_reduce_add(11)"))
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(host, "build", "a.cl", "") for _ in range(2)]
+    assert [numbers(each.result(), "words") for each in runs] == [[[88] * 16]] * 2
     root = Path(inside["CLPORT_CACHE_DIR"])
     assert {stat.S_IMODE((root / name).stat().st_mode) for name in ("ports", "layer")} == {0o700}
     assert {stat.S_IMODE(each.stat().st_mode) for each in (root / "ports").iterdir()} == {0o600}

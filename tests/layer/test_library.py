@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from clport.layer import library, presentation
+from clport.layer import library, presentation, snapshots
 from layer.running import call, environment_under, succeed
 from support.environment import ROOT
 
@@ -61,6 +61,16 @@ def test_presented_queries_are_khronos(compiler):
     assert complaints(compiler, facts) == ""
 
 
+def test_captured_names_are_khronos(compiler):
+    kinds = {number: name.replace("-", "_") for number, name in snapshots.IMAGE_KINDS.items()}
+    tables = [("MEM_OBJECT_IMAGE", kinds), ("", snapshots.ORDERS), ("", snapshots.CHANNELS)]
+    tables += ("ADDRESS_", snapshots.ADDRESSING), ("FILTER_", snapshots.FILTERS)
+    facts = (
+        f"CL_{stem}{name.upper()} == {number}" for stem, table in tables for number, name in table.items()
+    )
+    assert complaints(compiler, facts) == ""
+
+
 def test_functions_have_khronos_places_and_types(compiler):
     """Debian's dispatch table has the order of the ABI."""
     head = (
@@ -96,7 +106,10 @@ def test_the_wheel_ships_it(tmp_path):
 @pytest.mark.parametrize(
     ("sanitizers", "scenarios"),
     [
-        ("address,undefined", "queries rebuilds ragged ragged_with_local_memory threads"),
+        (
+            "address,undefined",
+            "queries rebuilds ragged ragged_with_local_memory library every_argument threads",
+        ),
         ("thread", "threads"),
     ],
 )
@@ -105,9 +118,14 @@ def test_under_sanitizers(compiler, build_host, outside, tmp_path, sanitizers, s
     variables = {"CC": " ".join([compiler, *flags]), "CLPORT_CACHE_DIR": str(tmp_path)}
     environment = environment_under(["--capture", tmp_path / "capture"], {**outside, **variables})
     environment |= {
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",  # PoCL's compiler leaks
+        "ASAN_OPTIONS": "verify_asan_link_order=0:malloc_context_size=2",
+        "LSAN_OPTIONS": "exitcode=0",  # PoCL leaks
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0",
     }
     host = build_host(*flags)
+    (tmp_path / "pair.h").write_text("typedef struct { uint first, second; } Pair;")
     for scenario in scenarios.split():
-        assert "Sanitizer" not in succeed([host, scenario], environment).stderr
+        said = succeed([host, scenario], environment, cwd=tmp_path).stderr
+        assert not re.search(
+            r"(ERROR: Address|WARNING: Thread)Sanitizer|runtime error|clport/layer/c/", said
+        ), said

@@ -105,7 +105,8 @@ def test_a_loader_that_ignores_layers(cuda_folder, host_path, build_host, outsid
     with_rpath = build_host(f"-Wl,--disable-new-dtags,-rpath,{cuda_folder}")
     opener = """if True:
         import ctypes as c
-        cl, platform, device, text = c.CDLL("libOpenCL.so"), c.c_void_p(), c.c_void_p(), c.create_string_buffer(9999)
+        cl, platform, device = c.CDLL("libOpenCL.so"), c.c_void_p(), c.c_void_p()
+        text = c.create_string_buffer(9999)
         cl.clGetPlatformIDs(1, c.byref(platform), None)
         cl.clGetDeviceIDs(platform, c.c_uint64(2), 1, c.byref(device), None)
         cl.clGetDeviceInfo(device, 0x1030, c.c_size_t(len(text)), text, None)

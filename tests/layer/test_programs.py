@@ -3,6 +3,9 @@
 import pytest
 
 import clport
+from clport.layer import plans, porting
+from clport.layer.units import Unit
+from clport.targets import lookup, storage
 from layer.running import environment_under, kernel, numbers, without_layer
 
 UNPORTABLE = kernel("intel_sub_group_media_block_read_ui(0)")
@@ -24,6 +27,23 @@ INVALID_BINARY, BUILD_FAILURE = -42, -11
 )
 def test_scenario(host, scenario):
     assert "error" not in host(scenario).stderr
+
+
+@pytest.mark.parametrize(
+    ("extents", "group"),
+    [((4096,), (256,)), ((48, 5), (48, 5)), ((6, 800), (6, 40)), ((1, 1, 256), (1, 1, 64))],
+)
+def test_a_chosen_work_group_has_whole_sub_groups_and_suits_any_device(extents, group):
+    launch = plans.Launch("k", extents, (), (0, 0, 0), 1024)
+    assert plans.plan(launch, plans.Note(lanes=16)).local_size == group
+
+
+def test_a_stand_in_does_not_get_the_options_of_its_target(session):
+    profile = storage.dumps(lookup.find_profile("mali-g52"))
+    unit = Unit(b"kernel void k() {}", b"-cl-arm-non-uniform-work-group-size -w", {}, {})
+    for is_simulated, options in (False, unit.options), (True, b"-w"):
+        chosen = session._replace(profile=profile, lowering="khr", is_simulated=is_simulated)
+        assert porting.port(unit, chosen)[0].options == options
 
 
 def test_rebuilds_tell_the_user_of_a_refusal_once(host):

@@ -16,6 +16,7 @@ from clport.options import Options
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
+    from clport.layer.session import Session
 
 _CANNOT_RUN, _NOT_FOUND = 126, 127  # as in a shell
 
@@ -46,6 +47,7 @@ def add_parser(commands: Commands) -> None:
         metavar="[KERNEL=]N",
         help="for kernels that state none",
     )
+    add("--no-optimize", action="store_true", help="port each exchange on its own, and launch as asked")
     add("--capture", type=Path, metavar="DIR", help="save each program, its port and its launches")
     add("-q", "--quiet", action="store_true", help="leave diagnostics to the build log")
     add("command", nargs=argparse.REMAINDER, metavar="COMMAND")
@@ -82,17 +84,30 @@ def _environment(arguments: argparse.Namespace) -> dict[str, str]:
     Options(sub_group_size=size, kernel_sizes=sizes)  # checks them
     try:
         chosen = setting.choose(arguments.target, arguments.device)
-        session = environment.session_for(chosen, arguments.vendor, size, sizes)
+        session = environment.session_for(
+            chosen, arguments.vendor, size, sizes, optimize=not arguments.no_optimize
+        )
         capture = str(arguments.capture.absolute()) if arguments.capture else None
         session = session._replace(capture=capture, is_quiet=arguments.quiet)
         guise = Guise(arguments.vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id)
         variables = environment.environment(chosen, session, guise)
     except DeviceError as error:
         raise UsageError(str(error)) from error
+    if capture:
+        _prepare_capture(session)
     if chosen.is_simulated and not arguments.quiet:
         note = f"clport: note: {chosen.device.profile.name} stands in for {chosen.target.name}"
         print(visible("; not simulated: ".join([note, *chosen.gaps])), file=sys.stderr, flush=True)
     return variables
+
+
+def _prepare_capture(session: Session) -> None:
+    from clport.layer.capture import Capture
+
+    try:
+        Capture(session).prepare()
+    except OSError as error:
+        raise UsageError(f"cannot capture to {session.capture}: {error.strerror}") from error
 
 
 def _size(text: str) -> tuple[str, int]:

@@ -2,14 +2,171 @@
 
 from __future__ import annotations
 
+import fcntl
+import hashlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import tomli_w
+
+from clport import build_options
+from clport.files import write_atomically
+from clport.layer import porting, wire
+from clport.layer.parts import UNREADABLE, Part
+from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import Verdict
+from clport.options import OptionError
+from clport.project import settings
+from clport.targets import choice, storage, vendor_options
+from clport.verify import launch_file
+from clport.verify.launches import Conditions, Launch, LaunchFile, Stored
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+MOST_LAUNCHES = 8
+"""Of one kernel."""
+LAUNCH_BYTES, FOLDER_BYTES = 128 << 20, 2 << 30
+"""Of buffers and images. Past either, their data is seeded."""
+
+_SETTINGS, _PROFILE, _PORTS, _OTHERS, _DATA = "clport.toml", "target.toml", "ports", "others", "data"
+_HEAD = "# Written by `clport run --capture`.\n"
 
 
-def save_program(folder: Path, unit: Unit, verdict: Verdict) -> None:
-    (folder / "ports").mkdir(parents=True, exist_ok=True)
-    (folder / unit.name).write_bytes(unit.source)
-    (folder / unit.name).with_suffix(".options").write_bytes(unit.options)
-    (folder / "ports" / unit.name).write_bytes(verdict.text or unit.source)
+class Capture:
+    """Any number of porters may write to the folder at once. Each method raises `OSError`."""
+
+    def __init__(self, session: Session) -> None:
+        assert session.capture
+        self._folder, self._session = Path(session.capture), session
+
+    def prepare(self) -> None:
+        """Keeps what earlier runs captured."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        path = self._folder / _SETTINGS
+        if path.exists() and not path.read_bytes().startswith(_HEAD.encode()):
+            raise OSError(0, f"it has a {_SETTINGS} of its own")
+        with self._locked():
+            for name in (_PORTS, _OTHERS, _DATA):
+                (self._folder / name).mkdir(exist_ok=True)
+            write_atomically(self._folder / _PROFILE, self._session.profile.encode())
+            self._write_settings(self._overrides())
+
+    def save_program(self, unit: Unit, verdict: Verdict, *, is_padded: bool = False) -> Path:
+        text = self._original(unit)
+        conditions = _conditions(unit, verdict)
+        with self._locked():
+            path = self._place(unit.name.removesuffix(".cl") + "-padded" * is_padded, text)
+            if verdict.text:
+                _write(self._folder / _PORTS / path.name, verdict.text)
+            if not launch_file.path_for(path).exists():
+                _write(path, text)
+                _write(path.with_suffix(".options"), unit.options)
+                own = {"files": [f"/{path.name}"], "defines": dict(*conditions.defines)}
+                override = {**own, "non-uniform": True} if is_padded else own
+                self._write_settings([*self._overrides(), override])
+                launch_file.dump(LaunchFile((), conditions), launch_file.path_for(path))
+        return path
+
+    def save_other(self, unit: Unit) -> None:
+        """One that is no whole program in OpenCL C, so that nothing can be verified of it alone."""
+        with self._locked():
+            _write(path := self._folder / _OTHERS / unit.name, unit.source)
+            _write(path.with_suffix(".options"), unit.options)
+
+    def save_launch(self, program: Path, launch: Launch, data: dict[Path, bytes]) -> None:
+        """`data` has the bytes of the files that the launch names."""
+        path = launch_file.path_for(program)
+        with self._locked():
+            file = launch_file.load(path)
+            earlier = [
+                replace(each, arguments={}, name="") for each in file.launches if each.kernel == launch.kernel
+            ]
+            if len(earlier) >= MOST_LAUNCHES or replace(launch, arguments={}, name="") in earlier:
+                return
+            for name, raw in data.items():
+                if not (self._folder / name).exists():
+                    np.save(stream := io.BytesIO(), np.frombuffer(raw, np.uint8))
+                    write_atomically(self._folder / name, stream.getvalue())
+            launch_file.dump(replace(file, launches=(*file.launches, launch)), path)
+
+    def room(self) -> int:
+        """In bytes, for the next launch."""
+        with self._locked():
+            used = sum(each.stat().st_size for each in os.scandir(self._folder / _DATA))
+        return max(min(LAUNCH_BYTES, FOLDER_BYTES - used), 0)
+
+    def _original(self, unit: Unit) -> bytes:
+        """With its includes written out, since they may be anywhere, or nowhere but in the host."""
+        if unit.files or unit.headers:
+            with suppress(*UNREADABLE):
+                return wire.as_field(Part(unit, self._session).text())
+        return wire.as_field(porting.original(wire.as_text(unit.source)))
+
+    def _place(self, stem: str, text: bytes) -> Path:
+        """One source has several texts if its includes change."""
+        paths = (self._folder / f"{stem}{f'-{number}' * (number > 1)}.cl" for number in count(1))
+        return next(path for path in paths if not path.exists() or path.read_bytes() == text)
+
+    def _overrides(self) -> list[dict[str, Any]]:
+        path = self._folder / _SETTINGS
+        try:
+            table = tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
+        except ValueError as error:
+            raise OSError(0, f"{_SETTINGS}: {error}") from error
+        return [each for each in table.get("overrides", ()) if "files" in each]
+
+    def _write_settings(self, overrides: list[dict[str, Any]]) -> None:
+        session = self._session
+        is_profiles = choice.lowering(storage.loads(session.profile)) == session.lowering
+        sizes = ({"kernels": [name], "sub-group-size": size} for name, size in session.kernel_sizes.items())
+        table = {
+            "version": settings.VERSION,
+            "target": _PROFILE if is_profiles else session.lowering,
+            "from": session.vendor,
+            "sub-group-size": session.sub_group_size,
+            "optimize": None if session.optimize else False,
+            "exclude": [f"/{_PORTS}/", f"/{_OTHERS}/"],
+            "overrides": [*sizes, *overrides],
+        }
+        text = _HEAD + tomli_w.dumps({key: value for key, value in table.items() if value not in (None, [])})
+        write_atomically(self._folder / _SETTINGS, text.encode())
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with (self._folder / ".lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def stored(raw: bytes) -> Stored:
+    """Launches with the same contents share a file."""
+    return Stored(Path(_DATA, f"{hashlib.sha256(raw).hexdigest()[:20]}.npy"))
+
+
+def _write(path: Path, data: bytes) -> None:
+    if not path.exists() or path.read_bytes() != data:
+        write_atomically(path, data)
+
+
+def _conditions(unit: Unit, verdict: Verdict) -> Conditions:
+    """The options that the driver got, less a vendor's own, since the reference gets them too."""
+    try:
+        defines = build_options.parse(unit.options.decode(errors="replace")).defines
+        words = build_options.parse(verdict.options.decode(errors="replace")).words
+    except OptionError:
+        return Conditions()
+    flags = (word for word in words if not word.startswith(("-D", "-I")) and not vendor_options.row_of(word))
+    values = {name: value for name, value in defines.items() if value is not None}
+    return Conditions((values,) if values else (), " ".join(flags))

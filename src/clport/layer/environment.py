@@ -21,9 +21,13 @@ _PORTERS = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "LD_LIBRARY_PATH", "CLPORT_CACHE
 """The porter gets these of clport's own environment, and nothing of the command's."""
 
 
-def session_for(setting: Setting, vendor: str | None, size: int | None, sizes: Mapping[str, int]) -> Session:
-    profile, options = storage.dumps(setting.target), list(setting.stand_in_options)
-    session = Session(profile, setting.lowering, vendor, size, dict(sizes), setting.is_simulated, options, "")
+def session_for(
+    setting: Setting, vendor: str | None, size: int | None, sizes: Mapping[str, int], *, optimize: bool
+) -> Session:
+    profile = storage.dumps(setting.target)
+    session = Session(
+        profile, setting.lowering, vendor, size, dict(sizes), setting.is_simulated, optimize, ""
+    )
     identity = digest(each.encode(errors="replace") for each in (json.dumps(session), *_fingerprint()))
     folder = library.private_folder("ports")
     return session._replace(identity=identity, cache=str(folder) if folder else None)

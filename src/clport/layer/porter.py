@@ -8,12 +8,17 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from clport.layer import plans, sightings, wire
 from clport.layer.cache import Cache, digest
 from clport.layer.session import Session
 from clport.layer.units import Unit, paired, recipe_of, units_of
-from clport.layer.verdicts import REFUSED, UNTOUCHED, Verdict, refusal
+from clport.layer.verdicts import REFUSED, UNTOUCHED, Link, Verdict, failure, refusal
+
+if TYPE_CHECKING:
+    from clport.layer.recorder import Recorder
 
 _SOCKET = 3
 _FIELDS = len(Verdict._fields)
@@ -40,11 +45,14 @@ class Porter:
         """The last field is what the user is to be told."""
         handlers: dict[bytes, Callable[..., list[bytes]]] = {
             b"build": self._build,
-            b"compile": self._build,
+            b"compile": partial(self._build, is_whole=False),
             b"link": self._link,
             b"options": self._options,
-            b"variant": self._variant,
+            b"variant": lambda *fields: self._variant(*fields).reply(),
             b"launch": self._launch,
+            b"failed": lambda recipe, log: [b"", failure(units_of(recipe)[0].name, wire.as_text(log))],
+            b"parameters": lambda *fields: self._recorder.parameters(*fields),
+            b"capture": lambda *fields: self._recorder.launched(*fields),
         }
         try:
             *fields, notices = handlers[request[0]](*request[1:])
@@ -58,12 +66,14 @@ class Porter:
                 return [notices]
         return [*fields, b"" if self._session.is_quiet else notices]
 
-    def _build(self, folder: bytes, options: bytes, source: bytes, *headers: bytes) -> list[bytes]:
+    def _build(
+        self, folder: bytes, options: bytes, source: bytes, *headers: bytes, is_whole: bool = True
+    ) -> list[bytes]:
         with suppress(OSError):
-            os.chdir(folder or b"/")
+            os.chdir("/")  # if the host's folder is gone, an earlier one must not stand in
+            os.chdir(folder)
         unit = Unit(source, options, paired(list(headers)), {})
-        key = self._key(b"build", recipe_of([unit]))
-        stored = self._cache.get(key)
+        stored = self._cache.get(key := self._key_of(unit))
         if not stored or not sightings.are_current(paired(stored[_FIELDS:])):
             from clport.layer import porting
 
@@ -73,19 +83,39 @@ class Porter:
                 self._cache.put(key, stored)
         verdict, seen = Verdict(*stored[:_FIELDS]), paired(stored[_FIELDS:])
         unit = unit._replace(files=sightings.files(seen))
+        reply = verdict.reply(recipe_of([unit]) if verdict.kernels else b"")
         if self._session.capture:
-            from pathlib import Path
-
-            from clport.layer import capture
-
-            capture.save_program(Path(self._session.capture), unit, verdict)
-        return verdict.reply(recipe_of([unit]) if verdict.kernels else b"")
+            reply[-1] += self._recorder.built(unit, verdict, is_whole=is_whole)
+        return reply
 
     def _link(self, _: bytes, options: bytes, *recipes: bytes) -> list[bytes]:
-        from clport.layer import linking
+        inputs = list(map(units_of, recipes))
+        if stored := self._cache.get(key := self._key(b"link", options, *recipes)):
+            link = Link(Verdict(*stored[:_FIELDS]), *stored[_FIELDS:])
+        else:
+            from clport.layer import linking
 
-        verdict, units = linking.link([u for each in recipes for u in units_of(each)], options, self._session)
-        return verdict.reply(recipe_of(units))
+            link = linking.link(inputs, options, self._session, self._verdict_of)
+            self._cache.put(key, [*link.verdict, link.options, link.replaced])
+        units = [unit for each in inputs for unit in each] if link.verdict.kernels else []
+        reply = link.reply(recipe_of(units))
+        if self._session.capture and units and b"-create-library" not in options:
+            reply[-1] += self._recorder.linked(units)
+        return reply
+
+    def _verdict_of(self, unit: Unit) -> Verdict:
+        """With the includes that it had when it was built."""
+
+        def make() -> Verdict:
+            from clport.layer import porting
+
+            options = porting.options_for(unit, self._session)
+            return porting.verdict_on(unit, options, porting.Files(unit, is_live=False), self._session)
+
+        stored = self._cache.get(self._key_of(unit._replace(files={})))
+        if stored and sightings.files(paired(stored[_FIELDS:])) == unit.files:
+            return Verdict(*stored[:_FIELDS])
+        return self._cached([b"unit", recipe_of([unit])], make)
 
     def _options(self, _: bytes, options: bytes) -> list[bytes]:
         def make() -> Verdict:
@@ -97,18 +127,27 @@ class Porter:
 
         return self._cached([b"options", options], make).reply()
 
-    def _variant(self, name: bytes, recipe: bytes) -> list[bytes]:
+    def _variant(self, name: bytes, recipe: bytes) -> Verdict:
         def make() -> Verdict:
-            from clport.layer import porting
+            from clport.layer import linking
 
-            return porting.variant(units_of(recipe)[0], name.decode(), self._session)
+            return linking.variant(units_of(recipe), name.decode(), self._session)
 
-        return self._cached([b"variant", name, recipe], make).reply()
+        return self._cached([b"variant", name, recipe], make)
 
     def _launch(self, kernel: bytes, note: bytes, *sizes: bytes) -> list[bytes]:
         global_size, local_size, required, (most,) = map(wire.as_sizes, sizes)
         launch = plans.Launch(wire.as_text(kernel), global_size, local_size, required, most)
         return plans.plan(launch, plans.Note.read(note)).reply()
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        from clport.layer.recorder import Recorder
+
+        return Recorder(self._session, self._verdict_of, self._variant)
+
+    def _key_of(self, unit: Unit) -> str:
+        return self._key(b"build", recipe_of([unit]))
 
     def _key(self, *fields: bytes) -> str:
         return digest([self._session.identity.encode(), *fields])

@@ -18,10 +18,13 @@ from clport.layer.units import Unit
 from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Verdict, notices, refusal
 from clport.options import OptionError, Options
 from clport.syntax.disk import Disk
-from clport.targets import faults, storage
+from clport.targets import WARP, faults, storage, vendor_options
 from clport.unport import OneWayError, unport
 
+_PACK = 128
 _OTHER_LANGUAGE = re.compile(rb"(^|\s)(-cmc|-x\s+(?!cl(\s|$))\S+|-cl-std=(cl)?c\+\+\S*)(\s|$)", re.IGNORECASE)
+_SEEN_TO = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
+"""The layer does the host's duties, and ports a function with its callers when they are linked."""
 
 
 class Files(Disk):
@@ -80,6 +83,7 @@ def options_for(unit: Unit, session: Session) -> Options:
         sub_group_size=session.sub_group_size,
         kernel_sizes=session.kernel_sizes,
         include_dirs=(Path(),) if unit.headers else (),
+        optimize=session.optimize,
     )
     return build_options.parse(wire.as_text(unit.options)).under(options)
 
@@ -88,7 +92,8 @@ def options_for(unit: Unit, session: Session) -> Options:
 def _aimed(saved: str, lowering: str) -> Options:
     """The profile's limits and fixes hold, also where the user chose the lowering."""
     profile = storage.loads(saved)
-    options = Options().aimed_at(profile)
+    has_warps = min(profile.sub_group_widths or [0]) >= WARP and lowering in ("nvidia", "local")
+    options = Options(pack=min(_PACK, profile.max_work_group_size or 0) * has_warps).aimed_at(profile)
     if options.target == lowering or not options.fit:
         return options
     standard = max((profile.language or (2, 0))[0], 2) if lowering == "khr" else None
@@ -98,18 +103,21 @@ def _aimed(saved: str, lowering: str) -> Options:
 
 def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> Verdict:
     source = wire.as_text(unit.source)
-    made = port_source(_original(source), unit.name, options, files)
-    log = wire.as_field("".join(f"{each}\n" for each in made.diagnostics if each.code != Code.DUTY.value))
-    said = notices(str(each) for each in made.diagnostics if each.severity != "note")
+    made = port_source(original(source), unit.name, options, files)
+    found = [each for each in made.diagnostics if each.severity == "error" or each.code not in _SEEN_TO]
+    log = wire.as_field("".join(f"{each}\n" for each in found))
+    said = notices(str(each) for each in found if each.severity != "note")
     if made.text is None:
         return Verdict(REFUSED, log, notices=said)
     text = _confined(made, options) if session.is_simulated else made.text
-    words = wire.as_field(" ".join([*made.build_options, *session.stand_in_options]))
+    # The target's own options mean nothing to a device that stands in for it.
+    kept = (each for each in made.build_options if not (session.is_simulated and vendor_options.row_of(each)))
+    words = wire.as_field(" ".join(kept))
     kind, port_text = (UNTOUCHED, b"") if text == source else (PORTED, wire.as_field(text))
     return Verdict(kind, log, port_text, words, facts.table(made._jobs, options), said)
 
 
-def _original(source: str) -> str:
+def original(source: str) -> str:
     """A host may ship ports. They are made anew for this device, unless the host does its part for them."""
     found = stamp.find(source)
     try:

@@ -14,7 +14,7 @@ class Session(NamedTuple):
     sub_group_size: int | None
     kernel_sizes: dict[str, int]
     is_simulated: bool
-    stand_in_options: list[str]
+    optimize: bool
     identity: str
     """A digest of all the above and of clport itself: whatever changes a port, but the program."""
     cache: str | None = None

@@ -19,7 +19,6 @@ class Setting:
     lowering: str
     is_simulated: bool = False
     """Whether the device only stands in for the target."""
-    stand_in_options: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
 
 
@@ -51,4 +50,5 @@ def _for_profile(profile: Profile, device_name: str | None) -> Setting:
             return Setting(candidates[0], profile, "local", True, gaps=("its sub-groups",))
         return Setting(candidates[0], profile, lowering, True)
     stand_in = simulation.stand_in(profile, lowering, uses_half=False)
-    return Setting(discovery.best(stand_in.runtime), profile, lowering, True, stand_in.options, stand_in.gaps)
+    lowering = "local" if stand_in.options else lowering  # they would force a port to that
+    return Setting(discovery.best(stand_in.runtime), profile, lowering, True, stand_in.gaps)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clport.layer import wire
 
 PORTED, UNTOUCHED, REFUSED = b"ported", b"untouched", b"refused"
+_ERRORS_SHOWN = 3
 
 
 class Verdict(NamedTuple):
@@ -24,9 +25,31 @@ class Verdict(NamedTuple):
         return [self.kind, self.log, self.text, self.options, self.kernels, recipe, self.notices]
 
 
+class Link(NamedTuple):
+    verdict: Verdict
+    """If it is `PORTED`, its text and options make one more object."""
+    options: bytes = b""
+    """For the driver's linker."""
+    replaced: bytes = b""
+    """For each input, `+` if that object takes its place."""
+
+    def reply(self, recipe: bytes) -> list[bytes]:
+        *fields, said = self.verdict.reply(recipe)
+        return [*fields, self.options, self.replaced, said]
+
+
 def notices(texts: Iterable[str]) -> bytes:
     return wire.encode(wire.as_field(f"clport: {text}\n") for text in texts)
 
 
 def refusal(reason: object) -> Verdict:
     return Verdict(REFUSED, wire.as_field(f"{reason}\n"), notices=notices([str(reason)]))
+
+
+def failure(name: str, log: str) -> bytes:
+    """The notice for a port that the driver did not build."""
+    errors = [line.strip()[:200] for line in log.splitlines() if "error" in line.lower()][:_ERRORS_SHOWN]
+    advice = "help: the lines are the port's, which --capture saves"
+    return notices(
+        ["\n  ".join([f"{name}: error: the driver did not build its port [CP401]", *errors, advice])]
+    )

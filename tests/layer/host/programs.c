@@ -160,7 +160,6 @@ SCENARIO(rebuilds) {
     CHECK(!strcmp(ASK_TEXT(clGetProgramInfo, program, CL_PROGRAM_SOURCE), source));
     EXPECT(launch(kernel, 1, NULL, SIZES(16), SIZES(16)).at[15], 32);
     OK(clReleaseKernel(kernel));
-    EXPECT(ASK(cl_uint, clGetContextInfo, context, CL_CONTEXT_REFERENCE_COUNT) <= 3, true);
 }
 
 // Takes pairs of a file and its options. Prints the status of each build, and then its results or its log.

@@ -4,6 +4,8 @@
 
 #include "layer.h"
 
+enum { LINK_OPTIONS = BUILD_FIELDS, LINK_REPLACED }; // a link that is not refused has these fields too
+
 static Message request_for(const char *step, const char *options) {
     char folder[PATH_MAX];
     Message request = {0};
@@ -65,6 +67,23 @@ static cl_int build_binary(Program *program, DEVICES, const char *options) {
     return status;
 }
 
+// Hosts may hide the log, and the user has never seen the text that it speaks of.
+static void report_failure(const Program *program) {
+    cl_device_id device = NULL;
+    size_t length = 0;
+    onGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    driver.GetProgramBuildInfo(program->built, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
+    char *log = allocate(NULL, length + 1);
+    driver.GetProgramBuildInfo(program->built, device, CL_PROGRAM_BUILD_LOG, length, log, NULL);
+    Message request = {0};
+    add(&request, text("failed"));
+    add(&request, program->recipe);
+    add(&request, text(log));
+    free(log);
+    Message reply = ask(&request, 0);
+    discard(&reply);
+}
+
 static cl_int build_source(Program *program, DEVICES, const char *options) {
     Message request = request_for("build", options);
     add(&request, program->source);
@@ -73,6 +92,7 @@ static cl_int build_source(Program *program, DEVICES, const char *options) {
     if (!status)
         status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
                                      NULL, NULL);
+    if (status == CL_BUILD_PROGRAM_FAILURE && program->built != program->handle) report_failure(program);
     discard(&reply);
     return status;
 }
@@ -116,10 +136,9 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
     return finish(handle, status, CL_COMPILE_PROGRAM_FAILURE, notify, data);
 }
 
-// Where the porter has joined the sources into one, that takes the place of all the inputs that have a
-// recipe.
-static cl_program link_as(const Message *reply, cl_context context, DEVICES, const char *options,
-                          cl_uint count, const cl_program *inputs, cl_int *status) {
+// Where the porter has joined sources into one, that takes the place of the inputs that it marks.
+static cl_program link_as(const Message *reply, cl_context context, DEVICES, cl_uint count,
+                          const cl_program *inputs, cl_int *status) {
     cl_program joined = NULL, *objects = allocate(NULL, (count + 1) * sizeof *objects);
     cl_uint object_count = 0;
     *status = CL_SUCCESS;
@@ -133,9 +152,10 @@ static cl_program link_as(const Message *reply, cl_context context, DEVICES, con
     }
     for (cl_uint i = 0; i < count; ++i) {
         const Program *input = program_of(inputs[i]);
-        if (!joined || !input || !input->recipe.size)
+        if (!joined || reply->fields[LINK_REPLACED].data[i] != '+')
             objects[object_count++] = input ? input->built : inputs[i];
     }
+    const char *options = reply->fields[LINK_OPTIONS].data;
     const cl_program linked = *status ? NULL
                                       : driver.LinkProgram(context, device_count, devices, options,
                                                            object_count, objects, NULL, NULL, status);
@@ -157,10 +177,9 @@ cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_ui
         add(&request, program_of(inputs[i]) ? program_of(inputs[i])->recipe : text(""));
     Message reply = verdict_on(&request);
     cl_int result = CL_LINK_PROGRAM_FAILURE;
-    const cl_program handle =
-        is(&reply, "refused") // then a program is needed only to hold the log
-            ? program_with(context, text("\n"), NULL)
-            : link_as(&reply, context, device_count, devices, options, count, inputs, &result);
+    const cl_program handle = is(&reply, "refused") // then a program is needed only to hold the log
+                                  ? program_with(context, text("\n"), NULL)
+                                  : link_as(&reply, context, device_count, devices, count, inputs, &result);
     if (handle) record(new_program(handle), options, &reply);
     discard(&reply);
     return with_status(handle, finish(handle, result, CL_LINK_PROGRAM_FAILURE, notify, data), status);

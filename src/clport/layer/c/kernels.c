@@ -18,11 +18,12 @@ static Facts *read_facts(Program *program, const char *name) {
         facts->sub_group_size = strtoul(flags, NULL, 10);
         facts->uses_sub_groups = strstr(flags, "lanes");
         facts->is_stated = strstr(flags, "stated");
-        facts->is_planned = strstr(flags, "planned");
+        const char *shape = strstr(flags, "planned for ");
+        facts->is_planned = shape && read_sizes(text(shape + strlen("planned for ")), facts->required);
         replace(&facts->note, table.fields[i + 2]);
         break;
     }
-    facts->is_captured = getenv("CLPORT_LAYER_CAPTURE");
+    facts->is_captured = program->recipe.size && getenv("CLPORT_LAYER_CAPTURE");
     discard(&table);
     facts->next = program->facts;
     return program->facts = facts;
@@ -46,6 +47,7 @@ void discard_facts(Program *program) {
     for (Facts *facts; (facts = program->facts); free(facts)) {
         program->facts = facts->next;
         discard_plans(facts);
+        discard_captured(facts);
         free(facts->name.data);
         free(facts->note.data);
     }

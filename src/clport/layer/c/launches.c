@@ -5,9 +5,6 @@
 enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_FIELDS };
 enum { MOST_PLANS = 256 };
 
-typedef struct {
-    size_t dimensions, global[3], local[3];
-} Shape; // a local size of 0 is left to the driver
 struct Variant {
     Variant *next;
     Bytes name;
@@ -32,7 +29,7 @@ struct Plan {
     Course course;
 };
 
-static Shape shape_of(const Launch *launch) {
+Shape shape_of(const Launch *launch) {
     Shape shape = {.dimensions = launch->dimensions};
     memcpy(shape.global, launch->global, launch->dimensions * sizeof(size_t));
     if (launch->local) memcpy(shape.local, launch->local, launch->dimensions * sizeof(size_t));
@@ -68,8 +65,8 @@ static Variant *variant_of(Program *program, Bytes name) {
 static bool ask_course(const Kernel *kernel, const Launch *launch, Course *course) {
     size_t most = 0, required[3] = {0};
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
-    driver.GetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
-                                  required, NULL);
+    onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                             required, NULL);
     Message request = {0};
     add(&request, text("launch"));
     add(&request, kernel->facts->name);
@@ -152,6 +149,11 @@ static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
     launch.offset = asked->offset ? offset : NULL;
     launch.global = course.shape.global;
     launch.local = course.shape.local[0] ? course.shape.local : NULL;
+    if (kernel->facts->is_captured && launch.dimensions) {
+        Launch shown = *asked; // where the host left the work-group open, the reference must get the same
+        if (!shown.local && !kernel->facts->is_planned) shown.local = launch.local;
+        capture(kernel, &shown);
+    }
     const cl_int status = !launch.dimensions ? course.fallback
                           : course.variant   ? enqueue_variant(kernel, &course, &launch)
                                              : enqueue(kernel->handle, &launch);
@@ -160,22 +162,26 @@ static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
 }
 
 // What is malformed or empty is for the driver to judge.
-static bool needs_plan(const Facts *facts, const Launch *launch) {
-    bool is_ragged = false;
-    for (cl_uint i = 0; i < launch->dimensions; ++i) {
+static bool is_well_formed(const Launch *launch) {
+    if (!launch->global || launch->dimensions < 1 || launch->dimensions > 3) return false;
+    for (cl_uint i = 0; i < launch->dimensions; ++i)
         if (!launch->global[i] || (launch->local && !launch->local[i])) return false;
-        is_ragged |= launch->local && launch->global[i] % launch->local[i];
-    }
-    return is_ragged || facts->is_planned || (!launch->local && facts->uses_sub_groups);
+    return true;
+}
+
+static bool needs_plan(const Facts *facts, const Launch *launch) {
+    for (cl_uint i = 0; launch->local && i < launch->dimensions; ++i)
+        if (launch->global[i] % launch->local[i]) return true;
+    return facts->is_planned || (!launch->local && facts->uses_sub_groups);
 }
 
 cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
                               const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     const Launch launch = {queue, dimensions, offset, global, local, wait_count, waits, event};
-    Kernel *kernel = global && dimensions >= 1 && dimensions <= 3 ? kernel_of(handle) : NULL;
+    Kernel *kernel = is_well_formed(&launch) ? kernel_of(handle) : NULL;
+    if (kernel && needs_plan(kernel->facts, &launch)) return enqueue_as_planned(kernel, &launch);
     if (kernel && kernel->facts->is_captured) capture(kernel, &launch);
-    return kernel && needs_plan(kernel->facts, &launch) ? enqueue_as_planned(kernel, &launch)
-                                                        : enqueue(handle, &launch);
+    return enqueue(handle, &launch);
 }
 
 cl_int onEnqueueTask(cl_command_queue queue, cl_kernel handle, EVENTS) {

@@ -107,12 +107,16 @@ cl_int describe_binaries(Program *program, QUERY);
 // kernels.c
 
 typedef struct Plan Plan;
+typedef struct Captured Captured;
 struct Facts { // of all kernels with one name in one program
     Facts *next;
     Bytes name, note; // the note is the porter's own
+    size_t required[3]; // the work-group of a planned kernel, which its driver does not know
     size_t sub_group_size; // 0 where the driver knows best
-    bool uses_sub_groups, is_stated, is_planned, is_captured;
+    bool uses_sub_groups, is_stated, is_planned;
+    atomic_bool is_captured;
     Plan *plans;
+    Captured *captured;
 };
 
 typedef cl_int (*PointerSetter)(cl_kernel, cl_uint, const void *);
@@ -144,6 +148,7 @@ void discard_facts(Program *program);
 
 // settings.c
 
+const Setting *argument_of(const Kernel *kernel, cl_uint index);
 cl_int apply_settings(const Kernel *kernel, cl_kernel to, uint64_t since);
 void copy_settings(const Kernel *from, Kernel *to);
 void discard_settings(Kernel *kernel);
@@ -160,10 +165,16 @@ typedef struct {
     cl_event *event;
 } Launch;
 
+typedef struct {
+    size_t dimensions, global[3], local[3]; // a local size of 0 is left to the driver
+} Shape;
+
+Shape shape_of(const Launch *launch);
 void discard_plans(Facts *facts);
 void discard_variants(Program *program);
 void discard_stands(Kernel *kernel);
 
 // capture.c
 
-void capture(Kernel *kernel, const Launch *launch);
+void capture(const Kernel *kernel, const Launch *launch);
+void discard_captured(Facts *facts);

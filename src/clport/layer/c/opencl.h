@@ -41,6 +41,17 @@ enum {
     CL_DRIVER_VERSION = 0x102D,
     CL_DEVICE_MAX_NUM_SUB_GROUPS = 0x105C,
     CL_CONTEXT_PLATFORM = 0x1084,
+    CL_MEM_TYPE = 0x1100,
+    CL_MEM_SIZE = 0x1102,
+    CL_IMAGE_FORMAT = 0x1110,
+    CL_IMAGE_ELEMENT_SIZE = 0x1111,
+    CL_IMAGE_WIDTH = 0x1114,
+    CL_IMAGE_HEIGHT = 0x1115,
+    CL_IMAGE_DEPTH = 0x1116,
+    CL_IMAGE_ARRAY_SIZE = 0x1117,
+    CL_SAMPLER_NORMALIZED_COORDS = 0x1152,
+    CL_SAMPLER_ADDRESSING_MODE = 0x1153,
+    CL_SAMPLER_FILTER_MODE = 0x1154,
     CL_PROGRAM_REFERENCE_COUNT = 0x1160,
     CL_PROGRAM_CONTEXT = 0x1161,
     CL_PROGRAM_NUM_DEVICES = 0x1162,
@@ -108,6 +119,8 @@ enum {
       const size_t *offset, const size_t *global, const size_t *local, EVENTS) \
     F(60, cl_int, EnqueueTask, cl_command_queue queue, cl_kernel handle, EVENTS) \
     F(65, void *, GetExtensionFunctionAddress, const char *name) \
+    F(84, cl_event, CreateUserEvent, cl_context context, cl_int *status) \
+    F(85, cl_int, SetUserEventStatus, cl_event event, cl_int execution_status) \
     F(98, cl_int, CompileProgram, cl_program handle, DEVICES, const char *options, cl_uint header_count, \
       const cl_program *headers, const char **names, OnBuilt notify, void *data) \
     F(99, cl_program, LinkProgram, cl_context context, DEVICES, const char *options, cl_uint count, \
@@ -123,7 +136,16 @@ enum {
 
 #define CALLED(F) \
     F(4, cl_context, CreateContext, const intptr_t *properties, DEVICES, OnError notify, void *data, \
-      cl_int *status)
+      cl_int *status) \
+    F(20, cl_int, GetMemObjectInfo, cl_mem memory, QUERY) \
+    F(21, cl_int, GetImageInfo, cl_mem image, QUERY) \
+    F(25, cl_int, GetSamplerInfo, cl_sampler sampler, QUERY) \
+    F(41, cl_int, WaitForEvents, cl_uint count, const cl_event *events) \
+    F(44, cl_int, ReleaseEvent, cl_event event) \
+    F(48, cl_int, EnqueueReadBuffer, cl_command_queue queue, cl_mem buffer, cl_uint blocks, size_t offset, \
+      size_t size, void *to, EVENTS) \
+    F(51, cl_int, EnqueueReadImage, cl_command_queue queue, cl_mem image, cl_uint blocks, \
+      const size_t *origin, const size_t *region, size_t row_pitch, size_t slice_pitch, void *to, EVENTS)
 // clang-format on
 
 #define DISPATCH_ENTRIES 143

@@ -7,6 +7,9 @@ static const Facts *sized_facts(cl_kernel handle) {
 }
 
 cl_int onGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, QUERY) {
+    const Kernel *kernel = kernel_of(handle);
+    if (kernel && kernel->facts->is_planned && name == CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+        return answer(kernel->facts->required, sizeof kernel->facts->required, room, value, size);
     const Facts *facts = sized_facts(handle);
     if (facts && name == CL_KERNEL_SPILL_MEM_SIZE_INTEL) return ANSWER(cl_ulong, 0);
     if (facts && facts->uses_sub_groups && name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
@@ -40,8 +43,8 @@ static cl_int sub_group_info(cl_kernel handle, const Facts *facts, cl_device_id 
     const cl_int status =
         onGetKernelWorkGroupInfo(handle, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     if (status) return status;
-    driver.GetKernelWorkGroupInfo(handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
-                                  required, NULL);
+    onGetKernelWorkGroupInfo(handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required,
+                             NULL);
     for (size_t i = 0; has_range && i < count; ++i) items *= given[i];
     switch (name) {
     case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:

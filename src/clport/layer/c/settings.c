@@ -60,6 +60,13 @@ void *watch_pointer_setter(void *setter) {
     return (void *)set_extension_pointer;
 }
 
+const Setting *argument_of(const Kernel *kernel, cl_uint index) {
+    for (size_t i = 0; i < kernel->setting_count; ++i)
+        if (kernel->settings[i].key == index && kernel->settings[i].kind != EXEC_INFO)
+            return &kernel->settings[i];
+    return NULL;
+}
+
 cl_int apply_settings(const Kernel *kernel, cl_kernel to, uint64_t since) {
     cl_int status = CL_SUCCESS;
     for (size_t i = 0; i < kernel->setting_count && !status; ++i)

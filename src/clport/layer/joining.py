@@ -1,0 +1,155 @@
+"""Makes one source of several units, and proves that each still says what it said alone.
+
+Each unit's macros end with it. What units have in common, as from a header, is kept once, and a private name
+that means different things is changed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+
+from clport import build_options, stamp
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
+from clport.diagnostics import quoted
+from clport.layer import wire
+from clport.layer.parts import UNREADABLE, Part, declared, has_state
+from clport.layer.session import Session
+from clport.layer.units import Unit
+from clport.syntax.conditions import Assumptions
+from clport.syntax.outline import Item
+from clport.syntax.tokens import PRAGMA
+
+_DEMANDS = ("-cl-fp32-correctly-rounded-divide-sqrt", "-cl-kernel-arg-info", "-cl-opt-disable", "-g")
+_RAGGED = "-cl-arm-non-uniform-work-group-size"
+_MACROS_OF_OPTIONS = {"-cl-std": "__OPENCL_C_VERSION__", "-cl-fast-relaxed-math": "__FAST_RELAXED_MATH__"}
+
+Texts = tuple[str, ...]
+Renames = Mapping[str, str]
+
+
+class JoinError(Exception):
+    """The units cannot be made one without a risk of changing what they mean."""
+
+
+def read(unit: Unit, session: Session) -> Part:
+    """Raises `JoinError`."""
+    try:
+        return Part(unit, session)
+    except UNREADABLE as error:
+        raise JoinError(f"{unit.name} cannot be read: {error}") from error
+
+
+def whole(units: Sequence[Unit], session: Session) -> Unit:
+    """Raises `JoinError`."""
+    return units[0] if len(units) == 1 else join([read(unit, session) for unit in units], session)
+
+
+def join(parts: Sequence[Part], session: Session) -> Unit:
+    """Raises `JoinError`."""
+    renames = _renames(parts)
+    sections: list[str] = []
+    seen: set[Texts] = set()
+    for index, (part, names) in enumerate(zip(parts, renames, strict=True)):
+        _check(part, names, parts[index + 1 :])
+        shared = {item: _renamed(item, names) for item in part.items if _is_private(item, part)}
+        sections += _section(part, names, [item for item, texts in shared.items() if texts in seen])
+        seen.update(shared.values())
+    unit = Unit(wire.as_field("\n".join(sections) + "\n"), wire.as_field(" ".join(_options(parts))), {}, {})
+    _prove(read(unit, session), parts, renames)
+    return unit
+
+
+def _section(part: Part, names: Renames, repeats: list[Item]) -> Iterator[str]:
+    yield f"// {part.unit.name}"
+    yield from (
+        f"#define {name} {value}" for name, value in {**(part.options.defines or {}), **names}.items()
+    )
+    yield part.text(without=repeats) + "\n"
+    yield from (f"#undef {name}" for name in sorted({*part.macros, *names}))
+    if any(line.text.lstrip().startswith("pack") for each in part.configurations for line in each.pragmas):
+        yield "#pragma pack()"
+
+
+def _check(part: Part, names: Renames, later: Sequence[Part]) -> None:
+    if stamp.find(part.source):
+        raise JoinError(f"{part.unit.name} is a port whose original cannot be used")
+    shims = {*BUILTINS, *SIZE_QUERIES} & {*part.macros, *names}  # they are macros, which `#undef` would end
+    if lost := {name for name in shims for other in later if name in other.wanted}:
+        raise JoinError(f"{part.unit.name} redefines {quoted(lost)}, which another part uses")
+    for item in part.items:  # a new name would part it from the overloads of a built-in or another unit
+        if item.name in names and not item.words.isdisjoint(("overloadable", "__overloadable__")):
+            raise JoinError(f"the overloaded `{item.name}` means different things in different parts")
+
+
+def _is_private(item: Item, part: Part) -> bool:
+    return bool(names := declared(item)) and names <= part.private
+
+
+def _renamed(item: Item, names: Renames) -> Texts:
+    return tuple(names.get(token.text, token.text) for token in item.tokens if token.kind != PRAGMA)
+
+
+def _renames(parts: Sequence[Part]) -> list[dict[str, str]]:
+    """Parts that mean the same by a name give it the same new one."""
+    renames: list[dict[str, str]] = [{} for _ in parts]
+    for name in sorted({name for part in parts for name in part.private}):
+        owners = {index: part for index, part in enumerate(parts) if name in part.private}
+        is_inline = any(name in part.inline for part in owners.values())
+        is_taken = any(name in part.public or (name in part.wanted and not is_inline) for part in parts)
+        firsts: dict[object, int] = {}
+        for index, part in owners.items() if is_taken or len(owners) > 1 else ():
+            first = firsts.setdefault(_meaning(name, part), index)
+            if is_taken or first != min(owners):
+                renames[index][name] = f"{name}_of_part_{first + 1}"
+    return renames
+
+
+def _meaning(name: str, part: Part) -> object:
+    """The items that declare a private name, and all such that they use. State is never shared."""
+    names, items = {name}, set[Item]()
+    while fresh := {
+        item for item, own in part.items.items() if item not in items and not names.isdisjoint(own)
+    }:
+        items |= fresh
+        names |= {word for item in fresh for word in item.words & part.private}
+    return part if any(map(has_state, items)) else frozenset(_renamed(item, {}) for item in items)
+
+
+def _options(parts: Sequence[Part]) -> list[str]:
+    """What any part demands, and what all allow."""
+    given = [build_options.parse(wire.as_text(part.unit.options)).words for part in parts]
+    own = [[word for word in words if not word.startswith(("-D", "-U", "-I"))] for words in given]
+    every = list(dict.fromkeys(word for words in own for word in words))
+    disputed = [word for word in every if not all(word in words for words in own)]
+    tested = {name for part in parts for each in part.configurations for name in each.outside_names}
+    for word in disputed:
+        macro = _MACROS_OF_OPTIONS.get(word.partition("=")[0])
+        if word == "-cl-single-precision-constant" or macro in tested or any(macro in p.words for p in parts):
+            raise JoinError(f"only some parts are compiled with `{word}`, which changes what they mean")
+    standards = sorted((word for word in disputed if word.startswith("-cl-std=")), key=str.upper)
+    return [word for word in every if word not in disputed or word in (*_DEMANDS, _RAGGED)] + standards[-1:]
+
+
+def _prove(joined: Part, parts: Sequence[Part], renames: Sequence[Renames]) -> None:
+    """In each configuration that any of them has, the items of the whole are those of the parts."""
+    configurations = (each for part in (joined, *parts) for each in part.configurations)
+    for assumed in {frozenset(each.assumed.items()): each.assumed for each in configurations}.values():
+        try:
+            pairs = list(zip_longest(_expected(parts, renames, assumed), joined.items_with(assumed)))
+        except UNREADABLE as error:
+            raise JoinError(f"they cannot be read together: {error}") from error
+        for expected, found in pairs:
+            if not expected or not found or expected[1] != _renamed(found, {}):
+                names = quoted(declared(expected[0] if expected else found)) or "a declaration"
+                raise JoinError(f"{names} would not mean in one source what it means in its own")
+
+
+def _expected(
+    parts: Sequence[Part], renames: Sequence[Renames], assumed: Assumptions
+) -> Iterator[tuple[Item, Texts]]:
+    seen: set[Texts] = set()
+    for part, names in zip(parts, renames, strict=True):
+        items = [(item, _renamed(item, names)) for item in part.items_with(assumed)]
+        yield from (each for each in items if each[1] not in seen)
+        seen.update(texts for item, texts in items if _is_private(item, part))

@@ -1,0 +1,86 @@
+"""The porter's work under `--capture`. What cannot be saved is a warning, and never fails the host's call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from clport.diagnostics import Code, Diagnostic
+from clport.layer import joining, plans, snapshots, wire
+from clport.layer.capture import MOST_LAUNCHES, Capture
+from clport.layer.joining import JoinError
+from clport.layer.session import Session
+from clport.layer.units import Unit, units_of
+from clport.layer.verdicts import REFUSED, Verdict, notices
+from clport.verify.launches import Launch
+from clport.verify.signatures import Signature
+
+_FAULTS = (OSError, ValueError, JoinError)
+
+
+class Recorder:
+    """Each method gives what the user is to be told, as a reply's last field."""
+
+    def __init__(
+        self,
+        session: Session,
+        verdict_of: Callable[[Unit], Verdict],
+        variant_of: Callable[[bytes, bytes], Verdict],
+    ) -> None:
+        self._session, self._capture = session, Capture(session)
+        self._verdict_of, self._variant_of = verdict_of, variant_of
+        self._read = lru_cache(64)(self._program)
+
+    def built(self, unit: Unit, verdict: Verdict, *, is_whole: bool) -> bytes:
+        try:
+            if verdict.kind == REFUSED or (is_whole and verdict.kernels):
+                self._capture.save_program(unit, verdict)
+            else:
+                self._capture.save_other(unit)
+        except _FAULTS as error:
+            return self._warning(unit.name, error)
+        return b""
+
+    def linked(self, units: list[Unit]) -> bytes:
+        try:
+            unit = joining.whole(units, self._session)
+        except JoinError as error:
+            return self._warning("a linked program", error)
+        return self.built(unit, self._verdict_of(unit), is_whole=True)
+
+    def parameters(self, recipe: bytes, kernel: bytes) -> list[bytes]:
+        """What each argument is, how many bytes of their contents are wanted, and of how many launches."""
+        try:
+            kinds = snapshots.kinds(self._signature(recipe, kernel))
+            return [kinds, wire.of_sizes([self._capture.room(), MOST_LAUNCHES]), b""]
+        except _FAULTS as error:
+            return [self._warning(f"a launch of `{wire.as_text(kernel)}`", error)]
+
+    def launched(self, recipe: bytes, kernel: bytes, *fields: bytes) -> list[bytes]:
+        extents, group, offset = map(wire.as_sizes, fields[:3])
+        launch = Launch(wire.as_text(kernel), extents, group or None, {}, offset if any(offset) else None)
+        is_padded = any(extent % step for extent, step in zip(extents, group, strict=False))
+        try:
+            launch, files = snapshots.with_arguments(launch, self._signature(recipe, kernel), fields[3:])
+            unit = self._read(recipe)[0]
+            verdict = self._variant_of(plans.PADDED.encode(), recipe) if is_padded else self._verdict_of(unit)
+            program = self._capture.save_program(unit, verdict, is_padded=is_padded)
+            self._capture.save_launch(program, launch, files)
+        except _FAULTS as error:
+            return [self._warning(f"a launch of `{launch.kernel}`", error)]
+        return [b""]
+
+    def _program(self, recipe: bytes) -> tuple[Unit, dict[str, Signature]]:
+        unit = joining.whole(units_of(recipe), self._session)
+        return unit, snapshots.signatures_of(joining.read(unit, self._session))
+
+    def _signature(self, recipe: bytes, kernel: bytes) -> Signature:
+        if found := self._read(recipe)[1].get(wire.as_text(kernel)):
+            return found
+        raise snapshots.SnapshotError("only the device's own macros give that kernel")
+
+    def _warning(self, what: str, error: Exception) -> bytes:
+        message = f"{what} is not captured: {getattr(error, 'strerror', None) or error}"
+        advice = "the run itself is not affected"
+        found = Diagnostic(Code.NOT_CAPTURED.value, "warning", message, advice, str(self._session.capture))
+        return notices([str(found)])
