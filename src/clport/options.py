@@ -62,6 +62,8 @@ class Options:
     """The values of scalar arguments, by the same names."""
     optimize: bool = True
     """Without it, each exchange stands on its own."""
+    sizes_follow_rows: bool = False
+    """Whether a work-group that is 8 wide suggests sub-groups of 8, for a kernel that states no size."""
     pack: int = 0
     """The most work-items in a launched work-group, if the host can pack several of a kernel's into one."""
 

@@ -20,12 +20,16 @@ from clport.syntax import tree
 from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
 
+_SHORT_ROW = 8
+
 
 @dataclass
 class Kernel:
     routine: Routine
     stated: list[Attributes]
     geometry: Geometry
+    default_size: int
+    """Its sub-group size in builds that state none."""
 
 
 class Study:
@@ -52,11 +56,11 @@ class Study:
 
     def _add_kernel(self, routine: Routine, options: Options) -> None:
         stated = attributes(self.unit, routine)
-        size = options.size_for(routine.name) or options.assumed_size
+        size = options.size_for(routine.name) or _assumed_size(stated, options)
         shape = options.local_size or UNKNOWN_SHAPE
         if self.unit.is_padded:  # a short work-group has another shape
             stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
-        self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape))
+        self.kernels[routine] = Kernel(routine, stated, geometry(stated, size, shape), size)
 
     def _analyse(self) -> None:
         unit = self.unit
@@ -149,6 +153,13 @@ class _Reader:
             self.bodies[routine] = read_body(self._unit, self._types, routine, function, Geometry())
             give_values(self.bodies[routine], self._values)
         return self.bodies.get(routine)
+
+
+def _assumed_size(stated: list[Attributes], options: Options) -> int:
+    """Kernels with rows of 8, such as OpenCV's matrix products, take each row for a sub-group."""
+    may_follow_rows = options.sizes_follow_rows and options.vendor == "intel"
+    has_short_rows = may_follow_rows and geometry(stated, _SHORT_ROW, UNKNOWN_SHAPE).shape[0] == _SHORT_ROW
+    return _SHORT_ROW if has_short_rows else options.assumed_size
 
 
 def _needs_analysis(routine: Routine) -> bool:

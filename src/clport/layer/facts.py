@@ -39,3 +39,11 @@ def table(jobs: Iterable[Job], options: Options) -> bytes:
         for name, (size, flags, note) in rows.items()
         for field in (wire.as_field(name), f"{size} {flags}".encode(), note.written())
     )
+
+
+def unstated_sizes(kernels: bytes) -> dict[str, int]:
+    """From a table: the sizes of the kernels that state none, where they are not the usual one."""
+    fields = wire.decode(kernels)
+    rows = {wire.as_text(name): words.split() for name, words in zip(fields[::3], fields[1::3], strict=True)}
+    sizes = {name: int(words[0]) for name, words in rows.items() if b"stated" not in words}
+    return {name: size for name, size in sizes.items() if size not in (0, sizes.get(""))}

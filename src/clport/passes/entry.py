@@ -58,7 +58,7 @@ def _check_size(job: Job, kernel: Kernel, is_used: bool) -> None:
             Code.NEEDS_DEFINES, routine.offset, message, "define it with -D, or give --sub-group-size"
         )
     else:
-        message = f"`{routine.name}` states no sub-group size, so the port uses {job.options.assumed_size}"
+        message = f"`{routine.name}` states no sub-group size, so the port uses {kernel.default_size}"
         advice = "give the size that its host assumes with --sub-group-size"
         report.warning(Code.ASSUMED_SIZE, routine.offset, message, advice)
 
@@ -109,7 +109,7 @@ def opening(item: Item) -> Token:
 
 def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
     sources = job.unit.sources
-    given = job.options.size_for(kernel.routine.name) or job.options.assumed_size
+    given = kernel.default_size
     size = (
         str(stated.number) if stated.is_named else spell(stated.size, sources) if stated.size else str(given)
     )
