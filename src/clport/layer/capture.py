@@ -19,7 +19,7 @@ import tomli_w
 
 from clport import build_options
 from clport.files import write_atomically
-from clport.layer import porting, wire
+from clport.layer import facts, porting, wire
 from clport.layer.parts import UNREADABLE, Part
 from clport.layer.session import Session
 from clport.layer.units import Unit
@@ -75,7 +75,11 @@ class Capture:
                 _write(path.with_suffix(".options"), unit.options)
                 own = {"files": [f"/{path.name}"], "defines": dict(*conditions.defines)}
                 override = {**own, "non-uniform": True} if is_padded else own
-                self._write_settings([*self._overrides(), override])
+                sizes = (
+                    {"files": own["files"], "kernels": [name], "sub-group-size": size}
+                    for name, size in facts.unstated_sizes(verdict.kernels).items()
+                )
+                self._write_settings([*self._overrides(), override, *sizes])
                 launch_file.dump(LaunchFile((), conditions), launch_file.path_for(path))
         return path
 
