@@ -53,7 +53,8 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     try:
         for check in args.checks:
-            check.runtime_for(args.seed)
+            if check.runtime:
+                check.runtime_for(args.seed)
     except DeviceError as error:
         parser.error(str(error))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import tree as t
-from .checks import TIMEOUT_S, Bench, Check, Outcome, Porter, Verdict, rewrite
+from .checks import TIMEOUT_S, Bench, Check, Outcome, Porter, Trait, Verdict, rewrite
 from .generate import generate
 from .render import render
 from .shrink import shrink
@@ -49,10 +49,10 @@ class Report:
         return not self.failures and self.refused_share <= MAX_REFUSED
 
     def summary(self) -> str:
-        columns = [verdict.value for verdict in Verdict] + ["port s", "device s"]
-        lines = [" " * 14 + "".join(f"{column:>12}" for column in columns)]
+        columns = [column.value for column in (*Verdict, *Trait)] + ["port s", "device s"]
+        lines = [" " * 20 + "".join(f"{column:>12}" for column in columns)]
         for check in dict.fromkeys(outcome.check for outcome in self.outcomes):
-            lines.append(f"{check.name:14}" + "".join(f"{cell:>12}" for cell in self._row(check)))
+            lines.append(f"{check.name:20}" + "".join(f"{cell:>12}" for cell in self._row(check)))
         for title, outcomes in (
             ("Intel's runtime and the model disagree on the original", self.disagreements),
             ("Failed", self.failures),
@@ -66,8 +66,9 @@ class Report:
     def _row(self, check: Check) -> list[object]:
         outcomes = [outcome for outcome in self.outcomes if outcome.check == check]
         counts = Counter(outcome.verdict for outcome in outcomes)
+        counts.update(trait for outcome in outcomes for trait in outcome.traits)
         seconds = sum(o.port_seconds for o in outcomes), sum(o.device_seconds for o in outcomes)
-        return [counts[verdict] for verdict in Verdict] + [
+        return [counts[column] for column in (*Verdict, *Trait)] + [
             f"{total / len(outcomes):.2f}" for total in seconds
         ]
 

@@ -12,13 +12,16 @@ import numpy as np
 
 import clport
 from clport import device
+from clport.api import port_source
 from clport.device import runtimes
+from clport.options import Options
 
-from . import model
+from . import model, packs
 from . import tree as t
+from .generate import has_small_groups
 from .render import Case, render
 
-Porter = Callable[..., Any]  # with the signature of `clport.rewrite`
+Porter = Callable[..., Any]  # with the signature of `rewrite`
 NATIVE_WIDTHS = (4, 8, 16, 32)
 TIMEOUT_S = 60.0
 JOBS_IN_A_WORKERS_LIFE = 200  # drivers keep memory for each program that they have built
@@ -38,17 +41,27 @@ class Verdict(Enum):
     REFUSED = "refused"
 
 
+class Trait(Enum):
+    PUBLISHED = "published"
+    PACKED = "packed"
+    IN_STEP = "in step"
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
     target: str | None  # None runs the original
-    runtime: Callable[..., device.Runtime]
+    runtime: Callable[..., device.Runtime] | None  # None holds the port against the model, and runs nothing
     every: int = 1  # it takes one seed in this many
     sets_native_width: bool = False
     passes_defines: bool = True
     options: tuple[str, ...] = ()
+    packs: bool = False
+    small_groups_only: bool = False
 
     def takes(self, seed: int) -> bool:
+        if self.small_groups_only and not has_small_groups(seed):
+            return False
         return random.Random(f"{self.name} {seed}").randrange(self.every) == 0
 
     def runtime_for(self, seed: int) -> device.Runtime:
@@ -65,14 +78,18 @@ CHECKS = {
         Check("khr", "khr", runtimes.intel, sets_native_width=True),
         Check("auto", "auto", runtimes.pocl, every=10),
         Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False, options=AS_WRITTEN),
+        Check("packed", "local", runtimes.oclgrind, options=AS_WRITTEN, packs=True, small_groups_only=True),
+        Check("in-step", "nvidia", None, packs=True),
         Check("device-nvidia", "nvidia", runtimes.default),
+        Check("device-nvidia-packed", "nvidia", runtimes.default, packs=True, small_groups_only=True),
         Check("device-auto", "auto", runtimes.default),
         Check("device-local", "local", runtimes.default),
+        Check("device-local-packed", "local", runtimes.default, packs=True, small_groups_only=True),
     )
 }
 SUITES = {
-    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines"),
-    "nvidia": ("device-nvidia", "device-auto", "device-local"),
+    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines", "packed", "in-step"),
+    "nvidia": ("device-nvidia", "device-nvidia-packed", "device-auto", "device-local", "device-local-packed"),
 }
 
 
@@ -85,10 +102,24 @@ class Outcome:
     ported: str | None = None
     port_seconds: float = 0.0
     device_seconds: float = 0.0
+    traits: frozenset[Trait] = frozenset()
 
 
-def rewrite(source: str, **options: Any) -> Any:
+def rewrite(source: str, pack: int = 0, **options: Any) -> Any:
+    """`clport.rewrite`. With `pack`, the port that `clport run` makes for a device with warps."""
+    if pack:
+        return port_source(source, "<source>", Options(pack=pack, **options))
     return clport.rewrite(source, **options)
+
+
+def _traits(text: str, is_packed: bool) -> frozenset[Trait]:
+    kernel = text.rpartition("void k(")[2]
+    holds = {
+        Trait.PUBLISHED: "CLPORT_PUBLISHES" in kernel,
+        Trait.PACKED: is_packed,
+        Trait.IN_STEP: "CLPORT_IN_STEP" in kernel,
+    }
+    return frozenset(trait for trait in Trait if holds[trait])
 
 
 class Bench:
@@ -110,6 +141,7 @@ class Bench:
     def judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
         case, started = render(kernel), time.perf_counter()
         text, options = case.text, (*case.options, *check.options)
+        sizes = as_written = packs.Sizes(kernel.launch.global_size, kernel.launch.local_size)
         if check.target is not None:
             try:
                 port = self.port(case, kernel.launch, check)
@@ -121,10 +153,15 @@ class Bench:
                 )
                 return Outcome(seed, check, Verdict.REFUSED, reasons)
             text, options = port.text, (*options, *port.build_options)
-        ported = time.perf_counter()
-        verdict, detail = self.run(kernel, text, options, check.runtime_for(seed))
+            sizes = packs.planned(port, kernel.launch) if check.packs else sizes
+        ported, traits = time.perf_counter(), _traits(text, sizes != as_written)
+        verdict, detail = Verdict.MATCH, ""
+        if Trait.IN_STEP in traits and not packs.are_in_step(kernel, sizes):  # a GPU need not show it
+            verdict, detail = Verdict.FINDING, "sub-groups of one warp come to different exchanges"
+        elif check.runtime:
+            verdict, detail = self.run(kernel, text, options, check.runtime_for(seed), sizes)
         seconds = ported - started, time.perf_counter() - ported
-        return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds)
+        return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds, traits)
 
     def port(self, case: Case, launch: t.Launch, check: Check) -> Any:
         return self.porter(
@@ -132,6 +169,7 @@ class Bench:
             target=check.target,
             defines=case.defines if check.passes_defines else None,
             local_size=launch.local_size if launch.size_known_from == "argument" else None,
+            **({"pack": packs.MOST_ITEMS} if check.packs else {}),
         )
 
     def worker(self, runtime: device.Runtime) -> device.Worker:
@@ -142,10 +180,17 @@ class Bench:
         return worker
 
     def run(
-        self, kernel: t.Kernel, text: str, options: tuple[str, ...], runtime: device.Runtime
+        self,
+        kernel: t.Kernel,
+        text: str,
+        options: tuple[str, ...],
+        runtime: device.Runtime,
+        sizes: packs.Sizes | None = None,
     ) -> tuple[Verdict, str]:
         arguments = [model.INPUT, np.full(t.WORDS, model.UNWRITTEN, np.uint32), np.int32(kernel.launch.n)]
-        launch = device.Launch("k", kernel.launch.global_size, kernel.launch.local_size, arguments)
+        launch = device.Launch(
+            "k", *(sizes or (kernel.launch.global_size, kernel.launch.local_size)), arguments
+        )
         worker = self.worker(runtime)
         try:
             result = worker.run(text, options, [launch])

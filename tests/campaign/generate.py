@@ -1,18 +1,31 @@
 """Makes the kernel that belongs to a seed."""
 
 import random
+from dataclasses import replace
 
 from . import model
 from . import tree as t
 from .render import render
+from .runs import Runs
 from .scope import Function, Level, Scope, Signature, Variable
 from .statements import Statements, declare
 
 LINES = range(18, 66)
 MAX_GROUP_ITEMS = 128
+MAX_GROUPS = 16
 MAX_INLINED_EXCHANGES = 9  # a device's compile time is most of a campaign's, and grows with these
 
 MAX_EXTENTS = (1024, 1024, 64)  # NVIDIA's
+
+
+def has_runs(seed: int) -> bool:
+    """Whether its kernel aims at the optimisations."""
+    return seed % 2 == 0
+
+
+def has_small_groups(seed: int) -> bool:
+    """Whether it launches many work-groups of one sub-group each."""
+    return seed % 4 == 2
 
 
 def generate(seed: int) -> t.Kernel:
@@ -20,8 +33,12 @@ def generate(seed: int) -> t.Kernel:
     rng = random.Random(seed)
     launch = _launch(rng)
     must_diverge = launch.group_items > launch.sub_group_size and rng.random() < 0.8
+    if has_runs(seed):
+        launch = _small_groups(rng, launch) if has_small_groups(seed) else _of_known_size(rng, launch)
+    is_calm = has_runs(seed) and rng.random() < (0.8 if has_small_groups(seed) else 0.2)
+    must_diverge = must_diverge and not is_calm and not has_small_groups(seed)
     while True:
-        kernel = _draft(rng, launch)
+        kernel = _draft(Runs(rng, launch, is_calm) if has_runs(seed) else Statements(rng, launch))
         if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
             continue
         try:
@@ -41,12 +58,13 @@ def without_unused_helpers(kernel: t.Kernel) -> t.Kernel:
     return t.Kernel(kernel.launch, tuple(h for h in kernel.helpers if h.name in called), kernel.body)
 
 
-def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> int:
+def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> float:
+    """Most fetches become loads, which compile fast."""
     bodies = {helper.name: helper.body for helper in kernel.helpers}
     return sum(
         _inlined_exchanges(bodies[node.name], kernel)
         if isinstance(node, t.Call)
-        else isinstance(node, t.Exchange | t.PassRound | t.Barrier)
+        else isinstance(node, t.Exchange | t.PassRound | t.Barrier) + isinstance(node, t.Fetch) / 2
         for node in body.walk()
     )
 
@@ -76,8 +94,27 @@ def _launch(rng: random.Random) -> t.Launch:
     )
 
 
-def _draft(rng: random.Random, launch: t.Launch) -> t.Kernel:
-    maker = Statements(rng, launch)
+def _of_known_size(rng: random.Random, launch: t.Launch) -> t.Launch:
+    return replace(launch, size_known_from=rng.choice(("attribute", "attribute", "argument")))
+
+
+def _small_groups(rng: random.Random, launch: t.Launch) -> t.Launch:
+    width = rng.choices((4, 8, 16, 32), (1, 4, 6, 1.5))[0]
+    local_size, groups = [width, 1, 1], [1, 1, 1]
+    for axis in rng.choice(((), (), (), (1,), (2,), (1, 2))):
+        local_size[axis] = min(rng.choice((2, 4, width)), local_size[0])
+        local_size[0] //= local_size[axis]
+    room = min(t.SLOT_WORDS // 4 // width, MAX_GROUPS)
+    axes = rng.choice(((0,), (0, 1), (0, 1), (0, 1, 2), (0, 1, 2)))
+    while room >= (factor := rng.choice((2, 2, 2, 2, 3))):
+        groups[rng.choice(axes)] *= factor
+        room //= factor
+    sizes = {"sub_group_size": width, "local_size": tuple(local_size), "groups": tuple(groups)}
+    return replace(launch, **sizes, size_known_from="attribute")
+
+
+def _draft(maker: Statements) -> t.Kernel:
+    rng, launch = maker.rng, maker.launch
     for number in range(rng.choice((0, 0, 1, 1, 2, 3))):
         maker.signatures.append(_helper(maker, f"helper{number}"))
     maker.exchanges_left = rng.randint(3, 6)

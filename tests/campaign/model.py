@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from . import tree as t
-from .payloads import BLOCKS, ELEMENT_DTYPES, PAYLOADS, U32
+from .payloads import BLOCKS, ELEMENT_DTYPES, PAYLOADS, U32, component_type
 
 INPUT = np.frombuffer(hashlib.shake_128(b"clport").digest(4 * t.WORDS), U32)
 UNWRITTEN = 0xDEADBEEF
@@ -49,6 +49,7 @@ class Trace:
     exchanges: int  # how many ran
     idle_sub_groups: int  # how many of them some sub-group of the work-group stayed out of
     idle_lanes: int  # how many of them some lane of the sub-group stayed out of
+    arrivals: list[Mask]  # who came to each exchange or sub-group barrier, in order
 
 
 class TooLong(Undefined):
@@ -58,7 +59,9 @@ class TooLong(Undefined):
 def run(kernel: t.Kernel) -> Trace:
     machine = _Machine(kernel)
     machine.call(kernel.body, {}, np.ones(machine.items, bool))
-    return Trace(machine.out, machine.exchanges, machine.idle_sub_groups, machine.idle_lanes)
+    return Trace(
+        machine.out, machine.exchanges, machine.idle_sub_groups, machine.idle_lanes, machine.arrivals
+    )
 
 
 def _require(holds: np.ndarray | bool, otherwise: str) -> None:
@@ -77,6 +80,7 @@ def _identity(op: str, dtype: np.dtype) -> float:
 class _Variable:
     values: np.ndarray  # by work-item and element
     initialised: Mask
+    shape: tuple[int, ...] = ()
 
 
 @dataclass
@@ -95,6 +99,7 @@ class _Machine:
         self.out = np.full(t.WORDS, UNWRITTEN, U32)
         self.statements = self.exchanges = self.idle_sub_groups = self.idle_lanes = 0
         self.frames: list[_Frame] = []
+        self.arrivals: list[Mask] = []
         width, (x, y, _) = launch.sub_group_size, launch.local_size
         self.g = np.arange(self.items)
         self.me = self.g % launch.group_items
@@ -116,9 +121,16 @@ class _Machine:
             "get_local_id(0)": self.me % x,
             "get_local_id(1)": self.me // x % y,
             "get_local_id(2)": self.me // (x * y),
-            "get_group_id(0)": group % launch.groups[0],
-            "get_local_size(0)": x,
         }
+        for axis, place in enumerate(np.unravel_index(group, launch.groups, order="F")):
+            size = launch.local_size[axis]
+            self.queries |= {
+                f"get_group_id({axis})": place,
+                f"get_num_groups({axis})": launch.groups[axis],
+                f"get_local_size({axis})": size,
+                f"get_global_size({axis})": launch.global_size[axis],
+                f"get_global_id({axis})": place * size + self.queries[f"get_local_id({axis})"],
+            }
 
     @property
     def frame(self) -> _Frame:
@@ -140,6 +152,7 @@ class _Machine:
 
     def count_exchange(self, mask: Mask) -> None:
         self.exchanges += 1
+        self.arrivals.append(mask)
         self.idle_lanes += not self.arrive_together(mask, whole_group=False)
         self.idle_sub_groups += not self.arrive_together(mask[self.first_lane], whole_group=True)
 
@@ -148,6 +161,15 @@ class _Machine:
         _require(variable.initialised[mask], "a jump passed a declaration")
         element = 0 if index is None else np.where(mask, self.value(index, mask), 0)
         _require(element < variable.values.shape[1], "index outside an array")
+        return variable.values, (self.g, element)
+
+    def typed_place(self, node: t.Fetch | t.Refill, mask: Mask) -> tuple[np.ndarray, tuple]:
+        variable, element = self.frame.variables[node.name], 0
+        _require(variable.initialised[mask], "a jump passed a declaration")
+        for subscript, extent in zip(node.subscripts, variable.shape, strict=True):
+            at = np.where(mask, self.value(subscript, mask), 0)
+            _require(at < extent, "index outside an array")
+            element = element * extent + at
         return variable.values, (self.g, element)
 
     def value(self, node: t.Expression, mask: Mask) -> np.ndarray:
@@ -192,6 +214,8 @@ class _Machine:
                 return self.assign(name, "+", self.filled(1), None, mask) - U32(not prefix)
             case t.Exchange():
                 return self.exchange(node, mask)
+            case t.Fetch():
+                return self.fetch(node, mask)
             case t.BlockRead(type_name, offset):
                 start = np.where(mask, self.value(offset, mask), 0)
                 words, at = self.block_places(INPUT, type_name, start, mask)
@@ -230,6 +254,17 @@ class _Machine:
             return payload.unpack(self.shuffle(node.kind, data, index, mask))
         sub_groups = np.split(data[0], np.flatnonzero(self.lane == 0)[1:])
         return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in sub_groups]))
+
+    def fetch(self, node: t.Fetch, mask: Mask) -> np.ndarray:
+        values, at = self.typed_place(node, mask)
+        data, type_name = PAYLOADS[node.type].pack(values[at]), node.type
+        if node.component is not None:
+            data, type_name = data[:, node.component], component_type(node.type)
+        self.count_exchange(mask)
+        if node.kind == "broadcast":
+            self.meet(mask)
+        index = self.value(node.index, mask).astype(np.int64)
+        return PAYLOADS[type_name].unpack(self.shuffle(node.kind, [data], index, mask))
 
     def shuffle(self, kind: str, data: list[np.ndarray], index: np.ndarray, mask: Mask) -> np.ndarray:
         width = self.launch.sub_group_size
@@ -323,6 +358,9 @@ class _Machine:
                     self.declare(declarator, mask)
             case t.Evaluate(expression):
                 self.value(expression, mask)
+            case t.Refill(value=value):
+                values, at = self.typed_place(node, mask)
+                values[at] = np.where(mask, self.value(value, mask), values[at])
             case t.Store(slot, op, value):
                 new, at = self.value(value, mask)[mask], slot * t.SLOT_WORDS + self.g[mask]
                 self.out[at] = OPERATORS[op](self.out[at], new)
@@ -335,8 +373,10 @@ class _Machine:
                 values = self.value(value, mask)[mask]
                 COMBINE[op].at(self.out, np.full(len(values), t.ATOMIC_CELLS[op] + cell), values)
             case t.Barrier(whole_group):
+                self.arrivals += [] if whole_group else [mask]
                 self.meet(mask, whole_group)
             case t.PassRound(whole_group, name, value, distance):
+                self.arrivals += [] if whole_group else [mask]
                 self.meet(mask, whole_group)
                 position, size = (
                     (self.me, self.launch.group_items) if whole_group else (self.lane, self.lanes)
@@ -347,7 +387,7 @@ class _Machine:
                 raise TypeError(node)
 
     def declare(self, node: t.Declarator, mask: Mask) -> None:
-        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody)
+        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody, node.shape)
         variable = self.frame.variables.maps[0].setdefault(node.name, fresh)
         variable.initialised = variable.initialised & ~mask  # its own initialiser may not read it
         for element, value in enumerate(node.values):

@@ -85,9 +85,15 @@ def _vector(element: str, width: int) -> Payload:
 
 _WIDTHS = {"uint": (2, 3, 4, 8, 16), "int": (2, 4), "float": (2, 3, 4, 8), "ushort": (2, 4), "short": (8,)}
 _WIDTHS |= {"uchar": (4, 16), "char": (2,)}
+COMPONENT_TYPES = ("uint", "int", "float", "ushort", "short", "uchar")  # each is also in `SCALARS`
 VECTORS = {f"{name}{n}": _vector(name, n) for name, widths in _WIDTHS.items() for n in widths}
 PAYLOADS = SCALARS | VECTORS
 NARROW = ("ushort", "uchar", "short")  # their collectives carry the prefix "intel_"
+
+
+def component_type(vector: str) -> str:
+    return vector.rstrip("0123456789")
+
 
 # For each type of block: the built-in's suffix, and the element that its pointer points to.
 BLOCKS = {

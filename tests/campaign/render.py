@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import tree as t
-from .payloads import BLOCKS, NARROW, PAYLOADS
+from .payloads import BLOCKS, NARROW, PAYLOADS, component_type
 
 COMMA, ASSIGNMENT, CONDITIONAL, UNARY, PRIMARY = 0, 1, 2, 13, 14
 PRECEDENCE = {",": COMMA, "||": 3, "&&": 4, "|": 5, "^": 6, "&": 7, "==": 8, "!=": 8, "<": 9, ">=": 9}
@@ -201,6 +201,8 @@ class _Writer:
                 return (f"++{name}" if prefix else f"{self.value(t.Var(name), PRIMARY)}++"), UNARY
             case t.Exchange():
                 return self.exchange(node)
+            case t.Fetch():
+                return self.fetch(node)
             case t.BlockRead(type_name, offset, pasted):
                 suffix, element = BLOCKS[type_name]
                 pointer = f"in + {self.value(offset, UNARY)}"
@@ -221,9 +223,22 @@ class _Writer:
                 return self.value(body, PRIMARY), PRIMARY
         raise TypeError(node)
 
+    def exchange_name(self, node: t.Exchange | t.Fetch, type_name: str) -> str:
+        is_intel = node.kind.startswith("shuffle") or type_name in NARROW
+        return self.built_in("intel_sub_group_" if is_intel else "sub_group_", node.kind, node.pasted)
+
+    def typed_place(self, node: t.Fetch | t.Refill) -> str:
+        return node.name + "".join(f"[{self.value(subscript)}]" for subscript in node.subscripts)
+
+    def fetch(self, node: t.Fetch) -> tuple[str, int]:
+        operand, type_name = self.typed_place(node), node.type
+        if node.component is not None:
+            operand, type_name = f"{operand}.s{node.component:x}", component_type(node.type)
+        name = self.exchange_name(node, type_name)
+        return self.unpacked(type_name, f"{name}({operand}, {self.value(node.index)})")
+
     def exchange(self, node: t.Exchange) -> tuple[str, int]:
-        is_intel = node.kind.startswith("shuffle") or node.type in NARROW
-        name = self.built_in("intel_sub_group_" if is_intel else "sub_group_", node.kind, node.pasted)
+        name = self.exchange_name(node, node.type)
         if node.kind in VOTES:
             return f"{name}({self.test(node.data[0], ASSIGNMENT)})", PRIMARY
         arguments = [PAYLOADS[node.type].pack_text.format(self.value(data)) for data in node.data]
@@ -257,7 +272,11 @@ class _Writer:
             case t.Block():
                 return ["{", *_indented(self.statements(node)), "}"]
             case t.Declare(declarators, const):
-                return [f"{'const ' * const}uint {', '.join(map(self.declarator, declarators))};"]
+                type_name = "const " * const + (declarators[0].type or "uint")
+                return [f"{type_name} {', '.join(map(self.declarator, declarators))};"]
+            case t.Refill(_, type_name, _, value):
+                place = self.typed_place(node)
+                return [f"{place} = {PAYLOADS[type_name].pack_text.format(self.value(value))};"]
             case t.Evaluate(expression):
                 return [f"{self.test(expression)};"]
             case t.If():
@@ -313,8 +332,10 @@ class _Writer:
         return [*lines, last.removesuffix(";")]
 
     def declarator(self, node: t.Declarator) -> str:
-        values = ", ".join(self.value(value) for value in node.values)
-        return f"{node.name}[{node.length}] = {{{values}}}" if node.length else f"{node.name} = {values}"
+        texts = [PAYLOADS[node.type or "uint"].pack_text.format(self.value(value)) for value in node.values]
+        for extent in reversed(node.shape):
+            texts = [f"{{{', '.join(texts[i : i + extent])}}}" for i in range(0, len(texts), extent)]
+        return f"{node.name}{''.join(f'[{extent}]' for extent in node.shape)} = {texts[0]}"
 
     def branch(self, node: t.If) -> list[str]:
         if isinstance(node.condition, t.ByMode):

@@ -66,6 +66,7 @@ class Scope:
     in_macro: bool = False
     takes_arguments: bool = False  # directly in a macro's body
     labels_allowed: bool = True
+    typed: tuple[tuple[t.Declare, int], ...] = ()  # the typed variables in sight, with their depths
 
     @property
     def control(self) -> Level:

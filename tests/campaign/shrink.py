@@ -128,8 +128,7 @@ def _expression_edits(node: t.Node) -> Iterator[t.Node]:
     yield from operands
     if operands:
         yield from PLAIN_LEAVES
-    if isinstance(node, t.Exchange | t.BlockRead):
-        if node.pasted:
-            yield replace(node, pasted=False)
-        if node.type != "uint":
-            yield replace(node, type="uint")
+    if isinstance(node, t.Exchange | t.BlockRead | t.Fetch) and node.pasted:
+        yield replace(node, pasted=False)
+    if isinstance(node, t.Exchange | t.BlockRead) and node.type != "uint":
+        yield replace(node, type="uint")

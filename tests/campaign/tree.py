@@ -113,6 +113,19 @@ class Exchange(Expression):
 
 
 @node
+class Fetch(Expression):
+    """A shuffle or broadcast straight from a typed variable, or from an element or component of it."""
+
+    kind: str
+    name: str
+    type: str
+    subscripts: tuple[Expression, ...]
+    component: int | None
+    index: Expression
+    pasted: bool = False
+
+
+@node
 class BlockRead(Expression):
     type: str
     offset: Expression
@@ -157,7 +170,15 @@ class Block(Statement):
 class Declarator(Node):
     name: str
     values: tuple[Expression, ...]
-    length: int = 0  # of an array
+    length: int = 0  # of an array, in all
+    type: str = ""  # of a typed variable, which holds its values as payloads for `Fetch` and `Refill`
+    columns: int = 0  # of a typed array with two dimensions
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        if self.columns:
+            return self.length // self.columns, self.columns
+        return (self.length,) if self.length else ()
 
 
 @node
@@ -169,6 +190,16 @@ class Declare(Statement):
 @node
 class Evaluate(Statement):
     expression: Expression
+
+
+@node
+class Refill(Statement):
+    """Assigns to a typed variable, or to an element of it."""
+
+    name: str
+    type: str
+    subscripts: tuple[Expression, ...]
+    value: Expression
 
 
 @node

@@ -13,6 +13,7 @@ class _IllFormed(Exception):
 class _Name:
     const: bool = False
     array: bool = False
+    typed: tuple[str, int] | None = None  # with its number of dimensions
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def _visit(node: t.Node, context: _Context) -> None:
         case t.Declare(declarators, const):
             _require(bool(declarators))
             for declarator in declarators:
-                context.names[declarator.name] = _Name(const, declarator.length > 0)
+                typed = (declarator.type, len(declarator.shape)) if declarator.type else None
+                context.names[declarator.name] = _Name(const, declarator.length > 0, typed)
                 _visit(declarator, context)
             return
         case t.Jump():
@@ -69,6 +71,10 @@ def _visit(node: t.Node, context: _Context) -> None:
             _require((value is not None) == context.returns_value)
         case t.Var(name) | t.Element(name):
             _require(name in context.names and context.names[name].array == isinstance(node, t.Element))
+            _require(not context.names[name].typed)
+        case t.Fetch(name=name) | t.Refill(name=name):
+            _require(name in context.names and context.names[name].typed == (node.type, len(node.subscripts)))
+            _require(isinstance(node, t.Fetch) or not context.names[name].const)
         case t.Assign(name) | t.Increment(name) | t.PassRound(name=name) | t.Call(pointee=str(name)):
             _require(context.names.get(name) == _Name(array=getattr(node, "index", None) is not None))
     for child in node.children():
