@@ -1,0 +1,1 @@
+"""Times ports of kernels against ports by hand, on any OpenCL device."""

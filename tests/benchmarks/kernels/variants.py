@@ -1,0 +1,49 @@
+"""The ways to run a case, and the program that each gives to the driver."""
+
+from typing import NamedTuple
+
+import clport
+
+from .cases import CORPUS
+
+HAND = "hand:"
+NVIDIA, LOCAL, RUN, RUN_LOCAL = "nvidia", "local", "run", "run-local"
+PLAIN_NVIDIA, PLAIN_LOCAL = "nvidia-no-optimize", "local-no-optimize"
+PORTS = {
+    PLAIN_LOCAL: {"target": "local", "optimize": False},
+    PLAIN_NVIDIA: {"target": "nvidia", "optimize": False},
+    LOCAL: {"target": "local"},
+    NVIDIA: {"target": "nvidia"},
+}
+RUNS = {RUN: [], RUN_LOCAL: ["--target", "local"]}
+"""The options of `clport run`."""
+
+
+class Build(NamedTuple):
+    text: str
+    options: str
+    kernel: str
+
+
+def variants_of(case, is_nvidia):
+    """Those that are slowest to build come first."""
+    names = [*PORTS, *RUNS, *(HAND + each for each in case.hand_variants)]
+    return [name for name in names if is_nvidia or not ("PTX" in name or name in (NVIDIA, PLAIN_NVIDIA))]
+
+
+def build_of(case, variant):
+    if variant.startswith(HAND):
+        path, kernel, options = case.by_hand
+        # Written out, since a driver's cache may not notice that a header has changed.
+        text = path.read_text().replace('#include "lanes.h"', (CORPUS / "lanes.h").read_text())
+        macros = [f"-D{name}" for name in variant.removeprefix(HAND).split("+")]
+        return Build(text, " ".join([options, *macros]), kernel)
+    path, kernel, options = case.original
+    text = path.read_text(encoding="utf-8")
+    if variant in RUNS:
+        return Build(text, options, kernel)
+    known = {"sub_group_size": case.sub_group_size, "local_size": case.local_size}
+    port = clport.rewrite(text, filename=path, defines={}, build_options=options, **known, **PORTS[variant])
+    if not port.ok:
+        raise ValueError("\n".join(map(str, port.diagnostics)))
+    return Build(port.text, " ".join(port.build_options), kernel)
