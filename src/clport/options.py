@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport import scalars
+from clport.catalog import extensions
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.targets import TARGETS, fixes
 from clport.targets.fit import Fit
@@ -62,6 +63,8 @@ class Options:
     """The values of scalar arguments, by the same names."""
     optimize: bool = True
     """Without it, each exchange stands on its own."""
+    is_presented: bool = False
+    """Whether the host has been told the device's extensions, with all that clport can supply among them."""
     sizes_follow_rows: bool = False
     """Whether a work-group that is 8 wide suggests sub-groups of 8, for a kernel that states no size."""
     pack: int = 0
@@ -70,6 +73,18 @@ class Options:
     @property
     def vendor(self) -> str:
         return self.source_vendor or DEFAULT_VENDOR
+
+    @property
+    def supplied_macros(self) -> tuple[str, ...]:
+        """Those that the source sees defined on any device."""
+        return extensions.supplied_macros(self.vendor) + extensions.LISTED_MACROS * self.is_presented
+
+    def hides(self, macro: str) -> bool:
+        """Whether the source never sees it defined, whatever the device's compiler does."""
+        is_unlisted = self.is_presented and self.profile is not None and self.profile.has(macro) is False
+        if is_unlisted and extensions.is_vendors_extension(macro):
+            return macro not in self.supplied_macros
+        return extensions.is_hidden_macro(macro, self.vendor)
 
     @property
     def assumed_size(self) -> int:

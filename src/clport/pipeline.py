@@ -68,13 +68,13 @@ def open_program(name: str, text: str, options: Options) -> Program:
     """The source as the vendor's compiler sees it."""
 
     def is_open(macro: str) -> bool:
-        if extensions.is_never_defined(macro, options.vendor):
+        if options.hides(macro) or extensions.is_other_language(macro):
             return False
         is_hosts = options.defines is None and not program.definitions.owns(macro)
         return is_hosts or extensions.is_device_macro(macro)
 
     supplied = {
-        **dict.fromkeys(extensions.supplied_macros(options.vendor), "1"),
+        **dict.fromkeys(options.supplied_macros, "1"),
         **extensions.LANGUAGE_MACROS,
     }
     program = Program(name, text, {**supplied, **(options.defines or {})}, options.include_dirs, is_open)

@@ -57,6 +57,9 @@ def supplied_macros(vendor: str) -> tuple[str, ...]:
     return (*VENDOR_MACROS[vendor], *KHRONOS_MACROS)
 
 
+LISTED_MACROS = ("cl_khr_fp16", arithmetic.KHR_DOT, arithmetic.KHR_DOT_VECTORS, arithmetic.KHR_DOT_PACKED)
+"""What a device also lists under `clport run`. Elsewhere a source keeps its own fallback for these."""
+
 SUPPLIED_MACROS = supplied_macros(DEFAULT_VENDOR)
 
 DEVICE_DEFAULTS = {
@@ -99,13 +102,17 @@ def is_sub_group_extension(name: str) -> bool:
     return bool(_SUB_GROUP_EXTENSION.fullmatch(name))
 
 
+def is_vendors_extension(name: str) -> bool:
+    return name.startswith(("cl_intel_", "cl_amd_", "cl_arm_", "cl_qcom_", "cl_nv_", "cl_img_"))
+
+
 def is_hidden_macro(name: str, vendor: str = DEFAULT_VENDOR) -> bool:
     """A sub-group extension that a port does not supply. It would act on the device's own sub-groups."""
     return is_sub_group_extension(name) and name not in supplied_macros(vendor)
 
 
-def is_never_defined(name: str, vendor: str = DEFAULT_VENDOR) -> bool:
-    return is_hidden_macro(name, vendor) or bool(_OTHER_LANGUAGE.fullmatch(name))
+def is_other_language(name: str) -> bool:
+    return bool(_OTHER_LANGUAGE.fullmatch(name))
 
 
 def is_device_macro(name: str) -> bool:

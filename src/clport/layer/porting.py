@@ -84,6 +84,7 @@ def options_for(unit: Unit, session: Session) -> Options:
         kernel_sizes=session.kernel_sizes,
         include_dirs=(Path(),) if unit.headers else (),
         optimize=session.optimize,
+        is_presented=session.lowering != "auto",
         sizes_follow_rows=True,
     )
     return build_options.parse(wire.as_text(unit.options)).under(options)

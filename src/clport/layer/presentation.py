@@ -10,9 +10,11 @@ from clport.device.discovery import Found
 from clport.targets.profile import POCL, Profile
 
 _PLATFORM_VENDOR, _TYPE, _VENDOR_ID, _MAX_ITEMS, _MAX_EXTENTS = 0x0903, 0x1000, 0x1001, 0x1004, 0x1005
-_LOCAL_MEMORY, _NAME, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102B, 0x102C, 0x102D, 0x1030
+_LOCAL_MEMORY, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102C, 0x102D, 0x1030
 _HALF_CONFIG, _MAX_SUB_GROUPS, _FORWARD_PROGRESS, _VERSIONED_EXTENSIONS = 0x1033, 0x105C, 0x105D, 0x1060
 _NON_UNIFORM, _COLLECTIVES, _FEATURES, _SUB_GROUP_SIZES = 0x1065, 0x1068, 0x106F, 0x4108
+_LANGUAGE, _ALL_LANGUAGES = 0x103D, 0x1066
+_LANGUAGES = (1, 0), (1, 1), (1, 2), (2, 0)
 _HALF_WIDTHS = 0x1034, 0x103C
 _DOT_CAPABILITIES, _DOT_ACCELERATIONS = 0x1073, (0x1074, 0x1075)
 _GPU, _INFINITIES, _TO_NEAREST = 4, 2, 4
@@ -77,13 +79,16 @@ def _limits(device: Profile, target: Profile) -> dict[int, bytes]:
         found[_MAX_EXTENTS] = _sizes(*map(min, target.max_work_item_sizes, device.max_work_item_sizes))
     if target.local_memory and device.local_memory:
         found[_LOCAL_MEMORY] = struct.pack("=Q", min(target.local_memory, device.local_memory))
+    if target.language and device.language and target.language < device.language:
+        found[_LANGUAGE] = _text("OpenCL C {}.{} ".format(*target.language))
+        older = (each for each in _LANGUAGES if each <= target.language)
+        found[_ALL_LANGUAGES] = b"".join(_versioned(["OpenCL C"], *each) for each in older)
     return found
 
 
 def _abilities(guise: Guise, device: Profile, target: Profile) -> dict[int, bytes]:
     vendor = VENDORS[guise.vendor]
-    supplied = {*extensions.supplied_macros(guise.vendor), *vendor.extensions, "cl_khr_fp16"}
-    supplied |= {arithmetic.KHR_DOT, arithmetic.KHR_DOT_VECTORS, arithmetic.KHR_DOT_PACKED}
+    supplied = {*extensions.supplied_macros(guise.vendor), *vendor.extensions, *extensions.LISTED_MACROS}
     own = {*(device.extensions or ()), *(device.features or ())}
     kept = {
         name
@@ -129,5 +134,5 @@ def _sizes(*values: int) -> bytes:
     return struct.pack(f"{len(values)}N", *values)
 
 
-def _versioned(names: list[str], major: int) -> bytes:
-    return b"".join(struct.pack("=I64s", major << 22, name.encode()) for name in names)
+def _versioned(names: list[str], major: int, minor: int = 0) -> bytes:
+    return b"".join(struct.pack("=I64s", major << 22 | minor << 12, name.encode()) for name in names)

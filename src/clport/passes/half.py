@@ -28,6 +28,8 @@ _BEFORE_STAR = ("*", "const", "volatile", "__global", "global", "__local", "loca
 
 def _applies(unit: Unit, options: Options) -> bool:
     """Whether some build fails on a device that lacks the extension."""
+    if options.is_presented and EXTENSION in tested_macros(unit):
+        return True  # the shims define it
     users = [build for build, items in unit.items.items() if _uses_half(build, items)]
     if not users or EXTENSION not in tested_macros(unit):
         return bool(users)

@@ -44,7 +44,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
             name for name in uses.size_attributes(unit) if not (job.is_for_adreno and "qcom_" in name)
         },
         supplied=tested.intersection(extensions.supplied_macros(vendor)),
-        hidden={name for name in tested if extensions.is_hidden_macro(name, vendor)},
+        hidden=set(filter(job.options.hides, tested)),
         vendors={vendor} - {extensions.DEFAULT_VENDOR},
     )
     found.lacking = _lacking(job, tested)
@@ -120,7 +120,7 @@ def pins(jobs: list[Job]) -> str:
         name for name in sorted(tested - given) if name.isidentifier() and not job.unit.program.is_open(name)
     )
     fixed = (
-        *extensions.supplied_macros(job.options.vendor),
+        *job.options.supplied_macros,
         *extensions.LANGUAGE_MACROS,
         "true",
         "false",
@@ -130,7 +130,7 @@ def pins(jobs: list[Job]) -> str:
     conditions += [
         f"defined({name})"
         for name in undefined
-        if name not in fixed and not extensions.is_never_defined(name, job.options.vendor)
+        if name not in fixed and not job.options.hides(name) and not extensions.is_other_language(name)
     ]
     if not conditions:
         return ""

@@ -11,10 +11,10 @@ import numpy as np
 
 try:
     import openvino.opset8 as ops
-    from openvino import Core, Model
+    from openvino import Core, Model, get_version
 except ImportError:
     import openvino.runtime.opset8 as ops
-    from openvino.runtime import Core, Model
+    from openvino.runtime import Core, Model, get_version
 
 RANDOM = np.random.default_rng(7)
 
@@ -79,12 +79,14 @@ def compare(core, network):
     x = ops.parameter(list(SHAPES[network]), np.float32)
     model = Model(network(x), [x])
     data = RANDOM.standard_normal(SHAPES[network]).astype(np.float32)
-    has_hint = not core.get_versions("CPU")["CPU"].build_number.startswith("2022")
+    has_hint = not get_version().startswith("2022")
     precision = {"INFERENCE_PRECISION_HINT": "f32"} if has_hint else {}
-    expected = core.compile_model(model, "CPU", precision if has_hint else {"ENFORCE_BF16": "NO"})([data])
     start = time.perf_counter()
     compiled = core.compile_model(model, "GPU", precision)
     seconds = time.perf_counter() - start
+    if "--compile-only" in sys.argv:
+        return {"compile_seconds": seconds}
+    expected = core.compile_model(model, "CPU", precision if has_hint else {"ENFORCE_BF16": "NO"})([data])
     pairs = zip(compiled([data]).values(), expected.values())  # noqa: B905 - Python 3.9
     layers = (each.get_rt_info()["primitiveType"] for each in compiled.get_runtime_model().get_ordered_ops())
     return {

@@ -1,0 +1,116 @@
+"""What `clport run` adds to an OpenVINO program's builds, cold and warm, and to a launch.
+
+    python -m tests.benchmarks.layer [-- COMMAND...]
+
+COMMAND compiles models, and prints `compile_seconds` for each in a last line of JSON. OpenVINO builds other
+kernels without clport, or none. So its programs are captured, and then given to a new porter as the layer
+gives them. A warm run's figure is the time that takes, start-up included, over the models' compile time.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from clport.layer import wire
+
+HERE = Path(__file__).parent
+NETWORKS = [sys.executable, str(HERE.parent / "layer" / "apps" / "networks.py"), "--compile-only"]
+HEAD = "__attribute__((reqd_work_group_size(16, 1, 1))) kernel void k(global int* a, global int* b, int n)"
+PLAIN = HEAD + " { a[get_global_id(0)] = n + get_local_id(0); }"
+PORTED = "__attribute__((intel_reqd_sub_group_size(16))) " + PLAIN.replace(
+    "get_local_id(0)", "get_sub_group_local_id()"
+)
+
+
+def output_of(command, environment):
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def environment_under(flags, outside):
+    listed = output_of([sys.executable, "-m", "clport", "run", "-q", *flags, "--", "env", "-0"], outside)
+    return dict(each.split("=", 1) for each in listed.split("\0") if each)
+
+
+def replay(environment, programs):
+    """The porter's CPU time, and the time until it had answered for each program."""
+    ours, theirs = socket.socketpair()
+    words = shlex.split(environment["CLPORT_LAYER_PORTER"])
+    start, ends = time.perf_counter(), []
+    porter = subprocess.Popen(
+        ["sh", "-c", 'exec "$@" 3<&0', "sh", "env", *words[: words.index("</dev/null")]], stdin=theirs
+    )
+    theirs.close()
+    with ours, ours.makefile("rwb") as stream:
+        for each in programs:
+            wire.send(stream, [b"build", b"/", each.with_suffix(".options").read_bytes(), each.read_bytes()])
+            if wire.receive(stream)[0] == b"refused":
+                raise SystemExit(f"{each.name} was refused")
+            ends.append(time.perf_counter() - start)
+    _, porter.returncode, usage = os.wait4(porter.pid, 0)
+    return usage.ru_utime + usage.ru_stime, ends
+
+
+def builds(flags, command, outside, folder):
+    output_of(command, environment_under([*flags, "--capture", str(folder / "saved")], outside))
+    programs = sorted((folder / "saved").glob("*.cl"))
+    inside = environment_under(flags, outside)
+    runs = (json.loads(output_of(command, inside).splitlines()[-1]) for _ in range(3))
+    compiling = statistics.median(sum(each["compile_seconds"] for each in run.values()) for run in runs)
+    warm = statistics.median(replay(inside, programs)[1][-1] for _ in range(5))
+    for each in (folder / "cache" / "ports").iterdir():
+        each.unlink()
+    cold, ends = replay(inside, programs)
+    sizes = [each.stat().st_size >> 10 for each in programs]
+    longest = max(later - earlier for earlier, later in zip([0, *ends], ends, strict=False))
+    print(f"{len(programs)} programs of {min(sizes)} to {max(sizes)} KB")
+    print(f"cold: {cold / len(programs):.2f} s of CPU for each; the longest took {longest:.2f} s")
+    print(
+        f"warm: {warm:.3f} s of a compile time of {compiling:.2f} s, or {warm / (compiling - warm):.1%} more"
+    )
+
+
+def launches(flags, outside, folder, rounds=61):
+    host = folder / "launches"
+    subprocess.run(
+        [os.environ.get("CC", "cc"), "-O2", HERE / "launches.c", "-o", host, "-lOpenCL"], check=True
+    )
+    inside = environment_under(flags, outside)
+    bare = {name: value for name, value in inside.items() if name != "OPENCL_LAYERS"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    hosts = [
+        subprocess.Popen([host, text], env=env, **pipes) for text, env in [(PLAIN, bare), (PORTED, inside)]
+    ]
+
+    def turn(process):
+        process.stdin.write("\n")
+        return float(process.stdout.readline())
+
+    turns = [[turn(each) for each in hosts] for _ in range(rounds)]
+    without, under = map(statistics.median, zip(*turns, strict=True))
+    for each in hosts:
+        each.communicate()
+    print(f"launch: {under:.2f} us against {without:.2f} us, or {under / without - 1:+.1%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("command", nargs="*", default=NETWORKS)
+    command, flags = parser.parse_args().command, ["--as", "intel", "--as-gpu"]
+    with tempfile.TemporaryDirectory() as name:
+        outside = {**os.environ, "CLPORT_CACHE_DIR": str(Path(name, "cache")), "CI": "true"}
+        launches(flags, outside, Path(name))
+        builds(flags, command, outside, Path(name))
+
+
+if __name__ == "__main__":
+    main()
