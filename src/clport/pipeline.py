@@ -184,6 +184,8 @@ def _port_whole(
     job = Job(unit, analyses.study(unit, options), options, attempt, may_divide=may_divide, covered=covered)
     try:
         ported = _edit(job, inline)
+        if job.boards and (attempt.failed or job.withheld):  # the publications may be why
+            raise UnpublishableError
     except _AbridgedError:
         return _port_whole(unit.unabridged(), covered, options, report, inline, analyses, may_divide)
     except (UnpublishableError, ConfigurationError):
@@ -201,11 +203,11 @@ def _taken(unit: Unit) -> frozenset[Line]:
 
 
 def _edit(job: Job, inline: bool) -> Ported:
-    if job.study.needs_all_statements:
-        raise _AbridgedError
     edits = Edits()
     for each in (*PASSES, includes.write_out) if inline else PASSES:
         edits.extend(each(job))
+        if job.study.needs_all_statements:
+            raise _AbridgedError
     if job.report.failed:
         return Ported({}, shims.Needs(), "", [job])
     cuts = (cut for edit in edits.tokens for cut in edit.cuts if cut.is_inside_macro)

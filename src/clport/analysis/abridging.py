@@ -1,12 +1,15 @@
 """Leaves out the statements of a large macro that can tell the analyses nothing new.
 
 Unrolled macros repeat `sum.s0 += (bits.s1 & 0xF0) * y` dozens of times with other numbers and
-components. Such a statement touches no memory and steers nothing, and no analysis looks into a component
-or an exchange for a number. So one of each shape says all that many do. A port that has to edit inside
-the macro starts again with the whole of it.
+components. One of each shape shows which variables depend on which, and mostly nothing more is asked.
+A load from local memory at a constant index, `tile[3]`, counts as a component.
 
-A load from local memory at a constant index, `tile[3]`, counts as a component. Its number matters only
-where the load is found not to meet some store, and then too the port starts again.
+Only the spelling is judged here, so the port starts again with the whole macro where
+- the statements turn out to use a pointer, a structure or a helper,
+- an address or a guard depends on a variable that they write,
+- such a load is found not to meet some store,
+- their shuffles have to be counted, or
+- an edit falls inside the macro.
 """
 
 import re
@@ -14,7 +17,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 
 from clport.syntax.outline import Item
-from clport.syntax.tokens import Invocation, Token
+from clport.syntax.tokens import Token
 
 _LARGE = 300
 """Tokens in one use of a macro."""
@@ -41,11 +44,11 @@ def local_names(item: Item) -> frozenset[str]:
     return frozenset(next((a for a, b in pairwise(head) if b in "[;=,)"), "") for head in heads)
 
 
-def abridged(item: Item) -> tuple[list[Token], set[int]]:
-    """Also gives the start of each macro use that lost statements."""
+def abridged(item: Item) -> tuple[list[Token], dict[int, frozenset[str]]]:
+    """Also gives, by where each macro use starts, the words of the statements that it lost."""
     tokens = item.tokens
     kept: list[Token] = []
-    shortened: set[int] = set()
+    omitted: dict[int, frozenset[str]] = {}
     done = read = 0
     for index in range(0, len(tokens), _LARGE):
         use = tokens[index].invocation
@@ -58,18 +61,14 @@ def abridged(item: Item) -> tuple[list[Token], set[int]]:
         ):
             continue
         read = start + len(use.tokens)
-        if len(shorter := _without_repeats(use, local_names(item))) < len(use.tokens):
-            kept += tokens[done:start] + shorter
+        parts, words = _needed(" " + " ".join(item.texts[start:read]), local_names(item))
+        if words:
+            kept += tokens[done:start]
+            for part in parts:
+                kept += use.tokens[part]
             done = read
-            shortened.add(use.start)
-    return kept + tokens[done:], shortened
-
-
-def _without_repeats(use: Invocation, local: frozenset[str]) -> list[Token]:
-    kept: list[Token] = []
-    for part in _needed(" " + " ".join([token.text for token in use.tokens]), local):
-        kept += use.tokens[part]
-    return kept
+            omitted[use.start] = words
+    return kept + tokens[done:], omitted
 
 
 @lru_cache(maxsize=256)
@@ -80,29 +79,32 @@ def _is_plain(shape: str, local: frozenset[str]) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _needed(text: str, local: frozenset[str]) -> list[slice]:
-    """The first and the last statement stay, since they may go on outside the macro."""
+def _needed(text: str, local: frozenset[str]) -> tuple[list[slice], frozenset[str]]:
+    """Also gives the words of the rest, less the arrays that it loads from."""
     if '"' in text or "'" in text:
-        return [slice(None)]
+        return [slice(None)], frozenset()
     first, *shapes = _COMPONENT.sub(". #", _NUMBER.sub(" #", text)).split(" ;")
     if "sub_group" in text:  # idle work-items must skip the loads and not the exchanges, which takes edits
         local = frozenset()
-    position = first.count(" ") + 1
-    kept, run = [slice(0, position)], _Run()
+    # The first and the last statement stay, since they may go on outside the macro.
+    position, omitted = first.count(" ") + 1, set[str]()
+    kept, run = [slice(0, position)], _Run(omitted)
     for shape, following in pairwise(shapes[:-1]):
         span = slice(position, position := position + shape.count(" ") + 1)
         if _is_plain(shape, local):
             run.add(shape, span, is_needed=following.startswith(" }"))
         else:  # what follows may be in another scope, or run under another condition
             kept += *run.needed(), span
-            run = _Run()
-    return [*kept, *run.needed(), slice(position, None)]
+            run = _Run(omitted)
+    words = _ELEMENT.sub("", "".join(omitted)).split()
+    return [*kept, *run.needed(), slice(position, None)], frozenset(words)
 
 
 class _Run:
     """Plain statements that follow one another."""
 
-    def __init__(self) -> None:
+    def __init__(self, omitted: set[str]) -> None:
+        self._omitted = omitted
         self._shapes: set[str] = set()
         self._writes: dict[str, list[slice]] = {}
         self._last_values: dict[str, slice] = {}
@@ -114,8 +116,10 @@ class _Run:
             self._shapes.add(shape)
             writes.append(span)
             self._last_values.pop(target, None)
-        elif target.endswith(" "):
-            self._last_values[target] = span
+        else:
+            self._omitted.add(shape)
+            if target.endswith(" "):
+                self._last_values[target] = span
 
     def needed(self) -> list[slice]:
         """The first of each shape, and the last that gives each variable a new value."""

@@ -255,6 +255,7 @@ class Addresses:
         return None if steps is None else added(self.sum(start), steps)
 
     def _steps(self, variable: Variable) -> Sum | None:
+        self._body.follow_value(variable)
         total: Sum = {}
         for _, write in variable.writes:
             is_step = isinstance(write, tree.Assignment) and write.operator in ("+=", "-=")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from clport.analysis.abridging import local_names
 from clport.analysis.geometry import Geometry
-from clport.analysis.symbols import Symbols, Types
+from clport.analysis.symbols import Symbols, Types, Variable
 from clport.analysis.unit import Routine, Unit
 from clport.catalog import arithmetic
 from clport.catalog.builtins import Builtin
@@ -36,8 +36,15 @@ class Body:
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
     examples: set[Node] = field(default_factory=set)
     """Loads that may stand for others, at other constant indices, which abridging left out."""
+    partly_written: set[Variable] = field(default_factory=set)
+    """Those of which abridging may have left out some writes."""
+    omits_exchanges: bool = False
     needs_all_statements: bool = False
-    """Whether an analysis found that some example does not tell enough."""
+    """Whether an analysis found that the abridged tree does not tell enough."""
+
+    def follow_value(self, variable: Variable) -> None:
+        """To be called by whatever works out a value from the variable's writes."""
+        self.needs_all_statements |= variable in self.partly_written
 
     @property
     def nodes(self) -> list[Node]:
@@ -75,7 +82,8 @@ def read_body(
 ) -> Body:
     body = Body(routine, function, Symbols(function, unit, types), geometry)
     body.calls = _callees(unit, body.symbols)
-    if unit.abridged_uses:
+    if words := {word for item in routine.items for word in unit.omitted_words.get(item, ())}:
+        _note_omissions(body, words, unit.abridged_uses)
         _find_examples(body, unit.abridged_uses)
     nodes = body.symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
@@ -87,6 +95,19 @@ def read_body(
             kinds = owners.get(node.keyword.text, (tree.Switch,))
             body.targets[node] = next((a for a in body.ancestors(node) if isinstance(a, kinds)), function)
     return body
+
+
+def _note_omissions(body: Body, words: set[str], abridged_uses: set[int]) -> None:
+    """`words` are those of the statements that were left out."""
+    for variable in (each for each in body.symbols.declared if each.name in words):
+        type_ = variable.type
+        body.needs_all_statements |= bool(type_.derivations or type_.members or not variable.is_private)
+        if any(write.first.site in abridged_uses for _, write in variable.writes):
+            body.partly_written.add(variable)
+    for call in body.symbols.calls:
+        if (callee := body.calls[call]).name in words:
+            body.needs_all_statements |= bool(callee.routines) or not isinstance(call.callee, tree.Name)
+            body.omits_exchanges |= bool(callee.builtin)
 
 
 def _find_examples(body: Body, abridged_uses: set[int]) -> None:

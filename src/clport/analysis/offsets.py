@@ -243,6 +243,7 @@ class Offsets:
         position = self._symbols.position
         if variable.escapes or variable.type.rank:
             return self._unknown(variable, use)
+        self._body.follow_value(variable)
         around = set(self._ancestors(use))
         if (variable, axis) not in self._writes:
             found = [each for _, each in variable.writes if not axis or _axis(_target(each)) in ("", axis)]

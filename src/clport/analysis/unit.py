@@ -129,6 +129,8 @@ class Unit:
         self._may_abridge = True
         self.abridged_uses: set[int] = set()
         """Where the macros start whose repeated statements the trees leave out."""
+        self.omitted_words: dict[Item, set[str]] = {}
+        """What those statements spell."""
         self._find_routines()
         for routine in self.routines:
             self._find_uses(routine)
@@ -242,7 +244,8 @@ class Unit:
     def unabridged(self) -> Unit:
         """The same unit, whose trees have every statement."""
         whole = copy.copy(self)
-        whole._may_abridge, whole.abridged_uses, whole._trees = False, set(), {}
+        whole._may_abridge, whole._trees = False, {}
+        whole.abridged_uses, whole.omitted_words = set(), {}
         return whole
 
     def tree_of(self, routine: Routine) -> tree.Function | ParseError:
@@ -258,8 +261,10 @@ class Unit:
         return variants.function_in(self._stream(item))
 
     def _stream(self, item: Item) -> Stream:
-        tokens, shortened = abridged(item) if self._may_abridge else (item.tokens, set())
-        self.abridged_uses |= shortened
+        tokens, omitted = abridged(item) if self._may_abridge else (item.tokens, {})
+        if omitted:
+            self.abridged_uses.update(omitted)
+            self.omitted_words[item] = set().union(*omitted.values())
         return Terminals(tokens, set(self.types[0]), self._values).stream
 
 
