@@ -20,6 +20,9 @@ class Runs(Statements):
         self.is_calm = is_calm
         self.steering = rng.sample(range(3), rng.choice((1, 1, 2)))
         self.has_small_groups = launch.group_items == launch.sub_group_size
+        # Other exchanges would have the control flow converted anyway, and hide a publication that does not.
+        self.has_only_runs = self.chance(0.4)
+        self.goto_weight = max(self.goto_weight, 3 * self.chance(0.25))
 
     def divergence(self, scope: Scope) -> Level:
         return Level.GROUP if self.is_calm and self.chance(0.9) else super().divergence(scope)
@@ -42,6 +45,7 @@ class Runs(Statements):
         return self.run(scope) if self.has_small_groups and self.chance(0.9) else super().pass_round(scope)
 
     def statement(self, scope: Scope) -> Made:
+        self.exchanges_left = min(self.exchanges_left, 0) if self.has_only_runs else self.exchanges_left
         maker = self.pick({None: 10, self.run: 3.5, self.refill: 2 * bool(self.refillable(scope))})
         scope.function.statements_left -= maker is not None
         return (maker or super().statement)(scope)

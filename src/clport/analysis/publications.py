@@ -117,7 +117,7 @@ def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
     sizes = [_NUMBERS[word] for word in type_.words if word in _NUMBERS and word not in ("int", "unsigned")]
     element = sizes[0] if sizes else 4 * any(word in _NUMBERS for word in type_.words)
     lengths = [body.symbols.constant(step.length) if step.length else None for step in type_.derivations]
-    is_certain = len(variable.declarators) == 1 and body.symbols.types.are_certain(type_.words)
+    is_certain = body.symbols.has_certain_type(variable, body.routine.words)
     if not (is_plain and is_certain and element and all(each and each > 0 for each in lengths)):
         return None
     return element, element * prod(each or 0 for each in lengths)

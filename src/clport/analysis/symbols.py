@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from clport.analysis.unit import Unit
 from clport.caching import Memo, cached_property
@@ -17,6 +18,9 @@ _BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4,
 _WIDE = frozenset({"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"})
 _IS_STANDARD = Memo(STANDARD_CONSTANT.fullmatch)
 _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
+_AFTER_TYPEDEF_NAME = frozenset({";", ",", "[", "__attribute__"})
+_RESIZING = frozenset({"ext_vector_type", "__ext_vector_type__", "vector_size", "__vector_size__"})
+"""Attributes that change a type's size, and that the tree does not show."""
 
 
 class Type:
@@ -86,12 +90,17 @@ class Types:
         """Those that point to local memory."""
         self._uncertain: set[str] = set()
         for declaration in unit.types[1]:
-            names = (each.name.text for each in declaration.declarators if each.name)
-            self._uncertain.update(self._named.keys() & names)
             self.define(declaration)
+        # By the text, since a second typedef of a name need not parse as one.
+        seen: set[str] = set()
+        for item in (each for each in unit.declarations if "typedef" in each.words):
+            names = {word for word, following in pairwise(item.texts) if following in _AFTER_TYPEDEF_NAME}
+            self._uncertain |= names & seen if _RESIZING.isdisjoint(item.words) else names
+            seen |= names
+        self._uncertain &= self._named.keys()
 
     def are_certain(self, words: Iterable[str]) -> bool:
-        """Whether each typedef among them is the same in all builds."""
+        """Whether each typedef among them is just what it seems, in all builds and scopes."""
         return self._uncertain.isdisjoint(words)
 
     def define(self, declaration: tree.Declaration) -> None:
@@ -105,8 +114,11 @@ class Types:
         if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
             self._named[specifiers.words[-1]] = Type((), (), tuple(specifiers.members))
         if "typedef" in specifiers.words:
+            if not any(each.name for each in declaration.declarators):  # its name was already a type's
+                self._uncertain.update(self._named.keys() & specifiers.words)
             for declarator in declaration.declarators:
                 if declarator.name:
+                    self._uncertain.update(self._named.keys() & {declarator.name.text})
                     self._named[declarator.name.text] = self.of(declaration, declarator)
 
     def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> Type:
@@ -203,8 +215,9 @@ class Symbols:
             self.effects.append(node)
         elif isinstance(node, tree.Declaration):
             self.types.define(node)
-            if enumerators := node.specifiers.enumerators:
-                self._enumerators.update(each.name.text for each in enumerators if each.name)
+            for name in (each.name.text for each in node.specifiers.enumerators if each.name):
+                self._enumerators.add(name)
+                self._hidden.setdefault(name, self._visible.pop(name, None))
         elif isinstance(node, tree.Declarator) and isinstance(parent, tree.Declaration):
             if "typedef" not in parent.specifiers.words:
                 self._declare(parent, node, False)
@@ -302,6 +315,11 @@ class Symbols:
                     pending.append(variable.definition)
                 found.add(variable)
         return found
+
+    def has_certain_type(self, variable: Variable, words: Iterable[str]) -> bool:
+        """Whether it is what the tree shows, in all builds. `words` are those of its function."""
+        is_as_shown = len(variable.declarators) == 1 and _RESIZING.isdisjoint(words)
+        return is_as_shown and self.types.are_certain(variable.type.words)
 
     def constant(self, node: Node, depth: int = 0) -> int | None:
         return constant(node, self, depth)

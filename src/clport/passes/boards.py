@@ -17,7 +17,7 @@ class UnpublishableError(Exception):
 @dataclass(frozen=True)
 class Board:
     end: int
-    """The bytes for each work-item, with those of the functions that call this one."""
+    """The bytes for each work-item, with those of other functions' boards that may be in use."""
     is_tentative: bool
     publications: tuple[Publication, ...] = ()
     places: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from clport.analysis.steering import steering_axes
+from clport.analysis.steering import may_wait, steering_axes
 from clport.analysis.study import Kernel
 from clport.analysis.unit import Routine
 from clport.edits.model import Edits, Mark
@@ -34,7 +34,7 @@ def run(job: Job) -> Edits:
         return edits
     for kernel in filter(lambda each: _can_pack(job, each), job.study.kernels.values()):
         steering = steering_axes(job.study, kernel.routine, may_leave=job.target.name == "nvidia")
-        if steering is None and job.target.name != "nvidia":
+        if steering is None and (job.target.name != "nvidia" or may_wait(job.study, kernel.routine)):
             continue
         job.packs[kernel.routine] = _AXES - (steering or frozenset())
         line = " CLPORT_IN_PACK({}, {}, {})".format(*kernel.geometry.shape)

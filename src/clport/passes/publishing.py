@@ -34,7 +34,8 @@ def plan(job: Job) -> Edits:
     for routine, body in study.bodies.items():
         kernels = [kernel for kernel in study.kernels.values() if routine in kernel.routine.reach]
         if routine.exchanges and kernels and all(_has_board(job, kernel) for kernel in kernels):
-            is_tentative = job.target.name == "auto" or not all(each.geometry.items for each in kernels)
+            is_known = all(each.geometry.items and each.geometry.size for each in kernels)
+            is_tentative = job.target.name == "auto" or not is_known
             is_in_main = job.unit.sources.file_at(routine.item.tokens[0].site) is job.unit.sources.main
             if is_in_main and (routine.is_kernel or not is_tentative):
                 _plan_board(job, body, kernels, is_tentative)
@@ -50,9 +51,11 @@ def _has_board(job: Job, kernel: Kernel) -> bool:
 
 def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool) -> None:
     routine = body.routine
+    body.needs_all_statements |= body.omits_exchanges  # whether it pays depends on their number
     found = [each for each in find_publications(body, job.study.uniformity) if _pays(job, body, each)]
-    callers = (each for each in job.boards if routine in each.reach)
-    board = Board(max((job.boards[each].end for each in callers), default=0), is_tentative)
+    board = Board(
+        max((job.boards[each].end for each in _rivals(job, routine, kernels)), default=0), is_tentative
+    )
     for publication in sorted(found, key=lambda each: -_reads(each) / each.size):
         larger = board.with_added(publication, body)
         if larger and larger.end <= _LARGEST and _can_mark(job, publication):
@@ -62,6 +65,13 @@ def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool)
     job.boards[routine] = board
     if not board.publications:
         del job.boards[routine]
+
+
+def _rivals(job: Job, routine: Routine, kernels: list[Kernel]) -> Iterator[Routine]:
+    """Whose boards may be in use while this one is. In hardware, each sub-group may be in another helper."""
+    if job.target.hardware:
+        return (each for each in job.boards if any(each in kernel.routine.reach for kernel in kernels))
+    return (each for each in job.boards if routine in each.reach)
 
 
 def _reads(publication: Publication) -> int:
@@ -79,14 +89,16 @@ def _pays(job: Job, body: Body, publication: Publication) -> bool:
 
 def _can_mark(job: Job, publication: Publication) -> bool:
     """The marks of a read must stay together, so a macro that holds only one of them is written out."""
-    tokens = [token for read in publication.reads for token in (read.call.first, read.name.first)]
+    tokens = [
+        token for read in publication.reads for token in (read.call.first, read.name.first, read.call.last)
+    ]
     try:
         for use in {token.invocation for token in (publication.before.first, *tokens) if token.invocation}:
             if use:
                 job.expansions.check_openable(use)
     except ConfigurationError:
         return False
-    return not any(token.alias for token in tokens[1::2])
+    return not any(token.alias for token in tokens[1::3])
 
 
 def run(job: Job) -> Edits:
@@ -102,4 +114,5 @@ def _marks(routine: Routine, board: Board) -> Iterator[tuple[Mark, ...]]:
     for publication in board.publications:
         for read in publication.reads:
             macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
-            yield (*wrapping(read.call.callee, "CLPORT_READ"), *wrapping(read.name, macro))
+            end = Mark(read.call.last)  # it adds nothing, and keeps the call in one piece
+            yield (*wrapping(read.call.callee, "CLPORT_READ"), *wrapping(read.name, macro), end)

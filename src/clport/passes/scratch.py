@@ -15,6 +15,7 @@ _USUAL = 1024
 """With no work-group size known: one round for most launches, in a quarter of the smallest memory."""
 _WIDE_TYPES = frozenset({*VECTOR_BYTES, "long", "ulong", "double"})
 _ON_NVIDIA = 48 << 10
+_BOARD_ALIGNMENT = 128
 
 
 class Sharing(NamedTuple):
@@ -58,10 +59,12 @@ def sharing(job: Job, kernel: Kernel) -> Sharing | None:
     alignment = max(each.alignment for each in boards)
     each = -(-max(board.end for board in boards) // alignment) * alignment
     own, is_exact = _own_bytes(job, kernel)
+    is_exact = is_exact and _are_own_types_certain(job, kernel)
     is_nvidia = job.target.name == "nvidia" and not job.options.memory_limit
     limit = max(_limit(job, own), _ON_NVIDIA * is_nvidia)
     scratch = _wanted(job, kernel) if _has_other_exchanges(job, kernel) else 0
-    return Sharing(each, max(limit - own - scratch, 0) if is_exact else 0, scratch)
+    room = limit - -(-own // _BOARD_ALIGNMENT) * _BOARD_ALIGNMENT - scratch
+    return Sharing(each, max(room, 0) if is_exact else 0, scratch)
 
 
 def final_sharing(job: Job, kernel: Kernel) -> Sharing | None:
@@ -105,6 +108,13 @@ def _limit(job: Job, own: int) -> int:
 
 def _rounded(size: int) -> int:
     return -(-size // _SLOT) * _SLOT
+
+
+def _are_own_types_certain(job: Job, kernel: Kernel) -> bool:
+    """A board may take all that is left, so a guess at what the kernel uses will not do."""
+    symbols = job.study.bodies[kernel.routine].symbols
+    own = (each for each in symbols.declared if each.type.space == "local")
+    return all(symbols.has_certain_type(each, kernel.routine.words) for each in own)
 
 
 def _own_bytes(job: Job, kernel: Kernel) -> tuple[int, bool]:

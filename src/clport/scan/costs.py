@@ -8,6 +8,7 @@ from clport.analysis.unit import Routine, Unit
 from clport.catalog.builtins import Builtin, Kind
 from clport.edits.model import Edits
 from clport.passes.job import Job
+from clport.passes.scratch import sharing, slots_of
 from clport.scan.model import Cost
 from clport.syntax.outline import Item
 from clport.targets import WARP
@@ -33,9 +34,9 @@ def cost(job: Job, kernel: Routine) -> Cost:
         if each.exchanges
     ]
     barriers = sum(_barriers(builtin) for each in written for builtin in each)
+    barriers += sum(_board_barriers(job, kernel, each) for each in kernel.reach if each in job.boards)
     barriers += sum(_IMPLIED.get(name, 0) + _VOTE * (name in _VOTES) for name in added)
     barriers += _VOTE * ("khr" in lowerings)  # on whether the device's own sub-groups will do
-    scratch = job.scratch.get(kernel, 0)
     return Cost(
         lowerings,
         restructured=any(edit.changes_tokens for edits in changes for edit in edits.tokens),
@@ -43,8 +44,28 @@ def cost(job: Job, kernel: Routine) -> Cost:
         exchanges=sum(map(len, written)),
         implied_exchanges=sum(name in _IMPLIED for name in added),
         barriers=barriers if "local" in lowerings else 0,
-        local_bytes=scratch if "local" in lowerings else min(scratch, _LEAST_SCRATCH),
+        local_bytes=_local_bytes(job, kernel, lowerings),
     )
+
+
+def _is_sure_to_publish(job: Job, kernel: Routine) -> bool:
+    """Otherwise some build has no board, and its exchanges are the costlier way."""
+    return not any(job.boards[each].is_tentative for each in kernel.reach if each in job.boards)
+
+
+def _board_barriers(job: Job, kernel: Routine, routine: Routine) -> int:
+    """Those around the publications, less those that the reads no longer have."""
+    board = job.boards[routine]
+    return _ROUND * (len(board.statements) - len(board.reads)) * _is_sure_to_publish(job, kernel)
+
+
+def _local_bytes(job: Job, routine: Routine, lowerings: tuple[str, ...]) -> int:
+    kernel, plain = job.study.kernels[routine], job.scratch.get(routine, 0)
+    if not (shared := sharing(job, kernel)):
+        return plain if "local" in lowerings else min(plain, _LEAST_SCRATCH)
+    slots = slots_of(job, kernel) if kernel.geometry.size else None
+    with_board = (shared.each * slots if slots else shared.most) + shared.scratch
+    return with_board if _is_sure_to_publish(job, routine) else max(with_board, plain)
 
 
 def worst(costs: list[Cost]) -> Cost:

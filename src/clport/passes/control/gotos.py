@@ -41,7 +41,8 @@ class Gotos:
         if self._common(label, jumps)[0] not in self._meetings:
             return False
         start = min(self._top(node) for node in (label, *jumps))
-        return any(item in self._meetings for item in self._body.function.body.items[start:])
+        items, synced = self._body.function.body.items[start:], self._meetings.setting.synced
+        return any(item in self._meetings or item in synced for item in items)
 
     def _top(self, node: Node) -> int:
         return self._body.function.body.items.index([node, *self._body.ancestors(node)][-2])
