@@ -14,6 +14,7 @@ _OPENING = "// Ported by clport ("
 _STAMP = re.compile(
     re.escape(_OPENING) + r"format (\d+), target ([\w-]+), ((?:[\w -]+, )*)(checksum [0-9a-f-]{8})\)"
 )
+_BLANKS = bytes(code for code in range(128) if chr(code).isspace())
 
 HEADER = "header"
 """The file is ported as a part of those that include it, and has no shims."""
@@ -68,5 +69,5 @@ def erased(text: str) -> str:
 
 def digest(text: str) -> str:
     """Blind to white space, which editors and version control change by themselves."""
-    dense = "".join(text.lstrip("\ufeff").split())
-    return f"{zlib.crc32(dense.encode(errors='replace')):08x}"
+    dense = text if text.isascii() else "".join(text.lstrip("\ufeff").split())
+    return f"{zlib.crc32(dense.encode(errors='replace').translate(None, _BLANKS)):08x}"

@@ -1,6 +1,7 @@
 """The built-ins that need no other lane. Each is a pure function, and a row names its shim's family."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from clport.syntax.language import PURE_FUNCTION
@@ -105,6 +106,7 @@ VENDOR_FUNCTIONS = {name: row for name, row in FUNCTIONS.items() if name != "dot
 """Those that the name alone tells: every device has `dot` for floats."""
 
 
+@lru_cache(maxsize=4096)
 def is_pure(name: str) -> bool:
     """Whether a built-in, standard or a vendor's, touches no memory and cannot fault."""
     return name in FUNCTIONS or bool(PURE_FUNCTION.fullmatch(name))

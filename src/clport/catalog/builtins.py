@@ -17,13 +17,11 @@ class Kind(Enum):
     BARRIER = "barrier"
     WORK_GROUP = "work-group collective"
 
-    @property
-    def is_exchange(self) -> bool:
-        return self in (Kind.SHUFFLE, Kind.COLLECTIVE, Kind.BARRIER, Kind.WORK_GROUP)
+    def __init__(self, value: str) -> None:
+        self.is_block = value.startswith("block")
+        self.is_exchange = not self.is_block and value != "query"
 
-    @property
-    def is_block(self) -> bool:
-        return self in (Kind.BLOCK_READ, Kind.BLOCK_WRITE)
+    __hash__ = object.__hash__  # rows are hashed often, and `Enum` does it in Python
 
 
 class Builtin(NamedTuple):

@@ -1,6 +1,7 @@
 """Extension macros, and the vendor built-ins that clport recognises but does not port."""
 
 import re
+from functools import lru_cache
 
 from clport.catalog import arithmetic
 
@@ -120,6 +121,7 @@ def is_device_macro(name: str) -> bool:
     return bool(_DEVICE_MACRO.fullmatch(name))
 
 
+@lru_cache(maxsize=8192)
 def unported_extension(name: str) -> str | None:
     """Where a vendor built-in that is not in the catalog comes from."""
     found = None if name in arithmetic.FUNCTIONS else _UNPORTED_PATTERN.fullmatch(name)

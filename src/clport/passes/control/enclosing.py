@@ -18,7 +18,7 @@ _MANY_BRANCHES = 16
 def enclosing_choices(meetings: Meetings) -> set[Node]:
     """The uniform conditions and jumps that decide whether an exchange runs."""
     body = meetings.body
-    choices = [node for node in meetings.position if node in meetings and chooses(meetings, node)]
+    choices = [node for node in meetings.nodes if chooses(meetings, node)]
     if len(choices) <= _MANY_BRANCHES or not meetings.setting.is_for_pocl:
         if not any(edit.changes_tokens for edit in meetings.outcome.edits):
             return set()

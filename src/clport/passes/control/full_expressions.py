@@ -31,6 +31,8 @@ class FullExpressions:
 
     def lowered(self, node: Node, mask: Mask) -> Pieces:
         """A full expression as one that all may evaluate."""
+        if not isinstance(node, tree.Choice):
+            return self._lowered_option(node, mask)
         results = {option: self._lowered_option(option, mask) for option in options(node)}
         if len({Edit(before(node), None, tuple(each)).key for each in results.values()}) == 1:
             return results[options(node)[0]]

@@ -88,6 +88,11 @@ class Meetings:
     def __contains__(self, node: Node | None) -> bool:
         return node in self._nodes
 
+    @property
+    def nodes(self) -> list[Node]:
+        """In source order."""
+        return sorted(self._nodes, key=self.position.__getitem__)
+
     def add(self, node: Node) -> None:
         while node not in self._nodes and node is not self.body.function:
             self._nodes.add(node)

@@ -54,7 +54,7 @@ def _has_open_index(body: Body, write: Node) -> bool:
 def unmarkable(meetings: Meetings) -> set[Node]:
     """The operators, switches and `goto`s that decide whether an exchange runs. They must be converted."""
     body = meetings.body
-    branches = (node for node in meetings.position if node in meetings and chooses(meetings, node))
+    branches = (node for node in meetings.nodes if chooses(meetings, node))
     found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
     return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
 
