@@ -83,7 +83,8 @@ def _environment(arguments: argparse.Namespace) -> dict[str, str]:
     size = sizes.pop("", None)
     Options(sub_group_size=size, kernel_sizes=sizes)  # checks them
     try:
-        chosen = setting.choose(arguments.target, arguments.device)
+        is_as_written = arguments.vendor in (None, DEFAULT_VENDOR) and not arguments.sub_group_size
+        chosen = setting.choose(arguments.target, arguments.device, is_as_written=is_as_written)
         session = environment.session_for(
             chosen, arguments.vendor, size, sizes, optimize=not arguments.no_optimize
         )

@@ -94,6 +94,10 @@ class Placement:
                 for mark in group
                 if (use := mark.token.invocation)
             )
+        spread = (group for group in in_macros if len(group) > 1 and self._is_opened(group))
+        in_order = (sorted((mark.token for mark in group), key=lambda token: token.site) for group in spread)
+        self._spans = [(tokens[0], tokens[-1]) for tokens in in_order]
+        """Of the groups that reach into an opened macro. A fork must not part their brackets."""
         done: dict[tuple[tuple[int, int], int], str | None] = {}
         for mark in (side for group in groups for each in group for side in _sides(each)):
             is_opened = mark.token.invocation is not None and mark.token.site in self.opened
@@ -149,7 +153,7 @@ class Placement:
 
     def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
         """The forks and the opened macros, widened to whole `#if` groups and joined where they touch."""
-        ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in forks]
+        ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in (*forks, *self._spans)]
         ends = (use.stands_in or (use, use) for use in self.opened.values())
         ranges += [(first.start, last.end) for first, last in ends]
         joined: list[tuple[int, int]] = []

@@ -50,7 +50,7 @@ class Guise:
 def answers(guise: Guise, device: Found, target: Profile, lowering: str, tag: str) -> dict[int, bytes]:
     """By query. `tag` goes into the driver's version, by which hosts file the binaries that they keep."""
     found = {_DRIVER: _text(f"{device.profile.driver} (clport {tag})"), **_identity(guise, device)}
-    if lowering == "auto" and guise.vendor == "intel":
+    if lowering == "auto":
         return found  # it has all that it is to pass for
     return {**found, **_limits(device.profile, target), **_abilities(guise, device.profile, target)}
 

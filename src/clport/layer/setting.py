@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clport.device import discovery
 from clport.device.discovery import Found
@@ -22,10 +22,17 @@ class Setting:
     gaps: tuple[str, ...] = ()
 
 
-def choose(target: str | None, device_name: str | None) -> Setting:
-    """Raises `DeviceError` or `OptionError`."""
+def choose(target: str | None, device_name: str | None, *, is_as_written: bool) -> Setting:
+    """`is_as_written` says that sources are Intel's, with no size from the user. Raises `DeviceError`."""
+    setting = _choose(target, device_name)
+    if setting.lowering == "auto" and not (is_as_written and setting.device.kind == "GPU"):
+        return replace(setting, lowering="khr")  # `auto` would leave sizes, macros and launches to the driver
+    return setting
+
+
+def _choose(target: str | None, device_name: str | None) -> Setting:
     if target and target.partition(":")[0] == "device":
-        return choose(None, target.partition(":")[2] or device_name)
+        return _choose(None, target.partition(":")[2] or device_name)
     if target and target not in TARGETS:
         profile = lookup.find_profile(target, None if lookup.is_name(target) else device_name)
         assert profile
