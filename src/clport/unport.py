@@ -29,7 +29,7 @@ _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _SYNCS = ("SYNC", "GLOBAL_SYNC", "MEET")
-_FORMS = ("", "_ARRAY", "_MATRIX")
+_FORMS = ("", "_ARRAY", "_MATRIX", "_GATHER")
 _PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED")
 _WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
 _WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
@@ -51,7 +51,8 @@ _WRAPPERS: tuple[str, ...] = (
 )
 _WRAPPERS += ("GIVEN", "WAS", "VIEW", "ON_BUFFER", "TO_EDGE", "WITH_BORDER", "WHOLE")
 _WRAPPERS += ("READ", *(f"PUBLISHED{form}" for form in _FORMS))
-_STORES = tuple(f"PUBLISH{form}" for form in _FORMS)
+_STORES: tuple[str, ...] = tuple(f"PUBLISH{form}" for form in _FORMS)
+_STORES += ("GATHERS",)
 _CALLS = (
     "SUB_GROUPS",
     "EXCHANGES",
@@ -65,6 +66,7 @@ _CALLS = (
     "PUBLISHES",
     "UNLESS_KHR",
     "PLACE",
+    "GATHER",
     *_STORES,
 )
 _SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}

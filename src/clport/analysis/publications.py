@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
+from clport.analysis.gathers import Gather, gather_of
 from clport.analysis.hosts import unknown_calls
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
@@ -45,10 +46,19 @@ class Publication(NamedTuple):
     element: int
     size: int
     """In bytes, as is `element`."""
+    earliest: Node
+    """The first statement of that block before which it could stand instead."""
+    gather: Gather | None = None
+    """If the reads are of a vector that was filled from the variable."""
+
+    @property
+    def name(self) -> str:
+        """That of the variable which the shuffles read."""
+        return (self.gather.vector if self.gather else self.variable).name
 
 
 def find_publications(body: Body, uniformity: Uniformity) -> list[Publication]:
-    """All that would be right, whether or not they pay."""
+    """All that would be right, whether or not they pay. A gather is another way to serve the same reads."""
     by_variable: defaultdict[Variable, dict[tree.Call, tree.Name]] = defaultdict(dict)
     for call in body.symbols.calls:
         builtin = body.builtin(call)
@@ -64,12 +74,32 @@ def find_publications(body: Body, uniformity: Uniformity) -> list[Publication]:
     if not by_variable or len(body.routine.items) > 1:
         return []  # a merged tree does not show what each build leaves out
     entries = _entries(body)
-    return [
-        each
-        for variable, calls in by_variable.items()
-        if (sizes := _sizes(variable, body))
-        for each in _publications(body, variable, calls, entries, sizes)
-    ]
+
+    def is_common(node: Node) -> bool:
+        return _is_plain(node, body) and not uniformity.exceeds(node, Level.SUB_GROUP)
+
+    found: list[Publication] = []
+    for variable, calls in by_variable.items():
+        if sizes := _sizes(variable, body):
+            found += _publications(body, variable, calls, entries, sizes)
+            if gather := gather_of(variable, body, is_common):
+                found += _gathered(body, gather, calls, entries)
+    return found
+
+
+def in_fewest_places(body: Body, publications: list[Publication]) -> list[Publication]:
+    """Moves each up to an earlier one where it can, so that they share their barriers."""
+    position, parent = body.symbols.position, body.symbols.parent
+    places = sorted({each.before for each in publications}, key=position.__getitem__)
+    kept: list[Node] = []
+    moved = {}
+    for place in places:
+        here = [each for each in publications if each.before is place]
+        earliest = max(position[each.earliest] for each in here)
+        earlier = (each for each in kept if parent[each] is parent[place] and position[each] >= earliest)
+        moved[place] = next(earlier, place)
+        kept.append(moved[place])
+    return [each._replace(before=moved[each.before]) for each in publications]
 
 
 def _published_name(operand: Node, body: Body, uniformity: Uniformity) -> tree.Name | None:
@@ -144,8 +174,7 @@ def _publications(
     entries: set[Node],
     sizes: tuple[int, int],
 ) -> Iterator[Publication]:
-    symbols = body.symbols
-    changing = entries | symbols.around([*variable.declarators, *(write for _, write in variable.writes)])
+    changing = entries | _changing(body, variable)
     runs: defaultdict[Node, list[tree.Call]] = defaultdict(list)
     for call in calls:
         if start := _start_of_run(body, call, changing):
@@ -153,17 +182,36 @@ def _publications(
     for run in runs.values():
         if before := _place_before(body, run, changing):
             reads = [Read(call, calls[call], _turns(body, call, before)) for call in run]
-            yield Publication(variable, before, reads, *sizes)
+            yield Publication(variable, before, reads, *sizes, _first_unchanged(body, before, changing))
+
+
+def _gathered(
+    body: Body, gather: Gather, calls: dict[tree.Call, tree.Name], entries: set[Node]
+) -> Iterator[Publication]:
+    """The array has to stay as it is for as long as the vector lives."""
+    changing, declaration = entries | _changing(body, gather.array), gather.declaration
+    sizes = _sizes(gather.array, body)
+    is_steady = body.symbols.parent[declaration] not in changing
+    if sizes and is_steady and (before := _place_before(body, declaration.children()[:1], changing)):
+        reads = [Read(call, name, _turns(body, call, before)) for call, name in calls.items()]
+        yield Publication(
+            gather.array, before, reads, *sizes, _first_unchanged(body, before, changing), gather
+        )
+
+
+def _changing(body: Body, variable: Variable) -> set[Node]:
+    return body.symbols.around([*variable.declarators, *(write for _, write in variable.writes)])
 
 
 def _start_of_run(body: Body, call: Node, changing: set[Node]) -> Node | None:
     """The first of the longest run of statements around `call` in which the variable stays as it is."""
-    parent = body.symbols.parent
     statements = [each for each in body.ancestors(call) if each not in changing and _is_in_block(body, each)]
-    if not statements:
-        return None
-    siblings = parent[statements[-1]].children()
-    index = siblings.index(statements[-1])
+    return _first_unchanged(body, statements[-1], changing) if statements else None
+
+
+def _first_unchanged(body: Body, statement: Node, changing: set[Node]) -> Node:
+    siblings = body.symbols.parent[statement].children()
+    index = siblings.index(statement)
     while index and siblings[index - 1] not in changing:
         index -= 1
     return siblings[index]
@@ -177,7 +225,7 @@ def _is_in_block(body: Body, node: Node) -> bool:
     )
 
 
-def _place_before(body: Body, run: list[tree.Call], changing: set[Node]) -> Node | None:
+def _place_before(body: Body, run: Sequence[Node], changing: set[Node]) -> Node | None:
     """The latest statement that comes before all of `run`, and is in no loop that need not hold it."""
     parent, holding = body.symbols.parent, body.symbols.around(run[-1:])
     found = None

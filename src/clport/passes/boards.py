@@ -25,14 +25,16 @@ class Board:
     alignment: int = 16
 
     def with_added(self, publication: Publication, body: Body) -> Board | None:
-        """None if another variable of that name needs the place."""
-        name, element = publication.variable.name, publication.element
+        """None if its reads are served already, or if another variable of that name needs the place."""
+        if not self.reads.isdisjoint(read.call for read in publication.reads):
+            return None
+        name, element = publication.name, publication.element
         added = replace(self, publications=(*self.publications, publication))
         if name not in self.places:
             end = -(-(self.end + publication.size) // element) * element
             places = {**self.places, name: (end, publication.size)}
             return replace(added, end=end, places=places, alignment=max(self.alignment, element))
-        namesakes = [each for each in self.publications if each.variable.name == name]
+        namesakes = [each for each in self.publications if each.name == name]
         is_alike = (namesakes[0].element, namesakes[0].size) == (element, publication.size)
         return (
             added if is_alike and not any(_overlap(body, each, publication) for each in namesakes) else None
@@ -40,7 +42,7 @@ class Board:
 
     @staticmethod
     def suffix(publication: Publication) -> str:
-        return ("", "_ARRAY", "_MATRIX")[publication.variable.type.rank]
+        return "_GATHER" if publication.gather else ("", "_ARRAY", "_MATRIX")[publication.variable.type.rank]
 
     @property
     def declarations(self) -> str:
@@ -54,9 +56,8 @@ class Board:
         """What goes before each statement."""
         stores: dict[Node, list[str]] = {}
         for each in self.publications:
-            stores.setdefault(each.before, []).append(
-                f"CLPORT_PUBLISH{self.suffix(each)}({each.variable.name})"
-            )
+            names = f"{each.name}, {each.variable.name}" if each.gather else each.name
+            stores.setdefault(each.before, []).append(f"CLPORT_PUBLISH{self.suffix(each)}({names})")
         return {node: " ".join(["CLPORT_MEET", *marks, "CLPORT_MEET"]) for node, marks in stores.items()}
 
     @property

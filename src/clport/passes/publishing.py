@@ -9,22 +9,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from clport.analysis.gathers import Gather
 from clport.analysis.model import Body
-from clport.analysis.publications import Publication, find_publications
+from clport.analysis.publications import Publication, find_publications, in_fewest_places
 from clport.analysis.study import Kernel
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine
+from clport.edits.expansions import spell
 from clport.edits.model import ConfigurationError, Edits, Mark, wrapping
 from clport.passes import scratch
 from clport.passes.boards import Board
 from clport.passes.entry import opening
 from clport.passes.job import Job
+from clport.syntax.tree import Node
 from clport.targets import WARP
 
 _LARGEST = 256
 """Bytes for each work-item. More would leave a GPU room for too few work-groups."""
 _LEAST_READS = 4
 """On a warp, for each word that is stored. Four words of one lane load as fast as two shuffles."""
+_MOST_KEPT = 192
+"""Values of a gather. Compilers keep each in a register from the first window that has it to the last."""
 
 
 def plan(job: Job) -> Edits:
@@ -56,7 +61,10 @@ def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool)
     board = Board(
         max((job.boards[each].end for each in _rivals(job, routine, kernels)), default=0), is_tentative
     )
-    for publication in sorted(found, key=lambda each: -_reads(each) / each.size):
+    by_gain = sorted(
+        in_fewest_places(body, found), key=lambda each: (not each.gather, -_reads(each) / each.size)
+    )
+    for publication in by_gain:
         larger = board.with_added(publication, body)
         if larger and larger.end <= _LARGEST and _can_mark(job, publication):
             job.boards[routine] = larger
@@ -80,11 +88,15 @@ def _reads(publication: Publication) -> int:
 
 def _pays(job: Job, body: Body, publication: Publication) -> bool:
     reads, elements = _reads(publication), publication.size // publication.element
+    if publication.gather:
+        values = elements * (body.geometry.size or WARP)
+        if values > _MOST_KEPT or reads * publication.gather.width < 2 * values:
+            return False
     if "nvidia" not in job.target.lowerings or (body.geometry.size or 0) > WARP:
         return reads >= 2 and reads * 4 >= elements
     indices = (read.call.arguments[1] for read in publication.reads)
     is_broadcast = all(job.study.uniformity.level(index) <= Level.SUB_GROUP for index in indices)
-    return is_broadcast and reads >= _LEAST_READS * elements
+    return is_broadcast and (bool(publication.gather) or reads >= _LEAST_READS * elements)
 
 
 def _can_mark(job: Job, publication: Publication) -> bool:
@@ -92,6 +104,8 @@ def _can_mark(job: Job, publication: Publication) -> bool:
     tokens = [
         token for read in publication.reads for token in (read.call.first, read.name.first, read.call.last)
     ]
+    if publication.gather and publication.gather.declaration.last.invocation:
+        return False
     try:
         for use in {token.invocation for token in (publication.before.first, *tokens) if token.invocation}:
             if use:
@@ -105,6 +119,8 @@ def run(job: Job) -> Edits:
     edits = Edits()
     for routine, board in job.boards.items():
         edits.marks += _marks(routine, board)
+        for gather in filter(None, (each.gather for each in board.publications)):
+            edits.marks += _gather_marks(job, routine, gather)
     return edits
 
 
@@ -116,3 +132,16 @@ def _marks(routine: Routine, board: Board) -> Iterator[tuple[Mark, ...]]:
             macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
             end = Mark(read.call.last)  # it adds nothing, and keeps the call in one piece
             yield (*wrapping(read.call.callee, "CLPORT_READ"), *wrapping(read.name, macro), end)
+
+
+def _gather_marks(job: Job, routine: Routine, gather: Gather) -> Iterator[tuple[Mark, ...]]:
+    """They note which element each component holds."""
+    tokens, name = routine.item.tokens, gather.vector.name
+
+    def text(node: Node) -> str:
+        return spell(tokens[tokens.index(node.first) : tokens.index(node.last) + 1], job.unit.sources)
+
+    yield (Mark(gather.declaration.last, after=f" CLPORT_GATHER({name})"),)
+    for copy in gather.copies:
+        note = f"CLPORT_GATHERS({name}, ({text(copy.component)}), ({text(copy.element)})) "
+        yield (Mark(copy.assignment.first, before=note),)
