@@ -22,6 +22,8 @@ from clport.targets import WARP, faults, storage, vendor_options
 from clport.unport import OneWayError, unport
 
 _PACK = 128
+_NATIVE = re.compile(r"\bnative_(cos|sin|tan|exp(?:2|10)?|log(?:2|10)?|powr|r?sqrt)\b")
+"""How rough these are on a stand-in says nothing of its target, so a simulation takes the exact ones."""
 _OTHER_LANGUAGE = re.compile(rb"(^|\s)(-cmc|-x\s+(?!cl(\s|$))\S+|-cl-std=(cl)?c\+\+\S*)(\s|$)", re.IGNORECASE)
 _SEEN_TO = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
 """The layer does the host's duties, and ports a function with its callers when they are linked."""
@@ -133,4 +135,6 @@ def _confined(made: Port, options: Options) -> str:
     from clport.verify.simulation import confined
 
     assert made.text is not None and options.profile
-    return confined(made.text, options.profile)
+    rough = sorted(set(_NATIVE.findall(made.text)))
+    exact = "".join(f"#undef native_{name}\n#define native_{name} {name}\n" for name in rough)
+    return exact + confined(made.text, options.profile)
