@@ -50,7 +50,7 @@ _WRAPPERS: tuple[str, ...] = (
     *_SYNC_WRAPPERS,
 )
 _WRAPPERS += ("GIVEN", "WAS", "VIEW", "ON_BUFFER", "TO_EDGE", "WITH_BORDER", "WHOLE")
-_WRAPPERS += ("READ", *(f"PUBLISHED{form}" for form in _FORMS))
+_WRAPPERS += ("READ", "ON_BOARD", *(f"PUBLISHED{form}" for form in _FORMS))
 _STORES: tuple[str, ...] = tuple(f"PUBLISH{form}" for form in _FORMS)
 _STORES += ("GATHERS",)
 _CALLS = (

@@ -17,6 +17,7 @@ from clport.analysis.hosts import unknown_calls
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
 from clport.analysis.uniformity import Level, Uniformity
+from clport.analysis.views import viewed_bytes, writes_of
 from clport.catalog.arithmetic import is_pure
 from clport.catalog.builtins import Kind
 from clport.syntax import tree
@@ -36,6 +37,8 @@ class Read(NamedTuple):
     """Of the variable, in the operand."""
     times: int
     """About how often it runs for each publication."""
+    view: tree.Cast | None = None
+    """The pointer through which the operand reads the variable."""
 
 
 class Publication(NamedTuple):
@@ -80,9 +83,10 @@ def find_publications(body: Body, uniformity: Uniformity) -> list[Publication]:
 
     found: list[Publication] = []
     for variable, calls in by_variable.items():
-        if sizes := _sizes(variable, body):
+        if (sizes := _sizes(variable, body)) and writes_of(variable, body) is not None:
+            calls = {call: name for call, name in calls.items() if _is_seen_plainly(call, variable, sizes[0])}
             found += _publications(body, variable, calls, entries, sizes)
-            if gather := gather_of(variable, body, is_common):
+            if not variable.escapes and (gather := gather_of(variable, body, is_common)):
                 found += _gathered(body, gather, calls, entries)
     return found
 
@@ -108,11 +112,15 @@ def _published_name(operand: Node, body: Body, uniformity: Uniformity) -> tree.N
         match operand:
             case tree.Name():
                 variable = body.symbols.variables.get(operand)
-                return operand if variable and variable.is_private and not variable.escapes else None
+                return operand if variable and variable.is_private else None
             case tree.Parenthesized(inner=inner) | tree.Member(base=inner, through_pointer=False):
                 operand = inner
             case tree.Cast(operand=inner) if not operand.type.declarators:
                 operand = inner
+            case tree.Cast(operand=inner) if viewed_bytes(operand):
+                address = unwrapped(inner)
+                is_taken = isinstance(address, tree.Unary) and address.operator == "&"
+                operand = address.children()[0] if is_taken else inner
             case tree.Call(arguments=[inner]) if _CONVERSION.fullmatch(body.name_called(operand)):
                 operand = inner
             case tree.Subscript(base=inner, index=index) if _is_plain(index, body):
@@ -121,6 +129,24 @@ def _published_name(operand: Node, body: Body, uniformity: Uniformity) -> tree.N
                 operand = inner
             case _:
                 return None
+
+
+def _views(call: tree.Call) -> list[tree.Cast]:
+    """The casts to a pointer on the way from a shuffle to its variable."""
+    node, found = call.arguments[0], []
+    while not isinstance(node, tree.Name):
+        if isinstance(node, tree.Cast) and node.type.declarators:
+            found.append(node)
+        node = node.arguments[0] if isinstance(node, tree.Call) else node.children()[0]
+    return found
+
+
+def _is_seen_plainly(call: tree.Call, variable: Variable, element: int) -> bool:
+    """A view of more than an element could rely on an alignment that the copy lacks."""
+    addresses = set(map(unwrapped, variable.addresses))
+    return all(
+        unwrapped(each.operand) in addresses and (viewed_bytes(each) or 0) <= element for each in _views(call)
+    )
 
 
 def _is_plain(expression: Node, body: Body) -> bool:
@@ -181,7 +207,7 @@ def _publications(
             runs[start].append(call)
     for run in runs.values():
         if before := _place_before(body, run, changing):
-            reads = [Read(call, calls[call], _turns(body, call, before)) for call in run]
+            reads = [Read(call, calls[call], _turns(body, call, before), *_views(call)) for call in run]
             yield Publication(variable, before, reads, *sizes, _first_unchanged(body, before, changing))
 
 
@@ -200,7 +226,7 @@ def _gathered(
 
 
 def _changing(body: Body, variable: Variable) -> set[Node]:
-    return body.symbols.around([*variable.declarators, *(write for _, write in variable.writes)])
+    return body.symbols.around([*variable.declarators, *(writes_of(variable, body) or ())])
 
 
 def _start_of_run(body: Body, call: Node, changing: set[Node]) -> Node | None:

@@ -68,6 +68,8 @@ class Variable:
     """The position and node of each assignment, but for the initializer."""
     escapes: bool = False
     """Its address is taken, so it may be written anywhere."""
+    addresses: list[Node] = field(default_factory=list)
+    """The expressions that take it."""
     given: int | None = None
     """The value that a kernel's parameter is specialised for."""
 
@@ -257,6 +259,7 @@ class Symbols:
             node = parent
         operator = parent.operator if type(parent) is tree.Unary else ""
         if rank or operator == "&" or type(parent) is tree.Assembly:
+            variable.addresses.append(parent if operator == "&" else node)
             variable.escapes = True
         elif operator in ("++", "--") or (type(parent) is tree.Assignment and parent.target is node):
             variable.writes.append((self.position[name], parent))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from clport.layer import wire
 from clport.layer.plans import Note
 from clport.options import Options
+from clport.passes import packing, publishing
 from clport.passes.job import Job
 
 _RAGGED = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
@@ -28,11 +29,16 @@ def table(jobs: Iterable[Job], options: Options) -> bytes:
         if kernel.routine in job.packs:
             shape = [extent or 1 for extent in kernel.geometry.shape]
             note = note._replace(shape=shape, pack=options.pack, axes=sorted(job.packs[kernel.routine]))
+        elif not any(each.shape for each in kernel.stated) and not options.non_uniform:
+            pack = options.pack * packing.could_pack(job, kernel)
+            note = note._replace(pack=pack, waits_for_shape=publishing.waits_for_shape(job, kernel))
         if name in rows:  # the device's own macros choose between versions
             size, other = size if rows[name][0] == size else 0, rows[name][2]
             note = note if note == other else note._replace(shape=note.shape or other.shape, axes=())
         flags = "lanes" + " stated" * any(each.size for each in kernel.stated)
-        rows[name] = size, flags + (" planned for {} {} {}".format(*note.shape) if note.shape else ""), note
+        if note.shape or note.pack or note.waits_for_shape:
+            flags += " planned for {} {} {}".format(*note.shape or (0, 0, 0))
+        rows[name] = size, flags, note
     rows[""] = options.sub_group_size or options.assumed_size, "", usual
     return wire.encode(
         field

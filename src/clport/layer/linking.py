@@ -62,6 +62,8 @@ def variant(units: list[Unit], name: str, session: Session) -> Verdict:
         if any(map(has_state, joining.read(unit, session).items)):
             raise JoinError("that would have its own copy of the program's variables")
     except JoinError as error:
+        if name != plans.PADDED:
+            return Verdict(REFUSED)
         message = f"a launch that is not of whole work-groups needs a second build, but {error}"
         advice = "make the global size a multiple of the local size"
         return refusal(Diagnostic(Code.NO_VARIANT.value, "warning", message, advice, _name([units])))

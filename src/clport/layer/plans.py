@@ -12,6 +12,8 @@ from clport.layer import wire
 
 PADDED = "padded"
 """The variant of a program that takes launches rounded up to whole work-groups."""
+SIZED = "sized"
+"""With three numbers, the variant that takes only work-groups of that shape."""
 _INVALID_WORK_GROUP_SIZE = -54
 _USUAL_ITEMS = 256
 _USUAL_EXTENTS = 256, 256, 64  # NVIDIA's work-groups are no deeper
@@ -34,6 +36,8 @@ class Note(NamedTuple):
     """The most work-items in a pack."""
     axes: Sequence[int] = ()
     """Along which work-groups may be packed."""
+    waits_for_shape: bool = False
+    """Whether a port for one size of work-group would be faster."""
 
     def written(self) -> bytes:
         return json.dumps(self._asdict()).encode()
@@ -76,11 +80,26 @@ def plan(launch: Launch, note: Note) -> Plan:
     if not any(extent % step for extent, step in zip(extents, group, strict=True)):
         if note.shape and (packed := _packed(extents, note)):
             return packed._replace(fallback=0 if launch.local_size else refusal)
+        if not note.shape and launch.local_size and _gains_by_shape(extents, group, note):
+            return Plan(extents, group, " ".join([SIZED, *map(str, _in_three(group))]))
         return Plan(extents, group, fallback=refusal)
     padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
     if not note.may_be_ragged or max(padded) >= 1 << 32:
         return Plan(fallback=refusal)
     return Plan(padded, group, PADDED, struct.pack("=4I", *_in_three(extents), 1), refusal)
+
+
+def for_variant(first: Plan, launch: Launch, kernels: bytes) -> Plan:
+    """Once the variant is built, and `kernels` says whether it is packed."""
+    fields = wire.decode(kernels)
+    note = Note.read(dict(zip(fields[::3], fields[2::3], strict=True)).get(wire.as_field(launch.kernel), b""))
+    packed = _packed(launch.global_size, note) if note.shape else None
+    return packed._replace(variant=first.variant) if packed else first
+
+
+def _gains_by_shape(extents: Sizes, group: Sizes, note: Note) -> bool:
+    is_large = prod(extents) // prod(group) >= 2 * _LEAST_GROUPS
+    return note.waits_for_shape or (bool(note.pack) and prod(group) == note.lanes and is_large)
 
 
 def _in_three(sizes: Sizes) -> Sizes:

@@ -135,10 +135,11 @@ class Porter:
 
         return self._cached([b"variant", name, recipe], make)
 
-    def _launch(self, kernel: bytes, note: bytes, *sizes: bytes) -> list[bytes]:
+    def _launch(self, kernel: bytes, note: bytes, variants_kernels: bytes, *sizes: bytes) -> list[bytes]:
         global_size, local_size, required, (most,) = map(wire.as_sizes, sizes)
         launch = plans.Launch(wire.as_text(kernel), global_size, local_size, required, most)
-        return plans.plan(launch, plans.Note.read(note)).reply()
+        plan = plans.plan(launch, plans.Note.read(note))
+        return (plans.for_variant(plan, launch, variants_kernels) if variants_kernels else plan).reply()
 
     @cached_property
     def _recorder(self) -> Recorder:

@@ -70,11 +70,14 @@ def port(unit: Unit, session: Session) -> tuple[Verdict, sightings.Sightings]:
 
 
 def variant(unit: Unit, name: str, session: Session) -> Verdict:
-    """The program once more, for launches that its first port cannot take."""
-    if name != plans.PADDED:
-        raise ValueError(f"there is no variant {name!r}")
-    options = replace(options_for(unit, session), non_uniform=True)
-    return verdict_on(unit, options, Files(unit, is_live=False), session)
+    """The program once more, for launches that its first port cannot take, or could take faster."""
+    kind, *extents = name.split()
+    options, files = options_for(unit, session), Files(unit, is_live=False)
+    if kind == plans.PADDED:
+        return verdict_on(unit, replace(options, non_uniform=True), files, session)
+    x, y, z = map(int, extents)
+    verdict = verdict_on(unit, replace(options, local_size=(x, y, z)), files, session)
+    return Verdict(REFUSED) if verdict.kind == REFUSED else verdict  # the first port will do
 
 
 def options_for(unit: Unit, session: Session) -> Options:

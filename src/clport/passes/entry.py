@@ -36,6 +36,7 @@ def run(job: Job) -> Edits:
             job.options.local_size
             and not is_padded
             and kernel.routine in job.study.bodies
+            and kernel.routine not in job.packs
             and not any(e.shape for e in kernel.stated)
         ):
             _require_local_size(kernel, job.options.local_size, edits)

@@ -47,10 +47,16 @@ def run(job: Job) -> Edits:
 
 
 def _can_pack(job: Job, kernel: Kernel) -> bool:
-    routine, geometry = kernel.routine, kernel.geometry
-    if not geometry.size or geometry.items != geometry.size or geometry.size > WARP:
+    return kernel.geometry.items == kernel.geometry.size and could_pack(job, kernel)
+
+
+def could_pack(job: Job, kernel: Kernel) -> bool:
+    """Whether all but the size of its work-group allows it."""
+    routine, size = kernel.routine, kernel.geometry.size
+    if not size or size > WARP or not job.options.pack or not job.options.optimize:
         return False
-    is_stated_here = all(item.texts[: item.body].count(_ATTRIBUTE) == 1 for item in routine.items)
+    stated = int(any(each.shape for each in kernel.stated))
+    is_stated_here = all(item.texts[: item.body].count(_ATTRIBUTE) == stated for item in routine.items)
     is_declared = any(each.name == routine.name for each in job.unit.declarations)
     others = {each for other in job.unit.kernels if other is not routine for each in other.reach}
     return (

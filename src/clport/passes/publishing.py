@@ -48,16 +48,21 @@ def plan(job: Job) -> Edits:
 
 
 def _has_board(job: Job, kernel: Kernel) -> bool:
-    """Its size has to be a constant. Khronos's own shuffles, where they may run, are left to do the work."""
+    """Its size has to be a constant."""
+    is_constant = kernel.geometry.items or all(each.shape for each in kernel.stated)
+    return bool(is_constant) and _uses_local_memory(job, kernel)
+
+
+def _uses_local_memory(job: Job, kernel: Kernel) -> bool:
+    """Khronos's own shuffles, where they may run, are left to do the work."""
     size, widest = kernel.geometry.size, job.options.fit and job.options.fit.widest
-    is_local = job.target.name != "khr" or bool(size and widest and size > widest)
-    return is_local and bool(kernel.geometry.items or all(each.shape for each in kernel.stated))
+    return job.target.name != "khr" or bool(size and widest and size > widest)
 
 
 def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool) -> None:
     routine = body.routine
     body.needs_all_statements |= body.omits_exchanges  # whether it pays depends on their number
-    found = [each for each in find_publications(body, job.study.uniformity) if _pays(job, body, each)]
+    found = _paying(job, body)
     board = Board(
         max((job.boards[each].end for each in _rivals(job, routine, kernels)), default=0), is_tentative
     )
@@ -73,6 +78,18 @@ def _plan_board(job: Job, body: Body, kernels: list[Kernel], is_tentative: bool)
     job.boards[routine] = board
     if not board.publications:
         del job.boards[routine]
+
+
+def waits_for_shape(job: Job, kernel: Kernel) -> bool:
+    """Whether it would publish something, if its work-group were known."""
+    if kernel.geometry.items or not job.options.optimize or not _uses_local_memory(job, kernel):
+        return False
+    bodies = (job.study.bodies.get(each) for each in kernel.routine.reach if each.exchanges)
+    return any(_paying(job, body) for body in bodies if body)
+
+
+def _paying(job: Job, body: Body) -> list[Publication]:
+    return [each for each in find_publications(body, job.study.uniformity) if _pays(job, body, each)]
 
 
 def _rivals(job: Job, routine: Routine, kernels: list[Kernel]) -> Iterator[Routine]:
@@ -104,10 +121,18 @@ def _can_mark(job: Job, publication: Publication) -> bool:
     tokens = [
         token for read in publication.reads for token in (read.call.first, read.name.first, read.call.last)
     ]
+    views = [
+        each
+        for read in publication.reads
+        if read.view
+        for each in (read.view.type.first, read.view.type.last)
+    ]
     if publication.gather and publication.gather.declaration.last.invocation:
         return False
     try:
-        for use in {token.invocation for token in (publication.before.first, *tokens) if token.invocation}:
+        for use in {
+            token.invocation for token in (publication.before.first, *tokens, *views) if token.invocation
+        }:
             if use:
                 job.expansions.check_openable(use)
     except ConfigurationError:
@@ -131,7 +156,8 @@ def _marks(routine: Routine, board: Board) -> Iterator[tuple[Mark, ...]]:
         for read in publication.reads:
             macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
             end = Mark(read.call.last)  # it adds nothing, and keeps the call in one piece
-            yield (*wrapping(read.call.callee, "CLPORT_READ"), *wrapping(read.name, macro), end)
+            view = wrapping(read.view.type, "CLPORT_ON_BOARD") if read.view else ()
+            yield (*wrapping(read.call.callee, "CLPORT_READ"), *view, *wrapping(read.name, macro), end)
 
 
 def _gather_marks(job: Job, routine: Routine, gather: Gather) -> Iterator[tuple[Mark, ...]]:

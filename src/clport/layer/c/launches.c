@@ -3,11 +3,11 @@
 #include "layer.h"
 
 enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_FIELDS };
-enum { MOST_PLANS = 256 };
+enum { MOST_PLANS = 256, MOST_VARIANTS = 8 };
 
 struct Variant {
     Variant *next;
-    Bytes name;
+    Bytes name, kernels;
     cl_program built;
 };
 struct Stand {
@@ -36,10 +36,10 @@ Shape shape_of(const Launch *launch) {
     return shape;
 }
 
-static cl_program build_variant(Program *program, Bytes name) {
+static void build_variant(Program *program, Variant *variant) {
     Message request = {0};
     add(&request, text("variant"));
-    add(&request, name);
+    add(&request, variant->name);
     add(&request, program->recipe);
     Message reply = ask(&request, BUILD_FIELDS);
     const bool has_port = reply.count && reply.fields[BUILD_TEXT].size;
@@ -49,20 +49,24 @@ static cl_program build_variant(Program *program, Bytes name) {
         driver.ReleaseProgram(built);
         built = NULL;
     }
+    if ((variant->built = built)) replace(&variant->kernels, reply.fields[BUILD_KERNELS]);
     discard(&reply);
-    return built;
 }
 
-static Variant *variant_of(Program *program, Bytes name) {
+// A host that tries many shapes is not kept waiting for a build of each.
+static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     Variant *variant = program->variants;
-    while (variant && strcmp(variant->name.data, name.data)) variant = variant->next;
+    int count = 0;
+    for (; variant && strcmp(variant->name.data, name.data); ++count) variant = variant->next;
     if (variant) return variant;
     variant = allocate(NULL, sizeof *variant);
-    *variant = (Variant){program->variants, copy_of(name.data, name.size), build_variant(program, name)};
+    *variant = (Variant){.next = program->variants, .name = copy_of(name.data, name.size)};
+    if (is_needed || count < MOST_VARIANTS) build_variant(program, variant);
     return program->variants = variant;
 }
 
-static bool ask_course(const Kernel *kernel, const Launch *launch, Course *course) {
+// A plan that names a variant is asked for again, with what the porter said of that one's kernels.
+static bool ask_course(const Kernel *kernel, const Launch *launch, Bytes variants_kernels, Course *course) {
     size_t most = 0, required[3] = {0};
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
@@ -71,6 +75,7 @@ static bool ask_course(const Kernel *kernel, const Launch *launch, Course *cours
     add(&request, text("launch"));
     add(&request, kernel->facts->name);
     add(&request, kernel->facts->note);
+    add(&request, variants_kernels);
     add_sizes(&request, launch->global, launch->dimensions);
     add_sizes(&request, launch->local, launch->dimensions);
     add_sizes(&request, required, 3);
@@ -81,11 +86,13 @@ static bool ask_course(const Kernel *kernel, const Launch *launch, Course *cours
     *course = (Course){.fallback = atoi(fields[PLAN_FALLBACK].data)};
     course->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], course->shape.global);
     read_sizes(fields[PLAN_LOCAL], course->shape.local);
-    if (fields[PLAN_VARIANT].size) course->variant = variant_of(kernel->program, fields[PLAN_VARIANT]);
+    if (fields[PLAN_VARIANT].size)
+        course->variant = variant_of(kernel->program, fields[PLAN_VARIANT], argument.size);
     if (argument.size <= sizeof course->argument)
         memcpy(course->argument, argument.data, course->argument_size = argument.size);
     discard(&reply);
-    return true;
+    const bool is_final = variants_kernels.size || !course->variant || !course->variant->kernels.size;
+    return is_final || ask_course(kernel, launch, course->variant->kernels, course);
 }
 
 // The latest plan comes first, and the oldest makes room.
@@ -95,7 +102,7 @@ static bool find_course(const Kernel *kernel, const Launch *launch, Course *cour
     for (int count = 1; *link && memcmp(&(*link)->asked, &asked, sizeof asked) && count < MOST_PLANS; ++count)
         link = &(*link)->next;
     if (*link && !memcmp(&(*link)->asked, &asked, sizeof asked)) *course = (*link)->course;
-    else if (!ask_course(kernel, launch, course)) return false;
+    else if (!ask_course(kernel, launch, text(""), course)) return false;
     if ((plan = *link)) *link = plan->next;
     else plan = allocate(NULL, sizeof *plan);
     *plan = (Plan){kernel->facts->plans, asked, *course};
@@ -198,6 +205,7 @@ void discard_variants(Program *program) {
         program->variants = variant->next;
         if (variant->built) driver.ReleaseProgram(variant->built);
         free(variant->name.data);
+        free(variant->kernels.data);
     }
 }
 

@@ -111,7 +111,7 @@ typedef struct Captured Captured;
 struct Facts { // of all kernels with one name in one program
     Facts *next;
     Bytes name, note; // the note is the porter's own
-    size_t required[3]; // the work-group of a planned kernel, which its driver does not know
+    size_t required[3]; // the work-group of a packed kernel, which its driver does not know
     size_t sub_group_size; // 0 where the driver knows best
     bool uses_sub_groups, is_stated, is_planned;
     atomic_bool is_captured;

@@ -8,7 +8,7 @@ static const Facts *sized_facts(cl_kernel handle) {
 
 cl_int onGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, QUERY) {
     const Kernel *kernel = kernel_of(handle);
-    if (kernel && kernel->facts->is_planned && name == CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    if (kernel && kernel->facts->required[0] && name == CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
         return answer(kernel->facts->required, sizeof kernel->facts->required, room, value, size);
     const Facts *facts = sized_facts(handle);
     if (facts && name == CL_KERNEL_SPILL_MEM_SIZE_INTEL) return ANSWER(cl_ulong, 0);
