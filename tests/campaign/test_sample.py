@@ -7,10 +7,15 @@ from unittest import mock
 import pytest
 
 import clport
+from clport.analysis import publications
+from clport.analysis.uniformity import Uniformity
 from clport.passes.control.meetings import Meetings
 
 from .campaign import Campaign
-from .checks import CHECKS, SUITES
+from .checks import CHECKS, SUITES, Bench, Trait, rewrite
+from .generate import generate
+from .packs import planned
+from .render import render
 
 
 @pytest.fixture(autouse=True)
@@ -33,10 +38,31 @@ def blind_to_divergence(source, **options):
         return clport.rewrite(source, **options)
 
 
+def blind_to_writes(source, **options):
+    def forgetting(body, variable, *rest, find=publications._publications):
+        with mock.patch.object(variable, "writes", []):
+            return list(find(body, variable, *rest))
+
+    with mock.patch.object(publications, "_publications", forgetting):
+        return rewrite(source, **options)
+
+
+def blind_to_steering(source, **options):
+    with mock.patch.object(Uniformity, "axes_of", return_value=frozenset()):
+        return rewrite(source, **options)
+
+
+def with_the_launchs_own_ids(source, **options):
+    port = rewrite(source, **options)
+    return replace(port, text=port.text.replace("#define get_group_id(", "#define unused("))
+
+
 def test_every_check_passes_on_a_few_kernels(tmp_path):
     report = Campaign(tuple(CHECKS[name] for name in SUITES["cpu"]), folder=tmp_path).run(range(12))
     assert report.passed, report.summary()
     assert not report.disagreements
+    assert {trait for outcome in report.outcomes for trait in outcome.traits} == set(Trait)
+    assert all(trait.value in report.summary() for trait in Trait)
 
 
 def test_more_kernels_pass_in_oclgrind(tmp_path):
@@ -51,3 +77,26 @@ def test_a_broken_port_fails_the_campaign(porter, tmp_path):
     reports = (campaign.run([seed]) for seed in range(40))
     (failure,) = next(report.failures for report in reports if report.failures)
     assert failure.verdict.value in ("finding", "mismatch"), failure.detail
+
+
+@pytest.mark.parametrize(
+    ("porter", "check", "trait"),
+    [
+        (blind_to_writes, "oclgrind", Trait.PUBLISHED),
+        (blind_to_steering, "packed", Trait.PACKED),
+        (with_the_launchs_own_ids, "packed", Trait.PACKED),
+        (blind_to_steering, "in-step", Trait.IN_STEP),
+    ],
+)
+def test_a_broken_optimisation_fails_the_campaign(porter, check, trait, tmp_path):
+    def is_changed(seed):
+        """Only these can fail, and porting costs less than running."""
+        kernel = generate(seed)
+        ports = [Bench(each).port(render(kernel), kernel.launch, CHECKS[check]) for each in (porter, rewrite)]
+        return len({(port.text, planned(port, kernel.launch)) for port in ports}) > 1
+
+    campaign = Campaign((CHECKS[check],), porter, tmp_path)
+    reports = (campaign.run([seed]) for seed in range(2, 200, 4) if is_changed(seed))
+    (failure,) = next(report.failures for report in reports if report.failures)
+    assert failure.verdict.value in ("finding", "mismatch"), failure.detail
+    assert trait in failure.traits

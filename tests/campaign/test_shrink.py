@@ -25,7 +25,7 @@ def test_keeps_the_fault_and_little_else(divergent):
         small = shrink(kernel, has_idle_sub_groups)
         assert has_idle_sub_groups(small)
         assert len(render(small).text) < len(render(kernel).text) / 2
-        assert sum(isinstance(node, t.Exchange) for node in small.walk()) == 1
+        assert sum(isinstance(node, t.Exchange | t.Fetch) for node in small.walk()) == 1
 
 
 def test_tries_only_well_defined_kernels_and_no_more_than_allowed(divergent):

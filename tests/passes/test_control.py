@@ -3,6 +3,7 @@
 import pytest
 
 import clport
+from clport.unport import unport
 from passes.sketches import kernel
 from support.cases import case, defines_of
 from support.porting import must_port
@@ -19,7 +20,9 @@ def is_restructured(source, target="local", **settings):
 @pytest.mark.parametrize("with_defines", [True, False])
 def test_the_tiled_product_is_left_alone(with_defines):
     source = case("straight/gemm_tile").source
-    assert not is_restructured(source, defines=defines_of(source) if with_defines else None)
+    defines = defines_of(source) if with_defines else None
+    assert not is_restructured(source, defines=defines, optimize=False)
+    assert unport(must_port(source, target="local", defines=defines).text) == source  # it has only marks
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from clport.targets import TARGETS
 
 CASES = sorted((Path(__file__).parents[2] / "corpus" / "cases").glob("*/*.cl"))
 SIZE = "__attribute__((intel_reqd_sub_group_size(8)))"
+PUBLISHES = r"CLPORT_PUBLISHES\((\d+), \d+, (\d+), (\d+), \d+, (\d+)\)"
 SUB_GROUPS = ("cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups")
 
 
@@ -198,6 +199,8 @@ def test_a_scan_tells_what_rewrite_does(path):
         assert {*verdict.reasons, *verdict.remarks} == set(port.diagnostics)
         if target == "local":
             written = {int(each) for each in re.findall(r"CLPORT_EXCHANGES\(\w+, (\d+)", port.text)}
+            for size, items, each, beside in re.findall(PUBLISHES, port.text):
+                written.add(-(-int(items) // int(size)) * int(size) * int(each) + int(beside))
             costs = (each.verdicts[target].cost for each in source.kernels)
             assert {each.local_bytes for each in costs if each and each.lowerings} == written
 
@@ -220,6 +223,20 @@ def test_barriers_are_those_that_a_compiler_sees(clang, body):
     code = subprocess.run(command, input=port, text=True, capture_output=True, check=True).stdout
     body = re.search(r"(?ms)^define [^\n]*@k\(.*?^}", code)[0]
     assert kernels(text)["k"].verdicts["local"].cost.barriers == len(re.findall(r"call .*@_Z7barrier", body))
+
+
+@pytest.mark.parametrize("other", ["", "p[i] += sub_group_reduce_add(i);"])
+def test_the_costs_of_published_variables_are_those_that_a_compiler_sees(clang, other):
+    reads = " + ".join(f"intel_sub_group_shuffle({name}, {lane})" for name in "ab" for lane in range(3))
+    body = f"int i = get_global_id(0), a = p[i]; long b = a; p[i] = {reads}; {other}"
+    text = f"{SIZE} __attribute__((reqd_work_group_size(20, 1, 1))) kernel void k(global int *p) {{ {body} }}"
+    command = [clang, "-x", "cl", "--target=spir64", "-O0", "-S", "-emit-llvm", "-o", "-", "-"]
+    port = clport.rewrite(text, target="local").text
+    code = subprocess.run(command, input=port, text=True, capture_output=True, check=True).stdout
+    cost = kernels(text)["k"].verdicts["local"].cost
+    body = re.search(r"(?ms)^define [^\n]*@k\(.*?^}", code)[0]
+    assert cost.barriers == len(re.findall(r"call .*@_Z7barrier", body)) == 2 + 2 * bool(other)
+    assert cost.local_bytes == 16 * int(re.search(r"@k.clport_storage = .*?\[(\d+) x <4 x i32>", code)[1])
 
 
 def test_half_is_ported_for_targets_that_may_lack_it():
