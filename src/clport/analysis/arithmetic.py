@@ -32,7 +32,8 @@ class Call(NamedTuple):
 
 def calls(unit: Unit) -> list[Call]:
     """Not of a name for which the source has a fallback of its own."""
-    own, made = _own_names(unit), {item: list(calls_in(item)) for item in unit.distinct_items}
+    made = {item: list(calls_in(item)) for item in unit.distinct_items}
+    own = _own_names(unit) if any(made.values()) else set()
     return [
         Call(row, token, _is_guarded(configuration, token, row))
         for configuration, items in unit.items.items()
@@ -44,8 +45,10 @@ def calls(unit: Unit) -> list[Call]:
 
 def in_macros(unit: Unit) -> list[Call]:
     """What the source's macros spell. A template's host may reach one by a name that it pastes together."""
+    files = [file for file in unit.sources.files if any(each in file.text for each in _VENDOR_STEMS)]
+    if not files:
+        return []
     program, wanted = unit.program, VENDOR_FUNCTIONS.keys() - _own_names(unit)
-    files = (file for file in unit.sources.files if any(each in file.text for each in _VENDOR_STEMS))
     lines = (line for file in files for line in program.lines(file) if line.name == "define")
     branches = Branches(program)
     found: list[Call] = []

@@ -129,7 +129,7 @@ def _callees(unit: Unit, symbols: Symbols) -> dict[Node, Callee]:
         name = unwrapped(call.callee)
         if isinstance(name, tree.Name):
             symbols.host_names.discard(name)
-            spelling = name.text, name.first.stem
+            spelling = name.text, name.first.form.stem
             found[call] = by_spelling[spelling] = by_spelling.get(spelling) or _callee(unit, name)
         else:
             found[call] = Callee("", None, [], True)

@@ -95,8 +95,8 @@ def _is_suspect(item: Item) -> bool:
     texts, depth, done = item.texts, 0, item.body
     for index in (each for each in item.positions(_SPACES) if each > item.body):
         if next(filter(_DECIDING.__contains__, texts[index : index + 32]), "") != "*":
-            passed, done = texts[done:index], index
-            depth += passed.count("{") - passed.count("}")
+            passed, done = "\n".join(["", *texts[done:index]]), index
+            depth += passed.count("\n{") - passed.count("\n}")
             if depth > 1 or not _may_be_kernel(item):
                 return True
     return False

@@ -252,19 +252,30 @@ class Unit:
         """The function with the branches of all its configurations, or why it cannot be parsed."""
         if routine not in self._trees:
             try:
-                self._trees[routine] = variants.merged(list(map(self._stream, routine.items)), self.sources)
+                self._trees[routine] = self._merged(routine)
             except ParseError as error:
                 self._trees[routine] = error
         return self._trees[routine]
 
-    def parse(self, item: Item) -> tree.Function:
-        return variants.function_in(self._stream(item))
+    def _merged(self, routine: Routine) -> tree.Function:
+        """The sides of a divided template have most functions in common."""
+        versions, trees = list(map(self._tokens, routine.items)), self.program.trees
+        types, values = (frozenset(routine.words & names) for names in (self.types[0], self._values))
+        if (key := (*routine.items, self._may_abridge, types, values)) not in trees:
+            trees[key] = variants.merged(list(map(self._stream, versions)), self.sources)
+        return trees[key]
 
-    def _stream(self, item: Item) -> Stream:
+    def parse(self, item: Item) -> tree.Function:
+        return variants.function_in(self._stream(self._tokens(item)))
+
+    def _tokens(self, item: Item) -> list[Token]:
         tokens, omitted = abridged(item) if self._may_abridge else (item.tokens, {})
         if omitted:
             self.abridged_uses.update(omitted)
             self.omitted_words[item] = set().union(*omitted.values())
+        return tokens
+
+    def _stream(self, tokens: list[Token]) -> Stream:
         return Terminals(tokens, set(self.types[0]), self._values).stream
 
 

@@ -19,13 +19,15 @@ STEP = "    "
 
 def spelling(token: Token) -> str:
     """Keeps the name of a macro that stands for one token, so that the output still follows it."""
-    return token.alias if token.alias and not token.alias.startswith("__") else token.text
+    alias = token.form.alias
+    return alias if alias and not alias.startswith("__") else token.text
 
 
 def _gap(previous: Token, token: Token) -> str:
-    touch = previous.end == token.start or previous.text in _TIGHT or token.text in _TIGHT
-    touch = touch or (token.text == "." and previous.kind == NAME)
-    return "" if touch and not token.spaced else " "
+    if token.form.spaced:
+        return " "
+    touch = previous.text in _TIGHT or token.text in _TIGHT or previous.end == token.start
+    return "" if touch or (token.text == "." and previous.kind == NAME) else " "
 
 
 def spell(tokens: list[Token], sources: Sources) -> str:
@@ -63,7 +65,7 @@ def gaps(use: Invocation, margin: str) -> list[str]:
         )
         if following.text in (")", "}") and open_brackets:
             open_brackets.pop()
-        if ends_line or token.kind == PRAGMA or following.kind == PRAGMA:
+        if ends_line or PRAGMA in (token.form.kind, following.form.kind):
             found[index + 1] = "\n" + margin + STEP * open_brackets.count("{")
     return found
 
@@ -113,7 +115,7 @@ class Expansions:
             raise ConfigurationError(
                 f"`{use.name}` must be expanded, and differs among builds", use.start, use.end
             )
-        if inert := next((token for token in use.tokens if token.inert), None):
+        if inert := next((token for token in use.tokens if token.form.inert), None):
             message = f"`{use.name}` must be expanded, and `{inert.text}` would then expand a second time"
             raise ConfigurationError(message, use.start, use.end)
 

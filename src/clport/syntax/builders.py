@@ -132,7 +132,10 @@ def empty(c: Children) -> tree.Node:
 
 
 def expression_statement(c: Children) -> tree.Node:
-    return tree.ExpressionStatement(c[0].first, c[1], c[0])
+    node = _blank(tree.ExpressionStatement)
+    node.expression, node.last = c
+    node.first = c[0].first
+    return node
 
 
 def if_(c: Children) -> tree.Node:
@@ -171,7 +174,10 @@ def comma(c: Children) -> tree.Node:
 
 
 def assignment(c: Children) -> tree.Node:
-    return tree.Assignment(c[0].first, c[2].last, c[1].text, c[0], c[2])
+    node = _blank(tree.Assignment)
+    node.first, node.last = c[0].first, c[2].last
+    node.target, node.operator, node.value = c[0], c[1].text, c[2]
+    return node
 
 
 def conditional(c: Children) -> tree.Node:
@@ -249,7 +255,9 @@ def assembly(c: Children) -> tree.Node:
 
 
 def parenthesized(c: Children) -> tree.Node:
-    return tree.Parenthesized(c[0], c[2], c[1])
+    node = _blank(tree.Parenthesized)
+    node.first, node.inner, node.last = c
+    return node
 
 
 def statement_expression(c: Children) -> tree.Node:
@@ -270,7 +278,10 @@ def association(c: Children) -> Any:
 
 
 def subscript(c: Children) -> tree.Node:
-    return tree.Subscript(c[0].first, c[3], c[0], c[2])
+    node = _blank(tree.Subscript)
+    node.base, _, node.index, node.last = c
+    node.first = c[0].first
+    return node
 
 
 def call(c: Children) -> tree.Node:

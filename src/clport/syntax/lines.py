@@ -10,7 +10,15 @@ import re
 from clport.caching import cached_property
 from clport.syntax.source import File, SourceError
 from clport.syntax.splices import Joined
-from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING, Token, tokenize
+from clport.syntax.tokens import (
+    BLOCK_COMMENT,
+    OPEN_CHARACTER,
+    OPEN_STRING,
+    PRAGMA,
+    Token,
+    new_token,
+    tokenize,
+)
 
 _OPAQUE = rf"""{BLOCK_COMMENT} | //[^\n]* | {OPEN_STRING}"? | {OPEN_CHARACTER}'?"""
 _BLANK = rf"[ \t\f\v\ufeff]*(?:{BLOCK_COMMENT}[ \t\f\v]*)*"
@@ -48,22 +56,34 @@ class Line:
     def tokens(self) -> list[Token]:
         return tokenize(self.text, self.body)
 
+    @cached_property
+    def as_token(self) -> Token:
+        """Of a pragma. Configurations can share a function only if they share all its tokens."""
+        words = " ".join([token.text for token in self.tokens])
+        return new_token(PRAGMA, f"#pragma {words}", self.start, self.end, True)
+
 
 def split_lines(file: File) -> list[Line]:
     lines: list[Line] = []
     base = done = file.base
     joined = Joined(file.text)
+    shift = next_join = 0
     # The added line end lets the first line be a directive. It moves every match by one.
     for found in _SCAN.finditer("\n" + joined.text.replace("\r", "\n")):
-        if found.lastgroup == "unclosed":
-            raise SourceError("this comment is never closed", base + joined.after_splices(found.start() - 1))
         if found.lastgroup == "directive":
-            start = base + joined.before_splices(found.start())
-            body = base + joined.before_splices(found.end("name") - 1)
-            if file.text[done - base : start - base].strip():
+            start, body, end = found.start(), found.end("name") - 1, found.end() - 1
+            if end < next_join:
+                start, body, end = start + shift, body + shift, end + shift
+            else:
+                removed, next_join = joined.stretch_to(end + 1)
+                shift = base + removed
+                start, body = base + joined.before_splices(start), base + joined.before_splices(body)
+                end += shift
+            if start > done + 1 and file.text[done - base : start - base].strip():
                 lines.append(Line(file, CODE, done, done, start))
-            done = base + joined.after_splices(found.end() - 1)
-            lines.append(Line(file, found["name"], start, body, done))
+            lines.append(Line(file, found["name"], start, body, done := end))
+        elif found.lastgroup == "unclosed":
+            raise SourceError("this comment is never closed", base + joined.after_splices(found.start() - 1))
     if done < file.end:
         lines.append(Line(file, CODE, done, done, file.end))
     _link_branches(lines)

@@ -15,7 +15,18 @@ from clport.caching import cached_property
 from clport.syntax import limits
 from clport.syntax.lines import Line
 from clport.syntax.source import LimitError, SourceError
-from clport.syntax.tokens import CHARACTER, NAME, NUMBER, OTHER, STRING, Invocation, Token, closing, tokenize
+from clport.syntax.tokens import (
+    CHARACTER,
+    NAME,
+    NUMBER,
+    OTHER,
+    STRING,
+    Invocation,
+    Token,
+    closing,
+    new_token,
+    tokenize,
+)
 
 SPECIAL_MACROS = ("__LINE__", "__FILE__", "__COUNTER__")
 
@@ -69,7 +80,7 @@ class Macro:
         pieces, start = [], 0
         for position, token in enumerate(body):
             if token.text in parameters:
-                pieces.append((body[start:position], parameters[token.text], token.spaced))
+                pieces.append((body[start:position], parameters[token.text], token.form.spaced))
                 start = position + 1
         return [*pieces, (body[start:], -1, False)]
 
@@ -181,7 +192,7 @@ class Expander:
                 continue
             if owed_space:
                 token, owed_space = token.copy(True), False
-            if token.text not in macros or token.inert:
+            if token.text not in macros or token.form.inert:
                 out.append(token)
             elif (macro := macros[token.text]).disabled or (self._in_condition and _awaits_operand(out)):
                 out.append(_made_inert(token))
@@ -226,10 +237,10 @@ class Expander:
             self.invocation.macros.add(macro.line.start)
             self._in_use[macro] = None
         self._spend(len(body) + 1, name)
+        form = name.form
         if len(tokens) == 1 and macro.parameters is None:
-            tokens[0] = tokens[0].copy(name.spaced)
-            tokens[0].alias = name.alias or macro.name
-        elif tokens and tokens[0].spaced != name.spaced:
+            tokens[0] = tokens[0].copy(form.spaced, form.alias or macro.name)
+        elif tokens and tokens[0].form.spaced != form.spaced:
             tokens[0] = tokens[0].copy(name.spaced)
         return tokens
 
@@ -305,7 +316,7 @@ class Expander:
             owed_space = spaced and not part
             if part:
                 out += part
-                if part[0].spaced != spaced:
+                if part[0].form.spaced != spaced:
                     if index not in respaced:
                         respaced[index] = part[0].copy(spaced)
                     out[-len(part)] = respaced[index]
@@ -349,7 +360,8 @@ class Expander:
                     out[-1:] = [*self._paste(out[-1], part[0]), *part[1:]]
             else:
                 if part:
-                    out.append(part[0] if part[0].spaced == token.spaced else part[0].copy(token.spaced))
+                    spaced = token.form.spaced
+                    out.append(part[0] if part[0].form.spaced == spaced else part[0].copy(spaced))
                     out.extend(part[1:])
                 left_is_empty = not part
             pasting = False
@@ -369,9 +381,7 @@ class Expander:
             return [left, right]
         else:
             raise SourceError(f"pasting forms `{text}`, which is not a token", self._site(left))
-        pasted = Token(kind, text, left.start, left.end, left.spaced)
-        pasted.stem = left.stem or left.text
-        return [pasted]
+        return [new_token(kind, text, left.start, left.end, left.spaced, left.stem or left.text)]
 
 
 class Following(Protocol):
@@ -399,7 +409,7 @@ def _with_options(body: list[Token], present: bool, variadic: str) -> list[Token
             if resolved and resolved[-1].text == "#":
                 raise SourceError("`#__VA_OPT__` is not supported", token.start)
             start, index = index + 2, closing(body, index + 1)
-            empty = Token(NAME, variadic, token.start, token.end, token.spaced)
+            empty = new_token(NAME, variadic, token.start, token.end, token.spaced)
             resolved += body[start:index] if present else [empty]
         else:
             resolved.append(token)
@@ -408,9 +418,7 @@ def _with_options(body: list[Token], present: bool, variadic: str) -> list[Token
 
 
 def _made_inert(token: Token) -> Token:
-    inert = token.copy(token.spaced)
-    inert.inert = True
-    return inert
+    return token.copy(token.spaced, inert=True)
 
 
 def _stringize(argument: list[Token], parameter: Token) -> Token:
@@ -419,6 +427,4 @@ def _stringize(argument: list[Token], parameter: Token) -> Token:
         quoted = token.kind in (STRING, CHARACTER, OTHER) and token.text != "\\"
         text = token.text.replace("\\", "\\\\").replace('"', '\\"') if quoted else token.text
         words.append(" " + text if token.spaced and words else text)
-    string = Token(STRING, f'"{"".join(words)}"', parameter.start, parameter.end, parameter.spaced)
-    string.stem = '"'
-    return string
+    return new_token(STRING, f'"{"".join(words)}"', parameter.start, parameter.end, parameter.spaced, '"')

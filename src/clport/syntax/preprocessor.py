@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -23,9 +22,10 @@ from clport.syntax.disk import Disk
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
 from clport.syntax.outline import Outliner
-from clport.syntax.repeats import Repeat, read_repeat
+from clport.syntax.repeats import Repeat, Repeats, read_repeat
 from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
-from clport.syntax.tokens import NAME, NUMBER, PRAGMA, STRING, Invocation, Token
+from clport.syntax.tokens import NAME, NUMBER, STRING, Invocation, Token, new_token
+from clport.syntax.tree import Function
 
 _MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
 _START = attrgetter("start")
@@ -99,6 +99,8 @@ class Program:
         self.precedents: dict[Token, list[Precedent]] = {}
         """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
         self.outline = Outliner()
+        self.trees: dict[Hashable, Function] = {}
+        """By the versions that were merged, and all else that parsing them depends on."""
         self.invocations: list[Invocation] = []
         self._lines: dict[File, list[Line]] = {}
         self.definitions = Definitions(self.sources, self.lines, self.macro)
@@ -138,8 +140,7 @@ class Program:
 
     def macro(self, line: Line) -> Macro:
         if line.start not in self.macros:
-            found = _MACRO_NAME.match(line.text)
-            self.macros[line.start] = Macro(found[1] if found else _named_macro(line), line)
+            self.macros[line.start] = Macro(_named_macro(line), line)
         return self.macros[line.start]
 
     def find_include(self, name: str, quoted: bool, line: Line) -> Path | None:
@@ -165,6 +166,8 @@ class Program:
 
 
 def _named_macro(line: Line) -> str:
+    if found := _MACRO_NAME.match(line.text):
+        return found[1]
     if not line.tokens or line.tokens[0].kind != NAME:
         raise SourceError(f"`#{line.name}` needs a macro name", line.start)
     return line.tokens[0].text
@@ -182,28 +185,29 @@ class _Run:
         self._once: set[Path] = set()
         self._including: list[Path] = []
         self._counter = 0
-        self._repeats: list[tuple[int, Repeat]] = []
+        self._repeats = Repeats(self._result.tokens)
         self._runs = self._all_runs()
         self._run: list[Token] = []
         self._position = 0
+        self._macro_names: Iterator[int] = iter(())
+        """Their positions in the run."""
 
     def finish(self) -> Configuration:
-        out, macros = self._result.tokens, self._macros
+        out = self._result.tokens
         while self._position < len(self._run) or self._next_run():
             run, start = self._run, self._position
-            for position in range(start, len(run)):
-                if run[position].text in macros:
-                    out += run[start:position]
-                    self._position = position + 1
-                    out += self._use(run[position])
-                    break
-            else:
-                out += run[start:]
-                self._position = len(run)
+            position = next(self._macro_names, len(run))
+            if position < start:  # a call took it as an argument
+                continue
+            out += run[start:position]
+            self._position = position
+            if position < len(run):
+                self._position += 1
+                out += self._use(run[position])
             if len(out) > limits.CONFIGURATION_TOKENS:
                 message = f"the source has more than {limits.CONFIGURATION_TOKENS:,} tokens"
                 raise LimitError(message, out[-1].site)
-        self._close_repeats()
+        self._repeats.close()
         del self._expander  # it refers back to this run, and so would keep the tokens alive
         return self._result
 
@@ -217,8 +221,7 @@ class _Run:
         if repeat := self._repeat(name):
             self._position += repeat.length - 1
             self._result.invocations += repeat.head, repeat.tail
-            self._repeats.append((len(self._result.tokens), repeat))
-            return repeat.head.tokens
+            return self._repeats.start(repeat)
         use, run, start = Invocation(name), self._run, self._position - 1
         expanded = self._expander.expand_use(use, name, self)
         if not use.macros:
@@ -232,30 +235,25 @@ class _Run:
         return use.tokens
 
     def _repeat(self, name: Token) -> Repeat | None:
-        before, definitions = self._result.tokens[-1:], self._program.definitions
-        if not before or before[0].text not in (";", "{", "}") or not definitions.has_families:
+        if not self._repeats.may_start or not self.opens_call():
             return None
-        file = self._program.sources.file_at(name.start)
-        lines = (line for line in self._program.lines_between(name.start, file.end) if line.name == CODE)
-        own = islice(self._run, self._position - 1, None)
-        written = chain(
-            own, (token for line in lines if line.tokens is not self._run for token in line.tokens)
+        repeat = read_repeat(
+            self._written_from(name), self._expander, self._is_unknown, self._program.definitions
         )
-        repeat = read_repeat(written, self._expander, self._is_unknown, definitions.family)
         return repeat if repeat and self._position + repeat.length <= len(self._run) else None
+
+    def _written_from(self, name: Token) -> Iterator[Token]:
+        """The rest of the file's code, in all branches."""
+        run = self._run
+        yield from map(run.__getitem__, range(self._position - 1, len(run)))
+        for line in self._program.lines_between(name.start, self._program.sources.file_at(name.start).end):
+            if line.name == CODE and line.tokens is not run:
+                yield from line.tokens
 
     def _is_unknown(self, name: str) -> bool:
         """Whether it is a macro that only the host can define."""
         is_unset = name.isupper() and name not in self._settled and name not in self._macros
         return is_unset and self._program.is_open(name)
-
-    def _close_repeats(self) -> None:
-        tokens = self._result.tokens
-        for start, repeat in reversed(self._repeats):
-            at = next((i for i in range(start, len(tokens)) if tokens[i].start == repeat.closer.start), None)
-            if at is None:
-                raise SourceError(f"the call of `{repeat.head.name}` is never closed", repeat.head.start)
-            tokens[at : at + 1] = repeat.tail.tokens
 
     def opens_call(self) -> bool:
         # A directive between a name and its `(` ends the search, as in clang.
@@ -270,12 +268,13 @@ class _Run:
                 return None
         token = self._run[self._position]
         self._position += 1
-        use.end = token.end
+        use.end = token.start + token.form.length
         return token
 
     def _next_run(self) -> bool:
         self._record_uses()
-        self._run, self._position = next(self._runs, []), 0
+        self._run, self._position, macros = next(self._runs, []), 0, self._macros
+        self._macro_names = iter([index for index, token in enumerate(self._run) if token.text in macros])
         return bool(self._run)
 
     def _record_uses(self) -> None:
@@ -320,8 +319,8 @@ class _Run:
 
     def _obey(self, line: Line) -> Iterator[list[Token]]:
         if line.name == "undef":
-            self._macros.pop(_named_macro(line), None)
-            self._settled.add(_named_macro(line))
+            self._macros.pop(name := _named_macro(line), None)
+            self._settled.add(name)
         elif line.name == "include":
             yield from self._include(line)
         elif line.name == "pragma":
@@ -332,7 +331,7 @@ class _Run:
             elif words[:1] in (["push_macro"], ["pop_macro"]):
                 raise SourceError(f"`#pragma {words[0]}` is not supported", line.start)
             else:
-                yield [Token(PRAGMA, f"#pragma {' '.join(words)}", line.start, line.end, True)]
+                yield [line.as_token]
         elif line.name == "error":
             self._result.errors.append((line, self._constraints))
         elif line.name not in _IGNORED_DIRECTIVES and not line.name.isdigit():
@@ -445,10 +444,10 @@ class _Run:
         file = self._program.sources.file_at(site)
         if name.text == "__FILE__":
             text = Path(file.name).name.replace("\n", "\\n")
-            return Token(STRING, f'"{text}"', name.start, name.end, name.spaced)
+            return new_token(STRING, f'"{text}"', name.start, name.end, name.spaced)
         value = file.line_index(site) + 1 if name.text == "__LINE__" else self._counter
         self._counter += name.text == "__COUNTER__"
-        return Token(NUMBER, str(value), name.start, name.end, name.spaced)
+        return new_token(NUMBER, str(value), name.start, name.end, name.spaced)
 
 
 def _guards(name: str, line: Line) -> bool:

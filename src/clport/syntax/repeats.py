@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from clport.syntax.definitions import Definitions
 from clport.syntax.macros import Expander
 from clport.syntax.source import SourceError
-from clport.syntax.tokens import NAME, Invocation, Token, split_arguments, tokenize
+from clport.syntax.tokens import NAME, Invocation, Token, new_token, split_arguments, tokenize
 
 _BLOCK = "clport_block"
 _ROUND = "clport_round"
@@ -26,11 +27,34 @@ class Repeat(NamedTuple):
     closer: Token
 
 
+class Repeats:
+    """Those of one configuration, whose `tokens` grow as it is preprocessed."""
+
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens = tokens
+        self._open: list[tuple[int, Repeat]] = []
+
+    @property
+    def may_start(self) -> bool:
+        return bool(self._tokens) and self._tokens[-1].text in (";", "{", "}")
+
+    def start(self, repeat: Repeat) -> list[Token]:
+        """Gives the tokens that are to come next."""
+        self._open.append((len(self._tokens), repeat))
+        return repeat.head.tokens
+
+    def close(self) -> None:
+        """Puts each tail in place of its call's last parenthesis."""
+        tokens = self._tokens
+        for start, repeat in reversed(self._open):
+            at = next((i for i in range(start, len(tokens)) if tokens[i].start == repeat.closer.start), None)
+            if at is None:
+                raise SourceError(f"the call of `{repeat.head.name}` is never closed", repeat.head.start)
+            tokens[at : at + 1] = repeat.tail.tokens
+
+
 def read_repeat(
-    written: Iterator[Token],
-    expander: Expander,
-    is_open: Callable[[str], bool],
-    numbers_after: Callable[[str], list[int]],
+    written: Iterator[Token], expander: Expander, is_open: Callable[[str], bool], definitions: Definitions
 ) -> Repeat | None:
     """`written` is the file's code in all branches, from the name of a macro that starts a statement."""
     parts = _parts(written)
@@ -38,7 +62,7 @@ def read_repeat(
         return None
     call, block, closer = parts
     counts = [each[0] for each in split_arguments(call[2:-1]) if len(each) == 1 and is_open(each[0].text)]
-    if not counts or _may_jump(block, expander):
+    if not counts or not definitions.has_families or _may_jump(block, expander):
         return None
 
     def expanded(count: Token, value: str) -> list[Token]:
@@ -48,7 +72,7 @@ def read_repeat(
     for count in counts:
         try:
             stem = next((token.stem for token in expanded(count, count.text)[:1]), "")
-            numbers = numbers_after(stem) if stem else []
+            numbers = definitions.family(stem) if stem else []
             once = expanded(count, "1") if 1 in numbers else []
             if once and all(_texts(expanded(count, str(n))) == _texts(once) * n for n in numbers):
                 return _as_loop(call, closer, count, once)
@@ -112,11 +136,10 @@ def _as_loop(call: list[Token], closer: Token, count: Token, once: list[Token]) 
 
 def _like(model: Token, text: str) -> list[Token]:
     """New tokens that count as spelled where `model` is."""
-    tokens = tokenize(text)
-    for token in tokens:
-        token.spaced = token.start > 0 and text[token.start - 1] == " "
-        token.start = token.end = model.start
-    return tokens
+    return [
+        new_token(each.kind, each.text, model.start, model.start, text[: each.start].endswith(" "))
+        for each in tokenize(text)
+    ]
 
 
 def _texts(tokens: list[Token]) -> list[str]:

@@ -2,17 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
 from itertools import accumulate
-from typing import Protocol
 
 SPLICE = re.compile(r"\\[ \t]*(?:\r\n|\r|\n)")
 _AROUND_SPLICES = re.compile(f"({SPLICE.pattern})")
-
-
-class Span(Protocol):
-    start: int
-    end: int
 
 
 class Joined:
@@ -31,16 +24,7 @@ class Joined:
     def after_splices(self, offset: int) -> int:
         return offset + self._removed[bisect_right(self._joins, offset)]
 
-    def restore(self, spans: Iterable[Span], base: int) -> None:
-        """Moves ranges of `text`, given in order, to where they are written in a file at `base`."""
-        shift, next_join = base, 0
-        for span in spans:
-            if span.end <= next_join:
-                span.start += shift
-                span.end += shift
-            else:
-                passed = bisect_left(self._joins, span.end)
-                shift = base + self._removed[passed]
-                next_join = self._joins[passed] if passed < len(self._joins) else len(self.text)
-                span.start = base + self.after_splices(span.start)
-                span.end += shift
+    def stretch_to(self, end: int) -> tuple[int, int]:
+        """For the unspliced stretch of `text` that reaches `end`: what was removed before it, and its end."""
+        passed = bisect_left(self._joins, end)
+        return self._removed[passed], self._joins[passed] if passed < len(self._joins) else len(self.text)

@@ -17,7 +17,7 @@ from clport.syntax.conditions import PRECEDENCE
 from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_standard_function
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
 from clport.syntax.source import LimitError, ParseError, SourceError
-from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Token, closing
+from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
 
 _FIXED = {
     **dict.fromkeys(PRECEDENCE, "OPERATOR"),
@@ -59,7 +59,8 @@ class Folded(Token):
 
     def __init__(self, parts: list[Token], text: str = "") -> None:
         first = parts[0]
-        super().__init__(NAME, text or "".join(p.text for p in parts), first.start, first.end, first.spaced)
+        self.text, self.start = text or "".join(each.text for each in parts), first.start
+        self.form = Form(NAME, first.form.length, first.spaced, False, "", "")
         self.invocation, self.index = first.invocation, first.index
         self.parts = parts
 
@@ -81,7 +82,7 @@ def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, T
     leads: dict[Token, Token] = {}
     lead: Token | None = None
     done = 0
-    notable = [i for i, token in enumerate(tokens) if token.text in _NOTABLE or token.kind == PRAGMA]
+    notable = [i for i, token in enumerate(tokens) if token.text in _NOTABLE or token.form.kind == PRAGMA]
     for index in notable:
         token, end = tokens[index], index
         if index < done:
@@ -164,8 +165,8 @@ class Terminals:
                 continue
             end = index
             if kind is None:
-                if token.kind != NAME:
-                    kind = _LITERALS.get(token.kind, "?unknown")
+                if token.form.kind != NAME:
+                    kind = _LITERALS.get(token.form.kind, "?unknown")
                 elif previous in _BEFORE_NAME or (
                     meanings.get(token.text) in _VALUES and not known.level.expects_name
                 ):
@@ -404,9 +405,8 @@ class Terminals:
         return index
 
     def _is_name(self, index: int) -> bool:
-        return (
-            index < len(self._input) and self._input[index].kind == NAME and self._texts[index] not in _FIXED
-        )
+        text = self._texts[index]
+        return bool(text) and text not in _FIXED and self._input[index].form.kind == NAME
 
     def _starts_specifiers(self, index: int) -> bool:
         return self._is_name(index) or _FIXED.get(self._texts[index]) in _SPECIFIERS

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import sys
-from itertools import count, repeat
+from functools import lru_cache
+from itertools import count, repeat, starmap
 from typing import Final
 
 from clport.caching import Memo
@@ -31,11 +32,11 @@ OPEN_CHARACTER = OPEN_STRING.replace('"', "'")
 """Literals, less the closing quote."""
 
 _COMMENT: Final = 1
+_LINE_COMMENT = r"//[^\r\n]*"
 _BLANKS = r"[ \t\n\s\0\ufeff]*"
 # As in clang, a quote that is never closed takes the rest of its line, and a comment the rest of the text.
 # That also keeps the search linear.
 _SPELLINGS = {
-    _COMMENT: rf"{BLOCK_COMMENT}|//[^\r\n]*",
     NAME: r"[^\W\d][a-z_A-Z0-9\w$]*|\$[\w$]*",
     NUMBER: r"\.?\d[\w.]*(?:(?<=[eEpP])[+-][\w.]*)*",
     STRING: f'{OPEN_STRING}"',
@@ -45,12 +46,16 @@ _SPELLINGS = {
     OTHER: r"""["'][^\r\n]*|/\*.*|.|\Z""",
 }
 """In the order of the kinds, which is also the order to try them in."""
-_PIECE = re.compile(rf"{_BLANKS}(?:[][(){{}},;]|{'|'.join(_SPELLINGS.values())})", re.DOTALL)
+_SPELLING = "|".join(_SPELLINGS.values())
+_PIECE = re.compile(rf"{_BLANKS}(?:[][(){{}},;]|{_LINE_COMMENT}|{_SPELLING})", re.DOTALL)
 """A token or a comment, with the blanks before it. The commonest are tried first."""
-_KINDS = re.compile(rf"{_BLANKS}(?:({')|('.join(_SPELLINGS.values())}))", re.DOTALL)
+_KINDS = re.compile(rf"{_BLANKS}(?:({')|('.join([_LINE_COMMENT, *_SPELLINGS.values()])}))", re.DOTALL)
+_QUOTED_OR_COMMENT = re.compile(
+    rf"""/(?P<comment>{BLOCK_COMMENT[1:]})|/\*.*|{_LINE_COMMENT}
+       |{OPEN_STRING}"|{OPEN_CHARACTER}'|"[^\r\n]*|'[^\r\n]*""",
+    re.DOTALL | re.VERBOSE,
+)
 _DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
-_blank = object.__new__
-"""The two loops that make nearly all tokens fill them in themselves, in half the time that a call takes."""
 
 
 class Invocation:
@@ -72,49 +77,79 @@ class Invocation:
 
     def adopt(self, expansion: list[Token]) -> None:
         """Takes copies, since all uses of a macro share the tokens of its body."""
-        tokens = self.tokens = list(map(_blank, repeat(Token, len(expansion))))
+        tokens = self.tokens = list(starmap(Token, repeat((), len(expansion))))
         for index, token, model in zip(count(), tokens, expansion):
-            token.kind, token.text, token.spaced = model.kind, model.text, model.spaced
-            token.start, token.end = model.start, model.end
-            token.inert, token.alias, token.stem = model.inert, model.alias, model.stem
+            token.text, token.start, token.form = model.text, model.start, model.form
             token.invocation, token.index = self, index
 
 
-class Token:
-    """`start` and `end` are where it is spelled: in the file's code, a macro's body or an argument."""
+class Form:
+    """What many tokens have in common. Sharing it halves the cost of making one."""
 
-    __slots__ = ("alias", "end", "index", "inert", "invocation", "kind", "spaced", "start", "stem", "text")
+    __slots__ = ("alias", "inert", "kind", "length", "spaced", "stem")
 
-    def __init__(
-        self,
-        kind: int,
-        text: str,
-        start: int,
-        end: int,
-        spaced: bool,
-        inert: bool = False,
-        alias: str = "",
-        stem: str = "",
-        invocation: Invocation | None = None,
-        index: int = 0,
-    ) -> None:
+    def __init__(self, kind: int, length: int, spaced: bool, inert: bool, alias: str, stem: str) -> None:
         self.kind = kind
-        self.text = text
-        self.start = start
-        self.end = end
+        self.length = length
         self.spaced = spaced
         self.inert = inert
-        """Names a macro that was being expanded when it was read, so it is never expanded."""
         self.alias = alias
-        """The macro whose whole body this token is."""
         self.stem = stem
-        """For a pasted token, its first part."""
-        self.invocation = invocation
-        self.index = index
-        """Its place in `invocation.tokens`."""
 
-    def copy(self, spaced: bool) -> Token:
-        return Token(self.kind, self.text, self.start, self.end, spaced, self.inert, self.alias, self.stem)
+
+_form = lru_cache(maxsize=4096)(Form)
+
+
+class Token:
+    """`start` and `end` are where it is spelled: in the file's code, a macro's body or an argument.
+
+    It has no `__init__`, which would triple the cost of making one. See `new_token`.
+    """
+
+    __slots__ = ("form", "index", "invocation", "start", "text")
+
+    text: str
+    start: int
+    form: Form
+    invocation: Invocation | None
+    index: int
+    """Its place in `invocation.tokens`."""
+
+    def copy(self, spaced: bool, alias: str = "", inert: bool = False) -> Token:
+        token, form = Token(), self.form
+        token.text, token.start = self.text, self.start
+        token.form = _form(
+            form.kind, form.length, spaced, inert or form.inert, alias or form.alias, form.stem
+        )
+        token.invocation, token.index = None, 0
+        return token
+
+    @property
+    def kind(self) -> int:
+        return self.form.kind
+
+    @property
+    def end(self) -> int:
+        return self.start + self.form.length
+
+    @property
+    def spaced(self) -> bool:
+        return self.form.spaced
+
+    @property
+    def inert(self) -> bool:
+        """Names a macro that was being expanded when it was read, so it is never expanded."""
+        return self.form.inert
+
+    @property
+    def alias(self) -> str:
+        """The macro whose whole body this token is."""
+        return self.form.alias
+
+    @property
+    def stem(self) -> str:
+        """For a pasted token, its first part."""
+        return self.form.stem
 
     @property
     def site(self) -> int:
@@ -124,7 +159,7 @@ class Token:
     @property
     def place(self) -> tuple[int, int]:
         """Identifies this token in every configuration that has it."""
-        return self.site, self.index
+        return (self.invocation or self).start, self.index
 
     @property
     def shown_at(self) -> int:
@@ -136,53 +171,96 @@ class Token:
         return f"Token({self.text!r} at {self.start})"
 
 
+def new_token(kind: int, text: str, start: int, end: int, spaced: bool, stem: str = "") -> Token:
+    token = Token()
+    token.text, token.start, token.form = text, start, _form(kind, end - start, spaced, False, "", stem)
+    token.invocation, token.index = None, 0
+    return token
+
+
 def tokenize(text: str, base: int = 0) -> list[Token]:
     """The tokens of `text`, whose first character is at offset `base`."""
     if "\\" not in text or not splices.SPLICE.search(text):
         return _tokenize_joined(text, base)
+    blanked = text.replace(" \\\n", "  \n").replace("\\\n ", " \n ")
+    if not any(each in blanked for each in ("\\", '"', "'", "//")):  # the splices only part tokens
+        return _tokenize_joined(blanked, base)
     joined = splices.Joined(text)
     try:
         tokens = _tokenize_joined(joined.text, 0)
     except SourceError as error:
         error.offset = base + joined.after_splices(error.offset)
         raise
-    joined.restore(tokens, base)
+    _restore(tokens, joined, base)
     return tokens
 
 
-def _read_piece(piece: str) -> tuple[int, str, int, int]:
-    """Its kind and text, where that starts in it, and its length."""
+def _restore(tokens: list[Token], joined: splices.Joined, base: int) -> None:
+    """Moves tokens of the joined text to where they are written in a file at `base`."""
+    shift, next_join = base, 0
+    for token in tokens:
+        if (end := token.start + token.form.length) <= next_join:
+            token.start += shift
+            continue
+        removed, next_join = joined.stretch_to(end)
+        shift = base + removed
+        token.start = base + joined.after_splices(token.start)
+        if token.end != end + shift:  # a splice falls inside it
+            token.form = _form(token.kind, end + shift - token.start, token.spaced, False, "", "")
+
+
+def _read_piece(piece: str) -> tuple[str, Form, int, int]:
+    """Its token's text, if it has one, and form; where that starts in it; and its length."""
     found = _KINDS.match(piece)
     assert found and found.lastindex
-    kind, text = found.lastindex, found[found.lastindex]
+    kind, gap = found.lastindex, found.start(found.lastindex)
+    text = "" if kind == _COMMENT else found[kind]
     if kind == OTHER and text.startswith("/*"):
-        raise SourceError("this comment is never closed", found.start(kind))
-    return kind if text else _COMMENT, sys.intern(_DIGRAPHS.get(text, text)), found.start(kind), len(piece)
+        raise SourceError("this comment is never closed", gap)
+    form = _form(kind, len(text), gap > 0, False, "", "")
+    return sys.intern(_DIGRAPHS.get(text, text)), form, gap, len(piece)
+
+
+def _read_line(line: str) -> list[tuple[str, Form, int]]:
+    """The text, form and column of each token."""
+    found = []
+    column = -1  # the added blank stands for the line end before it
+    try:
+        for text, form, gap, length in map(_PIECES.__getitem__, _PIECE.findall(" " + line)):
+            if text:
+                found.append((text, form, column + gap))
+            column += length
+    except SourceError as error:
+        error.offset += column
+        raise
+    return found
 
 
 _PIECES = Memo(_read_piece)
+_LINES = Memo(_read_line, capacity=1 << 14)
+"""Kernels are copied from one another, so most lines have been read before."""
 
 
 def _tokenize_joined(text: str, base: int) -> list[Token]:
     tokens: list[Token] = []
-    end, last_end = base, -1
+    if "/*" in text:
+        text = _QUOTED_OR_COMMENT.sub(_blanked, text)
     try:
-        for kind, spelling, blanks, length in map(_PIECES.__getitem__, _PIECE.findall(text)):
-            if kind == _COMMENT:
-                end += length
-                continue
-            token = _blank(Token)
-            token.kind, token.text = kind, spelling
-            token.start = start = end + blanks if blanks else end
-            token.spaced = start != last_end
-            token.end = last_end = end = end + length
-            token.inert, token.alias, token.stem = False, "", ""
-            token.invocation, token.index = None, 0
-            tokens.append(token)
+        for line in text.split("\n"):
+            for spelling, form, column in _LINES[line]:
+                token = Token()
+                token.text, token.form, token.start = spelling, form, base + column
+                token.invocation, token.index = None, 0
+                tokens.append(token)
+            base += len(line) + 1
     except SourceError as error:
-        error.offset += end
+        error.offset += base
         raise
     return tokens
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return " " * len(found[0]) if found["comment"] else found[0]
 
 
 def closing(tokens: list[Token], opening: int) -> int:

@@ -132,7 +132,7 @@ class Meetings:
 
     def are_adjacent(self, last: Node, following: Node) -> bool:
         """Whether one guard can cover both: in a template, no `#if` may come between."""
-        start, end = after(last).offset, before(following).offset
+        start, end = (last.last.invocation or last.last).end, following.first.site
         file_at = self.setting.sources.file_at
         return file_at(start) is file_at(end) and not self.setting.branches.between(start, end)
 
