@@ -77,27 +77,32 @@ def builds(flags, command, outside, folder):
     )
 
 
-def launches(flags, outside, folder, rounds=61):
-    host = folder / "launches"
-    subprocess.run(
-        [os.environ.get("CC", "cc"), "-O2", HERE / "launches.c", "-o", host, "-lOpenCL"], check=True
-    )
+def launches(flags, outside, folder):
+    """Of several pairs of processes, since where one runs moves its time by more than the layer does."""
+    host, compiler = folder / "launches", os.environ.get("CC", "cc")
+    subprocess.run([compiler, "-O2", HERE / "launches.c", "-o", host, "-lOpenCL"], check=True)
     inside = environment_under(flags, outside)
     bare = {name: value for name, value in inside.items() if name != "OPENCL_LAYERS"}
+    pairs = [in_turns([host, PLAIN], bare, [host, PORTED], inside) for _ in range(7)]
+    without, under = map(statistics.median, zip(*pairs, strict=True))
+    print(f"launch: {under:.2f} us against {without:.2f} us, or {under / without - 1:+.1%}")
+
+
+def in_turns(first, first_environment, second, second_environment, rounds=21):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    hosts = [
-        subprocess.Popen([host, text], env=env, **pipes) for text, env in [(PLAIN, bare), (PORTED, inside)]
-    ]
+    hosts = (
+        subprocess.Popen(first, env=first_environment, **pipes),
+        subprocess.Popen(second, env=second_environment, **pipes),
+    )
 
     def turn(process):
         process.stdin.write("\n")
         return float(process.stdout.readline())
 
     turns = [[turn(each) for each in hosts] for _ in range(rounds)]
-    without, under = map(statistics.median, zip(*turns, strict=True))
     for each in hosts:
         each.communicate()
-    print(f"launch: {under:.2f} us against {without:.2f} us, or {under / without - 1:+.1%}")
+    return [statistics.median(each) for each in zip(*turns, strict=True)]
 
 
 def main():

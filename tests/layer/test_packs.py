@@ -14,7 +14,7 @@ from layer.running import environment_under, numbers
 def test_values_queries_and_refusals_are_those_of_the_kernel(flags, is_packed, host, outside, tmp_path):
     profile = replace(lookup.find_profile("mali-t860", None), sub_group_widths=(32,), max_work_group_size=256)
     (tmp_path / "warps.toml").write_text(storage.dumps(profile))
-    done = host(
-        "packs", environment=environment_under(["--target", tmp_path / "warps.toml", *flags], outside)
-    )
-    assert [items > 16 for (items,) in numbers(done, "launched")] == [is_packed] * 2
+    inside = environment_under(["--target", tmp_path / "warps.toml", *flags], outside)
+    for scenario in ("packs", "sized_packs"):
+        launched = numbers(host(scenario, environment=inside), "launched")
+        assert [items > 16 for (items,) in launched] == [is_packed] * 2

@@ -81,3 +81,9 @@ def test_the_original_comes_back_and_is_what_intel_runs(intel, expected):
     assert "CLPORT_GATHER(w)" in text
     assert unport(text) == PIECES["plain"].source("k_plain")
     assert results(intel(), ["plain"], target="auto")["k_plain"] == expected["k_plain"]
+
+
+def test_a_typedef_of_one_kernel_does_not_stop_another_from_publishing():
+    piece = windows(vector="typedef uint4 window; window w;")
+    text = must_port(piece.source("first") + piece.source("second"), target="local", defines={}).text
+    assert text.count("CLPORT_GATHER(w)") == 2

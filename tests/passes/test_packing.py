@@ -111,3 +111,17 @@ def test_a_warp_waits_as_one_only_if_its_work_groups_stay_together(body, axes, i
     ported = port(Piece(body, shape=(8, 1, 1)).source(), "nvidia")
     assert note_of(ported).axes == axes
     assert ("CLPORT_IN_STEP" in ported.text.rpartition("__kernel")[2]) == is_in_step
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        Piece("v += (get_group_id)(0);"),
+        Piece(MEET, "#undef get_group_id"),
+        Piece(MEET, "#ifdef get_local_id\n#endif"),
+    ],
+    ids=["in_parentheses", "undefined", "tested"],
+)
+def test_a_kernel_that_could_get_past_the_macros_is_not_packed(piece):
+    assert not note_of(port(piece._replace(size=16).source())).shape
+    assert note_of(port(Piece(MEET, size=16).source())).shape

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -101,6 +102,12 @@ class Types:
             seen |= names
         self._uncertain &= self._named.keys()
 
+    def for_function(self) -> Types:
+        """A function's own typedefs end with it."""
+        inner = copy.copy(self)
+        inner._named, inner._uncertain = dict(self._named), set(self._uncertain)
+        return inner
+
     def are_certain(self, words: Iterable[str]) -> bool:
         """Whether each typedef among them is just what it seems, in all builds and scopes."""
         return self._uncertain.isdisjoint(words)
@@ -135,7 +142,7 @@ class Types:
 
 class Symbols:
     def __init__(self, function: tree.Function, unit: Unit, types: Types) -> None:
-        self.types = types
+        self.types = types.for_function()
         self.variables: dict[Node, Variable] = {}
         """For each name and declarator."""
         self.declared: list[Variable] = []

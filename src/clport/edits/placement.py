@@ -153,7 +153,8 @@ class Placement:
 
     def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
         """The forks and the opened macros, widened to whole `#if` groups and joined where they touch."""
-        ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in (*forks, *self._spans)]
+        spans = (*forks, *self._spans)
+        ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in spans]
         ends = (use.stands_in or (use, use) for use in self.opened.values())
         ranges += [(first.start, last.end) for first, last in ends]
         joined: list[tuple[int, int]] = []

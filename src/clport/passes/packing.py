@@ -19,6 +19,7 @@ from clport.targets import WARP
 _ATTRIBUTE = "reqd_work_group_size"
 _AXES = frozenset(range(3))
 _ID = re.compile(r"get_((local|global)_(id|size)|group_id|num_groups|(num_)?sub_group(s|_id))")
+_DIRECTIVE = re.compile(rf"(?:define|def|defined)[\s(]+(?:{_ID.pattern})\b")
 _SHARED = re.compile(
     r"(__)?local|barrier|(async_)?work_group_\w+|get_(work_dim|enqueued_\w+|\w+_linear_id)|_*asm_*|enqueue_\w+"
 )
@@ -53,7 +54,7 @@ def _can_pack(job: Job, kernel: Kernel) -> bool:
 def could_pack(job: Job, kernel: Kernel) -> bool:
     """Whether all but the size of its work-group allows it."""
     routine, size = kernel.routine, kernel.geometry.size
-    if not size or size > WARP or not job.options.pack or not job.options.optimize:
+    if not size or size >= WARP or not job.options.pack or not job.options.optimize:
         return False
     stated = int(any(each.shape for each in kernel.stated))
     is_stated_here = all(item.texts[: item.body].count(_ATTRIBUTE) == stated for item in routine.items)
@@ -66,6 +67,16 @@ def could_pack(job: Job, kernel: Kernel) -> bool:
         and routine.uses_sub_groups
         and not any(_SHARED.fullmatch(word) for each in routine.reach for word in each.words)
         and not any(_asks_for_ids(each) and each in others for each in routine.reach)
+        and not _evades_macros(job, routine)
+    )
+
+
+def _evades_macros(job: Job, kernel: Routine) -> bool:
+    """The ids are redefined by macros, which `(get_group_id)(0)` or an `#undef` would get past."""
+    items = (item for routine in kernel.reach for item in routine.items)
+    uses = (item.texts[at + 1] for item in items for at in item.positions(filter(_ID.fullmatch, item.words)))
+    return any(each != "(" for each in uses) or any(
+        _DIRECTIVE.search(each.text) for each in job.unit.sources.files
     )
 
 
