@@ -24,11 +24,12 @@ HOST = """
 import sys
 import numpy as np, pyopencl as cl
 import clport, clport.host
+from clport.device.selection import choose_device
 
 source, target = sys.argv[1:]
 known = {"row": 1, "scale": 0.1}
 port = clport.rewrite(source, target=target, non_uniform=True, images={"w": "64x2"}, specialize=known)
-context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+context = cl.Context([choose_device()])
 queue = cl.CommandQueue(context)
 program = cl.Program(context, port.text).build(list(port.build_options))
 kernel, pixels, found = cl.Kernel(program, "k"), np.arange(512, dtype="f4") * 10, np.zeros(12, "f4")

@@ -4,10 +4,17 @@ import os
 
 import pyopencl as cl
 
+from clport.device import processor
 from clport.device.errors import DeviceError
 
 
 def choose_device() -> cl.Device:
+    device = _preferred()
+    processor.name_if_unknown(device)
+    return device
+
+
+def _preferred() -> cl.Device:
     if choice := os.environ.get("PYOPENCL_CTX"):
         try:
             return cl.choose_devices(interactive=False, answers=choice.split(":"))[0]

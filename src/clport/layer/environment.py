@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from clport import resources
+from clport.device import processor
 from clport.layer import library, presentation
 from clport.layer.cache import digest
 from clport.layer.session import Session
@@ -58,6 +59,7 @@ def environment(setting: Setting, session: Session, guise: presentation.Guise) -
         "CLPORT_LAYER_DEVICE": chosen.get("PYOPENCL_CTX") or "0:0",
         "CLPORT_LAYER_ANSWERS": "".join(f"{query:x}={value.hex()}," for query, value in answers.items()),
         "CLPORT_LAYER_PORTER": _porter_command(session),
+        "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
         **_with_loader(chosen.get("OCL_ICD_VENDORS") or ""),
     }

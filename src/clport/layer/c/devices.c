@@ -64,6 +64,19 @@ cl_int onGetPlatformInfo(cl_platform_id platform, QUERY) {
                  : driver.GetPlatformInfo(platform, ASKED);
 }
 
+// For the embedded PoCL: see `device/processor.py`. The setting is `OFFSET:NAME:PLATFORM'S VERSION`.
+static void name_processor(cl_platform_id platform, cl_device_id device) {
+    static const char unknown[] = "generic";
+    const char *setting = getenv("CLPORT_LAYER_PROCESSOR");
+    char name[sizeof unknown], meant[MOST], version[MOST];
+    size_t offset;
+    if (!setting || sscanf(setting, "%zu:%7[^:]:%255[^\n]", &offset, name, meant) != 3) return;
+    if (driver.GetPlatformInfo(platform, CL_PLATFORM_VERSION, MOST, version, NULL) || strcmp(version, meant))
+        return;
+    char *stored = *(char **)((char *)device + offset);
+    if (!strcmp(stored, unknown)) strcpy(stored, name);
+}
+
 cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_device_id *devices,
                       cl_uint *count) {
     cl_device_id all[MOST];
@@ -77,6 +90,7 @@ cl_int onGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room, cl_d
     if (device_index < found)
         onGetDeviceInfo(all[device_index], CL_DEVICE_TYPE, sizeof own_type, &own_type, NULL);
     const bool matches = own_type && (type & (own_type | CL_DEVICE_TYPE_DEFAULT));
+    if (matches) name_processor(platform, all[device_index]);
     if (devices && matches) *devices = all[device_index];
     if (count) *count = matches;
     return matches ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
