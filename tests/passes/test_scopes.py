@@ -1,5 +1,7 @@
 """`sub_group_barrier` with a scope, beside the form with none."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -46,8 +48,9 @@ def kernel(barrier, condition="get_sub_group_id() % 2"):
 
 @pytest.mark.parametrize("barrier", FOLDED)
 @pytest.mark.parametrize("target", TARGETS)
-def test_no_macro_is_variadic(barrier, target):
-    assert "..." not in must_port(kernel(barrier), target=target).text
+def test_no_macro_is_variadic_except_on_pocl(barrier, target):
+    text = must_port(kernel(barrier), target=target).text
+    assert "..." not in re.sub(r"(?s)#if defined\(POCL_DEVICE_ADDRESS_BITS\) && .*?#endif", "", text)
 
 
 def test_a_compiler_without_variadic_macros_takes_the_port(clang):

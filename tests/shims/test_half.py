@@ -105,6 +105,36 @@ def test_arithmetic_and_built_ins(run, width):
 
 
 @over(POCL)
+@pytest.mark.parametrize(("halves", "floats"), [("2", ""), ("4", "2"), ("8", "4"), ("16", "8")])
+def test_floats_are_taken_for_pairs_and_back(run, halves, floats):
+    source = f"""kernel void k(global float{floats}* p, global half* last) {{
+        const int i = get_global_id(0);
+        const half{halves} v = as_half{halves}(p[i]) * (half)2;
+        p[i] = as_float{floats}(v + v);
+        last[i] = v.s{int(halves) - 1:x};
+    }}"""
+    step = int(halves)
+    got = run(source, Launch("k", (COUNT // step,), None, [B, B[::step]]))
+    assert (got[0].tolist(), got[1].tolist()) == ((4 * B).tolist(), (2 * B[step - 1 :: step]).tolist())
+
+
+@over(POCL)
+@pytest.mark.parametrize("width", ["", "2"])
+def test_a_published_half(run, width):
+    source = f"""__attribute__((intel_reqd_sub_group_size(16), reqd_work_group_size(16, 1, 1)))
+        kernel void k(global half{width}* p) {{
+            half{width} mine = p[get_global_id(0)], total = 0;
+            #pragma unroll
+            for (int lane = 0; lane < 16; ++lane)
+                total = mad(intel_sub_group_shuffle(mine, lane), mine, total);
+            p[get_global_id(0)] = total;
+        }}"""
+    values = np.arange(16 * int(width or 1), dtype=np.float16).reshape(16, -1) % 5
+    assert "CLPORT_PUBLISH(mine)" in must_port(ENABLE + source, target="nvidia").text
+    assert run(source, Launch("k", (16,), (16,), [values]))[0].tolist() == (values * values.sum(0)).tolist()
+
+
+@over(POCL)
 def test_layouts_arguments_literals_and_exchanges(run):
     source = """typedef struct { half scale; uchar codes[2]; half2 pair; } Block;
         static half weight(global const Block* block, half bias) {
