@@ -34,7 +34,8 @@ _PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED")
 _WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
 _WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
 _WORDS |= {f"S{letter.upper()}": f"s{letter}" for letter in "ghijklmnopqrstuv"}
-_SUFFIXES = ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING", "IN_STEP")
+_SUFFIXES: tuple[str, ...] = ("IN_STEP", "IN_TURNS")
+_SUFFIXES += ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
 _WRAPPERS: tuple[str, ...] = (
     "F",
@@ -186,6 +187,8 @@ def _without_marks(text: str) -> str:
 def _space_before(text: str, start: int, end: int) -> int:
     """Where the white space starts that came with a mark: a line of its own, or one blank."""
     margin = re.compile(rf"{_NEWLINE}[ \t]*\Z").search(text, max(start - 200, 0), start)
-    if margin and re.compile(rf" CLPORT_(IN_STEP|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}").match(text, end):
+    if margin and re.compile(rf" CLPORT_(IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}").match(
+        text, end
+    ):
         return margin.start()
     return start - (text[start - 1 : start] == " ")

@@ -4,20 +4,12 @@ import numpy as np
 import pytest
 
 from clport.device import Launch
+from support.barriers import counted
 from support.environment import ROOT
 from support.porting import must_port
 
 BENCH = ROOT / "corpus" / "bench"
 N = 64
-COUNTING = """
-global uint barriers = 0;
-void counted_barrier(cl_mem_fence_flags flags) {
-    atomic_inc(&barriers);
-    barrier(flags);
-}
-#define barrier counted_barrier
-kernel void report(global uint* out) { *out = barriers; }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +19,9 @@ def barriers_in(oclgrind):
 
     def count(text, rows, *options):
         launch = Launch("gemm", (N // 4, rows), (16, rows), [a, b, np.zeros((N, N), np.float32), np.int32(N)])
-        report = Launch("report", (1,), (1,), [np.zeros(1, np.uint32)])
-        result = oclgrind.run(COUNTING + text, ["-cl-std=CL2.0", f"-DWY={rows}", *options], [launch, report])
-        assert not result.findings, result.findings[0]
-        assert np.array_equal(result.buffers[0][2][: 8 * rows], (a @ b)[: 8 * rows])
-        return result.buffers[1][0][0] / (16 * rows)
+        buffers, barriers = counted(oclgrind, text, [f"-DWY={rows}", *options], launch)
+        assert np.array_equal(buffers[2][: 8 * rows], (a @ b)[: 8 * rows])
+        return barriers / (16 * rows)
 
     return count
 

@@ -11,7 +11,7 @@ from clport.edits.expansions import STEP, indentation, spell
 from clport.edits.model import ConfigurationError, Edits, Mark, TextEdit
 from clport.options import SUB_GROUP_SIZES
 from clport.passes.job import Job
-from clport.passes.scratch import final_sharing, scratch_bytes
+from clport.passes.scratch import final_sharing, scratch_bytes, takes_turns
 from clport.syntax.language import PRIMITIVES, QUALIFIERS
 from clport.syntax.lines import Line
 from clport.syntax.outline import Item
@@ -124,7 +124,8 @@ def _line(job: Job, kernel: Kernel, stated: Attributes, scratch: int) -> str:
     if shared := final_sharing(job, kernel):
         most = f"CLPORT_UNLESS_KHR({shared.most})" if job.target.name == "auto" else shared.most
         macro, numbers = "CLPORT_PUBLISHES", f"{numbers}, {shared.each}, {most}, {shared.scratch}"
-    line = f"{macro}({numbers})" + " CLPORT_IN_STEP" * _is_in_step(job, kernel)
+    line = f"{macro}({numbers})" + " CLPORT_IN_TURNS" * takes_turns(job, kernel)
+    line += " CLPORT_IN_STEP" * _is_in_step(job, kernel)
     line += job.boards[kernel.routine].declarations if kernel.routine in job.boards else ""
     is_unbounded = job.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
     return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line

@@ -7,7 +7,7 @@ from clport.diagnostics import Code
 from clport.passes.boards import UnpublishableError
 from clport.passes.job import Job
 from clport.syntax.language import VECTOR_BYTES
-from clport.targets import LOCAL_MEMORY_TIERS
+from clport.targets import LOCAL_MEMORY_TIERS, WARP
 
 _SLOT = 16
 """The widest value that one round moves, and so the least scratch."""
@@ -44,6 +44,17 @@ def scratch_bytes(job: Job, kernel: Kernel) -> int:
         say = job.report.note if limit == LOCAL_MEMORY_TIERS[0] else job.report.warning
         say(Code.LOCAL_MEMORY, routine.offset, message, advice)
     return min(wanted, _USUAL)
+
+
+def takes_turns(job: Job, kernel: Kernel) -> bool:
+    """Whether it gets a second scratch, which saves each exchange a barrier. Once the first is sized."""
+    routine, target = kernel.routine, job.target.name
+    is_in_hardware = target == "khr" or (target == "nvidia" and (kernel.geometry.size or 0) <= WARP)
+    if not job.options.optimize or is_in_hardware or routine.uses_work_group or sharing(job, kernel):
+        return False
+    own, is_exact = _own_bytes(job, kernel)
+    has_room = own + 2 * job.scratch[routine] <= _limit(job, own)
+    return has_room and is_exact and _are_own_types_certain(job, kernel)
 
 
 def board_fits(job: Job, kernel: Kernel) -> bool:

@@ -8,7 +8,7 @@ from clport.analysis.unit import Routine, Unit
 from clport.catalog.builtins import Builtin, Kind
 from clport.edits.model import Edits
 from clport.passes.job import Job
-from clport.passes.scratch import sharing, slots_of
+from clport.passes.scratch import sharing, slots_of, takes_turns
 from clport.scan.model import Cost
 from clport.syntax.outline import Item
 from clport.targets import WARP
@@ -62,7 +62,8 @@ def _board_barriers(job: Job, kernel: Routine, routine: Routine) -> int:
 def _local_bytes(job: Job, routine: Routine, lowerings: tuple[str, ...]) -> int:
     kernel, plain = job.study.kernels[routine], job.scratch.get(routine, 0)
     if not (shared := sharing(job, kernel)):
-        return plain if "local" in lowerings else min(plain, _LEAST_SCRATCH)
+        both = plain * (1 + (routine not in job.ragged and takes_turns(job, kernel)))
+        return both if "local" in lowerings else min(plain, _LEAST_SCRATCH)
     slots = slots_of(job, kernel) if kernel.geometry.size else None
     with_board = (shared.each * slots if slots else shared.most) + shared.scratch
     return with_board if _is_sure_to_publish(job, routine) else max(with_board, plain)
