@@ -87,6 +87,9 @@ PUBLISHED = {
     "converted": Piece(
         "v += SH((ushort)x, 1) + SH(as_uchar4(x).y, 2) + SH(convert_int(x), 3) + SH((bool)x, 4);"
     ),
+    "named_as_built_ins": Piece(
+        "uint max = x, step[2] = {x, g}; v += SH(max, 1) * SH(max, 2) + SH(step[0], 3) * SH(step[1], 4);"
+    ),
     "parameter": Piece("n += lane; v += SH(n, 1) * SH(n, 2);"),
     "helper_twice": Piece("v += @_f(x) + @_f(g); if (sg) v *= @_f(v);", HELPER),
     "helper_in_run": Piece("v += SH(x, 1); v += @_f(g); v += SH(x, 2);", HELPER),
@@ -101,6 +104,9 @@ LEFT_ALONE = {
     "stored_as_vector": Piece(
         "uint t[2] = {x, g}; v += SH(t[0], 1); vstore2((uint2)(g, x), 0, t); v += SH(t[0], 2) + SH(t[1], 2);"
     ),
+    "through_generic": Piece(around("_Generic(1, int: x) += 1;")),
+    "through_choice": Piece(around("__builtin_choose_expr(1, x, v)++;")),
+    "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),
     "own_element": Piece("uint t[2] = {x, g}; v += SH(t[lane % 2], 1) * SH(t[lane % 2], 2);"),
     "written_each_time": Piece("for (int i = 0; i < n; ++i) x += SH(x, i);"),
     "vector_by_attribute": of_type(

@@ -7,6 +7,7 @@ from passes.programs import Piece, launch, outputs
 from support.porting import must_port
 
 FILL = "for (int i = 0; i < 4; ++i) w[i] = line[k + i];"
+MEET = "v += sub_group_reduce_add(x);"
 READ = (
     "for (int j = 0; j < 8; ++j) { const uint4 t = SH(w, j); v = v * 3 + t.x + 5 * t.y + 7 * t.z + 9 * t.w; }"
 )
@@ -23,6 +24,12 @@ GATHERED = {
     "by_sub_group": windows("for (int i = 0; i < 4; ++i) w[i] = line[(k + i + sg) % 6];"),
     "refilled": windows(read=f"{READ} w[1] = line[0]; {READ}"),
     "any_lane": windows(read=READ.replace("SH(w, j)", "SH(w, (lane + j) % 8)")),
+    "two_at_once": windows(
+        FILL + FILL.replace("w[i]", "u[3 - i]"), READ + READ.replace("(w,", "(u,"), "uint4 w, u;"
+    ),
+    "named_as_built_in": windows(
+        f"{FILL} uint4 dot; {FILL.replace('w[', 'dot[')}", READ + READ.replace("(w,", "(dot,")
+    )._replace(above="#define s0 v"),
     "in_branch": windows(around="if (sg) { {} }"),
     "in_uneven_loop": windows(around="for (int r = 0; r <= sg; ++r) { line[r]++; {} }"),
 }
@@ -31,10 +38,17 @@ LEFT_ALONE = {
     "some_lanes": windows(f"{FILL} if (lane & 1) w[0] = line[5];"),
     "uneven_fill": windows(f"{FILL} for (int i = 0; i < lane % 3; ++i) w[0] = line[5];"),
     "skipped": windows(f"{FILL} for (int i = 0; i < 2; ++i) {{ if (lane & 1) break; w[0] = line[5]; }}"),
+    "among_exchanges": windows(
+        f"{FILL} for (int r = 0; r < sg; ++r) {{ {MEET} w[0] = line[5]; {MEET} {MEET} }}"
+    ),
     "changed": windows(f"{FILL} w.x++;"),
     "added": windows(f"{FILL} w[0] += line[1];"),
     "initialized": windows("w[0] = line[k];", vector="uint4 w = g;"),
     "line_changes": windows(f"{FILL} line[k + 1] = 0;"),
+    "by_line_number": windows(FILL.replace("line[k + i]", "\nline[(k + i + __LINE__) % 6]")),
+    "macro_names_itself": windows(
+        "\n#define k (k + 1)\n" + FILL.replace("k + i", "AT(k,\ni)") + "\n#undef k\n"
+    )._replace(above="#define AT(a, b) (a + b) % 6"),
     "converted": windows(element="ushort"),
     "two_lines": windows(f"uint other[1] = {{g}}; {FILL} w[2] = other[0];"),
 }
@@ -62,7 +76,7 @@ def test_numbers_are_those_of_plain_shuffles(oclgrind, expected):
 
 
 def test_on_pocl(pocl, expected):
-    found = results(pocl, ["plain", "in_branch"])
+    found = results(pocl, ["plain", "in_branch", "named_as_built_in"])
     assert found == {name: expected[name] for name in found}
 
 

@@ -7,7 +7,7 @@ import pytest
 import clport
 from clport.unport import unport
 from passes.programs import Piece, launch, outputs
-from passes.publishable import HELPER, LEFT_ALONE, PUBLISHED, TWO, UNROLLED
+from passes.publishable import HELPER, LEFT_ALONE, PUBLISHED, TWO, UNROLLED, around
 from support.porting import must_port
 
 PIECES = PUBLISHED | LEFT_ALONE
@@ -54,7 +54,8 @@ def test_each_form(name, optimized, found, expected):
 
 
 @pytest.mark.parametrize(
-    "names", [("cases", "jump_back", "matrix"), pytest.param(PIECES, marks=pytest.mark.slow)]
+    "names",
+    [("cases", "jump_back", "matrix", "named_as_built_ins"), pytest.param(PIECES, marks=pytest.mark.slow)],
 )
 def test_on_pocl(names, pocl, optimized, expected):
     found = run_all(pocl, {name: optimized[name] for name in names})
@@ -69,12 +70,24 @@ __attribute__((reqd_work_group_size(16, 1, 1)))
 __kernel void k(__global const uint* in, __global uint* out, int n);
 """
 WIDE_HELPER = "uint @_f(uint16 y) { return SH(y, 0).x + SH(y, 1).y; }"
+JOIN = "#define GLUE(a, b) a##b\n#define JOIN(a, b) GLUE(a, b)"
+HOSTS = ["-DU=ulong", "-DBUMP(a)=a++", "-DSIZE=32", "-DX=x", "-DAT(a)=&a", "-DNAME=t"]
 TEMPLATES = {
     "typedef": Piece(
         "T t = x; v += SH(t, 1) * SH(t, 2);", "#ifndef U\n#define U uint\n#endif\ntypedef U T;"
     ).source(),
     "write": Piece(f"{TWO}\n#ifdef U\nx++;\n#endif\n{TWO}").source(),
     "host's macro": Piece(f"{TWO} v += BUMP(x); {TWO}").source(),
+    "host's name written": Piece(around("X += 1;") + f"(X)--; {TWO}").source(),
+    "host's name addressed": Piece(around("*p += 1;", "uint* p = &X;")).source(),
+    "host's pointer": Piece(around("*p += 1;", "uint* p = AT(x);")).source(),
+    "host's array": Piece(
+        "uint t[2] = {x, g};" + around("vstore2((uint2)(g, x), 0, NAME);").replace("(x,", "(t[0],")
+    ).source(),
+    "named by the host": Piece("uint NAME = x; v += SH(NAME, 1) * SH(NAME, 2);").source(),
+    "pasted name": Piece(
+        "uint T = x; v += SH(T, 1) * SH(T, 2);".replace("T", "JOIN(t, SIZE)"), JOIN
+    ).source(),
     "shape in a prototype": PROTOTYPE + re.sub(r".*reqd_work_group_size.*\n", "", LOOP),
     "size that leaves no room": Piece("if (sg == 0) v += @_f(x);", WIDE_HELPER, "SIZE").source(),
 }
@@ -82,13 +95,18 @@ TEMPLATES = {
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_template_holds_for_the_hosts_macros(name, oclgrind):
-    options = [*AS_WRITTEN, "-DU=ulong", "-DBUMP(a)=a++", "-DSIZE=32"]
+    options = [*AS_WRITTEN, *HOSTS]
     texts = (
         must_port(TEMPLATES[name], target="local", local_memory=1536, optimize=each).text
         for each in (True, False)
     )
     found, wanted = (outputs(oclgrind, text, [launch("k", (16,), (16,))], options) for text in texts)
     assert found == wanted
+
+
+def test_a_hosts_number_does_not_end_a_publication():
+    source = Piece("for (int i = 0; i < COUNT; ++i) v += SH(x, i) * in[min(i, LAST) * PITCH];").source()
+    assert re.search(r"CLPORT_MEET\s+for", must_port(source, target="local").text)
 
 
 def places(target):

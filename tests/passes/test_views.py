@@ -12,6 +12,8 @@ PUBLISHED = {
     "element": f"{PAIRS} {READ}",
     "whole": "uint4 t = (uint4)(x, g, 1, 2); for (int i = 0; i < 8; ++i) v += SH(((const ushort*)&t)[i], i);",
     "array": PAIRS + READ.replace("(&t[i % 2])", "t"),
+    "address_of_array": PAIRS + READ.replace("(&t[i % 2])", "&t"),
+    "address_of_matrix": "uint t[2][2] = {{x, g}, {x + g, x * g}};" + READ.replace("(&t[i % 2])", "&t"),
     "written": f"{PAIRS} {READ} ((uint*)t)[lane % 4] += 5; {READ} (((uchar*)&t[1])[2])++; {READ}",
     "in_branch": f"{PAIRS} if (sg) {{ {READ} }}",
 }
@@ -19,6 +21,7 @@ LEFT_ALONE = {
     "kept": f"{PAIRS} uint* p = (uint*)t; {READ} *p = 3; {READ}",
     "part_kept": f"{PAIRS} uint* p = &((uint*)t)[1]; {READ} *p = 3; {READ}",
     "stored": f"{PAIRS} {READ} *(uint*)t = 3; {READ}",
+    "chosen": f"{PAIRS} {READ} _Generic(1, int: ((uint*)t)[1]) = 3; {READ}",
     "own_part": PAIRS + READ.replace("[i / 4]", "[lane % 2]"),
 }
 PIECES = {name: Piece(body) for name, body in (PUBLISHED | LEFT_ALONE).items()}

@@ -4,13 +4,54 @@ from collections.abc import Callable
 
 from clport.analysis.model import Body
 from clport.analysis.unit import Routine, Unit
+from clport.catalog.arithmetic import is_pure
 from clport.syntax import tree
 from clport.syntax.language import STANDARD_CONSTANT
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node, unwrapped, walk
 
 
 def unknown_calls(body: Body) -> list[Node]:
     return [call for call, callee in body.calls.items() if callee.is_unknown and callee.name]
+
+
+def hidden_writes(body: Body) -> list[Node]:
+    """The host's macros that may change a variable, or stand for one that is changed."""
+    return [*unknown_calls(body), *(each for each in body.symbols.host_names if _may_be_written(body, each))]
+
+
+def hides_pointer(body: Body) -> bool:
+    """Whether a host's macro may have given the function a pointer to one of its variables."""
+    symbols = body.symbols
+    macros = {*unknown_calls(body), *symbols.host_names}
+    users = (body.user(_whole_place(body, each)) for each in macros)
+    if any(isinstance(each, tree.Unary) and each.operator == "&" for each in users):
+        return True
+    pointers = (each for each in symbols.declared if each.type.is_pointer and each.type.space == "private")
+    values = (node for each in pointers for node in (*each.declarators, *(write for _, write in each.writes)))
+    return any(not macros.isdisjoint(walk(each)) for each in values)
+
+
+def _may_be_written(body: Body, name: Node) -> bool:
+    place = _whole_place(body, name)
+    match user := body.user(place):
+        case tree.Assignment():
+            return user.target is place
+        case tree.Unary():
+            return user.operator in ("++", "--")
+        case tree.Call():  # it may be an array
+            return not body.builtin(user) and not is_pure(body.name_called(user))
+    return isinstance(user, tree.ExpressionStatement | tree.Assembly)
+
+
+def _whole_place(body: Body, node: Node) -> Node:
+    """With the members, subscripts and casts that pick a part of it."""
+    while True:
+        parent = body.symbols.parent[node]
+        is_followed = isinstance(parent, tree.Unary) and parent.operator == "*"
+        is_base = getattr(parent, "base", None) is node
+        if not (is_followed or is_base or isinstance(parent, tree.Parenthesized | tree.Cast)):
+            return node
+        node = parent
 
 
 def opaque_statement(body: Body, is_implied: Callable[[Node], bool], meeting: set[Routine]) -> Node | None:

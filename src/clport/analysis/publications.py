@@ -1,31 +1,27 @@
 """Variables that several shuffles read while nothing changes them.
 
-Each lane can store such a variable once in local memory, where the shuffles then only load it. The operand
-is evaluated on the source lane's copy, so all else in it has to be the same for the whole sub-group.
+Each lane can store such a variable once in local memory, where the shuffles then only load it.
 """
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
 from clport.analysis.gathers import Gather, gather_of
-from clport.analysis.hosts import unknown_calls
+from clport.analysis.hosts import hidden_writes, hides_pointer
 from clport.analysis.model import Body
+from clport.analysis.operands import Operand, operand_of
 from clport.analysis.symbols import Variable
-from clport.analysis.uniformity import Level, Uniformity
+from clport.analysis.uniformity import Uniformity
 from clport.analysis.views import viewed_bytes, writes_of
-from clport.catalog.arithmetic import is_pure
-from clport.catalog.builtins import Kind
 from clport.syntax import tree
 from clport.syntax.language import SCALAR_BYTES, VECTOR_BYTES
 from clport.syntax.tokens import PRAGMA
-from clport.syntax.tree import Node, unwrapped, walk
+from clport.syntax.tree import Node, unwrapped
 
-_CONVERSION = re.compile(r"(as|convert)_\w+")
 _NUMBERS = {**SCALAR_BYTES, **VECTOR_BYTES, "unsigned": 4}
 _USUAL_TURNS = 4
 """Of a loop that does not plainly count."""
@@ -33,12 +29,9 @@ _USUAL_TURNS = 4
 
 class Read(NamedTuple):
     call: tree.Call
-    name: tree.Name
-    """Of the variable, in the operand."""
+    operand: Operand
     times: int
     """About how often it runs for each publication."""
-    view: tree.Cast | None = None
-    """The pointer through which the operand reads the variable."""
 
 
 class Publication(NamedTuple):
@@ -62,32 +55,22 @@ class Publication(NamedTuple):
 
 def find_publications(body: Body, uniformity: Uniformity) -> list[Publication]:
     """All that would be right, whether or not they pay. A gather is another way to serve the same reads."""
-    by_variable: defaultdict[Variable, dict[tree.Call, tree.Name]] = defaultdict(dict)
-    for call in body.symbols.calls:
-        builtin = body.builtin(call)
-        if (
-            builtin
-            and builtin.result == "index"
-            and builtin.family == "shuffles"
-            and len(call.arguments) == 2
-        ):
-            name = _published_name(call.arguments[0], body, uniformity)
-            if name and isinstance(call.callee, tree.Name) and _is_plain(call.arguments[1], body):
-                by_variable[body.symbols.variables[name]][call] = name
-    if not by_variable or len(body.routine.items) > 1:
+    if len(body.routine.items) > 1:
         return []  # a merged tree does not show what each build leaves out
-    entries = _entries(body)
-
-    def is_common(node: Node) -> bool:
-        return _is_plain(node, body) and not uniformity.exceeds(node, Level.SUB_GROUP)
-
+    by_variable: defaultdict[Variable, dict[tree.Call, Operand]] = defaultdict(dict)
+    for call in body.symbols.calls:
+        if operand := operand_of(call, body, uniformity):
+            by_variable[body.symbols.variables[operand.name]][call] = operand
+    if not by_variable or hides_pointer(body):
+        return []
+    unsure = _entries(body) | body.symbols.around(hidden_writes(body))
     found: list[Publication] = []
     for variable, calls in by_variable.items():
         if (sizes := _sizes(variable, body)) and writes_of(variable, body) is not None:
-            calls = {call: name for call, name in calls.items() if _is_seen_plainly(call, variable, sizes[0])}
-            found += _publications(body, variable, calls, entries, sizes)
-            if not variable.escapes and (gather := gather_of(variable, body, is_common)):
-                found += _gathered(body, gather, calls, entries)
+            calls = {call: operand for call, operand in calls.items() if _is_aligned(operand, sizes[0])}
+            found += _publications(body, variable, calls, unsure, sizes)
+            if gather := gather_of(variable, body, uniformity):
+                found += _gathered(body, gather, calls, unsure)
     return found
 
 
@@ -106,62 +89,9 @@ def in_fewest_places(body: Body, publications: list[Publication]) -> list[Public
     return [each._replace(before=moved[each.before]) for each in publications]
 
 
-def _published_name(operand: Node, body: Body, uniformity: Uniformity) -> tree.Name | None:
-    """The variable of which `operand` is a part or a conversion."""
-    while True:
-        match operand:
-            case tree.Name():
-                variable = body.symbols.variables.get(operand)
-                return operand if variable and variable.is_private else None
-            case tree.Parenthesized(inner=inner) | tree.Member(base=inner, through_pointer=False):
-                operand = inner
-            case tree.Cast(operand=inner) if not operand.type.declarators:
-                operand = inner
-            case tree.Cast(operand=inner) if viewed_bytes(operand):
-                address = unwrapped(inner)
-                is_taken = isinstance(address, tree.Unary) and address.operator == "&"
-                operand = address.children()[0] if is_taken else inner
-            case tree.Call(arguments=[inner]) if _CONVERSION.fullmatch(body.name_called(operand)):
-                operand = inner
-            case tree.Subscript(base=inner, index=index) if _is_plain(index, body):
-                if uniformity.exceeds(index, Level.SUB_GROUP):
-                    return None
-                operand = inner
-            case _:
-                return None
-
-
-def _views(call: tree.Call) -> list[tree.Cast]:
-    """The casts to a pointer on the way from a shuffle to its variable."""
-    node, found = call.arguments[0], []
-    while not isinstance(node, tree.Name):
-        if isinstance(node, tree.Cast) and node.type.declarators:
-            found.append(node)
-        node = node.arguments[0] if isinstance(node, tree.Call) else node.children()[0]
-    return found
-
-
-def _is_seen_plainly(call: tree.Call, variable: Variable, element: int) -> bool:
+def _is_aligned(operand: Operand, element: int) -> bool:
     """A view of more than an element could rely on an alignment that the copy lacks."""
-    addresses = set(map(unwrapped, variable.addresses))
-    return all(
-        unwrapped(each.operand) in addresses and (viewed_bytes(each) or 0) <= element for each in _views(call)
-    )
-
-
-def _is_plain(expression: Node, body: Body) -> bool:
-    """It changes nothing, and holds no exchange."""
-
-    def is_plain(node: Node) -> bool:
-        if isinstance(node, tree.Call):
-            builtin = body.builtin(node)
-            return builtin.kind is Kind.QUERY if builtin else is_pure(body.name_called(node))
-        changes = isinstance(node, tree.Unary) and node.operator in ("++", "--")
-        return not changes and not isinstance(
-            node, tree.Assignment | tree.StatementExpression | tree.Assembly
-        )
-
-    return all(map(is_plain, walk(expression)))
+    return not operand.view or (viewed_bytes(operand.view) or 0) <= element
 
 
 def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
@@ -180,13 +110,9 @@ def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
 
 
 def _entries(body: Body) -> set[Node]:
-    """What a jump can enter from outside, and what holds a host's macro, which may do anything."""
-    symbols = body.symbols
-    statements = (
-        node for node in symbols.host_names if isinstance(body.user(node), tree.ExpressionStatement)
-    )
-    found = symbols.around([*unknown_calls(body), *statements])
-    for label in (each for each in symbols.statements if isinstance(each, tree.Label)):
+    """What a jump can enter from outside."""
+    found: set[Node] = set()
+    for label in (each for each in body.symbols.statements if isinstance(each, tree.Label)):
         path = [label, *body.ancestors(label)]
         switch = body.targets.get(label)
         found.update(path[: path.index(switch)] if switch in path else path)
@@ -196,30 +122,31 @@ def _entries(body: Body) -> set[Node]:
 def _publications(
     body: Body,
     variable: Variable,
-    calls: dict[tree.Call, tree.Name],
-    entries: set[Node],
+    calls: dict[tree.Call, Operand],
+    unsure: set[Node],
     sizes: tuple[int, int],
 ) -> Iterator[Publication]:
-    changing = entries | _changing(body, variable)
+    """`unsure` has the statements across which no variable is sure to keep its value."""
+    changing = unsure | _changing(body, variable)
     runs: defaultdict[Node, list[tree.Call]] = defaultdict(list)
     for call in calls:
         if start := _start_of_run(body, call, changing):
             runs[start].append(call)
     for run in runs.values():
         if before := _place_before(body, run, changing):
-            reads = [Read(call, calls[call], _turns(body, call, before), *_views(call)) for call in run]
+            reads = [Read(call, calls[call], _turns(body, call, before)) for call in run]
             yield Publication(variable, before, reads, *sizes, _first_unchanged(body, before, changing))
 
 
 def _gathered(
-    body: Body, gather: Gather, calls: dict[tree.Call, tree.Name], entries: set[Node]
+    body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node]
 ) -> Iterator[Publication]:
     """The array has to stay as it is for as long as the vector lives."""
-    changing, declaration = entries | _changing(body, gather.array), gather.declaration
+    changing, declaration = unsure | _changing(body, gather.array), gather.declaration
     sizes = _sizes(gather.array, body)
     is_steady = body.symbols.parent[declaration] not in changing
     if sizes and is_steady and (before := _place_before(body, declaration.children()[:1], changing)):
-        reads = [Read(call, name, _turns(body, call, before)) for call, name in calls.items()]
+        reads = [Read(call, operand, _turns(body, call, before)) for call, operand in calls.items()]
         yield Publication(
             gather.array, before, reads, *sizes, _first_unchanged(body, before, changing), gather
         )

@@ -252,7 +252,7 @@ class Symbols:
 
     def _note_access(self, name: tree.Name, variable: Variable) -> None:
         node: Node = name
-        rank = variable.type.rank
+        rank, is_chosen = variable.type.rank, False
         while True:
             parent = self.parent[node]
             if type(parent) is tree.Member and not parent.through_pointer:
@@ -261,14 +261,17 @@ class Symbols:
                 if not rank and variable.type.is_pointer:
                     return
                 rank = max(rank - 1, 0)
+            elif not rank and picks_operand(parent):
+                is_chosen = True
             elif type(parent) is not tree.Parenthesized:
                 break
             node = parent
         operator = parent.operator if type(parent) is tree.Unary else ""
-        if rank or operator == "&" or type(parent) is tree.Assembly:
+        is_written = operator in ("++", "--") or (type(parent) is tree.Assignment and parent.target is node)
+        if rank or operator == "&" or type(parent) is tree.Assembly or (is_written and is_chosen):
             variable.addresses.append(parent if operator == "&" else node)
             variable.escapes = True
-        elif operator in ("++", "--") or (type(parent) is tree.Assignment and parent.target is node):
+        elif is_written:
             variable.writes.append((self.position[name], parent))
 
     def around(self, nodes: Iterable[Node]) -> set[Node]:
@@ -348,6 +351,13 @@ class Symbols:
         sized = [word for word in type_.words if word in _BYTES]
         sized = [word for word in sized if word not in ("unsigned", "int")] or sized
         return count * _BYTES[sized[0]] if sized else None
+
+
+def picks_operand(node: Node) -> bool:
+    """Whether the compiler puts one of its operands in its place, which can then be assigned to."""
+    if type(node) is tree.Call:
+        return node.first.text == "__builtin_choose_expr"
+    return type(node) is tree.Choice
 
 
 def _is_wide(words: list[str] | tuple[str, ...]) -> bool:

@@ -6,7 +6,7 @@ No pointer to such a variable is kept, so all that changes it is in sight.
 from __future__ import annotations
 
 from clport.analysis.model import Body
-from clport.analysis.symbols import Variable
+from clport.analysis.symbols import Variable, picks_operand
 from clport.syntax import tree
 from clport.syntax.language import SCALAR_BYTES, VECTOR_BYTES
 from clport.syntax.tree import Node, unwrapped
@@ -29,14 +29,18 @@ def writes_of(variable: Variable, body: Body) -> list[Node] | None:
         cast = body.user(address)
         if not isinstance(cast, tree.Cast) or not viewed_bytes(cast):
             return None
-        part: Node = cast
-        while (
-            isinstance(user := body.user(part), tree.Subscript | tree.Member) and unwrapped(user.base) is part
-        ):
-            part = user
+        part = _part_picked(cast, body)
+        user = body.user(part)
         operator = user.operator if isinstance(user, tree.Unary) else ""
-        if part is cast or operator == "&" or isinstance(user, tree.Assembly):
+        if part is cast or operator == "&" or isinstance(user, tree.Assembly) or picks_operand(user):
             return None
         if operator in ("++", "--") or (isinstance(user, tree.Assignment) and unwrapped(user.target) is part):
             writes.append(user)
     return writes
+
+
+def _part_picked(node: Node, body: Body) -> Node:
+    """With the subscripts and members that follow it."""
+    while isinstance(user := body.user(node), tree.Subscript | tree.Member) and unwrapped(user.base) is node:
+        node = user
+    return node

@@ -21,7 +21,9 @@ from clport.passes import scratch
 from clport.passes.boards import Board
 from clport.passes.entry import opening
 from clport.passes.job import Job
-from clport.syntax.tree import Node
+from clport.syntax.macros import SPECIAL_MACROS
+from clport.syntax.tokens import Invocation
+from clport.syntax.tree import Node, walk
 from clport.targets import WARP
 
 _LARGEST = 256
@@ -118,34 +120,43 @@ def _pays(job: Job, body: Body, publication: Publication) -> bool:
 
 def _can_mark(job: Job, publication: Publication) -> bool:
     """The marks of a read must stay together, so a macro that holds only one of them is written out."""
-    tokens = [
-        token for read in publication.reads for token in (read.call.first, read.name.first, read.call.last)
-    ]
-    views = [
-        each
-        for read in publication.reads
-        if read.view
-        for each in (read.view.type.first, read.view.type.last)
-    ]
-    if publication.gather and publication.gather.declaration.last.invocation:
+    gather, tokens = publication.gather, [publication.before.first]
+    for call, (name, view), _ in publication.reads:
+        tokens += call.first, name.first, call.last, *((view.type.first, view.type.last) if view else ())
+    is_renamed = any(read.operand.name.first.alias for read in publication.reads)
+    if is_renamed or (gather and not _can_note(job, gather)):
         return False
+    return all(_can_open(job, use) for use in {token.invocation for token in tokens} if use)
+
+
+def _can_note(job: Job, gather: Gather) -> bool:
+    """A note spells the indices of its copy again, and they must mean the same there."""
+    indices = (index for copy in gather.copies for index in (copy.component, copy.element))
+    tokens = [node.first for index in indices for node in walk(index)]
+    return (
+        not gather.declaration.last.invocation
+        and not any(job.unit.sources.text(token.start, token.end) in SPECIAL_MACROS for token in tokens)
+        and all(_can_open(job, token.invocation) for token in tokens if token.invocation)
+    )
+
+
+def _can_open(job: Job, use: Invocation) -> bool:
     try:
-        for use in {
-            token.invocation for token in (publication.before.first, *tokens, *views) if token.invocation
-        }:
-            if use:
-                job.expansions.check_openable(use)
+        job.expansions.check_openable(use)
     except ConfigurationError:
         return False
-    return not any(token.alias for token in tokens[1::3])
+    # Written out, a name would no longer follow the host's macro that was pasted to it.
+    pasted = (token.text.removeprefix(token.stem) for token in use.tokens if token.stem)
+    return not any(each.isupper() and job.unit.program.is_open(each) for each in pasted)
 
 
 def run(job: Job) -> Edits:
     edits = Edits()
     for routine, board in job.boards.items():
         edits.marks += _marks(routine, board)
-        for gather in filter(None, (each.gather for each in board.publications)):
-            edits.marks += _gather_marks(job, routine, gather)
+        edits.marks += _gather_marks(
+            job, routine, [each.gather for each in board.publications if each.gather]
+        )
     return edits
 
 
@@ -153,21 +164,24 @@ def _marks(routine: Routine, board: Board) -> Iterator[tuple[Mark, ...]]:
     if not routine.is_kernel:  # a kernel has them on its first line
         yield (Mark(opening(routine.item), after=board.declarations),)
     for publication in board.publications:
-        for read in publication.reads:
-            macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
-            end = Mark(read.call.last)  # it adds nothing, and keeps the call in one piece
-            view = wrapping(read.view.type, "CLPORT_ON_BOARD") if read.view else ()
-            yield (*wrapping(read.call.callee, "CLPORT_READ"), *view, *wrapping(read.name, macro), end)
+        macro = f"CLPORT_PUBLISHED{board.suffix(publication)}"
+        for call, (name, view), _ in publication.reads:
+            pointer = wrapping(view.type, "CLPORT_ON_BOARD") if view else ()
+            end = Mark(call.last)  # it adds nothing, and keeps the call in one piece
+            yield (*wrapping(call.callee, "CLPORT_READ"), *pointer, *wrapping(name, macro), end)
 
 
-def _gather_marks(job: Job, routine: Routine, gather: Gather) -> Iterator[tuple[Mark, ...]]:
+def _gather_marks(job: Job, routine: Routine, gathers: list[Gather]) -> Iterator[tuple[Mark, ...]]:
     """They note which element each component holds."""
-    tokens, name = routine.item.tokens, gather.vector.name
+    tokens = routine.item.tokens
 
     def text(node: Node) -> str:
         return spell(tokens[tokens.index(node.first) : tokens.index(node.last) + 1], job.unit.sources)
 
-    yield (Mark(gather.declaration.last, after=f" CLPORT_GATHER({name})"),)
-    for copy in gather.copies:
-        note = f"CLPORT_GATHERS({name}, ({text(copy.component)}), ({text(copy.element)})) "
-        yield (Mark(copy.assignment.first, before=note),)
+    for declaration in dict.fromkeys(each.declaration for each in gathers):
+        names = (each.vector.name for each in gathers if each.declaration is declaration)
+        yield (Mark(declaration.last, after="".join(f" CLPORT_GATHER({name})" for name in names)),)
+    for gather in gathers:
+        for copy in gather.copies:
+            note = f"CLPORT_GATHERS({gather.vector.name}, ({text(copy.component)}), ({text(copy.element)})) "
+            yield (Mark(copy.assignment.first, before=note),)
