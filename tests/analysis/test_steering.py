@@ -69,7 +69,24 @@ def test_sub_groups_that_part(body, above, may_leave, wanted):
         f"for (;; ++v) if ({FLAG}) break;",
         f"for (v = 0; !v; ++x) v = {FLAG};",
         f"again: if (!{FLAG}) goto again;",
+        f"for (uint i = 0; i < UINT_MAX; ++i) if ({FLAG}) break;",
+        f"for (int done = 0; !done; ++x) if ({FLAG}) done = 1;",
+        f"for (int i = 0; i < 1; ++i) if (!{FLAG}) --i;",
+        f"for (int i = 0; i < 1; i += {FLAG});",
+        f"for (int done = 0, *p = &done; !done; ++x) *p = {FLAG};",
     ],
 )
 def test_one_that_waits_for_another_cannot_also_be_waited_for(waiting):
     assert axes(f"if (sg) {{ {waiting} }} {MEET} {FLAG} = 1;", shape=(16, 1, 1), may_leave=True) is None
+
+
+@pytest.mark.parametrize(
+    ("waiting", "above"),
+    [
+        ("while (!((__global Flag*)out)[99]);", "typedef volatile uint Flag;"),
+        ("while (!((__global struct Flags*)out)->first);", "struct Flags { __volatile__ uint first; };"),
+        ("while (!out[99]) mem_fence(CLK_GLOBAL_MEM_FENCE);", ""),
+    ],
+)
+def test_other_ways_to_see_a_store(waiting, above):
+    assert axes(f"if (sg) {{ {waiting} }} {MEET} out[99] = 1;", above, (16, 1, 1), may_leave=True) is None

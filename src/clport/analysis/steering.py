@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from clport.analysis.model import Body
 from clport.analysis.study import Study
 from clport.analysis.unit import Routine
+from clport.analysis.waiting import is_backwards, may_wait
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION
-from clport.syntax.tree import Node, walk
-
-_REPEATING = ("for", "while", "goto")
+from clport.syntax.tree import Node
 
 
 def steering_axes(study: Study, kernel: Routine, *, may_leave: bool) -> frozenset[int] | None:
@@ -27,45 +25,6 @@ def steering_axes(study: Study, kernel: Routine, *, may_leave: bool) -> frozense
     return study.uniformity.axes_of(deciding)
 
 
-def may_wait(study: Study, kernel: Routine) -> bool:
-    """Whether a work-item may spin until another has gone on, which one that waits for it never would."""
-    words = (word for each in kernel.reach for word in each.words)
-    if not any(word == "volatile" or ATOMIC_FUNCTION.fullmatch(word) for word in words):
-        return False
-    bodies = [study.bodies.get(each) for each in kernel.reach if not each.words.isdisjoint(_REPEATING)]
-    return any(
-        not body or any(_is_open_ended(body, each) for each in body.symbols.statements) for body in bodies
-    )
-
-
-def _is_open_ended(body: Body, node: Node) -> bool:
-    """A loop counts as ending by itself if it has a step, and tests only private numbers."""
-    if not isinstance(node, tree.Loop):
-        return isinstance(node, tree.Jump) and _is_backwards(body, node)
-    if not node.condition or not node.step:
-        return not node.runs_once
-    return any(_looks_at_memory(body, part) for part in walk(node.condition))
-
-
-def _is_backwards(body: Body, jump: tree.Jump) -> bool:
-    position = body.symbols.position
-    return bool(jump.label) and position.get(body.targets[jump], 0) < position[jump]
-
-
-def _looks_at_memory(body: Body, node: Node) -> bool:
-    if variable := body.symbols.variables.get(node):
-        is_loaded = any(_is_load(body, part) for _, write in variable.writes for part in walk(write))
-        return is_loaded or not variable.is_private
-    return _is_load(body, node)
-
-
-def _is_load(body: Body, node: Node) -> bool:
-    if isinstance(node, tree.Call):
-        return bool(body.calls[node].routines or ATOMIC_FUNCTION.fullmatch(body.name_called(node)))
-    is_followed = isinstance(node, tree.Unary) and node.operator == "*"
-    return is_followed or isinstance(node, tree.Subscript) or getattr(node, "through_pointer", False)
-
-
 def _deciding(study: Study, body: Body, may_leave: bool) -> Iterator[Node]:
     symbols, points = body.symbols, list(_meeting_points(study, body))
     meeting = symbols.around(points)
@@ -75,7 +34,7 @@ def _deciding(study: Study, body: Body, may_leave: bool) -> Iterator[Node]:
         elif _is_branch(node) and (node in points or any(arm in meeting for arm in node.children()[1:])):
             yield node.children()[0]
     last = max(map(symbols.position.__getitem__, points), default=0)
-    repeats = any(isinstance(each, tree.Jump) and _is_backwards(body, each) for each in body.targets)
+    repeats = any(isinstance(each, tree.Jump) and is_backwards(body, each) for each in body.targets)
     for jump, target in body.targets.items():
         if not isinstance(jump, tree.Jump):
             continue

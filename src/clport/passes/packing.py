@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import re
 
-from clport.analysis.steering import may_wait, steering_axes
+from clport.analysis.hosts import unknown_calls
+from clport.analysis.steering import steering_axes
 from clport.analysis.study import Kernel
 from clport.analysis.unit import Routine
+from clport.analysis.waiting import may_wait
 from clport.edits.model import Edits, Mark
 from clport.passes.entry import opening
 from clport.passes.job import Job
@@ -68,6 +70,7 @@ def could_pack(job: Job, kernel: Kernel) -> bool:
         and not any(_SHARED.fullmatch(word) for each in routine.reach for word in each.words)
         and not any(_asks_for_ids(each) and each in others for each in routine.reach)
         and not _evades_macros(job, routine)
+        and not _calls_unseen_code(job, routine)
     )
 
 
@@ -78,6 +81,13 @@ def _evades_macros(job: Job, kernel: Routine) -> bool:
     return any(each != "(" for each in uses) or any(
         _DIRECTIVE.search(each.text) for each in job.unit.sources.files
     )
+
+
+def _calls_unseen_code(job: Job, kernel: Routine) -> bool:
+    """A function that only the compiler or the linker knows would get the launch's ids."""
+    undefined = {each.name for each in job.unit.declarations} - job.unit.named.keys()
+    bodies = filter(None, map(job.study.bodies.get, kernel.reach))
+    return any(map(unknown_calls, bodies)) or any(not undefined.isdisjoint(e.words) for e in kernel.reach)
 
 
 def _asks_for_ids(routine: Routine) -> bool:
