@@ -9,6 +9,7 @@ from .render import render
 from .runs import Runs
 from .scope import Function, Level, Scope, Signature, Variable
 from .statements import Statements, declare
+from .windows import Windows
 
 LINES = range(18, 66)
 MAX_GROUP_ITEMS = 128
@@ -28,6 +29,11 @@ def has_small_groups(seed: int) -> bool:
     return seed % 4 == 2
 
 
+def has_windows(seed: int) -> bool:
+    """Whether it also shuffles windows on arrays, and views of variables."""
+    return seed % 16 == 8
+
+
 def generate(seed: int) -> t.Kernel:
     """Drafts are passed over for their size, or for being too tame; never for being undefined."""
     rng = random.Random(seed)
@@ -37,8 +43,11 @@ def generate(seed: int) -> t.Kernel:
         launch = _small_groups(rng, launch) if has_small_groups(seed) else _of_known_size(rng, launch)
     is_calm = has_runs(seed) and rng.random() < (0.8 if has_small_groups(seed) else 0.2)
     must_diverge = must_diverge and not is_calm and not has_small_groups(seed)
+    runs = Windows if has_windows(seed) else Runs
     while True:
-        kernel = _draft(Runs(rng, launch, is_calm) if has_runs(seed) else Statements(rng, launch))
+        kernel = _draft(runs(rng, launch, is_calm) if has_runs(seed) else Statements(rng, launch))
+        if has_windows(seed) and not any(isinstance(node, t.FetchWindow | t.Part) for node in kernel.walk()):
+            continue
         if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
             continue
         try:
@@ -64,7 +73,8 @@ def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> float:
     return sum(
         _inlined_exchanges(bodies[node.name], kernel)
         if isinstance(node, t.Call)
-        else isinstance(node, t.Exchange | t.PassRound | t.Barrier) + isinstance(node, t.Fetch) / 2
+        else isinstance(node, t.Exchange | t.PassRound | t.Barrier)
+        + isinstance(node, t.Fetch | t.FetchWindow) / 2
         for node in body.walk()
     )
 

@@ -81,6 +81,8 @@ class _Variable:
     values: np.ndarray  # by work-item and element
     initialised: Mask
     shape: tuple[int, ...] = ()
+    width: int = 0
+    unset: np.ndarray | None = None  # like `values`, if it was declared without any
 
 
 @dataclass
@@ -172,6 +174,15 @@ class _Machine:
             element = element * extent + at
         return variable.values, (self.g, element)
 
+    def part(self, node: t.Part | t.SetPart, mask: Mask) -> tuple[np.ndarray, tuple]:
+        variable = self.frame.variables[node.name]
+        _require(variable.initialised[mask], "a jump passed a declaration")
+        parts = variable.values.view(ELEMENT_DTYPES[node.type])
+        row = self.value(node.row or t.Const(0), mask).astype(np.int64)
+        at = np.where(mask, row * variable.width * 4 // parts.itemsize + self.value(node.index, mask), 0)
+        _require(at < parts.shape[1], "index outside an array")
+        return parts, (self.g, at)
+
     def value(self, node: t.Expression, mask: Mask) -> np.ndarray:
         """The value for each work-item; it means nothing outside `mask`."""
         if not mask.any():
@@ -216,6 +227,11 @@ class _Machine:
                 return self.exchange(node, mask)
             case t.Fetch():
                 return self.fetch(node, mask)
+            case t.FetchWindow():
+                return self.fetch_window(node, mask)
+            case t.Part():
+                parts, at = self.part(node, mask)
+                return parts[at].astype(U32)
             case t.BlockRead(type_name, offset):
                 start = np.where(mask, self.value(offset, mask), 0)
                 words, at = self.block_places(INPUT, type_name, start, mask)
@@ -241,6 +257,8 @@ class _Machine:
     ) -> np.ndarray:
         values, at = self.place(name, index, mask)
         values[at] = np.where(mask, OPERATORS[op](values[at], new), values[at])
+        if (unset := self.frame.variables[name].unset) is not None:
+            unset[at] &= ~mask
         return values[at]
 
     def exchange(self, node: t.Exchange, mask: Mask) -> np.ndarray:
@@ -265,6 +283,17 @@ class _Machine:
             self.meet(mask)
         index = self.value(node.index, mask).astype(np.int64)
         return PAYLOADS[type_name].unpack(self.shuffle(node.kind, [data], index, mask))
+
+    def fetch_window(self, node: t.FetchWindow, mask: Mask) -> np.ndarray:
+        window = self.frame.variables[node.name]
+        _require(window.initialised[mask] & ~window.unset[mask].any(axis=1), "a window is not filled")
+        self.count_exchange(mask)
+        found = self.shuffle("shuffle", [window.values], self.value(node.index, mask).astype(np.int64), mask)
+        return (
+            PAYLOADS[f"uint{node.width}"].unpack(found)
+            if node.component is None
+            else found[:, node.component]
+        )
 
     def shuffle(self, kind: str, data: list[np.ndarray], index: np.ndarray, mask: Mask) -> np.ndarray:
         width = self.launch.sub_group_size
@@ -361,6 +390,9 @@ class _Machine:
             case t.Refill(value=value):
                 values, at = self.typed_place(node, mask)
                 values[at] = np.where(mask, self.value(value, mask), values[at])
+            case t.SetPart(value=value):
+                parts, at = self.part(node, mask)
+                parts[at] = np.where(mask, self.value(value, mask).astype(parts.dtype), parts[at])
             case t.Store(slot, op, value):
                 new, at = self.value(value, mask)[mask], slot * t.SLOT_WORDS + self.g[mask]
                 self.out[at] = OPERATORS[op](self.out[at], new)
@@ -387,9 +419,12 @@ class _Machine:
                 raise TypeError(node)
 
     def declare(self, node: t.Declarator, mask: Mask) -> None:
-        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody, node.shape)
+        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody, node.shape, node.width)
+        fresh.unset = None if node.values else np.ones_like(fresh.values, bool)
         variable = self.frame.variables.maps[0].setdefault(node.name, fresh)
         variable.initialised = variable.initialised & ~mask  # its own initialiser may not read it
+        if not node.values:
+            variable.unset[mask] = True
         for element, value in enumerate(node.values):
             variable.values[mask, element] = self.value(value, mask)[mask]
         variable.initialised = variable.initialised | mask

@@ -203,6 +203,13 @@ class _Writer:
                 return self.exchange(node)
             case t.Fetch():
                 return self.fetch(node)
+            case t.FetchWindow(name, width, component, index):
+                operand, type_name = (
+                    (name, f"uint{width}") if component is None else (f"{name}.s{component}", "uint")
+                )
+                return self.unpacked(type_name, f"intel_sub_group_shuffle({operand}, {self.value(index)})")
+            case t.Part():
+                return "(uint)" * (node.type != "uint") + self.part(node), UNARY
             case t.BlockRead(type_name, offset, pasted):
                 suffix, element = BLOCKS[type_name]
                 pointer = f"in + {self.value(offset, UNARY)}"
@@ -229,6 +236,10 @@ class _Writer:
 
     def typed_place(self, node: t.Fetch | t.Refill) -> str:
         return node.name + "".join(f"[{self.value(subscript)}]" for subscript in node.subscripts)
+
+    def part(self, node: t.Part | t.SetPart) -> str:
+        start = "&" * (not node.decays) + node.name + (f"[{self.value(node.row)}]" if node.row else "")
+        return f"(({node.type}*){start})[{self.value(node.index)}]"
 
     def fetch(self, node: t.Fetch) -> tuple[str, int]:
         operand, type_name = self.typed_place(node), node.type
@@ -271,6 +282,10 @@ class _Writer:
         match node:
             case t.Block():
                 return ["{", *_indented(self.statements(node)), "}"]
+            case t.Declare((t.Declarator(width=width) as only,)) if width:
+                return [f"uint{width} {self.vectors(only)};"]
+            case t.SetPart(value=value):
+                return [f"{self.part(node)} = {self.value(value)};"]
             case t.Declare(declarators, const):
                 type_name = "const " * const + (declarators[0].type or "uint")
                 return [f"{type_name} {', '.join(map(self.declarator, declarators))};"]
@@ -336,6 +351,16 @@ class _Writer:
         for extent in reversed(node.shape):
             texts = [f"{{{', '.join(texts[i : i + extent])}}}" for i in range(0, len(texts), extent)]
         return f"{node.name}{''.join(f'[{extent}]' for extent in node.shape)} = {texts[0]}"
+
+    def vectors(self, node: t.Declarator) -> str:
+        words = [self.value(value) for value in node.values]
+        rows = [
+            f"(uint{node.width})({', '.join(words[i : i + node.width])})"
+            for i in range(0, len(words), node.width)
+        ]
+        if len(rows) > 1:
+            return f"{node.name}[{len(rows)}] = {{{', '.join(rows)}}}"
+        return " = ".join([node.name, *rows])
 
     def branch(self, node: t.If) -> list[str]:
         if isinstance(node.condition, t.ByMode):

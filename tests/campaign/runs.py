@@ -123,11 +123,15 @@ class Runs(Statements):
         return t.Exchange(kind, "uint", (operand,), index, pasted)
 
     def read(self, scope: Scope, variable: t.Declarator, counter: t.Var | None = None) -> t.Statement:
-        sink, in_macro = scope.function.sink, self.chance(0.15 * self.macro_weight)
+        in_macro = self.chance(0.15 * self.macro_weight)
         scope = replace(scope, takes_arguments=True) if in_macro else scope
         value = self.fetch(scope, variable, Level.LANE, counter)
         if in_macro:
             value = t.MacroExpression(t.MacroArgument(value) if self.chance(0.3) else value)
+        return self.sink(scope, value)
+
+    def sink(self, scope: Scope, value: t.Expression) -> t.Statement:
+        sink = scope.function.sink
         return t.Evaluate(t.Assign(sink, "", binary("+", binary("*", t.Var(sink), 5), value)))
 
     def interruption(self, scope: Scope, variable: t.Declarator) -> list[t.Statement]:

@@ -11,6 +11,7 @@ node = dataclass(frozen=True)
 WORDS = 1 << 16  # in each of the buffers `in` and `out`
 SLOT_WORDS = 1024  # of `out`, for one store: up to four words for each work-item
 ATOMIC_CELLS = {"add": WORDS - 12, "xor": WORDS - 8, "min": WORDS - 4}  # apart, so that order cannot matter
+PART_BYTES = {"uint": 4, "ushort": 2, "uchar": 1}
 
 
 class Node:
@@ -126,6 +127,27 @@ class Fetch(Expression):
 
 
 @node
+class FetchWindow(Expression):
+    """A shuffle of a vector of words, or of one of its components."""
+
+    name: str
+    width: int
+    component: int | None
+    index: Expression
+
+
+@node
+class Part(Expression):
+    """Of a vector of words or an array of them, through a pointer to `type`."""
+
+    name: str
+    type: str
+    row: Expression | None  # the vector at which the pointer starts
+    index: Expression
+    decays: bool  # the array stands without `&`
+
+
+@node
 class BlockRead(Expression):
     type: str
     offset: Expression
@@ -173,6 +195,7 @@ class Declarator(Node):
     length: int = 0  # of an array, in all
     type: str = ""  # of a typed variable, which holds its values as payloads for `Fetch` and `Refill`
     columns: int = 0  # of a typed array with two dimensions
+    width: int = 0  # of the vectors that hold its words. With no values, it is not initialised.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -199,6 +222,18 @@ class Refill(Statement):
     name: str
     type: str
     subscripts: tuple[Expression, ...]
+    value: Expression
+
+
+@node
+class SetPart(Statement):
+    """Assigns to a `Part`."""
+
+    name: str
+    type: str
+    row: Expression | None
+    index: Expression
+    decays: bool
     value: Expression
 
 

@@ -75,6 +75,8 @@ def _visit(node: t.Node, context: _Context) -> None:
         case t.Fetch(name=name) | t.Refill(name=name):
             _require(name in context.names and context.names[name].typed == (node.type, len(node.subscripts)))
             _require(isinstance(node, t.Fetch) or not context.names[name].const)
+        case t.FetchWindow(name=name) | t.Part(name=name) | t.SetPart(name=name):
+            _require(name in context.names)  # the name gives the type
         case t.Assign(name) | t.Increment(name) | t.PassRound(name=name) | t.Call(pointee=str(name)):
             _require(context.names.get(name) == _Name(array=getattr(node, "index", None) is not None))
     for child in node.children():
