@@ -15,7 +15,6 @@ from clport.device import processor
 device = cl.get_platforms()[0].get_devices()[0]
 forgotten = ctypes.create_string_buffer(b"generic")
 ctypes.c_void_p.from_address(device.int_ptr + processor._NAME_OFFSET).value = ctypes.addressof(forgotten)
-assert device.version.endswith("-generic")
 {mend}
 context = cl.Context([device])
 source = "kernel void k(global float16* p) {{ *p = pow(*p, (float16)2); }}"
@@ -43,3 +42,10 @@ def test_embedded_pocl_computes_on_a_processor_that_it_does_not_know(prefix, men
     command = [*prefix, sys.executable, "-c", HOST.format(mend=mend)]
     output = subprocess.check_output(command, env=child_environment(runtimes.pocl()), text=True)
     assert output.split() == [str(each * each) for each in range(16)]
+
+
+@pytest.mark.usefixtures("pocl")
+def test_left_alone_it_builds_nothing():
+    command, environment = [sys.executable, "-c", HOST.format(mend="")], child_environment(runtimes.pocl())
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "unknown target CPU 'generic'" in done.stderr

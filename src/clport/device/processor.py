@@ -36,6 +36,8 @@ def for_layer() -> str | None:
 
 
 def name_if_unknown(device: cl.Device) -> None:
-    if device.platform.version == _PLATFORM and device.version.endswith(_UNKNOWN) and (name := _known_name()):
-        stored = ctypes.c_void_p.from_address(device.int_ptr + _NAME_OFFSET)
+    if device.platform.version != _PLATFORM:
+        return
+    stored = ctypes.c_void_p.from_address(device.int_ptr + _NAME_OFFSET)
+    if ctypes.string_at(stored) == _UNKNOWN.encode() and (name := _known_name()):
         ctypes.memmove(stored, name.encode() + b"\0", len(name) + 1)
