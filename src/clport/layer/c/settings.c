@@ -37,8 +37,17 @@ static cl_int set(cl_kernel handle, Setting setting) {
     return status;
 }
 
+// Hosts set each argument before each launch, so a new value goes straight over an old one of its size.
 cl_int onSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void *value) {
-    return set(handle, (Setting){VALUE, index, size, .value = value});
+    Kernel *kernel = kernel_of(handle);
+    Setting *old = kernel && index < kernel->setting_count ? &kernel->settings[index] : NULL;
+    if (!(old && old->kind == VALUE && old->key == index && old->size == size && old->value && value))
+        return set(handle, (Setting){VALUE, index, size, .value = value});
+    const cl_int status = driver.SetKernelArg(handle, index, size, value);
+    if (status) return status;
+    memcpy(old->storage, value, size);
+    old->time = ++kernel->time;
+    return CL_SUCCESS;
 }
 
 cl_int onSetKernelArgSVMPointer(cl_kernel handle, cl_uint index, const void *pointer) {
