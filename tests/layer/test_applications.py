@@ -19,6 +19,7 @@ SUB_GROUP_KERNELS = {
     "separable": ["convolution_gpu_bfyx_depthwise_weights_lwg", "permute_tile_8x8_4x4"],
     "attention": ["gemm_tiled_opt", "softmax_gpu_bf"],
 }
+KERNELS_OF_2022 = {**SUB_GROUP_KERNELS, "attention": ["gemm_tiled_opt", "softmax_gpu_items_class_optimized"]}
 
 
 @pytest.fixture
@@ -31,7 +32,10 @@ def run_app(outside):
 
     def run(flags, script, *arguments, python=sys.executable):
         command = [*CLPORT_RUN, "--as", "intel", "--as-gpu", *flags, "--", python, APPS / script, *arguments]
-        return json.loads(succeed(command, environment).stdout.splitlines()[-1])
+        done = succeed(command, environment)
+        print(done.stdout, done.stderr)
+        assert "[CP119]" not in done.stderr
+        return json.loads(done.stdout.splitlines()[-1])
 
     return run
 
@@ -41,9 +45,9 @@ def require(module):
         unavailable(f"{module} is not installed; it is in the `apps` extra")
 
 
-def check_network(found, name):
+def check_network(found, name, kernels=SUB_GROUP_KERNELS):
     assert found[name]["error"] < 1e-4
-    assert {f"{each}__f32" for each in SUB_GROUP_KERNELS[name]} <= set(found[name]["kernels"])
+    assert {f"{each}__f32" for each in kernels[name]} <= set(found[name]["kernels"])
 
 
 def test_small_network_takes_openvinos_sub_group_kernels(run_app):
@@ -65,7 +69,7 @@ def test_openvino_2022_takes_the_device_for_intels(run_app, name):
     python = os.environ.get("CLPORT_TEST_OPENVINO_2022")
     if not python:
         unavailable("CLPORT_TEST_OPENVINO_2022 names no Python that has openvino 2022.2")
-    check_network(run_app(["--vendor-id"], "networks.py", name, python=python), name)
+    check_network(run_app(["--vendor-id"], "networks.py", name, python=python), name, KERNELS_OF_2022)
 
 
 @pytest.mark.slow

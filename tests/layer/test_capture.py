@@ -100,20 +100,28 @@ def test_porters_share_a_launch_file_within_its_bound(ask, folder):
     recipe = ask("build", "/", "", "kernel void k(global float4* p) {}")[5]
 
     def launch(size):
-        return ask("capture", recipe, "k", f"{size // 2 + 1}", "", "", "buffer 16", bytes(16))
+        return ask("capture", recipe, "k", "", size, "", "", size, "", "buffer 16", bytes(16))
 
     assert ask("parameters", recipe, "k")[0] == b"b"
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(launch, range(24))) == [[b""]] * 24
+        assert list(pool.map(launch, (str(each // 2 + 1) for each in range(24)))) == [[b""]] * 24
     (path,) = folder.glob("*.launch.toml")
     sizes = [each.global_size for each in launch_file.load(path).launches]
     assert len(sizes) == len(set(sizes)) == capture.MOST_LAUNCHES
 
 
+def test_a_port_for_other_settings_gets_its_own_launches(ask, folder, session, tmp_path):
+    request = [b"build", bytes(tmp_path), b"", b"kernel void k(global uint* p) { *p = get_sub_group_id(); }"]
+    for size in (8, 32, 8):
+        Porter(session._replace(capture=str(folder), sub_group_size=size, identity=str(size))).answer(request)
+    ports = [(folder / launch_file.load(each).port).read_text() for each in folder.glob("*.launch.toml")]
+    assert sorted("CLPORT_SUB_GROUPS(8)" in each for each in ports) == [False, True]
+
+
 def test_what_cannot_be_saved_is_a_warning(ask, folder):
     source = kernel("get_sub_group_id()")
     recipe = ask("build", "/", "", source)[5]
-    assert b"[CP122]" in ask("capture", recipe, "k", "8", "", "", "shared", "")[-1]
+    assert b"[CP122]" in ask("capture", recipe, "k", "", "8", "", "", "8", "", "shared", "")[-1]
     folder.rename(folder.with_name("gone"))
     verdict, *_, notices = ask("build", "/", "", source)
     assert verdict == b"ported"

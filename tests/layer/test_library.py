@@ -1,11 +1,14 @@
 """The layer's C, which has its own copy of what it needs from Khronos's headers."""
 
+import os
 import re
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from clport.device import DeviceError
 from clport.layer import library, presentation, snapshots
 from layer.running import call, environment_under, succeed
 from support.environment import ROOT
@@ -23,6 +26,8 @@ PRESENTED = {
     "_DRIVER": "CL_DRIVER_VERSION",
     "_EXTENSIONS": "CL_DEVICE_EXTENSIONS",
     "_LANGUAGE": "CL_DEVICE_OPENCL_C_VERSION",
+    "_VERSION": "CL_DEVICE_VERSION",
+    "_NUMERIC_VERSION": "CL_DEVICE_NUMERIC_VERSION",
     "_ALL_LANGUAGES": "CL_DEVICE_OPENCL_C_ALL_VERSIONS",
     "_HALF_CONFIG": "CL_DEVICE_HALF_FP_CONFIG",
     "_MAX_SUB_GROUPS": "CL_DEVICE_MAX_NUM_SUB_GROUPS",
@@ -103,13 +108,23 @@ def test_the_wheel_ships_it(tmp_path):
         )
 
 
+def test_a_folder_that_no_library_loads_from_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLPORT_CACHE_DIR", str(tmp_path / "a:b"))
+    with pytest.raises(DeviceError, match="no library can be loaded"):
+        library.layer()
+    monkeypatch.setenv("CLPORT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    with pytest.raises(DeviceError, match="no library can be loaded"):
+        library.layer()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("sanitizers", "scenarios"),
     [
         (
             "address,undefined",
-            "queries rebuilds ragged ragged_with_local_memory library every_argument threads",
+            "queries rebuilds ragged ragged_with_local_memory offsets library every_argument threads",
         ),
         ("thread", "threads"),
     ],

@@ -3,13 +3,18 @@
 import pytest
 
 import clport
-from clport.layer import plans, porting
+from clport.device.discovery import Found
+from clport.device.runtimes import Runtime
+from clport.layer import plans, porting, presentation, shipped
 from clport.layer.units import Unit
+from clport.options import Options
+from clport.syntax.disk import Disk
 from clport.targets import lookup, storage
-from layer.running import environment_under, kernel, numbers, without_layer
+from clport.targets.profile import Profile
+from layer.running import environment_under, kernel, numbers, succeed, without_layer
 
 UNPORTABLE = kernel("intel_sub_group_media_block_read_ui(0)")
-INVALID_BINARY, BUILD_FAILURE = -42, -11
+INVALID_BINARY, BUILD_FAILURE, INVALID_WORK_GROUP_SIZE = -42, -11, -54
 
 
 @pytest.mark.parametrize(
@@ -19,6 +24,7 @@ INVALID_BINARY, BUILD_FAILURE = -42, -11
         "ragged",
         "ragged_with_local_memory",
         "ragged_where_forbidden",
+        "offsets",
         "no_local_size",
         "threads",
         "children",
@@ -110,3 +116,56 @@ def test_shipped_ports_and_bytes_outside_utf_8(host, tmp_path):
     )
     done = host("build", "auto.cl", "", "nvidia.cl", "", "latin.cl", "-DUNUSED=\udcff")
     assert numbers(done, "words") == [[24] * 16, [24] * 16, [8 * 0xE9] * 16]
+
+
+def test_a_shipped_port_keeps_and_reports_its_sub_group_size(host, tmp_path):
+    unsized = "kernel void k(global uint* out) { out[get_global_id(0)] = sub_group_reduce_add(1); }"
+    divergent = kernel("get_sub_group_id() ? 0 : sub_group_reduce_add(1)").replace("(8)", "(2 * 2)")
+    ports = {
+        "one-way": clport.rewrite(divergent, target="local"),
+        "named": clport.rewrite(unsized, kernel_sizes={"k": 32}),
+        "all": clport.rewrite(unsized, sub_group_size=8),
+    }
+    assert "one-way" in ports["one-way"].text
+    for name, port in ports.items():
+        (tmp_path / name).write_text(port.text)
+    done = host("shipped", *ports)
+    refused = INVALID_WORK_GROUP_SIZE
+    assert numbers(done, "shipped") == [[4, 4, refused], [32, 32, 0], [8, 8, refused]]
+    assert done.stderr.count("[CP121]") == 2
+
+
+@pytest.mark.parametrize("target", ["auto", "local", "khr", "nvidia"])
+def test_sizes_are_read_from_a_port_with_duties(target):
+    head = "#define KERNEL(name) __attribute__((intel_reqd_sub_group_size(SIMD))) kernel void name"
+    body = "(global uint* p) { *p = sub_group_reduce_add(*p); }"
+    port = clport.rewrite(f"{head}\nKERNEL(a){body}\nkernel void b{body}", target=target, non_uniform=True)
+    found = shipped.sizes(port.text, Options(defines={"SIMD": "32"}), Disk())
+    assert found == {"a": (32, True), "b": (16, False)}
+
+
+def test_options_that_cannot_be_read_do_not_let_a_header_past(session):
+    def verdict(source, options):
+        return porting.port(Unit(source, options, {}, {}), session)[0].kind
+
+    assert verdict(b"", b"-include lanes.h") == verdict(b'#include "lanes.h"', b'-DA="') == b"refused"
+    assert verdict(b"kernel void k() {}", b'-DA="') == b"untouched"
+
+
+def test_a_keyword_in_a_macro_moves_before_the_attribute(session, clang):
+    head = "#define KERNEL(name) __kernel void name\n"
+    source = f"{head}__attribute__((vec_type_hint(int))) KERNEL(a)() {{}}\nKERNEL(b)() {{}}\n"
+    chosen = session._replace(profile=storage.dumps(lookup.find_profile("mali-t860")))
+    verdict = porting.port(Unit(source.encode(), b"", {}, {}), chosen)[0]
+    found = succeed([clang, "-E", "-P", "-x", "c", "-"], None, input=verdict.text.decode()).stdout
+    expected = "__kernel __attribute__((vec_type_hint(int))) void a() {} __kernel void b() {}"
+    assert ("".join(found.split()), verdict.log) == ("".join(expected.split()), b"")
+
+
+def test_nothing_is_listed_that_would_launch_past_the_layer():
+    names = {"cl_khr_command_buffer_mutable_dispatch", "cl_ext_buffer_device_address", "cl_khr_fp64"}
+    profile = Profile("device", extensions=frozenset(names))
+    found = presentation.answers(
+        presentation.Guise("intel"), Found(profile, Runtime("")), profile, "local", ""
+    )
+    assert names.intersection(found[presentation._EXTENSIONS].decode().split()) == {"cl_khr_fp64"}

@@ -54,6 +54,25 @@ KERNEL(scale)(__global const real* x, __global const int* at, __global real* y, 
     if (g < n) y[g] = sub_group_reduce_add(x[at[g]] * by);
 }
 """
+LATEST = """
+uint at(const uint* from) { return *from; }
+kernel void k(global const uint* in, global uint* out, int n) {
+    const uint own = in[get_global_id(0) % 512];
+    if (get_local_id(0) % 4 == 0) out[get_local_id(0) / 4] = at(&own);
+}
+"""
+ROUGH = """
+kernel void k(global float* p) {
+    const float x = p[get_global_linear_id()] + get_global_id(0);
+    p[get_global_linear_id()] = native_exp(x) + native_sin(x);
+}
+"""
+ROUGH_LAUNCH = """
+version = 1
+options = "-cl-std=CL2.0"
+tolerance = { relative = 2e-6 }
+launch = [{ kernel = "k", global = [16], local = [8], offset = [3], args = [{ count = 16 }] }]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +91,10 @@ def results(drivers, tmp_path_factory):
             HEAD + kernel("if (g > 47) return; out[g] = sub_group_any(in[g]);"), target="local"
         ).text,
         "refused.cl": HEAD + kernel("out[g] = arm_get_core_id();"),
+        "latest.cl": LATEST,
+        "latest.launch.toml": launches("k", top='options = "-cl-std=CL3.0"', local=2048),
+        "rough.cl": ROUGH,
+        "rough.launch.toml": ROUGH_LAUNCH,
         "header.cl": "int twice(int x) { return 2 * x; }\n",
     }
     return verified(write(folder, files))
@@ -80,6 +103,15 @@ def results(drivers, tmp_path_factory):
 @pytest.mark.parametrize("defines", ["SCALE=2", "SCALE=3.0f"])
 def test_every_kind_of_argument(results, defines):
     result = results[f"everything k {defines}"]
+    assert (result.status, result.level >= 2) == ("passed", True), result
+
+
+def test_oclgrind_takes_the_latest_standard_and_a_large_work_group(results):
+    assert verdict(results["latest k"]) == ("passed", 3), results["latest k"]
+
+
+def test_the_reference_has_exact_functions_and_true_ids(results):
+    result = results["rough k"]
     assert (result.status, result.level >= 2) == ("passed", True), result
 
 

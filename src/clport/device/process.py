@@ -15,6 +15,7 @@ from clport.device.jobs import Job, Reply
 from clport.device.runtimes import Runtime
 
 _SETTINGS = {
+    "CLPORT_LAYER_PORTER": None,  # inside `clport run`, its layer then stays out, and the device is itself
     "PYOPENCL_NO_CACHE": "1",  # that cache appends to the source and loses the build log
     "PYTHONWARNINGS": "ignore",
 }

@@ -19,7 +19,7 @@ import tomli_w
 
 from clport import build_options
 from clport.files import write_atomically
-from clport.layer import facts, porting, wire
+from clport.layer import facts, plans, porting, shipped, wire
 from clport.layer.parts import UNREADABLE, Part
 from clport.layer.session import Session
 from clport.layer.units import Unit
@@ -63,24 +63,32 @@ class Capture:
             write_atomically(self._folder / _PROFILE, self._session.profile.encode())
             self._write_settings(self._overrides())
 
-    def save_program(self, unit: Unit, verdict: Verdict, *, is_padded: bool = False) -> Path:
-        text = self._original(unit)
-        conditions = _conditions(unit, verdict)
+    def save_program(self, unit: Unit, verdict: Verdict, variant: str = "") -> Path:
+        """`variant` is the name that a plan gives it."""
+        text, port, conditions = self._original(unit), porting.bare(verdict.text), _conditions(unit, verdict)
+        port = b"" if port == unit.source else port
+        kind, *shape = variant.split() or [""]
+        stem = "-".join(filter(None, (unit.name.removesuffix(".cl"), kind, "x".join(shape))))
         with self._locked():
-            path = self._place(unit.name.removesuffix(".cl") + "-padded" * is_padded, text)
-            if verdict.text:
-                _write(self._folder / _PORTS / path.name, verdict.text)
+            path = self._place(stem, text, port)
             if not launch_file.path_for(path).exists():
+                if port:
+                    _write(self._folder / _PORTS / path.name, port)
                 _write(path, text)
                 _write(path.with_suffix(".options"), unit.options)
-                own = {"files": [f"/{path.name}"], "defines": dict(*conditions.defines)}
-                override = {**own, "non-uniform": True} if is_padded else own
+                files = {"files": [f"/{path.name}"]}
+                own: dict[str, Any] = {**files, "defines": dict(*conditions.defines)}
+                if kind:
+                    own |= (
+                        {"non-uniform": True} if kind == plans.PADDED else {"local-size": [*map(int, shape)]}
+                    )
                 sizes = (
-                    {"files": own["files"], "kernels": [name], "sub-group-size": size}
+                    {**files, "kernels": [name], "sub-group-size": size}
                     for name, size in facts.unstated_sizes(verdict.kernels).items()
                 )
-                self._write_settings([*self._overrides(), override, *sizes])
-                launch_file.dump(LaunchFile((), conditions), launch_file.path_for(path))
+                self._write_settings([*self._overrides(), own, *sizes])
+                file = LaunchFile((), conditions, Path(_PORTS, path.name) if port else None)
+                launch_file.dump(file, launch_file.path_for(path))
         return path
 
     def save_other(self, unit: Unit) -> None:
@@ -116,12 +124,17 @@ class Capture:
         if unit.files or unit.headers:
             with suppress(*UNREADABLE):
                 return wire.as_field(Part(unit, self._session).text())
-        return wire.as_field(porting.original(wire.as_text(unit.source)))
+        return wire.as_field(shipped.original(wire.as_text(unit.source)))
 
-    def _place(self, stem: str, text: bytes) -> Path:
-        """One source has several texts if its includes change."""
+    def _place(self, stem: str, text: bytes, port: bytes) -> Path:
+        """One source has several texts if its includes change, and several ports if the settings do."""
+
+        def holds(path: Path) -> bool:
+            ported = self._folder / _PORTS / path.name
+            return (path.read_bytes(), ported.read_bytes() if ported.exists() else b"") == (text, port)
+
         paths = (self._folder / f"{stem}{f'-{number}' * (number > 1)}.cl" for number in count(1))
-        return next(path for path in paths if not path.exists() or path.read_bytes() == text)
+        return next(path for path in paths if not path.exists() or holds(path))
 
     def _overrides(self) -> list[dict[str, Any]]:
         path = self._folder / _SETTINGS

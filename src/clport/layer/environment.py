@@ -25,9 +25,17 @@ _PORTERS = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "LD_LIBRARY_PATH", "CLPORT_CACHE
 def session_for(
     setting: Setting, vendor: str | None, size: int | None, sizes: Mapping[str, int], *, optimize: bool
 ) -> Session:
-    profile = storage.dumps(setting.target)
+    profile, has_wrong_ids = storage.dumps(setting.target), setting.is_on_intels_cpu
     session = Session(
-        profile, setting.lowering, vendor, size, dict(sizes), setting.is_simulated, optimize, ""
+        profile,
+        setting.lowering,
+        vendor,
+        size,
+        dict(sizes),
+        setting.is_simulated,
+        has_wrong_ids,
+        optimize,
+        "",
     )
     identity = digest(each.encode(errors="replace") for each in (json.dumps(session), *_fingerprint()))
     folder = library.private_folder("ports")
@@ -71,7 +79,10 @@ def _porter_command(session: Session) -> str:
     path = [os.path.abspath(each) for each in sys.path if each]
     path.append(str(Path(resources.__file__).parents[1]))  # an editable install may be on no path
     code = f"import sys; sys.path[:] = {path!a}; from clport.layer.porter import main; main()"
-    variables = (f"{name}={shlex.quote(os.environ[name])}" for name in _PORTERS if name in os.environ)
+    given = {name: os.environ[name] for name in _PORTERS if name in os.environ}
+    if given.get("CLPORT_CACHE_DIR"):  # the porter follows its host from folder to folder
+        given["CLPORT_CACHE_DIR"] = os.path.abspath(given["CLPORT_CACHE_DIR"])
+    variables = (f"{name}={shlex.quote(value)}" for name, value in given.items())
     words = shlex.join([sys.executable, "-S", "-X", "utf8", "-c", code, json.dumps(session)])
     return " ".join([*variables, words, "</dev/null >/dev/null &"])
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from clport.layer import wire
 from clport.layer.plans import Note
+from clport.layer.shipped import Size
 from clport.options import Options
 from clport.passes import packing, publishing
 from clport.passes.job import Job
@@ -14,8 +15,11 @@ from clport.passes.job import Job
 _RAGGED = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
 
 
-def table(jobs: Iterable[Job], options: Options) -> bytes:
-    """Three fields for each kernel that has sub-groups, and then for all others under an empty name."""
+def table(jobs: Iterable[Job], options: Options, shipped: Mapping[str, Size]) -> bytes:
+    """Three fields for each kernel that has sub-groups, and then for all others under an empty name.
+
+    `shipped` has the sizes of a port that was left as it is.
+    """
     if options.target == "auto":  # the device is the vendor's own
         return wire.encode([b"", b"0", b""])
     words = options.host_options
@@ -23,6 +27,8 @@ def table(jobs: Iterable[Job], options: Options) -> bytes:
         may_be_ragged=any(map(_RAGGED.fullmatch, words)) and "-cl-uniform-work-group-size" not in words
     )
     rows: dict[str, tuple[int, str, Note]] = {}
+    for name, (size, is_stated) in shipped.items():
+        rows[name] = size, "lanes" + " stated" * is_stated, usual._replace(lanes=size or options.assumed_size)
     for job, kernel in ((one, each) for one in jobs for each in one.study.kernels.values()):
         name, size = kernel.routine.name, kernel.geometry.size or 0
         note = usual._replace(lanes=size or options.assumed_size)

@@ -12,7 +12,7 @@ from itertools import zip_longest
 from clport import build_options, stamp
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
 from clport.diagnostics import quoted
-from clport.layer import wire
+from clport.layer import porting, shipped, wire
 from clport.layer.parts import UNREADABLE, Part, declared, has_state
 from clport.layer.session import Session
 from clport.layer.units import Unit
@@ -74,6 +74,11 @@ def _section(part: Part, names: Renames, repeats: list[Item]) -> Iterator[str]:
 def _check(part: Part, names: Renames, later: Sequence[Part]) -> None:
     if stamp.find(part.source):
         raise JoinError(f"{part.unit.name} is a port whose original cannot be used")
+    sizes = shipped.sizes(
+        wire.as_text(part.unit.source), part.options, porting.Files(part.unit, is_live=False)
+    )
+    if shipped.chosen_sizes(sizes, part.options):
+        raise JoinError(f"{part.unit.name} is a port with sub-group sizes that its original does not state")
     shims = {*BUILTINS, *SIZE_QUERIES} & {*part.macros, *names}  # they are macros, which `#undef` would end
     if lost := {name for name in shims for other in later if name in other.wanted}:
         raise JoinError(f"{part.unit.name} redefines {quoted(lost)}, which another part uses")

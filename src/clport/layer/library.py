@@ -75,6 +75,13 @@ def private_folder(name: str) -> Path | None:
 
 
 def _folder() -> Path:
-    if folder := private_folder("layer"):
-        return folder
-    raise DeviceError("there is no private folder to build the layer in; name one in CLPORT_CACHE_DIR")
+    """A loader that cannot load a layer says nothing, and the command would run unported."""
+    folder = private_folder("layer")
+    if not folder:
+        raise DeviceError("there is no private folder to build the layer in; name one in CLPORT_CACHE_DIR")
+    if os.statvfs(folder).f_flag & os.ST_NOEXEC or not set(str(folder)).isdisjoint(":;"):
+        cause = "it is mounted `noexec`, or its path has `:` or `;`"
+        raise DeviceError(
+            f"no library can be loaded from {folder}: {cause}; name another in CLPORT_CACHE_DIR"
+        )
+    return folder

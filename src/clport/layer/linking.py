@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from clport import build_options
 from clport.diagnostics import Code, Diagnostic
-from clport.layer import joining, plans, porting, wire
+from clport.layer import joining, plans, porting, shipped, wire
 from clport.layer.joining import JoinError
 from clport.layer.parts import Part, has_state
 from clport.layer.session import Session
@@ -61,6 +61,8 @@ def variant(units: list[Unit], name: str, session: Session) -> Verdict:
         unit = joining.whole(units, session)
         if any(map(has_state, joining.read(unit, session).items)):
             raise JoinError("that would have its own copy of the program's variables")
+        if shipped.is_final(wire.as_text(unit.source)):
+            raise JoinError("it is a port whose original cannot be used")
     except JoinError as error:
         if name != plans.PADDED:
             return Verdict(REFUSED)

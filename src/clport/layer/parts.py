@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from clport.attempt import Attempt
 from clport.catalog.extensions import DEVICE_DEFAULTS
-from clport.layer import porting, wire
+from clport.layer import porting, shipped, wire
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.options import OptionError
@@ -32,7 +32,7 @@ class Part:
 
     def __init__(self, unit: Unit, session: Session) -> None:
         self.unit, self.options = unit, porting.options_for(unit, session)
-        self.source = porting.original(wire.as_text(unit.source))
+        self.source = shipped.original(wire.as_text(unit.source))
         files = porting.Files(unit, is_live=False)
         self._program = Attempt(unit.name, self.source, self.options, files).program
         self.configurations = explore(self._program, DEVICE_DEFAULTS, self._outline).configurations

@@ -55,6 +55,8 @@ class Launch(NamedTuple):
     required: Sizes
     """The kernel's `reqd_work_group_size`, or zeros."""
     most_items: int
+    has_wrong_ids: bool = False
+    """Whether the driver would take short work-groups, and get them wrong."""
 
 
 class Plan(NamedTuple):
@@ -78,11 +80,12 @@ def plan(launch: Launch, note: Note) -> Plan:
     if note.shape and list(_in_three(group)) != list(note.shape):
         return Plan(fallback=refusal)
     if not any(extent % step for extent, step in zip(extents, group, strict=True)):
-        if note.shape and (packed := _packed(extents, note)):
+        if note.shape and (packed := _packed(extents, note, launch.most_items)):
             return packed._replace(fallback=0 if launch.local_size else refusal)
         if not note.shape and launch.local_size and _gains_by_shape(extents, group, note):
             return Plan(extents, group, " ".join([SIZED, *map(str, _in_three(group))]))
         return Plan(extents, group, fallback=refusal)
+    refusal = _INVALID_WORK_GROUP_SIZE if launch.has_wrong_ids else refusal
     padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
     if not note.may_be_ragged or max(padded) >= 1 << 32:
         return Plan(fallback=refusal)
@@ -93,7 +96,7 @@ def for_variant(first: Plan, launch: Launch, kernels: bytes) -> Plan:
     """Once the variant is built, and `kernels` says whether it is packed."""
     fields = wire.decode(kernels)
     note = Note.read(dict(zip(fields[::3], fields[2::3], strict=True)).get(wire.as_field(launch.kernel), b""))
-    packed = _packed(launch.global_size, note) if note.shape else None
+    packed = _packed(launch.global_size, note, launch.most_items) if note.shape else None
     return packed._replace(variant=first.variant) if packed else first
 
 
@@ -106,12 +109,12 @@ def _in_three(sizes: Sizes) -> Sizes:
     return (*sizes, 1, 1)[:3]
 
 
-def _packed(extents: Sizes, note: Note) -> Plan | None:
+def _packed(extents: Sizes, note: Note, most_items: int) -> Plan | None:
     """The last axes come first: along them, members of a pack most often read the same data."""
     counts = [extent // step for extent, step in zip(_in_three(extents), note.shape, strict=True)]
-    group = [note.lanes, 1, 1]
+    group, room = [note.lanes, 1, 1], min(note.pack, most_items)
     for axis in sorted(note.axes, reverse=True):
-        while counts[axis] % 2 == 0 and 2 * prod(group) <= note.pack and prod(counts) >= 2 * _LEAST_GROUPS:
+        while counts[axis] % 2 == 0 and 2 * prod(group) <= room and prod(counts) >= 2 * _LEAST_GROUPS:
             counts[axis] //= 2
             group[axis] *= 2
     if prod(group) == note.lanes:

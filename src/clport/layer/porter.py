@@ -137,7 +137,9 @@ class Porter:
 
     def _launch(self, kernel: bytes, note: bytes, variants_kernels: bytes, *sizes: bytes) -> list[bytes]:
         global_size, local_size, required, (most,) = map(wire.as_sizes, sizes)
-        launch = plans.Launch(wire.as_text(kernel), global_size, local_size, required, most)
+        launch = plans.Launch(
+            wire.as_text(kernel), global_size, local_size, required, most, self._session.has_wrong_ids
+        )
         plan = plans.plan(launch, plans.Note.read(note))
         return (plans.for_variant(plan, launch, variants_kernels) if variants_kernels else plan).reply()
 

@@ -8,25 +8,22 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from clport import build_options, stamp
-from clport.api import Port, port_source
+from clport import build_options
+from clport.api import port_source
 from clport.catalog.extensions import HINT
 from clport.diagnostics import Code, Diagnostic
-from clport.layer import facts, plans, sightings, wire
+from clport.layer import facts, plans, shipped, sightings, wire
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Verdict, notices, refusal
 from clport.options import OptionError, Options
 from clport.syntax.disk import Disk
 from clport.targets import WARP, faults, storage, vendor_options
-from clport.unport import OneWayError, unport
 
 _PACK = 128
-_NATIVE = re.compile(r"\bnative_(cos|sin|tan|exp(?:2|10)?|log(?:2|10)?|powr|r?sqrt)\b")
-"""How rough these are on a stand-in says nothing of its target, so a simulation takes the exact ones."""
+_START = "#line 1 // What stands above is for this device only.\n"
 _OTHER_LANGUAGE = re.compile(rb"(^|\s)(-cmc|-x\s+(?!cl(\s|$))\S+|-cl-std=(cl)?c\+\+\S*)(\s|$)", re.IGNORECASE)
 _SEEN_TO = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
-"""The layer does the host's duties, and ports a function with its callers when they are linked."""
 
 
 class Files(Disk):
@@ -61,7 +58,8 @@ def port(unit: Unit, session: Session) -> tuple[Verdict, sightings.Sightings]:
     try:
         options = options_for(unit, session)
     except OptionError as error:
-        if not HINT.search(wire.as_text(unit.source + unit.options)):
+        text = wire.as_text(unit.source + unit.options)
+        if not HINT.search(text) and not re.search("include|-imacros", text):  # a header may hold anything
             return Verdict(UNTOUCHED, options=unit.options), {}
         advice = "correct the options that the host builds with"
         return refusal(Diagnostic(Code.PREPROCESSING.value, "error", str(error), advice, unit.name)), {}
@@ -110,34 +108,43 @@ def _aimed(saved: str, lowering: str) -> Options:
 
 def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> Verdict:
     source = wire.as_text(unit.source)
-    made = port_source(original(source), unit.name, options, files)
-    found = [each for each in made.diagnostics if each.severity == "error" or each.code not in _SEEN_TO]
+    sizes = shipped.sizes(source, options, files)
+    options = replace(options, kernel_sizes={**shipped.chosen_sizes(sizes, options), **options.kernel_sizes})
+    made = port_source(shipped.original(source), unit.name, options, files)
+    found = [each for each in made.diagnostics if not _is_seen_to(each)]
     log = wire.as_field("".join(f"{each}\n" for each in found))
     said = notices(str(each) for each in found if each.severity != "note")
     if made.text is None:
         return Verdict(REFUSED, log, notices=said)
-    text = _confined(made, options) if session.is_simulated else made.text
+    text = _for_device(made.text, options, session)
     # The target's own options mean nothing to a device that stands in for it.
     kept = (each for each in made.build_options if not (session.is_simulated and vendor_options.row_of(each)))
     words = wire.as_field(" ".join(kept))
     kind, port_text = (UNTOUCHED, b"") if text == source else (PORTED, wire.as_field(text))
-    return Verdict(kind, log, port_text, words, facts.table(made._jobs, options), said)
+    return Verdict(
+        kind, log, port_text, words, facts.table(made._jobs, options, {} if made._jobs else sizes), said
+    )
 
 
-def original(source: str) -> str:
-    """A host may ship ports. They are made anew for this device, unless the host does its part for them."""
-    found = stamp.find(source)
-    try:
-        is_plain = found and found.is_intact and not Port(source, (), ()).duties
-        return unport(source) if is_plain and found and "size" not in found.facts else source
-    except OneWayError:
-        return source
+def bare(text: bytes) -> bytes:
+    """A verdict's text, without what a stand-in needed."""
+    return text.split(_START.encode(), 1)[-1]
 
 
-def _confined(made: Port, options: Options) -> str:
-    from clport.verify.simulation import confined
+def _is_seen_to(found: Diagnostic) -> bool:
+    """The layer does the host's duties, pads launches, and ports a function with its callers at the link."""
+    is_about_padding = vendor_options.NON_UNIFORM.loss in found.message
+    return found.severity != "error" and (found.code in _SEEN_TO or is_about_padding)
 
-    assert made.text is not None and options.profile
-    rough = sorted(set(_NATIVE.findall(made.text)))
-    exact = "".join(f"#undef native_{name}\n#define native_{name} {name}\n" for name in rough)
-    return exact + confined(made.text, options.profile)
+
+def _for_device(text: str, options: Options, session: Session) -> str:
+    if not (session.is_simulated or session.has_wrong_ids):
+        return text
+    from clport.verify import corrections, simulation
+
+    head = corrections.TRUE_IDS * session.has_wrong_ids
+    if not session.is_simulated:
+        return head + _START + text
+    assert options.profile
+    head += corrections.exact_functions(re.findall(r"\bnative_\w+", text))
+    return head + simulation.confined(_START + text, options.profile)

@@ -14,11 +14,14 @@ _LOCAL_MEMORY, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102C, 0x102D, 0x1030
 _HALF_CONFIG, _MAX_SUB_GROUPS, _FORWARD_PROGRESS, _VERSIONED_EXTENSIONS = 0x1033, 0x105C, 0x105D, 0x1060
 _NON_UNIFORM, _COLLECTIVES, _FEATURES, _SUB_GROUP_SIZES = 0x1065, 0x1068, 0x106F, 0x4108
 _LANGUAGE, _ALL_LANGUAGES = 0x103D, 0x1066
+_VERSION, _NUMERIC_VERSION = 0x102F, 0x105E
 _LANGUAGES = (1, 0), (1, 1), (1, 2), (2, 0)
 _HALF_WIDTHS = 0x1034, 0x103C
 _DOT_CAPABILITIES, _DOT_ACCELERATIONS = 0x1073, (0x1074, 0x1075)
 _GPU, _INFINITIES, _TO_NEAREST = 4, 2, 4
 _POCL_ID = 0x10006
+_PAST_THE_LAYER = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "cl_arm_shared_virtual_memory")
+"""With these, a host could launch a kernel or set its arguments, and the layer would not know."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,9 @@ def _limits(device: Profile, target: Profile) -> dict[int, bytes]:
         found[_LANGUAGE] = _text("OpenCL C {}.{} ".format(*target.language))
         older = (each for each in _LANGUAGES if each <= target.language)
         found[_ALL_LANGUAGES] = b"".join(_versioned(["OpenCL C"], *each) for each in older)
+        if target.language >= (2, 0):  # hosts take `-cl-std` from it. A device of 3.0 may have only 1.2.
+            found[_VERSION] = _text("OpenCL {}.{} ".format(*target.language))
+            found[_NUMERIC_VERSION] = _versioned([""], *target.language)[:4]
     return found
 
 
@@ -93,7 +99,9 @@ def _abilities(guise: Guise, device: Profile, target: Profile) -> dict[int, byte
     kept = {
         name
         for name in own
-        if target.has(name) is not False and not extensions.is_hidden_macro(name, guise.vendor)
+        if target.has(name) is not False
+        and not extensions.is_hidden_macro(name, guise.vendor)
+        and not name.startswith(_PAST_THE_LAYER)
     }
     features = sorted(name for name in kept | supplied if name.startswith("__"))
     listed = sorted((kept | supplied).difference(features))

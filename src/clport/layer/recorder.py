@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 from clport.diagnostics import Code, Diagnostic
@@ -12,7 +13,7 @@ from clport.layer.joining import JoinError
 from clport.layer.session import Session
 from clport.layer.units import Unit, units_of
 from clport.layer.verdicts import REFUSED, Verdict, notices
-from clport.verify.launches import Launch
+from clport.verify.launches import Launch, Packed
 from clport.verify.signatures import Signature
 
 _FAULTS = (OSError, ValueError, JoinError)
@@ -56,15 +57,17 @@ class Recorder:
         except _FAULTS as error:
             return [self._warning(f"a launch of `{wire.as_text(kernel)}`", error)]
 
-    def launched(self, recipe: bytes, kernel: bytes, *fields: bytes) -> list[bytes]:
-        extents, group, offset = map(wire.as_sizes, fields[:3])
+    def launched(self, recipe: bytes, kernel: bytes, variant: bytes, *fields: bytes) -> list[bytes]:
+        """The sizes that the kernel sees, its offset, the sizes that the driver gets, and the arguments."""
+        extents, group, offset, *launched = map(wire.as_sizes, fields[:5])
         launch = Launch(wire.as_text(kernel), extents, group or None, {}, offset if any(offset) else None)
-        is_padded = any(extent % step for extent, step in zip(extents, group, strict=False))
+        if variant.decode() != plans.PADDED and launched != [extents, group]:
+            launch = replace(launch, packed=Packed(*launched))
         try:
-            launch, files = snapshots.with_arguments(launch, self._signature(recipe, kernel), fields[3:])
+            launch, files = snapshots.with_arguments(launch, self._signature(recipe, kernel), fields[5:])
             unit = self._read(recipe)[0]
-            verdict = self._variant_of(plans.PADDED.encode(), recipe) if is_padded else self._verdict_of(unit)
-            program = self._capture.save_program(unit, verdict, is_padded=is_padded)
+            verdict = self._variant_of(variant, recipe) if variant else self._verdict_of(unit)
+            program = self._capture.save_program(unit, verdict, variant.decode())
             self._capture.save_launch(program, launch, files)
         except _FAULTS as error:
             return [self._warning(f"a launch of `{launch.kernel}`", error)]

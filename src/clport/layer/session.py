@@ -14,6 +14,8 @@ class Session(NamedTuple):
     sub_group_size: int | None
     kernel_sizes: dict[str, int]
     is_simulated: bool
+    has_wrong_ids: bool
+    """Whether the driver's ids leave out a launch's offset, and are wrong in a short work-group."""
     optimize: bool
     identity: str
     """A digest of all the above and of clport itself: whatever changes a port, but the program."""

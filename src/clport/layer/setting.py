@@ -21,10 +21,17 @@ class Setting:
     """Whether the device only stands in for the target."""
     gaps: tuple[str, ...] = ()
 
+    @property
+    def is_on_intels_cpu(self) -> bool:
+        return self.device.kind == "CPU" and self.device.profile.platform == "Intel(R) OpenCL"
+
 
 def choose(target: str | None, device_name: str | None, *, is_as_written: bool) -> Setting:
     """`is_as_written` says that sources are Intel's, with no size from the user. Raises `DeviceError`."""
     setting = _choose(target, device_name)
+    if setting.is_on_intels_cpu:  # the system's copy of it has no settings yet
+        runtime = setting.device.runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION="-1")
+        setting = replace(setting, device=replace(setting.device, runtime=runtime))
     if setting.lowering == "auto" and not (is_as_written and setting.device.kind == "GPU"):
         return replace(setting, lowering="khr")  # `auto` would leave sizes, macros and launches to the driver
     return setting

@@ -9,11 +9,11 @@ from clport.duties import BUFFER, PAD, Duty
 from clport.launching import DutyError, fulfil
 from clport.targets.images import Layout, parse_layout
 from clport.verify.elements import Array
-from clport.verify.launches import LaunchError
+from clport.verify.launches import LaunchError, Packed
 from clport.verify.signatures import Parameter, Signature
 
 
-def for_port(launch: Launch, port: Port) -> Launch:
+def for_port(launch: Launch, port: Port, packed: Packed | None = None) -> Launch:
     """Raises `LaunchError`."""
     try:
         size, arguments = fulfil(
@@ -21,7 +21,11 @@ def for_port(launch: Launch, port: Port) -> Launch:
         )
     except DutyError as error:
         raise LaunchError(str(error)) from error
-    return replace(launch, global_size=size, arguments=arguments)
+    launch = replace(launch, global_size=size, arguments=arguments)
+    if not packed:
+        return launch
+    offset = launch.offset and (*launch.offset, 0, 0)[:3]
+    return replace(launch, global_size=packed.global_size, local_size=packed.local_size, offset=offset)
 
 
 def as_original(signature: Signature, duties: Iterable[Duty]) -> Signature:

@@ -24,6 +24,7 @@ from clport.verify.launches import (
     LaunchError,
     LaunchFile,
     Null,
+    Packed,
     Same,
     Scalar,
     Seeded,
@@ -53,6 +54,7 @@ VERSION = 1
 LONGEST_TIMEOUT_S = 86_400
 
 _SIZES = list_of("one to three positive numbers", whole(1), (1, 2, 3))
+_THREE_SIZES = list_of("three positive numbers", whole(1), (3,))
 _OFFSETS = list_of("one to three whole numbers", whole(0), (1, 2, 3))
 _VALUE = either("a number or a list of numbers", NUMBER, list_of("", NUMBER, range(1, 17)))
 _TYPE = Kind("a scalar or vector type, such as uint or half4", one_of(TYPES).fits)
@@ -103,10 +105,13 @@ def dump(file: LaunchFile, path: Path) -> None:
 
 
 def dumps(file: LaunchFile) -> str:
-    blocks = [_lines({"version": VERSION, **_conditions_table(file.conditions)})]
+    port = file.port and file.port.as_posix()
+    blocks = [_lines({"version": VERSION, "port": port, **_conditions_table(file.conditions)})]
     for launch in file.launches:
         sizes = {"global": launch.global_size, "local": launch.local_size, "offset": launch.offset}
-        head = {"name": launch.name or None, "kernel": launch.kernel, **sizes}
+        head: dict[str, object] = {"name": launch.name or None, "kernel": launch.kernel, **sizes}
+        if launch.packed:
+            head["packed"] = {"global": launch.packed.global_size, "local": launch.packed.local_size}
         arguments = {str(key): _argument_value(each) for key, each in launch.arguments.items()}
         blocks.append(f"[[launch]]\n{_lines(head | _conditions_table(launch.conditions))}")
         blocks.append(f"[launch.args]\n{_lines(arguments)}")
@@ -134,9 +139,10 @@ def _file(table: Table) -> LaunchFile:
     if (version := table.require("version", whole(0))) != VERSION:
         raise table.error(f"this clport reads launch files of version {VERSION}, not {version}")
     conditions, launches = _conditions(table), table.get("launch", list_of("`[[launch]]` tables", TABLE), [])
+    port = table.get("port", TEXT)
     table.close()
     tables = (table.inner(f"launch {number}", each) for number, each in enumerate(launches, 1))
-    return LaunchFile(tuple(map(_launch, tables)), conditions)
+    return LaunchFile(tuple(map(_launch, tables)), conditions, Path(port) if port else None)
 
 
 def _conditions(table: Table) -> Conditions:
@@ -166,6 +172,7 @@ def _launch(table: Table) -> Launch:
     given = table.get("args", Kind("a table or a list", lambda value: isinstance(value, dict | list)), {})
     local_size, offset = table.get("local", _SIZES), table.get("offset", _OFFSETS)
     kernel, global_size = table.require("kernel", TEXT), table.require("global", _SIZES)
+    packed = _packed(table)
     table.close()
     for key, sizes in (("local", local_size), ("offset", offset)):
         if sizes and len(sizes) != len(global_size):
@@ -175,7 +182,16 @@ def _launch(table: Table) -> Launch:
         for key, each in (given.items() if isinstance(given, dict) else enumerate(given))
     }
     local_size, offset = (each and tuple(each) for each in (local_size, offset))
-    return Launch(kernel, tuple(global_size), local_size, arguments, offset, name, conditions)
+    return Launch(kernel, tuple(global_size), local_size, arguments, offset, name, conditions, packed)
+
+
+def _packed(outer: Table) -> Packed | None:
+    if (given := outer.get("packed", TABLE)) is None:
+        return None
+    table = outer.inner("`packed`", given)
+    packed = Packed(*(tuple(table.require(key, _THREE_SIZES)) for key in ("global", "local")))
+    table.close()
+    return packed
 
 
 def _key(key: str | int) -> str | int:

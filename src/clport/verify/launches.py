@@ -119,6 +119,14 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class Packed:
+    """The sizes at which `clport run` launched a port, with several of the kernel's work-groups in one."""
+
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Launch:
     kernel: str
     global_size: tuple[int, ...]
@@ -128,9 +136,13 @@ class Launch:
     offset: tuple[int, ...] | None = None
     name: str = ""
     conditions: Conditions = Conditions()
+    packed: Packed | None = None
+    """Only for the file's `port`."""
 
 
 @dataclass(frozen=True)
 class LaunchFile:
     launches: tuple[Launch, ...] = ()
     conditions: Conditions = Conditions()
+    port: Path | None = None
+    """The one that these launches ran, from the launch file's folder."""

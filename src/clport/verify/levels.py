@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +19,12 @@ from clport.verification import build_errors
 from clport.verify import recordings
 from clport.verify.benches import Benches
 from clport.verify.binding import Call, bind
-from clport.verify.builds import Build
+from clport.verify.builds import Build, standard_of
 from clport.verify.comparison import Expected, mismatches, why_inconclusive
+from clport.verify.corrections import corrected
 from clport.verify.hosting import for_port
 from clport.verify.launches import Launch, LaunchError
 from clport.verify.limits import excesses
-from clport.verify.offsets import with_offsets
 from clport.verify.originals import Original
 from clport.verify.ports import FORCE_LOCAL, Subject
 from clport.verify.recordings import RecordingError
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 LAUNCH_TIMEOUT_S = 60.0
 ReferenceMode = Literal["auto", "record", "recorded"]
+_OCLGRIND_LIMITS = {"OCLGRIND_MAX_WGSIZE": "8192", "OCLGRIND_LOCAL_MEM_SIZE": str(1 << 20)}
+"""Its own are low, and the target's were checked at level 1."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Levels:
         self._path, self._build, self._original, self._subject = source.path, build, original, subject
         self._benches, self._demands = benches, demands
         self._bench = bench = benches.bench(subject, build.options, original.uses_half)
-        code = with_offsets(bench.code, bench.runtime, build)
+        code = corrected(bench.code, bench.runtime, build, original.words)
         self._program = Program(benches.worker("port", bench.runtime), code, bench.options)
         self._reference = Reference(original, build, benches)
 
@@ -126,7 +128,7 @@ class Levels:
         result.has_launch = True
         try:
             call = call_of(launch, self._original, self._path.parent)
-            ported = replace(call, launch=for_port(call.launch, self._subject.port))
+            ported = replace(call, launch=for_port(call.launch, self._subject.port, launch.packed))
         except LaunchError as error:
             result.report(Code.BAD_LAUNCH, str(error))
             return result
@@ -192,7 +194,7 @@ class Levels:
             result.stop("no Oclgrind: install clport[oclgrind]")
             return
         try:
-            findings = self._in_oclgrind.run(call.launch, timeout=timeout).findings
+            findings = self._findings(result, call, timeout)
         except BuildError as error:
             result.stop(f"Oclgrind does not build it: {first_error(error.result)}")
             return
@@ -209,12 +211,26 @@ class Levels:
             result.level = 3
 
     @cached_property
-    def _in_oclgrind(self) -> Program | None:
+    def _in_oclgrind(self) -> list[Program]:
+        """Oclgrind knows no OpenCL C 3.0, and of 2.0 it cannot run generic pointers. So 1.2 comes second."""
         try:
-            worker = self._benches.worker("judge", runtimes.oclgrind())
+            worker = self._benches.worker("judge", runtimes.oclgrind().with_settings(**_OCLGRIND_LIMITS))
         except DeviceError:
-            return None
-        return Program(worker, self._subject.code, (*self._subject.host_options, FORCE_LOCAL))
+            return []
+        code, options = self._subject.code, (*self._subject.host_options, FORCE_LOCAL)
+        if (standard_of(options) or ()) < (2, 0):
+            return [Program(worker, code, options)]
+        rest = [each for each in options if not each.startswith(("-cl-std", "-cl-uniform-work-group-size"))]
+        return [Program(worker, code, (f"-cl-std=CL{version}", *rest)) for version in ("2.0", "1.2")]
+
+    def _findings(self, result: Result, call: Call, timeout: float) -> Sequence[str]:
+        first, *older = self._in_oclgrind
+        findings = first.run(call.launch, timeout=timeout).findings
+        if older and any("addrspacecast" in each for each in findings):
+            with suppress(BuildError):
+                findings = older[0].run(call.launch, timeout=timeout).findings
+                result.notes.append("Oclgrind has no generic pointers, so it built the port as OpenCL C 1.2")
+        return findings
 
 
 def call_of(launch: Launch, original: Original, folder: Path) -> Call:

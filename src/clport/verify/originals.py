@@ -37,6 +37,8 @@ class Original:
     digest: str
     """Of its text, its headers' and its build options, wherever the files are."""
     options: Options
+    words: frozenset[str]
+    """After preprocessing."""
 
     def assumed_size(self, kernel: str) -> int | None:
         """The sub-group size that the port gave a kernel with no attribute of Intel's."""
@@ -72,8 +74,9 @@ def read(source: Source, build: Build) -> Original:
             NEWLINE.sub("\n", each.text) for each in program.sources.files if each is not program.command_line
         ]
         inputs = ascii((texts, sorted((options.defines or {}).items()), build.flags))
-        uses_half = any("half" in word for item in items for word in item.words)
+        words = frozenset(word for item in items for word in item.words)
+        uses_half = any("half" in word for word in words)
         digest = hashlib.sha256(inputs.encode()).hexdigest()
         kernels = {name: as_original(each, changed) for name, each in signatures(items).items()}
-        return Original(code, driver_options, kernels, uses_half, digest, options)
+        return Original(code, driver_options, kernels, uses_half, digest, options, words)
     raise RefusedError(report.diagnostics)

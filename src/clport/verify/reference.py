@@ -11,7 +11,7 @@ from clport.verify.benches import Benches
 from clport.verify.binding import Call
 from clport.verify.builds import Build
 from clport.verify.comparison import Expected
-from clport.verify.offsets import with_offsets
+from clport.verify.corrections import corrected
 from clport.verify.originals import Original
 
 
@@ -62,7 +62,8 @@ class Reference:
             ) from error
         if size:  # with its width set, the runtime refuses the file's other kernels if they state one
             code = f"#define {SIZE_ATTRIBUTE}(size)\n#define __{SIZE_ATTRIBUTE}__(size)\n#line 1\n{code}"
-        code = with_offsets(_as_vendor_sees(code, self._original.options.vendor), runtime, self._build)
+        code = _as_vendor_sees(code, self._original.options.vendor)
+        code = corrected(code, runtime, self._build, self._original.words)
         options = self._original.driver_options
         if is_non_uniform:  # with that setting, the work-items of a short work-group get wrong ids
             runtime = runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION=None)

@@ -6,7 +6,7 @@ import contextlib
 import re
 from dataclasses import dataclass
 
-from clport.catalog.arithmetic import VENDOR_FUNCTIONS
+from clport.catalog.arithmetic import KHR_DOT, KHR_DOT_PACKED, KHR_DOT_VECTORS, VENDOR_FUNCTIONS
 from clport.catalog.builtins import BUILTINS
 from clport.catalog.extensions import SUPPLIED_MACROS, is_hidden_macro, unported_extension
 from clport.device import DeviceError, Runtime, runtimes
@@ -20,6 +20,7 @@ _EXTENSION = re.compile(r"cl_(?:khr|ext|intel|amd|arm|qcom|nv|img)_\w+|__opencl_
 _ENABLE_HALF = re.compile(r"(EXTENSION\s+cl_khr_fp16\s*:\s*)enable")
 _SUB_GROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 _FEATURES = {"__opencl_c_subgroups": "cl_khr_subgroups", "__opencl_c_fp64": "cl_khr_fp64"}
+_FEATURES |= dict.fromkeys((KHR_DOT_VECTORS, KHR_DOT_PACKED), KHR_DOT)
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from clport.device import DeviceError
 from clport.diagnostics import Code, internal, unreadable
 from clport.options import SUB_GROUP_SIZES, OptionError, Options
 from clport.project.layout import absolute, common_folder
-from clport.project.settings import Finder
+from clport.project.settings import Finder, Layer
 from clport.project.sources import Shelf, Source
 from clport.verify import launch_file, originals, recordings
 from clport.verify.benches import Benches
 from clport.verify.builds import Build, builds_of
 from clport.verify.inputs import programs
-from clport.verify.launches import LaunchError
+from clport.verify.launches import LaunchError, LaunchFile
 from clport.verify.levels import Demands, Levels, ReferenceMode, call_of
 from clport.verify.originals import RefusedError
 from clport.verify.ports import Ports
@@ -76,6 +76,15 @@ def _existing(port: Path, source: Source, given: list[Path]) -> Source:
     return Shelf(follows_links=False).get(port / inside if port.is_dir() else port)
 
 
+def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: Layer) -> Source | None:
+    """That of a capture, unless the user asks for another."""
+    if not file.port or flags != Layer():
+        return None
+    port = Shelf(follows_links=False).get(source.path.parent / file.port)
+    is_for_target = not port.stamp or options.target_name in (port.stamp.target_name, port.stamp.target)
+    return port if is_for_target else None
+
+
 def _at_size_of(port: Source | None, options: Options) -> Options:
     """The reference must give a kernel that states no sub-group size the one that the port gave it."""
     stated = port.stamp.facts.get("size") if port and port.stamp else None
@@ -90,15 +99,22 @@ def _file(
     if source.fault:
         return [Result(name, reason="it cannot be read", diagnostics=[unreadable(name, source.fault)])]
     settings, whole = finder.settings_for(source.path), Result(name)
-    options = _at_size_of(existing, settings.options_for(source.path, source.text))
+    options = settings.options_for(source.path, source.text)
     try:
-        builds = builds_of(
-            launch_file.find(source.path, source.text), options, settings.flags, source.path.parent
-        )
+        file = launch_file.find(source.path, source.text)
+        ran = None if existing else _port_that_ran(file, source, options, settings.flags)
+        if not ran:
+            file = replace(file, launches=tuple(replace(each, packed=None) for each in file.launches))
+        existing = existing or ran
+        options = _at_size_of(existing, options)
+        builds = builds_of(file, options, settings.flags, source.path.parent)
         if demands.reference == "record":
             _record(source, builds, benches, demands)
         ports = Ports(source, options, existing)
-        return [each for build in builds for each in _build(source, build, ports, benches, demands)]
+        results = [each for build in builds for each in _build(source, build, ports, benches, demands)]
+        for each in results if ran else ():
+            each.notes.append("the port is the one that ran, which the launch file names")
+        return results
     except LaunchError as error:
         whole.report(Code.BAD_LAUNCH, str(error))
     except recordings.RecordingError as error:

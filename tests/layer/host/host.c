@@ -132,7 +132,7 @@ int main(int count, char **arguments) {
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
     CHECK(context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL));
-    CHECK(queue = clCreateCommandQueue(context, device, 0, NULL));
+    CHECK(queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
     size_t chosen = 0;
     while (chosen < scenario_count && strcmp(scenarios[chosen].name, arguments[1])) ++chosen;
     CHECK(chosen < scenario_count);

@@ -84,3 +84,31 @@ SCENARIO(no_local_size) {
            CL_INVALID_WORK_DIMENSION);
     OK(clReleaseKernel(kernel) | clReleaseKernel(fixed) | clReleaseProgram(program));
 }
+
+// Whole work-groups, and then short ones.
+SCENARIO(offsets) {
+    const char *source = "kernel void k(global uint* out) {\n"
+                         "    out[get_global_linear_id()] = get_global_id(0) + 100 * get_global_id(1);\n"
+                         "}\n";
+    const cl_program program = built(source, "-cl-std=CL2.0");
+    const cl_kernel kernel = kernel_of(program, "k");
+    for (size_t width = 8; width >= 7; --width) {
+        const Words found = launch(kernel, 2, SIZES(5, 3), SIZES(width, 4), SIZES(4, 2));
+        for (size_t i = 0; i < WORDS; ++i)
+            EXPECT(found.at[i], i < width * 4 ? i % width + 5 + 100 * (i / width + 3) : UNWRITTEN);
+    }
+    OK(clReleaseKernel(kernel) | clReleaseProgram(program));
+}
+
+// For each file, the sub-group size that `k` reports, what it writes, and the status of a ragged launch.
+SCENARIO(shipped) {
+    for (; *arguments; ++arguments) {
+        char *source = read_file(*arguments, NULL);
+        const cl_program program = built(source, "-cl-std=CL2.0");
+        const cl_kernel kernel = kernel_of(program, "k");
+        const cl_uint written = launch(kernel, 1, NULL, SIZES(64), SIZES(32)).at[0];
+        printf("shipped %zu %u %d\n", lanes_of(kernel), written, try_launch(kernel, 45, 32));
+        OK(clReleaseKernel(kernel) | clReleaseProgram(program));
+        free(source);
+    }
+}

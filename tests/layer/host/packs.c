@@ -16,8 +16,13 @@ static const char PACKABLE[] =
 static void expect_values(cl_kernel kernel, cl_mem out, const size_t *local) {
     static cl_uint found[ITEMS + 1];
     OK(clEnqueueFillBuffer(queue, out, &(cl_uint){0}, sizeof(cl_uint), 0, sizeof found, 0, NULL, NULL));
+    cl_event done;
     OK(clEnqueueNDRangeKernel(queue, kernel, 2, SIZES(5, 3), SIZES(16 * WIDTH, HEIGHT), local, 0, NULL,
-                              NULL));
+                              &done));
+    OK(clWaitForEvents(1, &done));
+    CHECK(ASK(cl_ulong, clGetEventProfilingInfo, done, CL_PROFILING_COMMAND_END) >
+          ASK(cl_ulong, clGetEventProfilingInfo, done, CL_PROFILING_COMMAND_START));
+    OK(clReleaseEvent(done));
     OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof found, found, 0, NULL, NULL));
     for (cl_uint i = 0; i < ITEMS; ++i) {
         const cl_uint lane = i % 16, first = i % (16 * WIDTH) - lane + 5;
@@ -57,7 +62,13 @@ SCENARIO(sized_packs) {
         const cl_mem out =
             clCreateBuffer(context, CL_MEM_READ_WRITE, (ITEMS + 1) * sizeof(cl_uint), NULL, NULL);
         SET(kernel, 0, cl_mem, out);
+        const cl_kernel clone = turn ? clCloneKernel(kernel, NULL) : NULL;
         expect_values(kernel, out, SIZES(16, 1));
+        if (clone) {
+            SET(kernel, 0, cl_mem, NULL);
+            expect_values(clone, out, SIZES(16, 1));
+            OK(clReleaseKernel(clone));
+        }
         OK(clReleaseMemObject(out));
     }
     OK(clReleaseKernel(kernel) | clReleaseProgram(program));

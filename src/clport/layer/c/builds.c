@@ -68,13 +68,13 @@ static cl_int build_binary(Program *program, DEVICES, const char *options) {
 }
 
 // Hosts may hide the log, and the user has never seen the text that it speaks of.
-static void report_failure(const Program *program) {
+void report_failure(const Program *program, cl_program port) {
     cl_device_id device = NULL;
     size_t length = 0;
     onGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
-    driver.GetProgramBuildInfo(program->built, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
+    driver.GetProgramBuildInfo(port, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
     char *log = allocate(NULL, length + 1);
-    driver.GetProgramBuildInfo(program->built, device, CL_PROGRAM_BUILD_LOG, length, log, NULL);
+    driver.GetProgramBuildInfo(port, device, CL_PROGRAM_BUILD_LOG, length, log, NULL);
     Message request = {0};
     add(&request, text("failed"));
     add(&request, program->recipe);
@@ -92,7 +92,8 @@ static cl_int build_source(Program *program, DEVICES, const char *options) {
     if (!status)
         status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
                                      NULL, NULL);
-    if (status == CL_BUILD_PROGRAM_FAILURE && program->built != program->handle) report_failure(program);
+    if (status == CL_BUILD_PROGRAM_FAILURE && program->built != program->handle)
+        report_failure(program, program->built);
     discard(&reply);
     return status;
 }

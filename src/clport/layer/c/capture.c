@@ -6,7 +6,8 @@
 enum { PARAMETER_KINDS, PARAMETER_BOUNDS, PARAMETER_FIELDS };
 struct Captured {
     Captured *next;
-    Shape shape;
+    Shape shapes[2]; // as seen, and as made
+    bool is_variant;
 };
 
 // While a user event is open, a read may wait for it, and so for the thread that is reading.
@@ -110,14 +111,16 @@ static void add_argument(Message *request, const Kernel *kernel, const char *kin
 }
 
 // Gives the number of this shape among the kernel's, from 1, or 0 if it was seen before.
-static size_t note_shape(const Kernel *kernel, const Launch *launch) {
-    const Shape shape = shape_of(launch);
+static size_t note_shape(const Kernel *kernel, const Launch *seen, const Launch *made, bool is_variant) {
+    const Captured own = {NULL, {shape_of(seen), shape_of(made)}, is_variant};
     size_t number = 1;
     pthread_mutex_lock(&kernel->program->lock);
     Captured **link = &kernel->facts->captured;
-    for (; *link && memcmp(&(*link)->shape, &shape, sizeof shape); link = &(*link)->next) ++number;
+    for (; *link; link = &(*link)->next, ++number)
+        if ((*link)->is_variant == is_variant && !memcmp((*link)->shapes, own.shapes, sizeof own.shapes))
+            break;
     if (*link) number = 0;
-    else *(*link = allocate(NULL, sizeof **link)) = (Captured){NULL, shape};
+    else *(*link = allocate(NULL, sizeof **link)) = own;
     pthread_mutex_unlock(&kernel->program->lock);
     return number;
 }
@@ -130,12 +133,12 @@ static Message request_about(const char *step, const Kernel *kernel) {
     return request;
 }
 
-void capture(const Kernel *kernel, const Launch *launch) {
+void capture(const Kernel *kernel, const Launch *seen, const Launch *made, Bytes variant) {
     cl_uint count = 0;
     driver.GetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
     for (cl_uint i = 0; i < count; ++i)
         if (!argument_of(kernel, i)) return; // the driver will refuse it
-    const size_t number = note_shape(kernel, launch);
+    const size_t number = note_shape(kernel, seen, made, variant.size);
     if (!number) return;
 
     Message request = request_about("parameters", kernel), reply = ask(&request, PARAMETER_FIELDS);
@@ -145,11 +148,14 @@ void capture(const Kernel *kernel, const Launch *launch) {
     if (number >= *most_launches) kernel->facts->is_captured = false;
     if (number <= *most_launches) {
         request = request_about("capture", kernel);
-        add_sizes(&request, launch->global, launch->dimensions);
-        add_sizes(&request, launch->local, launch->dimensions);
-        add_sizes(&request, launch->offset, launch->dimensions);
+        add(&request, variant);
+        add_sizes(&request, seen->global, seen->dimensions);
+        add_sizes(&request, seen->local, seen->dimensions);
+        add_sizes(&request, seen->offset, seen->dimensions);
+        add_sizes(&request, made->global, made->dimensions);
+        add_sizes(&request, made->local, made->dimensions);
         for (cl_uint i = 0; i < count; ++i)
-            add_argument(&request, kernel, reply.fields[PARAMETER_KINDS].data, i, launch, room);
+            add_argument(&request, kernel, reply.fields[PARAMETER_KINDS].data, i, seen, room);
         Message done = ask(&request, 0);
         discard(&done);
     }

@@ -36,7 +36,7 @@ Shape shape_of(const Launch *launch) {
     return shape;
 }
 
-static void build_variant(Program *program, Variant *variant) {
+static void build_variant(Program *program, Variant *variant, bool is_needed) {
     Message request = {0};
     add(&request, text("variant"));
     add(&request, variant->name);
@@ -46,6 +46,7 @@ static void build_variant(Program *program, Variant *variant) {
     cl_program built =
         has_port ? program_with(context_of(program->handle), reply.fields[BUILD_TEXT], NULL) : NULL;
     if (built && driver.BuildProgram(built, 0, NULL, reply.fields[BUILD_OPTIONS].data, NULL, NULL)) {
+        if (is_needed) report_failure(program, built);
         driver.ReleaseProgram(built);
         built = NULL;
     }
@@ -61,7 +62,7 @@ static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     if (variant) return variant;
     variant = allocate(NULL, sizeof *variant);
     *variant = (Variant){.next = program->variants, .name = copy_of(name.data, name.size)};
-    if (is_needed || count < MOST_VARIANTS) build_variant(program, variant);
+    if (is_needed || count < MOST_VARIANTS) build_variant(program, variant, is_needed);
     return program->variants = variant;
 }
 
@@ -142,6 +143,17 @@ static cl_int enqueue_variant(Kernel *kernel, const Course *course, const Launch
     return stand->handle || status ? status : CL_INVALID_OPERATION;
 }
 
+static bool is_ragged(const Launch *launch) {
+    for (cl_uint i = 0; launch->local && i < launch->dimensions; ++i)
+        if (launch->global[i] % launch->local[i]) return true;
+    return false;
+}
+
+static cl_int enqueue_as_asked(Kernel *kernel, const Launch *launch) {
+    if (kernel->facts->is_captured && !is_ragged(launch)) capture(kernel, launch, launch, text(""));
+    return enqueue(kernel->handle, launch);
+}
+
 static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
     Course course;
     pthread_mutex_lock(&kernel->program->lock);
@@ -156,16 +168,16 @@ static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
     launch.offset = asked->offset ? offset : NULL;
     launch.global = course.shape.global;
     launch.local = course.shape.local[0] ? course.shape.local : NULL;
-    if (kernel->facts->is_captured && launch.dimensions) {
-        Launch shown = *asked; // where the host left the work-group open, the reference must get the same
-        if (!shown.local && !kernel->facts->is_planned) shown.local = launch.local;
-        capture(kernel, &shown);
+    if (kernel->facts->is_captured && launch.dimensions && (!course.variant || course.variant->built)) {
+        Launch seen = *asked; // where the host left the work-group open, the reference must get the same
+        if (!seen.local) seen.local = kernel->facts->required[0] ? kernel->facts->required : launch.local;
+        capture(kernel, &seen, &launch, course.variant ? course.variant->name : text(""));
     }
     const cl_int status = !launch.dimensions ? course.fallback
                           : course.variant   ? enqueue_variant(kernel, &course, &launch)
                                              : enqueue(kernel->handle, &launch);
     const bool is_done = launch.dimensions && !status;
-    return is_done || course.fallback ? status : enqueue(kernel->handle, asked);
+    return is_done || course.fallback ? status : enqueue_as_asked(kernel, asked);
 }
 
 // What is malformed or empty is for the driver to judge.
@@ -177,18 +189,15 @@ static bool is_well_formed(const Launch *launch) {
 }
 
 static bool needs_plan(const Facts *facts, const Launch *launch) {
-    for (cl_uint i = 0; launch->local && i < launch->dimensions; ++i)
-        if (launch->global[i] % launch->local[i]) return true;
-    return facts->is_planned || (!launch->local && facts->uses_sub_groups);
+    return is_ragged(launch) || facts->is_planned || (!launch->local && facts->uses_sub_groups);
 }
 
 cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
                               const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     const Launch launch = {queue, dimensions, offset, global, local, wait_count, waits, event};
     Kernel *kernel = is_well_formed(&launch) ? kernel_of(handle) : NULL;
-    if (kernel && needs_plan(kernel->facts, &launch)) return enqueue_as_planned(kernel, &launch);
-    if (kernel && kernel->facts->is_captured) capture(kernel, &launch);
-    return enqueue(handle, &launch);
+    if (!kernel) return enqueue(handle, &launch);
+    return (needs_plan(kernel->facts, &launch) ? enqueue_as_planned : enqueue_as_asked)(kernel, &launch);
 }
 
 cl_int onEnqueueTask(cl_command_queue queue, cl_kernel handle, EVENTS) {

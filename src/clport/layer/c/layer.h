@@ -99,6 +99,7 @@ cl_context context_of(cl_program handle);
 // builds.c: the fields of the porter's reply to a build.
 
 enum { BUILD_VERDICT, BUILD_LOG, BUILD_TEXT, BUILD_OPTIONS, BUILD_KERNELS, BUILD_RECIPE, BUILD_FIELDS };
+void report_failure(const Program *program, cl_program port);
 
 // binaries.c
 
@@ -176,5 +177,6 @@ void discard_stands(Kernel *kernel);
 
 // capture.c
 
-void capture(const Kernel *kernel, const Launch *launch);
+// `seen` is the launch as the kernel sees it, and `made` as the driver gets it. `variant` may be empty.
+void capture(const Kernel *kernel, const Launch *seen, const Launch *made, Bytes variant);
 void discard_captured(Facts *facts);

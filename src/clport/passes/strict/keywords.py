@@ -35,7 +35,7 @@ def run(job: Job) -> Edits:
             )
         elif opening := _opening(job, heads):
             edits.text.append(opening)
-            edits.marks.append((moved,))
+            edits.marks += ((moved._replace(token=each),) for _, _, each in heads)
         else:
             message = f"an attribute stands before `{keyword.text}`, which some compilers refuse"
             job.report.warning(Code.KEYWORD_ORDER, keyword.shown_at, message, "move it after the keyword")
@@ -64,7 +64,9 @@ def _opening(job: Job, heads: list[_Head]) -> TextEdit | None:
     """The new keyword, above any `#if` of the attributes, so that it is in the same builds as the old one."""
     keyword, firsts = heads[0][2], [item.tokens[0] for _, item, _ in heads]
     file_at = job.unit.sources.file_at
-    if keyword.invocation or any(each.invocation and each.index for each in firsts):
+    if keyword.invocation and job.options.defines is None:
+        return None  # a template's macro may have uses that only the host's macros give
+    if any(each.invocation and each.index for each in firsts):
         return None
     if any(file_at(each.site) is not file_at(keyword.site) for each in firsts):
         return None

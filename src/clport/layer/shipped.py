@@ -1,0 +1,86 @@
+"""Sources that are ports already, because the host ships them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from clport import duties, pipeline, stamp
+from clport.analysis.geometry import integer
+from clport.catalog.extensions import DEVICE_DEFAULTS, VENDOR_MACROS
+from clport.options import Options
+from clport.syntax.configurations import explore
+from clport.syntax.disk import Disk
+from clport.syntax.outline import Item
+from clport.syntax.source import SourceError
+from clport.syntax.tokens import closing, split_arguments
+from clport.unport import OneWayError, unport
+
+_ENTRY = re.compile(r"(?<!define )\bCLPORT_(SUB_GROUPS|(GROUP_)?EXCHANGES|RAGGED|PUBLISHES)(?=\()")
+"""A kernel's first line, whose first argument is its sub-group size."""
+_ATTRIBUTE = re.compile(r"(?<!define )\b(__)?(intel|qcom)_reqd_sub_group_size(__)?(?=\s*\()")
+_SIZE, _STATED = "clport_given_size", "clport_stated_size"
+
+
+class Size(NamedTuple):
+    lanes: int
+    """0 if it depends on the device's macros."""
+    is_stated: bool
+
+
+def original(source: str) -> str:
+    """A port is made anew for this device, unless the host does its part for it."""
+    found = stamp.find(source)
+    try:
+        is_plain = found and found.is_intact and not duties.read(source)
+        return unport(source) if is_plain and found and "size" not in found.facts else source
+    except OneWayError:
+        return source
+
+
+def is_final(source: str) -> bool:
+    """Whether it is a port that stays as it is, so that it can have no variant."""
+    found = stamp.find(source := original(source))
+    return bool(found and (found.is_intact or stamp.ONE_WAY in found.facts or duties.read(source)))
+
+
+def sizes(source: str, options: Options, disk: Disk) -> dict[str, Size]:
+    """Of the kernels that use sub-groups, as the port has them. Nothing if `source` is no port."""
+    found = stamp.find(source)
+    if not found:
+        return {}
+    vendor = found.facts.get("from")
+    options = replace(
+        options,
+        defines={**(options.defines or {}), "CLPORT_FORCE_LOCAL": "1"},
+        source_vendor=vendor if vendor in VENDOR_MACROS else None,
+        is_presented=False,
+    )
+    program = pipeline.open_program("port.cl", _legible(source), options)
+    program.has_file, program.read = disk.has, lambda path: _legible(disk.read(path))
+    try:
+        builds = explore(program, DEVICE_DEFAULTS, lambda each: program.outline(each.tokens)).configurations
+        items = (item for each in builds for item in program.outline(each.tokens))
+        pairs = {(item.name, _size_of(item)) for item in items if item.is_kernel and _SIZE in item.words}
+    except SourceError:
+        return {}  # the driver will not build it either
+    names = [name for name, _ in pairs]
+    return {name: size if names.count(name) == 1 else Size(0, False) for name, size in pairs}
+
+
+def chosen_sizes(found: dict[str, Size], options: Options) -> dict[str, int]:
+    """Those that whoever made the port gave, which its original does not show."""
+    unstated = {name: size.lanes for name, size in found.items() if not size.is_stated}
+    return {name: lanes for name, lanes in unstated.items() if lanes not in (0, options.assumed_size)}
+
+
+def _legible(text: str) -> str:
+    """Under these names, the shims do not expand the sizes away."""
+    return _ENTRY.sub(_SIZE, _ATTRIBUTE.sub(_STATED, text))
+
+
+def _size_of(item: Item) -> Size:
+    opening = item.texts.index(_SIZE) + 1
+    arguments = split_arguments(item.tokens[opening + 1 : closing(item.tokens, opening)])
+    return Size(integer(arguments[0]) or 0, _STATED in item.words)

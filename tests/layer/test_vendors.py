@@ -1,0 +1,55 @@
+"""Hosts for Arm and Qualcomm, and Intel's processor runtime as the device."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from clport.device import runtimes
+from clport.layer import plans
+from layer.running import environment_under, numbers, succeed
+
+APP = Path(__file__).with_name("apps") / "vendors.py"
+GROUPS = {g: 10000 * (64 if g < 68 else 6) for g in range(4, 74)}
+EXPECTED = {
+    "arm": [3 * g + 1000 + GROUPS[g] if g in GROUPS else 0 for g in range(80)],
+    "qcom": [(g ^ 1) + GROUPS[g] if g in GROUPS else 0 for g in range(80)],
+}
+
+
+def test_a_host_for_arm_in_a_run_inside_another(inside):
+    inner = environment_under(["--as", "arm"], inside)
+    assert '"local"' in inner["CLPORT_LAYER_PORTER"]  # it found the device as it is, with no sub-groups
+    done = succeed([sys.executable, APP], inner)
+    assert (json.loads(done.stdout), "[CP" in done.stderr) == (EXPECTED["arm"], False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("vendor", EXPECTED)
+def test_on_a_simulated_mali_from_source_and_from_pyopencls_cache(outside, intel, vendor, tmp_path):
+    intel()
+    flags = ["--as", vendor, "--target", "mali-g52"]
+    inside = {**environment_under(flags, outside), "XDG_CACHE_HOME": str(tmp_path)}
+    inside.pop("PYOPENCL_NO_CACHE", None)
+    for _ in range(2):
+        done = succeed([sys.executable, APP], inside)
+        assert (json.loads(done.stdout), "[CP" in done.stderr) == (EXPECTED[vendor], False)
+        (binary,) = tmp_path.glob("pyopencl/*/*/binary")
+        assert binary.read_bytes().startswith(b"clport binary")
+
+
+def test_intels_processor_runtime_keeps_offsets_and_spans_rows(host, outside, intel, tmp_path):
+    """Also where the system has installed it, so that it comes with none of clport's settings."""
+    intel()
+    library = dict(runtimes.intel().environment)["OCL_ICD_VENDORS"]
+    inside = environment_under([], {**outside, "OCL_ICD_VENDORS": library})
+    assert inside["CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"] == "-1"
+    host("offsets", environment=inside)
+    (tmp_path / "k.cl").write_text("kernel void k(global uint* out) { out[get_global_id(0)] = 7; }")
+    assert numbers(host("build", "k.cl", "-cl-std=CL1.1 -Werror", environment=inside), "words") == [[7] * 16]
+
+
+def test_it_never_gets_short_work_groups():
+    launch = plans.Launch("k", (7,), (4,), (0, 0, 0), 256, has_wrong_ids=True)
+    assert plans.plan(launch, plans.Note(may_be_ragged=True)).fallback != 0
