@@ -80,10 +80,13 @@ class Scope:
         return replace(self, variables=(*self.variables, variable))
 
     def hiding(self, name: str) -> Scope:
+        def names_it(node: t.Node) -> bool:
+            return isinstance(node, t.Var | t.Element) and node.name == name
+
         return replace(
             self,
             variables=tuple(variable for variable in self.variables if variable.name != name),
-            guards=tuple(guard for guard in self.guards if t.Var(name) not in guard.walk()),
+            guards=tuple(guard for guard in self.guards if not any(map(names_it, guard.walk()))),
         )
 
     def without_effect(self) -> Scope:
