@@ -1,5 +1,8 @@
 """`half` on a device that lacks it, against NumPy's `float16`."""
 
+import re
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -118,8 +121,41 @@ def test_floats_are_taken_for_pairs_and_back(run, halves, floats):
     assert (got[0].tolist(), got[1].tolist()) == ((4 * B).tolist(), (2 * B[step - 1 :: step]).tolist())
 
 
+WIDENS = """kernel void k(global const halfN* in, global floatN* wide, global intN* whole,
+        global halfN* out) {
+    const int i = get_global_id(0);
+    wide[i] = convert_floatN(in[i]);
+    whole[i] = convert_intN(in[i ^ 1]);
+    out[i] = convert_halfN_rtz(fmax(out[i], (half)1));
+}"""
+
+
 @over(POCL)
-@pytest.mark.parametrize("width", ["", "2"])
+@pytest.mark.parametrize("width", [2, 4, 8, 16])
+def test_a_vector_is_widened_straight_from_memory(run, width):
+    values = B[:32].reshape(-1, width)
+    arguments = [values, np.zeros(values.shape, "f4"), np.zeros(values.shape, "i4"), values.copy()]
+    got = run(WIDENS.replace("N", str(width)), Launch("k", (len(values),), None, arguments))
+    expected = values, values[np.arange(len(values)) ^ 1].astype("i4"), np.fmax(values, 1)
+    assert [got[index].tolist() for index in (1, 2, 3)] == [each.tolist() for each in expected]
+
+
+def test_nvidia_never_widens_eight_at_once(clang):
+    text = must_port(ENABLE + WIDENS.replace("N", "8"), target="nvidia").text
+    command = [clang, "-x", "cl", "-S", "-emit-llvm", "-o", "-", "-O0", "-"]
+    command += [
+        "-D__NV_CL_C_VERSION=120",
+        "-Xclang",
+        "-cl-ext=-cl_khr_fp16",
+        "-target",
+        "nvptx64-nvidia-nvcl",
+    ]
+    code = subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert set(re.findall(r"fpext <(\d+) x half>", code)) == {"4"}
+
+
+@over(POCL)
+@pytest.mark.parametrize("width", ["", "2", "8"])
 def test_a_published_half(run, width):
     source = f"""__attribute__((intel_reqd_sub_group_size(16), reqd_work_group_size(16, 1, 1)))
         kernel void k(global half{width}* p) {{
