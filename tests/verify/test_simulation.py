@@ -5,7 +5,6 @@ from unittest import mock
 
 import pytest
 
-import clport
 from clport.device import discovery, runtimes
 from clport.targets.lookup import find_profile
 from clport.targets.profile import Profile
@@ -14,11 +13,8 @@ from support.cases import case
 
 from .samples import HEAD, SHUFFLE, kernel, launches, not_installed, verdict, verified, write
 
-HALF = (
-    "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-    + HEAD
-    + kernel("half h = g; out[g] = sub_group_any(h * h > 9);")
-)
+ENABLE_HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+HALF = ENABLE_HALF + HEAD + kernel("half h = g; out[g] = sub_group_any(h * h > 9);")
 HUNGRY = """kernel void k(global const uint* in, global uint* out, int n, local uint* more) {
     local uint own[512];
     own[get_local_id(0)] = more[get_local_id(0)] = n;
@@ -74,6 +70,12 @@ def test_half_runs_where_the_device_has_it(powervr):
     assert verdict(powervr["half k"]) == ("passed", 2)
 
 
+@pytest.mark.parametrize("target", ["apple", "amd-gcn"])
+def test_emulated_half_runs_where_the_device_lacks_it(absent, tmp_path, target):
+    write(tmp_path, {"half.cl": HALF})
+    assert verdict(verified(tmp_path, target, level=2)["half k"]) == ("passed", 2)
+
+
 def test_double_fails_at_its_line_where_the_device_lacks_it(mali):
     error = mali["double"].diagnostics[0]
     assert (error.code, error.line, "double" in error.message) == ("CP117", 5, True)
@@ -96,7 +98,7 @@ def test_the_local_memory_limit_counts_the_kernels_and_its_arguments(powervr):
             "the_target_lacks_sub_group_shuffle",
         ),
         (kernel("out[g] = sub_group_elect();", attributes=""), "the_target_lacks_sub_group_elect"),
-        (clport.rewrite(HALF, target="khr").text, "half"),
+        (ENABLE_HALF + kernel("half h = g; out[g] = h * h;", attributes=""), "half"),
     ],
     ids=["shuffle", "vote", "half"],
 )

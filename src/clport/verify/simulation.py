@@ -18,6 +18,8 @@ from clport.verify.ports import FORCE_LOCAL
 
 _EXTENSION = re.compile(r"cl_(?:khr|ext|intel|amd|arm|qcom|nv|img)_\w+|__opencl_c_\w+")
 _ENABLE_HALF = re.compile(r"(EXTENSION\s+cl_khr_fp16\s*:\s*)enable")
+_EMULATES_HALF = "cl_khr_fp16 : begin"
+"""From here on, a compiler without the extension takes an `enable`."""
 _SUB_GROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 _FEATURES = {"__opencl_c_subgroups": "cl_khr_subgroups", "__opencl_c_fp64": "cl_khr_fp64"}
 _FEATURES |= dict.fromkeys((KHR_DOT_VECTORS, KHR_DOT_PACKED), KHR_DOT)
@@ -83,7 +85,9 @@ def confined(code: str, profile: Profile) -> str:
     for name in sorted(_lacking_names(profile, words)):
         lines += f"#undef {name}", f"#define {name} the_target_lacks_{name}"
     if _lacks(profile, "cl_khr_fp16"):
-        code = _ENABLE_HALF.sub(r"\1disable", code)  # pointers to `half` stay, as on such a device
+        native, marker, emulated = code.partition(_EMULATES_HALF)
+        # Pointers to `half` stay, as on such a device.
+        code = _ENABLE_HALF.sub(r"\1disable", native) + marker + emulated
     return "\n".join([*lines, "#line 1", code])
 
 
