@@ -131,3 +131,28 @@ def test_an_edit_of_a_header_that_a_macro_names_is_ported(oclgrind):
     assert clport("check", "a.cl").status == 1
     port()
     assert results(oclgrind, "a.cl") == sums()
+
+
+def test_a_leftover_that_hides_a_header_fails_the_check():
+    write({"k/a.cl": kernel(include="v.h"), "k/v.h": "#define V 1\n", "k/inc/v.h": "#define V 2\n"})
+    mirror("k", "-Ik/inc")
+    Path("k/v.h").unlink()
+    assert "out/v.h: warning: this file has no source, and hides out/inc/v.h" in mirror("k", "-Ik/inc")
+    mirror("k", "-Ik/inc", "--check", status=1)
+    Path("out/v.h").unlink()
+    mirror("k", "-Ik/inc", "--check")
+
+
+def test_an_includer_that_only_the_settings_name_keeps_its_header(oclgrind):
+    write(
+        {"k/a.cl": CALLER, "k/b.kernel": CALLER, "k/h.clh": HELPER, "clport.toml": 'include = ["k/*.kernel"]'}
+    )
+    port("k/h.clh", "--follow-includes")
+    assert results(oclgrind, "k/b.kernel") == sums()
+
+
+@pytest.mark.parametrize("name", ["k/a.cl", "k/h.inc", "clport.toml"])
+def test_a_report_replaces_nothing_that_the_scan_read(name):
+    write({"k/a.cl": CALLER.replace("h.clh", "h.inc"), "k/h.inc": HELPER, "clport.toml": 'target = "khr"'})
+    before = snapshot()
+    assert (clport("scan", "k", "-o", name).status, snapshot()) == (2, before)

@@ -59,6 +59,18 @@ def test_the_patch_gives_the_result_of_porting_in_place(apply):
     assert clport("rewrite", "src", "--diff")[:2] == (0, b"")
 
 
+def test_a_patch_makes_empty_and_executable_files(apply):
+    write({"k/a b.cl": kernel(include="é mpty.h"), "k/é mpty.h": "", "k/z.cl": kernel()})
+    Path("k/a b.cl").chmod(0o755)
+    apply(clport("rewrite", "k", "-o", "patched", "--diff").stdout)
+    clport("rewrite", "k", "-o", "written")
+    assert snapshot("patched") == snapshot("written")
+    assert [bool(Path("patched", each).stat().st_mode & 0o100) for each in ("a b.cl", "z.cl")] == [
+        True,
+        False,
+    ]
+
+
 def test_check_finds_a_stale_mirror():
     write({"src/a.cl": kernel(), "src/b.cl": kernel()})
     command = ["rewrite", "src", "-o", "src/out"]

@@ -108,3 +108,17 @@ def test_links_and_loops():
         Path(link).symlink_to(target)
     assert names("a") == ["a/alias.cl", "a/k.cl"]
     assert distinct(map(Path, names("a"))) == [Path("a/k.cl")]
+
+
+@pytest.mark.parametrize(
+    ("text", "has_it"),
+    [
+        ("void f(void) { x = 1 + gemm(a); gemm (b); if (gemm(c)) return gemm(d); }", False),
+        ("__kernel void /* fast */ gemm(int n) {}", True),
+        ("KERNEL(gemm)(int n) {}", True),
+        ("__kernel void __attribute__((reqd_work_group_size(8, 1, 1))) gemm(int n) {}", True),
+    ],
+)
+def test_a_kernels_defines_do_not_reach_a_file_that_calls_its_name(text, has_it):
+    write({"clport.toml": SETTINGS})
+    assert Finder().options_for(Path("a.cl"), text).defines == ({"TILE": "2"} if has_it else None)

@@ -177,6 +177,20 @@ def test_a_port_is_recognised():
     assert (source.verdicts["nvidia"].status, source.verdicts["local"].status) == ("as-is", "blocked")
 
 
+@pytest.mark.parametrize(
+    ("body", "target", "requires"),
+    [
+        ("p[0] = sub_group_reduce_add((double)p[1]);", "local", [("cl_khr_fp64",)]),
+        ("if (p[get_local_id(0)]) p[0] = sub_group_reduce_add((double)p[1]);", "local", [("cl_khr_fp64",)]),
+        ("p[0] = sub_group_reduce_add(1); /* double */", "auto", []),
+        ("if (p[get_local_id(0)]) p[0] = sub_group_reduce_add(p[1]);", "khr", [SUB_GROUPS]),
+    ],
+)
+def test_a_port_requires_what_it_does_not_supply(body, target, requires):
+    port = clport.rewrite(f"{SIZE} __kernel void k(__global int *p) {{ {body} }}", target=target)
+    assert list(scanned(port.text).requires) == requires
+
+
 def test_targets_share_one_study(monkeypatch):
     made = []
     original = verdicts.pipeline.Analyses.study

@@ -31,14 +31,13 @@ def add_parser(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from clport.scan.formats import render
-    from clport.scan.tree import scan
+    from clport.scan.tree import has_read, scan
 
-    found = scan(
-        arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude, jobs=arguments.jobs
-    )
+    finder = finder_of(arguments)
+    found = scan(arguments.paths, finder, force_exclude=arguments.force_exclude, jobs=arguments.jobs)
     report = render(found, arguments.format)
     output = None if arguments.output == "-" else arguments.output
-    if output and found.has_read(Path(output)):
+    if output and has_read(found, finder, Path(output)):
         raise UsageError(f"the report would overwrite {output}, which was scanned")
     write(report, output)
     return USAGE if not found.is_complete else FAILED if found.is_blocked else DONE

@@ -1,12 +1,13 @@
 """Expands the paths that a user names into files."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from clport.project.settings import Finder
 
 SUFFIXES = frozenset({".cl", ".clh", ".ocl", ".opencl"})
+_Test = Callable[[Path], bool]
 
 
 def discover(
@@ -27,30 +28,47 @@ def discover(
     def is_excluded(path: Path, is_folder: bool) -> bool:
         return finder.settings_for(path).exclude.match(path, is_folder=is_folder)
 
-    def walk(folder: Path, around: frozenset[str]) -> Iterator[Path]:
-        try:
-            entries = sorted(folder.iterdir())
-        except OSError:
-            yield folder
-            return
-        for path in entries:
-            if os.path.isdir(path):
-                real = os.path.realpath(path)
-                is_loop = any(Path(each).is_relative_to(real) for each in around)
-                if not (path.name.startswith(".") or is_loop or real in skipped or is_excluded(path, True)):
-                    yield from walk(path, around | {real})
-            elif path.suffix.lower() in suffixes or finder.settings_for(path).include.match(path):
-                is_special = os.path.exists(path) and not os.path.isfile(path)  # a pipe would block
-                if not is_special and not is_excluded(path, False):
-                    yield path
+    def enters(folder: Path) -> bool:
+        return os.path.realpath(folder) not in skipped and not is_excluded(folder, True)
+
+    def takes(file: Path) -> bool:
+        return _is_wanted(file, finder, suffixes) and not is_excluded(file, False)
 
     found: dict[str, Path] = {}
     for path in paths:
         is_folder = os.path.isdir(path)
         if not (force_exclude and is_excluded(path, is_folder)):
-            for each in walk(path, frozenset({os.path.realpath(path)})) if is_folder else [path]:
+            for each in _walk(path, takes, enters) if is_folder else [path]:
                 found.setdefault(os.path.abspath(each), each)
     return list(found.values())
+
+
+def every_kernel(
+    folder: Path, finder: Finder, source_of: Callable[[Path], Path] = lambda path: path
+) -> list[Path]:
+    """The excluded ones too. `source_of` gives the file whose settings count, for one in a mirror."""
+    return list(_walk(folder, lambda file: _is_wanted(source_of(file), finder, SUFFIXES), lambda _: True))
+
+
+def _is_wanted(file: Path, finder: Finder, suffixes: Collection[str]) -> bool:
+    return file.suffix.lower() in suffixes or finder.settings_for(file).include.match(file)
+
+
+def _walk(folder: Path, takes: _Test, enters: _Test, around: frozenset[str] = frozenset()) -> Iterator[Path]:
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError:
+        yield folder
+        return
+    around |= {os.path.realpath(folder)}
+    for path in entries:
+        if os.path.isdir(path):
+            real = os.path.realpath(path)
+            is_loop = any(Path(each).is_relative_to(real) for each in around)
+            if not path.name.startswith(".") and not is_loop and enters(path):
+                yield from _walk(path, takes, enters, around)
+        elif takes(path) and (os.path.isfile(path) or not os.path.exists(path)):  # a pipe would block
+            yield path
 
 
 def distinct(files: Iterable[Path]) -> list[Path]:

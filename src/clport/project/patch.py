@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -13,8 +14,25 @@ _CONTEXT = 3
 
 
 def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
+    """Files with git's own head come last, since the next file's names would be read as a part of it."""
+    headed = []
     for name, change in zip(names([each.path for each in changes], top), changes, strict=True):
-        yield patch(name, change.old, change.data)
+        body = patch(name, old := change.old, change.data)
+        if head := _git_head(name, change) if old is None else b"":
+            headed.append(head + body)
+        else:
+            yield body
+    yield from headed
+
+
+def _git_head(name: str, new: Change) -> bytes:
+    """Only this can make a file that is empty or executable."""
+    is_executable = new.like is not None and new.like.stat().st_mode & stat.S_IXUSR
+    if new.data and not is_executable:
+        return b""
+    before, after = (_label(side, name).removesuffix(b"\t") for side in "ab")
+    head = b"diff --git %s %s\nnew file mode %o\n" % (before, after, 0o100755 if is_executable else 0o100644)
+    return head if new.data else head + b"index 0000000..e69de29\n"  # git's name for no bytes
 
 
 def names(paths: Sequence[Path], top: Path) -> list[str]:

@@ -12,8 +12,8 @@ from clport.catalog.extensions import HINT
 from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
 from clport.files import Change
 from clport.options import OptionError
-from clport.project import headers, parallel, shim_header
-from clport.project.discovery import discover
+from clport.project import headers, links, parallel, shim_header
+from clport.project.discovery import every_kernel
 from clport.project.layout import Layout, absolute, common_folder
 from clport.project.roots import Result, Task
 from clport.project.settings import Finder
@@ -103,7 +103,8 @@ class _Planner:
             mirror,
             *dict.fromkeys(mirror / e.relative_to(base) for e in given if e.is_relative_to(base)),
         )
-        paths = (each for each in discover([mirror], Finder(isolated=True)) if absolute(each) not in ours)
+        found = every_kernel(mirror, self._request.finder, lambda each: base / each.relative_to(mirror))
+        paths = (each for each in found if absolute(each) not in ours)
         return {each: self._shelf.headers_of(each, folders) for each in map(self._shelf.get, paths)}
 
     def _port_all(self) -> None:
@@ -162,6 +163,7 @@ class _Planner:
         changes = self._changes()
         diagnostics = [each for result in self._results.values() for each in result.diagnostics]
         diagnostics += self._unnamed_includers() + self._included_kernels() + self._strays(changes)
+        diagnostics += self._hiding_files()
         failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
         inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
         ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
@@ -202,6 +204,10 @@ class _Planner:
             text = self._texts[source] = self._text_of(root, result)
             if lost := lost_edits(str(source.path), source.text, text):
                 refused[root] = lost
+            elif result.draft and (other := links.with_other_headers(root, self._survey)):
+                message = f"this file is also {other}, where it includes other headers"
+                advice = "replace the link with a copy, or use -o"
+                refused[root] = (_finding(Code.PART_OF_PROGRAM, "error", source.path, message, advice),)
             elif text != source.text and not _can_encode(source, text):
                 message = "a header that is written out in it has text that its encoding cannot hold"
                 advice = "save both as UTF-8"
@@ -252,7 +258,8 @@ class _Planner:
         if result.included and not result.is_inlined:
             written = self._shelf.headers_of(root.source, root.options.include_dirs)
             draft.facts[stamp.INCLUDES] = headers.digest_of(written, draft.body.text, self._texts)
-        path = self._shim_path(root) if result.can_share_shims else None
+        can_share = result.can_share_shims and not self._survey.names_elsewhere(root.source)
+        path = self._shim_path(root) if can_share else None
         if not path:
             return assembly.with_shims(draft).text
         own = shim_header.ShimHeader.empty(draft.target, draft.needs.switches)
@@ -283,6 +290,8 @@ class _Planner:
                 raise OptionError(f"{path} is one of the sources; choose another folder for -o")
             if mirror or text != source.text:
                 changes.append(Change(path, source.form.encode(text), source.path))
+        if mirror:
+            links.check_mirror(changes)
         return [each for each in changes if each.is_needed]
 
     def _shim_changes(self) -> list[Change]:
@@ -362,6 +371,20 @@ class _Planner:
                     Code.STALE_MIRROR, self._severity, stray.path, message, "delete it, or name its source"
                 )
             )
+        return found
+
+    def _hiding_files(self) -> list[Diagnostic]:
+        """Leftovers in the mirror that a compiler would find before the header that is meant."""
+        if not self._request.mirror:
+            return []
+        place, found = self._layout.place, []
+        ours = {absolute(place(each.path)) for each in self._sources}
+        for root in (each for each in self._results if each.is_named):
+            for each in self._shelf.inclusions(root.source, root.options.include_dirs):
+                for path in map(place, each.missed):
+                    if absolute(path) not in ours and os.path.isfile(path):
+                        message = f"this file has no source, and hides {place(each.path)}"
+                        found.append(_finding(Code.STALE_MIRROR, self._severity, path, message, "delete it"))
         return found
 
     @property

@@ -77,6 +77,7 @@ class Settings:
     """One settings file, or the defaults."""
 
     flags: Layer = Layer()
+    path: Path | None = None
     base: Layer = Layer()
     overrides: tuple[Override, ...] = ()
     include: Patterns = field(default_factory=Patterns)
@@ -156,8 +157,10 @@ def _text_of(path: Path) -> str:
 
 
 def _has_kernel(text: str, name: str) -> bool:
-    """`name(`, or `KERNEL(name)(`, outside comments."""
-    pattern = rf"{BLOCK_COMMENT}|//[^\r\n]*|(?P<head>\b{re.escape(name)}[\s)]*\()"
+    """`name(`, or `KERNEL(name)(`, outside comments, and not where only a call can stand."""
+    word = re.escape(name)
+    call = rf"(?:[-+*/%&|^~!<>=?:;,({{\[]|\breturn)\s*{word}\s*\("
+    pattern = rf"{BLOCK_COMMENT}|//[^\r\n]*|{call}|(?P<head>\b{word}[\s)]*\()"
     return name in text and any(found["head"] for found in re.finditer(pattern, text))
 
 
@@ -177,7 +180,7 @@ def _load(path: Path, defaults: Settings) -> Settings | None:
             if not isinstance(tools, dict) or "clport" not in tools:
                 return None
             table = tools["clport"]
-        return _settings(table, Path(os.path.relpath(path.parent)), defaults)
+        return _settings(table, Path(os.path.relpath(path.parent)), replace(defaults, path=path))
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:

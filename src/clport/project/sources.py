@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from clport import stamp
 from clport.syntax import encoding
@@ -22,6 +23,11 @@ _HOSTS_KERNEL = re.compile(r"(?<![^\r\n])\s*KERNEL\s*\(")
 def key_of(path: str | Path, follows_links: bool) -> Path:
     """A mirror has a file for each link. In place, all links lead to one."""
     return Path(os.path.realpath(path) if follows_links else os.path.abspath(path))
+
+
+def real_folder(path: Path) -> Path:
+    """Where the name stands, even if it is a link to a file elsewhere."""
+    return Path(os.path.realpath(path.parent))
 
 
 @dataclass(eq=False)
@@ -79,11 +85,19 @@ class Source:
         return [each for each in names if not each.is_absolute() and os.path.isfile(self.path.parent / each)]
 
 
+class Inclusion(NamedTuple):
+    header: Source
+    path: Path
+    real_folder: Path
+    missed: tuple[Path, ...]
+    """Where the compiler looks first."""
+
+
 class Shelf:
     def __init__(self, follows_links: bool) -> None:
         self.follows_links = follows_links
         self._sources: dict[Path, Source] = {}
-        self._includes: dict[tuple[Source, tuple[Path, ...]], list[Source]] = {}
+        self._includes: dict[tuple[Source, Path, tuple[Path, ...]], list[Inclusion]] = {}
 
     def get(self, path: Path) -> Source:
         key = key_of(path, self.follows_links)
@@ -94,18 +108,32 @@ class Shelf:
                 self._sources[key] = Source(path, key, fault=str(error))
         return self._sources[key]
 
-    def headers_of(self, root: Source, include_dirs: tuple[Path, ...]) -> list[Source]:
-        """All that `root` includes, however indirectly, but itself."""
-        found = [root]
-        for each in found:
-            found += (header for header in self._direct(each, include_dirs) if header not in found)
-        return found[1:]
+    def headers_of(
+        self, root: Source, include_dirs: tuple[Path, ...], name: Path | None = None
+    ) -> list[Source]:
+        """All that `root` includes, however indirectly, but itself. `name` is another link to it."""
+        found = dict.fromkeys(each.header for each in self.inclusions(root, include_dirs, name))
+        return [each for each in found if each is not root]
 
-    def _direct(self, source: Source, include_dirs: tuple[Path, ...]) -> list[Source]:
-        if (source, include_dirs) not in self._includes:
-            found = self._includes[source, include_dirs] = []
+    def inclusions(
+        self, root: Source, include_dirs: tuple[Path, ...], name: Path | None = None
+    ) -> list[Inclusion]:
+        """A linked file finds its includes beside the link, so it is followed once for each folder."""
+        found = list(self._direct(root, (name or root.path).parent, include_dirs))
+        followed: set[tuple[Source, Path]] = set()
+        for each in found:
+            if (each.header, each.real_folder) not in followed:
+                followed.add((each.header, each.real_folder))
+                found += self._direct(each.header, each.path.parent, include_dirs)
+        return found
+
+    def _direct(self, source: Source, folder: Path, include_dirs: tuple[Path, ...]) -> list[Inclusion]:
+        key = source, folder, include_dirs
+        if key not in self._includes:
+            found = self._includes[key] = []
             for name, is_quoted in source.included_names:
-                candidates = (each / name for each in (*[source.path.parent] * is_quoted, *include_dirs))
+                candidates = [each / name for each in (*[folder] * is_quoted, *include_dirs)]
                 if path := next(filter(os.path.isfile, candidates), None):
-                    found.append(self.get(path))
-        return self._includes[source, include_dirs]
+                    missed = tuple(candidates[: candidates.index(path)])
+                    found.append(Inclusion(self.get(path), path, real_folder(path), missed))
+        return self._includes[key]

@@ -1,18 +1,19 @@
 """Sorts the files of a run into roots, which a host builds, and the headers that those include."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from clport import stamp
 from clport.options import Options
-from clport.project.discovery import discover, distinct
+from clport.project.discovery import discover, distinct, every_kernel
 from clport.project.headers import digest_of
 from clport.project.scope import Scope, project_of
 from clport.project.settings import Finder
 from clport.project.shim_header import is_shim_header, serves
-from clport.project.sources import Shelf, Source
+from clport.project.sources import Shelf, Source, real_folder
 
 
 @dataclass(eq=False)
@@ -43,11 +44,19 @@ class Survey:
         self._finder = finder
         files = discover(paths, finder, force_exclude=force_exclude, skip=mirror)
         self.inputs = self._read(files if mirror else distinct(files))
+        self._names: defaultdict[Source, list[Path]] = defaultdict(list)
+        for each in () if mirror else files:
+            self._names[self.shelf.get(each)].append(each)
         folders = {Path(os.path.realpath(each)) for each in paths if os.path.isdir(each)}
         folders.update(project_of(each.source.path).resolve() for each in self.inputs if follow)
         named = frozenset(map(str, (*folders, *(each.source.key for each in self.inputs))))
         self.scope = Scope(mirror is None, frozenset() if mirror else named, finder)
         self.roots = _roots([*self.inputs, *([] if mirror else self._includers(follow))])
+
+    def names_elsewhere(self, source: Source) -> list[Path]:
+        """In place, the file's names in other folders, from which one port must build too."""
+        names = [*self._names[source], source.key] if self.shelf.follows_links else []
+        return [each for each in names if real_folder(each) != real_folder(source.path)]
 
     def _read(self, files: Iterable[Path]) -> list[Root]:
         found = []
@@ -64,7 +73,7 @@ class Survey:
         headers = {each for each in included if self.scope.may_write(each.path)}
         headers |= {each for each in named if not each.has_kernel and not each.fault}
         projects = sorted({project_of(each.path) for each in headers})
-        files = distinct(discover(projects, Finder(isolated=True)))
+        files = distinct(each for top in projects for each in every_kernel(top, self._finder))
         others = self._read(each for each in files if self.shelf.get(each) not in named)
         for each in others:
             is_excluded = self._finder.settings_for(each.source.path).exclude.match(each.source.path)

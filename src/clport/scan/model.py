@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from clport.diagnostics import NOT_ANALYSED, Diagnostic
@@ -140,7 +138,3 @@ class Scan:
     @property
     def is_complete(self) -> bool:
         return not any(each.code in NOT_ANALYSED for each in self.findings)
-
-    def has_read(self, path: Path) -> bool:
-        names = [each.path for each in self.sources] + [each.path for each in self.hosts]
-        return os.path.realpath(path) in map(os.path.realpath, names)

@@ -1,5 +1,6 @@
 """Scans one source of OpenCL C."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -7,11 +8,15 @@ from clport import duties, pipeline, stamp
 from clport.attempt import Attempt, about_port, other_target
 from clport.diagnostics import Diagnostic, Report
 from clport.options import Options
+from clport.scan import names
 from clport.scan.inventory import Inventory
-from clport.scan.model import Source, Verdict
+from clport.scan.model import Requirement, Source, Verdict
 from clport.scan.usage import written_uses
 from clport.scan.verdicts import KeptAnalyses, Trial
 from clport.targets.profile import Profile
+from clport.unport import OneWayError, unport
+
+_DOUBLE = re.compile(r"\bdouble\d*\b")
 
 
 def scan_source(name: str, text: str, options: Options, targets: Mapping[str, str | Profile]) -> Source:
@@ -19,7 +24,8 @@ def scan_source(name: str, text: str, options: Options, targets: Mapping[str, st
     aims = {label: options.aimed_at(target) for label, target in targets.items()}
     if found := stamp.find(text):
         verdicts = {label: _of_port(name, text, found, each) for label, each in aims.items()}
-        return Source(name, verdicts, ported_for=found.target_name)
+        requires = _required_by_port(name, text, found, options)
+        return Source(name, verdicts, requires=requires, ported_for=found.target_name)
     attempt, analyses = Attempt(name, text, options), KeptAnalyses()
     aims = {label: replace(each, source_vendor=attempt.options.vendor) for label, each in aims.items()}
     report = Report(attempt.program.sources)
@@ -51,6 +57,16 @@ def _without_outline(attempt: Attempt, targets: Iterable[str], errors: tuple[Dia
         uses = tuple(written_uses(attempt.program, main))
         return replace(source, other_uses=uses, requires=tuple(sorted({each.extensions for each in uses})))
     return source
+
+
+def _required_by_port(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Requirement, ...]:
+    """Doubles, which no port supplies, and the sub-groups that one for `khr` stands on."""
+    doubles = (names.TYPES["double"],)
+    try:
+        has_doubles = doubles in scan_source(name, unport(text), options, {}).requires
+    except OneWayError:
+        has_doubles = bool(_DOUBLE.search(text.rpartition(stamp.END.strip())[2]))
+    return (*[doubles] * has_doubles, *[names.provider("sub_group_barrier")] * (found.target == "khr"))
 
 
 def _of_port(name: str, text: str, found: stamp.Stamp, options: Options) -> Verdict:

@@ -49,6 +49,19 @@ def scan(
     return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])
 
 
+def has_read(found: Scan, finder: Finder, path: Path) -> bool:
+    """As a kernel, host code, a header or settings."""
+    if not os.path.exists(path):
+        return False
+    shelf, kernels = Shelf(follows_links=True), [Path(each.path) for each in found.sources]
+    files = [*kernels, *(Path(each.path) for each in found.hosts)]
+    files += {settings for each in files if (settings := finder.settings_for(each).path)}
+    for root in map(shelf.get, kernels):
+        folders = finder.options_for(root.path, root.text).include_dirs
+        files += (header.path for header in shelf.headers_of(root, folders))
+    return os.path.realpath(path) in map(os.path.realpath, files)
+
+
 def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
     distinct = dict.fromkeys(named)
     columns: dict[str, str | Profile] = {

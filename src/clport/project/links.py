@@ -1,0 +1,30 @@
+"""Where a symlink makes one file of two that must differ."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from clport.files import Change
+from clport.options import OptionError
+from clport.project.survey import Root, Survey
+
+
+def with_other_headers(root: Root, survey: Survey) -> Path | None:
+    """A name of the file under which it includes what its port did not see."""
+    for name in survey.names_elsewhere(root.source):
+        if not set(survey.shelf.headers_of(root.source, root.options.include_dirs, name)) <= set(
+            root.headers
+        ):
+            return name
+    return None
+
+
+def check_mirror(files: Sequence[Change]) -> None:
+    """Writes follow links, so a link in the mirror must lead to another of its files with the same bytes."""
+    written: dict[str, Change] = {}
+    for each in sorted(files, key=lambda each: os.path.islink(each.path)):
+        first = written.setdefault(os.path.realpath(each.path), each)
+        if first.data != each.data:
+            raise OptionError(f"{each.path} and {first.path} must differ, but are one file; delete the link")
+        if first is each and os.path.islink(each.path) and each.is_needed:
+            raise OptionError(f"{each.path} is a link to a file that is not the mirror's; delete the link")
