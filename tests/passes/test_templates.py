@@ -66,3 +66,25 @@ def test_a_hosts_statement_before_an_exchange_is_named():
     assert [
         (each.code, "PROLOGUE" in each.message) for each in port.diagnostics if each.severity == "error"
     ] == [("CP202", True)]
+
+
+@pytest.mark.parametrize(
+    ("body", "warns"),
+    [
+        ("if (sg) v = sub_group_reduce_add(v + HOSTS);", True),
+        ("if (sg) { uint t = HOSTS; v += sub_group_reduce_add(t); }", True),
+        ("if (sg) { v = sub_group_reduce_add(v); v += HOSTS; v = SUM(v); v = SUM(v); }", True),
+        ("if (sg) v = sub_group_reduce_add(v + (uint)sizeof(HOSTS));", False),
+        ("if (sg) v = sub_group_reduce_add(in[HOSTS]);", False),
+        ("if (sg) for (int i = 0; i < HOSTS; ++i) v = sub_group_reduce_add(v);", False),
+        ("v = sub_group_reduce_add(v + HOSTS);", False),
+    ],
+)
+def test_a_hosts_macro_that_idle_work_items_evaluate_is_checked_or_reported(body, warns):
+    port = clport.rewrite(kernel(body, "#define SUM sub_group_reduce_add"), target="local")
+    assert [each.code for each in port.diagnostics if "`HOSTS`" in each.message] == ["CP204"] * warns
+
+
+def test_a_goto_to_a_declared_label_is_refused_where_it_must_be_converted():
+    body = "{ __label__ done; if (sg) goto done; v = sub_group_reduce_add(v); done: ++v; }"
+    assert [each.code for each in clport.rewrite(kernel(body), target="local").diagnostics] == ["CP201"]

@@ -145,7 +145,7 @@ class Addresses:
             case tree.Subscript() if (table := self._symbols.root(node)) and table.type.is_pointer:
                 return self._variable(table)
         place = self.place(node)
-        if place and isinstance(node, tree.Member) and node.name in self._symbols.types.array_members:
+        if place and self._symbols.types.is_member_array(node):
             return Pointer(place.objects, None, Type((), ()))
         if place and place.target.rank:
             return Pointer(place.objects, place.base, place.target.pointee, place.indices)

@@ -74,8 +74,7 @@ class Buffers:
                 members = set()
             elif _dereferences(user, node):
                 place, user = _whole_place(body, user)
-                is_array = isinstance(place, tree.Member) and place.name in symbols.types.array_members
-                if is_array:
+                if symbols.types.is_member_array(place):
                     user = place
                 elif not (isinstance(user, tree.Unary) and user.operator == "&"):
                     yield _access(place, user)

@@ -22,6 +22,8 @@ _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tre
 _AFTER_TYPEDEF_NAME = frozenset({";", ",", "[", "__attribute__"})
 _RESIZING = frozenset({"ext_vector_type", "__ext_vector_type__", "vector_size", "__vector_size__"})
 """Attributes that change a type's size, and that the tree does not show."""
+VALUE = (0, False, "private")
+"""The outline of a private number, vector or structure."""
 
 
 class Type:
@@ -50,6 +52,11 @@ class Type:
         return Type(self.words, self.derivations[self.rank + 1 if self.is_pointer else 1 :], self.members)
 
     @property
+    def outline(self) -> tuple[int, bool, str]:
+        """All that the analyses know of it. To them, `constant` memory is global."""
+        return self.rank, self.is_pointer, "global" if self.space == "constant" else self.space
+
+    @property
     def has_scalar_base(self) -> bool:
         return not SCALAR_TYPES.isdisjoint(self.words)
 
@@ -73,6 +80,8 @@ class Variable:
     """The expressions that take it."""
     given: int | None = None
     """The value that a kernel's parameter is specialised for."""
+    types: list[Type] = field(default_factory=list)
+    """One for each declarator. `type` is the first, or a pointer where that is a value: see `outlines.py`."""
 
     @property
     def is_private(self) -> bool:
@@ -88,7 +97,8 @@ class Variable:
 class Types:
     def __init__(self, unit: Unit) -> None:
         self._named: dict[str, Type] = {}
-        self.array_members: set[str] = set()
+        self.array_members: dict[str, int] = {}
+        """Each name with its most dimensions."""
         self.local_members: set[str] = set()
         """Those that point to local memory."""
         self._uncertain: set[str] = set()
@@ -108,6 +118,16 @@ class Types:
         inner._named, inner._uncertain = dict(self._named), set(self._uncertain)
         return inner
 
+    def is_member_array(self, place: Node) -> bool:
+        """Or a row of one."""
+        subscripts = 0
+        while isinstance(place := unwrapped(place), tree.Subscript):
+            place, subscripts = place.base, subscripts + 1
+        return isinstance(place, tree.Member) and subscripts < self.array_members.get(place.name, 0)
+
+    def outline_of(self, name: str) -> tuple[int, bool, str] | None:
+        return self._named[name].outline if name in self._named else None
+
     def are_certain(self, words: Iterable[str]) -> bool:
         """Whether each typedef among them is just what it seems, in all builds and scopes."""
         return self._uncertain.isdisjoint(words)
@@ -116,8 +136,9 @@ class Types:
         specifiers = declaration.specifiers
         for member in specifiers.members:
             self.define(member)
-            arrays = (each for each in member.declarators if self.of(member, each).rank)
-            self.array_members.update(each.name.text for each in arrays if each.name)
+            for each in member.declarators:
+                if each.name and (rank := self.of(member, each).rank):
+                    self.array_members[each.name.text] = max(rank, self.array_members.get(each.name.text, 0))
             pointers = (each for each in member.declarators if self.of(member, each).space == "local")
             self.local_members.update(each.name.text for each in pointers if each.name)
         if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
@@ -161,6 +182,8 @@ class Symbols:
         self._hidden: dict[str, Variable | None] = {}
         """For each name that the innermost scope declares, what it means outside."""
         self.parameters = [self._declare(each, each.declarators[0], True) for each in function.parameters]
+        for each in function.restated:
+            self._declare(each, each.declarators[0], True)
         self._visit(function.body, function)
 
     def _declare(
@@ -176,6 +199,9 @@ class Symbols:
             variable = self._visible[name] = Variable(name, type_, [], len(self.position), is_parameter)
             self.declared.append(variable)
         variable.declarators.append(declarator)
+        variable.types.append(type_)
+        if type_.is_pointer and variable.type.outline == VALUE:
+            variable.type = type_
         self.variables[declarator] = variable
         return variable
 
@@ -256,7 +282,7 @@ class Symbols:
         while True:
             parent = self.parent[node]
             if type(parent) is tree.Member and not parent.through_pointer:
-                rank = int(parent.name in self.types.array_members)
+                rank = self.types.array_members.get(parent.name, 0)
             elif type(parent) is tree.Subscript and parent.base is node:
                 if not rank and variable.type.is_pointer:
                     return

@@ -1,5 +1,6 @@
 """Adds the exchanges that lockstep made implicit, and brings all work-items to every exchange."""
 
+from clport.analysis import outlines
 from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
 from clport.analysis.lockstep import Hazards
 from clport.analysis.model import Body
@@ -27,10 +28,13 @@ def run(job: Job) -> Edits:
     masks = dict.fromkeys(study.kernels if job.options.non_uniform else (), Level.LANE)
     unproved = [routine for routine in study.unparsed if _report_unparsed(job, routine)]
     setting = _setting(job, job.tolerated)
+    conflicts = _conflicts_left(job)
     for routine, body in study.bodies.items():
         if routine not in study.meeting:
             continue
         try:
+            if routine in conflicts:
+                raise conflicts[routine]
             outcomes[routine] = _convert(job, body, setting, masks.get(routine))
             if _ends_tentative_board(job, routine, outcomes[routine]):
                 setting = _setting(job, job.tolerated)
@@ -68,7 +72,25 @@ def run(job: Job) -> Edits:
         body_tokens = tokenize(job.unit.sources.text(start, end), start)
         edits.forks.append((body_tokens[0], body_tokens[-1]))
     _warn_of_unknown_calls(job)
+    _warn_of_idle_macros(job, [name for each in outcomes.values() for name in each.idle_macros])
     return edits
+
+
+def _conflicts_left(job: Job) -> dict[Routine, ConfigurationError]:
+    """Of variables whose outline differs among builds. Raises one that a division would settle."""
+    found, bodies = {}, job.study.bodies
+    typedefs = outlines.in_typedefs(job.unit) if bodies and len(job.unit.configurations) > 1 else {}
+    for routine, body in bodies.items():
+        if not (conflict := outlines.in_body(body, typedefs)):
+            continue
+        message = f"`{conflict.name}` is another kind of variable in some builds"
+        found[routine] = ConfigurationError(message, conflict.start, conflict.end)
+        if job.may_divide and dividing_condition(job.unit, conflict.start, conflict.end):
+            raise found[routine]
+        if routine not in job.study.meeting:
+            message = f"cannot check `{routine.name}` for lanes that rely on lockstep: {message}"
+            job.report.warning(Code.UNPROVED_LOCKSTEP, conflict.start, message, "give the host's -D options")
+    return found
 
 
 def _ends_tentative_board(job: Job, routine: Routine, outcome: Outcome) -> bool:
@@ -307,3 +329,14 @@ def _warn_of_unknown_calls(job: Job) -> None:
             message,
             "give the host's -D options to have them checked",
         )
+
+
+def _warn_of_idle_macros(job: Job, uses: list[Node]) -> None:
+    checked = job.study.uniformity.assumed_constants() if uses else set()
+    if uses := [each for each in uses if each.first.text not in checked]:
+        names = quoted({each.first.text for each in uses})
+        message = (
+            f"idle work-items evaluate {names} too; the port takes each to have no load, division or effect"
+        )
+        advice = "give the host's -D options to have them checked"
+        job.report.warning(Code.HOST_MACROS, min(each.first.shown_at for each in uses), message, advice)

@@ -136,6 +136,10 @@ def _own_bytes(job: Job, kernel: Kernel) -> tuple[int, bool]:
     variables = [
         each for each in dict.fromkeys(body.symbols.variables.values()) if each.type.space == "local"
     ]
-    sizes = [body.symbols.size_of(each.type) for each in variables if not each.type.is_pointer]
-    is_exact = None not in sizes and not any(each.is_parameter for each in variables)
-    return sum(_rounded(size or 0) for size in sizes), is_exact
+    sizes = [
+        [body.symbols.size_of(type_) for type_ in each.types]
+        for each in variables
+        if not each.type.is_pointer
+    ]
+    is_exact = not any(None in each for each in sizes) and not any(each.is_parameter for each in variables)
+    return sum(max(_rounded(size or 0) for size in each) for each in sizes), is_exact

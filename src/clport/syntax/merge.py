@@ -9,6 +9,8 @@ from clport.syntax.source import Sources
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Choice, Node, options
 
+_SPACES = frozenset({"local", "__local", "global", "__global", "constant", "__constant"})
+
 
 class Merger:
     def __init__(self, sources: Sources, omitted: dict[Token, Node]) -> None:
@@ -17,7 +19,9 @@ class Merger:
         self._omitted = omitted
 
     def function(self, into: tree.Function, other: tree.Function) -> None:
-        known = {parameter.first.place for parameter in into.parameters}
+        known = {parameter.first.place: parameter for parameter in into.parameters}
+        pairs = ((known.get(each.first.place), each) for each in other.parameters)
+        into.restated += (theirs for ours, theirs in pairs if ours and _kind(ours) != _kind(theirs))
         extra = [parameter for parameter in other.parameters if parameter.first.place not in known]
         into.declarator.derivations[0].parameters.extend(extra)
         self._block(into.body, other.body)
@@ -84,6 +88,8 @@ def _alike(ours: Node, theirs: Node) -> bool:
             return False
         if getattr(a, "operator", "") != getattr(b, "operator", ""):
             return False
+        if isinstance(a, tree.Declaration) and isinstance(b, tree.Declaration) and _kind(a) != _kind(b):
+            return False
         if isinstance(a, tree.Declarator) and isinstance(b, tree.Declarator):
             if _outline(a) != _outline(b):
                 return False
@@ -92,6 +98,10 @@ def _alike(ours: Node, theirs: Node) -> bool:
         our_nodes += a.children()
         their_nodes += b.children()
     return len(our_nodes) == len(their_nodes)
+
+
+def _kind(declaration: tree.Declaration) -> object:
+    return _SPACES.intersection(declaration.specifiers.words), list(map(_outline, declaration.declarators))
 
 
 def _outline(declarator: tree.Declarator) -> list[tuple[str, bool]]:

@@ -74,6 +74,8 @@ class Function(Node):
     specifiers: Specifiers
     declarator: Declarator
     body: Block
+    restated: list[Declaration] = field(default_factory=list)
+    """Parameters that a macro makes another kind of variable in some builds."""
 
     @property
     def parameters(self) -> list[Declaration]:

@@ -321,3 +321,23 @@ KERNEL
     __local uint t[3];
     do v += total(t, v); while (t[2] % 4 && --n);
 END
+
+// case: written_through_a_row_of_a_member
+typedef struct { uint m[2][2]; } Table;
+KERNEL
+    Table t = {0};
+    uint* row = t.m[1];
+    row[0] = sg & 1;
+    if (t.m[1][0]) v = sub_group_reduce_add(v);
+END
+
+// case: stored_through_a_pointer_member
+typedef struct { __global uint* p; } Span;
+KERNEL
+    Span span = {out + 64 + 3 * g};
+    if (sg) {
+        span.p[0] = sub_group_reduce_add(v);
+        span.p[1] = sub_group_reduce_max(v);
+        span.p[2] = sub_group_reduce_min(v);
+    }
+END

@@ -138,3 +138,12 @@ KERNEL
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
 END
+
+// case: row_of_a_global_member
+typedef struct { uint m[2][64]; } Table;
+KERNEL
+    __global uint* row = ((__global Table*)out)->m[1];
+    row[g] = v + lane;
+    /*sync*/
+    v = row[g ^ 1];
+END

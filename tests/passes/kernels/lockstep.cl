@@ -409,3 +409,13 @@ KERNEL
     __local uint t[32];
     if (lane < 8) t[lid] = v; else v = t[lid - 8];
 END
+
+// case: row_of_a_local_member
+typedef struct { uint m[2][32]; } Table;
+KERNEL
+    __local Table t;
+    __local uint* row = t.m[1];
+    row[lid] = v;
+    /*sync*/
+    v = row[lid ^ 1];
+END

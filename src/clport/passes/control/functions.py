@@ -10,7 +10,7 @@ from clport.passes.control.enclosing import enclosing_choices
 from clport.passes.control.expressions import Mask
 from clport.passes.control.flow import Flow
 from clport.passes.control.gotos import Gotos
-from clport.passes.control.meetings import Meetings, Outcome, Setting
+from clport.passes.control.meetings import Meetings, Outcome, Setting, UnsupportedFlowError
 from clport.passes.control.peeling import unmarkable
 from clport.passes.control.statements import Statements
 from clport.syntax import tree
@@ -40,6 +40,10 @@ def _convert_with_gotos(meetings: Meetings, mask: Mask) -> Outcome:
         _convert(meetings, None, mask)
         if not jumps or not any(edit.changes_tokens for edit in meetings.outcome.edits):
             return meetings.outcome
+    if "__label__" in meetings.body.routine.words:
+        raise UnsupportedFlowError(
+            "this `goto` is in a function that declares labels with `__label__`", jumps[0]
+        )
     meetings.outcome = Outcome()
     _convert(meetings, gotos, mask)
     return meetings.outcome

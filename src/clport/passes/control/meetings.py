@@ -60,6 +60,8 @@ class Outcome:
     """The wrapped values that `edits` already covers."""
     idle_sources: dict[Node, bool] = field(default_factory=dict)
     """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
+    idle_macros: set[Node] = field(default_factory=set)
+    """The host's macros that idle work-items evaluate."""
 
 
 class Meetings:

@@ -229,6 +229,8 @@ class Rehearsals:
         """Returns how many statements it covers."""
         self._save(rehearsal.saved, rehearsal.run[0], rehearsal.last)
         rehearsal.reader.admit(rehearsal.effects)
+        for statement in rehearsal.run:
+            self._flow.speculation.note_macros(statement)
         return len(rehearsal.run)
 
     def _longest_run(

@@ -32,7 +32,15 @@ class Speculation:
         allowed = self.allows(node)
         if allowed:
             self.read.update(self.variables(node))
+            self.note_macros(node)
         return allowed
+
+    def note_macros(self, node: Node) -> None:
+        """Records the host's macros in a node that idle work-items evaluate."""
+        names = self._symbols.host_names
+        for name in names.intersection(walk(node)) if names else ():
+            if not isinstance(self._body.user(name), tree.SizeOf):
+                self._meetings.outcome.idle_macros.add(name)
 
     def allows(self, node: Node) -> bool:
         """No load, store, call or division: nothing that can fault or be seen."""
