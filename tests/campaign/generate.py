@@ -9,6 +9,7 @@ from .render import render
 from .runs import Runs
 from .scope import Function, Level, Scope, Signature, Variable
 from .statements import Statements, declare
+from .uniform import UniformFlow
 from .windows import Windows
 
 LINES = range(18, 66)
@@ -34,6 +35,11 @@ def has_windows(seed: int) -> bool:
     return seed % 16 == 8
 
 
+def has_uniform_flow(seed: int) -> bool:
+    """Whether work-items part only away from its exchanges."""
+    return seed % 8 == 7
+
+
 def generate(seed: int) -> t.Kernel:
     """Drafts are passed over for their size, or for being too tame; never for being undefined."""
     rng = random.Random(seed)
@@ -42,10 +48,11 @@ def generate(seed: int) -> t.Kernel:
     if has_runs(seed):
         launch = _small_groups(rng, launch) if has_small_groups(seed) else _of_known_size(rng, launch)
     is_calm = has_runs(seed) and rng.random() < (0.8 if has_small_groups(seed) else 0.2)
-    must_diverge = must_diverge and not is_calm and not has_small_groups(seed)
+    must_diverge = must_diverge and not (is_calm or has_small_groups(seed) or has_uniform_flow(seed))
     runs = Windows if has_windows(seed) else Runs
+    plain = UniformFlow if has_uniform_flow(seed) else Statements
     while True:
-        kernel = _draft(runs(rng, launch, is_calm) if has_runs(seed) else Statements(rng, launch))
+        kernel = _draft(runs(rng, launch, is_calm) if has_runs(seed) else plain(rng, launch))
         if has_windows(seed) and not any(isinstance(node, t.FetchWindow | t.Part) for node in kernel.walk()):
             continue
         if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
@@ -138,7 +145,7 @@ def _draft(maker: Statements) -> t.Kernel:
 def _helper(maker: Statements, name: str) -> Signature:
     rng = maker.rng
     maker.exchanges_left = rng.randint(1, 2)
-    control = maker.pick({Level.GROUP: 1, Level.SUB_GROUP: 6, Level.CLUSTER: 1.5, Level.LANE: 0.5})
+    control = maker.helper_control()
     result = maker.pick({None: 3, Level.LANE: 4, Level.SUB_GROUP: 1.5 * (control <= Level.SUB_GROUP)})
     takes_pointer = result is None or maker.chance(0.25)
     parameters = [Variable("a", Level.LANE)]

@@ -32,11 +32,16 @@ def mixed(first: t.Expression, variables: Iterable[Variable]) -> t.Expression:
 
 
 class Statements(Expressions):
+    first_returning_level = Level.SUB_GROUP
+
     def __init__(self, rng: random.Random, launch: t.Launch):
         super().__init__(rng, launch)
         self.slots = count(1)
         self.labels = count()
         self.goto_weight = self.rng.choice((0, 0, 0, 1.5))
+
+    def helper_control(self) -> Level:
+        return self.pick({Level.GROUP: 1, Level.SUB_GROUP: 6, Level.CLUSTER: 1.5, Level.LANE: 0.5})
 
     def full(self, scope: Scope, level: Level = Level.LANE, sparing: str = "") -> t.Expression:
         return self.value(self.with_effect(scope, sparing), level, self.rng.choice((1, 1, 2)))
@@ -207,7 +212,7 @@ class Statements(Expressions):
         return scope.may_return is not None and scope.control <= scope.may_return
 
     def early_return(self, scope: Scope) -> Made:
-        level = min(max(self.divergence(scope), scope.control, Level.SUB_GROUP), scope.may_return)
+        level = min(max(self.divergence(scope), scope.control, self.first_returning_level), scope.may_return)
         made = self.leave_if(scope, level, self.leaving(scope))
         scope.function.returned = max(scope.function.returned, level)
         return made
