@@ -42,6 +42,7 @@ _PARTS = {
     "aligned": (),
     "together": (),
     "apart": (),
+    "join": ("exchange",),
     "scoped": ("context",),
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
@@ -78,6 +79,7 @@ _MACROS = {
     r"CLPORT_INLINED": "inlined",
     r"CLPORT_TOGETHER": "together",
     r"CLPORT_APART": "apart",
+    r"CLPORT_JOIN": "join",
     r"CLPORT_ALIGNED": "aligned",
     r"CLPORT_SCOPED": "scoped",
     r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",

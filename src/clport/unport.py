@@ -30,11 +30,11 @@ _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
 _SYNCS = ("SYNC", "GLOBAL_SYNC", "MEET")
 _FORMS = ("", "_ARRAY", "_MATRIX", "_GATHER")
-_PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED")
+_PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED", "JOIN", "JOIN_THEN")
 _WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
 _WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
 _WORDS |= {f"S{letter.upper()}": f"s{letter}" for letter in "ghijklmnopqrstuv"}
-_SUFFIXES: tuple[str, ...] = ("IN_STEP", "IN_TURNS")
+_SUFFIXES: tuple[str, ...] = ("IN_STEP", "IN_TURNS", "JOINED")
 _SUFFIXES += ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
 _SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
 _WRAPPERS: tuple[str, ...] = (

@@ -24,6 +24,10 @@ class Callee:
     is_unknown: bool
     """Neither standard nor declared, so a macro of the host's."""
 
+    def is_exchange(self, meeting: set[Routine]) -> bool:
+        """`meeting` has the functions that reach one."""
+        return self.builtin.kind.is_exchange if self.builtin else not meeting.isdisjoint(self.routines)
+
 
 @dataclass(eq=False)
 class Body:

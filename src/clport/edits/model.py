@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from clport.syntax.source import File
@@ -85,6 +85,14 @@ class Edit:
         return [self.start, *([self.end] if self.end else []), *copied]
 
 
+class Tier(IntEnum):
+    """Marks on one side of a token stand in this order, from the token outwards."""
+
+    VALUE = 0
+    CONDITION = 1
+    FLOW = 2
+
+
 class Mark(NamedTuple):
     """Text beside a token, or in place of it. It expands to the original on the vendor's device."""
 
@@ -92,12 +100,18 @@ class Mark(NamedTuple):
     before: str = ""
     after: str = ""
     replacement: str | None = None
+    tier: Tier = Tier.VALUE
+
+    @property
+    def texts(self) -> tuple[str, str, str]:
+        return self.before, self.replacement or "", self.after
 
 
-def wrapping(value: Node, macro: str) -> tuple[Mark, ...]:
+def wrapping(value: Node, macro: str, tier: Tier = Tier.VALUE) -> tuple[Mark, ...]:
+    opening = Mark(value.first, before=f"{macro}(", tier=tier)
     if value.first is value.last:
-        return (Mark(value.first, before=f"{macro}(", after=")"),)
-    return Mark(value.first, before=f"{macro}("), Mark(value.last, after=")")
+        return (opening._replace(after=")"),)
+    return opening, Mark(value.last, after=")", tier=tier)
 
 
 class TextEdit(NamedTuple):

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from clport.edits.expansions import Expansions
-from clport.edits.model import ConfigurationError, Cut, Edit, Edits, Mark, Piece
+from clport.edits.model import ConfigurationError, Cut, Edit, Edits, Mark, Piece, Tier
 from clport.syntax.branches import Branches
 from clport.syntax.preprocessor import Program
 from clport.syntax.source import File
@@ -98,17 +98,18 @@ class Placement:
         in_order = (sorted((mark.token for mark in group), key=lambda token: token.site) for group in spread)
         self._spans = [(tokens[0], tokens[-1]) for tokens in in_order]
         """Of the groups that reach into an opened macro. A fork must not part their brackets."""
-        done: dict[tuple[tuple[int, int], int], str | None] = {}
-        for mark in (side for group in groups for each in group for side in _sides(each)):
+        done: dict[tuple[tuple[int, int], int, Tier], str | None] = {}
+        sides = (side for group in groups for each in group for side in _sides(each))
+        for mark in sorted(sides, key=lambda side: -side.tier if side.before else side.tier):
             is_opened = mark.token.invocation is not None and mark.token.site in self.opened
             place = mark.token.place if is_opened else (mark.token.start, -1)
             side, text = (
                 (0, mark.before) if mark.before else (1, mark.after) if mark.after else (2, mark.replacement)
             )
-            if (place, side) not in done:
-                done[place, side] = text
+            if (place, side, mark.tier) not in done:
+                done[place, side, mark.tier] = text
                 self._place_mark(mark, is_opened)
-            elif done[place, side] != text:
+            elif done[place, side, mark.tier] != text:
                 raise ConfigurationError("this needs a different edit in different builds", mark.token.site)
 
     def _is_opened(self, group: tuple[Mark, ...]) -> bool:
@@ -184,9 +185,9 @@ class Placement:
 
 def _sides(mark: Mark) -> Iterator[Mark]:
     """Two passes may each mark one side of a token, such as the comma between two wrapped arguments."""
-    token, before, after, replacement = mark
+    token, before, after, replacement, tier = mark
     sides = Mark(token, before=before), Mark(token, replacement=replacement), Mark(token, after=after)
-    return (side for side in sides if side != Mark(token))
+    return (side._replace(tier=tier) for side in sides if side != Mark(token))
 
 
 def _placed(edit: Edit) -> Placed:

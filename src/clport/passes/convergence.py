@@ -4,6 +4,7 @@ from clport.analysis import outlines
 from clport.analysis.hosts import host_macros, opaque_statement, unknown_calls
 from clport.analysis.lockstep import Hazards
 from clport.analysis.model import Body
+from clport.analysis.partings import Partings
 from clport.analysis.uniformity import Level
 from clport.analysis.unit import Routine, reachable
 from clport.analysis.versions import dividing_condition
@@ -14,6 +15,7 @@ from clport.edits.unfolding import unfold
 from clport.passes.control import comparisons, peeling
 from clport.passes.control.expressions import Mask, narrowed
 from clport.passes.control.functions import convert
+from clport.passes.control.joins import Joins
 from clport.passes.control.meetings import Meetings, Outcome, Setting, UnsupportedFlowError
 from clport.passes.job import Job
 from clport.syntax import tree
@@ -62,8 +64,7 @@ def run(job: Job) -> Edits:
     edits = Edits()
     for routine, outcome in outcomes.items():
         job.converged[routine] = _edits(study.bodies[routine], setting, outcome)
-        if routine in setting.peeled:
-            edits.marks += peeling.marks(Meetings(study.bodies[routine], setting), outcome)
+        edits.marks += _marks_for_pocl(study.bodies[routine], setting, outcome)
         edits.extend(job.converged[routine])
         _note_idle_sources(job, outcome)
     for body in _beside_barriers_on_pocl(job):
@@ -101,11 +102,19 @@ def _ends_tentative_board(job: Job, routine: Routine, outcome: Outcome) -> bool:
     )
 
 
+def _marks_for_pocl(body: Body, setting: Setting, outcome: Outcome) -> list[tuple[Mark, ...]]:
+    if setting.partings is None:
+        return []
+    meetings = Meetings(body, setting)
+    marks = Joins(meetings, setting.partings).marks(outcome)
+    return marks + (peeling.marks(meetings, outcome) if body.routine in setting.peeled else [])
+
+
 def _peeled_on_pocl(job: Job) -> set[Routine]:
     study, found = job.study, set[Routine]()
     for kernel in () if job.target.promises_hardware else study.meeting & study.kernels.keys():
         bodies = [study.bodies[each] for each in kernel.reach if each in study.bodies]
-        if kernel in study.bodies and peeling.is_at_risk(bodies, study.may_pass_data(kernel)):
+        if kernel in study.bodies and peeling.is_at_risk(bodies, study.meeting, study.may_pass_data(kernel)):
             found.update(kernel.reach)
     return found
 
@@ -143,6 +152,7 @@ def _setting(job: Job, tolerated: Level) -> Setting:
         tolerated,
         not job.promises_hardware,
         _peeled_on_pocl(job),
+        None if job.target.promises_hardware else Partings(study.uniformity),
         study.meeting,
         wrapped,
         synced,

@@ -33,7 +33,7 @@ def needs(job: Job, edits: Edits) -> shims.Needs:
     unit, tested, vendor = job.unit, uses.tested_macros(job.unit), job.options.vendor
     pieces = [*(edit.pieces for edit in edits.tokens), *(edit.pieces for edit in edits.text)]
     added = [piece for each in pieces for piece in each if isinstance(piece, str)]
-    added += [text or "" for group in edits.marks for mark in group for text in mark[1:]]
+    added += [text for group in edits.marks for mark in group for text in mark.texts]
     found = shims.Needs(
         builtins={builtin.name for routine in unit.routines for builtin in routine.builtins},
         variadic=scopes.unfoldable(unit),

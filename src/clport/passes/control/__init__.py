@@ -10,7 +10,8 @@ the macros in `shims/control.cl.j2`, so the code keeps its shape, names and comm
   on `plain.py` to guard what lies between.
 - `expressions.py` takes exchanges out of the expressions that only live work-items may evaluate.
 - `rehearsal.py` and `lifting.py` convert statements from the outside, so that their macros stay whole.
-- `enclosing.py` and `peeling.py` avoid the shapes that PoCL miscompiles.
+- `enclosing.py`, `joins.py`, `peeling.py` and `comparisons.py` avoid the shapes that PoCL miscompiles.
+  `choices.py` finds the uniform branches for them.
 - `idle_lanes.py` lets a lane that skips a shuffle still supply its value.
 - `speculation.py` says what an idle work-item may evaluate anyway, which keeps the result small.
 """

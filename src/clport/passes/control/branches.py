@@ -24,7 +24,7 @@ class Branches:
     def convert_if(self, node: tree.If, mask: Mask, later: bool) -> Mask:
         meetings = self._meetings
         arms = [arm for arm in (node.then, node.otherwise) if arm]
-        if any(map(self._flow.is_structural, arms)):
+        if any(map(self._meetings.is_structural, arms)):
             stays = self._stays(node, mask)
         else:
             stays = mask is None and not self._flow.jumps_to_convert(node, mask, later)
@@ -35,7 +35,7 @@ class Branches:
         closing = self._open(node, mask)
         inner = self._flow.enter(node, mask, self._flow.level(node.condition))
         self._nested(
-            node.then, inner, later or any(map(self._flow.is_structural, arms[1:])), needs_braces=False
+            node.then, inner, later or any(map(self._meetings.is_structural, arms[1:])), needs_braces=False
         )
         if node.else_keyword and node.otherwise:
             meetings.require_together(before(node), before(node.else_keyword))

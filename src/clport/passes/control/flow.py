@@ -47,10 +47,6 @@ class Flow:
                 break
             self.escapes.setdefault(node, []).append(jump)
 
-    def is_structural(self, item: Node) -> bool:
-        """Whether all work-items must come to `item`."""
-        return item in self.meetings or item in self.meetings.setting.synced
-
     def jumps_to_convert(self, item: Node, mask: Mask, later: bool) -> list[tree.Jump]:
         """`later` says whether an exchange can follow `item`. With none, a `return` may stay."""
         jumps = self.escapes.get(item, [])
@@ -92,6 +88,8 @@ class Flow:
         if isinstance(node, tree.Switch) or not isinstance(node.body, tree.Block):
             return jumps
         items = node.body.items
-        tail = items[max((i + 1 for i, item in enumerate(items) if self.is_structural(item)), default=0) :]
+        tail = items[
+            max((i + 1 for i, item in enumerate(items) if self.meetings.is_structural(item)), default=0) :
+        ]
         harmless = {j for item in tail for j in self.escapes.get(item, []) if j.keyword.text == "continue"}
         return [jump for jump in jumps if jump not in harmless]

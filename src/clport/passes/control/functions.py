@@ -55,7 +55,9 @@ def _convert(meetings: Meetings, gotos: Gotos | None, mask: Mask) -> None:
     flow = Flow(meetings, gotos)
     if mask is not None:
         flow.speculation.region = 0 if body.routine.is_kernel else -1  # padding has a kernel's arguments
-    end = max((index + 1 for index, item in enumerate(block.items) if flow.is_structural(item)), default=0)
+    end = max(
+        (index + 1 for index, item in enumerate(block.items) if flow.meetings.is_structural(item)), default=0
+    )
     while 0 < end < len(block.items) and _continues_macro(block.items[end], flow):
         end += 1
     head, tail = block.items[:end], block.items[end:] if end else []

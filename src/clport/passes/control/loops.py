@@ -24,7 +24,7 @@ class Loops:
     def convert(self, loop: tree.Loop, mask: Mask, later: bool) -> Mask:
         """Returns the mask that holds after `loop`."""
         in_head = loop.condition in self._meetings or loop.step in self._meetings
-        repeats_exchange = in_head or self._flow.is_structural(loop.body)
+        repeats_exchange = in_head or self._meetings.is_structural(loop.body)
         if mask is None and not self._parts_work_items(loop, repeats_exchange, later):
             self._start(loop, None)
             if loop.condition:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from clport.analysis.model import Body
+from clport.analysis.partings import Partings
 from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
 from clport.edits.expansions import Expansions
@@ -39,6 +40,8 @@ class Setting:
     """Whether PoCL is among the devices that the port is meant for."""
     peeled: set[Routine]
     """The functions in which PoCL could repeat a work-item: see `peeling.py`."""
+    partings: Partings | None
+    """Unless the target rules out PoCL: see `joins.py`."""
     meeting: set[Routine]
     """The functions that reach an exchange."""
     wrapped: dict[Node, str]
@@ -102,13 +105,11 @@ class Meetings:
 
     def is_exchange(self, node: Node) -> bool:
         callee = self.body.calls.get(node)
-        if callee is None or node in self.setting.loads:
-            return False
-        return (
-            callee.builtin.kind.is_exchange
-            if callee.builtin
-            else not self.setting.meeting.isdisjoint(callee.routines)
-        )
+        return bool(callee and node not in self.setting.loads and callee.is_exchange(self.setting.meeting))
+
+    def is_structural(self, item: Node) -> bool:
+        """Whether all work-items must come to `item`."""
+        return item in self or item in self.setting.synced
 
     @property
     def points(self) -> list[Node]:

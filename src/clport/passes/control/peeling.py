@@ -9,24 +9,26 @@ from collections.abc import Iterator
 
 from clport.analysis.model import Body
 from clport.analysis.symbols import Variable
-from clport.edits.model import Mark, before, wrapping
-from clport.passes.control.counters import counter_of
-from clport.passes.control.enclosing import chooses
+from clport.analysis.unit import Routine
+from clport.edits.model import Mark, Tier, wrapping
+from clport.passes.control.choices import chooses, kept_tests, skips_exchange
 from clport.passes.control.meetings import Meetings, Outcome
 from clport.passes.control.pieces import as_argument
 from clport.syntax import tree
 from clport.syntax.language import ATOMIC_FUNCTION
-from clport.syntax.tree import Node, options, unwrapped, walk
+from clport.syntax.tree import Node, walk
 
 _IDS = ("get_local_id", "get_global_id")
 
 
-def is_at_risk(bodies: list[Body], updates_buffer: bool) -> bool:
-    """`bodies` are a kernel and its helpers."""
+def is_at_risk(bodies: list[Body], meeting: set[Routine], updates_buffer: bool) -> bool:
+    """`bodies` are a kernel and its helpers, and `meeting` has the functions that reach an exchange."""
     geometry = bodies[0].geometry
     if (geometry.shape[0] or 1) > 1 or geometry.items == 1 or _runs_along_x(bodies):
         return False
-    return updates_buffer or any(map(_updates_memory, bodies))
+    return updates_buffer or any(
+        _updates_memory(body) or _loops_over_exchange(body, meeting) for body in bodies
+    )
 
 
 def _runs_along_x(bodies: list[Body]) -> bool:
@@ -46,6 +48,12 @@ def _updates_memory(body: Body) -> bool:
     return has_atomics or any(map(is_in_memory, body.symbols.declared))
 
 
+def _loops_over_exchange(body: Body, meeting: set[Routine]) -> bool:
+    """PoCL keeps the counter of such a loop in memory."""
+    exchanges = (call for call, callee in body.calls.items() if callee.is_exchange(meeting))
+    return any(isinstance(node, tree.Loop) and not node.runs_once for node in body.symbols.around(exchanges))
+
+
 def _has_open_index(body: Body, write: Node) -> bool:
     indices = (node.index for node in walk(write.children()[0]) if isinstance(node, tree.Subscript))
     return any(body.symbols.constant(index) is None for index in indices)
@@ -61,16 +69,9 @@ def unmarkable(meetings: Meetings) -> set[Node]:
 
 def marks(meetings: Meetings, outcome: Outcome) -> list[tuple[Mark, ...]]:
     """For the conditions that decide whether an exchange runs, and that `outcome` leaves as they are."""
-    edited = {edit.start.key for edit in outcome.edits if edit.end}
-    tests = dict.fromkeys(
-        option
-        for branch in _deciding(meetings, bool(edited))
-        if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
-        for option in options(branch.condition)
-        if not as_argument(option, [])
-        if _is_open(meetings.body, branch, option) and not meetings.diverges(option)
-    )
-    return [wrapping(test, "CLPORT_TOGETHER") for test in tests]
+    is_converted = any(edit.end for edit in outcome.edits)
+    tests = kept_tests(meetings, outcome, _deciding(meetings, is_converted))
+    return [wrapping(test, "CLPORT_TOGETHER", Tier.CONDITION) for test in tests if not as_argument(test, [])]
 
 
 def _deciding(meetings: Meetings, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
@@ -81,26 +82,9 @@ def _deciding(meetings: Meetings, is_converted: bool) -> Iterator[tree.If | tree
         if isinstance(node, tree.If | tree.Loop) and any(part in meetings for part in parts):
             yield node
     for jump, target in () if is_converted else body.targets.items():
-        if isinstance(jump, tree.Jump) and _skips_exchange(meetings, jump, target):
+        if isinstance(jump, tree.Jump) and skips_exchange(meetings, jump, target):
             path = body.ancestors(jump)
             left = path[: path.index(target)] if target in path else path
             branches = [each for each in left if isinstance(each, tree.If)]
             if not jump.label and not meetings.diverges(jump):
                 yield from branches
-
-
-def _skips_exchange(meetings: Meetings, jump: tree.Jump, target: Node) -> bool:
-    body = meetings.body
-    if jump.keyword.text == "break" and isinstance(target, tree.Loop):
-        return target.body in meetings
-    later = (point for point in meetings.points if meetings.position[point] > meetings.position[jump])
-    return any(target is body.function or target in body.ancestors(point) for point in later)
-
-
-def _is_open(body: Body, branch: Node, test: Node) -> bool:
-    """A constant test leaves no branch, and a loop between constants none that passes it by."""
-    counter = counter_of(branch, body.symbols) if isinstance(branch, tree.Loop) else None
-    parts = [part for each in (test, *([counter.start] if counter else [])) for part in walk(unwrapped(each))]
-    variables = {v for v in map(body.symbols.variables.get, parts) if v} - {counter and counter.variable}
-    is_fixed = all(v.definition and body.symbols.constant(v.definition) is not None for v in variables)
-    return not is_fixed or any(part in body.calls for part in parts)

@@ -56,7 +56,9 @@ class Statements:
     def sequence(self, items: list[Node], mask: Mask, later: bool, is_scope: bool = True) -> Mask:
         """`later` says whether an exchange can follow the last item."""
         meetings = self._meetings
-        last_meeting = max((i for i, item in enumerate(items) if self._flow.is_structural(item)), default=-1)
+        last_meeting = max(
+            (i for i, item in enumerate(items) if self._meetings.is_structural(item)), default=-1
+        )
         run: list[Node] = []
         repeating: list[tuple[Repeat, Edit]] = []
         rehearsed = 0
@@ -74,7 +76,7 @@ class Statements:
             # A declaration can go inside a guard only if the guard lasts to the end of its scope.
             declares = bool(_declarations(item)) and not (is_scope and self._is_one_run(items[index:]))
             is_parted = bool(run) and not self._meetings.are_adjacent(run[-1], item)
-            if self._flow.is_structural(item) or declares or is_parted:
+            if self._meetings.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
             repeating += [self._open_repeat(repeat) for repeat in self._repeats if repeat.first is item]
             if item in meetings.setting.synced:
@@ -96,7 +98,7 @@ class Statements:
     def _is_one_run(self, items: list[Node]) -> bool:
         """Whether one guard can cover all of `items`."""
         jumps_early = any(item in self._flow.escapes for item in items[:-1])
-        if jumps_early or any(map(self._flow.is_structural, items)):
+        if jumps_early or any(map(self._meetings.is_structural, items)):
             return False
         return all(map(self._meetings.are_adjacent, items, items[1:]))
 

@@ -1,0 +1,50 @@
+"""Finds the code in which the work-items of a work-group may take different branches."""
+
+import re
+
+from clport.analysis.model import Body, Callee
+from clport.analysis.uniformity import Level, Uniformity
+from clport.analysis.unit import Routine
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+_BRANCH_FREE = re.compile(
+    r"(get|as|native|atomic|atom)_\w+|convert_[a-z]+\d*|v(load|store)\d+"
+    r"|f?(min|max|abs)|mad|fma|(mad|mul)24|dot|clamp|(bit)?select|(work_group_)?barrier|mem_fence"
+)
+"""Any other standard function may hold a branch once it is inlined."""
+
+
+class Partings:
+    """Reads a function only when it is asked about."""
+
+    def __init__(self, uniformity: Uniformity) -> None:
+        self._uniformity = uniformity
+        self._found: dict[Routine, set[Node]] = {}
+
+    def within(self, body: Body) -> set[Node]:
+        """The nodes that are or hold such a branch."""
+        if body.routine not in self._found:
+            self._found[body.routine] = set()  # against recursion
+            branches = [node for node in body.symbols.position if self._is_parting(node)]
+            branches += (call for call, callee in body.calls.items() if self._may_part(callee))
+            self._found[body.routine] = body.symbols.around(branches)
+        return self._found[body.routine]
+
+    def _is_parting(self, node: Node) -> bool:
+        condition = _condition(node)
+        return condition is not None and self._uniformity.level(condition) > Level.GROUP
+
+    def _may_part(self, callee: Callee) -> bool:
+        if callee.builtin:
+            return callee.builtin.kind.is_block  # the shim of an exchange joins its own branches
+        if not callee.routines:
+            return not _BRANCH_FREE.fullmatch(callee.name)
+        bodies = map(self._uniformity.bodies.get, callee.routines)
+        return any(body is None or self.within(body) for body in bodies)
+
+
+def _condition(node: Node) -> Node | None:
+    if isinstance(node, tree.If | tree.Loop | tree.Switch | tree.Conditional):
+        return node.condition
+    return node.left if isinstance(node, tree.Binary) and node.operator in ("&&", "||") else None
