@@ -6,7 +6,7 @@ from support.cases import defines_of, launch_of
 
 from . import model
 from . import tree as t
-from .generate import generate, has_small_groups
+from .generate import generate, has_small_groups, has_uniform_flow
 from .render import render
 from .wellformed import is_well_formed
 
@@ -72,8 +72,9 @@ def test_every_construct_is_written(kernels):
 
 
 def test_most_kernels_exchange_while_others_are_idle(kernels):
-    """A work-group of one sub-group has no other to leave idle."""
-    traces = [model.run(kernel) for seed, kernel in enumerate(kernels) if not has_small_groups(seed)]
+    """A work-group of one sub-group has no other to leave idle, and uniform flow leaves none."""
+    seeds = (seed for seed in SEEDS if not has_small_groups(seed) and not has_uniform_flow(seed))
+    traces = [model.run(kernels[seed]) for seed in seeds]
     assert sum(trace.idle_sub_groups > 0 for trace in traces) > 0.7 * len(traces)
     assert sum(trace.idle_lanes > 0 for trace in traces) > 0.2 * len(traces)
 

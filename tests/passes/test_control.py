@@ -32,7 +32,7 @@ def test_the_tiled_product_is_left_alone(with_defines):
         f"if (get_group_id(0) > n) return; {SUM}",
         f"for (int i = 0; i < in[0]; ++i) {{ if (i == n) break; {SUM} }}",
         f"for (int i = 0; i < lane; ++i) {{ if (v & i) break; v++; }} {SUM}",
-        f"for (int i = 0; i < n; ++i) {{ {SUM} if (lane) continue; v++; }}",
+        f"for (int i = 0; i < 3; ++i) {{ {SUM} if (lane) continue; v++; }}",
         f"{SUM} if (lane) return;",
         "v = sub_group_reduce_add(lane < n ? in[lane] : 0);",
         "if (sg) v = intel_sub_group_block_read(in + 16 * sg);" + SUM,
@@ -40,6 +40,12 @@ def test_the_tiled_product_is_left_alone(with_defines):
 )
 def test_uniform_flow_is_left_alone(body):
     assert not is_restructured(kernel(body))
+
+
+def test_a_uniform_loop_that_may_not_run_gets_only_the_mark_that_pocl_needs():
+    body = f"for (int i = 0; i < n; ++i) {{ {SUM} if (lane) continue; v++; }}"
+    assert not is_restructured(kernel(body), target="khr")
+    assert body.replace("i < n", "CLPORT_JOIN_THEN i < n") in must_port(kernel(body), target="local").text
 
 
 def test_what_is_known_saves_the_change():

@@ -11,6 +11,7 @@ D = "if (v & 4) out[64 + g] = v;"
 T = "if (v & 16) out[g] = v;"
 LOAD = "v = v & 4 ? in[g ^ 1] : v;"
 STORE = "out[g] = v;"
+ROW = "(16 * q + 8 * get_sub_group_id())"
 HELPERS = f"""
 uint arm(__global uint* out, uint g, uint v, uint q) {{ if (q) {{ {X} {D} }} return v; }}
 uint plain(__global uint* out, uint g, uint v) {{ {X} {D} return v; }}
@@ -31,6 +32,7 @@ MARKED = {
     "arm returns": f"if (q) {{ {X} {D} return; }} {T}",
     "inner arm returns": f"if (n) {{ {X} if (q) {{ {D} return; }} }} {T}",
     "loop of one turn": f"for (int i = 0; i < (q & 1); ++i) {{ {X} {D} }} {T}",
+    "continue by lane": f"for (int i = 0; i < (q & 1); ++i) {{ {X} if (v & 4) continue; out[64 + g] = v; }} {T}",
     "while": f"int i = 0; while (i++, i <= (q & 1)) {{ {X} {D} }} {T}",
     "arm in a loop": f"for (int i = 0; i < 2; ++i) {{ if (q) {{ {X} {D} }} }} {T}",
     "continue": f"for (int i = 0; i < 2; ++i) {{ if (i == q) continue; {X} {D} }} {T}",
@@ -53,6 +55,12 @@ CONVERTED = {
     "and": f"if (q && (intel_sub_group_shuffle_xor(v, 1) & 4)) out[64 + g] = v; {T}",
     "goto": f"if (!q) goto end; {X} {D} end: {T}",
 }
+UNMARKED = {
+    "blocks in a loop": f"for (int i = 0; i < q; ++i) {{ {X} v += intel_sub_group_block_read(in + {ROW}); }}"
+    f"intel_sub_group_block_write(out + {ROW}, v);",
+    "block in an arm": f"if (q) {{ {X} intel_sub_group_block_write(out + 64 + {ROW}, v); }} {STORE}",
+}
+BODIES = MARKED | CONVERTED | UNMARKED
 SIZES = {"known": "__attribute__((reqd_work_group_size(16, 1, 1)))", "unknown": ""}
 
 
@@ -71,9 +79,9 @@ __kernel void k(__global const uint* in, __global uint* out, int n) {{
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("name", MARKED | CONVERTED)
+@pytest.mark.parametrize("name", BODIES)
 def test_work_items_go_their_own_ways(name, size, pocl, intel):
-    body = (MARKED | CONVERTED)[name]
+    body = BODIES[name]
     source = kernel(body if size == "known" else body.replace("(v & 4) out", "(~v & 4) out"), size)
     assert run_case(pocl, must_port(source).text).tolist() == run_case(intel(), source).tolist()
 
@@ -89,6 +97,7 @@ def test_marks_leave_the_flow_as_written(name):
     [
         (MARKED["arm"], "khr"),
         (MARKED["loop of one turn"], "nvidia"),
+        *((body, "local") for body in UNMARKED.values()),
         (f"if (q) {{ {X} }} {STORE}", "local"),
         (f"if (q) {{ {D} {X} }} {T}", "local"),
         (f"if (!q) return; {X} {STORE}", "local"),

@@ -27,7 +27,7 @@ class Partings:
         if body.routine not in self._found:
             self._found[body.routine] = set()  # against recursion
             branches = [node for node in body.symbols.position if self._is_parting(node)]
-            branches += (call for call, callee in body.calls.items() if self._may_part(callee))
+            branches += (call for call, callee in body.calls.items() if self._may_part(call, callee))
             self._found[body.routine] = body.symbols.around(branches)
         return self._found[body.routine]
 
@@ -35,9 +35,9 @@ class Partings:
         condition = _condition(node)
         return condition is not None and self._uniformity.level(condition) > Level.GROUP
 
-    def _may_part(self, callee: Callee) -> bool:
-        if callee.builtin:
-            return callee.builtin.kind.is_block  # the shim of an exchange joins its own branches
+    def _may_part(self, call: Node, callee: Callee) -> bool:
+        if callee.builtin:  # an exchange's shim joins its own branches, and a buffer's block has none
+            return isinstance(call, tree.Call) and callee.builtin.is_on_image(len(call.arguments))
         if not callee.routines:
             return not _BRANCH_FREE.fullmatch(callee.name)
         bodies = map(self._uniformity.bodies.get, callee.routines)
