@@ -2,6 +2,7 @@
 
 import functools
 import re
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import clport
 from clport.catalog.builtins import BUILTINS
 from clport.device import Launch
-from clport.syntax import encoding
+from clport.syntax import encoding, tables
 from clport.targets import TARGETS
 from support.cases import all_cases, case, defines_of, digest, options_of, run_case
 from support.compiler import INTEL_MACROS, complaints, preprocessed
@@ -59,6 +60,16 @@ def port_of(case, target):
 def test_nothing_to_port_comes_back_as_it_was(source, target):
     port = clport.rewrite(source, target=target)
     assert (port.text, port.diagnostics, port.build_options) == (source, (), ())
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_nothing_to_port_is_never_parsed(target, monkeypatch):
+    load = Mock(wraps=tables.load)  # every parse starts with it
+    monkeypatch.setattr(tables, "load", load)
+    clport.rewrite("__kernel void k(__global int *p) { p[0] = 1; barrier(1); }", target=target)
+    assert not load.called
+    clport.rewrite(SUM, target=target)
+    assert load.called
 
 
 @every_case

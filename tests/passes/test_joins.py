@@ -32,7 +32,8 @@ MARKED = {
     "arm returns": f"if (q) {{ {X} {D} return; }} {T}",
     "inner arm returns": f"if (n) {{ {X} if (q) {{ {D} return; }} }} {T}",
     "loop of one turn": f"for (int i = 0; i < (q & 1); ++i) {{ {X} {D} }} {T}",
-    "continue by lane": f"for (int i = 0; i < (q & 1); ++i) {{ {X} if (v & 4) continue; out[64 + g] = v; }} {T}",
+    "continue by lane": f"for (int i = 0; i < (q & 1); ++i) {{ {X} if (v & 4) continue; out[64 + g] = v; }} "
+    f"{T}",
     "while": f"int i = 0; while (i++, i <= (q & 1)) {{ {X} {D} }} {T}",
     "arm in a loop": f"for (int i = 0; i < 2; ++i) {{ if (q) {{ {X} {D} }} }} {T}",
     "continue": f"for (int i = 0; i < 2; ++i) {{ if (i == q) continue; {X} {D} }} {T}",
