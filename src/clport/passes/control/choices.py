@@ -30,11 +30,12 @@ def skips_exchange(meetings: Meetings, jump: tree.Jump, target: Node) -> bool:
     body = meetings.body
     if jump.label:
         start, end = sorted((meetings.position[jump], meetings.position[target]))
-        return any(start <= meetings.position[point] <= end for point in meetings.points)
+        point = meetings.next_point(start)
+        return point is not None and meetings.position[point] <= end
     if jump.keyword.text == "break" and isinstance(target, tree.Loop):
         return target.body in meetings
-    later = (point for point in meetings.points if meetings.position[point] > meetings.position[jump])
-    return any(target is body.function or target in body.ancestors(point) for point in later)
+    point = meetings.next_point(meetings.position[jump] + 1)
+    return point is not None and (target is body.function or target in body.ancestors(point))
 
 
 def kept_tests(meetings: Meetings, outcome: Outcome, branches: Iterable[tree.If | tree.Loop]) -> list[Node]:

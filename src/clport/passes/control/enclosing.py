@@ -29,13 +29,12 @@ def enclosing_choices(meetings: Meetings) -> set[Node]:
             return set()
         choices = [node for node in choices if isinstance(node, tree.If | tree.Switch)]
     found = {node.children()[0] for node in choices}
-    last = max((meetings.position[point] for point in meetings.points), default=0)
     for jump, target in body.targets.items():
         if is_unmarkable and isinstance(target, tree.Label):
             found.add(jump)
         ancestors = body.ancestors(jump) if isinstance(jump, tree.Jump) and not jump.label else []
         left = ancestors[: ancestors.index(target) + 1] if target in ancestors else ancestors
-        is_early = target is body.function and meetings.position[jump] < last
+        is_early = target is body.function and meetings.next_point(meetings.position[jump] + 1) is not None
         if is_early or any(isinstance(each, tree.Loop) and each in meetings for each in left):
             found.add(jump)
     return found - meetings.divergent

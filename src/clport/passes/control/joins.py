@@ -7,9 +7,9 @@ into it. A call that becomes no instruction, and that LLVM neither copies nor me
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from clport.analysis.partings import Partings
+from clport.caching import cached_property
 from clport.edits.model import Mark, Tier, after, before
 from clport.passes.control.choices import chooses, kept_tests, skips_exchange
 from clport.passes.control.meetings import Meetings, Outcome

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from clport.analysis.model import Body
 from clport.analysis.partings import Partings
 from clport.analysis.uniformity import Level, Uniformity
 from clport.analysis.unit import Routine
+from clport.caching import cached_property
 from clport.edits.expansions import Expansions
 from clport.edits.model import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
 from clport.syntax import tree
@@ -111,11 +113,16 @@ class Meetings:
         """Whether all work-items must come to `item`."""
         return item in self or item in self.setting.synced
 
-    @property
+    @cached_property
     def points(self) -> list[Node]:
-        """The exchanges, and the statements that have one before them."""
+        """The exchanges, and the statements that have one before them, in source order."""
         synced = (node for node in self.setting.synced if node in self.position)
-        return [*filter(self.is_exchange, self.body.calls), *synced]
+        return sorted((*filter(self.is_exchange, self.body.calls), *synced), key=self.position.__getitem__)
+
+    def next_point(self, start: int) -> Node | None:
+        """The first at or after that position."""
+        index = bisect_left(self.points, start, key=self.position.__getitem__)
+        return self.points[index] if index < len(self.points) else None
 
     def operands(self, call: tree.Call) -> list[Node]:
         """An exchange's arguments, less a cluster's size: idle lanes relay values, and need that as it is."""
