@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport import assembly, duties, parameter_options, stamp
-from clport.attempt import Attempt, lost_edits, one_way, other_target
+from clport.attempt import Attempt, lost_edits, lost_original, one_way, other_target
 from clport.build_options import parse, translate
 from clport.diagnostics import Diagnostic, has_error
 from clport.duties import Duty
@@ -123,6 +123,8 @@ def port_source(source: str, name: str, options: Options, disk: Disk | None = No
     output = assembly.with_shims(attempt.draft(ported, inline=True)) if ported else None
     new = output.text if output else source if attempt.report.failed else attempt.original
     diagnostics = attempt.diagnostics + lost_edits(name, source, new)
+    if output and options.is_in_place:
+        diagnostics += lost_original(name, source, new)
     text = None if has_error(diagnostics) else new
     if text is not None:
         diagnostics += parameter_options.unmatched(name, [options], duties.read(text))

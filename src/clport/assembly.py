@@ -39,8 +39,9 @@ def defining(draft: Draft, macros: list[str]) -> Draft:
 
 
 def with_shims(draft: Draft) -> Output:
-    top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head + stamp.END
-    return _sealed(draft, stamp_line(draft.body.text, draft.target, draft.facts) + top)
+    top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head
+    facts = draft.facts if draft.wrapper.tags else {**draft.facts, stamp.TOP: stamp.digest(top)}
+    return _sealed(draft, stamp_line(draft.body.text, draft.target, facts) + top + stamp.END)
 
 
 def with_include(draft: Draft, name: str, selector: str) -> Output:

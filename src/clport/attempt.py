@@ -1,6 +1,7 @@
 """One source as its user has it, which may be wrapped or an edited port, on its way to a new port."""
 
 import re
+import zlib
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -10,6 +11,7 @@ from clport.analysis import vendors
 from clport.assembly import Draft
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.diagnostics import Code, Diagnostic, Report, Severity
+from clport.edits.output import Output, interleave
 from clport.edits.unfolding import UnfoldedError
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.syntax import encoding
@@ -17,7 +19,7 @@ from clport.syntax.disk import Disk
 from clport.syntax.preprocessor import Program
 from clport.syntax.source import NEWLINE, Sources
 from clport.targets import TARGETS
-from clport.unport import OneWayError, loses_edits, unport
+from clport.unport import OneWayError, has_edited_shims, holds, loses_edits, restored, unport
 from clport.wrapper import unwrap
 
 
@@ -37,7 +39,9 @@ class Attempt:
             self.options = parameter_options.as_before(self.options, duties.read(code))
         if self.options.changes_signatures and self.options.target == "auto":
             self.options = replace(self.options, target="local")  # no compiler can take the original now
-        original = unport(code)
+        original = self._code = unport(code)
+        self.headers: dict[Path, int] = {}
+        """The checksum of each header, as it was read."""
         if found:
             self._ports[name] = original, code
         self.original = self._wrapper.around(original)
@@ -61,6 +65,7 @@ class Attempt:
 
     def _read(self, path: Path) -> str:
         text = self._disk.read(path)
+        self.headers[path] = checksum(text)
         try:
             original = unport(text)
         except OneWayError as error:
@@ -112,7 +117,10 @@ class Attempt:
         if any(inline or file is main for job in ported.jobs for file in job.overwritten):
             facts[stamp.ONE_WAY] = ""
         asked = duties.comment(each for job in ported.jobs for each in job.duties)
-        return Draft(ported.files[main], self._wrapper, options.target, needs, ported.head, facts, asked)
+        body = ported.files[main]
+        if options.is_in_place and not holds(body.text, self._code):
+            body = interleave("CLPORT_PORTED", body, Output(self._code))
+        return Draft(body, self._wrapper, options.target, needs, ported.head, facts, asked)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -122,6 +130,10 @@ class Attempt:
         names = self._ports.keys() & {each.file for each in found}
         moves = {name: _moves(*self._ports[name]) for name in names}
         return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
 def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
@@ -157,14 +169,37 @@ def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tup
     return about_port(name, text, severity, message, "make the edit in the original, and port that")
 
 
+def changed_meanwhile(name: str) -> Diagnostic:
+    message = "this file changed after clport read it, so it and the files that include it are left alone"
+    return Diagnostic(Code.UNREADABLE.value, "error", message, "run clport again", name)
+
+
+def lost_original(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    """An error unless `new`, which is to replace `old`, gives the same original back byte for byte."""
+    try:
+        if restored(new) == restored(old):
+            return ()
+        reason = "it has lines that clport would take for its own"
+    except OneWayError as error:
+        reason = str(error)
+    message = f"this file is not ported in place, since its original could not be restored: {reason}"
+    advice = "rename what starts with `CLPORT_` or `clport_`, or use -o"
+    return (Diagnostic(Code.EDITED_PORT.value, "error", message, advice, name),)
+
+
 def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    """An error if `old` is a port with an edit in clport's own lines, which `new` lacks."""
+    if old != new and has_edited_shims(old):
+        message = "the shims in this port were edited, and the edit would be dropped"
+        advice = f"move the edit below the shims, or to drop it, delete `{stamp.TOP} ...,` from this line"
+        return about_port(name, old, "error", message, advice)
     if not loses_edits(unwrap(old)[0], unwrap(new)[0]):
         return ()
     if (found := stamp.find(old)) and stamp.COPIES in found.facts:
-        message = "a branch that clport wrote was edited, and porting again would drop the edit"
+        message = "a branch that clport wrote was edited, and the edit would be dropped"
         advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
     else:
-        message = "porting again would drop a branch that tests one of clport's macros"
+        message = "a branch that tests one of clport's macros would be dropped"
         advice = "remove that branch, or test a macro of your own"
     return about_port(name, old, "error", message, advice)
 

@@ -63,6 +63,8 @@ class Options:
     """The values of scalar arguments, by the same names."""
     optimize: bool = True
     """Without it, each exchange stands on its own."""
+    is_in_place: bool = False
+    """Whether the port replaces its source, and so must hold all of it."""
     is_presented: bool = False
     """Whether the host has been told the device's extensions, with all that clport can supply among them."""
     sizes_follow_rows: bool = False

@@ -216,8 +216,9 @@ def _edit(job: Job, inline: bool) -> Ported:
         raise _AbridgedError
     program = job.unit.program
     placement = Placement(edits, program, job.expansions)
-    forks = placement.fork_ranges(edits.forks) if "native" in job.target.lowerings else []
-    if "native" not in job.target.lowerings:
+    keeps_original = "native" in job.target.lowerings or job.options.is_in_place
+    forks = placement.fork_ranges(edits.forks) if keeps_original else []
+    if not keeps_original:
         sites = (*(first.site for first, _ in edits.forks), *placement.opened)
         job.overwritten = set(map(program.sources.file_at, sites))
     renderer = Renderer(program, placement, job.expansions, forks)

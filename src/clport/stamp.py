@@ -24,6 +24,8 @@ COPIES = "copies"
 """A digest of the branches that porting again replaces."""
 INCLUDES = "includes"
 """A digest of the headers that the port was made with: their originals, and its versions of them."""
+TOP = "top"
+"""A digest of the shims that the port holds, which porting again replaces."""
 SHIMS = "shims"
 """A digest of what the port needs of its shim header, which lists those that it serves."""
 

@@ -3,10 +3,12 @@
 import re
 
 from clport import duties, stamp
+from clport.edits.render import MID_LINE
 from clport.sides import Resolved, ending_like, resolve
 from clport.syntax.lines import Line
 from clport.syntax.source import SourceError
 from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING
+from clport.wrapper import unwrap
 
 _START = r"(?<![^\r\n])[ \t]*"
 _NEWLINE = r"(?:\r\n|\r|\n)"
@@ -22,9 +24,12 @@ _LINES = (
 )
 _LINE_NUMBER = rf"{_NEWLINE}#line \d+ // clport{_NEWLINE}"
 _BROKEN_HEAD = rf"(?<![^\r\n])[^\r\n#/]*\)(?: CLPORT_INLINED)? (?={_NEWLINE}#if CLPORT_NATIVE{_NEWLINE}\{{)"
-"""A function's head, whose brace was moved to the next line to make room for the `#if`."""
+"""A function's head whose brace went below an `#if`, in a stored port that does not mark the break."""
+_BROKEN_ABOVE = rf"{_NEWLINE}#if CLPORT_NATIVE{MID_LINE}"
+_BROKEN_BELOW = rf"#endif{MID_LINE}{_NEWLINE}"
 _STOP = r'\s*#error "clport:[^\r\n]*\s*'
-_JOIN = "\ue002"
+_JOIN, _JOINED = "\ue002", "\ue003"
+"""Stand before and after a line end that clport added."""
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
@@ -79,7 +84,7 @@ class OneWayError(Exception):
 
 
 def unport(text: str) -> str:
-    """Text that is no port comes back as it is. Includes that were written out stay so."""
+    """The original of a port, with its user's edits. Text that is no port comes back as it is."""
     found = stamp.find(text)
     if not found:
         return text
@@ -87,11 +92,25 @@ def unport(text: str) -> str:
         raise OneWayError(f"it has format {found.format}, which this clport does not know")
     if stamp.ONE_WAY in found.facts:
         raise OneWayError(f"the port for `{found.target}` rewrote its control flow or expanded its macros")
-    bare = re.sub(_LINE_NUMBER, "", without_shims(text))
+    return original_of(ending_like(text, without_shims(text)))
+
+
+def restored(file: str) -> str:
+    """The same for a whole file, which may keep its source in C++ raw strings."""
+    code, wrapper = unwrap(file)
+    return wrapper.around(unport(code)) if stamp.find(code) else file
+
+
+def original_of(body: str) -> str:
+    """The original of a port that has neither stamp nor shims."""
+    bare = re.sub(_LINE_NUMBER, "", body)
     for pattern in _LINES:
         bare = re.sub(_START + pattern, "", bare)
-    bare = _original_sides(re.sub(_BROKEN_HEAD, rf"\g<0>{_JOIN}", ending_like(text, bare))).text
-    return _without_marks(re.sub(_JOIN + _NEWLINE, "", bare))
+    bare = ending_like(body, bare)
+    bare = re.sub(_BROKEN_HEAD, rf"\g<0>{_JOIN}", bare) if "CLPORT_NATIVE" in bare else bare
+    bare = re.sub(_BROKEN_ABOVE, rf"{_JOIN}\g<0>", re.sub(_BROKEN_BELOW, rf"\g<0>{_JOINED}", bare))
+    bare = re.sub(f"{_JOIN}{_NEWLINE}|{_NEWLINE}{_JOINED}", "", _original_sides(bare).text)
+    return _without_marks(bare)
 
 
 def without_shims(text: str) -> str:
@@ -116,6 +135,23 @@ def copies(text: str) -> str:
         side for opener, side in dropped if "CLPORT_IN_" not in opener.text and not re.fullmatch(_STOP, side)
     )
     return stamp.digest(code) if code.strip() else ""
+
+
+def holds(body: str, original: str) -> bool:
+    """Whether `original` comes back byte for byte from a port that has neither stamp nor shims."""
+    try:
+        return original_of(body) == original
+    except OneWayError:
+        return False
+
+
+def has_edited_shims(text: str) -> bool:
+    """Whether someone edited the shims that a port holds, which `unport` drops."""
+    found = stamp.find(text)
+    if not found or found.is_intact or stamp.TOP not in found.facts:
+        return False
+    top = re.compile(rf"[^\r\n]*(.*?){re.escape(stamp.END.strip())}", re.DOTALL).match(text, found.offset)
+    return top is not None and stamp.digest(top[1]) != found.facts[stamp.TOP]
 
 
 def loses_edits(old: str, new: str) -> bool:

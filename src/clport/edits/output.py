@@ -88,7 +88,10 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
                 pieces += defined.added(directive + "\n", start), branch, defined.added(ending, start)
         pieces.append(defined.added("#endif\n", start))
         done = end
-    return joined([*pieces, defined.cut(done)])
+    output = joined([*pieces, defined.cut(done)])
+    if output.text.endswith(("\n", "\r")) and not undefined.text.endswith(("\n", "\r")):
+        return output.cut(0, len(output.text.removesuffix(defined.newline)))
+    return output
 
 
 def differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:

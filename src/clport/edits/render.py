@@ -9,9 +9,11 @@ from clport.edits.output import Output
 from clport.edits.placement import Placed, Placement, Point, Rank, point
 from clport.syntax.lines import CODE, CONDITIONALS
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import File
+from clport.syntax.source import NEWLINE, File
 from clport.syntax.tokens import Invocation
 
+MID_LINE = " // mid-line"
+"""Follows a directive of clport's that breaks a line of the source, so that the line can be joined again."""
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
 _ONE_WORD = re.compile(r"\w\w")
 _REST_OF_LINE = re.compile(r"[ \t;]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
@@ -58,7 +60,11 @@ class Renderer:
         ).strip() else line, file.base + rest.end() if rest else end
 
     def _fork(self, start: Point, end: Point) -> None:
-        self._directive("#if CLPORT_NATIVE\n", start.offset)
+        file = self._sources.file_at(start.offset)
+        starts_line = self._last in "\r\n"
+        self._directive(
+            "#if CLPORT_NATIVE\n" if starts_line else f"#if CLPORT_NATIVE{MID_LINE}\n", start.offset
+        )
         done = start.offset
         for each in self._placed[bisect_left(self._starts, start) : bisect_left(self._starts, end)]:
             if each.is_for_vendor:
@@ -66,10 +72,12 @@ class Renderer:
                 self._apply(each)
                 done = each.end.offset
         self._as_written(done, end.offset)
-        self._directive("#else\n", start.offset)
+        line_end = NEWLINE.match(file.text, end.offset - file.base)
+        self._write(line_end[0] if line_end else file.newline, start.offset, False)
+        self._insert("#else\n", start.offset)
         self._range(start, end)
-        ends_line = end.offset == self._sources.file_at(end.offset).line_end(end.offset)
-        self._directive("#endif" if ends_line else "#endif\n", end.offset)
+        ends_line = end.offset == file.line_end(end.offset)
+        self._directive("#endif" if ends_line else f"#endif{MID_LINE}\n", end.offset)
 
     def _as_written(self, start: int, end: int) -> None:
         for each in self._sources.main.unfolded:

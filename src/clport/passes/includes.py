@@ -2,7 +2,7 @@
 
 from clport.edits.model import ConfigurationError, Edits, TextEdit
 from clport.passes.job import Job
-from clport.syntax.source import File
+from clport.syntax.source import NEWLINE, File
 
 
 def write_out(job: Job) -> Edits:
@@ -16,8 +16,13 @@ def write_out(job: Job) -> Edits:
             chosen[start] = file
     for file in chosen.values():
         assert file.included_at
-        comment = "// " + " ".join(unit.sources.text(*file.included_at).split()).rstrip("\\")
-        pieces = (comment + "\n", file, "\n") if file in effective else (comment,)
+        directive = unit.sources.text(*file.included_at)
+        pieces: tuple[str | File, ...] = ("\n", file, "\n") if file in effective else ()
+        if job.options.is_in_place and unit.sources.file_at(file.included_at[0]) is unit.sources.main:
+            written = NEWLINE.sub("\n", directive)
+            pieces = (f"#ifndef CLPORT_PORTED\n{written}\n#else", *(pieces or ("\n",)), "#endif")
+        else:
+            pieces = ("// " + " ".join(directive.split()).rstrip("\\"), *pieces)
         edits.text.append(TextEdit(*file.included_at, pieces, is_for_vendor=True))
         for line in unit.program.lines(file) if file in effective else ():
             if line.name == "pragma" and line.text.split()[:1] == ["once"]:

@@ -24,7 +24,7 @@ from clport.project.variants import merged
 from clport.sides import resolve
 from clport.syntax.lines import Line, split_lines
 from clport.syntax.source import File, SourceError, Sources
-from clport.unport import OneWayError, unport, without_shims
+from clport.unport import OneWayError, holds, unport, without_shims
 
 _UNPORTED = "!defined(CLPORT_PORTED)"
 _MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")
@@ -137,11 +137,13 @@ def _side_digest(header: str, macro: str) -> str:
 
 
 def _side(header: str, macro: str = "") -> str:
-    def holds(line: Line) -> bool | None:
+    def is_taken(line: Line) -> bool | None:
         is_ours = _UNPORTED in line.text or _MACRO.search(line.text)
         return f"defined({macro})" in line.text if is_ours else None
 
-    return resolve(_GUARDED.sub(r"\2", without_shims(header)), holds).text if stamp.find(header) else header
+    return (
+        resolve(_GUARDED.sub(r"\2", without_shims(header)), is_taken).text if stamp.find(header) else header
+    )
 
 
 def joined(header: Source, demand: Demand) -> str:
@@ -158,7 +160,8 @@ def joined(header: Source, demand: Demand) -> str:
     others = {f"defined({macro})": texts[macro] for macro in sorted(texts)}
     had_original = bool(demand.kept) and _UNPORTED in _GUARDED.sub("", header.text)
     is_one_way = any(each.is_one_way for each in demand.versions)
-    if demand.needs_original or header.has_kernel or is_one_way or had_original:
+    needs_original = demand.needs_original or header.has_kernel or is_one_way or had_original
+    if needs_original or not holds(merged(usual, others), original):
         others = {_UNPORTED: original, **others}
     output = Output(merged(usual, others))
     if any(each.has_guards for each in demand.versions) or (demand.kept and _GUARD in header.text):

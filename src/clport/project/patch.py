@@ -43,10 +43,10 @@ def names(paths: Sequence[Path], top: Path) -> list[str]:
     return [each.relative_to(start).as_posix() for each in real]
 
 
-def patch(name: str, old: bytes | None, new: bytes) -> bytes:
-    """`old` is None for a new file. Bytes are compared, so that no encoding or line end is touched."""
-    names = b"/dev/null" if old is None else _label("a", name), _label("b", name)
-    before, after = (io.BytesIO(each).readlines() for each in (old or b"", new))
+def patch(name: str, old: bytes | None, new: bytes | None) -> bytes:
+    """The patch between two files, or to or from none. It compares bytes, and so keeps encodings."""
+    names = tuple(b"/dev/null" if e is None else _label(side, name) for side, e in (("a", old), ("b", new)))
+    before, after = (io.BytesIO(each or b"").readlines() for each in (old, new))
     pieces = []
     for hunk in _hunks(differences(before, after)):
         first, last = hunk[0], hunk[-1]

@@ -2,23 +2,32 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clport import assembly, duties, parameter_options, stamp
-from clport.attempt import about_port, lost_edits, other_target
+from clport.attempt import (
+    about_port,
+    changed_meanwhile,
+    checksum,
+    lost_edits,
+    lost_original,
+    other_target,
+)
 from clport.catalog.extensions import HINT
 from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
-from clport.files import Change
+from clport.files import Change, Expected, contents
 from clport.options import OptionError
 from clport.project import headers, links, parallel, shim_header
+from clport.project.changes import Plan, Planner
 from clport.project.discovery import every_kernel
 from clport.project.layout import Layout, absolute, common_folder
 from clport.project.roots import Result, Task
 from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source, key_of
 from clport.project.survey import Root, Survey
+from clport.syntax import encoding
 from clport.unport import OneWayError
 
 Progress = Callable[[int, int], None]
@@ -41,32 +50,21 @@ class Request:
     jobs: int | None = None
 
 
-@dataclass(frozen=True)
-class Plan:
-    changes: list[Change]
-    diagnostics: list[Diagnostic]
-    base: Path
-    """The folder that the mirror stands for."""
-    ported: int
-    """Of the named files, as are the next two."""
-    unchanged: int
-    failed: int
-
-
-def plan(request: Request, progress: Progress = lambda done, total: None) -> Plan:
+def planner(request: Request, progress: Progress = lambda done, total: None) -> Planner:
+    """Ports the files, and returns what makes the plan for writing them."""
     base = common_folder(request.paths)
     if request.mirror and request.mirror.resolve() == base.resolve():
         request = replace(request, mirror=None)
-    return _Planner(request, base, progress).plan()
+    return _Planner(request, base, progress).plan
 
 
 def check(request: Request, progress: Progress = lambda done, total: None) -> list[Diagnostic]:
     """Vendor code that is neither ported nor guarded, and ports whose edits need porting."""
-    made = plan(replace(request, is_check=True, only_guards=True, follow_includes=True), progress)
+    made = planner(replace(request, is_check=True, only_guards=True, follow_includes=True), progress)(())
     found, shelf = [each for each in made.diagnostics if each.severity == "error"], Shelf(True)
     for change in made.changes:
         old = shelf.get(change.path)
-        new = change.data.decode(old.form.codec, old.form.errors)
+        new = encoding.decode(change.data or b"")[0]
         if stamp.digest(stamp.erased(old.text)) != stamp.digest(stamp.erased(new)):
             message = "an edit since the last port needs porting"
             found += about_port(str(old.path), old.text, "error", message, "run `clport rewrite --in-place`")
@@ -89,6 +87,7 @@ class _Planner:
         folders = list(dict.fromkeys(each for root in named for each in root.options.include_dirs))
         self._layout = Layout(base, request.mirror, self._sources, folders)
         self._others = self._others_in_mirror()
+        self._changed: set[Source] = set()
         self._texts: dict[Source, str] = {}
         self._shims: dict[Path, shim_header.ShimHeader] = {}
 
@@ -155,7 +154,20 @@ class _Planner:
             return Result(other_target(str(source.path), source.text, source.stamp, root.options))
         return None
 
-    def plan(self) -> Plan:
+    def _leave_alone(self, changed: Collection[Path]) -> None:
+        """Drops the ports of files that changed after they were read, and of all that include them."""
+        self._changed.update(each for each in self._sources if each.path in changed)
+        for result in self._results.values():
+            read = ((self._shelf.get(path), seen) for path, seen in result.checksums.items())
+            self._changed.update(
+                each for each, seen in read if not each.fault and checksum(each.text) != seen
+            )
+        for root in (each for each in self._results if each.is_named):
+            if found := [each for each in (root.source, *root.headers) if each in self._changed]:
+                self._results[root] = Result(tuple(changed_meanwhile(str(each.path)) for each in found))
+
+    def plan(self, changed: Collection[Path]) -> Plan:
+        self._leave_alone(changed)
         while refused := self._write_texts():
             # These stay as they are, which changes what their headers must offer.
             for root, reasons in refused.items():
@@ -187,11 +199,12 @@ class _Planner:
             includers = [r for r, e in fresh.items() if header in r.headers and not e.is_inlined]
             is_wanting = demand.needs_original and header.stamp and header.stamp.is_intact
             copy = self._shared_copy(header, demand)
-            if (includers or is_wanting or copy) and self._scope.may_write(header.path):
+            may_write = self._scope.may_write(header.path) and header not in self._changed
+            if (includers or is_wanting or copy) and may_write:
                 name = str(header.path)
                 try:
                     text = headers.joined(copy or header, demand)
-                    lost = lost_edits(name, header.text, text)
+                    lost = self._losses(header, text)
                 except OneWayError as error:
                     message = f"this header cannot be ported again: {error}"
                     lost = about_port(name, header.text, "error", message, "restore its original")
@@ -202,7 +215,7 @@ class _Planner:
         for root, result in fresh.items():
             source = root.source
             text = self._texts[source] = self._text_of(root, result)
-            if lost := lost_edits(str(source.path), source.text, text):
+            if lost := self._losses(source, text):
                 refused[root] = lost
             elif result.draft and (other := links.with_other_headers(root, self._survey)):
                 message = f"this file is also {other}, where it includes other headers"
@@ -216,6 +229,13 @@ class _Planner:
                 advice = "make its folder writable, or use -o"
                 refused[root] = (_finding(Code.UNREADABLE, "error", source.path, "cannot write it", advice),)
         return refused
+
+    def _losses(self, source: Source, text: str) -> tuple[Diagnostic, ...]:
+        """The errors for any work of the user's that `text` would not keep in place of `source`."""
+        lost = lost_edits(str(source.path), source.text, text)
+        if lost or self._request.mirror or text == source.text:
+            return lost
+        return lost_original(str(source.path), source.text, text)
 
     def _shared_copy(self, header: Source, demand: headers.Demand) -> Source | None:
         """The mirror's header, if ports of earlier runs need its versions. Adds those to `demand`."""
@@ -255,7 +275,7 @@ class _Planner:
         wanted = ((self._shelf.get(key), each) for key, some in result.versions.items() for each in some)
         macros = {headers.macro_for(each, self._texts.get(header, header.text)) for header, each in wanted}
         draft = assembly.defining(result.draft, sorted(macros - {""}))
-        if result.included and not result.is_inlined:
+        if result.included and not (result.is_inlined and self._request.mirror):
             written = self._shelf.headers_of(root.source, root.options.include_dirs)
             draft.facts[stamp.INCLUDES] = headers.digest_of(written, draft.body.text, self._texts)
         can_share = result.can_share_shims and not self._survey.names_elsewhere(root.source)
@@ -288,8 +308,12 @@ class _Planner:
             text, path = self._texts.get(source, source.text), self._layout.place(source.path)
             if os.path.realpath(path) in real:
                 raise OptionError(f"{path} is one of the sources; choose another folder for -o")
-            if mirror or text != source.text:
-                changes.append(Change(path, source.form.encode(text), source.path))
+            change = Change(path, source.form.encode(text), source.path)
+            if mirror:
+                changes.append(change)
+            elif text != source.text:
+                expected = Expected(source.form.encode(source.text))
+                changes.append(change._replace(expected=expected, is_shared=source not in roots))
         if mirror:
             links.check_mirror(changes)
         return [each for each in changes if each.is_needed]
@@ -304,6 +328,7 @@ class _Planner:
         changes = []
         for path, shared in self._shims.items():
             place = self._layout.place(path)
+            found = contents(place)  # first, so that no later change of it goes unnoticed
             for each in dict.fromkeys((path, place)):
                 old = shim_header.load(each)
                 if old and old.kind == shared.kind:
@@ -311,8 +336,9 @@ class _Planner:
                 elif old and each == path:
                     raise OptionError(f"{path} is for {old.kind}; give --shim-header another name")
             text = shared.text
-            if not place.exists() or stamp.digest(self._shelf.get(place).text) != stamp.digest(text):
-                changes.append(Change(Path(os.path.relpath(place)), text.encode(errors="surrogateescape")))
+            if found is None or stamp.digest(encoding.decode(found)[0]) != stamp.digest(text):
+                data, name = text.encode(errors="surrogateescape"), Path(os.path.relpath(place))
+                changes.append(Change(name, data, expected=Expected(found), is_shared=True))
         return changes
 
     def _unnamed_includers(self) -> list[Diagnostic]:

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from graphlib import CycleError
 from pathlib import Path
@@ -46,6 +46,8 @@ class Result:
     versions: dict[Path, list[headers.Version]] = field(default_factory=dict)
     included: list[Path] = field(default_factory=list)
     """The headers that preprocessing reached."""
+    checksums: dict[Path, int] = field(default_factory=dict)
+    """Of the headers that were read."""
     is_inlined: bool = False
     own_names: list[str] = field(default_factory=list)
     """Built-ins' names that the source has a function, a macro or a test of its own for."""
@@ -68,7 +70,8 @@ def run(task: Task) -> Result:
 def _run(task: Task) -> Result:
     if task.only_guards:
         return Result(guards.check(str(task.path), task.text, task.options))
-    with closing(Attempt(str(task.path), task.text, task.options)) as attempt:
+    options = replace(task.options, is_in_place=task.scope.is_in_place)
+    with closing(Attempt(str(task.path), task.text, options)) as attempt:
         return _result(task, attempt)
 
 
@@ -81,7 +84,7 @@ def _result(task: Task, attempt: Attempt) -> Result:
         result.versions, result.is_inlined = versions or {}, versions is None
         if result.is_inlined:
             ported = attempt.port(inline=True)
-    result.diagnostics = attempt.diagnostics
+    result.diagnostics, result.checksums = attempt.diagnostics, attempt.headers
     if ported:
         result.draft = attempt.draft(ported, inline=result.is_inlined)
         own = _own_names(ported)

@@ -1,0 +1,153 @@
+"""Where `rewrite` and `restore` put their results: `-o`, `--in-place`, `--diff` and `--check`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clport import files
+from clport.attempt import changed_meanwhile
+from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
+from clport.diagnostics import unreadable, visible
+from clport.files import Change, ChangedError, Expected
+from clport.project import changes
+from clport.project.changes import Plan, Planner
+from clport.syntax import encoding
+
+
+class OneSource(NamedTuple):
+    """The only source of a run, from a file or from standard input."""
+
+    name: str
+    text: str
+    form: encoding.Encoding
+    is_the_output: bool
+    """Whether `-o` names the source itself."""
+
+
+def add_arguments(parser: argparse.ArgumentParser, result: str) -> None:
+    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("paths", nargs="+", metavar="PATH", help="a source, a folder, or - for standard input")
+    where("-o", "--output", metavar="OUT", help=f"the {result}, or a mirror (default: standard output)")
+    where("--in-place", action="store_true", help=f"replace the files with their {result}s")
+    add("--diff", action="store_true", help="write nothing; print a patch, and exit with 1 if there is one")
+    add("--check", action="store_true", help="write nothing; exit with 1 if a file would change")
+    add("--stdin-filename", metavar="NAME", help="the name of standard input, for messages and includes")
+
+
+def is_dry(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.check or arguments.diff)
+
+
+def is_tree(arguments: argparse.Namespace) -> bool:
+    """Whether the run is over a tree, and not from one source to one output."""
+    first, output = arguments.paths[0], arguments.output
+    if output == "":
+        raise UsageError("-o needs a name")
+    if len(arguments.paths) > 1 or os.path.isdir(first) or arguments.in_place:
+        return True
+    if output is None:
+        return first != "-" and is_dry(arguments)
+    return os.path.isdir(output) or output.endswith(("/", os.sep))
+
+
+def mirror_of(arguments: argparse.Namespace, results: str) -> Path | None:
+    """The folder that a tree's results go to, or None if they go in place."""
+    if "-" in arguments.paths or arguments.output == "-":
+        raise UsageError("- is for one source with one output")
+    if not (is_dry(arguments) or arguments.in_place or arguments.output):
+        raise UsageError(f"say where the {results} go: -o DIR, --in-place, --diff or --check")
+    mirror = Path(arguments.output) if arguments.output else None
+    if mirror and mirror.exists() and not mirror.is_dir():
+        raise UsageError(f"{mirror} is not a folder")
+    return mirror
+
+
+def carry_out(planner: Planner, arguments: argparse.Namespace, mirror: Path | None) -> Plan:
+    """Writes a tree's changes, or in a dry run shows them."""
+    from clport.project.patch import patches
+
+    with _writing():
+        plan = planner(()) if is_dry(arguments) else changes.carry_out(planner)
+    show(plan.diagnostics)
+    if arguments.diff:
+        write(b"".join(patches(plan.changes, mirror or plan.base)), None)
+    for each in plan.changes if arguments.check and not arguments.diff else ():
+        verb = "remove" if each.data is None else "write"
+        print(f"would {verb} {visible(str(each.path))}", file=sys.stderr)
+    return plan
+
+
+def summarize(plan: Plan, done: str, arguments: argparse.Namespace) -> int:
+    """Prints the counts of a run over a tree, and returns its exit status."""
+    removed = sum(each.data is None for each in plan.changes)
+    written = len(plan.changes) - removed
+    writing, removing = ("to write", "to remove") if is_dry(arguments) else ("written", "removed")
+    counts = f"{plan.done} {done}, {plan.unchanged} unchanged, {plan.failed} failed"
+    counts += f"; {written} file{'s' * (written != 1)} {writing}" + f", {removed} {removing}" * bool(removed)
+    print(counts, file=sys.stderr)
+    return status_of(plan.diagnostics) or (FAILED if is_dry(arguments) and plan.changes else DONE)
+
+
+def read_one(arguments: argparse.Namespace) -> OneSource | None:
+    """The run's one source. Shows why, and returns None, if it cannot be read."""
+    is_piped = arguments.paths[0] == "-"
+    name = (arguments.stdin_filename or "<stdin>") if is_piped else arguments.paths[0]
+    try:
+        text, form = encoding.decode(sys.stdin.buffer.read()) if is_piped else encoding.read(Path(name))
+    except encoding.UnreadableError as error:
+        show([unreadable(name, error)])
+        return None
+    output = _output_of(arguments)
+    held = files.contents(output) if output and output.is_file() else None
+    is_the_output = _is_same(Path(name), output) or (is_piped and held == form.encode(text))
+    return OneSource(name, text, form, is_the_output)
+
+
+def write_one(source: OneSource, text: str, headers: Sequence[Path], arguments: argparse.Namespace) -> int:
+    """Writes the result of one source, or in a dry run compares it. Returns the exit status."""
+    data, output, read = source.form.encode(text), _output_of(arguments), source.form.encode(source.text)
+    if is_dry(arguments):
+        old = files.contents(output) if output else read
+        if arguments.diff:
+            from clport.project.patch import names, patch
+
+            path = output or Path(source.name)
+            write(patch(names([path], path.parent)[0], old, data), None)
+        return FAILED if old != data else DONE
+    if not output:
+        write(data, None)
+        return DONE
+    if any(_is_same(each, output) for each in headers):
+        raise UsageError(f"{output} is one of the sources; choose another name for -o")
+    expected = Expected(read) if source.is_the_output and arguments.paths[0] != "-" else None
+    try:
+        with _writing(output):
+            files.write_one(Change(output, data, inputs=(Path(source.name), *headers), expected=expected))
+    except ChangedError:
+        show([changed_meanwhile(source.name)])
+        return USAGE
+    return DONE
+
+
+def _output_of(arguments: argparse.Namespace) -> Path | None:
+    return None if arguments.output in (None, "-") else Path(arguments.output)
+
+
+def _is_same(path: Path, output: Path | None) -> bool:
+    return output is not None and os.path.realpath(path) == os.path.realpath(output)
+
+
+@contextlib.contextmanager
+def _writing(output: Path | None = None) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"cannot write {output or error.filename}: {error.strerror}") from error

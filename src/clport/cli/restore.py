@@ -1,0 +1,43 @@
+"""`clport restore PATH...`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clport.cli import outputs
+from clport.cli.common import FAILED, USAGE, show
+from clport.project.settings import Finder, Layer
+
+if TYPE_CHECKING:
+    from clport.cli.common import Commands
+
+
+def add_parser(commands: Commands) -> None:
+    summary = "turn ports back into their originals, with any later edits"
+    parser = commands.add_parser("restore", help=summary, allow_abbrev=False)
+    outputs.add_arguments(parser, "original")
+    add, settings = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    folders = "a folder to search for includes"
+    add("-I", dest="include_dirs", action="append", default=[], type=Path, metavar="DIR", help=folders)
+    settings("--config", type=Path, metavar="FILE", help="use these settings, and not the nearest")
+    settings("--isolated", action="store_true", help="use no settings file")
+    add("--force-exclude", action="store_true", help="apply the settings' excludes to named files too")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from clport.project import restore
+
+    if outputs.is_tree(arguments):
+        mirror = outputs.mirror_of(arguments, "originals")
+        flags = Layer(include_dirs=tuple(arguments.include_dirs))
+        finder = Finder(flags, arguments.config, arguments.isolated)
+        planner = restore.planner([*map(Path, arguments.paths)], finder, mirror, arguments.force_exclude)
+        return outputs.summarize(outputs.carry_out(planner, arguments, mirror), "restored", arguments)
+    if not (source := outputs.read_one(arguments)):
+        return USAGE
+    original, errors = restore.original(source.name, source.text)
+    show(errors)
+    return FAILED if errors else outputs.write_one(source, original, (), arguments)
