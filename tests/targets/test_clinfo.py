@@ -20,6 +20,9 @@ DAMAGE = {
     "tabs": lambda text: text.replace("  ", "\t").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "utf-16 cut in a character": lambda text: (text + "$").encode("utf-16")[:-1],
+    "utf-16 with no mark, after a prompt": lambda text: f"\u276f clinfo\n{text}".encode("utf-16-le"),
+    "utf-32": lambda text: ("\ufeff" + text).encode("utf-32-be"),
     "latin-1": lambda text: text.replace("  ", "\xa0\xa0").encode("latin-1", "replace"),
     "web page": lambda text: (
         f"<pre>{html.escape(text)}</pre>".replace(" ", "&nbsp;").replace("\n", "<br>").encode()

@@ -1,26 +1,20 @@
-"""Bytes to text and back, so that every byte that is not edited survives."""
+"""The one reader of the user's text files: bytes to text, and back with every unedited byte kept."""
 
-import codecs
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from clport.syntax import limits
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-
 
 class UnreadableError(Exception):
-    """The bytes are not source text."""
+    """The file cannot be read as text. The message gives the cause."""
 
 
 @dataclass(frozen=True)
 class Encoding:
+    """The codec and the byte order mark with which a source is written back."""
+
     codec: str = "utf-8"
     mark: bytes = b""
 
@@ -33,24 +27,58 @@ class Encoding:
         return self.mark + text.encode(self.codec, self.errors)
 
 
-def decode(data: bytes) -> tuple[str, Encoding]:
-    """Legacy encodings need no guess: a compiler reads bytes, and those outside UTF-8 pass through."""
-    if len(data) > limits.FILE_BYTES:
-        raise UnreadableError(f"it is larger than {limits.FILE_BYTES >> 20} MiB")
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = Encoding(_MARKS.get(mark, "utf-8"), mark)
+def text_of(data: bytes, errors: str = "strict") -> str:
+    """Returns the text of UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     try:
-        text = data[len(mark) :].decode(encoding.codec, encoding.errors)
+        return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
-        raise UnreadableError(f"it is not valid {encoding.codec}: {error.reason}") from error
-    if "\0" in text.rstrip("\0"):
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        raise UnreadableError(
+            f"it is not valid {error.encoding.upper()}: line {line} has the byte"
+            f" {error.object[error.start]:#04x} ({error.reason}); save it as UTF-8"
+        ) from error
+
+
+def decode(data: bytes) -> tuple[str, Encoding]:
+    """Returns a source's text, and the encoding that gives its bytes back.
+
+    Legacy encodings need no guess: a compiler reads bytes, and those outside UTF-8 pass through.
+    """
+    _check_size(data)
+    form = _encoding_of(data)
+    if not form.mark and b"\0" in data.rstrip(b"\0"):
         raise UnreadableError("it has NUL bytes: a binary file, or UTF-16 with no byte order mark")
-    return text, encoding
+    text = text_of(data, form.errors)
+    if "\0" in text.rstrip("\0"):
+        raise UnreadableError("it has NUL bytes, as a binary file does")
+    return text, form
 
 
 def read(path: Path) -> tuple[str, Encoding]:
+    """Returns what `decode` does for the file's bytes."""
+    return decode(bytes_of(path))
+
+
+def bytes_of(path: Path) -> bytes:
+    """Returns the bytes of a file or a pipe, unless there are too many for a text."""
     try:
         with path.open("rb") as stream:
-            return decode(stream.read(limits.FILE_BYTES + 1))
+            data = stream.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from error
+    _check_size(data)
+    return data
+
+
+def _check_size(data: bytes) -> None:
+    if len(data) > limits.FILE_BYTES:
+        raise UnreadableError(f"it is larger than {limits.FILE_BYTES >> 20} MiB")
+
+
+def _encoding_of(data: bytes) -> Encoding:
+    """Returns the encoding for writing. Python's own marked codecs would use the machine's byte order."""
+    codec: str = json.detect_encoding(data)
+    mark = data[: len("".encode(codec))]
+    if codec in ("utf-16", "utf-32"):
+        codec += "-le" if mark[0] == 0xFF else "-be"
+    return Encoding(codec.removesuffix("-sig"), mark)

@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 
 from clport.options import OptionError
-from clport.syntax import limits
+from clport.syntax import encoding
 from clport.targets import TARGETS, clinfo, storage
 from clport.targets.candidates import Candidate
-from clport.targets.clinfo import paste
 from clport.targets.faults import with_known_faults
 from clport.targets.profile import Profile
 
@@ -45,13 +44,13 @@ def find_profile(target: str, device: str | None = None) -> Profile | None:
 def read_profile(path: Path, device: str | None = None) -> Profile:
     """From a saved profile, which is taken at its word, or from the output of `clinfo`."""
     try:
-        text = paste.decode(_bytes_of(path))
+        text = encoding.text_of(encoding.bytes_of(path), "replace")  # a paste may be damaged anywhere
         if listed := clinfo.read(text):
             return with_known_faults(clinfo.choose(listed, device))
         if path.suffix != ".toml" and not _SAVED.search(text):
             raise OptionError("it is neither a saved profile nor the output of `clinfo` for a device")
         return clinfo.choose([Candidate(storage.loads(text))], device)
-    except OptionError as error:
+    except (OptionError, encoding.UnreadableError) as error:
         raise OptionError(f"cannot take a target from {path}: {error}") from error
 
 
@@ -63,14 +62,3 @@ def _present(name: str | None) -> Profile:
         return choose(name).profile
     except DeviceError as error:
         raise OptionError(str(error)) from error
-
-
-def _bytes_of(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise OptionError(error.strerror or str(error)) from error
-    if len(data) > limits.FILE_BYTES:
-        raise OptionError(f"it is larger than {limits.FILE_BYTES >> 20} MiB")
-    return data

@@ -11,6 +11,7 @@ import tomli_w
 
 from clport.device.jobs import LocalMemory, Sampler
 from clport.files import write_atomically
+from clport.syntax import encoding
 from clport.verify.elements import CHANNELS, IMAGE_DIMENSIONS, ORDERS, TYPES
 from clport.verify.launches import (
     Argument,
@@ -92,10 +93,10 @@ def find(kernel: Path, text: str) -> LaunchFile:
 def load(path: Path) -> LaunchFile:
     """Raises `LaunchError`."""
     try:
-        return _file(Table(tomllib.loads(path.read_bytes().decode("utf-8-sig"))))
+        return _file(Table(tomllib.loads(encoding.text_of(path.read_bytes()))))
     except OSError as error:
         raise LaunchError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, encoding.UnreadableError) as error:
         raise LaunchError(f"{path}: {error}") from error
 
 

@@ -1,6 +1,5 @@
 """Undoes what terminals, editors and web pages do to a text."""
 
-import codecs
 import html
 import re
 
@@ -16,21 +15,9 @@ _AFTER_ENTITIES = (
     (r"[\0\u200b\ufeff]", ""),
     (r"\\(?=[_\[\]()<>#*])", ""),  # Markdown's escapes
     (r"<[^<>]{0,200}error[^<>]{0,40}>", FAILED),  # these quote labels
-    (r"[^\S\n]+", " "),
+    (r"(?:[^\S\n]|\ufffd)+", " "),  # a byte that is not UTF-8 is mostly a no-break space
     (r"(?m)^[> ]+", ""),  # a quoted reply
 )
-
-
-def decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    for codec, high_bytes in (("utf-16-le", data[1::2]), ("utf-16-be", data[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return data.decode(codec, "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def tidy(text: str) -> str:
