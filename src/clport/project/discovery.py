@@ -21,7 +21,7 @@ def discover(
     """Each file under each name that leads to it, in a stable order.
 
     A named file counts whatever its suffix. What cannot be read is listed too, so that its reader says
-    why. Hidden folders, `skip` and links back to an enclosing folder are not entered.
+    why. Hidden files and folders, `skip` and links back to an enclosing folder are passed over.
     """
     skipped = {os.path.realpath(skip)} if skip else set()
 
@@ -56,7 +56,7 @@ def _is_wanted(file: Path, finder: Finder, suffixes: Collection[str]) -> bool:
 
 def _walk(folder: Path, takes: _Test, enters: _Test, around: frozenset[str] = frozenset()) -> Iterator[Path]:
     try:
-        entries = sorted(folder.iterdir())
+        entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
     except OSError:
         yield folder
         return
@@ -65,7 +65,7 @@ def _walk(folder: Path, takes: _Test, enters: _Test, around: frozenset[str] = fr
         if os.path.isdir(path):
             real = os.path.realpath(path)
             is_loop = any(Path(each).is_relative_to(real) for each in around)
-            if not path.name.startswith(".") and not is_loop and enters(path):
+            if not is_loop and enters(path):
                 yield from _walk(path, takes, enters, around)
         elif takes(path) and (os.path.isfile(path) or not os.path.exists(path)):  # a pipe would block
             yield path
