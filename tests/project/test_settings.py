@@ -122,3 +122,38 @@ def test_links_and_loops():
 def test_a_kernels_defines_do_not_reach_a_file_that_calls_its_name(text, has_it):
     write({"clport.toml": SETTINGS})
     assert Finder().options_for(Path("a.cl"), text).defines == ({"TILE": "2"} if has_it else None)
+
+
+@pytest.mark.parametrize(
+    "command", [["scan"], ["check"], ["rewrite", "--in-place"], ["rewrite", "-o", "../out"]]
+)
+def test_hidden_files_are_skipped(command, monkeypatch):
+    hidden = b"\0\5\26\7\0\2\0\0Mac OS X"
+    write({"src/k.cl": kernel("p[g] = 1;", size=None), "src/._k.cl": hidden, "src/._host.c": hidden})
+    monkeypatch.chdir("src")
+    Path(".#k.cl").symlink_to("user@host.1234")
+    status, stdout, stderr = clport(*command, ".")
+    assert (status, "._" in stdout.decode() + stderr, ".#" in stdout.decode() + stderr) == (0, False, False)
+
+
+def test_a_hidden_file_that_is_named_counts():
+    write({".k.cl": "", ".hidden/a.cl": "", ".hidden/.b.cl": ""})
+    assert names(".", ".k.cl", ".hidden") == [".k.cl", ".hidden/a.cl"]
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(("name", "head"), [("clport.toml", ""), ("pyproject.toml", "[tool.clport]\n")])
+def test_settings_in_any_form_of_unicode(name, head, codec):
+    write({name: f'{head}target = "khr" # café'.encode(codec)})
+    assert Finder().options_for(Path("a.cl")).target == "khr"
+
+
+def test_settings_in_a_legacy_encoding_name_the_line():
+    write({"clport.toml": 'version = 1\nexclude = ["café/"]'.encode("cp1252"), "k.cl": kernel()})
+    status, _, stderr = clport("rewrite", "k.cl")
+    assert (status, "clport.toml: it is not valid UTF-8: line 2 has the byte 0xe9" in stderr) == (2, True)
+
+
+def test_another_tools_pyproject_may_be_in_any_encoding():
+    write({"pyproject.toml": "# café".encode("cp1252"), "k.cl": kernel()})
+    assert clport("rewrite", "k.cl").status == 0

@@ -19,7 +19,6 @@ from clport.cli.common import (
     write,
 )
 from clport.diagnostics import visible
-from clport.project.settings import Finder
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:
@@ -85,8 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _target(arguments: argparse.Namespace) -> str:
-    settings = Finder(None, arguments.config, arguments.isolated).settings_for(arguments.paths[0] / "_")
-    return arguments.target or settings.base.target or "auto"
+    given: str | None = arguments.target
+    return given or finder_of(arguments).settings_for(arguments.paths[0] / "_").base.target or "auto"
 
 
 def _init(arguments: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from clport.options import OptionError, Options, resolve
 from clport.project.patterns import Patterns
+from clport.project.territory import Territory, is_under
 from clport.syntax import encoding
 from clport.syntax.tokens import BLOCK_COMMENT
 from clport.targets import TARGETS
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from clport.targets.profile import Profile
 
 VERSION = 1
-_MAY_HAVE_TABLE = re.compile(rb"tool\W+clport|\[\s*tool\s*\]")
+_MAY_HAVE_TABLE = re.compile(r"tool\W+clport|\[\s*tool\s*\]")
 
 
 class SettingsError(OptionError):
@@ -130,7 +132,7 @@ class Finder:
         self._fixed = self._defaults if isolated else None
         self._nearest: dict[Path, Settings] = {}
         if config:
-            self._fixed = _load(config, self._defaults)
+            self._fixed = _load(config, self._defaults, is_named=True)
             if self._fixed is None:
                 raise SettingsError(f"{config} has no [tool.clport]")
 
@@ -164,27 +166,52 @@ def _has_kernel(text: str, name: str) -> bool:
     return name in text and any(found["head"] for found in re.finditer(pattern, text))
 
 
-def _load(path: Path, defaults: Settings) -> Settings | None:
+def _load(path: Path, defaults: Settings, *, is_named: bool = False) -> Settings | None:
     is_shared = path.name == "pyproject.toml"
     try:
         data = path.read_bytes()
-        if is_shared and not _MAY_HAVE_TABLE.search(data):
+        if is_shared and not _MAY_HAVE_TABLE.search(encoding.text_of(data, "replace")):
             return None
         if sys.version_info >= (3, 11):
             import tomllib
         else:
             import tomli as tomllib
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(encoding.text_of(data))
         if is_shared:
             tools = table.get("tool")
             if not isinstance(tools, dict) or "clport" not in tools:
                 return None
             table = tools["clport"]
-        return _settings(table, Path(os.path.relpath(path.parent)), replace(defaults, path=path))
+        settings = _settings(table, Path(os.path.relpath(path.parent)), replace(defaults, path=path))
+        territory = Territory(path)
+        _check_writes(settings, territory)
+        if not is_named:
+            _check_reads(settings, territory)
+        return settings
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, encoding.UnreadableError) as error:
         raise SettingsError(f"{path}: {error}") from error
+
+
+def _check_writes(settings: Settings, territory: Territory) -> None:
+    if settings.shim_header and (why := territory.objection(settings.shim_header)):
+        raise ValueError(f"`shim-header` {why}; to write there, remove it and give --shim-header")
+
+
+def _check_reads(settings: Settings, territory: Territory) -> None:
+    """Refuses what the settings would read outside their territory, unless the flags allow it."""
+    for layer in (settings.base, *(each.layer for each in settings.overrides)):
+        for folder in layer.include_dirs:
+            if (why := territory.objection(folder)) and not is_under(folder, settings.flags.include_dirs):
+                raise ValueError(f"`include-dirs` {why}; to allow that, give -I {shlex.quote(str(folder))}")
+    target = settings.base.target
+    if target is None or target in TARGETS or settings.flags.target is not None:
+        return
+    from clport.targets import lookup
+
+    if not lookup.is_name(target) and (why := territory.objection(Path(target))):
+        raise ValueError(f"`target` {why}; to allow that, give --target {shlex.quote(target)}")
 
 
 def _is_number(value: object) -> bool:
