@@ -50,8 +50,9 @@ def survey() -> Survey:
 
 
 def _survey_of(drivers: list[Runtime]) -> Survey:
-    with ThreadPoolExecutor(len(drivers) or 1) as pool:
-        answers = [pool.submit(_devices_of, driver) for driver in drivers]
+    pool = ThreadPoolExecutor(len(drivers) or 1)
+    answers = [pool.submit(_devices_of, driver) for driver in drivers]
+    pool.shutdown(wait=False)  # a `with` block would make an interrupt wait for a driver that hangs
     devices: list[Found] = []
     failures: list[str] = []
     for answer in answers:

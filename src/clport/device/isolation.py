@@ -21,7 +21,7 @@ def call(runtime: Runtime, function: str, *arguments: object, timeout: float) ->
     with tempfile.TemporaryFile() as replies, tempfile.TemporaryFile() as output:
         try:
             status = subprocess.run(
-                child_command(__name__, "answer"),
+                child_command(__name__, "answer", dies_with_thread=True),
                 env=child_environment(runtime),
                 input=pickle.dumps((function, arguments)),
                 stdout=replies,

@@ -22,10 +22,16 @@ _SETTINGS = {
 _LAST_WORDS = 2000
 
 
-def child_command(module: str, function: str) -> list[str]:
-    """The child takes the parent's import path; `python -m` would add the user's working folder to it."""
-    start = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import {function}; {function}()"
-    return [sys.executable, "-c", start, *map(str, sys.path)]
+def child_command(module: str, function: str, *, dies_with_thread: bool = False) -> list[str]:
+    """Returns the command that calls the function in a child process.
+
+    The child takes the parent's import path; `python -m` would add the user's working folder to it.
+    """
+    steps = ["import sys", "sys.path[:] = sys.argv[1:]"]
+    if dies_with_thread:
+        steps += ["from clport.processes import die_with_parent", f"die_with_parent({os.getpid()})"]
+    steps += [f"from {module} import {function}", f"{function}()"]
+    return [sys.executable, "-c", "; ".join(steps), *map(str, sys.path)]
 
 
 def child_environment(runtime: Runtime) -> dict[str, str]:
@@ -44,9 +50,11 @@ class DriverProcess:
         self._name = runtime.name
         # A file, since a pipe that nobody reads would block a talkative driver.
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # It may outlive any other thread, and then ends when its standard input closes.
+        is_main = threading.current_thread() is threading.main_thread()
         try:
             self._process = subprocess.Popen(
-                child_command("clport.device.child", "serve"),
+                child_command("clport.device.child", "serve", dies_with_thread=is_main),
                 env=child_environment(runtime),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -72,8 +80,8 @@ class DriverProcess:
             self._process.kill()
 
         watchdog = threading.Timer(timeout, expire)
-        watchdog.start()
         try:
+            watchdog.start()
             self._jobs.write(request)
             self._jobs.flush()
             reply: Reply | DeviceError = pickle.load(self._replies)

@@ -3,10 +3,12 @@
 import gc
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from clport.diagnostics import internal
+from clport.processes import STOP_SIGNALS, die_with_parent, stop_signals_blocked
 from clport.project.roots import Result, Task, run
 
 T = TypeVar("T")
@@ -52,28 +54,51 @@ def _in_pool(
     work: Callable[[T], R], tasks: dict[int, T], workers: int, broken: dict[int, Exception]
 ) -> Iterator[tuple[int, R]]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing import active_children
 
+    others = set(active_children())
     pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(gc.get_threshold(),))
     try:
         futures = {}
-        for index, task in tasks.items():
-            try:
-                futures[pool.submit(_run, work, task)] = index
-            except BrokenExecutor as error:
-                broken[index] = error
+        with stop_signals_blocked():  # a new worker has the parent's handlers until `_start`
+            for index, task in tasks.items():
+                try:
+                    futures[pool.submit(_run, work, task)] = index
+                except BrokenExecutor as error:
+                    broken[index] = error
         for future in as_completed(futures):
             index = futures.pop(future)
             try:
                 yield index, future.result()
             except BrokenExecutor as error:
                 broken[index] = error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    except BaseException:
+        for worker in set(active_children()) - others:
+            worker.kill()
+            worker.join()
+        pool.shutdown(wait=False)  # its thread may wait for the rest of a dead worker's result
+        raise
+    pool.shutdown()
 
 
 def _start(threshold: tuple[int, int, int]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    # The parent decides when to stop, but a broken pool ends its workers with SIGTERM.
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_DFL if each == signal.SIGTERM else signal.SIG_IGN)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    die_with_parent(os.getppid())
+    threading.Thread(target=_exit_with_owner, daemon=True).start()
     gc.set_threshold(*threshold)
+
+
+def _exit_with_owner() -> None:
+    """Ends the worker when the pool's owner ends, which under a fork server is not its parent."""
+    from multiprocessing import parent_process
+
+    if owner := parent_process():
+        owner.join()
+        os._exit(1)
 
 
 def _run(work: Callable[[T], R], task: T) -> R:
