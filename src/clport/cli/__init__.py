@@ -2,37 +2,47 @@
 
 import argparse
 import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 
-from clport.cli import check, devices, doctor, explain, rewrite, run, scan, verify
-from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show
+from clport.cli import check, devices, doctor, explain, restore, rewrite, run, scan, verify
+from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show, write_lines
+from clport.cli.stopping import Stopped, unwinding
 from clport.diagnostics import internal, visible
 from clport.options import OptionError
 from clport.version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="clport", description="Ports OpenCL C kernels written for one vendor's sub-groups to any device."
-    )
-    parser.add_argument("--version", action="version", version=f"clport {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (rewrite, run, check, scan, verify, devices, doctor, explain):
-        command.add_parser(commands)
-    parsed = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
-    gc.set_threshold(2_000_000, 50, 100)  # tokens and nodes are many, and live until the port is done
+    """Runs the command line, by default the process's own, and returns the exit status."""
+    if sys.stderr is None:  # it is closed, and `print` would put the messages among the results
+        sys.stderr = io.StringIO()
     try:
+        with unwinding():
+            return _run(sys.argv[1:] if arguments is None else arguments)
+    except Stopped as stop:
+        if stop.number != signal.SIGINT:
+            signal.raise_signal(stop.number)
+        if arguments is None:
+            os._exit(128 + stop.number)  # Python would wait for threads that wait for a driver or a worker
+        return 128 + stop.number
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(arguments: Sequence[str]) -> int:
+    try:
+        parsed = _parse(arguments)
+        gc.set_threshold(2_000_000, 50, 100)  # tokens and nodes are many, and live until the port is done
         status: int = parsed.run(parsed)
-        sys.stdout.flush()
     except (UsageError, OptionError) as error:
         print(visible(f"clport: error: {error}"), file=sys.stderr)
         return USAGE
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except Exception as error:
         if os.environ.get("CLPORT_TRACEBACK"):
@@ -40,6 +50,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         show([internal("clport", error)])
         return USAGE
     return status
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="clport", description="Ports OpenCL C kernels written for one vendor's sub-groups to any device."
+    )
+    parser.add_argument("--version", action="version", version=f"clport {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (rewrite, restore, run, check, scan, verify, devices, doctor, explain):
+        command.add_parser(commands)
+    printed = io.StringIO()  # argparse ignores a failure to write --help or --version
+    try:
+        with redirect_stdout(printed):
+            return parser.parse_args(_joined(arguments))
+    finally:
+        write_lines(printed.getvalue().splitlines())
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:

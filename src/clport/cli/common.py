@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from clport import build_options
 from clport.catalog.extensions import VENDOR_MACROS
+from clport.cli import stdout
 from clport.diagnostics import NOT_ANALYSED, Diagnostic, has_error
 from clport.files import write_atomically
 from clport.project.settings import Finder, Layer
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 
 DONE, FAILED, USAGE, INTERRUPTED = 0, 1, 2, 130
+_STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1")  # behind which may be a file that is open for appending
 _COLOURS = {"error": "31", "warning": "33", "note": "36"}
 
 
@@ -39,17 +41,21 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def write(data: bytes, output: str | None) -> None:
-    """To standard output if there is no `output`."""
+    """Writes all of `data`, or raises. It goes to standard output if there is no `output`."""
     try:
-        if output is None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
+        if output is None or output in _STANDARD_OUTPUT:
+            stdout.write(data)
         else:
             write_atomically(Path(output), data)
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if isinstance(error, BrokenPipeError) and output in (None, *_STANDARD_OUTPUT):
+            raise  # a reader such as `head` has had enough, which needs no message
         raise UsageError(f"cannot write {output or 'the output'}: {error.strerror}") from error
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    """Writes a command's results to standard output. `print` can lose some of them in silence."""
+    write(stdout.encode("".join(f"{line}\n" for line in lines)), None)
 
 
 def status_of(diagnostics: Sequence[Diagnostic]) -> int:

@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, FAILED, write
+from clport.cli.common import DONE, FAILED, write, write_lines
 from clport.diagnostics import visible
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.probe:
         devices = [_probed(each, problems) for each in devices]
     if arguments.format == "json":
-        print(listing.as_json(devices))
+        write_lines([listing.as_json(devices)])
     else:
-        sys.stdout.writelines(visible(line) + "\n" for line in listing.as_text(devices))
+        write_lines(map(visible, listing.as_text(devices)))
     for problem in problems:
         print(visible(f"clport: error: {problem}"), file=sys.stderr)
     if arguments.save is not None and not problems:

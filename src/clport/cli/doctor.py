@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, FAILED, UsageError
+from clport.cli.common import DONE, FAILED, UsageError, write_lines
 from clport.diagnostics import visible
 
 if TYPE_CHECKING:
@@ -27,6 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
     except DeviceError as error:
         raise UsageError(str(error)) from error
     findings = diagnose(installation)
-    for line in describe(installation, findings).split("\n"):
-        print(visible(line))
+    write_lines(map(visible, describe(installation, findings).split("\n")))
     return FAILED if findings else DONE

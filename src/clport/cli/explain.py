@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, UsageError
+from clport.cli.common import DONE, UsageError, write_lines
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
@@ -22,9 +22,9 @@ def run(arguments: argparse.Namespace) -> int:
     text = (Path(__file__).parents[1] / "diagnostics.md").read_text(encoding="utf-8")
     pages = {page.partition(":")[0]: page.strip() for page in text.split("\n## ")[1:]}
     if arguments.code is None:
-        print("\n".join(page.splitlines()[0] for page in pages.values()))
+        write_lines(page.splitlines()[0] for page in pages.values())
     elif arguments.code.upper() in pages:
-        print(pages[arguments.code.upper()])
+        write_lines([pages[arguments.code.upper()]])
     else:
         raise UsageError(f"{arguments.code!r} is not a diagnostic code; `clport explain` lists them")
     return DONE
