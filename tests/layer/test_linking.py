@@ -7,7 +7,7 @@ import pytest
 from clport.layer import joining, linking, wire
 from clport.layer.porter import Porter
 from clport.layer.units import Unit, recipe_of
-from layer.running import kernel, numbers, without_layer
+from layer.running import kernel, numbers
 from support.compiler import complaints, preprocessed
 
 TOTAL = "uint total(uint x) { return sub_group_reduce_add(x); }\n"
@@ -27,8 +27,10 @@ def test_a_library_an_object_from_a_binary_and_a_ragged_launch(host):
     assert "CP108" not in host("library").stderr
 
 
-def test_an_object_without_source_is_linked_only_to_what_needs_no_port(host, inside):
-    host("save_object", "object", environment=without_layer(inside))
+def test_an_object_without_source_is_linked_only_to_what_needs_no_port(host, tmp_path):
+    host("save_object", "object")  # without the layer, the embedded PoCL builds nothing on a new processor
+    *_, code = wire.decode((tmp_path / "object").read_bytes().removeprefix(b"clport binary 1\n"))
+    (tmp_path / "object").write_bytes(code)
     done = host("foreign_object", "object")
     assert numbers(done, "words")[0][0] == 5
     assert done.stdout.count("[CP120]") == done.stderr.count("[CP120]") == 1
