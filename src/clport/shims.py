@@ -1,12 +1,15 @@
 """Renders the Jinja shims that a port can reach."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import groupby
+from pathlib import Path
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from clport import resources
 from clport.catalog import arithmetic, half
@@ -176,6 +179,21 @@ class _Loader(jinja2.FileSystemLoader):
         return source.replace("$", "clport_"), path, is_current
 
 
+class _BytecodeCache(jinja2.BytecodeCache):
+    """Holds compiled templates. Jinja's own cache would run a file that is damaged or another user's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if data := resources.read_cached(self._folder / bucket.key):
+            bucket.bytecode_from_string(data)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            resources.write_cached(self._folder / bucket.key, bucket.bytecode_to_string())
+
+
 def _continued(text: str) -> str:
     """Joins lines into one `#define`."""
     return " \\\n".join(text.splitlines()) + "\n"
@@ -186,7 +204,7 @@ def _environment() -> jinja2.Environment:
     folder = resources.cache_folder("shims")
     environment = jinja2.Environment(
         loader=_Loader(resources.data_folder("shims")),
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder)) if folder else None,
+        bytecode_cache=_BytecodeCache(folder) if folder else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

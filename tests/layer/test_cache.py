@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from clport.layer import library, porting
+from clport.layer import porting
 from clport.layer.cache import Cache
 from clport.layer.porter import Porter
 from layer.running import kernel, numbers, succeed
@@ -110,7 +110,9 @@ def test_runs_at_the_same_time_share_it_and_it_is_private(host, inside, tmp_path
     assert {stat.S_IMODE(each.stat().st_mode) for each in (root / "ports").iterdir()} == {0o600}
 
 
-def test_a_folder_that_others_can_write_is_not_trusted(tmp_path, monkeypatch):
-    monkeypatch.setenv("CLPORT_CACHE_DIR", str(tmp_path))
-    library.private_folder("ports").chmod(0o777)
-    assert library.private_folder("ports") is None
+def test_an_entry_that_others_can_write_is_made_again(build, session):
+    text, _ = build()
+    (entry,) = Path(session.cache).iterdir()
+    entry.chmod(0o666)
+    assert build() == (text, True)
+    assert build() == (text, False)

@@ -7,12 +7,13 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from clport import resources
 from clport.layer import wire
 
 LIMIT = 512 << 20
 """In bytes. Past it, the entries that were used longest ago go."""
-_DRAFT = ".draft"
 _ABANDONED_S = 3600
 
 
@@ -29,30 +30,18 @@ class Cache:
     def get(self, key: str) -> list[bytes] | None:
         if not self._folder:
             return None
-        try:
-            with open(path := os.path.join(self._folder, key), "rb") as stream:
-                check, body = wire.decode(stream.read())
-            if check != digest([key.encode(), body]).encode():
-                return None  # a power cut can leave a file of the right length
-            with suppress(OSError):
-                os.utime(path)
-            return wire.decode(body)
-        except (OSError, ValueError):
+        if (body := resources.read_cached(path := Path(self._folder, key))) is None:
             return None
+        with suppress(OSError):
+            os.utime(path)
+        return wire.decode(body)
 
     def put(self, key: str, fields: Iterable[bytes]) -> None:
         if not self._folder:
             return
-        body, path = wire.encode(fields), os.path.join(self._folder, key)
-        draft = f"{path}-{os.urandom(8).hex()}{_DRAFT}"
-        try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-                stream.write(wire.encode([digest([key.encode(), body]).encode(), body]))
-            os.replace(draft, path)
+        with suppress(OSError):
+            resources.write_cached(Path(self._folder, key), wire.encode(fields))
             self._trim(self._folder)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(draft)
 
     def _trim(self, folder: str) -> None:
         entries = []
@@ -61,7 +50,7 @@ class Cache:
                 entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
         total = 0
         for used, size, path in sorted(entries, reverse=True):
-            is_draft = path.endswith(_DRAFT)
+            is_draft = path.endswith(resources.DRAFT)
             total += 0 if is_draft else size
             if time.time() - used > _ABANDONED_S if is_draft else total > self._limit:
                 with suppress(OSError):

@@ -6,7 +6,6 @@ grammar has changed.
 
 import contextlib
 import marshal
-import os
 import sys
 import zlib
 from functools import cache
@@ -34,16 +33,11 @@ def load() -> Tables:
     if folder is None:
         return _build(grammar.decode())
     path = folder / f"{__version__}-{sys.implementation.cache_tag}-{zlib.crc32(grammar):08x}"
-    with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
-        data = path.read_bytes()
-        if zlib.crc32(data[4:]).to_bytes(4, "little") == data[:4]:
-            return Tables(*marshal.loads(data[4:]))
+    if data := resources.read_cached(path):
+        return Tables(*marshal.loads(data))
     tables = _build(grammar.decode())
     with contextlib.suppress(OSError):
-        data = marshal.dumps(tuple(tables))
-        draft = path.with_name(f"{path.name}.{os.getpid()}")
-        draft.write_bytes(zlib.crc32(data).to_bytes(4, "little") + data)
-        draft.replace(path)
+        resources.write_cached(path, marshal.dumps(tuple(tables)))
     return tables
 
 
