@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import io
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -18,14 +16,15 @@ import numpy as np
 import tomli_w
 
 from clport import build_options
-from clport.files import write_atomically
-from clport.layer import facts, plans, porting, shipped, wire
+from clport.layer import capture_folder, facts, plans, porting, shipped, wire
+from clport.layer.capture_folder import DATA, OTHERS, PORTS, PROFILE, SETTINGS, locked, write
 from clport.layer.parts import UNREADABLE, Part
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import Verdict
 from clport.options import OptionError
 from clport.project import settings
+from clport.syntax import encoding
 from clport.targets import choice, storage, vendor_options
 from clport.verify import launch_file
 from clport.verify.launches import Conditions, Launch, LaunchFile, Stored
@@ -40,7 +39,6 @@ MOST_LAUNCHES = 8
 LAUNCH_BYTES, FOLDER_BYTES = 128 << 20, 2 << 30
 """Of buffers and images. Past either, their data is seeded."""
 
-_SETTINGS, _PROFILE, _PORTS, _OTHERS, _DATA = "clport.toml", "target.toml", "ports", "others", "data"
 _HEAD = "# Written by `clport run --capture`.\n"
 
 
@@ -53,15 +51,15 @@ class Capture:
 
     def prepare(self) -> None:
         """Keeps what earlier runs captured."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / _SETTINGS
+        path = self._folder / SETTINGS
         if path.exists() and not path.read_bytes().startswith(_HEAD.encode()):
-            raise OSError(0, f"it has a {_SETTINGS} of its own")
-        with self._locked():
-            for name in (_PORTS, _OTHERS, _DATA):
-                (self._folder / name).mkdir(exist_ok=True)
-            write_atomically(self._folder / _PROFILE, self._session.profile.encode())
+            raise OSError(0, f"it has a {SETTINGS} of its own")
+        if (self._folder / PROFILE).exists() and not path.exists():
+            raise OSError(0, f"it has a {PROFILE} of its own")
+        capture_folder.prepare(self._folder)
+        with locked(self._folder):
             self._write_settings(self._overrides())
+            write(self._folder / PROFILE, self._session.profile.encode())
 
     def save_program(self, unit: Unit, verdict: Verdict, variant: str = "") -> Path:
         """`variant` is the name that a plan gives it."""
@@ -69,12 +67,13 @@ class Capture:
         port = b"" if port == unit.source else port
         kind, *shape = variant.split() or [""]
         stem = "-".join(filter(None, (unit.name.removesuffix(".cl"), kind, "x".join(shape))))
-        with self._locked():
+        with locked(self._folder):
             path = self._place(stem, text, port)
-            if not launch_file.path_for(path).exists():
+            if not (path.exists() and launch_file.path_for(path).exists()):
                 if port:
-                    _write(self._folder / _PORTS / path.name, port)
-                _write(path, text)
+                    _write(self._folder / PORTS / path.name, port)
+                else:
+                    (self._folder / PORTS / path.name).unlink(missing_ok=True)  # a killed run's
                 _write(path.with_suffix(".options"), unit.options)
                 files = {"files": [f"/{path.name}"]}
                 own: dict[str, Any] = {**files, "defines": dict(*conditions.defines)}
@@ -86,21 +85,24 @@ class Capture:
                     {**files, "kernels": [name], "sub-group-size": size}
                     for name, size in facts.unstated_sizes(verdict.kernels).items()
                 )
-                self._write_settings([*self._overrides(), own, *sizes])
-                file = LaunchFile((), conditions, Path(_PORTS, path.name) if port else None)
-                launch_file.dump(file, launch_file.path_for(path))
+                others = (each for each in self._overrides() if each["files"] != own["files"])
+                self._write_settings([*others, own, *sizes])
+                file = LaunchFile((), conditions, Path(PORTS, path.name) if port else None)
+                write(launch_file.path_for(path), launch_file.dumps(file).encode())
+                _write(path, text)  # last, since readers take it for a program with all of the above
         return path
 
     def save_other(self, unit: Unit) -> None:
         """One that is no whole program in OpenCL C, so that nothing can be verified of it alone."""
-        with self._locked():
-            _write(path := self._folder / _OTHERS / unit.name, unit.source)
+        with locked(self._folder):
+            path = self._folder / OTHERS / unit.name
             _write(path.with_suffix(".options"), unit.options)
+            _write(path, unit.source)
 
     def save_launch(self, program: Path, launch: Launch, data: dict[Path, bytes]) -> None:
         """`data` has the bytes of the files that the launch names."""
         path = launch_file.path_for(program)
-        with self._locked():
+        with locked(self._folder):
             file = launch_file.load(path)
             earlier = [
                 replace(each, arguments={}, name="") for each in file.launches if each.kernel == launch.kernel
@@ -110,13 +112,13 @@ class Capture:
             for name, raw in data.items():
                 if not (self._folder / name).exists():
                     np.save(stream := io.BytesIO(), np.frombuffer(raw, np.uint8))
-                    write_atomically(self._folder / name, stream.getvalue())
-            launch_file.dump(replace(file, launches=(*file.launches, launch)), path)
+                    write(self._folder / name, stream.getvalue())
+            write(path, launch_file.dumps(replace(file, launches=(*file.launches, launch))).encode())
 
     def room(self) -> int:
         """In bytes, for the next launch."""
-        with self._locked():
-            used = sum(each.stat().st_size for each in os.scandir(self._folder / _DATA))
+        with locked(self._folder):
+            used = sum(each.stat().st_size for each in os.scandir(self._folder / DATA))
         return max(min(LAUNCH_BYTES, FOLDER_BYTES - used), 0)
 
     def _original(self, unit: Unit) -> bytes:
@@ -130,18 +132,18 @@ class Capture:
         """One source has several texts if its includes change, and several ports if the settings do."""
 
         def holds(path: Path) -> bool:
-            ported = self._folder / _PORTS / path.name
+            ported = self._folder / PORTS / path.name
             return (path.read_bytes(), ported.read_bytes() if ported.exists() else b"") == (text, port)
 
         paths = (self._folder / f"{stem}{f'-{number}' * (number > 1)}.cl" for number in count(1))
         return next(path for path in paths if not path.exists() or holds(path))
 
     def _overrides(self) -> list[dict[str, Any]]:
-        path = self._folder / _SETTINGS
+        path = self._folder / SETTINGS
         try:
-            table = tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
-        except ValueError as error:
-            raise OSError(0, f"{_SETTINGS}: {error}") from error
+            table = tomllib.loads(encoding.read(path)[0]) if path.exists() else {}
+        except (ValueError, encoding.UnreadableError) as error:
+            raise OSError(0, f"{SETTINGS}: {error}") from error
         return [each for each in table.get("overrides", ()) if "files" in each]
 
     def _write_settings(self, overrides: list[dict[str, Any]]) -> None:
@@ -150,31 +152,25 @@ class Capture:
         sizes = ({"kernels": [name], "sub-group-size": size} for name, size in session.kernel_sizes.items())
         table = {
             "version": settings.VERSION,
-            "target": _PROFILE if is_profiles else session.lowering,
+            "target": PROFILE if is_profiles else session.lowering,
             "from": session.vendor,
             "sub-group-size": session.sub_group_size,
             "optimize": None if session.optimize else False,
-            "exclude": [f"/{_PORTS}/", f"/{_OTHERS}/"],
+            "exclude": [f"/{PORTS}/", f"/{OTHERS}/"],
             "overrides": [*sizes, *overrides],
         }
         text = _HEAD + tomli_w.dumps({key: value for key, value in table.items() if value not in (None, [])})
-        write_atomically(self._folder / _SETTINGS, text.encode())
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with (self._folder / ".lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        write(self._folder / SETTINGS, text.encode())
 
 
 def stored(raw: bytes) -> Stored:
     """Launches with the same contents share a file."""
-    return Stored(Path(_DATA, f"{hashlib.sha256(raw).hexdigest()[:20]}.npy"))
+    return Stored(Path(DATA, f"{hashlib.sha256(raw).hexdigest()[:20]}.npy"))
 
 
 def _write(path: Path, data: bytes) -> None:
     if not path.exists() or path.read_bytes() != data:
-        write_atomically(path, data)
+        write(path, data)
 
 
 def _conditions(unit: Unit, verdict: Verdict) -> Conditions:
