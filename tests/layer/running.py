@@ -44,7 +44,11 @@ def environment_under(flags, outside):
 
 def without_layer(environment):
     """The same loader and driver."""
-    return {name: value for name, value in environment.items() if name != "OPENCL_LAYERS"}
+    return {
+        name: value
+        for name, value in environment.items()
+        if name not in ("OPENCL_LAYERS", "CLPORT_LAYER_PORTER")
+    }
 
 
 def numbers(done, name):

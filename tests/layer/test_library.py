@@ -129,11 +129,13 @@ def test_a_folder_that_no_library_loads_from_is_refused(tmp_path, monkeypatch):
         ("thread", "threads"),
     ],
 )
-def test_under_sanitizers(compiler, build_host, outside, tmp_path, sanitizers, scenarios):
+def test_under_sanitizers(compiler, build_host, outside, tmp_path, monkeypatch, sanitizers, scenarios):
     flags = ["-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-    variables = {"CC": " ".join([compiler, *flags]), "CLPORT_CACHE_DIR": str(tmp_path)}
-    environment = environment_under(["--capture", tmp_path / "capture"], {**outside, **variables})
+    environment = environment_under(["--capture", tmp_path / "capture"], outside)
+    monkeypatch.setenv("CC", " ".join([compiler, *flags]))
+    monkeypatch.setenv("CLPORT_CACHE_DIR", str(tmp_path))
     environment |= {
+        **dict.fromkeys(("OPENCL_LAYERS", "CLPORT_LAYER_LIBRARY"), str(library.layer())),
         "ASAN_OPTIONS": "verify_asan_link_order=0:malloc_context_size=2",
         "LSAN_OPTIONS": "exitcode=0",  # PoCL leaks
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import signal
+import stat
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,7 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("give the command to run, after `--`")
     if sys.platform != "linux":
         raise UsageError("`clport run` needs Linux")
-    variables = _environment(arguments)
+    program = shutil.which(command[0])
+    if program and _changes_user(program):
+        raise UsageError(
+            f"{program} is setuid or setgid, so it would drop the layer and nothing would be ported; "
+            f"start clport under it instead, as in `sudo clport run -- COMMAND`"
+        )
+    variables = _environment(arguments, program)
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, and the command would inherit that
         signal.signal(ignored, signal.SIG_DFL)
     try:
@@ -74,7 +82,14 @@ def run(arguments: argparse.Namespace) -> int:
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
 
 
-def _environment(arguments: argparse.Namespace) -> dict[str, str]:
+def _changes_user(program: str) -> bool:
+    """Returns whether a program starts under another user or group, and so ignores `LD_PRELOAD`."""
+    status = os.stat(program)
+    as_user = status.st_mode & stat.S_ISUID and status.st_uid != os.getuid()
+    return bool(as_user or (status.st_mode & stat.S_ISGID and status.st_gid != os.getgid()))
+
+
+def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str, str]:
     from clport.device.errors import DeviceError
     from clport.layer import environment, setting
     from clport.layer.presentation import Guise
@@ -84,7 +99,9 @@ def _environment(arguments: argparse.Namespace) -> dict[str, str]:
     Options(sub_group_size=size, kernel_sizes=sizes)  # checks them
     try:
         is_as_written = arguments.vendor in (None, DEFAULT_VENDOR) and not arguments.sub_group_size
-        chosen = setting.choose(arguments.target, arguments.device, is_as_written=is_as_written)
+        chosen = setting.choose(
+            arguments.target, arguments.device, is_as_written=is_as_written, program=program
+        )
         session = environment.session_for(
             chosen, arguments.vendor, size, sizes, optimize=not arguments.no_optimize
         )

@@ -94,6 +94,15 @@ def examine(program: str | None = None, *, timeout: float = TIMEOUT_S) -> Instal
     )
 
 
+def own_libraries(program: str | None = None) -> list[str]:
+    """Returns each `libOpenCL.so` that applications, or `program`, get and that is a driver, not a loader."""
+    try:
+        users = _users(program)
+    except DeviceError:
+        users = _users(None)  # a script has no run path
+    return [each.path for each in _distinct([*filter(None, users.values())]) if not _is_loader(each.path)]
+
+
 def _users(program: str | None) -> dict[str, Place | None]:
     def first(name: str) -> Place | None:
         return next(iter(linker.find_native(name)), None)

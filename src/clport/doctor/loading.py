@@ -17,6 +17,7 @@ _GET_INFO = CFUNCTYPE(c_int32, c_void_p, c_uint32, c_size_t, c_void_p, c_void_p)
 _GET_ADDRESS = CFUNCTYPE(c_void_p, c_char_p)
 _GET_DEVICES_SLOT, _GET_INFO_SLOT = 2, 3  # in cl_khr_icd's dispatch table
 _CL_DEVICE_TYPE_ALL, _CL_DEVICE_NAME, _CL_DEVICE_EXTENSIONS = 0xFFFFFFFF, 0x102B, 0x1030
+_CL_DRIVER_VERSION = 0x102D
 _ICD_ENTRY_POINT = "clIcdGetPlatformIDsKHR"
 
 
@@ -84,4 +85,5 @@ def _devices(
         return buffer.value.decode(errors="replace").strip()
 
     for device in _handles(get_devices, platform, _CL_DEVICE_TYPE_ALL):
-        yield Device(text(device, _CL_DEVICE_NAME), frozenset(text(device, _CL_DEVICE_EXTENSIONS).split()))
+        extensions = frozenset(text(device, _CL_DEVICE_EXTENSIONS).split())
+        yield Device(text(device, _CL_DEVICE_NAME), extensions, text(device, _CL_DRIVER_VERSION))

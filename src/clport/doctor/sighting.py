@@ -19,6 +19,8 @@ class Trouble(Enum):
 class Device:
     name: str
     extensions: frozenset[str]
+    driver: str
+    """The driver's version."""
 
 
 @dataclass(frozen=True)

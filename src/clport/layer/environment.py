@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clport import resources
 from clport.device import processor
-from clport.layer import library, presentation
+from clport.layer import library, loaders, presentation
 from clport.layer.cache import digest
 from clport.layer.session import Session
 from clport.layer.setting import Setting
@@ -38,7 +38,7 @@ def session_for(
         "",
     )
     identity = digest(each.encode(errors="replace") for each in (json.dumps(session), *_fingerprint()))
-    folder = library.private_folder("ports")
+    folder = resources.cache_folder("ports")
     return session._replace(identity=identity, cache=str(folder) if folder else None)
 
 
@@ -54,11 +54,10 @@ def _fingerprint() -> Iterator[str]:
 
 
 def environment(setting: Setting, session: Session, guise: presentation.Guise) -> dict[str, str]:
-    """Raises `DeviceError`."""
-    chosen = dict(setting.device.runtime.environment)
-    answers = presentation.answers(
-        guise, setting.device, setting.target, setting.lowering, session.identity[:8]
-    )
+    """Returns the command's variables, once the layer has answered under them. Raises `DeviceError`."""
+    chosen, tag = dict(setting.device.runtime.environment), session.identity[:8]
+    answers = presentation.answers(guise, setting.device, setting.target, setting.lowering, tag)
+    driver = chosen.get("OCL_ICD_VENDORS") or ""
     layer, others = str(library.layer()), os.environ.get("OPENCL_LAYERS", "").split(":")
     changes = {
         **chosen,
@@ -69,8 +68,11 @@ def environment(setting: Setting, session: Session, guise: presentation.Guise) -
         "CLPORT_LAYER_PORTER": _porter_command(session),
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
-        **_with_loader(chosen.get("OCL_ICD_VENDORS") or ""),
+        "CLPORT_LAYER_DRIVER": driver or None,
+        "CLPORT_LAYER_LIBRARY": layer,
+        **loaders.search_paths(driver, has_own_library=setting.has_own_library),
     }
+    loaders.check(changes, tag)
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
 
 
@@ -85,18 +87,3 @@ def _porter_command(session: Session) -> str:
     variables = (f"{name}={shlex.quote(value)}" for name, value in given.items())
     words = shlex.join([sys.executable, "-S", "-X", "utf8", "-c", code, json.dumps(session)])
     return " ".join([*variables, words, "</dev/null >/dev/null &"])
-
-
-def _with_loader(driver: str) -> dict[str, str]:
-    """The path serves `dlopen`. The preload serves programs that name their own loader's folder."""
-    folder = library.loader_folder()
-    if not folder:
-        return {}
-    # Intel's runtime needs its own TBB, where a host may have loaded an older one.
-    threads = Path(driver).with_name("libtbb.so.12") if driver.endswith("/libintelocl.so") else None
-    preloads = [str(each) for each in (folder / library.LOADER_NAMES[0], threads) if each and each.exists()]
-    preloads = [os.environ.get("LD_PRELOAD", ""), *(each for each in preloads if " " not in each)]
-    return {
-        "LD_LIBRARY_PATH": ":".join(filter(None, (str(folder), os.environ.get("LD_LIBRARY_PATH")))),
-        "LD_PRELOAD": ":".join(filter(None, preloads)),
-    }
