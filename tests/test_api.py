@@ -69,7 +69,7 @@ PROVOKED = [
 ]
 ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, Code.EDITED_PORT}
 """The command line gives the first four."""
-ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR}  # in tests/project
+ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR, Code.OWN_SHIMS}  # in tests/project
 ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/passes/test_strict.py
 ELSEWHERE |= {Code.UNJOINABLE, Code.NO_VARIANT, Code.NOT_CAPTURED}  # in tests/layer
 ELSEWHERE |= {Code.LOST_OPTION}  # in tests/test_build_options.py

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from clport import assembly, duties, parameter_options, stamp
 from clport.attempt import Attempt, lost_edits, lost_original, one_way, other_target
 from clport.build_options import parse, translate
+from clport.confinement import refusals
 from clport.diagnostics import Diagnostic, has_error
 from clport.duties import Duty
 from clport.edits.output import Output
@@ -54,7 +55,7 @@ def rewrite(
     source: str,
     *,
     filename: str | os.PathLike[str] = "<source>",
-    target: str | os.PathLike[str] | Profile = "auto",
+    target: str | os.PathLike[str] | Profile | None = None,
     device: str | None = None,
     defines: Mapping[str, str | int] | None = None,
     include_dirs: Iterable[str | os.PathLike[str]] = (),
@@ -79,7 +80,10 @@ def rewrite(
     the device's, in bytes. A port comes back unchanged, or if it was edited, is ported again.
 
     `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, or the path of a saved
-    profile or of `clinfo`'s output. `device` picks among the devices in such a file.
+    profile or of `clinfo`'s output. `device` picks among the devices in such a file. With no `target`, a
+    port keeps its own, and any other source gets `auto`.
+
+    Includes are read only from the repository that has `filename`, and from `include_dirs`.
 
     `source_vendor` is `intel`, `arm`, `amd` or `qcom`: whose extension macros the source sees. Left out,
     it is inferred.
@@ -104,14 +108,19 @@ def rewrite(
         options = parse(build_options).under(options)
     known = {name: str(value) for name, value in (specialize or {}).items()}
     options = replace(options, images=dict(images or {}), specialize=known)
-    return port_source(source, os.fspath(filename), options.aimed_at(resolve(target, device)))
+    options = options.aimed_at(resolve("auto" if target is None else target, device))
+    return port_source(source, os.fspath(filename), replace(options, has_target=target is not None))
 
 
 def port_source(source: str, name: str, options: Options, disk: Disk | None = None) -> Port:
+    """Ports one source. A `disk` stands in for the files that it may include, and sets no bounds on them."""
+
     def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
         built = translate(options, source, name)
         return Port(source, diagnostics + built.warnings, built.options, Sources(name, source))
 
+    if disk is None and (refused := refusals(name, source, options)):
+        return Port(None, refused, translate(options, "", name).options, Sources(name, source))
     if (found := stamp.find(source)) and found.is_intact:
         unmatched = parameter_options.unmatched(name, [options], duties.read(source))
         return left_alone(other_target(name, source, found, options) + unmatched)

@@ -10,6 +10,7 @@ from clport import duties, parameter_options, pipeline, stamp
 from clport.analysis import vendors
 from clport.assembly import Draft
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
+from clport.confinement import disk_for
 from clport.diagnostics import Code, Diagnostic, Report, Severity
 from clport.edits.output import Output, interleave
 from clport.edits.unfolding import UnfoldedError
@@ -27,7 +28,7 @@ class Attempt:
     """Raises `OneWayError` for a port whose original cannot be had."""
 
     def __init__(self, name: str, text: str, options: Options, disk: Disk | None = None) -> None:
-        self._disk = disk or Disk()
+        self._disk = disk or disk_for(name, options)
         found = stamp.find(text)
         if found and stamp.HEADER in found.facts:
             raise OneWayError("it is a header, which is ported with the files that include it")
@@ -145,7 +146,8 @@ def about_port(name: str, text: str, severity: Severity, message: str, advice: s
 
 def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
     fits = (options.fit, options.fit and options.fit._replace(has_half=False))  # older stamps lack that
-    if (found.target == options.target and found.fit in fits) or _adapts(found, options):
+    is_for_target = found.target == options.target and found.fit in fits
+    if is_for_target or not options.has_target or _adapts(found, options):
         return ()
     is_auto_as_local = options.target == "auto" and options.changes_signatures
     if is_auto_as_local and (found.target, found.fit) == ("local", options.fit):

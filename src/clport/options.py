@@ -63,6 +63,10 @@ class Options:
     """The values of scalar arguments, by the same names."""
     optimize: bool = True
     """Without it, each exchange stands on its own."""
+    has_target: bool = True
+    """Whether the user chose `target`. If not, a port for any other will do."""
+    named_paths: frozenset[str] = frozenset()
+    """The real paths of the files and folders that the user named, which any source may include from."""
     is_in_place: bool = False
     """Whether the port replaces its source, and so must hold all of it."""
     is_presented: bool = False

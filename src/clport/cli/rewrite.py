@@ -93,7 +93,7 @@ def _one(arguments: argparse.Namespace) -> int:
         port = api.Port(text, (), ())
     else:
         options = replace(settings.options_for(Path(name), text), is_in_place=source.is_the_output)
-        port = api.port_source(text, name, options)
+        port = api.port_source(text, name, replace(options, has_target=settings.target is not None))
     show(port.diagnostics)
     if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
         return FAILED

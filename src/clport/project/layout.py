@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import starmap
 from pathlib import Path
 
 from clport.options import OptionError
 from clport.project.sources import Source
+from clport.syntax.reach import Lookup
 
 
 def absolute(path: Path) -> Path:
@@ -18,37 +18,67 @@ def common_folder(paths: Iterable[Path]) -> Path:
     return Path(os.path.commonpath(folders))
 
 
+def _highest(lookup: Lookup) -> Path:
+    """Returns the highest folder through which the name leads."""
+    return lookup.folder.joinpath(*[".."] * Path(os.path.normpath(lookup.name)).parts.count(".."))
+
+
 class Layout:
+    """The places of a run's files. `base` is the folder that the mirror stands for."""
+
     def __init__(
-        self, base: Path, mirror: Path | None, sources: Sequence[Source], include_dirs: Sequence[Path]
+        self,
+        base: Path,
+        mirror: Path | None,
+        sources: Sequence[Source],
+        include_dirs: Sequence[Path],
+        lookups: Sequence[Lookup] = (),
     ) -> None:
         """A header from an outside `-I` folder goes to the mirror's top, so that `-I MIRROR` finds it.
 
-        Where that cannot work, as for `#include "../x.h"`, the mirror starts further up.
+        Where that cannot work, the mirror starts further up: for `#include "../x.h"`, and for one of
+        `lookups` that finds a file of `base` from a folder above it.
         """
-        self.base = base
-        self._mirror = mirror
+        self.base, self.mirror = base, mirror
         self._folders = [absolute(each) for each in include_dirs]
         if not mirror:
             return
         files = [each.path for each in sources]
-        beside = [(each.path, name) for each in sources for name in each.names_beside]
-        places = [self._inside(each) for each in files]
-        if None in places or len(set(places)) < len(places) or not all(starmap(self._stays_in, beside)):
-            climbs = (path.parent.joinpath(*[".."] * name.parts.count("..")) for path, name in beside)
-            self.base = common_folder([base, *files, *climbs])
+        known = set(map(absolute, files))
+        beside = [Lookup(each.path.parent, str(name)) for each in sources for name in each.names_beside]
+        beside = [each for each in beside if absolute(each.path) in known]
+        if not self._suits(files, beside):
+            self.base = common_folder([base, *files, *map(_highest, beside)])
+        relative = (each for each in lookups if not os.path.isabs(each.name))
+        every = [*beside, *(each for each in relative if not self._is_found_from_above(each, mirror))]
+        if lost := [each for each in every if not self._finds(each)]:
+            self.base = common_folder([self.base, *map(_highest, lost)])
+            if not self._suits(files, every):
+                self.base = common_folder([self.base, *files, *map(_highest, every)])
 
-    def _stays_in(self, includer: Path, name: Path) -> bool:
-        """Whether the mirror's includer finds the mirror's header, and not the source's."""
-        place = self._inside(includer) or Path()
-        return Path(os.path.normpath(place.parent / name)) == self._inside(includer.parent / name)
+    def _suits(self, files: Sequence[Path], lookups: Sequence[Lookup]) -> bool:
+        places = [self._inside(each) for each in files]
+        return None not in places and len(set(places)) == len(places) and all(map(self._finds, lookups))
+
+    def _is_found_from_above(self, lookup: Lookup, mirror: Path) -> bool:
+        """Whether the mirror's own name leads there, as `-o out/p` does for `"p/x.h"` with `-I out`."""
+        folder, name = absolute(lookup.folder), Path(os.path.normpath(lookup.name)).parts
+        is_from_above = self.base.is_relative_to(folder) and absolute(lookup.path).is_relative_to(self.base)
+        return (
+            is_from_above and absolute(mirror / (self._inside(lookup.path) or "")).parts[-len(name) :] == name
+        )
+
+    def _finds(self, lookup: Lookup) -> bool:
+        """Whether the name leads from the folder's place in the mirror to the header's."""
+        folder = self._inside(lookup.folder) or Path()
+        return Path(os.path.normpath(folder / lookup.name)) == self._inside(lookup.path)
 
     def _inside(self, path: Path) -> Path | None:
         folders = (each for each in (self.base, *self._folders) if absolute(path).is_relative_to(each))
         return next((absolute(path).relative_to(each) for each in folders), None)
 
     def place(self, path: Path) -> Path:
-        return self._mirror / (self._inside(path) or path.name) if self._mirror else path
+        return self.mirror / (self._inside(path) or path.name) if self.mirror else path
 
     def include_name(self, header: Path, includer: Path) -> str:
         """Between real folders, since `..` leads out of a linked folder's target."""
@@ -62,9 +92,9 @@ class Layout:
     def shim_header(self, name: Path) -> Path:
         """Where `--shim-header NAME` is, among the sources."""
         given = absolute(name)
-        if self._mirror and given.is_relative_to(absolute(self._mirror)):
-            return self.base / given.relative_to(absolute(self._mirror))
+        if self.mirror and given.is_relative_to(absolute(self.mirror)):
+            return self.base / given.relative_to(absolute(self.mirror))
         if given.is_relative_to(self.base):
             return given
-        above = () if self._mirror else (each / name for each in (self.base, *self.base.parents))
+        above = () if self.mirror else (each / name for each in (self.base, *self.base.parents))
         return next(filter(os.path.isfile, above), self.base / name)

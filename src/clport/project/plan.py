@@ -16,16 +16,18 @@ from clport.attempt import (
     other_target,
 )
 from clport.catalog.extensions import HINT
+from clport.confinement import refusals
 from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
 from clport.files import Change, Expected, contents
 from clport.options import OptionError
-from clport.project import headers, links, parallel, shim_header
+from clport.project import headers, links, parallel, privacy, shim_header
 from clport.project.changes import Plan, Planner
-from clport.project.discovery import every_kernel
-from clport.project.layout import Layout, absolute, common_folder
+from clport.project.contents import Contents
+from clport.project.layout import absolute, common_folder
 from clport.project.roots import Result, Task
 from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source, key_of
+from clport.project.strays import Strays
 from clport.project.survey import Root, Survey
 from clport.syntax import encoding
 from clport.unport import OneWayError
@@ -80,31 +82,13 @@ class _Planner:
         self._shelf, self._scope = self._survey.shelf, self._survey.scope
         self._results: dict[Root, Result] = {}
         self._port_all()
-        named = [root for root in self._results if root.is_named]
-        sources = [each.source for each in self._survey.inputs]
-        sources += (source for root in named for source in (root.source, *root.headers))
-        self._sources = [each for each in dict.fromkeys(sources) if not each.fault]
-        folders = list(dict.fromkeys(each for root in named for each in root.options.include_dirs))
-        self._layout = Layout(base, request.mirror, self._sources, folders)
-        self._others = self._others_in_mirror()
+        self._contents = Contents(self._survey, self._results)
+        self._layout = self._contents.layout(base, request.mirror)
+        self._sources = dict.fromkeys(self._contents.sources())
+        self._strays = Strays(self._survey, self._layout, list(self._results), list(self._sources))
         self._changed: set[Source] = set()
         self._texts: dict[Source, str] = {}
         self._shims: dict[Path, shim_header.ShimHeader] = {}
-
-    def _others_in_mirror(self) -> dict[Source, list[Source]]:
-        """What earlier runs wrote and this one does not, each with the mirror's headers that it includes."""
-        mirror, base = self._request.mirror, self._layout.base
-        if not mirror or not os.path.isdir(mirror):
-            return {}
-        ours = {absolute(self._layout.place(each.path)) for each in self._sources}
-        given = (absolute(each) for root in self._results for each in root.options.include_dirs)
-        folders = (
-            mirror,
-            *dict.fromkeys(mirror / e.relative_to(base) for e in given if e.is_relative_to(base)),
-        )
-        found = every_kernel(mirror, self._request.finder, lambda each: base / each.relative_to(mirror))
-        paths = (each for each in found if absolute(each) not in ours)
-        return {each: self._shelf.headers_of(each, folders) for each in map(self._shelf.get, paths)}
 
     def _port_all(self) -> None:
         self._port(self._survey.roots)
@@ -123,8 +107,9 @@ class _Planner:
         self._results = {root: each for root, each in self._results.items() if root.source not in included}
 
     def _port(self, roots: list[Root]) -> None:
-        self._results.update((root, self._settled(root) or Result()) for root in roots)
-        waiting = [root for root in roots if not self._settled(root)]
+        settled = {root: self._settled(root) for root in roots}
+        self._results.update((root, each or Result()) for root, each in settled.items())
+        waiting = [root for root, each in settled.items() if not each]
         request = self._request
         tasks = [
             Task(
@@ -150,6 +135,9 @@ class _Planner:
             return Result()
         if source.fault:
             return Result((unreadable(str(source.path), source.fault),))
+        is_suspect = self._shelf.may_lead_outside(source, root.options.include_dirs)
+        if is_suspect and (refused := refusals(str(source.path), source.text, root.options)):
+            return Result(refused)
         if source.stamp and root.is_current:
             return Result(other_target(str(source.path), source.text, source.stamp, root.options))
         return None
@@ -174,8 +162,9 @@ class _Planner:
                 self._results[root] = Result(self._results[root].diagnostics + reasons)
         changes = self._changes()
         diagnostics = [each for result in self._results.values() for each in result.diagnostics]
-        diagnostics += self._unnamed_includers() + self._included_kernels() + self._strays(changes)
-        diagnostics += self._hiding_files()
+        diagnostics += self._unnamed_includers() + self._included_kernels() + self._unshared_shims()
+        texts = {each: self._texts.get(each, each.text) for each in self._sources}
+        diagnostics += self._strays.findings(changes, texts, self._shims, self._severity)
         failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
         inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
         ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
@@ -194,11 +183,13 @@ class _Planner:
         """Returns the roots whose ports cannot be written, and why."""
         self._texts, self._shims = {}, {}
         fresh = {root: e for root, e in self._results.items() if e.draft or e.original is not None}
+        inlined = {root: e.draft.body.text for root, e in fresh.items() if e.draft and e.is_inlined}
+        self._sources = dict.fromkeys(self._contents.sources(inlined))
         refused = {}
         for header, demand in self._demands().items():
             includers = [r for r, e in fresh.items() if header in r.headers and not e.is_inlined]
             is_wanting = demand.needs_original and header.stamp and header.stamp.is_intact
-            copy = self._shared_copy(header, demand)
+            copy = self._strays.shared_copy(header, demand)
             may_write = self._scope.may_write(header.path) and header not in self._changed
             if (includers or is_wanting or copy) and may_write:
                 name = str(header.path)
@@ -237,23 +228,6 @@ class _Planner:
             return lost
         return lost_original(str(source.path), source.text, text)
 
-    def _shared_copy(self, header: Source, demand: headers.Demand) -> Source | None:
-        """The mirror's header, if ports of earlier runs need its versions. Adds those to `demand`."""
-        copy = self._shelf.get(self._layout.place(header.path)) if self._others else None
-        users = [each for each, found in self._others.items() if copy in found and not self._is_orphan(each)]
-        if not copy or not users or header.stamp or (copy.stamp and not copy.stamp.is_intact):
-            return None
-        if copy.original != header.text:
-            return None
-        for each in users:
-            demand.add_user(each, self._others[each])
-        return copy
-
-    def _is_orphan(self, other: Source) -> bool:
-        source = self._layout.base / other.key.relative_to(absolute(self._request.mirror or Path()))
-        folders = (absolute(each) for each in self._request.paths if os.path.isdir(each))
-        return any(map(source.is_relative_to, folders)) and not os.path.exists(source)
-
     def _demands(self) -> dict[Source, headers.Demand]:
         demands: defaultdict[Source, headers.Demand] = defaultdict(headers.Demand)
         for root, result in self._results.items():
@@ -276,10 +250,9 @@ class _Planner:
         macros = {headers.macro_for(each, self._texts.get(header, header.text)) for header, each in wanted}
         draft = assembly.defining(result.draft, sorted(macros - {""}))
         if result.included and not (result.is_inlined and self._request.mirror):
-            written = self._shelf.headers_of(root.source, root.options.include_dirs)
+            written = self._shelf.headers_of(root.source, root.options.include_dirs, None, self._is_kept)
             draft.facts[stamp.INCLUDES] = headers.digest_of(written, draft.body.text, self._texts)
-        can_share = result.can_share_shims and not self._survey.names_elsewhere(root.source)
-        path = self._shim_path(root) if can_share else None
+        path = None if self._keeps_shims(root) else self._shim_path(root)
         if not path:
             return assembly.with_shims(draft).text
         own = shim_header.ShimHeader.empty(draft.target, draft.needs.switches)
@@ -291,24 +264,64 @@ class _Planner:
         draft = replace(draft, facts={**draft.facts, stamp.SHIMS: needs})
         return assembly.with_include(draft, name, selector).text
 
+    def _is_kept(self, header: Source) -> bool:
+        """Whether a port will find the header. A mirror lacks those that no build reads."""
+        return header in self._sources or os.path.isfile(self._layout.place(header.path))
+
+    def _keeps_shims(self, root: Root) -> str:
+        """Returns why the port cannot include its shims, or an empty string."""
+        names = self._survey.names_elsewhere(root.source)
+        linked = f"it is also {names[0]}, and no one path leads to the header from both" if names else ""
+        return self._results[root].keeps_shims or linked
+
+    def _unshared_shims(self) -> list[Diagnostic]:
+        """Returns a finding for each port that has its own shims although a shim header is asked for."""
+        found = []
+        for root, result in self._results.items():
+            source, path = root.source, root.source.path
+            if result.draft and (reason := self._keeps_shims(root)) and self._shim_path(root):
+                advice = "nothing is needed: it builds without the shim header"
+                message = f"this port keeps its own shims: {reason}"
+                found.append(_finding(Code.OWN_SHIMS, "warning", path, message, advice))
+            elif self._request.shim_header and root.is_named and not (result.draft or result.diagnostics):
+                is_port = source.stamp and stamp.HEADER not in source.stamp.facts
+                if is_port and result.original is None and not source.shim_header:
+                    message = "this file keeps its own shims: it is already a port, and is left as it is"
+                    advice = "to share them if it can, run `clport restore` on it, and port it again"
+                    found.append(_finding(Code.OWN_SHIMS, "note", path, message, advice))
+        return found
+
     def _shim_path(self, root: Root) -> Path | None:
         if self._request.shim_header:
             return self._layout.shim_header(self._request.shim_header)
         if path := self._request.finder.settings_for(root.source.path).shim_header:
             return absolute(path)
-        path = root.source.shim_header
-        return path and key_of(path, self._shelf.follows_links)
+        if not (path := root.source.shim_header):
+            return None
+        # A port's own text may name any path, and must not have a file made out of bounds.
+        is_allowed = self._shelf.bounds(root.source.path.parent, ()).holds(path) or shim_header.is_at(path)
+        return key_of(path, self._shelf.follows_links) if is_allowed else None
+
+    def _inputs(self) -> defaultdict[Source, set[Path]]:
+        """Returns the other files whose text each output may hold."""
+        found: defaultdict[Source, set[Path]] = defaultdict(set)
+        for root, result in self._results.items():
+            if result.draft and (result.is_inlined or self._request.mirror):
+                found[root.source].update(result.included)
+            for path, lenders in result.lenders.items():
+                found[self._shelf.get(path)].update(lenders)
+        return found
 
     def _changes(self) -> list[Change]:
         """Shims first, and roots last."""
-        changes, mirror = self._shim_changes(), self._request.mirror
+        changes, mirror, inputs = self._shim_changes(), self._request.mirror, self._inputs()
         roots = {root.source for root in self._results}
         real = {os.path.realpath(each.path) for each in self._sources} if mirror else set()
         for source in sorted(self._sources, key=roots.__contains__):
             text, path = self._texts.get(source, source.text), self._layout.place(source.path)
             if os.path.realpath(path) in real:
                 raise OptionError(f"{path} is one of the sources; choose another folder for -o")
-            change = Change(path, source.form.encode(text), source.path)
+            change = Change(path, source.form.encode(text), source.path, (source.path, *inputs[source]))
             if mirror:
                 changes.append(change)
             elif text != source.text:
@@ -316,7 +329,10 @@ class _Planner:
                 changes.append(change._replace(expected=expected, is_shared=source not in roots))
         if mirror:
             links.check_mirror(changes)
-        return [each for each in changes if each.is_needed]
+        if mirror and not mirror.exists():  # its folders take their permissions from the first files in them
+            changes.sort(key=lambda e: not (e.like and absolute(e.like).is_relative_to(self._layout.base)))
+        is_dry = self._request.is_check
+        return [each for each in changes if each.is_needed or (not is_dry and privacy.is_exposed(each))]
 
     def _shim_changes(self) -> list[Change]:
         for root, result in self._results.items() if self._request.mirror else ():
@@ -370,48 +386,6 @@ class _Planner:
             for source, text in self._texts.items()
             if source not in roots and source.has_kernel and text != source.text and stamp.find(text)
         ]
-
-    def _strays(self, changes: list[Change]) -> list[Diagnostic]:
-        """Ports in the mirror whose source is gone, or whose header changes under them."""
-        changed, found = {absolute(each.path) for each in changes}, []
-        texts = {self._layout.place(e.path): self._texts.get(e, e.text) for e in self._sources}
-        copies = {self._shelf.get(path): text for path, text in texts.items()} if self._others else {}
-        kinds = {absolute(self._layout.place(path)): each.kind for path, each in self._shims.items()}
-        for stray, included in self._others.items():
-            if not (made := stray.stamp):
-                continue
-            shims = absolute(stray.shim_header or stray.path)
-            kind = shim_header.kind_of(made.target, made.fit.switches if made.fit else ())
-            if self._is_orphan(stray):
-                message = "the source of this port is gone"
-            elif kinds.get(shims, kind) != kind or (
-                any(each.key in changed for each in included)
-                and stamp.HEADER not in made.facts
-                and made.facts.get(stamp.INCLUDES) != headers.digest_of(included, stray.text, copies)
-            ):
-                message = "this port includes a header that changes, and its source was not named"
-            else:
-                continue
-            found.append(
-                _finding(
-                    Code.STALE_MIRROR, self._severity, stray.path, message, "delete it, or name its source"
-                )
-            )
-        return found
-
-    def _hiding_files(self) -> list[Diagnostic]:
-        """Leftovers in the mirror that a compiler would find before the header that is meant."""
-        if not self._request.mirror:
-            return []
-        place, found = self._layout.place, []
-        ours = {absolute(place(each.path)) for each in self._sources}
-        for root in (each for each in self._results if each.is_named):
-            for each in self._shelf.inclusions(root.source, root.options.include_dirs):
-                for path in map(place, each.missed):
-                    if absolute(path) not in ours and os.path.isfile(path):
-                        message = f"this file has no source, and hides {place(each.path)}"
-                        found.append(_finding(Code.STALE_MIRROR, self._severity, path, message, "delete it"))
-        return found
 
     @property
     def _severity(self) -> Severity:

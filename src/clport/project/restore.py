@@ -13,7 +13,8 @@ from clport.files import Change, Expected, contents
 from clport.options import OptionError
 from clport.project import headers, links, shim_header
 from clport.project.changes import Plan, Planner
-from clport.project.layout import Layout, common_folder
+from clport.project.contents import Contents
+from clport.project.layout import common_folder
 from clport.project.scope import project_of
 from clport.project.settings import Finder
 from clport.project.shim_header import is_shim_header
@@ -53,9 +54,10 @@ class _Planner:
         self._named = self._survey.inputs
         reached = (source for root in self._named for source in (root.source, *root.headers))
         self._sources = [each for each in dict.fromkeys(reached) if not is_shim_header(each.text)]
-        include_dirs = list(dict.fromkeys(each for root in self._named for each in root.options.include_dirs))
-        readable = [each for each in self._sources if not each.fault]
-        self._layout = Layout(common_folder(paths), mirror, readable, include_dirs)
+        needed = Contents(self._survey, self._named)
+        self._layout = needed.layout(common_folder(paths), mirror)
+        if mirror:
+            self._sources = [*needed.sources(), *(each for each in self._sources if each.fault)]
 
     def plan(self, changed: Collection[Path]) -> Plan:
         texts: dict[Source, str] = {}

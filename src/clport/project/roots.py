@@ -4,25 +4,23 @@ import os
 import re
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from graphlib import CycleError
 from pathlib import Path
 
 from clport.assembly import Draft
 from clport.attempt import Attempt, one_way
-from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS
 from clport.diagnostics import Diagnostic, Severity, internal
 from clport.options import Options
 from clport.pipeline import Ported
-from clport.project import guards, headers
+from clport.project import guards, headers, privacy, sharing
 from clport.project.scope import Scope
 from clport.project.sources import key_of
 from clport.syntax import encoding
 from clport.unport import OneWayError
 
 _ABSOLUTE = re.compile(r"""include\s*["<](?:[A-Za-z]:)?[/\\]""")
-_OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|float|double)32")
+_RAW_STRING = "it is in a raw string, which has no folder to include from"
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,10 @@ class Result:
     is_inlined: bool = False
     own_names: list[str] = field(default_factory=list)
     """Built-ins' names that the source has a function, a macro or a test of its own for."""
-    can_share_shims: bool = False
-    """Never in a raw string, which has no folder to include from."""
+    keeps_shims: str = ""
+    """Why it cannot take its shims from a shared header, if it cannot."""
+    lenders: dict[Path, set[Path]] = field(default_factory=dict)
+    """For the file and its headers, the files whose macros may be written out in each."""
 
 
 def run(task: Task) -> Result:
@@ -87,9 +87,11 @@ def _result(task: Task, attempt: Attempt) -> Result:
     result.diagnostics, result.checksums = attempt.diagnostics, attempt.headers
     if ported:
         result.draft = attempt.draft(ported, inline=result.is_inlined)
-        own = _own_names(ported)
+        own = sharing.own_names(ported)
         result.own_names = sorted(own & BUILTINS.keys() - ported.needs.builtins)
-        result.can_share_shims = not result.draft.wrapper.tags and _can_share(ported, own, attempt.options)
+        is_raw = bool(result.draft.wrapper.tags)
+        result.keeps_shims = _RAW_STRING if is_raw else sharing.obstacle(ported, own, attempt.options)
+        result.lenders = privacy.lenders(ported)
     elif not attempt.report.failed:
         result.original = attempt.original
     return result
@@ -114,41 +116,3 @@ def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[h
             if not all(headers.offers(text, each) for each in wanted):
                 return None
     return versions
-
-
-def _own_names(ported: Ported) -> set[str]:
-    names: set[str] = set()
-    for job in ported.jobs:
-        names.update(job.unit.named, job.unit.global_names)
-        for build in job.unit.configurations:
-            names.update(build.outside_names, (macro.name for macro in build.definitions))
-    return names
-
-
-def _can_share(ported: Ported, own: set[str], options: Options) -> bool:
-    """Not if the header would undo a macro of the host's, or change the meaning of this port or another."""
-    hosts = {name.partition("(")[0] for name in options.defines or ()}
-    # Each has its own test of when `auto` builds the original.
-    chooses_apart = options.target == "auto" and (ported.needs.vendors or ported.needs.lacking)
-    if (
-        chooses_apart
-        or options.vendor not in ("intel", "qcom")
-        or options.non_uniform
-        or not hosts.isdisjoint(BUILTINS)
-    ):
-        return False
-    return not any(_may_be_taken(name, ported.needs.supplements) for name in own | hosts)
-
-
-def _may_be_taken(name: str, supplements: set[str]) -> bool:
-    """Whether a supplement that only another port needs would define `name` in a shared header."""
-    if name == half.EXTENSION:
-        return "half" not in supplements
-    kinds = ("half", "arithmetic", "announced", "wide_vectors")
-    return _is_supplied(name) and supplements.isdisjoint(f"{kind}:{name}" for kind in kinds)
-
-
-@lru_cache(maxsize=4096)
-def _is_supplied(name: str) -> bool:
-    is_of_half = name in half.CONSTANTS or half.function(name) or half.NEEDS_EXTENSION.fullmatch(name)
-    return bool(is_of_half or name in arithmetic.FUNCTIONS or _OTHER_SUPPLIED.fullmatch(name))

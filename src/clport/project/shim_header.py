@@ -23,6 +23,14 @@ def is_shim_header(text: str) -> bool:
     return text.startswith(_TITLE) or f"\n{_TITLE} (format" in text
 
 
+def is_at(path: Path) -> bool:
+    """Returns whether the file is there, and is a shim header."""
+    try:
+        return is_shim_header(encoding.read(path)[0])
+    except encoding.UnreadableError:
+        return False
+
+
 @dataclass
 class ShimHeader:
     target: str

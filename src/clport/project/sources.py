@@ -3,14 +3,18 @@
 import contextlib
 import os
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from clport import stamp
+from clport.project.settings import Finder
 from clport.syntax import encoding
-from clport.syntax.lines import split_lines
+from clport.syntax.bounds import Bounds, OutsideError, real_paths
+from clport.syntax.lines import Line, split_lines
+from clport.syntax.reach import Lookup
 from clport.syntax.source import File, SourceError
 from clport.unport import OneWayError, unport
 
@@ -64,16 +68,27 @@ class Source:
     def original_digest(self) -> str:
         return stamp.digest(self.original)
 
+    def _lines(self) -> list[Line]:
+        try:
+            return split_lines(File("", self.text, 0)) if "include" in self.text else []
+        except SourceError:
+            return []  # porting it says what is wrong
+
+    @cached_property
+    def _includes(self) -> list[str]:
+        return [e.text.strip() for e in self._lines() if e.name == "include" and not stamp.find(e.text)]
+
+    @property
+    def has_computed_include(self) -> bool:
+        """Whether an `#include` starts with something else than a file's name, such as a macro."""
+        return not all(map(_TARGET.match, self._includes))
+
     @cached_property
     def included_names(self) -> list[tuple[str, bool]]:
         """In every branch or by its own macros, each with whether it is in quotes."""
-        try:
-            lines = split_lines(File("", self.text, 0)) if "include" in self.text else []
-        except SourceError:
-            return []  # porting it says what is wrong
-        texts = [each.text.strip() for each in lines if each.name == "include" and not stamp.find(each.text)]
+        texts = list(self._includes)
         if macros := {found[0] for each in texts if (found := re.match(r"\w+", each))}:
-            definitions = (each.text.split(maxsplit=1) for each in lines if each.name == "define")
+            definitions = (each.text.split(maxsplit=1) for each in self._lines() if each.name == "define")
             texts += (each[1] for each in definitions if len(each) > 1 and each[0] in macros)
         targets = map(_TARGET.match, texts)
         return [((each[1] or each[2]).replace("\\", "/"), bool(each[1])) for each in targets if each]
@@ -86,20 +101,44 @@ class Source:
 
 
 class Inclusion(NamedTuple):
+    """An `#include` as it is written, with the file that it finds."""
+
     header: Source
-    path: Path
+    lookup: Lookup
     real_folder: Path
     missed: tuple[Path, ...]
     """Where the compiler looks first."""
 
+    @property
+    def path(self) -> Path:
+        return self.lookup.path
+
+
+class _Found(NamedTuple):
+    lookup: Lookup
+    real: str
+    real_folder: Path
+    missed: tuple[Path, ...]
+
 
 class Shelf:
-    def __init__(self, follows_links: bool) -> None:
+    """The files that a run has read. `named` are the paths that the user gave."""
+
+    def __init__(self, follows_links: bool, named: Sequence[Path] = ()) -> None:
         self.follows_links = follows_links
+        self.named_paths = real_paths(named)
+        self._folders = [Path(os.path.abspath(each)) for each in named if os.path.isdir(each)]
         self._sources: dict[Path, Source] = {}
-        self._includes: dict[tuple[Source, Path, tuple[Path, ...]], list[Inclusion]] = {}
+        self._includes: dict[tuple[Source, Path, tuple[Path, ...]], list[_Found]] = {}
+        self._by_name: dict[Path, Source] = {}
+        self._bounds: dict[tuple[Path, tuple[Path, ...]], Bounds] = {}
 
     def get(self, path: Path) -> Source:
+        if path not in self._by_name:
+            self._by_name[path] = self._read(path)
+        return self._by_name[path]
+
+    def _read(self, path: Path) -> Source:
         key = key_of(path, self.follows_links)
         if key not in self._sources:
             try:
@@ -108,32 +147,81 @@ class Shelf:
                 self._sources[key] = Source(path, key, fault=str(error))
         return self._sources[key]
 
+    def bounds(self, folder: Path, include_dirs: tuple[Path, ...]) -> Bounds:
+        """Returns what the sources in a folder may include."""
+        if (folder, include_dirs) not in self._bounds:
+            self._bounds[folder, include_dirs] = Bounds(folder, include_dirs, self.named_paths)
+        return self._bounds[folder, include_dirs]
+
+    def objection(self, path: Path, finder: Finder) -> str:
+        """Returns why a file that was found in a named folder may not be read, or an empty string."""
+        place = Path(os.path.abspath(path))
+        folders = [each for each in self._folders if place.is_relative_to(each)]
+        if not folders or any(self.bounds(each, ()).holds(path) for each in folders):
+            return ""
+        # The settings beside the file may be outside too, so those of the named folder count.
+        if self.bounds(folders[0], finder.options_for(folders[0] / path.name, "").include_dirs).holds(path):
+            return ""
+        error = OutsideError(Path(os.path.realpath(path)))
+        return f"{error}; {error.advice}"
+
+    def found(self, path: Path, finder: Finder) -> Source:
+        """Returns a file that was named, or found in a named folder. A link out of bounds is not read."""
+        fault = self.objection(path, finder)
+        return Source(path, key_of(path, False), fault=fault) if fault else self.get(path)
+
     def headers_of(
-        self, root: Source, include_dirs: tuple[Path, ...], name: Path | None = None
+        self,
+        root: Source,
+        include_dirs: tuple[Path, ...],
+        name: Path | None = None,
+        is_there: Callable[[Source], bool] = lambda header: True,
     ) -> list[Source]:
         """All that `root` includes, however indirectly, but itself. `name` is another link to it."""
-        found = dict.fromkeys(each.header for each in self.inclusions(root, include_dirs, name))
+        found = dict.fromkeys(each.header for each in self._follow(root, include_dirs, name, is_there)[0])
         return [each for each in found if each is not root]
 
-    def inclusions(
-        self, root: Source, include_dirs: tuple[Path, ...], name: Path | None = None
-    ) -> list[Inclusion]:
-        """A linked file finds its includes beside the link, so it is followed once for each folder."""
-        found = list(self._direct(root, (name or root.path).parent, include_dirs))
-        followed: set[tuple[Source, Path]] = set()
-        for each in found:
-            if (each.header, each.real_folder) not in followed:
-                followed.add((each.header, each.real_folder))
-                found += self._direct(each.header, each.path.parent, include_dirs)
-        return found
+    def inclusions(self, root: Source, include_dirs: tuple[Path, ...]) -> list[Inclusion]:
+        """Returns those of `root` and its headers, in every branch, but for any that are out of bounds."""
+        return self._follow(root, include_dirs, None, lambda header: True)[0]
 
-    def _direct(self, source: Source, folder: Path, include_dirs: tuple[Path, ...]) -> list[Inclusion]:
+    def may_lead_outside(self, root: Source, include_dirs: tuple[Path, ...]) -> bool:
+        """Returns whether an include, in any branch, is out of bounds or has a name that a macro gives."""
+        found, has_outside = self._follow(root, include_dirs, None, lambda header: True)
+        return has_outside or root.has_computed_include or any(e.header.has_computed_include for e in found)
+
+    def _follow(
+        self,
+        root: Source,
+        include_dirs: tuple[Path, ...],
+        name: Path | None,
+        is_there: Callable[[Source], bool],
+    ) -> tuple[list[Inclusion], bool]:
+        """Also returns whether any is out of bounds.
+
+        A linked file finds its includes beside the link, so it is followed once for each folder.
+        """
+        folder = (name or root.path).parent
+        bounds, waiting = self.bounds(folder, include_dirs), list(self._direct(root, folder, include_dirs))
+        found, has_outside = [], False
+        followed: set[tuple[Source, Path]] = set()
+        for each in waiting:
+            if not bounds.holds_real(each.real):
+                has_outside = True
+            elif is_there(header := self.get(path := each.lookup.path)):
+                found.append(Inclusion(header, each.lookup, each.real_folder, each.missed))
+                if (header, each.real_folder) not in followed:
+                    followed.add((header, each.real_folder))
+                    waiting += self._direct(header, path.parent, include_dirs)
+        return found, has_outside
+
+    def _direct(self, source: Source, folder: Path, include_dirs: tuple[Path, ...]) -> list[_Found]:
         key = source, folder, include_dirs
         if key not in self._includes:
             found = self._includes[key] = []
             for name, is_quoted in source.included_names:
-                candidates = [each / name for each in (*[folder] * is_quoted, *include_dirs)]
-                if path := next(filter(os.path.isfile, candidates), None):
-                    missed = tuple(candidates[: candidates.index(path)])
-                    found.append(Inclusion(self.get(path), path, real_folder(path), missed))
+                tried = [Lookup(each, name) for each in (*[folder] * is_quoted, *include_dirs)]
+                if lookup := next((each for each in tried if os.path.isfile(each.path)), None):
+                    path, missed = lookup.path, tuple(each.path for each in tried[: tried.index(lookup)])
+                    found.append(_Found(lookup, os.path.realpath(path), real_folder(path), missed))
         return self._includes[key]

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clport import stamp
@@ -40,16 +40,24 @@ class Survey:
     def __init__(
         self, paths: Sequence[Path], finder: Finder, mirror: Path | None, force_exclude: bool, follow: bool
     ) -> None:
-        self.shelf = Shelf(follows_links=mirror is None)
-        self._finder = finder
-        files = discover(paths, finder, force_exclude=force_exclude, skip=mirror)
+        self.shelf = Shelf(mirror is None, paths)
+        self.paths, self.finder = paths, finder
+        found = discover(paths, finder, force_exclude=force_exclude, skip=mirror)
+        refused = {each for each in found if self.shelf.objection(each, finder)}
+        files = [each for each in found if each not in refused]
         self.inputs = self._read(files if mirror else distinct(files))
+        writable = [each.source.key for each in self.inputs]
+        self.inputs += (Root(self.shelf.found(each, finder), Options(), []) for each in sorted(refused))
         self._names: defaultdict[Source, list[Path]] = defaultdict(list)
         for each in () if mirror else files:
             self._names[self.shelf.get(each)].append(each)
         folders = {Path(os.path.realpath(each)) for each in paths if os.path.isdir(each)}
-        folders.update(project_of(each.source.path).resolve() for each in self.inputs if follow)
-        named = frozenset(map(str, (*folders, *(each.source.key for each in self.inputs))))
+        folders.update(
+            project_of(each.source.path).resolve()
+            for each in self.inputs
+            if follow and each.source.path not in refused
+        )
+        named = frozenset(map(str, (*folders, *writable)))
         self.scope = Scope(mirror is None, frozenset() if mirror else named, finder)
         self.roots = _roots([*self.inputs, *([] if mirror else self._includers(follow))])
 
@@ -62,7 +70,12 @@ class Survey:
         found = []
         for source in map(self.shelf.get, files):
             if not is_shim_header(source.text):
-                options = self._finder.options_for(source.path, source.text)
+                settings = self.finder.settings_for(source.path)
+                options = replace(
+                    settings.options_for(source.path, source.text),
+                    has_target=settings.target is not None,
+                    named_paths=self.shelf.named_paths,
+                )
                 found.append(Root(source, options, self.shelf.headers_of(source, options.include_dirs)))
         return found
 
@@ -73,10 +86,11 @@ class Survey:
         headers = {each for each in included if self.scope.may_write(each.path)}
         headers |= {each for each in named if not each.has_kernel and not each.fault}
         projects = sorted({project_of(each.path) for each in headers})
-        files = distinct(each for top in projects for each in every_kernel(top, self._finder))
+        kernels = ((top, each) for top in projects for each in every_kernel(top, self.finder))
+        files = distinct(each for top, each in kernels if self.shelf.bounds(top, ()).holds(each))
         others = self._read(each for each in files if self.shelf.get(each) not in named)
         for each in others:
-            is_excluded = self._finder.settings_for(each.source.path).exclude.match(each.source.path)
+            is_excluded = self.finder.settings_for(each.source.path).exclude.match(each.source.path)
             each.is_named = follow and not is_excluded and not named.isdisjoint(each.headers)
         return [each for each in others if not headers.isdisjoint(each.headers)]
 

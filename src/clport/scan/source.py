@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from clport import duties, pipeline, stamp
 from clport.attempt import Attempt, about_port, other_target
+from clport.confinement import refusals
 from clport.diagnostics import Diagnostic, Report
 from clport.options import Options
 from clport.scan import names
@@ -21,6 +22,8 @@ _DOUBLE = re.compile(r"\bdouble\d*\b")
 
 def scan_source(name: str, text: str, options: Options, targets: Mapping[str, str | Profile]) -> Source:
     """`targets` are by the names that the report gives them."""
+    if reasons := refusals(name, text, options):
+        return refused(name, targets, reasons)
     aims = {label: options.aimed_at(target) for label, target in targets.items()}
     if found := stamp.find(text):
         verdicts = {label: _of_port(name, text, found, each) for label, each in aims.items()}

@@ -29,6 +29,8 @@ class _Task(NamedTuple):
     options: Options
     targets: dict[str, str | Profile]
     is_host: bool
+    objection: str
+    """Why it may not be read, if a link leads out of bounds."""
 
 
 def scan(
@@ -36,16 +38,21 @@ def scan(
 ) -> Scan:
     """For the target that the flags or the settings name; with none, for all."""
     suffixes = discovery.SUFFIXES | hosts.SUFFIXES
+    paths = list(paths)
+    shelf = Shelf(True, paths)
     found = discovery.discover(paths, finder, force_exclude=force_exclude, suffixes=suffixes)
     settings = {path: finder.settings_for(path) for path in discovery.distinct(found)}
     targets = _columns(each.target for each in settings.values())
     tasks = []
     for path, own in settings.items():
         is_host = path.suffix.lower() in hosts.SUFFIXES and not own.include.match(path)
-        tasks.append(_Task(path, Options() if is_host else own.options_for(path), targets, is_host))
+        objection = shelf.objection(path, finder)
+        options = Options() if is_host or objection else own.options_for(path)
+        options = replace(options, named_paths=shelf.named_paths)
+        tasks.append(_Task(path, options, targets, is_host, objection))
     done = dict(parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed))
     results = [done[index] for index in range(len(tasks))]
-    sources = _with_includers([each for each in results if isinstance(each, Source)], finder)
+    sources = _with_includers([each for each in results if isinstance(each, Source)], finder, shelf)
     return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])
 
 
@@ -53,13 +60,19 @@ def has_read(found: Scan, finder: Finder, path: Path) -> bool:
     """As a kernel, host code, a header or settings."""
     if not os.path.exists(path):
         return False
-    shelf, kernels = Shelf(follows_links=True), [Path(each.path) for each in found.sources]
+    kernels = [Path(each.path) for each in found.sources]
+    shelf = Shelf(True, [path])  # a header is read if a named path has it, and this one must not be missed
     files = [*kernels, *(Path(each.path) for each in found.hosts)]
     files += {settings for each in files if (settings := finder.settings_for(each).path)}
-    for root in map(shelf.get, kernels):
+    for root in (shelf.get(Path(each.path)) for each in found.sources if _was_read(each)):
         folders = finder.options_for(root.path, root.text).include_dirs
         files += (header.path for header in shelf.headers_of(root, folders))
     return os.path.realpath(path) in map(os.path.realpath, files)
+
+
+def _was_read(source: Source) -> bool:
+    reasons = (each for found in source.verdicts.values() for each in found.reasons)
+    return all(each.code != Code.UNREADABLE.value for each in reasons)
 
 
 def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
@@ -73,20 +86,20 @@ def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
     return columns
 
 
-def _with_includers(sources: list[Source], finder: Finder) -> list[Source]:
+def _with_includers(sources: list[Source], finder: Finder, shelf: Shelf) -> list[Source]:
     """`rewrite` ports a header with its includers, so what it lacks alone is no finding."""
     if not any(
         found.reasons or found.remarks for e in sources if not e.kernels for found in e.verdicts.values()
     ):
         return sources
-    shelf, served = Shelf(follows_links=True), set()
+    served = set()
     for each in (each for each in sources if each.kernels):
         root = shelf.get(Path(each.path))
         for header in shelf.headers_of(root, finder.options_for(root.path, root.text).include_dirs):
             served |= {(header, target) for target, found in each.verdicts.items() if not found.reasons}
 
     def in_context(source: Source, target: str, found: Verdict) -> Verdict:
-        if source.kernels or (shelf.get(Path(source.path)), target) not in served:
+        if source.kernels or (shelf.found(Path(source.path), finder), target) not in served:
             return found
         if found.reasons and all(each.code in _FOR_LACK_OF_CONTEXT for each in found.reasons):
             found = Verdict("portable")
@@ -104,6 +117,8 @@ def _size(task: _Task) -> int:
 
 def _scan_file(task: _Task) -> Source | Host | None:
     name = str(task.path)
+    if task.objection:
+        return _failed(task, unreadable(name, task.objection))
     try:
         text, _ = encoding.read(task.path)
         if is_shim_header(text):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from clport.syntax import encoding
+from clport.syntax.bounds import Bounds
 
 
 class Disk:
@@ -14,3 +15,15 @@ class Disk:
     def read(self, path: Path) -> str:
         """Raises `UnreadableError`."""
         return encoding.read(path)[0]
+
+
+class BoundedDisk(Disk):
+    """The part of the file system that one source may include."""
+
+    def __init__(self, bounds: Bounds) -> None:
+        self._bounds = bounds
+
+    def read(self, path: Path) -> str:
+        """Raises `UnreadableError`, which is an `OutsideError` for a file that is out of bounds."""
+        self._bounds.check(path)
+        return super().read(path)

@@ -5,8 +5,10 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from clport.syntax import encoding
+from clport.syntax.bounds import OutsideError
 from clport.syntax.lines import split_lines
 from clport.syntax.preprocessor import Program
+from clport.syntax.reach import reach
 from clport.syntax.source import File, SourceError
 
 _TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
@@ -24,6 +26,7 @@ def written_texts(program: Program) -> list[str] | None:
 def _read(program: Program) -> list[str] | None:
     texts = [program.sources.main.text]
     done: set[Path] = set()
+    outside: set[Path] = set()
 
     def follow(file: File, chain: tuple[Path, ...]) -> bool:
         for line in program.lines(file) if file is program.sources.main else split_lines(file):
@@ -35,13 +38,23 @@ def _read(program: Program) -> list[str] | None:
                 return False
             if real not in done:
                 done.add(real)
-                texts.append(program.read(path))
+                try:
+                    texts.append(program.read(path))
+                except OutsideError:
+                    outside.add(real)
+                    continue
                 if not follow(File(str(path), texts[-1], 0), (*chain, real)):
                     return False
         return True
 
     program.lines(program.sources.main)
     try:
-        return texts if follow(program.sources.main, ()) else None
+        is_whole = follow(program.sources.main, ())
     except (encoding.UnreadableError, SourceError):
         return None
+    return texts if is_whole and not (outside and _may_reach_outside(program)) else None
+
+
+def _may_reach_outside(program: Program) -> bool:
+    found = reach(program)
+    return bool(found.outside) or not found.is_complete

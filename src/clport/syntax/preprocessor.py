@@ -16,9 +16,10 @@ from pathlib import Path
 
 from clport.caching import cached_property
 from clport.syntax import encoding, limits
+from clport.syntax.bounds import Bounds, OutsideError
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
 from clport.syntax.definitions import Definitions
-from clport.syntax.disk import Disk
+from clport.syntax.disk import BoundedDisk
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
 from clport.syntax.outline import Outliner
@@ -29,7 +30,7 @@ from clport.syntax.tree import Function
 
 _MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
 _START = attrgetter("start")
-_ALWAYS_DEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
+ALWAYS_DEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
 _IGNORED_DIRECTIVES = frozenset({"", "endif", "line", "warning", "ident"})
 
 Constraints = tuple[tuple[Condition, bool], ...]
@@ -92,8 +93,9 @@ class Program:
         self.sources = Sources(name, text)
         self.is_open = is_open
         self.include_dirs = include_dirs
-        self.has_file: Callable[[Path], bool] = Disk().has
-        self.read: Callable[[Path], str] = Disk().read
+        disk = BoundedDisk(Bounds(Path(name).parent, include_dirs))
+        self.has_file: Callable[[Path], bool] = disk.has
+        self.read: Callable[[Path], str] = disk.read
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self.precedents: dict[Token, list[Precedent]] = {}
@@ -140,7 +142,7 @@ class Program:
 
     def macro(self, line: Line) -> Macro:
         if line.start not in self.macros:
-            self.macros[line.start] = Macro(_named_macro(line), line)
+            self.macros[line.start] = Macro(named_macro(line), line)
         return self.macros[line.start]
 
     def find_include(self, name: str, quoted: bool, line: Line) -> Path | None:
@@ -158,14 +160,22 @@ class Program:
             try:
                 text = self.read(path)
             except encoding.UnreadableError as error:
-                raise IncludeError(f"cannot read `{path}`: {error}", line.start) from error
+                advice = f"; {error.advice}" if isinstance(error, OutsideError) else ""
+                raise IncludeError(f"cannot read `{path}`: {error}{advice}", line.start) from error
             if self.sources.files[-1].end - self.command_line.end + len(text) > limits.INCLUDED_BYTES:
                 raise LimitError(f"more than {limits.INCLUDED_BYTES >> 20} MiB are included", line.start)
             self.includes[line.start, path] = self.sources.add(str(path), text, (line.start, line.end))
         return self.includes[line.start, path]
 
 
-def _named_macro(line: Line) -> str:
+def included_name(tokens: list[Token]) -> tuple[str, bool] | None:
+    """Returns the name that the tokens of an `#include` spell, and whether it is in quotes."""
+    found = re.match(r'"([^"]+)"|<([^>]+)>', "".join(token.text for token in tokens))
+    return (found[1] or found[2], bool(found[1])) if found else None
+
+
+def named_macro(line: Line) -> str:
+    """Returns the macro that a directive such as `#define` or `#ifdef` is about."""
     if found := _MACRO_NAME.match(line.text):
         return found[1]
     if not line.tokens or line.tokens[0].kind != NAME:
@@ -319,7 +329,7 @@ class _Run:
 
     def _obey(self, line: Line) -> Iterator[list[Token]]:
         if line.name == "undef":
-            self._macros.pop(name := _named_macro(line), None)
+            self._macros.pop(name := named_macro(line), None)
             self._settled.add(name)
         elif line.name == "include":
             yield from self._include(line)
@@ -341,11 +351,10 @@ class _Run:
         tokens = line.tokens
         if tokens and tokens[0].kind == NAME:
             tokens = self._expander.expand_directive(tokens)
-        found = re.match(r'"([^"]+)"|<([^>]+)>', "".join(token.text for token in tokens))
-        if not found:
+        if not (found := included_name(tokens)):
             raise IncludeError("this `#include` does not name a file", line.start)
-        name = found[1] or found[2]
-        path = self._program.find_include(name, bool(found[1]), line)
+        name, is_quoted = found
+        path = self._program.find_include(name, is_quoted, line)
         if path is None:
             if not self._constraints:
                 raise IncludeError(f"cannot find the included file `{name}`", line.start)
@@ -408,8 +417,8 @@ class _Run:
     def _condition(self, lines: list[Line], index: int) -> Condition:
         line = lines[index]
         if line.name.endswith("def"):
-            name = _named_macro(line)
-            if line.name == "ifndef" and name not in self._macros and _guards(name, lines[index + 1]):
+            name = named_macro(line)
+            if line.name == "ifndef" and name not in self._macros and completes_guard(name, lines[index + 1]):
                 return number(1)
             leaf = self._lookup("defined", name)
             return Condition("!", (leaf,)) if line.name.endswith("ndef") else leaf
@@ -422,7 +431,7 @@ class _Run:
         if name in self._macros:
             self._expander.used[self._macros[name]] = None
             return number(operator == "defined")
-        if operator == "defined" and name in _ALWAYS_DEFINED:
+        if operator == "defined" and name in ALWAYS_DEFINED:
             return number(1)
         if name == "true":
             return number(operator == "value")
@@ -450,7 +459,7 @@ class _Run:
         return new_token(NUMBER, str(value), name.start, name.end, name.spaced)
 
 
-def _guards(name: str, line: Line) -> bool:
+def completes_guard(name: str, line: Line) -> bool:
     """Whether `line` completes an include guard, which no host sets."""
     return line.name == "define" and [token.text for token in line.tokens] == [name]
 

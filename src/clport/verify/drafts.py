@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from clport.device.jobs import LocalMemory, Sampler
 from clport.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.options import Options
 from clport.project.settings import Finder
-from clport.project.sources import Source
+from clport.project.sources import Shelf, Source
 from clport.verify import launch_file, originals
 from clport.verify.builds import Build
 from clport.verify.elements import IMAGE_DIMENSIONS, TYPES, image_type
@@ -41,10 +42,13 @@ def draft_launches(
 ) -> tuple[list[Path], list[Diagnostic]]:
     """Writes a launch file beside each source that has none. Returns those, and why there are no more."""
     finder, written, found = finder or Finder(), [], list[Diagnostic]()
-    for source in programs(list(map(Path, paths)), finder, force_exclude):
+    given = list(map(Path, paths))
+    shelf = Shelf(False, given)
+    for source in (shelf.found(each.path, finder) for each in programs(given, finder, force_exclude)):
         path = launch_file.path_for(source.path)
         try:
-            text = _HEAD + launch_file.dumps(_draft(source, finder.options_for(source.path, source.text)))
+            options = replace(finder.options_for(source.path, source.text), named_paths=shelf.named_paths)
+            text = _HEAD + launch_file.dumps(_draft(source, options))
             with path.open("x", encoding="utf-8") as stream:
                 stream.write(text)
             written.append(path)

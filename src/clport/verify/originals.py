@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from clport import duties, pipeline, stamp
 from clport.attempt import Attempt
 from clport.catalog.extensions import DEVICE_DEFAULTS
+from clport.confinement import disk_for, refusals
 from clport.diagnostics import Diagnostic, Report
 from clport.options import Options
 from clport.project.sources import Source
@@ -51,6 +52,8 @@ class Original:
 def read(source: Source, build: Build) -> Original:
     """Raises `RefusedError`. `source` may be a port, whose original is then taken out of it."""
     name, options = str(source.path), replace(build.options, defines=build.options.defines or {})
+    if refused := refusals(name, source.text, options):
+        raise RefusedError(refused)
     driver_options = build.driver_options(source.path)
     code: str | None
     changed: tuple[duties.Duty, ...] = ()
@@ -59,6 +62,7 @@ def read(source: Source, build: Build) -> Original:
         program, options, code = attempt.program, attempt.options, unwrap(attempt.original)[0]
     except OneWayError:
         program, code = pipeline.open_program(name, unwrap(source.text)[0], options), None
+        program.read = disk_for(name, options).read
         changed = duties.read(source.text)
     if code is not None and source.stamp and stamp.INCLUDES in source.stamp.facts:
         # Its headers are ports too, which a driver can read as originals only through the shims.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clport import stamp
 from clport.api import Port, port_source
+from clport.confinement import refusals
 from clport.diagnostics import Code, unreadable
 from clport.options import Options
 from clport.project.sources import Source
@@ -51,6 +52,10 @@ class Ports:
         if port.text is None:
             raise RefusedError(port.diagnostics)
         path = (self._existing or self._source).path
+        # The driver reads its includes, and its messages would quote them.
+        as_built = replace(build.options, defines=build.options.defines or {})
+        if self._existing and (refused := refusals(str(path), port.text, as_built)):
+            raise RefusedError(refused)
         code = unwrap(port.text)[0]
         return Subject(port, path, code, stamp.find(code), build.driver_options(path), notes)
 

@@ -15,6 +15,7 @@ from clport.options import SUB_GROUP_SIZES, OptionError, Options
 from clport.project.layout import absolute, common_folder
 from clport.project.settings import Finder, Layer
 from clport.project.sources import Shelf, Source
+from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.verify import launch_file, originals, recordings
 from clport.verify.benches import Benches
 from clport.verify.builds import Build, builds_of
@@ -56,31 +57,42 @@ def verify(
         finder or Finder(),
         Demands(level or 3, reference, timeout),
     )
-    sources = programs(given, finder, force_exclude)
+    shelf = Shelf(False, given)
+    sources = [shelf.found(each.path, finder) for each in programs(given, finder, force_exclude)]
     if port and len(sources) > 1 and not os.path.isdir(port):
         raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
     results: list[Result] = []
+    named = real_paths([*given, *([Path(port)] if port else [])])
     with closing(Benches(device)) as benches:
         for done, source in enumerate(sources):
             progress(done, len(sources))
-            existing = _existing(Path(port), source, given) if port else None
-            found = _file(source, existing, finder, benches, demands)
+            existing = _existing(Path(port), source, given, finder) if port else None
+            found = _file(source, existing, finder, named, benches, demands)
             if level:
                 _demand(level, found)
             results += found
     return Report(tuple(results), benches.driver_seconds)
 
 
-def _existing(port: Path, source: Source, given: list[Path]) -> Source:
-    inside = absolute(source.path).relative_to(common_folder(given))
-    return Shelf(follows_links=False).get(port / inside if port.is_dir() else port)
+def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> Source:
+    """Returns the source's port. A mirror may start above the folder that the given paths have in common."""
+    if not port.is_dir():
+        return Shelf(follows_links=False).get(port)
+    base = common_folder(given)
+    places = [port / absolute(source.path).relative_to(each) for each in (base, *base.parents)]
+    return Shelf(False, [port]).found(next(filter(os.path.exists, places), places[0]), finder)
 
 
 def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: Layer) -> Source | None:
     """That of a capture, unless the user asks for another."""
     if not file.port or flags != Layer():
         return None
-    port = Shelf(follows_links=False).get(source.path.parent / file.port)
+    path = source.path.parent / file.port
+    try:
+        Bounds(source.path.parent, options.include_dirs, options.named_paths).check(path)
+    except OutsideError as error:
+        raise LaunchError(f"`port`: {error}; {error.advice}") from error
+    port = Shelf(follows_links=False).get(path)
     is_for_target = not port.stamp or options.target_name in (port.stamp.target_name, port.stamp.target)
     return port if is_for_target else None
 
@@ -93,13 +105,18 @@ def _at_size_of(port: Source | None, options: Options) -> Options:
 
 
 def _file(
-    source: Source, existing: Source | None, finder: Finder, benches: Benches, demands: Demands
+    source: Source,
+    existing: Source | None,
+    finder: Finder,
+    named: frozenset[str],
+    benches: Benches,
+    demands: Demands,
 ) -> list[Result]:
     name = str(source.path)
     if source.fault:
         return [Result(name, reason="it cannot be read", diagnostics=[unreadable(name, source.fault)])]
     settings, whole = finder.settings_for(source.path), Result(name)
-    options = settings.options_for(source.path, source.text)
+    options = replace(settings.options_for(source.path, source.text), named_paths=named)
     try:
         file = launch_file.find(source.path, source.text)
         ran = None if existing else _port_that_ran(file, source, options, settings.flags)

@@ -1,0 +1,52 @@
+"""Says why a port cannot take its shims from a header that other ports share."""
+
+import re
+from functools import lru_cache
+
+from clport.catalog import arithmetic, half
+from clport.catalog.builtins import BUILTINS
+from clport.diagnostics import quoted
+from clport.options import Options
+from clport.pipeline import Ported
+
+_OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|float|double)32")
+
+
+def own_names(ported: Ported) -> set[str]:
+    """Returns the names that the source has a function, a variable, a macro or a test of its own for."""
+    names: set[str] = set()
+    for job in ported.jobs:
+        names.update(job.unit.named, job.unit.global_names)
+        for build in job.unit.configurations:
+            names.update(build.outside_names, (macro.name for macro in build.definitions))
+    return names
+
+
+def obstacle(ported: Ported, own: set[str], options: Options) -> str:
+    """Returns how a shared header would change the meaning of this port or another, or an empty string."""
+    hosts = {name.partition("(")[0] for name in options.defines or ()}
+    if options.vendor not in ("intel", "qcom"):
+        return f"its source is for {options.vendor}, whose extension macros the other ports must not see"
+    if options.target == "auto" and (ported.needs.vendors or ported.needs.lacking):
+        return "it needs a test of its own for when `auto` builds the original"
+    if options.non_uniform:
+        return "it is padded, which changes the work-item functions for all that share its shims"
+    if clashes := hosts.intersection(BUILTINS):
+        return f"the host defines {quoted(clashes)}, which another port's shims would undo"
+    if taken := [name for name in own | hosts if _may_be_taken(name, ported.needs.supplements)]:
+        return f"it defines or tests {quoted(taken)}, which the header may supply for another port"
+    return ""
+
+
+def _may_be_taken(name: str, supplements: set[str]) -> bool:
+    """Whether a supplement that only another port needs would define `name` in a shared header."""
+    if name == half.EXTENSION:
+        return "half" not in supplements
+    kinds = ("half", "arithmetic", "announced", "wide_vectors")
+    return _is_supplied(name) and supplements.isdisjoint(f"{kind}:{name}" for kind in kinds)
+
+
+@lru_cache(maxsize=4096)
+def _is_supplied(name: str) -> bool:
+    is_of_half = name in half.CONSTANTS or half.function(name) or half.NEEDS_EXTENSION.fullmatch(name)
+    return bool(is_of_half or name in arithmetic.FUNCTIONS or _OTHER_SUPPLIED.fullmatch(name))
