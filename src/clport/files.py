@@ -5,11 +5,12 @@ import errno
 import os
 import secrets
 import shutil
-import signal
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from clport.processes import stop_signals_blocked
 
 _LOCK = ".clport.lock"
 
@@ -92,7 +93,7 @@ def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> 
         for place in filter(os.path.isdir, places):  # found any later, it would split the change
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(place))
         shared = {place.parent for each, place in zip(changes, places, strict=True) if each.is_shared}
-        with _locked(shared), _uninterrupted():
+        with _locked(shared), stop_signals_blocked():
             if changed := [e.path for e in changes if e.expected and e.expected.data != e.old]:
                 raise ChangedError(changed)
             for change, place, draft in zip(changes, places, drafts, strict=True):
@@ -101,7 +102,7 @@ def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> 
                 else:
                     draft.replace(place)
     finally:
-        with _uninterrupted():
+        with stop_signals_blocked():
             for draft in drafts:
                 with contextlib.suppress(OSError):
                     draft.unlink()
@@ -167,15 +168,3 @@ def _locked(folders: Iterable[Path]) -> Iterator[None]:
             if os.name == "posix":  # on Windows, the library removes it
                 held.callback((folder / _LOCK).unlink, missing_ok=True)
         yield
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -30,6 +30,8 @@ _BROKEN_BELOW = rf"#endif{MID_LINE}{_NEWLINE}"
 _STOP = r'\s*#error "clport:[^\r\n]*\s*'
 _JOIN, _JOINED = "\ue002", "\ue003"
 """Stand before and after a line end that clport added."""
+_BREAK = f"{_JOIN}{_NEWLINE}|{_NEWLINE}{_JOINED}"
+_DIRECTIVE = re.compile(r"[ \t]*#")
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
@@ -109,8 +111,15 @@ def original_of(body: str) -> str:
     bare = ending_like(body, bare)
     bare = re.sub(_BROKEN_HEAD, rf"\g<0>{_JOIN}", bare) if "CLPORT_NATIVE" in bare else bare
     bare = re.sub(_BROKEN_ABOVE, rf"{_JOIN}\g<0>", re.sub(_BROKEN_BELOW, rf"\g<0>{_JOINED}", bare))
-    bare = re.sub(f"{_JOIN}{_NEWLINE}|{_NEWLINE}{_JOINED}", "", _original_sides(bare).text)
-    return _without_marks(bare)
+    return _without_marks(re.sub(_BREAK, _joined, _original_sides(bare).text))
+
+
+def _joined(found: re.Match[str]) -> str:
+    """Nothing for a line end that clport added, unless an edit put a comment or directive beside it."""
+    text, start = found.string, found.start()
+    above = text[max(text.rfind(each, 0, start) for each in "\r\n") + 1 : start]
+    is_needed = "//" in above or above.lstrip().startswith("#") or _DIRECTIVE.match(text, found.end())
+    return found[0].strip(_JOIN + _JOINED) if is_needed else ""
 
 
 def without_shims(text: str) -> str:

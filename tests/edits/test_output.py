@@ -36,4 +36,4 @@ def test_each_side_comes_back(first, second, others):
 
 def test_common_lines_are_written_once():
     text = interleave("V", Output("a;\r\nb;\r\nc;\r\n"), Output("a;\r\nx;\r\nc;\r\n")).text
-    assert text == "a;\r\n#ifdef V\r\nb;\r\n#else\r\nx;\r\n#endif\r\nc;\r\n"
+    assert text == "a;\r\n#ifndef V\r\nx;\r\n#else\r\nb;\r\n#endif\r\nc;\r\n"

@@ -1,8 +1,10 @@
 """One port of a template, made with no defines, is right however the host then builds it."""
 
+import numpy as np
 import pytest
 
 import clport
+from clport.device import Launch
 from passes.sketches import kernel, reference
 from support.cases import run_case
 from support.porting import must_port
@@ -88,3 +90,23 @@ def test_a_hosts_macro_that_idle_work_items_evaluate_is_checked_or_reported(body
 def test_a_goto_to_a_declared_label_is_refused_where_it_must_be_converted():
     body = "{ __label__ done; if (sg) goto done; v = sub_group_reduce_add(v); done: ++v; }"
     assert [each.code for each in clport.rewrite(kernel(body), target="local").diagnostics] == ["CP201"]
+
+
+def test_a_default_label_may_differ_among_builds(oclgrind):
+    source = """
+#if WIDE
+#define STEP 2
+#else
+#define STEP (1 + 0)
+#endif
+__attribute__((intel_reqd_sub_group_size(8)))
+__kernel void k(__global int *p) {
+    size_t g = get_global_id(0);
+    switch (g / 8) {
+    default: p[g] = STEP;
+    case 0: p[g] = sub_group_reduce_add(p[g]);
+    }
+}"""
+    port = must_port(source, target="local")
+    result = oclgrind.run(port.text, ["-DWIDE=1"], [Launch("k", (16,), (16,), [np.ones(16, np.int32)])])
+    assert (result.buffers[0][0].tolist(), result.findings) == ([8] * 8 + [16] * 8, ())

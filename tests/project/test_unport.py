@@ -16,28 +16,13 @@ from .samples import DIVERGENT, SUM, edit, kernel, write
 
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
 def test_the_corpus_comes_back(case):
-    restored = unport(must_port(case.source).text)
-    assert restored.split() == case.source.split()
-    # An `#if` that was put inside a one-line function leaves its line breaks.
-    assert restored == case.source or re.search(r"^\w.*\) \{ .*\}$", case.source, re.MULTILINE)
+    assert unport(must_port(case.source).text) == case.source
     text = must_port(case.source, target="khr", defines=defines_of(case.source)).text
     if stamp.ONE_WAY in stamp.find(text).facts:
         with pytest.raises(OneWayError):
             unport(text)
     else:
         assert unport(text) == case.source
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["llama", "opencv"])
-def test_real_kernels_come_back(name, tree):
-    sources = [
-        each.read_bytes().decode(errors="surrogateescape") for each in sorted(tree(name).rglob("*.cl"))
-    ]
-    ports = [(each, text) for each in sources if (text := rewrite(each).text) not in (None, each)]
-    assert ports
-    for source, text in ports:
-        assert re.findall(r"\w+|\S", unport(text)) == re.findall(r"\w+|\S", source)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if outputs.is_tree(arguments):
         mirror = outputs.mirror_of(arguments, "originals")
-        flags = Layer(include_dirs=tuple(arguments.include_dirs))
+        flags = Layer("auto", include_dirs=tuple(arguments.include_dirs))
         finder = Finder(flags, arguments.config, arguments.isolated)
         planner = restore.planner([*map(Path, arguments.paths)], finder, mirror, arguments.force_exclude)
         return outputs.summarize(outputs.carry_out(planner, arguments, mirror), "restored", arguments)

@@ -80,11 +80,12 @@ def examine(program: str | None = None, *, timeout: float = TIMEOUT_S) -> Instal
 
     users = _users(program)
     entries = icd.entries()
-    with ThreadPoolExecutor(4) as pool:
-        pyopencl = pool.submit(load, "as_pyopencl")
-        libraries = pool.map(library, _distinct([*filter(None, users.values()), *_on_search_path()]))
-        drivers = pool.map(driver, entries)
-        unlisted = pool.map(lambda place: load("as_loader", place.path), _unlisted(entries))
+    pool = ThreadPoolExecutor(4)
+    pyopencl = pool.submit(load, "as_pyopencl")
+    libraries = pool.map(library, _distinct([*filter(None, users.values()), *_on_search_path()]))
+    drivers = pool.map(driver, entries)
+    unlisted = pool.map(lambda place: load("as_loader", place.path), _unlisted(entries))
+    pool.shutdown(wait=False)  # a `with` block would make an interrupt wait for a driver that hangs
     return Installation(
         tuple(libraries),
         tuple(user for user, got in users.items() if not got),

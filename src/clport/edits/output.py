@@ -76,12 +76,12 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
     done = 0
     for (start, end), (other_start, other_end) in differences(defined.text, undefined.text):
         pieces.append(defined.cut(done, start))
-        branches = [
-            ("#ifdef " + macro, defined.cut(start, end)),
-            ("#else", undefined.cut(other_start, other_end)),
+        branches = [  # the original comes back from the second text, and users edit the copy that is on top
+            ("#ifndef " + macro, undefined.cut(other_start, other_end)),
+            ("#else", defined.cut(start, end)),
         ]
         if not branches[0][1].text:
-            branches = [("#ifndef " + macro, branches[1][1])]
+            branches = [("#ifdef " + macro, branches[1][1])]
         for directive, branch in branches:
             if branch.text:
                 ending = "" if branch.text.endswith(("\n", "\r")) else "\n"

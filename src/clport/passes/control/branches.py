@@ -75,11 +75,11 @@ class Branches:
         elif label.values:
             pieces = ["CLPORT_CASE(", *_matches(label), ")"]
         else:
-            cases = self._cases(owner)
+            cases = {each.keyword.place: each for each in self._cases(owner)}  # builds may each have a copy
             pieces = ["CLPORT_CASE(true"]
-            for case in cases[cases.index(label) + 1 :]:
+            for case in [*cases.values()][[*cases].index(label.keyword.place) + 1 :]:
                 self._meetings.require_together(before(label), before(case))
-                pieces += [" && !", *_matches(case)]
+                pieces += [" && !", *_matches(case)] if case.values else []
             pieces = [*pieces, ")"] if len(pieces) > 1 else ["CLPORT_DEFAULT"]
         self._meetings.replace(before(label.keyword), after(label.colon), *pieces)
 
