@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from clport import permissions
 from clport.processes import stop_signals_blocked
 
 _LOCK = ".clport.lock"
@@ -118,14 +119,13 @@ def _write(draft: Path, change: Change, place: Path) -> None:
     if change.data is None:
         return
     old = place.stat() if os.path.lexists(place) else None
-    model = old or (change.like.stat() if change.like else None)
+    model = place if old else change.like
     # Private until its permissions are known: whoever opened it before could read it afterwards.
     with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         if old:
             _copy_access(place, old, draft)
-        sources = [each.stat() for each in change.inputs if os.path.isfile(each)]
-        mode = stat.S_IMODE(model.st_mode) if model else _default_mode()
-        mode &= _allowed([*sources, model] if model else sources, draft.stat().st_gid)
+        mode = stat.S_IMODE(model.stat().st_mode) if model else permissions.default_mode()
+        mode &= permissions.allowed(filter(None, (*change.inputs, model)), place, draft.stat().st_gid)
         draft.chmod(mode if change.mode is None else mode & change.mode)
         stream.write(change.data)
         stream.flush()
@@ -140,22 +140,6 @@ def _copy_access(place: Path, old: os.stat_result, draft: Path) -> None:
     with contextlib.suppress(OSError):
         shutil.copystat(place, draft)
     os.utime(draft)
-
-
-def _default_mode() -> int:
-    mask = os.umask(0o077)
-    os.umask(mask)
-    return 0o666 & ~mask
-
-
-def _allowed(sources: Iterable[os.stat_result], group: int) -> int:
-    """The permissions that let nobody read a file of `group` who cannot read all of `sources`."""
-    allowed = 0o7777
-    for each in sources:
-        if not each.st_mode & stat.S_IROTH:
-            is_group_reader = each.st_mode & stat.S_IRGRP and each.st_gid == group
-            allowed &= ~0o006 if is_group_reader else ~0o066
-    return allowed
 
 
 @contextlib.contextmanager

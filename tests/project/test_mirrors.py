@@ -212,3 +212,11 @@ def test_in_place_only_a_file_that_gains_a_private_text_changes_its_mode():
     assert clport("rewrite", ".", "--in-place", "--target", "local").status == 0
     assert ("swordfish" in Path("k/b.cl").read_text(), mode("k/b.cl")) == (True, 0o600)
     assert ("swordfish" in Path("k/a.cl").read_text(), mode("k/a.cl")) == (False, 0o644)
+
+
+@pytest.mark.usefixtures("_private")
+def test_a_header_in_a_private_folder_makes_its_port_private():
+    write({"c.cl": kernel(include="own/h.h"), "own/h.h": "#define V 1\n"})
+    Path("own").chmod(0o700)
+    assert clport("rewrite", "c.cl", "-o", "port.cl").status == 0
+    assert (mode("own/h.h"), mode("port.cl")) == (0o644, 0o600)

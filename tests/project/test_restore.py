@@ -12,7 +12,7 @@ from campaign.render import render
 from support import cases
 from support.command import clport
 
-from .samples import DIVERGENT, HELPER, PRAGMA, SUM, edit, kernel, results, snapshot, sums, write
+from .samples import DIVERGENT, HELPER, PRAGMA, edit, kernel, results, snapshot, sums, write
 
 TARGETS = ["auto", "local", "khr", "nvidia", "mali-g610"]
 STORED = Path(__file__).with_name("stored")

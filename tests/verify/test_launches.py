@@ -200,3 +200,13 @@ def test_the_short_form_is_found_however_it_was_saved(tmp_path, start, end):
     text = f"{start}launch: global=64 local=32 n=3{end}// options: -DA{end}kernel"
     found = launch_file.find(tmp_path / "k.cl", text)
     assert (found.launches[0].global_size, found.conditions.options) == ((64,), "-DA")
+
+
+def test_a_launch_file_names_no_folder_outside_its_repository(tmp_path):
+    (home := tmp_path / "tree").mkdir()
+    path = home / "k.cl"
+    launch_file.path_for(path).write_text(LAUNCH + 'options = "-I ../private"\n')
+    file = launch_file.find(path, "")
+    with pytest.raises(LaunchError, match=f"give -I {tmp_path / 'private'}"):
+        builds_of(file, Options(), Layer(), home)
+    assert builds_of(file, Options(), Layer(include_dirs=(tmp_path / "private",)), home)

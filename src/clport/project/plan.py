@@ -20,7 +20,8 @@ from clport.confinement import refusals
 from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
 from clport.files import Change, Expected, contents
 from clport.options import OptionError
-from clport.project import headers, links, parallel, privacy, shim_header
+from clport.permissions import is_exposed
+from clport.project import headers, links, parallel, shim_header
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
 from clport.project.layout import absolute, common_folder
@@ -332,7 +333,7 @@ class _Planner:
         if mirror and not mirror.exists():  # its folders take their permissions from the first files in them
             changes.sort(key=lambda e: not (e.like and absolute(e.like).is_relative_to(self._layout.base)))
         is_dry = self._request.is_check
-        return [each for each in changes if each.is_needed or (not is_dry and privacy.is_exposed(each))]
+        return [e for e in changes if e.is_needed or (not is_dry and is_exposed(e.path, e.inputs))]
 
     def _shim_changes(self) -> list[Change]:
         for root, result in self._results.items() if self._request.mirror else ():

@@ -1,12 +1,9 @@
 """Tells whose text an output holds, so that it is no more readable than they are."""
 
-import os
 import re
-import stat
 from collections import defaultdict
 from pathlib import Path
 
-from clport.files import Change
 from clport.pipeline import Ported
 
 _WORD = re.compile(r"\w+")
@@ -29,10 +26,3 @@ def lenders(ported: Ported) -> dict[Path, set[Path]]:
             gained = set(_WORD.findall(output.text)).difference(_WORD.findall(file.text))
             found[Path(file.name)].update(Path(name) for name in words if not gained.isdisjoint(words[name]))
     return dict(found)
-
-
-def is_exposed(change: Change) -> bool:
-    """Returns whether the file that is there can be read by people who cannot read one of its inputs."""
-    modes = [os.stat(each).st_mode for each in (change.path, *change.inputs) if os.path.isfile(each)]
-    classes = (stat.S_IROTH, stat.S_IROTH | stat.S_IRGRP)
-    return any(modes[0] & readers and not each & readers for each in modes[1:] for readers in classes)

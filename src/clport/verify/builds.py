@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from clport.build_options import build_option
 from clport.options import OptionError, Options
 from clport.project.settings import Layer
+from clport.syntax.bounds import Bounds
 from clport.verify.launches import Defines, Launch, LaunchError, LaunchFile
 
 
@@ -43,6 +45,8 @@ def builds_of(file: LaunchFile, options: Options, command_line: Layer, folder: P
     for launch in _named(file.launches) or [Launch("", ())]:
         conditions = launch.conditions.over(file.conditions)
         defines, folders, flags = _split(conditions.options)
+        for name in folders:
+            _check_folder(folder / name, folder, command_line)
         for each in conditions.defines:
             layer = Layer(
                 defines={**defines, **each} or None, include_dirs=tuple(map(folder.joinpath, folders))
@@ -59,6 +63,13 @@ def builds_of(file: LaunchFile, options: Options, command_line: Layer, folder: P
             if file.launches and complete not in build.launches:
                 build.launches.append(complete)
     return list(builds.values())
+
+
+def _check_folder(named: Path, home: Path, command_line: Layer) -> None:
+    """A launch file may be someone else's, so only the command line lets it name a folder elsewhere."""
+    if not Bounds(home, command_line.include_dirs).holds(named):
+        real = shlex.quote(os.path.realpath(named))
+        raise LaunchError(f"`options`: -I leads outside the repository; to allow that, give -I {real}")
 
 
 def standard_of(options: tuple[str, ...]) -> tuple[int, int] | None:

@@ -12,9 +12,10 @@ from clport.verify import launch_file
 def programs(paths: list[Path], finder: Finder, force_exclude: bool) -> list[Source]:
     """Each named file, and those in folders that are more than headers."""
     files = distinct(discover(paths, finder, force_exclude=force_exclude))
+    shelf = Shelf(False, paths)
     sources = [
         each
-        for each in map(Shelf(follows_links=False).get, files)
+        for each in (shelf.found(path, finder) for path in files)
         if each.path in paths or each.fault or each.has_kernel or launch_file.path_for(each.path).exists()
     ]
     if not sources and not force_exclude:
