@@ -79,7 +79,7 @@ def test_verify_does_them_too(source, intel, oclgrind):
 
 def test_a_one_way_port_takes_the_launch_of_its_original(source, pocl):
     source.with_suffix(".launch.toml").write_text(LAUNCH)
-    assert clport("rewrite", source, *FLAGS, "--in-place").status == 0
+    source.write_bytes(clport("rewrite", source, *FLAGS).stdout)
     assert "one-way" in source.read_text()
     assert clport("verify", source, "--level", 1).status == 0
 

@@ -13,7 +13,7 @@ from clport import build_options
 from clport.catalog.extensions import VENDOR_MACROS
 from clport.cli import stdout
 from clport.diagnostics import NOT_ANALYSED, Diagnostic, has_error
-from clport.files import write_atomically
+from clport.files import Change, Expected, write_one
 from clport.project.settings import Finder, Layer
 from clport.targets import TARGETS
 
@@ -40,13 +40,15 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
         print(text, file=sys.stderr)
 
 
-def write(data: bytes, output: str | None) -> None:
-    """Writes all of `data`, or raises. It goes to standard output if there is no `output`."""
+def write(
+    data: bytes, output: str | None, *, inputs: tuple[Path, ...] = (), expected: Expected | None = None
+) -> None:
+    """Writes all of `data` to `output` or standard output, or raises. The keywords are those of `Change`."""
     try:
         if output is None or output in _STANDARD_OUTPUT:
             stdout.write(data)
         else:
-            write_atomically(Path(output), data)
+            write_one(Change(Path(output), data, inputs=inputs, expected=expected))
     except OSError as error:
         if isinstance(error, BrokenPipeError) and output in (None, *_STANDARD_OUTPUT):
             raise  # a reader such as `head` has had enough, which needs no message

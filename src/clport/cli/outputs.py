@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from clport import files
 from clport.attempt import changed_meanwhile
 from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
 from clport.diagnostics import unreadable, visible
-from clport.files import Change, ChangedError, Expected
+from clport.files import ChangedError, Expected
 from clport.project import changes
 from clport.project.changes import Plan, Planner
 from clport.syntax import encoding
@@ -72,8 +71,10 @@ def carry_out(planner: Planner, arguments: argparse.Namespace, mirror: Path | No
     """Writes a tree's changes, or in a dry run shows them."""
     from clport.project.patch import patches
 
-    with _writing():
+    try:
         plan = planner(()) if is_dry(arguments) else changes.carry_out(planner)
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
     show(plan.diagnostics)
     if arguments.diff:
         write(b"".join(patches(plan.changes, mirror or plan.base)), None)
@@ -120,15 +121,11 @@ def write_one(source: OneSource, text: str, headers: Sequence[Path], arguments: 
             path = output or Path(source.name)
             write(patch(names([path], path.parent)[0], old, data), None)
         return FAILED if old != data else DONE
-    if not output:
-        write(data, None)
-        return DONE
     if any(_is_same(each, output) for each in headers):
         raise UsageError(f"{output} is one of the sources; choose another name for -o")
     expected = Expected(read) if source.is_the_output and arguments.paths[0] != "-" else None
     try:
-        with _writing(output):
-            files.write_one(Change(output, data, inputs=(Path(source.name), *headers), expected=expected))
+        write(data, output and str(output), inputs=(Path(source.name), *headers), expected=expected)
     except ChangedError:
         show([changed_meanwhile(source.name)])
         return USAGE
@@ -141,13 +138,3 @@ def _output_of(arguments: argparse.Namespace) -> Path | None:
 
 def _is_same(path: Path, output: Path | None) -> bool:
     return output is not None and os.path.realpath(path) == os.path.realpath(output)
-
-
-@contextlib.contextmanager
-def _writing(output: Path | None = None) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UsageError(f"cannot write {output or error.filename}: {error.strerror}") from error
