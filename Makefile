@@ -7,7 +7,7 @@ ARGS ?=
 JOBS ?= auto
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps bench-layer bench-networks verify-cases bench-verify bench-trees bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,33 +45,36 @@ test-probe: setup ## Probe Intel's runtime and PoCL 7.1, and run every case's po
 test-apps: setup ## Run OpenVINO's networks and OpenCV's Intel paths under clport run
 	$(PYTEST) -n $(JOBS) -m "" tests/layer/test_applications.py $(ARGS)
 
+snapshots: setup ## Write the snapshots of the corpus's ports anew
+	$(PYTEST) tests/test_snapshots.py --snapshot-update
+
 verify-cases: setup ## Verify every case at level 3 for four simulated devices
 	for target in mali-g52 mali-g610 amd-gcn powervr-ge8320; do \
 		$(BIN)/clport verify corpus/cases --target $$target --level 3 $(ARGS) || exit; done
 
 campaign: setup ## Port and check 2,000 random kernels
-	$(BIN)/python -m tests.campaign --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
+	$(BIN)/python -m fuzz --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)
 
 bench: setup ## Measure the time, memory and output size of ports
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-verify: setup ## Measure the time of verifying the corpus against its drivers' time
-	$(BIN)/python -m tests.benchmarks.verification $(ARGS)
+	$(BIN)/python -m benchmarks.verification $(ARGS)
 
 bench-layer: setup ## Measure what clport run adds to OpenVINO's builds, and to a launch
-	$(BIN)/python -m tests.benchmarks.layer $(ARGS)
+	$(BIN)/python -m benchmarks.layer $(ARGS)
 
 bench-networks: setup ## On a GPU, with PyTorch: OpenVINO with and without clport run
-	$(BIN)/python -m tests.benchmarks.networks $(ARGS)
+	$(BIN)/python -m benchmarks.networks $(ARGS)
 
 bench-trees: trees ## Measure the time and memory of porting ten times llama.cpp's tree
-	$(BIN)/python -m tests.benchmarks.trees .cache/trees/llama
+	$(BIN)/python -m benchmarks.trees .cache/trees/llama
 
 bench-rivals: trees ## Measure CPU time against Coccinelle and pcpp
-	$(BIN)/python -m tests.benchmarks.rivals .cache/trees/llama $(ARGS)
+	$(BIN)/python -m benchmarks.rivals .cache/trees/llama $(ARGS)
 
 bench-kernels: setup ## Time ported kernels against ports by hand, on the first GPU
-	$(BIN)/python -m tests.benchmarks.kernels $(ARGS)
+	$(BIN)/python -m benchmarks.kernels $(ARGS)
 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees

@@ -1,1 +1,1 @@
-"""Differential testing with random kernels; docs/campaign.md describes it."""
+"""Tests of the kernel generator and the campaign in `fuzz`."""

@@ -1,8 +1,8 @@
 """Small kernels written out as trees, for the tests of the model and the shrinker."""
 
-from . import tree as t
-from .expressions import LANE
-from .statements import declare
+from fuzz import tree as t
+from fuzz.expressions import LANE
+from fuzz.statements import declare
 
 ACC = t.Var("acc")
 SUB_GROUP = t.Query("get_sub_group_id()")

@@ -2,13 +2,12 @@ import re
 
 import pytest
 
+from fuzz import model
+from fuzz import tree as t
+from fuzz.generate import generate, has_small_groups, has_uniform_flow
+from fuzz.render import render
+from fuzz.wellformed import is_well_formed
 from support.cases import defines_of, launch_of
-
-from . import model
-from . import tree as t
-from .generate import generate, has_small_groups, has_uniform_flow
-from .render import render
-from .wellformed import is_well_formed
 
 SEEDS = range(120)
 CONSTRUCTS = [

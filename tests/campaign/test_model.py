@@ -1,10 +1,11 @@
 import pytest
 
-from . import model
-from . import tree as t
-from .expressions import FAR, LANE, binary
+from fuzz import model
+from fuzz import tree as t
+from fuzz.expressions import FAR, LANE, binary
+from fuzz.statements import BREAK, block_of, declare
+
 from .samples import ACC, SUB_GROUP, exchange, kernel_of, set_acc, when
-from .statements import BREAK, block_of, declare
 
 FIRST_TWO = binary("<", LANE, 2)
 SKIP = t.Jump("goto", "skip")

@@ -10,12 +10,11 @@ import clport
 from clport.analysis import publications
 from clport.analysis.uniformity import Uniformity
 from clport.passes.control.meetings import Meetings
-
-from .campaign import Campaign
-from .checks import CHECKS, SUITES, Bench, Trait, rewrite
-from .generate import generate
-from .packs import planned
-from .render import render
+from fuzz.campaign import Campaign
+from fuzz.checks import CHECKS, SUITES, Bench, Trait, rewrite
+from fuzz.generate import generate
+from fuzz.packs import planned
+from fuzz.render import render
 
 
 @pytest.fixture(autouse=True)

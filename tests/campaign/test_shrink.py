@@ -1,13 +1,14 @@
 import pytest
 
-from . import model
-from . import tree as t
-from .generate import generate
-from .render import render
+from fuzz import model
+from fuzz import tree as t
+from fuzz.generate import generate
+from fuzz.render import render
+from fuzz.shrink import is_well_defined, shrink
+from fuzz.statements import BREAK, declare
+from fuzz.wellformed import is_well_formed
+
 from .samples import ACC, kernel_of, set_acc
-from .shrink import is_well_defined, shrink
-from .statements import BREAK, declare
-from .wellformed import is_well_formed
 
 
 def has_idle_sub_groups(kernel):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from campaign.generate import generate
-from campaign.render import render
+from fuzz.generate import generate
+from fuzz.render import render
 from support import cases
 from support.command import clport
 

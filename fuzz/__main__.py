@@ -33,7 +33,7 @@ def _positive(text: str) -> int:
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
     add = parser.add_argument
     add("--count", type=_positive, default=100, help="how many kernels (default: %(default)s)")
     add("--seed", type=int, default=0, help="the first kernel's seed; the others count up from it")

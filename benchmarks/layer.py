@@ -1,6 +1,6 @@
 """What `clport run` adds to an OpenVINO program's builds, cold and warm, and to a launch.
 
-    python -m tests.benchmarks.layer [-- COMMAND...]
+    python -m benchmarks.layer [-- COMMAND...]
 
 COMMAND compiles models, and prints `compile_seconds` for each in a last line of JSON. OpenVINO builds other
 kernels without clport, or none. So its programs are captured, and then given to a new porter as the layer

@@ -1,6 +1,6 @@
 """OpenVINO on a GPU, with and without `clport run`, against PyTorch. Needs torchvision and onnx too.
 
-    python -m tests.benchmarks.networks [--profile] [NAME...]
+    python -m benchmarks.networks [--profile] [NAME...]
 
 The weights are random, with batch statistics taken from data, so that outputs are of the order of 1.
 All programs compile at once, and are then timed one after another.

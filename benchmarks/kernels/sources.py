@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .layer import BATCH, Layer, read_layer
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[2]
 GEMM, CONVOLUTION = "intel_gemm.cl", "convolution_gpu_bfyx_f16.cl"
 MUL_MV, SOFTMAX, RMS_NORM = "mul_mv_q4_0_f32.cl", "softmax_4_f32.cl", "rms_norm.cl"
 

@@ -14,7 +14,7 @@ from support.environment import ROOT
 
 
 def benchmark(worker, saved, *arguments):
-    command = [sys.executable, "-m", "tests.benchmarks.kernels", "--scale=small", "--rounds=1", "--jobs=1"]
+    command = [sys.executable, "-m", "benchmarks.kernels", "--scale=small", "--rounds=1", "--jobs=1"]
     environment = child_environment(worker.runtime)
     done = subprocess.run(
         [*command, "--json", saved, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True

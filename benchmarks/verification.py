@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-CORPUS = Path(__file__).resolve().parents[2] / "corpus" / "cases"
+CORPUS = Path(__file__).resolve().parents[1] / "corpus" / "cases"
 AIM = 1.5
 
 

@@ -13,7 +13,7 @@ from .generate import generate
 from .render import render
 from .shrink import shrink
 
-FOLDER = Path(__file__).resolve().parents[2] / ".cache" / "campaign"
+FOLDER = Path(__file__).resolve().parents[1] / ".cache" / "campaign"
 MAX_REFUSED = 0.01
 
 _bench_of_this_process: Bench

@@ -26,7 +26,7 @@ def positive(text):
 
 
 def parse():
-    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.kernels", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.kernels", description=__doc__)
     add = parser.add_argument
     add("--device", metavar="NAME", help="a part of its name, or its index (default: the first GPU)")
     add("--scale", choices=("small", "full"), default="full", help="small only shows that results are right")

@@ -1,0 +1,1 @@
+"""Differential testing with random kernels; docs/campaign.md describes it."""
