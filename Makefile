@@ -83,6 +83,7 @@ lint: setup ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy --strict src
 
 format: setup ## Fix style

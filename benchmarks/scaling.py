@@ -46,7 +46,8 @@ KERNELS = {
 def measure(body):
     """CPU seconds, and the bytes of the port without its shims."""
     # Imported late: a child process would count this one's memory as its own peak.
-    from clport import rewrite, stamp
+    from clport import rewrite
+    from clport.portfile import stamp
 
     gc.collect()
     start = time.process_time()

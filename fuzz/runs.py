@@ -18,7 +18,7 @@ class Runs(Statements):
         """In a calm kernel nearly all control flow is the work-group's, so it may be packed or in step."""
         super().__init__(rng, launch)
         self.is_calm = is_calm
-        self.steering = rng.sample(range(3), rng.choice((1, 1, 2)))
+        self.controlling = rng.sample(range(3), rng.choice((1, 1, 2)))
         self.has_small_groups = launch.group_items == launch.sub_group_size
         # Other exchanges would have the control flow converted anyway, and hide a publication that does not.
         self.has_only_runs = self.chance(0.4)
@@ -29,7 +29,7 @@ class Runs(Statements):
 
     def query(self, level: Level) -> t.Expression:
         if level == Level.GROUP and self.chance(0.5 if self.has_small_groups else 0.15):
-            axis = self.rng.choice(self.steering)
+            axis = self.rng.choice(self.controlling)
             is_fixed = self.launch.local_size[axis] == 1 and self.chance(0.3)
             return t.Query(f"get_{'global' if is_fixed else 'group'}_id({axis})")
         if level in (Level.GROUP, Level.LANE) and self.chance(0.15):

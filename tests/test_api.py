@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import clport
-from clport.diagnostics import Code
+from clport.base.diagnostics import Code
 
 SUM = "p[g] = sub_group_reduce_add(p[g]);"
 HERE = " /* here */"

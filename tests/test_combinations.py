@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clport.device import Launch
-from clport.unport import unport
+from clport.portfile.unport import unport
 from support.porting import must_port
 
 HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"

@@ -8,7 +8,8 @@ import pytest
 
 import clport
 from clport.device import BuildError, Launch
-from clport.targets import faults, lookup
+from clport.target_lookup import find_profile
+from clport.targets import faults
 from clport.targets.profile import Profile
 from support.compiler import complaints, preprocessed
 from support.porting import must_port
@@ -85,7 +86,7 @@ def test_sub_groups_without_khronos_s_shuffle(intel, clang):
 
 def test_a_reduction_that_crashes_the_compiler(intel, oclgrind, clang):
     """llama.cpp#22006"""
-    faulty = replace(lookup.find_profile("adreno-650", None), wrong=frozenset({"sub_group_reduce_add"}))
+    faulty = replace(find_profile("adreno-650", None), wrong=frozenset({"sub_group_reduce_add"}))
     for target, options in ((faulty, []), ("adreno-650", ["-DCLPORT_FORCE_LOCAL"])):
         port = must_port(kernel(REDUCE, 8), target=target)
         assert "sub_group_reduce_add" not in preprocessed(clang, port.text, [KHR, *options])

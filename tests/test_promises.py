@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import clport
+from clport.base import encoding
 from clport.catalog.builtins import BUILTINS
 from clport.device import Launch
-from clport.syntax import encoding, tables
+from clport.syntax import tables
 from clport.targets import TARGETS
 from support.cases import all_cases, case, defines_of, digest, options_of, run_case
 from support.compiler import INTEL_MACROS, complaints, preprocessed

@@ -4,7 +4,7 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from clport import rewrite
-from clport.stamp import END
+from clport.portfile.stamp import END
 from support.cases import all_cases, case
 
 TARGETS = ["auto", "local", "khr", "nvidia"]

@@ -9,9 +9,9 @@ __all__ = ["Diagnostic", "Port", "__version__", "rewrite"]
 
 if TYPE_CHECKING:
     from clport.api import Port, rewrite
-    from clport.diagnostics import Diagnostic
+    from clport.base.diagnostics import Diagnostic
 else:  # on first use, so that a driver's process does not load the transpiler
-    _HOMES = {"Diagnostic": "clport.diagnostics", "Port": "clport.api", "rewrite": "clport.api"}
+    _HOMES = {"Diagnostic": "clport.base.diagnostics", "Port": "clport.api", "rewrite": "clport.api"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

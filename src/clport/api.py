@@ -8,19 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import assembly, duties, parameter_options, stamp
-from clport.attempt import Attempt, lost_edits, lost_original, one_way, other_target
-from clport.build_options import parse, translate
-from clport.confinement import refusals
-from clport.diagnostics import Diagnostic, has_error
-from clport.duties import Duty
-from clport.edits.output import Output
-from clport.options import Options, resolve
-from clport.syntax.source import Sources
-from clport.unport import OneWayError
+from clport.base.diagnostics import Diagnostic, has_error
+from clport.base.source import Sources
+from clport.compiler.compilation import Compilation
+from clport.compiler.confinement import refusals
+from clport.compiler.emit import assembly
+from clport.compiler.emit.output import Output
+from clport.options import Options
+from clport.portfile import duties, parameter_options, stamp
+from clport.portfile.build_options import parse, translate
+from clport.portfile.checks import lost_edits, lost_original, one_way, other_target
+from clport.portfile.duties import Duty
+from clport.portfile.unport import OneWayError
+from clport.target_lookup import resolve
 
 if TYPE_CHECKING:
-    from clport.passes.job import Job
+    from clport.compiler.lower.context import PassContext
     from clport.syntax.disk import Disk
     from clport.targets.profile import Profile
 
@@ -36,7 +39,7 @@ class Port:
     """Options to build `text` with. They can be joined with spaces."""
     _sources: Sources | None = field(default=None, repr=False, compare=False)
     _output: Output | None = field(default=None, repr=False, compare=False)
-    _jobs: tuple[Job, ...] = field(default=(), repr=False, compare=False)
+    _jobs: tuple[PassContext, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -125,7 +128,7 @@ def port_source(source: str, name: str, options: Options, disk: Disk | None = No
         unmatched = parameter_options.unmatched(name, [options], duties.read(source))
         return left_alone(other_target(name, source, found, options) + unmatched)
     try:
-        attempt = Attempt(name, source, options, disk)
+        attempt = Compilation(name, source, options, disk)
     except OneWayError as error:
         return left_alone(one_way(name, source, error, "warning"))
     ported = attempt.port(inline=True)

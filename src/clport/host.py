@@ -9,9 +9,9 @@ from typing import Any, cast
 
 import pyopencl as cl
 
-from clport import duties
 from clport.api import Port
-from clport.launching import DutyError, fulfil
+from clport.portfile import duties
+from clport.portfile.launching import DutyError, fulfil
 from clport.syntax.language import SCALAR_BYTES
 from clport.targets.images import CHANNELS, ORDERS, Layout
 

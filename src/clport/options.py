@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import scalars
+from clport.base import scalars
+from clport.base.errors import OptionError
 from clport.catalog import extensions
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.targets import TARGETS, fixes
-from clport.targets.fit import Fit
+from clport.targets.features import TargetFeatures
 from clport.targets.images import Layout, obstacle, parse_layout
 
 if TYPE_CHECKING:
@@ -24,10 +24,6 @@ ASSUMED_SIZE = 16
 
 _PARAMETER = re.compile(r"([A-Za-z_]\w*\.)?[A-Za-z_]\w*", re.ASCII)
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
-
-
-class OptionError(ValueError):
-    """An option has a value that it cannot take."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Options:
     """Sub-group sizes by kernel name, which go before `sub_group_size`."""
     profile: Profile | None = None
     """The device that `target` was chosen for."""
-    fit: Fit | None = None
+    features: TargetFeatures | None = None
     """What the port takes from the profile, or from the stamp of an earlier port for it."""
     non_uniform: bool = False
     """Whether the host pads launches to whole work-groups, and passes their true size."""
@@ -99,20 +95,22 @@ class Options:
 
     @property
     def target_name(self) -> str:
-        return self.fit.device if self.fit else self.target
+        return self.features.device if self.features else self.target
 
     @property
     def memory_limit(self) -> int | None:
         """The device's local memory. What the user says goes before the profile."""
-        return self.local_memory or (self.fit.local_memory if self.fit else None)
+        return self.local_memory or (self.features.local_memory if self.features else None)
 
     def aimed_at(self, target: str | Profile) -> Options:
         """`target` is a profile, or one of `TARGETS`."""
         if isinstance(target, str):
-            return replace(self, target=target, profile=None, fit=None, device_fixes=frozenset())
+            return replace(self, target=target, profile=None, features=None, device_fixes=frozenset())
         from clport.targets import choice
 
-        aimed = replace(self, target=choice.lowering(target), profile=target, fit=choice.fit_of(target))
+        aimed = replace(
+            self, target=choice.lowering(target), profile=target, features=choice.features_of(target)
+        )
         return replace(aimed, device_fixes=choice.fixes_of(target))
 
     def needs(self, fix: str) -> bool:
@@ -162,22 +160,3 @@ def _check_parameters(option: Mapping[str, str], read: Callable[[str], object]) 
             read(text)
         except ValueError as error:
             raise OptionError(f"{name}: {error}") from error
-
-
-def resolve(target: str | os.PathLike[str] | Profile, device: str | None = None) -> str | Profile:
-    """From any form of a target to a profile, or one of `TARGETS`."""
-    if isinstance(target, str) and target in TARGETS:
-        if device:
-            raise OptionError(
-                f"a device is chosen from a `clinfo` file or `device`, and the target is {target}"
-            )
-        return target
-    from clport.targets import lookup, profile
-
-    if isinstance(target, os.PathLike):
-        return lookup.read_profile(Path(target), device)
-    if isinstance(target, str):
-        return lookup.find_profile(target, device) or target
-    if not isinstance(target, profile.Profile):
-        raise OptionError(f"the target must be a name or a path, not {target!r}")
-    return target

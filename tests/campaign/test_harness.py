@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from clport.device import runtimes
+from fuzz.__main__ import main
 from fuzz.campaign import Campaign, Report
 from fuzz.checks import CHECKS, Bench, Check, Outcome, Verdict
 from fuzz.generate import generate
 from fuzz.render import render
 
-from .__main__ import main
 from .samples import kernel_of
 
 ON_INTEL = Check("intel", "auto", runtimes.intel)

@@ -7,9 +7,9 @@ from unittest import mock
 import pytest
 
 import clport
-from clport.analysis import publications
-from clport.analysis.uniformity import Uniformity
-from clport.passes.control.meetings import Meetings
+from clport.compiler.analysis import staging
+from clport.compiler.analysis.uniformity import Uniformity
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from fuzz.campaign import Campaign
 from fuzz.checks import CHECKS, SUITES, Bench, Trait, rewrite
 from fuzz.generate import generate
@@ -33,20 +33,20 @@ def without_guards(source, **options):
 
 
 def blind_to_divergence(source, **options):
-    with mock.patch.object(Meetings, "diverges", return_value=False):
+    with mock.patch.object(ConvergentOps, "diverges", return_value=False):
         return clport.rewrite(source, **options)
 
 
 def blind_to_writes(source, **options):
-    def forgetting(body, variable, *rest, find=publications._publications):
+    def forgetting(body, variable, *rest, find=staging._staged_values):
         with mock.patch.object(variable, "writes", []):
             return list(find(body, variable, *rest))
 
-    with mock.patch.object(publications, "_publications", forgetting):
+    with mock.patch.object(staging, "_staged_values", forgetting):
         return rewrite(source, **options)
 
 
-def blind_to_steering(source, **options):
+def blind_to_controlling(source, **options):
     with mock.patch.object(Uniformity, "axes_of", return_value=frozenset()):
         return rewrite(source, **options)
 
@@ -82,9 +82,9 @@ def test_a_broken_port_fails_the_campaign(porter, tmp_path):
     ("porter", "check", "trait"),
     [
         (blind_to_writes, "oclgrind", Trait.PUBLISHED),
-        (blind_to_steering, "packed", Trait.PACKED),
+        (blind_to_controlling, "packed", Trait.PACKED),
         (with_the_launchs_own_ids, "packed", Trait.PACKED),
-        (blind_to_steering, "in-step", Trait.IN_STEP),
+        (blind_to_controlling, "in-step", Trait.IN_STEP),
     ],
 )
 def test_a_broken_optimisation_fails_the_campaign(porter, check, trait, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from clport.diagnostics import Code
+from clport.base.diagnostics import Code
 from support.command import clport
 
 

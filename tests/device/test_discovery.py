@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from clport.base.errors import OptionError
 from clport.cli import main
 from clport.device import DeviceError, DriverTimeoutError, Worker, discovery, isolation, runtimes
-from clport.options import OptionError
 from clport.targets import storage
 from clport.targets.profile import Profile
 from support.drivers import fake_driver

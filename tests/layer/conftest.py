@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from clport import resources
+from clport.base import resources
 from clport.device import DeviceError, runtimes
 from clport.layer.session import Session
 from layer.running import environment_under, succeed

@@ -56,7 +56,7 @@ def test_a_hit_does_not_load_the_transpiler(build, session, tmp_path):
         print(*sys.modules)"""
     verdict, *modules = succeed([sys.executable, "-c", code], None).stdout.split()
     assert verdict == "ported"
-    assert not {"clport.pipeline", "clport.options", "jinja2", "numpy"} & set(modules)
+    assert not {"clport.compiler.pipeline", "clport.options", "jinja2", "numpy"} & set(modules)
 
 
 def test_a_damaged_entry_is_made_again(build, session):

@@ -9,7 +9,8 @@ from clport.layer import plans, porting, presentation, shipped
 from clport.layer.units import Unit
 from clport.options import Options
 from clport.syntax.disk import Disk
-from clport.targets import lookup, storage
+from clport.target_lookup import find_profile
+from clport.targets import storage
 from clport.targets.profile import Profile
 from layer.running import environment_under, kernel, numbers, succeed, without_layer
 
@@ -45,7 +46,7 @@ def test_a_chosen_work_group_has_whole_sub_groups_and_suits_any_device(extents, 
 
 
 def test_a_stand_in_does_not_get_the_options_of_its_target(session):
-    profile = storage.dumps(lookup.find_profile("mali-g52"))
+    profile = storage.dumps(find_profile("mali-g52"))
     unit = Unit(b"kernel void k() {}", b"-cl-arm-non-uniform-work-group-size -w", {}, {})
     for is_simulated, options in (False, unit.options), (True, b"-w"):
         chosen = session._replace(profile=profile, lowering="khr", is_simulated=is_simulated)
@@ -155,7 +156,7 @@ def test_options_that_cannot_be_read_do_not_let_a_header_past(session):
 def test_a_keyword_in_a_macro_moves_before_the_attribute(session, clang):
     head = "#define KERNEL(name) __kernel void name\n"
     source = f"{head}__attribute__((vec_type_hint(int))) KERNEL(a)() {{}}\nKERNEL(b)() {{}}\n"
-    chosen = session._replace(profile=storage.dumps(lookup.find_profile("mali-t860")))
+    chosen = session._replace(profile=storage.dumps(find_profile("mali-t860")))
     verdict = porting.port(Unit(source.encode(), b"", {}, {}), chosen)[0]
     found = succeed([clang, "-E", "-P", "-x", "c", "-"], None, input=verdict.text.decode()).stdout
     expected = "__kernel __attribute__((vec_type_hint(int))) void a() {} __kernel void b() {}"

@@ -15,7 +15,7 @@ from .samples import HELPER, kernel, snapshot, write
 def test_a_fault_in_clport_has_one_status(command, monkeypatch):
     write({"a.cl": kernel()})
     monkeypatch.delenv("CLPORT_TRACEBACK")
-    monkeypatch.setattr("clport.pipeline.open_program", lambda *_: 1 / 0)
+    monkeypatch.setattr("clport.compiler.pipeline.open_program", lambda *_: 1 / 0)
     status, stdout, stderr = clport(*command, "a.cl")
     assert (status, "CP007" in stdout.decode() + stderr) == (2, True)
 

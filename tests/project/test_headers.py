@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clport import rewrite
+from clport.portfile.sides import resolve
+from clport.portfile.unport import unport
 from clport.project.variants import merged
-from clport.sides import resolve
-from clport.unport import unport
 from support.command import clport
 from support.compiler import INTEL_MACROS, preprocessed
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from clport import api, files
+from clport import api
+from clport.base import files
 from clport.project import roots
 from support.command import clport
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from clport import rewrite, stamp
-from clport.unport import OneWayError, unport
+from clport import rewrite
+from clport.portfile import stamp
+from clport.portfile.unport import OneWayError, unport
 from support.cases import all_cases, defines_of
 from support.command import clport
 from support.porting import must_port

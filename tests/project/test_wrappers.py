@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from clport import rewrite
-from clport.unport import unport
+from clport.portfile.unport import unport
 from support.command import clport
 from support.porting import must_port
 

@@ -191,9 +191,9 @@ def test_a_port_requires_what_it_does_not_supply(body, target, requires):
     assert list(scanned(port.text).requires) == requires
 
 
-def test_targets_share_one_study(monkeypatch):
+def test_targets_share_one_analysis(monkeypatch):
     made = []
-    original = verdicts.pipeline.Analyses.study
+    original = verdicts.pipeline.Analyses.analysis
     monkeypatch.setattr(
         verdicts.pipeline.Analyses, "study", lambda *given: made.append(1) or original(*given)
     )

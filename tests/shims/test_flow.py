@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import clport
-from clport import stamp
 from clport.device import BuildError, Launch
-from clport.unport import unport
+from clport.portfile import stamp
+from clport.portfile.unport import unport
 from support.porting import must_port
 
 from .routes import KHR, KHR_WITHOUT_SHUFFLE, NATIVE_WIDTH, OCLGRIND, POCL, Route, over

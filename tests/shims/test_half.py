@@ -9,7 +9,7 @@ import pytest
 import clport
 from clport.catalog import arithmetic, half
 from clport.device import Launch
-from clport.unport import unport
+from clport.portfile.unport import unport
 from support.porting import must_port
 
 from .routes import POCL, over

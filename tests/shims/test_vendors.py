@@ -7,8 +7,8 @@ import pytest
 
 import clport
 from clport.device import Launch
+from clport.portfile.unport import unport
 from clport.project.settings import Finder
-from clport.unport import unport
 from support.porting import must_port
 
 ADRENO = Path(__file__).with_name("adreno.h").read_text()

@@ -6,11 +6,10 @@ import sys
 import tempfile
 import time
 
-from clport import resources
-from clport.syntax import encoding
+from clport.base import encoding, resources
+from clport.base.source import SourceError
 from clport.syntax.parser import run
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import SourceError
 from clport.syntax.terminals import Terminals
 from support import trees
 from syntax.lark_driver import LarkDriver

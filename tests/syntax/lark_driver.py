@@ -2,7 +2,7 @@
 
 import lark
 
-from clport import resources
+from clport.base import resources
 
 
 class LarkDriver:

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clport.syntax import limits
+from clport.base import limits
+from clport.base.source import SourceError
 from clport.syntax.configurations import explore
 from clport.syntax.outline import outline
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import SourceError
 from syntax.reading import spelled
 
 

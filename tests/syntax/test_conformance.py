@@ -2,11 +2,12 @@
 
 import pytest
 
-from clport.syntax import encoding, tree
+from clport.base import encoding
+from clport.base.source import SourceError
+from clport.syntax import tree
 from clport.syntax.outline import outline
 from clport.syntax.parser import parse
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import SourceError
 from syntax import reference
 
 pytestmark = pytest.mark.slow
@@ -20,7 +21,9 @@ def check(clang, path, text, version):
     tokens = Program(str(path), text, reference.predefined(clang, version)).preprocess({}).tokens
     if reference.as_printed(tokens) != reference.preprocessed(clang, text, version, [path.parent]):
         raise SourceError("the tokens differ from clang's", 0)
-    parsed = [node.declarator.name for node in parse(tokens, set()) if isinstance(node, tree.Function)]
+    parsed = [
+        node.declarator.name for node in parse(tokens, set()) if isinstance(node, tree.FunctionDefinition)
+    ]
     if parsed != [item.name_token for item in outline(tokens) if item.body]:
         raise SourceError("the outline and the parser find different functions", 0)
     return len(tokens)

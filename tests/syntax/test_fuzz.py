@@ -3,11 +3,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clport.base.source import SourceError
 from clport.syntax.configurations import explore
 from clport.syntax.outline import outline
 from clport.syntax.parser import parse
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import SourceError
 from clport.syntax.tree import walk
 from syntax.programs import programs
 

@@ -77,7 +77,7 @@ def test_typedefs_of_the_file_are_collected():
     names = set()
     nodes = parse(preprocess("typedef int a, (*b)[2]; void f() { typedef int c; }"), names)
     assert names == {"a", "b"}
-    assert isinstance(nodes[-1], tree.Function)
+    assert isinstance(nodes[-1], tree.FunctionDefinition)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import pytest
 
-from clport.syntax import limits
+from clport.base import limits
+from clport.base.source import LimitError, SourceError
 from clport.syntax.configurations import explore
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import LimitError, SourceError
 from clport.syntax.tokens import tokenize
 from syntax.reading import parsed, preprocess
 

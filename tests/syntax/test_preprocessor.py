@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from clport.base.source import IncludeError, SourceError
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import IncludeError, SourceError
 from syntax import reference
 from syntax.reading import preprocess, spelled
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clport.base.source import File, SourceError, Sources
 from clport.syntax import tokens as kinds
 from clport.syntax.lines import CODE, split_lines
-from clport.syntax.source import File, SourceError, Sources
 from clport.syntax.splices import SPLICE
 from clport.syntax.tokens import tokenize
 from syntax.reading import preprocess, spelled

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from clport.options import OptionError
-from clport.targets.lookup import find_profile
+from clport.base.errors import OptionError
+from clport.target_lookup import find_profile
 from clport.targets.profile import DIVERGENT_SUB_GROUPS, POCL
 from support.environment import ROOT
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import clport
-from clport import stamp
+from clport.portfile import stamp
 from clport.targets import storage
 from clport.targets.profile import DIVERGENT_SUB_GROUPS, Profile
 from support import cases, command
@@ -67,7 +67,7 @@ def test_a_profile_chooses_the_lowering(profile, lowering, switches, options):
     port = must_port(kernel(), target=profile)
     made = stamp.find(port.text)
     assert (made.target, made.facts.get("with", ""), port.build_options) == (lowering, switches, options)
-    assert all(f"\n#define CLPORT_{each}\n" in port.text for each in made.fit.switches)
+    assert all(f"\n#define CLPORT_{each}\n" in port.text for each in made.features.switches)
 
 
 def test_every_form_of_a_target_gives_the_same_port():
@@ -205,4 +205,4 @@ def test_a_profile_is_a_column_of_a_scan():
 def test_a_plain_port_loads_no_profile():
     script = "import sys, clport.cli; clport.cli.main(['rewrite', 'k.cl', '-o', 'o.cl']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "clport.targets.fit" in loaded.split() and "clport.targets.profile" not in loaded.split()
+    assert "clport.targets.features" in loaded.split() and "clport.targets.profile" not in loaded.split()

@@ -2,7 +2,8 @@ from dataclasses import fields, replace
 
 import pytest
 
-from clport.options import OptionError
+from clport.base.errors import OptionError
+from clport.target_lookup import find_profile
 from clport.targets import choice, lookup, storage
 from clport.targets.profile import Profile
 
@@ -38,14 +39,14 @@ def test_unknown_is_left_out_and_differs_from_none_listed():
 def test_a_wrong_profile_is_refused_with_its_cause(tmp_path, text, cause):
     (path := tmp_path / "board.toml").write_text(text)
     with pytest.raises(OptionError, match=f"board.toml: .*{cause}"):
-        lookup.find_profile(str(path))
+        find_profile(str(path))
 
 
 def test_the_built_in_profiles():
-    found = {name: lookup.find_profile(name) for name in lookup.built_in_names()}
+    found = {name: find_profile(name) for name in lookup.built_in_names()}
     assert all(choice.label(profile) == name for name, profile in found.items())
     assert {name: choice.lowering(profile) for name, profile in found.items()} == {
         **dict.fromkeys(["mali-g52", "mali-g610", "adreno-650", "amd-gcn"], "khr"),
         **dict.fromkeys(["mali-t860", "apple", "powervr-ge8320", "pocl"], "local"),
     }
-    assert lookup.find_profile("khr") is None
+    assert find_profile("khr") is None

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from clport import rewrite
-from clport.diagnostics import Code
+from clport.base.diagnostics import Code
 from clport.verify import Report, Result
 from clport.verify.formats import render
 from support.command import clport

@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 
 from clport.device import discovery, runtimes
-from clport.targets.lookup import find_profile
+from clport.target_lookup import find_profile
 from clport.targets.profile import Profile
 from clport.verify import simulation
 from support.cases import case

@@ -9,11 +9,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 
+from clport.base.diagnostics import internal, visible
+from clport.base.errors import OptionError
 from clport.cli import check, devices, doctor, explain, restore, rewrite, run, scan, verify
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show, write_lines
 from clport.cli.stopping import Stopped, unwinding
-from clport.diagnostics import internal, visible
-from clport.options import OptionError
 from clport.version import __version__
 
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from clport import build_options
+from clport.base.diagnostics import NOT_ANALYSED, Diagnostic, has_error
+from clport.base.files import Change, Expected, write_one
 from clport.catalog.extensions import VENDOR_MACROS
 from clport.cli import stdout
-from clport.diagnostics import NOT_ANALYSED, Diagnostic, has_error
-from clport.files import Change, Expected, write_one
+from clport.portfile import build_options
 from clport.project.settings import Finder, Layer
 from clport.targets import TARGETS
 

@@ -6,12 +6,12 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from clport.base.diagnostics import visible
 from clport.cli.common import DONE, FAILED, write, write_lines
-from clport.diagnostics import visible
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
-    from clport.device.listing import Listed
+    from clport.probe.listing import Listed
 
 
 def add_parser(commands: Commands) -> None:
@@ -31,7 +31,8 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from clport.device import DeviceError, listing
+    from clport.device import DeviceError
+    from clport.probe import listing
     from clport.targets import storage
 
     try:
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _find(arguments: argparse.Namespace) -> tuple[list[Listed], list[str]]:
     from clport.device import discovery
-    from clport.device.listing import Listed
+    from clport.probe.listing import Listed
 
     if arguments.device is None and arguments.save is not None:
         return [Listed(None, discovery.choose())], []

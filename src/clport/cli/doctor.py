@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from clport.base.diagnostics import visible
 from clport.cli.common import DONE, FAILED, UsageError, write_lines
-from clport.diagnostics import visible
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands

@@ -19,7 +19,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    text = (Path(__file__).parents[1] / "diagnostics.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[1] / "base" / "diagnostics.md").read_text(encoding="utf-8")
     pages = {page.partition(":")[0]: page.strip() for page in text.split("\n## ")[1:]}
     if arguments.code is None:
         write_lines(page.splitlines()[0] for page in pages.values())

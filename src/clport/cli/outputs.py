@@ -9,14 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clport import files
-from clport.attempt import changed_meanwhile
+from clport.base import encoding, files
+from clport.base.diagnostics import unreadable, visible
+from clport.base.files import ChangedError, Expected
 from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
-from clport.diagnostics import unreadable, visible
-from clport.files import ChangedError, Expected
+from clport.portfile.checks import changed_meanwhile
 from clport.project import changes
 from clport.project.changes import Plan, Planner
-from clport.syntax import encoding
 
 
 class OneSource(NamedTuple):
@@ -125,7 +124,7 @@ def write_one(source: OneSource, text: str, headers: Sequence[Path], arguments: 
         raise UsageError(f"{output} is one of the sources; choose another name for -o")
     expected = Expected(read) if source.is_the_output and arguments.paths[0] != "-" else None
     try:
-        write(data, output and str(output), inputs=(Path(source.name), *headers), expected=expected)
+        write(data, str(output) if output else None, inputs=(Path(source.name), *headers), expected=expected)
     except ChangedError:
         show([changed_meanwhile(source.name)])
         return USAGE

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import api, build_options
+from clport import api
+from clport.base.diagnostics import Code, visible
 from clport.cli import outputs
 from clport.cli.common import (
     DONE,
@@ -21,7 +22,7 @@ from clport.cli.common import (
     progress,
     show,
 )
-from clport.diagnostics import Code, visible
+from clport.portfile import build_options
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
@@ -105,7 +106,7 @@ def _one(arguments: argparse.Namespace) -> int:
 
 
 def _builds(port: api.Port, name: str) -> bool:
-    from clport.verification import verify_build
+    from clport.verify.build_check import verify_build
 
     device, errors = verify_build(port, name)
     show(errors)

@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport.base.diagnostics import visible
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.cli.common import UsageError
-from clport.diagnostics import visible
 from clport.options import Options
 
 if TYPE_CHECKING:

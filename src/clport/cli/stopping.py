@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clport.processes import STOP_SIGNALS
+from clport.base.processes import STOP_SIGNALS
 
 
 class Stopped(KeyboardInterrupt):

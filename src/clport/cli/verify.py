@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport.base.diagnostics import visible
 from clport.cli.common import (
     DONE,
     FAILED,
@@ -18,7 +19,6 @@ from clport.cli.common import (
     show,
     write,
 )
-from clport.diagnostics import visible
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from clport.base.errors import OptionError
 from clport.device import icd, isolation, runtimes
 from clport.device.errors import DeviceError
 from clport.device.jobs import Launch
 from clport.device.runtimes import Runtime
 from clport.device.worker import run
-from clport.options import OptionError
 from clport.targets.candidates import Candidate, matching
 from clport.targets.profile import Profile
 

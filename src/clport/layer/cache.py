@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from clport import resources
+from clport.base import resources
 from clport.layer import wire
 
 LIMIT = 512 << 20

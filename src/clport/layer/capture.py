@@ -15,16 +15,16 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from clport import build_options
+from clport.base import encoding
+from clport.base.errors import OptionError
 from clport.layer import capture_folder, facts, plans, porting, shipped, wire
 from clport.layer.capture_folder import DATA, OTHERS, PORTS, PROFILE, SETTINGS, locked, write
 from clport.layer.parts import UNREADABLE, Part
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import Verdict
-from clport.options import OptionError
+from clport.portfile import build_options
 from clport.project import settings
-from clport.syntax import encoding
 from clport.targets import choice, storage, vendor_options
 from clport.verify import launch_file
 from clport.verify.launches import Conditions, Launch, LaunchFile, Stored

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from clport import resources
+from clport.base import resources
 
 SETTINGS, PROFILE, PORTS, OTHERS, DATA = "clport.toml", "target.toml", "ports", "others", "data"
 _LOCK, _FOLDERS = ".lock", (PORTS, OTHERS, DATA)

@@ -7,9 +7,8 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from clport import resources
+from clport.base import resources
 from clport.device import processor
 from clport.layer import library, loaders, presentation
 from clport.layer.cache import digest
@@ -45,7 +44,7 @@ def session_for(
 def _fingerprint() -> Iterator[str]:
     """The version alone would not show an edit to a checkout."""
     yield __version__
-    for folder in (Path(resources.__file__).parent, *map(resources.data_folder, ("shims", "grammars"))):
+    for folder in (resources.PACKAGE, *map(resources.data_folder, ("shims", "grammars"))):
         for parent, folders, names in os.walk(folder):
             folders[:] = sorted(set(folders) - {"__pycache__"})
             for name in sorted(names):
@@ -79,7 +78,7 @@ def environment(setting: Setting, session: Session, guise: presentation.Guise) -
 def _porter_command(session: Session) -> str:
     """For a shell, which leaves it running with the layer's socket as descriptor 3."""
     path = [os.path.abspath(each) for each in sys.path if each]
-    path.append(str(Path(resources.__file__).parents[1]))  # an editable install may be on no path
+    path.append(str(resources.PACKAGE.parent))  # an editable install may be on no path
     code = f"import sys; sys.path[:] = {path!a}; from clport.layer.porter import main; main()"
     given = {name: os.environ[name] for name in _PORTERS if name in os.environ}
     if given.get("CLPORT_CACHE_DIR"):  # the porter follows its host from folder to folder

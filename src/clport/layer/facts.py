@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.launch import packing
+from clport.compiler.lower.staging import marks
 from clport.layer import wire
 from clport.layer.plans import Note
 from clport.layer.shipped import Size
 from clport.options import Options
-from clport.passes import packing, publishing
-from clport.passes.job import Job
 
 _RAGGED = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
 
 
-def table(jobs: Iterable[Job], options: Options, shipped: Mapping[str, Size]) -> bytes:
+def table(jobs: Iterable[PassContext], options: Options, shipped: Mapping[str, Size]) -> bytes:
     """Three fields for each kernel that has sub-groups, and then for all others under an empty name.
 
     `shipped` has the sizes of a port that was left as it is.
@@ -29,15 +30,15 @@ def table(jobs: Iterable[Job], options: Options, shipped: Mapping[str, Size]) ->
     rows: dict[str, tuple[int, str, Note]] = {}
     for name, (size, is_stated) in shipped.items():
         rows[name] = size, "lanes" + " stated" * is_stated, usual._replace(lanes=size or options.assumed_size)
-    for job, kernel in ((one, each) for one in jobs for each in one.study.kernels.values()):
-        name, size = kernel.routine.name, kernel.geometry.size or 0
+    for context, kernel in ((one, each) for one in jobs for each in one.analysis.kernels.values()):
+        name, size = kernel.function.name, kernel.geometry.size or 0
         note = usual._replace(lanes=size or options.assumed_size)
-        if kernel.routine in job.packs:
+        if kernel.function in context.packs:
             shape = [extent or 1 for extent in kernel.geometry.shape]
-            note = note._replace(shape=shape, pack=options.pack, axes=sorted(job.packs[kernel.routine]))
+            note = note._replace(shape=shape, pack=options.pack, axes=sorted(context.packs[kernel.function]))
         elif not any(each.shape for each in kernel.stated) and not options.non_uniform:
-            pack = options.pack * packing.could_pack(job, kernel)
-            note = note._replace(pack=pack, waits_for_shape=publishing.waits_for_shape(job, kernel))
+            pack = options.pack * packing.could_pack(context, kernel)
+            note = note._replace(pack=pack, waits_for_shape=marks.waits_for_shape(context, kernel))
         if name in rows:  # the device's own macros choose between versions
             size, other = size if rows[name][0] == size else 0, rows[name][2]
             note = note if note == other else note._replace(shape=note.shape or other.shape, axes=())

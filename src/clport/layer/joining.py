@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from clport import build_options, stamp
+from clport.base.diagnostics import quoted
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
-from clport.diagnostics import quoted
 from clport.layer import porting, shipped, wire
 from clport.layer.parts import UNREADABLE, Part, declared, has_state
 from clport.layer.session import Session
 from clport.layer.units import Unit
+from clport.portfile import build_options, stamp
 from clport.syntax.conditions import Assumptions
 from clport.syntax.outline import Item
 from clport.syntax.tokens import PRAGMA

@@ -12,7 +12,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from clport import resources
+from clport.base import resources
 from clport.device.errors import DeviceError
 from clport.layer.cache import digest
 

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from clport import build_options
-from clport.diagnostics import Code, Diagnostic
+from clport.base.diagnostics import Code, Diagnostic
+from clport.base.errors import OptionError
 from clport.layer import joining, plans, porting, shipped, wire
 from clport.layer.joining import JoinError
 from clport.layer.parts import Part, has_state
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Link, Verdict, refusal
-from clport.options import OptionError
+from clport.portfile import build_options
 from clport.targets import vendor_options
 
 _ROW = 3

@@ -6,21 +6,21 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from clport.attempt import Attempt
+from clport.base.errors import OptionError
+from clport.base.source import File, SourceError
 from clport.catalog.extensions import DEVICE_DEFAULTS
+from clport.compiler.compilation import Compilation
 from clport.layer import porting, shipped, wire
 from clport.layer.session import Session
 from clport.layer.units import Unit
-from clport.options import OptionError
+from clport.portfile.unport import OneWayError
 from clport.syntax.conditions import Assumptions
 from clport.syntax.configurations import explore
 from clport.syntax.lines import CODE, Line
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
-from clport.syntax.source import File, SourceError
 from clport.syntax.terminals import without_annotations
 from clport.syntax.tokens import NAME
-from clport.unport import OneWayError
 
 UNREADABLE = (SourceError, OneWayError, OptionError)
 _TAGS = ("struct", "union", "enum")
@@ -34,7 +34,7 @@ class Part:
         self.unit, self.options = unit, porting.options_for(unit, session)
         self.source = shipped.original(wire.as_text(unit.source))
         files = porting.Files(unit, is_live=False)
-        self._program = Attempt(unit.name, self.source, self.options, files).program
+        self._program = Compilation(unit.name, self.source, self.options, files).program
         self.configurations = explore(self._program, DEVICE_DEFAULTS, self._outline).configurations
         self.items = {item: declared(item) for each in self.configurations for item in self._outline(each)}
 

@@ -57,7 +57,7 @@ class Porter:
         try:
             *fields, notices = handlers[request[0]](*request[1:])
         except Exception as error:
-            from clport.diagnostics import internal
+            from clport.base.diagnostics import internal
 
             if os.environ.get("CLPORT_TRACEBACK"):
                 raise

@@ -8,15 +8,16 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from clport import build_options
 from clport.api import port_source
+from clport.base.diagnostics import Code, Diagnostic
+from clport.base.errors import OptionError
 from clport.catalog.extensions import HINT
-from clport.diagnostics import Code, Diagnostic
 from clport.layer import facts, plans, shipped, sightings, wire
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Verdict, notices, refusal
-from clport.options import OptionError, Options
+from clport.options import Options
+from clport.portfile import build_options
 from clport.syntax.disk import Disk
 from clport.targets import WARP, faults, storage, vendor_options
 
@@ -99,11 +100,11 @@ def _aimed(saved: str, lowering: str) -> Options:
     profile = storage.loads(saved)
     has_warps = min(profile.sub_group_widths or [0]) >= WARP and lowering in ("nvidia", "local")
     options = Options(pack=min(_PACK, profile.max_work_group_size or 0) * has_warps).aimed_at(profile)
-    if options.target == lowering or not options.fit:
+    if options.target == lowering or not options.features:
         return options
     standard = max((profile.language or (2, 0))[0], 2) if lowering == "khr" else None
-    fit = options.fit._replace(standard=standard)
-    return replace(options, target=lowering, fit=fit, device_fixes=faults.needed_fixes(profile))
+    features = options.features._replace(standard=standard)
+    return replace(options, target=lowering, features=features, device_fixes=faults.needed_fixes(profile))
 
 
 def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> Verdict:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
-from clport.diagnostics import Code, Diagnostic
+from clport.base.diagnostics import Code, Diagnostic
 from clport.layer import joining, plans, snapshots, wire
 from clport.layer.capture import MOST_LAUNCHES, Capture
 from clport.layer.joining import JoinError

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from clport.base.errors import OptionError
 from clport.device import discovery, icd
 from clport.device.discovery import Found, Survey
 from clport.device.errors import DeviceError
 from clport.doctor import installation
 from clport.layer import boards, loaders
-from clport.options import OptionError
+from clport.target_lookup import find_profile
 from clport.targets import TARGETS, choice, lookup
 from clport.targets.faults import with_known_faults
 from clport.targets.profile import Profile
@@ -90,7 +91,7 @@ def _choose(target: str | None, device_name: str | None, board: Survey) -> Setti
     if target and target.partition(":")[0] == "device":
         return _choose(None, target.partition(":")[2] or device_name, board)
     if target and target not in TARGETS:
-        profile = lookup.find_profile(target, None if lookup.is_name(target) else device_name)
+        profile = find_profile(target, None if lookup.is_name(target) else device_name)
         assert profile
         return _for_profile(profile, device_name if lookup.is_name(target) else None, board)
     device = discovery.pick(_survey(board), device_name) if device_name else _best(board)

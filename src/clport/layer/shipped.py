@@ -6,16 +6,17 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from clport import duties, pipeline, stamp
-from clport.analysis.geometry import integer
+from clport.base.source import SourceError
 from clport.catalog.extensions import DEVICE_DEFAULTS, VENDOR_MACROS
+from clport.compiler import pipeline
+from clport.compiler.sema.geometry import integer
 from clport.options import Options
+from clport.portfile import duties, stamp
+from clport.portfile.unport import OneWayError, unport
 from clport.syntax.configurations import explore
 from clport.syntax.disk import Disk
 from clport.syntax.outline import Item
-from clport.syntax.source import SourceError
 from clport.syntax.tokens import closing, split_arguments
-from clport.unport import OneWayError, unport
 
 _ENTRY = re.compile(r"(?<!define )\bCLPORT_(SUB_GROUPS|(GROUP_)?EXCHANGES|RAGGED|PUBLISHES)(?=\()")
 """A kernel's first line, whose first argument is its sub-group size."""

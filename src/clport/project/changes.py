@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from clport.diagnostics import Diagnostic
-from clport.files import Change, ChangedError, write_together
+from clport.base.diagnostics import Diagnostic
+from clport.base.files import Change, ChangedError, write_together
 
 
 @dataclass(frozen=True)

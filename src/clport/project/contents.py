@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from clport.confinement import reach_of
+from clport.compiler.confinement import reach_of
+from clport.portfile.shared_shims import is_shim_header
 from clport.project.layout import Layout
-from clport.project.shim_header import is_shim_header
 from clport.project.sources import Source
 from clport.project.survey import Root, Survey
 from clport.syntax.reach import Lookup

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clport import pipeline
-from clport.analysis import arithmetic, uses
-from clport.analysis.unit import Unit
-from clport.attempt import Attempt
+from clport.base.diagnostics import Code, Diagnostic, Report
 from clport.catalog import extensions
-from clport.diagnostics import Code, Diagnostic, Report
+from clport.compiler import pipeline
+from clport.compiler.analysis import arithmetic
+from clport.compiler.compilation import Compilation
+from clport.compiler.sema import uses
+from clport.compiler.sema.unit import Unit
 from clport.options import Options
 from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import Token
@@ -18,7 +19,7 @@ _KHRONOS = ("cl_khr_subgroup", "__opencl_c_subgroups")
 
 def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
     """Reads the source as a device with no sub-groups does, then as one with only Khronos's."""
-    vendors = Attempt(name, text, options)
+    vendors = Compilation(name, text, options)
     with pipeline.reporting(vendors.report):
         if uses.may_need_porting(vendors.program, options.defines or {}) or arithmetic.HINT.search(text):
             return _merged([_on_device(vendors, has_khr) for has_khr in (False, True)])
@@ -34,7 +35,7 @@ def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:
     return tuple(first.values())
 
 
-def _on_device(vendors: Attempt, has_khr: bool) -> tuple[Diagnostic, ...]:
+def _on_device(vendors: Compilation, has_khr: bool) -> tuple[Diagnostic, ...]:
     def is_open(macro: str) -> bool:
         is_vendors = macro.startswith("cl_") and not macro.startswith(("cl_khr_", "cl_ext_"))
         if is_vendors or macro.startswith(_KHRONOS):
@@ -66,7 +67,7 @@ def _on_device(vendors: Attempt, has_khr: bool) -> tuple[Diagnostic, ...]:
 
 def _uses(unit: Unit) -> Iterator[Token]:
     yield from (name for _, name, _ in uses.builtin_calls(unit))
-    yield from (token for routine in unit.routines for token in routine.builtins.values())
+    yield from (token for function in unit.functions for token in function.builtins.values())
     yield from (call.name for call in arithmetic.calls(unit) if not call.is_guarded)
     spellings = uses.size_attributes(unit)
     for items in unit.items.values() if spellings else ():

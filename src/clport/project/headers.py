@@ -14,17 +14,17 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
 
-from clport import assembly, stamp
-from clport.analysis.uses import pragma_extension
-from clport.edits.output import Output
-from clport.passes import prelude
-from clport.pipeline import Ported
+from clport.base.source import File, SourceError, Sources
+from clport.compiler.emit import assembly, prelude
+from clport.compiler.emit.output import Output
+from clport.compiler.pipeline import Ported
+from clport.compiler.sema.uses import pragma_extension
+from clport.portfile import stamp
+from clport.portfile.sides import resolve
+from clport.portfile.unport import OneWayError, holds, unport, without_shims
 from clport.project.sources import Source, key_of
 from clport.project.variants import merged
-from clport.sides import resolve
 from clport.syntax.lines import Line, split_lines
-from clport.syntax.source import File, SourceError, Sources
-from clport.unport import OneWayError, holds, unport, without_shims
 
 _UNPORTED = "!defined(CLPORT_PORTED)"
 _MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")

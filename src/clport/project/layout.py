@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from clport.options import OptionError
+from clport.base.errors import OptionError
 from clport.project.sources import Source
 from clport.syntax.reach import Lookup
 

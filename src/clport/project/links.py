@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from clport.files import Change
-from clport.options import OptionError
+from clport.base.errors import OptionError
+from clport.base.files import Change
 from clport.project.survey import Root, Survey
 
 

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from clport.diagnostics import internal
-from clport.processes import STOP_SIGNALS, die_with_parent, stop_signals_blocked
+from clport.base.diagnostics import internal
+from clport.base.processes import STOP_SIGNALS, die_with_parent, stop_signals_blocked
 from clport.project.roots import Result, Task, run
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from clport.files import Change
+from clport.base.files import Change
 from clport.project.line_diff import Difference, differences
 
 _CONTEXT = 3

@@ -6,21 +6,19 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clport import assembly, duties, parameter_options, stamp
-from clport.attempt import (
-    about_port,
-    changed_meanwhile,
-    checksum,
-    lost_edits,
-    lost_original,
-    other_target,
-)
+from clport.base import encoding
+from clport.base.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
+from clport.base.errors import OptionError
+from clport.base.files import Change, Expected, contents
+from clport.base.permissions import is_exposed
 from clport.catalog.extensions import HINT
-from clport.confinement import refusals
-from clport.diagnostics import Code, Diagnostic, Severity, has_error, unreadable
-from clport.files import Change, Expected, contents
-from clport.options import OptionError
-from clport.permissions import is_exposed
+from clport.compiler.compilation import checksum
+from clport.compiler.confinement import refusals
+from clport.compiler.emit import assembly
+from clport.portfile import duties, parameter_options, stamp
+from clport.portfile.checks import about_port, changed_meanwhile, lost_edits, lost_original, other_target
+from clport.portfile.shared_shims import is_at
+from clport.portfile.unport import OneWayError
 from clport.project import headers, links, parallel, shim_header
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
@@ -30,8 +28,6 @@ from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source, key_of
 from clport.project.strays import Strays
 from clport.project.survey import Root, Survey
-from clport.syntax import encoding
-from clport.unport import OneWayError
 
 Progress = Callable[[int, int], None]
 """Is told how many files are done, and of how many."""
@@ -300,7 +296,7 @@ class _Planner:
         if not (path := root.source.shim_header):
             return None
         # A port's own text may name any path, and must not have a file made out of bounds.
-        is_allowed = self._shelf.bounds(root.source.path.parent, ()).holds(path) or shim_header.is_at(path)
+        is_allowed = self._shelf.bounds(root.source.path.parent, ()).holds(path) or is_at(path)
         return key_of(path, self._shelf.follows_links) if is_allowed else None
 
     def _inputs(self) -> defaultdict[Source, set[Path]]:

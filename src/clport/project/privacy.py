@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from clport.pipeline import Ported
+from clport.compiler.pipeline import Ported
 
 _WORD = re.compile(r"\w+")
 

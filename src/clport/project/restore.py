@@ -6,21 +6,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from clport import stamp
-from clport.attempt import about_port, changed_meanwhile, lost_edits
-from clport.diagnostics import Diagnostic, has_error, unreadable
-from clport.files import Change, Expected, contents
-from clport.options import OptionError
+from clport.base.diagnostics import Diagnostic, has_error, unreadable
+from clport.base.errors import OptionError
+from clport.base.files import Change, Expected, contents
+from clport.portfile import stamp
+from clport.portfile.checks import about_port, changed_meanwhile, lost_edits
+from clport.portfile.shared_shims import is_shim_header
+from clport.portfile.unport import OneWayError, restored
 from clport.project import headers, links, shim_header
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
 from clport.project.layout import common_folder
 from clport.project.scope import project_of
 from clport.project.settings import Finder
-from clport.project.shim_header import is_shim_header
 from clport.project.sources import Shelf, Source
 from clport.project.survey import Root, Survey
-from clport.unport import OneWayError, restored
 
 
 def original(name: str, text: str) -> tuple[str, tuple[Diagnostic, ...]]:

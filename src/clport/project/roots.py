@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError
 from pathlib import Path
 
-from clport.assembly import Draft
-from clport.attempt import Attempt, one_way
+from clport.base import encoding
+from clport.base.diagnostics import Diagnostic, Severity, internal
 from clport.catalog.builtins import BUILTINS
-from clport.diagnostics import Diagnostic, Severity, internal
+from clport.compiler.compilation import Compilation
+from clport.compiler.emit.assembly import Draft
+from clport.compiler.pipeline import Ported
 from clport.options import Options
-from clport.pipeline import Ported
+from clport.portfile.checks import one_way
+from clport.portfile.unport import OneWayError
 from clport.project import guards, headers, privacy, sharing
 from clport.project.scope import Scope
 from clport.project.sources import key_of
-from clport.syntax import encoding
-from clport.unport import OneWayError
 
 _ABSOLUTE = re.compile(r"""include\s*["<](?:[A-Za-z]:)?[/\\]""")
 _RAW_STRING = "it is in a raw string, which has no folder to include from"
@@ -71,11 +72,11 @@ def _run(task: Task) -> Result:
     if task.only_guards:
         return Result(guards.check(str(task.path), task.text, task.options))
     options = replace(task.options, is_in_place=task.scope.is_in_place)
-    with closing(Attempt(str(task.path), task.text, options)) as attempt:
+    with closing(Compilation(str(task.path), task.text, options)) as attempt:
         return _result(task, attempt)
 
 
-def _result(task: Task, attempt: Attempt) -> Result:
+def _result(task: Task, attempt: Compilation) -> Result:
     result = Result()
     ported = attempt.port(inline=False)
     result.included = [path for _, path in attempt.program.includes]
@@ -97,7 +98,7 @@ def _result(task: Task, attempt: Attempt) -> Result:
     return result
 
 
-def _versions(task: Task, attempt: Attempt, ported: Ported) -> dict[Path, list[headers.Version]] | None:
+def _versions(task: Task, attempt: Compilation, ported: Ported) -> dict[Path, list[headers.Version]] | None:
     """None if the headers must be written out in the file."""
     sources, scope = attempt.program.sources, task.scope
     if len(ported.files) == 1:

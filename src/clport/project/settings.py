@@ -11,11 +11,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clport.options import OptionError, Options, resolve
+from clport.base import encoding
+from clport.base.errors import OptionError
+from clport.options import Options
 from clport.project.patterns import Patterns
 from clport.project.territory import Territory, is_under
-from clport.syntax import encoding
 from clport.syntax.tokens import BLOCK_COMMENT
+from clport.target_lookup import resolve
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:

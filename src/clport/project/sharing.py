@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
+from clport.base.diagnostics import quoted
 from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS
-from clport.diagnostics import quoted
+from clport.compiler.pipeline import Ported
 from clport.options import Options
-from clport.pipeline import Ported
 
 _OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|float|double)32")
 
@@ -33,17 +33,17 @@ def obstacle(ported: Ported, own: set[str], options: Options) -> str:
         return "it is padded, which changes the work-item functions for all that share its shims"
     if clashes := hosts.intersection(BUILTINS):
         return f"the host defines {quoted(clashes)}, which another port's shims would undo"
-    if taken := [name for name in own | hosts if _may_be_taken(name, ported.needs.supplements)]:
+    if taken := [name for name in own | hosts if _may_be_taken(name, ported.needs.polyfills)]:
         return f"it defines or tests {quoted(taken)}, which the header may supply for another port"
     return ""
 
 
-def _may_be_taken(name: str, supplements: set[str]) -> bool:
+def _may_be_taken(name: str, polyfills: set[str]) -> bool:
     """Whether a supplement that only another port needs would define `name` in a shared header."""
     if name == half.EXTENSION:
-        return "half" not in supplements
+        return "half" not in polyfills
     kinds = ("half", "arithmetic", "announced", "wide_vectors")
-    return _is_supplied(name) and supplements.isdisjoint(f"{kind}:{name}" for kind in kinds)
+    return _is_supplied(name) and polyfills.isdisjoint(f"{kind}:{name}" for kind in kinds)
 
 
 @lru_cache(maxsize=4096)

@@ -6,29 +6,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clport import shims, stamp
-from clport.assembly import Draft
-from clport.options import OptionError
-from clport.syntax import encoding
-from clport.syntax.source import NEWLINE
+from clport.base import encoding
+from clport.base.errors import OptionError
+from clport.base.source import NEWLINE
+from clport.compiler.emit import shims
+from clport.compiler.emit.assembly import Draft
+from clport.portfile import stamp
+from clport.portfile.shared_shims import TITLE
 from clport.targets import TARGETS
 
 FORMAT = 1
-_TITLE = "// Shims that clport's ports share"
-_RECORD = re.compile(re.escape(_TITLE) + r" \(format (\d+), target ([\w-]+)\).*\n// Holds: (.*)\n")
+_RECORD = re.compile(re.escape(TITLE) + r" \(format (\d+), target ([\w-]+)\).*\n// Holds: (.*)\n")
+_STORED = {"polyfills": "supplements"}
+"""The needs that the record has under another name."""
 _SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1\n", re.DOTALL | re.MULTILINE)
-
-
-def is_shim_header(text: str) -> bool:
-    return text.startswith(_TITLE) or f"\n{_TITLE} (format" in text
-
-
-def is_at(path: Path) -> bool:
-    """Returns whether the file is there, and is a shim header."""
-    try:
-        return is_shim_header(encoding.read(path)[0])
-    except encoding.UnreadableError:
-        return False
 
 
 @dataclass
@@ -77,7 +68,7 @@ class ShimHeader:
     @property
     def text(self) -> str:
         record = _record({**vars(self.needs), "served": self.served})
-        title = f"{_TITLE} (format {FORMAT}, target {self.target}). Generated; do not edit.\n"
+        title = f"{TITLE} (format {FORMAT}, target {self.target}). Generated; do not edit.\n"
         sections = (
             f"#ifdef {macro}\n#undef {macro}\n{lines}#endif // {macro}\n"
             for macro, lines in sorted(self.sections.items())
@@ -94,7 +85,7 @@ def kind_of(target: str, switches: Iterable[str]) -> str:
 
 
 def _record(sets: Mapping[str, Iterable[str]]) -> str:
-    return json.dumps({name: sorted(values) for name, values in sets.items() if values})
+    return json.dumps({_STORED.get(name, name): sorted(values) for name, values in sets.items() if values})
 
 
 def serves(path: Path, port: stamp.Stamp) -> bool:
@@ -114,6 +105,7 @@ def load(path: Path) -> ShimHeader | None:
         if not found or int(found[1]) != FORMAT or found[2] not in TARGETS:
             raise ValueError(f"it is not a shim header of format {FORMAT}")
         sets = {name: set(values) for name, values in dict(json.loads(found[3])).items()}
+        sets |= {name: sets.pop(stored) for name, stored in _STORED.items() if stored in sets}
         served = sets.pop("served", set())
         needs = shims.Needs(**sets)
     except (encoding.UnreadableError, ValueError, TypeError) as error:

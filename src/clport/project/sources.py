@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from clport import stamp
+from clport.base import encoding
+from clport.base.source import File, SourceError
+from clport.portfile import stamp
+from clport.portfile.unport import OneWayError, unport
 from clport.project.settings import Finder
-from clport.syntax import encoding
 from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.syntax.lines import Line, split_lines
 from clport.syntax.reach import Lookup
-from clport.syntax.source import File, SourceError
-from clport.unport import OneWayError, unport
 
 _TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _SHIMS = re.compile(r'#include "([^"\r\n]+)"\s*\Z')

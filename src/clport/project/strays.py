@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from clport import stamp
-from clport.diagnostics import Code, Diagnostic, Severity
-from clport.files import Change
+from clport.base.diagnostics import Code, Diagnostic, Severity
+from clport.base.files import Change
+from clport.portfile import stamp
 from clport.project import headers, shim_header
 from clport.project.discovery import every_kernel
 from clport.project.layout import Layout, absolute
@@ -75,7 +75,7 @@ class Strays:
         for stray, included in self._headers.items():
             if not (made := stray.stamp):
                 continue
-            kind = shim_header.kind_of(made.target, made.fit.switches if made.fit else ())
+            kind = shim_header.kind_of(made.target, made.features.switches if made.features else ())
             if self._is_orphan(stray):
                 yield stray.path, "the source of this port is gone", advice
             elif kinds.get(absolute(stray.shim_header or stray.path), kind) != kind or (

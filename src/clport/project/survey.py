@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clport import stamp
 from clport.options import Options
+from clport.portfile import stamp
+from clport.portfile.shared_shims import is_shim_header
 from clport.project.discovery import discover, distinct, every_kernel
 from clport.project.headers import digest_of
 from clport.project.scope import Scope, project_of
 from clport.project.settings import Finder
-from clport.project.shim_header import is_shim_header, serves
+from clport.project.shim_header import serves
 from clport.project.sources import Shelf, Source, real_folder
 
 

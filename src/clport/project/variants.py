@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from clport.edits.output import Output, differences
+from clport.compiler.emit.output import Output, differences
 
 Span = tuple[int, int]
 

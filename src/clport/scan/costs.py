@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from clport.analysis.uniformity import Level
-from clport.analysis.unit import Routine, Unit
 from clport.catalog.builtins import Builtin, Kind
-from clport.edits.model import Edits
-from clport.passes.job import Job
-from clport.passes.scratch import sharing, slots_of, takes_turns
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import Edits
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.launch.scratch import is_double_buffered, sharing, slots_of
+from clport.compiler.sema.unit import Function, Unit
 from clport.scan.model import Cost
 from clport.syntax.outline import Item
 from clport.targets import WARP
@@ -22,51 +22,53 @@ _MACRO = re.compile(r"\bCLPORT_(\w+)")
 _LEAST_SCRATCH = 16
 
 
-def cost(job: Job, kernel: Routine) -> Cost:
-    if kernel not in job.study.meeting:
+def cost(context: PassContext, kernel: Function) -> Cost:
+    if kernel not in context.analysis.convergent:
         return Cost()
-    lowerings = _lowerings(job, kernel)
-    changes = [job.converged[each] for each in kernel.reach if each in job.converged]
+    lowerings = _lowerings(context, kernel)
+    changes = [context.converged[each] for each in kernel.reach if each in context.converged]
     added = [name for edits in changes for name in _macros(edits)]
     written = [
-        max(([*_exchanges(job.unit, item)] for item in each.items), key=len)
+        max(([*_exchanges(context.unit, item)] for item in each.items), key=len)
         for each in kernel.reach
         if each.exchanges
     ]
     barriers = sum(_barriers(builtin) for each in written for builtin in each)
-    barriers += sum(_board_barriers(job, kernel, each) for each in kernel.reach if each in job.boards)
+    barriers += sum(
+        _buffer_barriers(context, kernel, each) for each in kernel.reach if each in context.buffers
+    )
     barriers += sum(_IMPLIED.get(name, 0) + _VOTE * (name in _VOTES) for name in added)
     barriers += _VOTE * ("khr" in lowerings)  # on whether the device's own sub-groups will do
     return Cost(
         lowerings,
         restructured=any(edit.changes_tokens for edits in changes for edit in edits.tokens),
-        native_only=kernel in job.ragged,
+        native_only=kernel in context.unpredicated,
         exchanges=sum(map(len, written)),
         implied_exchanges=sum(name in _IMPLIED for name in added),
         barriers=barriers if "local" in lowerings else 0,
-        local_bytes=_local_bytes(job, kernel, lowerings),
+        local_bytes=_local_bytes(context, kernel, lowerings),
     )
 
 
-def _is_sure_to_publish(job: Job, kernel: Routine) -> bool:
+def _is_sure_to_publish(context: PassContext, kernel: Function) -> bool:
     """Otherwise some build has no board, and its exchanges are the costlier way."""
-    return not any(job.boards[each].is_tentative for each in kernel.reach if each in job.boards)
+    return not any(context.buffers[each].is_tentative for each in kernel.reach if each in context.buffers)
 
 
-def _board_barriers(job: Job, kernel: Routine, routine: Routine) -> int:
+def _buffer_barriers(context: PassContext, kernel: Function, function: Function) -> int:
     """Those around the publications, less those that the reads no longer have."""
-    board = job.boards[routine]
-    return _ROUND * (len(board.statements) - len(board.reads)) * _is_sure_to_publish(job, kernel)
+    buffer = context.buffers[function]
+    return _ROUND * (len(buffer.statements) - len(buffer.reads)) * _is_sure_to_publish(context, kernel)
 
 
-def _local_bytes(job: Job, routine: Routine, lowerings: tuple[str, ...]) -> int:
-    kernel, plain = job.study.kernels[routine], job.scratch.get(routine, 0)
-    if not (shared := sharing(job, kernel)):
-        both = plain * (1 + (routine not in job.ragged and takes_turns(job, kernel)))
+def _local_bytes(context: PassContext, function: Function, lowerings: tuple[str, ...]) -> int:
+    kernel, plain = context.analysis.kernels[function], context.scratch.get(function, 0)
+    if not (shared := sharing(context, kernel)):
+        both = plain * (1 + (function not in context.unpredicated and is_double_buffered(context, kernel)))
         return both if "local" in lowerings else min(plain, _LEAST_SCRATCH)
-    slots = slots_of(job, kernel) if kernel.geometry.size else None
-    with_board = (shared.each * slots if slots else shared.most) + shared.scratch
-    return with_board if _is_sure_to_publish(job, routine) else max(with_board, plain)
+    slots = slots_of(context, kernel) if kernel.geometry.size else None
+    with_buffer = (shared.each * slots if slots else shared.most) + shared.scratch
+    return with_buffer if _is_sure_to_publish(context, function) else max(with_buffer, plain)
 
 
 def worst(costs: list[Cost]) -> Cost:
@@ -82,15 +84,15 @@ def worst(costs: list[Cost]) -> Cost:
     )
 
 
-def _lowerings(job: Job, kernel: Routine) -> tuple[str, ...]:
-    size = job.study.kernels[kernel].geometry.size
-    if kernel in job.ragged or job.tolerated is Level.SUB_GROUP:
-        return job.target.hardware
-    if size and job.options.fit and size > (job.options.fit.widest or size):
+def _lowerings(context: PassContext, kernel: Function) -> tuple[str, ...]:
+    size = context.analysis.kernels[kernel].geometry.size
+    if kernel in context.unpredicated or context.tolerated is Level.SUB_GROUP:
+        return context.target.hardware
+    if size and context.options.features and size > (context.options.features.widest or size):
         return ("local",)
     if size and size > WARP:
-        return tuple(each for each in job.target.lowerings if each != "nvidia")
-    return job.target.hardware if size and job.target.name == "nvidia" else job.target.lowerings
+        return tuple(each for each in context.target.lowerings if each != "nvidia")
+    return context.target.hardware if size and context.target.name == "nvidia" else context.target.lowerings
 
 
 def _exchanges(unit: Unit, item: Item) -> Iterator[Builtin]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from clport.diagnostics import Code, Diagnostic, Report, is_silenced
+from clport.base.diagnostics import Code, Diagnostic, Report, is_silenced
+from clport.base.source import Sources
 from clport.scan.host_text import HostText, If, Span
-from clport.syntax.source import Sources
 from clport.targets import vendor_options
 
 PYTHON_SUFFIXES = frozenset({".py"})

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from clport.analysis.geometry import attributes
-from clport.analysis.unit import Routine, Unit
+from clport.base.source import File
 from clport.catalog.builtins import BUILTINS
+from clport.compiler.sema.geometry import attributes
+from clport.compiler.sema.unit import Function, Unit
 from clport.options import Options
 from clport.scan import names, places, views
 from clport.scan.model import Kernel, Requirement, Size, Use
 from clport.scan.usage import Usage, written_uses
-from clport.syntax.source import File
 
 
 class Inventory:
@@ -39,9 +39,9 @@ class Inventory:
         compiled = [
             use
             for reading in self._readings
-            for routine in reading.unit.routines
-            if reading.unit.sources.file_at(routine.offset) is reading.unit.sources.main
-            for use in reading.of_function(routine)
+            for function in reading.unit.functions
+            if reading.unit.sources.file_at(function.offset) is reading.unit.sources.main
+            for use in reading.of_function(function)
             if use.kind != "type"
         ]
         compiled += [use for reading in self._readings for use in reading.pragmas]
@@ -53,7 +53,7 @@ class Inventory:
     def requires(self) -> tuple[Requirement, ...]:
         """A program builds as a whole, so this is what any of its functions needs on a plain device."""
         reading = self._plain or self.ported
-        found = {use.extensions for each in reading.unit.routines for use in reading.of_function(each)}
+        found = {use.extensions for each in reading.unit.functions for use in reading.of_function(each)}
         found.update(use.extensions for use in reading.pragmas if use.name in names.TYPES.values())
         for key in reading.kernels.keys() & self.kernels.keys():
             found.update(self.kernels[key].requires)
@@ -66,11 +66,11 @@ class Inventory:
 
     def _kernel(self, key: places.Key) -> Kernel:
         reading = next(each for each in self._readings if key in each.kernels)
-        routines, sources = reading.kernels[key], reading.unit.sources
-        item = next(item for item in routines[0].items if item.name == key[-1])
+        functions, sources = reading.kernels[key], reading.unit.sources
+        item = next(item for item in functions[0].items if item.name == key[-1])
         compiled = _distinct(use for each in self._readings for use in each.of_kernel(key))
         spelled = {at for use in compiled for at in (use.spelled, use.place)}
-        dead = [use for use in self._inside(reading, routines) if use.spelled not in spelled]
+        dead = [use for use in self._inside(reading, functions) if use.spelled not in spelled]
         conditions = reading.conditions.at(item.tokens[item.body].site)
         return Kernel(
             key[-1],
@@ -82,12 +82,12 @@ class Inventory:
             {},
         )
 
-    def _inside(self, reading: Usage, kernels: list[Routine]) -> Iterable[Use]:
+    def _inside(self, reading: Usage, kernels: list[Function]) -> Iterable[Use]:
         sources = reading.unit.sources
         for kernel in kernels:
-            for routine in kernel.reach:
-                for use in self._as_written(sources.file_at(routine.offset), reading):
-                    if use.kind != "pragma" and places.holds(sources, routine, use.place):
+            for function in kernel.reach:
+                for use in self._as_written(sources.file_at(function.offset), reading):
+                    if use.kind != "pragma" and places.holds(sources, function, use.place):
                         yield use
 
     def _as_written(self, file: File, reading: Usage | None = None) -> list[Use]:
@@ -136,14 +136,14 @@ class Inventory:
     def _sizes(self, key: places.Key, uses: tuple[Use, ...]) -> tuple[Size, ...]:
         found: dict[Size, None] = {}
         is_used = any(use.kind == "built-in" and use.compiled_by == "port" for use in uses)
-        for routine in self.ported.kernels.get(key, ()):
-            given = self._options.size_for(routine.name)
-            for each in attributes(self.ported.unit, routine):
+        for function in self.ported.kernels.get(key, ()):
+            given = self._options.size_for(function.name)
+            for each in attributes(self.ported.unit, function):
                 if each.size:
                     value = each.number
                     text = "".join(" " * token.spaced + token.text for token in each.size).strip()
                     found[Size("symbolic", text) if value is None else Size("stated", value)] = None
-                elif is_used and routine.uses_sub_groups:
+                elif is_used and function.uses_sub_groups:
                     found[Size("given" if given else "assumed", given or self._options.assumed_size)] = None
         return tuple(found)
 

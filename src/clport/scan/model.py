@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clport.diagnostics import NOT_ANALYSED, Diagnostic
-from clport.duties import Duty
+from clport.base.diagnostics import NOT_ANALYSED, Diagnostic
+from clport.portfile.duties import Duty
 
 Status = Literal["as-is", "portable", "blocked", "other-vendor"]
 Compiler = Literal["port", "other", "none"]

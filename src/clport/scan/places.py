@@ -1,13 +1,13 @@
 """Where an offset is, and under which `#if`."""
 
-from clport.analysis.unit import Routine
-from clport.diagnostics import Diagnostic
+from clport.base.diagnostics import Diagnostic
+from clport.base.source import Sources
+from clport.compiler.sema.unit import Function
 from clport.scan.model import Place
 from clport.syntax.branches import Branches, Enclosure
 from clport.syntax.lines import Line
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import Sources
 
 _LONGEST_LINE = 240
 Key = tuple[str, int, int, str]
@@ -29,8 +29,8 @@ def extent(item: Item) -> tuple[int, int]:
     return item.tokens[0].site, (last.invocation or last).end
 
 
-def holds(sources: Sources, routine: Routine, finding: Diagnostic | Place) -> bool:
-    for item in routine.items:
+def holds(sources: Sources, function: Function, finding: Diagnostic | Place) -> bool:
+    for item in function.items:
         first, last = (sources.locate(offset) for offset in extent(item))
         inside = (first.line, first.column) <= (finding.line, finding.column) < (last.line, last.column)
         if inside and finding.file == last.file:

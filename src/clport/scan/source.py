@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from clport import duties, pipeline, stamp
-from clport.attempt import Attempt, about_port, other_target
-from clport.confinement import refusals
-from clport.diagnostics import Diagnostic, Report
+from clport.base.diagnostics import Diagnostic, Report
+from clport.compiler import pipeline
+from clport.compiler.compilation import Compilation
+from clport.compiler.confinement import refusals
 from clport.options import Options
+from clport.portfile import duties, stamp
+from clport.portfile.checks import about_port, other_target
+from clport.portfile.unport import OneWayError, unport
 from clport.scan import names
 from clport.scan.inventory import Inventory
 from clport.scan.model import Requirement, Source, Verdict
 from clport.scan.usage import written_uses
 from clport.scan.verdicts import KeptAnalyses, Trial
 from clport.targets.profile import Profile
-from clport.unport import OneWayError, unport
 
 _DOUBLE = re.compile(r"\bdouble\d*\b")
 
@@ -29,7 +31,7 @@ def scan_source(name: str, text: str, options: Options, targets: Mapping[str, st
         verdicts = {label: _of_port(name, text, found, each) for label, each in aims.items()}
         requires = _required_by_port(name, text, found, options)
         return Source(name, verdicts, requires=requires, ported_for=found.target_name)
-    attempt, analyses = Attempt(name, text, options), KeptAnalyses()
+    attempt, analyses = Compilation(name, text, options), KeptAnalyses()
     aims = {label: replace(each, source_vendor=attempt.options.vendor) for label, each in aims.items()}
     report = Report(attempt.program.sources)
     with pipeline.reporting(report):
@@ -48,7 +50,7 @@ def refused(name: str, targets: Iterable[str], reasons: tuple[Diagnostic, ...]) 
     return Source(name, dict.fromkeys(targets, Verdict("blocked", reasons=reasons)))
 
 
-def _without_outline(attempt: Attempt, targets: Iterable[str], errors: tuple[Diagnostic, ...]) -> Source:
+def _without_outline(attempt: Compilation, targets: Iterable[str], errors: tuple[Diagnostic, ...]) -> Source:
     """Its kernels cannot be told apart, but what it spells can still be listed."""
     main = attempt.program.sources.main
     if attempt.port(inline=True) or attempt.report.failed:

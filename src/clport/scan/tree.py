@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from clport.diagnostics import Code, Diagnostic, internal, unreadable
+from clport.base import encoding
+from clport.base.diagnostics import Code, Diagnostic, internal, unreadable
 from clport.options import Options
+from clport.portfile.shared_shims import is_shim_header
 from clport.project import discovery, parallel
 from clport.project.settings import Finder
-from clport.project.shim_header import is_shim_header
 from clport.project.sources import Shelf
 from clport.scan import hosts
 from clport.scan.model import Host, Scan, Source, Verdict
 from clport.scan.source import refused, scan_source
-from clport.syntax import encoding
 from clport.targets import TARGETS, choice
 from clport.targets.profile import Profile
 

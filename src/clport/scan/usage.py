@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from clport.analysis import arithmetic
-from clport.analysis.geometry import attributes
-from clport.analysis.unit import Routine, Unit, call_openings
+from clport.base.source import File
 from clport.catalog import extensions
+from clport.compiler.analysis import arithmetic
+from clport.compiler.sema.geometry import attributes
+from clport.compiler.sema.unit import Function, Unit, call_openings
 from clport.scan import names, places
 from clport.scan.model import Compiler, Requirement, Use
 from clport.syntax.lines import CODE, Line
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import File
 from clport.syntax.tokens import NAME, Token
 
 _STEM = re.compile(r"(intel_)?sub_group_(block|shuffle|reduce|scan)_\w*")
@@ -29,15 +29,15 @@ class Usage:
         self.unit = unit
         self.conditions = places.Conditions(unit.program)
         self._compiled_by = compiled_by
-        self._own: dict[Routine, list[Use]] = {}
+        self._own: dict[Function, list[Use]] = {}
 
     @cached_property
-    def kernels(self) -> dict[places.Key, list[Routine]]:
+    def kernels(self) -> dict[places.Key, list[Function]]:
         """A macro that defines a kernel in several ways gives it several routines."""
-        found: dict[places.Key, list[Routine]] = {}
-        for routine in self.unit.kernels:
-            for key in dict.fromkeys(places.key(self.unit.sources, item) for item in routine.items):
-                found.setdefault(key, []).append(routine)
+        found: dict[places.Key, list[Function]] = {}
+        for function in self.unit.kernels:
+            for key in dict.fromkeys(places.key(self.unit.sources, item) for item in function.items):
+                found.setdefault(key, []).append(function)
         return found
 
     def of_kernel(self, key: places.Key) -> Iterator[Use]:
@@ -45,20 +45,20 @@ class Usage:
             for each in attributes(self.unit, kernel):  # a prototype may hold it
                 if each.size_attribute:
                     yield self._use(each.size_attribute, names.provider(each.size_attribute.text))
-            for routine, (chain, conditions) in self._routes(kernel).items():
-                for use in self.of_function(routine):
+            for function, (chain, conditions) in self._routes(kernel).items():
+                for use in self.of_function(function):
                     merged = tuple(dict.fromkeys(conditions + use.conditions))
                     yield replace(use, conditions=merged, through=chain + use.through)
 
-    def of_function(self, routine: Routine) -> list[Use]:
-        if routine not in self._own:
-            found = [use for item in routine.items for use in self._in(item)]
-            self._own[routine] = list(dict.fromkeys(found + list(self._types(routine))))
-        return self._own[routine]
+    def of_function(self, function: Function) -> list[Use]:
+        if function not in self._own:
+            found = [use for item in function.items for use in self._in(item)]
+            self._own[function] = list(dict.fromkeys(found + list(self._types(function))))
+        return self._own[function]
 
-    def _routes(self, kernel: Routine) -> dict[Routine, tuple[tuple[str, ...], tuple[str, ...]]]:
+    def _routes(self, kernel: Function) -> dict[Function, tuple[tuple[str, ...], tuple[str, ...]]]:
         """For each function: one chain of calls to it, and the conditions that all its calls are under."""
-        routes: dict[Routine, tuple[tuple[str, ...], tuple[str, ...]]] = {kernel: ((), ())}
+        routes: dict[Function, tuple[tuple[str, ...], tuple[str, ...]]] = {kernel: ((), ())}
         for caller in kernel.reach:
             chain, outer = routes.setdefault(caller, ((caller.name,), ()))
             for item in caller.items:
@@ -90,14 +90,14 @@ class Usage:
         is_passed = before in ("(", ",") and after in (",", ")") and token.text not in self.unit.named
         return _written_provider(token.text) if is_passed else ()
 
-    def _types(self, routine: Routine) -> Iterator[Use]:
+    def _types(self, function: Function) -> Iterator[Use]:
         """The first of each. Pointers to `half` need no extension, so it counts only where enabled."""
-        wanted = {names.TYPES[word] for word in routine.words & names.TYPES.keys()}
+        wanted = {names.TYPES[word] for word in function.words & names.TYPES.keys()}
         if wanted and "cl_khr_fp16" not in self._enabled:
             wanted.discard("cl_khr_fp16")
         for extension in sorted(wanted):
             tokens = (
-                t for item in routine.items for t in item.tokens if names.TYPES.get(t.text) == extension
+                t for item in function.items for t in item.tokens if names.TYPES.get(t.text) == extension
             )
             yield self._use(next(tokens), (extension,))
 

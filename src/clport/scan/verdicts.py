@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import copy
 
-from clport import pipeline
-from clport.analysis.study import Study
-from clport.analysis.unit import Routine, Unit
-from clport.attempt import Attempt
-from clport.diagnostics import Code, Diagnostic, Report
-from clport.duties import Duty
+from clport.base.diagnostics import Code, Diagnostic, Report
+from clport.compiler import pipeline
+from clport.compiler.analysis.results import AnalysisResults
+from clport.compiler.compilation import Compilation
+from clport.compiler.sema.unit import Function, Unit
 from clport.options import Options
+from clport.portfile.duties import Duty
 from clport.scan import costs, places
 from clport.scan.inventory import Inventory
 from clport.scan.model import Cost, Status, Verdict
@@ -32,7 +32,7 @@ class KeptAnalyses(pipeline.Analyses):
     def __init__(self) -> None:
         self.omitted: frozenset[places.Key] = frozenset()
         self._units: dict[tuple[Program, Constraints, frozenset[places.Key]], Unit] = {}
-        self._studies: dict[Unit, Study] = {}
+        self._studies: dict[Unit, AnalysisResults] = {}
 
     def unit(self, program: Program, given: Constraints, options: Options) -> Unit:
         whole, wanted = (program, given, frozenset[places.Key]()), (program, given, self.omitted)
@@ -42,22 +42,22 @@ class KeptAnalyses(pipeline.Analyses):
             self._units[wanted] = _without(self._units[whole], self.omitted)
         return self._units[wanted]
 
-    def study(self, unit: Unit, options: Options) -> Study:
+    def analysis(self, unit: Unit, options: Options) -> AnalysisResults:
         if unit not in self._studies:
-            self._studies[unit] = super().study(unit, options)
+            self._studies[unit] = super().analysis(unit, options)
         return self._studies[unit]
 
 
-def _keys(unit: Unit, routine: Routine) -> set[places.Key]:
-    return {places.key(unit.sources, item) for item in routine.items}
+def _keys(unit: Unit, function: Function) -> set[places.Key]:
+    return {places.key(unit.sources, item) for item in function.items}
 
 
 def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
-    faulty = {each for each in unit.routines if not omitted.isdisjoint(_keys(unit, each))}
-    gone = {each for each in unit.routines if not faulty.isdisjoint(each.reach)}
-    items = {item for routine in gone for _, item in routine.variants}
+    faulty = {each for each in unit.functions if not omitted.isdisjoint(_keys(unit, each))}
+    gone = {each for each in unit.functions if not faulty.isdisjoint(each.reach)}
+    items = {item for function in gone for _, item in function.variants}
     rest = copy.copy(unit)  # shares the trees that are already parsed
-    rest.routines = [each for each in unit.routines if each not in gone]
+    rest.functions = [each for each in unit.functions if each not in gone]
     rest.items = {build: [each for each in own if each not in items] for build, own in unit.items.items()}
     rest.named = {
         name: kept for name, own in unit.named.items() if (kept := [r for r in own if r not in gone])
@@ -66,20 +66,22 @@ def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
 
 
 def _duties(ported: pipeline.Ported | None) -> tuple[Duty, ...]:
-    return tuple(dict.fromkeys(each for job in (ported.jobs if ported else ()) for each in job.duties))
+    return tuple(
+        dict.fromkeys(each for context in (ported.jobs if ported else ()) for each in context.duties)
+    )
 
 
 class Trial:
     """One source on one target."""
 
     def __init__(
-        self, inventory: Inventory, attempt: Attempt, options: Options, analyses: KeptAnalyses
+        self, inventory: Inventory, attempt: Compilation, options: Options, analyses: KeptAnalyses
     ) -> None:
         self._inventory = inventory
         self._unit = inventory.ported.unit
         self._attempt = copy.copy(attempt)
         self._attempt.options = options
-        self._faults: dict[Routine, list[Diagnostic]] = {}
+        self._faults: dict[Function, list[Diagnostic]] = {}
         self._general: list[Diagnostic] = []
         """Errors in no function."""
         self._remarks: dict[Diagnostic, None] = {}
@@ -94,13 +96,13 @@ class Trial:
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
                 break
             ported, errors = self._port(analyses)
-        self._supplies_half = any("half" in job.supplements for job in (ported.jobs if ported else ()))
+        self._supplies_half = any("half" in context.polyfills for context in (ported.jobs if ported else ()))
         self._duties = _duties(ported)
-        for job in ported.jobs if ported else ():
-            for routine in job.study.kernels:
-                for key in _keys(job.unit, routine):
-                    self._costs.setdefault(key, []).append(costs.cost(job, routine))
-            self._withheld.update(key for each in job.withheld for key in _keys(job.unit, each))
+        for context in ported.jobs if ported else ():
+            for function in context.analysis.kernels:
+                for key in _keys(context.unit, function):
+                    self._costs.setdefault(key, []).append(costs.cost(context, function))
+            self._withheld.update(key for each in context.withheld for key in _keys(context.unit, each))
 
     def _port(self, analyses: KeptAnalyses) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
         self._attempt.report = Report(self._attempt.program.sources)
@@ -110,7 +112,7 @@ class Trial:
 
     def _blame(self, errors: tuple[Diagnostic, ...]) -> bool:
         """Returns whether leaving out the functions at fault can get further."""
-        innocent = [each for each in self._unit.routines if each not in self._faults]
+        innocent = [each for each in self._unit.functions if each not in self._faults]
         for error in errors:
             owners = [each for each in innocent if places.holds(self._unit.sources, each, error)]
             if not owners or error.code in _STOPS_ANY_BUILD:

@@ -1,12 +1,12 @@
 """A source as other devices read it. A port reads it only as Intel's compiler does."""
 
-from clport.analysis import uses
-from clport.analysis.unit import Unit
+from clport.base.source import SourceError
 from clport.catalog import extensions
+from clport.compiler.sema import uses
+from clport.compiler.sema.unit import Unit
 from clport.options import Options
 from clport.scan.names import is_vendor_extension
 from clport.syntax.preprocessor import Program
-from clport.syntax.source import SourceError
 
 
 def on_any_device(unit: Unit, options: Options) -> Unit | None:

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from clport.caching import cached_property
-from clport.syntax.encoding import UnreadableError
+from clport.base.caching import cached_property
+from clport.base.encoding import UnreadableError
 
 _STORES = (".git", ".hg")
 

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from clport.base.source import File
 from clport.syntax.lines import ALTERNATIVES, CONDITIONALS, OPENERS, Line
 from clport.syntax.preprocessor import Configuration, Program
-from clport.syntax.source import File
 
 
 class Enclosure(NamedTuple):

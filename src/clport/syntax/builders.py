@@ -42,14 +42,14 @@ def unit(c: Children) -> tuple[tree.Node, ...]:
 
 
 def function(c: Children) -> tree.Node:
-    return tree.Function(*_ends(c), *c)
+    return tree.FunctionDefinition(*_ends(c), *c)
 
 
 def macro_headed_function(c: Children) -> tree.Node:
     """`KERNEL(name)(...) {...}`: the host's macro supplies the return type."""
     head = next(index for index, child in enumerate(c) if isinstance(child, tree.Declarator))
     words = tree.Specifiers(*_ends(c[: head + 1]), [token.text for token in c[:head]])
-    return tree.Function(*_ends(c), words, function_of(c[head:-1]), c[-1])
+    return tree.FunctionDefinition(*_ends(c), words, function_of(c[head:-1]), c[-1])
 
 
 def declaration(c: Children) -> tree.Node:

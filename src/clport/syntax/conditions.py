@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from clport.syntax import limits
-from clport.syntax.source import LimitError, SourceError
+from clport.base import limits
+from clport.base.source import LimitError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, Token, closing
 
 PRECEDENCE = {

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 
-from clport.syntax import limits
+from clport.base import limits
+from clport.base.source import LimitError, SourceError
 from clport.syntax.conditions import Assumptions, Condition, number
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.lines import Line
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Branch, Configuration, Constraints, Program
-from clport.syntax.source import LimitError, SourceError
 from clport.syntax.tokens import NAME
 
 _TRIES = 2000

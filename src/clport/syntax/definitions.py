@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from clport.base.source import File, Sources
 from clport.syntax.lines import ALTERNATIVES, OPENERS, Line
 from clport.syntax.macros import Macro
-from clport.syntax.source import File, Sources
 from clport.syntax.tokens import NAME
 
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from clport.syntax import encoding
+from clport.base import encoding
 from clport.syntax.bounds import Bounds
 
 

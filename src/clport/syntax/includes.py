@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from clport.syntax import encoding
+from clport.base import encoding
+from clport.base.source import File, SourceError
 from clport.syntax.bounds import OutsideError
 from clport.syntax.lines import split_lines
 from clport.syntax.preprocessor import Program
 from clport.syntax.reach import reach
-from clport.syntax.source import File, SourceError
 
 _TARGET = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _READ: WeakKeyDictionary[Program, list[str] | None] = WeakKeyDictionary()

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 
-from clport.caching import cached_property
-from clport.syntax.source import File, SourceError
+from clport.base.caching import cached_property
+from clport.base.source import File, SourceError
 from clport.syntax.splices import Joined
 from clport.syntax.tokens import (
     BLOCK_COMMENT,

@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from clport.caching import cached_property
-from clport.syntax import limits
+from clport.base import limits
+from clport.base.caching import cached_property
+from clport.base.source import LimitError, SourceError
 from clport.syntax.lines import Line
-from clport.syntax.source import LimitError, SourceError
 from clport.syntax.tokens import (
     CHARACTER,
     NAME,

@@ -4,8 +4,8 @@ Statements are matched by where they are written. One that only some configurati
 differs among them, becomes a `Choice`: at most one of its options is there in any build.
 """
 
+from clport.base.source import Sources
 from clport.syntax import tree
-from clport.syntax.source import Sources
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Choice, Node, options
 
@@ -18,7 +18,7 @@ class Merger:
         self._sources = sources
         self._omitted = omitted
 
-    def function(self, into: tree.Function, other: tree.Function) -> None:
+    def function(self, into: tree.FunctionDefinition, other: tree.FunctionDefinition) -> None:
         known = {parameter.first.place: parameter for parameter in into.parameters}
         pairs = ((known.get(each.first.place), each) for each in other.parameters)
         into.restated += (theirs for ours, theirs in pairs if ours and _kind(ours) != _kind(theirs))

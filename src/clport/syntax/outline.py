@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, compress, count
 
-from clport.caching import cached_property
+from clport.base.caching import cached_property
+from clport.base.source import SourceError
 from clport.syntax.language import QUALIFIERS
-from clport.syntax.source import SourceError
 from clport.syntax.terminals import ANNOTATIONS, TYPEOF
 from clport.syntax.tokens import NAME, PRAGMA, Token, closing, split_arguments
 

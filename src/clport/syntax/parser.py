@@ -4,9 +4,9 @@ from collections.abc import Callable, Container
 from functools import cache, partial
 from typing import Any
 
-from clport.caching import Memo
+from clport.base.caching import Memo
+from clport.base.source import ParseError
 from clport.syntax import builders, tables
-from clport.syntax.source import ParseError
 from clport.syntax.terminals import Stream, Terminals
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 
-from clport.caching import cached_property
-from clport.syntax import encoding, limits
+from clport.base import encoding, limits
+from clport.base.caching import cached_property
+from clport.base.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
 from clport.syntax.bounds import Bounds, OutsideError
 from clport.syntax.conditions import Assumptions, Condition, ConditionParser, number
 from clport.syntax.definitions import Definitions
@@ -24,9 +25,8 @@ from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro, Precedent
 from clport.syntax.outline import Outliner
 from clport.syntax.repeats import Repeat, Repeats, read_repeat
-from clport.syntax.source import NEWLINE, File, IncludeError, LimitError, SourceError, Sources
 from clport.syntax.tokens import NAME, NUMBER, STRING, Invocation, Token, new_token
-from clport.syntax.tree import Function
+from clport.syntax.tree import FunctionDefinition
 
 _MACRO_NAME = re.compile(r"[ \t]+([A-Za-z_]\w*)(?=[ \t(]|\Z)")
 _START = attrgetter("start")
@@ -101,7 +101,7 @@ class Program:
         self.precedents: dict[Token, list[Precedent]] = {}
         """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
         self.outline = Outliner()
-        self.trees: dict[Hashable, Function] = {}
+        self.trees: dict[Hashable, FunctionDefinition] = {}
         """By the versions that were merged, and all else that parsing them depends on."""
         self.invocations: list[Invocation] = []
         self._lines: dict[File, list[Line]] = {}

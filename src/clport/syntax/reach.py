@@ -14,14 +14,14 @@ from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
-from clport.syntax import limits
+from clport.base import limits
+from clport.base.encoding import UnreadableError
+from clport.base.source import File, LimitError, SourceError
 from clport.syntax.bounds import OutsideError
 from clport.syntax.conditions import Condition, ConditionParser, number
-from clport.syntax.encoding import UnreadableError
 from clport.syntax.lines import OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro
 from clport.syntax.preprocessor import ALWAYS_DEFINED, Program, completes_guard, included_name, named_macro
-from clport.syntax.source import File, LimitError, SourceError
 from clport.syntax.tokens import NAME, Token
 
 

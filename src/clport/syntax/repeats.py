@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from clport.base.source import SourceError
 from clport.syntax.definitions import Definitions
 from clport.syntax.macros import Expander
-from clport.syntax.source import SourceError
 from clport.syntax.tokens import NAME, Invocation, Token, new_token, split_arguments, tokenize
 
 _BLOCK = "clport_block"

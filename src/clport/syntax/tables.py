@@ -11,7 +11,7 @@ import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
-from clport import resources
+from clport.base import resources
 from clport.version import __version__
 
 END = "$END"

@@ -12,11 +12,12 @@ from collections.abc import Container
 from itertools import compress, count
 from typing import NamedTuple
 
-from clport.syntax import limits, scopes
+from clport.base import limits
+from clport.base.source import LimitError, ParseError, SourceError
+from clport.syntax import scopes
 from clport.syntax.conditions import PRECEDENCE
 from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_standard_function
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
-from clport.syntax.source import LimitError, ParseError, SourceError
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
 
 _FIXED = {

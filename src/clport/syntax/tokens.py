@@ -12,9 +12,9 @@ from functools import lru_cache
 from itertools import count, repeat, starmap
 from typing import Final
 
-from clport.caching import Memo
+from clport.base.caching import Memo
+from clport.base.source import SourceError
 from clport.syntax import splices
-from clport.syntax.source import SourceError
 
 NAME: Final = 2
 NUMBER: Final = 3

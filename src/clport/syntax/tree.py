@@ -70,7 +70,7 @@ class Declaration(Node):
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Function(Node):
+class FunctionDefinition(Node):
     specifiers: Specifiers
     declarator: Declarator
     body: Block

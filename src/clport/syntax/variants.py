@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 
+from clport.base.source import ParseError, Sources
 from clport.syntax import tree
 from clport.syntax.merge import Merger
 from clport.syntax.parser import run
-from clport.syntax.source import ParseError, Sources
 from clport.syntax.terminals import Stream
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
@@ -20,7 +20,7 @@ _SHORTEST = 4
 """Terminals, in a statement that is worth leaving out."""
 
 
-def merged(versions: Sequence[Stream], sources: Sources) -> tree.Function:
+def merged(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinition:
     if len(versions) > 1:
         with suppress(ParseError):
             if function := _merged_with_omissions(versions, sources):
@@ -31,15 +31,19 @@ def merged(versions: Sequence[Stream], sources: Sources) -> tree.Function:
     return first
 
 
-def function_in(stream: Stream) -> tree.Function:
+def function_in(stream: Stream) -> tree.FunctionDefinition:
     nodes = run(stream)
-    if not nodes or not isinstance(nodes[-1], tree.Function) or not nodes[-1].declarator.derivations:
+    if (
+        not nodes
+        or not isinstance(nodes[-1], tree.FunctionDefinition)
+        or not nodes[-1].declarator.derivations
+    ):
         first = stream.tokens[0]
         raise ParseError("this is not a function's head", stream.leads.get(first, first).shown_at)
     return nodes[-1]
 
 
-def _merged_with_omissions(versions: Sequence[Stream], sources: Sources) -> tree.Function | None:
+def _merged_with_omissions(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinition | None:
     """None if some version has a shared statement inside another construct than the first has."""
     first = function_in(versions[0])
     model = _Model(versions[0], first)
@@ -52,7 +56,7 @@ def _merged_with_omissions(versions: Sequence[Stream], sources: Sources) -> tree
 
 
 class _Model:
-    def __init__(self, stream: Stream, function: tree.Function) -> None:
+    def __init__(self, stream: Stream, function: tree.FunctionDefinition) -> None:
         self._stream = stream
         self._statements: dict[Token, tuple[Node, slice]] = {}
         """By the first terminal."""

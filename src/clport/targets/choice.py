@@ -4,7 +4,7 @@ import re
 
 from clport.catalog import arithmetic
 from clport.catalog.builtins import BUILTINS
-from clport.targets import TARGETS, faults, fit, fixes
+from clport.targets import TARGETS, faults, features, fixes
 from clport.targets.profile import Profile
 
 _BEDROCK = (
@@ -41,13 +41,13 @@ def has_faulty_sub_groups(profile: Profile) -> bool:
     return bool(profile.faults) or not all(map(profile.trusts, BUILTINS))
 
 
-def fit_of(profile: Profile) -> fit.Fit:
+def features_of(profile: Profile) -> features.TargetFeatures:
     is_khr, language = lowering(profile) == "khr", profile.language
     switches = (
-        _khr_switches(profile) if is_khr else (fit.NO_STATIC,) if language and language < (1, 2) else ()
+        _khr_switches(profile) if is_khr else (features.NO_STATIC,) if language and language < (1, 2) else ()
     )
     items, extents = profile.max_work_group_size, profile.max_work_item_sizes or ()
-    return fit.Fit(
+    return features.TargetFeatures(
         label(profile),
         standard=language[0] if is_khr and language else None,
         switches=(*switches, *_distrusted_arithmetic(profile)),
@@ -80,10 +80,12 @@ def _distrusted_arithmetic(profile: Profile) -> list[str]:
 def _khr_switches(profile: Profile) -> tuple[str, ...]:
     widest = max(profile.sub_group_widths or (), default=0)
     wanted = {
-        fit.NO_SHUFFLE: not (profile.has("cl_khr_subgroup_shuffle") and profile.trusts("sub_group_shuffle")),
-        fit.NO_FOLDS: not all(map(profile.trusts, _FOLDS)),
-        fit.SLOW_LOCAL: profile.has_dedicated_local_memory is False,
-        fit.ADRENO: bool(profile.has("cl_qcom_subgroup_shuffle")),
-        f"{fit.WIDEST} {widest}": widest > 0,
+        features.NO_SHUFFLE: not (
+            profile.has("cl_khr_subgroup_shuffle") and profile.trusts("sub_group_shuffle")
+        ),
+        features.NO_FOLDS: not all(map(profile.trusts, _FOLDS)),
+        features.SLOW_LOCAL: profile.has_dedicated_local_memory is False,
+        features.ADRENO: bool(profile.has("cl_qcom_subgroup_shuffle")),
+        f"{features.WIDEST} {widest}": widest > 0,
     }
     return tuple(switch for switch, is_wanted in wanted.items() if is_wanted)

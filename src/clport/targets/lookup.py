@@ -1,18 +1,18 @@
-"""From what the user gives as a target to a profile."""
+"""The names of targets, and the profiles that are stored in files."""
 
 import os
 import re
 from pathlib import Path
 
-from clport.options import OptionError
-from clport.syntax import encoding
+from clport.base import encoding
+from clport.base.errors import OptionError
 from clport.targets import TARGETS, clinfo, storage
 from clport.targets.candidates import Candidate
 from clport.targets.faults import with_known_faults
 from clport.targets.profile import Profile
 
 _BUILT_IN = Path(__file__).with_name("profiles")
-_PRESENT = re.compile(r"device(?::(.*))?", re.DOTALL)
+PRESENT = re.compile(r"device(?::(.*))?", re.DOTALL)
 _SAVED = re.compile(r"^\s*(version|name)\s*=", re.MULTILINE)
 
 
@@ -22,7 +22,7 @@ def built_in_names() -> list[str]:
 
 def is_name(target: str) -> bool:
     """Whether it is anything but a path. A name goes before a file of that name."""
-    return target in TARGETS or bool(_PRESENT.fullmatch(target)) or target in built_in_names()
+    return target in TARGETS or bool(PRESENT.fullmatch(target)) or target in built_in_names()
 
 
 def check_exists(target: str) -> None:
@@ -31,13 +31,8 @@ def check_exists(target: str) -> None:
         raise OptionError(f"the target must be one of {names}, or a file, not {target!r}")
 
 
-def find_profile(target: str, device: str | None = None) -> Profile | None:
-    """None for one of `TARGETS`. `device` picks among the devices of a file, or those that are present."""
-    check_exists(target)
-    if target in TARGETS:
-        return None
-    if present := _PRESENT.fullmatch(target):
-        return with_known_faults(_present(present[1] or device))
+def stored_profile(target: str, device: str | None = None) -> Profile:
+    """Returns a built-in profile, or the one in a file. `device` picks among a file's devices."""
     return read_profile(_BUILT_IN / f"{target}.toml" if is_name(target) else Path(target), device)
 
 
@@ -52,13 +47,3 @@ def read_profile(path: Path, device: str | None = None) -> Profile:
         return clinfo.choose([Candidate(storage.loads(text))], device)
     except (OptionError, encoding.UnreadableError) as error:
         raise OptionError(f"cannot take a target from {path}: {error}") from error
-
-
-def _present(name: str | None) -> Profile:
-    from clport.device import DeviceError
-    from clport.device.discovery import choose
-
-    try:
-        return choose(name).profile
-    except DeviceError as error:
-        raise OptionError(str(error)) from error

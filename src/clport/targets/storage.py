@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from clport.options import OptionError
+from clport.base.errors import OptionError
 from clport.targets.profile import Images, Profile
 
 if sys.version_info >= (3, 11):

@@ -9,6 +9,7 @@ from functools import cached_property
 from clport.device import Runtime, Worker, discovery
 from clport.device.discovery import Found
 from clport.options import Options
+from clport.target_lookup import find_profile
 from clport.targets import choice, lookup
 from clport.targets.profile import POCL, Profile
 from clport.verify import simulation
@@ -101,19 +102,19 @@ def _is_another_model(wanted: Profile, present: Profile) -> bool:
 
 def _stamped_profile(subject: Subject) -> Profile | None:
     name = subject.stamp.target_name if subject.stamp else ""
-    return lookup.find_profile(name) if name in lookup.built_in_names() else None
+    return find_profile(name) if name in lookup.built_in_names() else None
 
 
 def _within_stamp(profile: Profile, subject: Subject) -> Profile:
     """A port records its device's limits, which hold when that profile is not at hand."""
-    fit = subject.stamp and subject.stamp.fit
-    if not fit:
+    features = subject.stamp and subject.stamp.features
+    if not features:
         return profile
     return replace(
         profile,
-        name=fit.device,
-        sub_group_widths=(fit.widest,) if fit.widest else None,
-        max_work_group_size=fit.max_items,
-        max_work_item_sizes=fit.max_extents or None,
-        local_memory=fit.local_memory,
+        name=features.device,
+        sub_group_widths=(features.widest,) if features.widest else None,
+        max_work_group_size=features.max_items,
+        max_work_item_sizes=features.max_extents or None,
+        local_memory=features.local_memory,
     )

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clport.base.diagnostics import quoted
 from clport.device import jobs
 from clport.device.jobs import LocalMemory, Sampler
-from clport.diagnostics import quoted
 from clport.verify.data import contents, exactly, read_array
 from clport.verify.elements import CHANNELS, ORDERS, TYPES, Array, Element, image_type
 from clport.verify.launches import (

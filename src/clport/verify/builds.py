@@ -7,8 +7,9 @@ import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clport.build_options import build_option
-from clport.options import OptionError, Options
+from clport.base.errors import OptionError
+from clport.options import Options
+from clport.portfile.build_options import build_option
 from clport.project.settings import Layer
 from clport.syntax.bounds import Bounds
 from clport.verify.launches import Defines, Launch, LaunchError, LaunchFile

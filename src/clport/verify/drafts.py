@@ -8,8 +8,8 @@ from dataclasses import replace
 from math import prod
 from pathlib import Path
 
+from clport.base.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.device.jobs import LocalMemory, Sampler
-from clport.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.options import Options
 from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source

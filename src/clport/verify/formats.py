@@ -9,7 +9,7 @@ from dataclasses import asdict
 from itertools import groupby
 from xml.etree import ElementTree
 
-from clport.diagnostics import visible
+from clport.base.diagnostics import visible
 from clport.verify.results import Report, Result
 
 JSON_VERSION = 1

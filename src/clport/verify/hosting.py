@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from clport.api import Port
 from clport.device.jobs import Image, Launch
-from clport.duties import BUFFER, PAD, Duty
-from clport.launching import DutyError, fulfil
+from clport.portfile.duties import BUFFER, PAD, Duty
+from clport.portfile.launching import DutyError, fulfil
 from clport.targets.images import Layout, parse_layout
 from clport.verify.elements import Array
 from clport.verify.launches import LaunchError, Packed

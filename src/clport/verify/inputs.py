@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from clport.options import OptionError
+from clport.base.errors import OptionError
 from clport.project.discovery import discover, distinct
 from clport.project.settings import Finder
 from clport.project.sources import Shelf, Source

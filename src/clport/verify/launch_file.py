@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli_w
 
+from clport.base import encoding
+from clport.base.files import write_atomically
 from clport.device.jobs import LocalMemory, Sampler
-from clport.files import write_atomically
-from clport.syntax import encoding
 from clport.verify.elements import CHANNELS, IMAGE_DIMENSIONS, ORDERS, TYPES
 from clport.verify.launches import (
     Argument,

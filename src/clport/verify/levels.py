@@ -10,15 +10,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from clport.base.diagnostics import Code
 from clport.device import BuildError, BuildResult, DeviceError, DriverCrashError, DriverTimeoutError, runtimes
 from clport.device.logs import parse_build_log
 from clport.device.worker import TIMEOUT_S, Program
-from clport.diagnostics import Code
 from clport.project.sources import Source
-from clport.verification import build_errors
 from clport.verify import recordings
 from clport.verify.benches import Benches
 from clport.verify.binding import Call, bind
+from clport.verify.build_check import build_errors
 from clport.verify.builds import Build, standard_of
 from clport.verify.comparison import Expected, mismatches, why_inconclusive
 from clport.verify.corrections import corrected

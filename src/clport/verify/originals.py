@@ -5,19 +5,20 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 
-from clport import duties, pipeline, stamp
-from clport.attempt import Attempt
+from clport.base.diagnostics import Diagnostic, Report
+from clport.base.source import NEWLINE
 from clport.catalog.extensions import DEVICE_DEFAULTS
-from clport.confinement import disk_for, refusals
-from clport.diagnostics import Diagnostic, Report
+from clport.compiler import pipeline
+from clport.compiler.compilation import Compilation
+from clport.compiler.confinement import disk_for, refusals
 from clport.options import Options
+from clport.portfile import duties, stamp
+from clport.portfile.raw_strings import unwrap
+from clport.portfile.unport import OneWayError
 from clport.project.sources import Source
-from clport.syntax.source import NEWLINE
-from clport.unport import OneWayError
 from clport.verify.builds import Build
 from clport.verify.hosting import as_original
 from clport.verify.signatures import Signature, signatures
-from clport.wrapper import unwrap
 
 
 class RefusedError(Exception):
@@ -58,7 +59,7 @@ def read(source: Source, build: Build) -> Original:
     code: str | None
     changed: tuple[duties.Duty, ...] = ()
     try:
-        attempt = Attempt(name, source.text, options)
+        attempt = Compilation(name, source.text, options)
         program, options, code = attempt.program, attempt.options, unwrap(attempt.original)[0]
     except OneWayError:
         program, code = pipeline.open_program(name, unwrap(source.text)[0], options), None

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clport import stamp
 from clport.api import Port, port_source
-from clport.confinement import refusals
-from clport.diagnostics import Code, unreadable
+from clport.base.diagnostics import Code, unreadable
+from clport.base.source import Sources
+from clport.compiler.confinement import refusals
 from clport.options import Options
+from clport.portfile import stamp
+from clport.portfile.raw_strings import unwrap
 from clport.project.sources import Source
-from clport.syntax.source import Sources
 from clport.targets import TARGETS
 from clport.verify.builds import Build
 from clport.verify.originals import RefusedError
-from clport.wrapper import unwrap
 
 FORCE_LOCAL = "-DCLPORT_FORCE_LOCAL"
 _NEEDS_DEFINES = {each.value for each in (Code.NATIVE_ONLY, Code.HOST_MACROS, Code.UNEXPLORED_BRANCH)}
@@ -33,7 +33,7 @@ class Subject:
     @property
     def driver_options(self) -> tuple[str, ...]:
         """With what its target needs, unless the launch chooses a standard itself."""
-        target = self.stamp and (self.stamp.fit or TARGETS.get(self.stamp.target))
+        target = self.stamp and (self.stamp.features or TARGETS.get(self.stamp.target))
         has_standard = any(each.startswith("-cl-std") for each in self.host_options)
         return (*(target.build_options if target and not has_standard else ()), *self.host_options)
 

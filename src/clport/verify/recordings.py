@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
+from clport.base.files import write_atomically
 from clport.device.jobs import Image, LocalMemory, Sampler
-from clport.files import write_atomically
 from clport.verify.binding import Call
 from clport.verify.comparison import Expected
 from clport.verify.elements import Array

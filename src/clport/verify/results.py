@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from clport.diagnostics import NOT_ANALYSED, Code, Diagnostic, Severity, has_error
+from clport.base.diagnostics import NOT_ANALYSED, Code, Diagnostic, Severity, has_error
 
 Status = Literal["passed", "failed", "error"]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from clport.analysis.geometry import integer
 from clport.catalog.extensions import QCOM_SIZE_ATTRIBUTE, QCOM_SIZES, SIZE_ATTRIBUTE
+from clport.compiler.sema.geometry import integer
 from clport.syntax.language import QUALIFIERS
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations

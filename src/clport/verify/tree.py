@@ -9,9 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from clport.base.diagnostics import Code, internal, unreadable
+from clport.base.errors import OptionError
 from clport.device import DeviceError
-from clport.diagnostics import Code, internal, unreadable
-from clport.options import SUB_GROUP_SIZES, OptionError, Options
+from clport.options import SUB_GROUP_SIZES, Options
 from clport.project.layout import absolute, common_folder
 from clport.project.settings import Finder, Layer
 from clport.project.sources import Shelf, Source

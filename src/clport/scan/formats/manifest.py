@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from clport.diagnostics import Diagnostic
+from clport.base.diagnostics import Diagnostic
 from clport.scan.formats import words
 from clport.scan.model import Kernel, Place, Scan, Source, Use, Verdict
 from clport.version import __version__

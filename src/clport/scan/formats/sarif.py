@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-from clport.diagnostics import Diagnostic
+from clport.base.diagnostics import Diagnostic
 from clport.scan.formats import words
 from clport.scan.model import Scan
 from clport.version import __version__
@@ -39,7 +39,7 @@ def render(scan: Scan) -> str:
 
 
 def _rules(codes: list[str]) -> list[object]:
-    text = files("clport").joinpath("diagnostics.md").read_text(encoding="utf-8")
+    text = files("clport.base").joinpath("diagnostics.md").read_text(encoding="utf-8")
     pages = {found[1]: found for found in re.finditer(r"(?ms)^## (\w+): (.*?)\n(.*?)(?=^## |\Z)", text)}
     return [
         {

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from clport.diagnostics import Diagnostic, escaped
-from clport.diagnostics import visible as visible
+from clport.base.diagnostics import Diagnostic, escaped
+from clport.base.diagnostics import visible as visible
 from clport.scan.model import Cost, Kernel, Requirement, Scan, Source, Use, Verdict
 
 STATUSES = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from clport.options import OptionError
+from clport.base.errors import OptionError
 from clport.targets.candidates import Candidate, matching
 from clport.targets.clinfo import json_form, labels, paste
 from clport.targets.profile import POCL, Images, Profile

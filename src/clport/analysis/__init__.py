@@ -1,1 +1,0 @@
-"""What a source does: uses, calls, variables, uniformity, lockstep. Reads; never edits."""

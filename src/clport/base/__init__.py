@@ -1,0 +1,1 @@
+"""Diagnostics, files, caches and resources. Nothing here knows OpenCL."""

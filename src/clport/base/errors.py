@@ -1,0 +1,5 @@
+"""The error for a wrong option, wherever it is given."""
+
+
+class OptionError(ValueError):
+    """An option has a value that it cannot take."""

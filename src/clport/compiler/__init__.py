@@ -1,0 +1,1 @@
+"""The compiler. `pipeline.py` takes a source through its stages."""

@@ -1,0 +1,39 @@
+"""Block reads and writes whose pointer may differ by lane.
+
+The specification wants one pointer for the sub-group. Intel's runtime takes the first lane's, real
+kernels rely on that, and so a port has to fetch it.
+"""
+
+from collections.abc import Iterable
+
+from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.compiler.sema.body import Body
+from clport.syntax import tree
+
+
+def lane_dependent_blocks(
+    bodies: Iterable[Body], uniformity: Uniformity, may_expand: bool
+) -> list[tuple[Body, tree.Call]]:
+    """Where a macro's use needs it and cannot be written out, all its uses get it, in the macro itself."""
+    calls = [
+        (body, call)
+        for body in bodies
+        for call, callee in body.calls.items()
+        if isinstance(call, tree.Call) and callee.builtin and callee.builtin.kind.is_block and call.arguments
+        if not callee.builtin.is_on_image(len(call.arguments))
+    ]
+    needy = {call: body for body, call in calls if uniformity.exceeds(call.arguments[0], Level.SUB_GROUP)}
+    spelled = {
+        call.delimiters[0].start
+        for call, body in needy.items()
+        if not (may_expand and _is_expandable(body, call))
+    }
+    return [(body, call) for body, call in calls if call in needy or call.delimiters[0].start in spelled]
+
+
+def _is_expandable(body: Body, call: tree.Call) -> bool:
+    use = call.delimiters[0].invocation
+    if use is None:
+        return True
+    is_plain = not use.is_guessed and not any(token.inert for token in use.tokens)
+    return is_plain and len(body.function.items) == 1

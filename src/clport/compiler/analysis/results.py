@@ -1,0 +1,173 @@
+"""Runs the analyses in order, over the functions that they concern and no others."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from clport.base.caching import cached_property
+from clport.compiler.analysis.barriers import Hazards, find_global_hazards, find_hazards
+from clport.compiler.analysis.block_pointers import lane_dependent_blocks
+from clport.compiler.analysis.buffers import Buffers
+from clport.compiler.analysis.uniformity import Uniformity
+from clport.compiler.sema.body import Body, read_body
+from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
+from clport.compiler.sema.names import Types
+from clport.compiler.sema.parameters import give_values
+from clport.compiler.sema.unit import Function, Unit, reachable
+from clport.options import Options
+from clport.syntax import tree
+from clport.syntax.language import BARRIERS
+from clport.syntax.parser import ParseError
+
+_SHORT_ROW = 8
+
+
+@dataclass
+class Kernel:
+    function: Function
+    stated: list[Attributes]
+    geometry: Geometry
+    default_size: int
+    """Its sub-group size in builds that state none."""
+
+
+class AnalysisResults:
+    def __init__(self, unit: Unit, options: Options) -> None:
+        self.unit = unit
+        self.kernels: dict[Function, Kernel] = {}
+        """Those that use their sub-groups or a work-group collective, or all if launches are padded."""
+        self.convergent: set[Function] = set()
+        """The functions that reach an exchange, written or implied."""
+        self._reader = _Reader(unit, options.specialize)
+        self._may_expand = options.optimize and options.defines is not None
+        """Whether to write a macro's use out, to spare its other uses an exchange."""
+        self._buffers = Buffers(self._reader.body_of)
+        for function in unit.kernels:
+            is_user = function.uses_sub_groups or function.uses_work_group
+            if unit.is_padded or is_user or any(each.size for each in attributes(unit, function)):
+                self._add_kernel(function, options)
+        self._analyse()
+        # A barrier that one kernel needs in a helper is an exchange for the helper's other callers too.
+        while joining := [
+            each for each in unit.kernels if each in self.convergent and each not in self.kernels
+        ]:
+            for function in joining:
+                self._add_kernel(function, options)
+            self._analyse()
+
+    def _add_kernel(self, function: Function, options: Options) -> None:
+        stated = attributes(self.unit, function)
+        size = options.size_for(function.name) or _assumed_size(stated, options)
+        shape = options.local_size or UNKNOWN_SHAPE
+        if self.unit.is_padded:  # a short work-group has another shape
+            stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
+        self.kernels[function] = Kernel(function, stated, geometry(stated, size, shape), size)
+
+    def _analyse(self) -> None:
+        unit = self.unit
+        self.unparsed: dict[Function, ParseError] = {}
+        self.bodies = self._read_bodies()
+        """Callers come before their callees."""
+        self.uniformity = Uniformity(self.bodies)
+        for function in self.unparsed:
+            self.uniformity.forget_arguments(function.callees)
+        self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity, self._may_expand)
+        in_lockstep = self._in_lockstep()
+        self.hazards: dict[Function, Hazards] = find_hazards(in_lockstep, self.uniformity)
+        """Those in local memory."""
+        self.global_hazards = find_global_hazards(self._entries(in_lockstep), self._buffers, self.uniformity)
+        direct = {body.function for body, _ in self.lane_pointers}
+        for hazards in (self.hazards, self.global_hazards):
+            direct |= {function for function, found in hazards.items() if found.adds_barriers}
+        direct |= {
+            function for function in unit.functions if function.exchanges or self._awaits_padding(function)
+        }
+        self.convergent = {function for function in unit.functions if not direct.isdisjoint(function.reach)}
+
+    def _read_bodies(self) -> dict[Function, Body]:
+        roots = [
+            function
+            for function in self.kernels
+            if function in self.convergent
+            or function.uses_work_group
+            or any(map(self._awaits_padding, function.reach))
+            or (
+                self._has_lanes(function)
+                and (any(map(_needs_analysis, function.reach)) or self.may_pass_data(function))
+            )
+        ]
+        # In a library, any function may be called by all work-items.
+        if not self.unit.kernels and any(function.builtins for function in self.unit.functions):
+            roots = [
+                function for function in self.unit.functions if any(map(_needs_analysis, function.reach))
+            ]
+        shared: dict[Function, Geometry] = {}
+        for root in roots:
+            own = self.kernels[root].geometry if root in self.kernels else Geometry()
+            for function in root.reach:
+                shared[function] = shared.get(function, own).common(own)
+        bodies = {}
+        for function in reachable(roots):
+            if body := self._reader.body_of(function):
+                body.geometry = shared[function]
+                bodies[function] = body
+            elif isinstance(error := self.unit.tree_of(function), ParseError):
+                self.unparsed[function] = error
+        return bodies
+
+    def may_pass_data(self, kernel: Function) -> bool:
+        """Whether it may read a buffer that it writes."""
+        body = self._reader.body_of(kernel)
+        return body is None or bool(self._buffers.read_and_written(body))
+
+    def _awaits_padding(self, function: Function) -> bool:
+        return self.unit.is_padded and not function.words.isdisjoint(BARRIERS)
+
+    def _has_lanes(self, kernel: Function) -> bool:
+        """Whether it may rely on lockstep. Padding and work-group collectives are no reason to think so."""
+        is_stated = any(each.size for each in self.kernels[kernel].stated)
+        return is_stated or kernel.uses_sub_groups or not (self.unit.is_padded or kernel.uses_work_group)
+
+    def _in_lockstep(self) -> list[Body]:
+        reached = set(reachable(filter(self._has_lanes, self.kernels))) if self.kernels else self.bodies
+        return [body for function, body in self.bodies.items() if function in reached]
+
+    def _entries(self, bodies: list[Body]) -> list[Body]:
+        """The functions whose pointer parameters are taken to be distinct buffers."""
+        called = {callee for function in self.bodies for callee in function.callees}
+        return [body for body in bodies if body.function in self.kernels or body.function not in called]
+
+
+class _Reader:
+    def __init__(self, unit: Unit, values: Mapping[str, str]) -> None:
+        self._unit = unit
+        self._values = values
+        self.bodies: dict[Function, Body] = {}
+
+    @cached_property
+    def _types(self) -> Types:
+        return Types(self._unit)
+
+    def body_of(self, function: Function) -> Body | None:
+        if function not in self.bodies and isinstance(
+            definition := self._unit.tree_of(function), tree.FunctionDefinition
+        ):
+            self.bodies[function] = read_body(self._unit, self._types, function, definition, Geometry())
+            give_values(self.bodies[function], self._values)
+        return self.bodies.get(function)
+
+
+def _assumed_size(stated: list[Attributes], options: Options) -> int:
+    """Kernels with rows of 8, such as OpenCV's matrix products, take each row for a sub-group."""
+    may_follow_rows = options.sizes_follow_rows and options.vendor == "intel"
+    has_short_rows = may_follow_rows and geometry(stated, _SHORT_ROW, UNKNOWN_SHAPE).shape[0] == _SHORT_ROW
+    return _SHORT_ROW if has_short_rows else options.assumed_size
+
+
+def _needs_analysis(function: Function) -> bool:
+    """Queries alone are the same wherever they stand."""
+    has_local = "local" in function.words or "__local" in function.words
+    return has_local or any(
+        builtin.kind.is_exchange or builtin.kind.is_block for builtin in function.builtins
+    )

@@ -1,0 +1,376 @@
+"""Which values are the same across the work-group, across the sub-group, or neither.
+
+Each value is a `Fact` that depends on others, and a level flows along those edges until nothing
+rises. The edges ignore the order of statements, which is what makes a merged template safe to analyse.
+"The same" means among the work-items that are running together: a counter declared inside a branch
+that some lanes skip is still uniform, and one declared outside it and changed within is not.
+
+A value that goes into a variable which already differs by lane can raise nothing, so it is read only
+if someone asks about it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+from clport.catalog.arithmetic import is_pure
+from clport.catalog.builtins import Builtin, Kind
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.unit import Function
+from clport.syntax import tree
+from clport.syntax.language import READING_FUNCTION
+from clport.syntax.tree import Node, unwrapped, walk
+
+_AXES = (0, 1, 2)
+_ID_FUNCTIONS = ("get_local_id", "get_global_id")
+_LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
+_SEQUENCES = (tree.ExpressionStatement, tree.Declaration, tree.Block, tree.Choice, tree.Label)
+_STATEMENTS = (tree.Declarator, tree.If, tree.Switch, tree.Loop, tree.Jump)
+
+
+class Level(IntEnum):
+    GROUP = 0
+    SUB_GROUP = 1
+    LANE = 2
+
+
+_LANE = Level.LANE
+"""Looking it up in its class is slow."""
+
+
+class Fact:
+    __slots__ = ("axes", "ceiling", "host_name", "inputs", "level", "users")
+
+    def __init__(self, level: Level = Level.GROUP, ceiling: Level = _LANE, host_name: str = "") -> None:
+        self.level = level
+        self.ceiling = ceiling
+        self.host_name = host_name
+        self.axes: Iterable[int] = ()
+        """Along which it differs among work-groups, apart from its inputs."""
+        self.inputs: list[Fact] = []
+        self.users: list[Fact] = []
+
+    def depend(self, others: Iterable[Fact]) -> Fact:
+        for other in others:
+            if other is not _UNIFORM:
+                self.inputs.append(other)
+                other.users.append(self)
+                if other.level > self.level:
+                    self._raise(other.level)
+        return self
+
+    def along(self, axes: Iterable[int]) -> Fact:
+        self.axes = axes
+        return self
+
+    def _raise(self, level: Level) -> None:
+        pending = [(self, level)]
+        while pending:
+            fact, level = pending.pop()
+            if (level := min(level, fact.ceiling)) > fact.level:
+                fact.level = level
+                pending += ((user, level) for user in fact.users)
+
+
+_UNIFORM = Fact()
+
+
+def _join(facts: list[Fact]) -> Fact:
+    varying = []
+    for fact in facts:
+        if fact.level is _LANE:
+            return fact  # no other can add to that
+        if fact is not _UNIFORM:
+            varying.append(fact)
+    return _UNIFORM if not varying else varying[0] if len(varying) == 1 else Fact().depend(varying)
+
+
+class Uniformity:
+    """The facts of a whole unit. A helper's parameters are as varied as any caller makes them."""
+
+    def __init__(self, bodies: dict[Function, Body]) -> None:
+        self.bodies = bodies
+        self.facts: dict[Node, Fact] = {}
+        """For an expression, its value; for a jump, the conditions between it and its target."""
+        self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.declared}
+        self.results = {function: Fact() for function in bodies}
+        self._relied_on: set[Fact] = set()
+        self._readers = [_Reader(self, body) for body in bodies.values()]
+        for reader in self._readers:
+            reader.read()
+
+    def forget_arguments(self, functions: Iterable[Function]) -> None:
+        """For helpers that also have a caller which could not be read."""
+        for body in filter(None, map(self.bodies.get, functions)):
+            for parameter in body.symbols.parameters:
+                self.variables[parameter].depend([Fact(_LANE)])
+
+    def exceeds(self, node: Node, level: Level) -> bool:
+        """Whether `node` may vary more than `level` allows. A "no" is noted as relied on."""
+        fact = self._fact(node)
+        if fact.level <= level:
+            self._relied_on.add(fact)
+        return fact.level > level
+
+    def level(self, node: Node) -> Level:
+        return self._fact(node).level
+
+    def _fact(self, node: Node) -> Fact:
+        if node not in self.facts:
+            for reader in self._readers:
+                reader.catch_up(node)
+        return self.facts.setdefault(node, _UNIFORM)
+
+    def assumed_constants(self) -> set[str]:
+        """The host's macros that must be constants for the answers so far to hold."""
+        return {fact.host_name for fact in _with_inputs(self._relied_on) if fact.host_name}
+
+    def axes_of(self, nodes: Iterable[Node]) -> frozenset[int] | None:
+        """Along which their values differ among work-groups. None unless they are the same within one."""
+        facts = set(map(self._fact, nodes))
+        sources = _with_inputs(facts)
+        if any(each.level for each in facts) or any(each.host_name for each in sources):
+            return None
+        return frozenset(axis for each in sources for axis in each.axes)
+
+
+def _with_inputs(facts: set[Fact]) -> set[Fact]:
+    seen, pending = set(facts), list(facts)
+    while pending:
+        fresh = [each for each in pending.pop().inputs if each not in seen and each.level < _LANE]
+        seen.update(fresh)
+        pending += fresh
+    return seen
+
+
+class _Reader:
+    def __init__(self, uniformity: Uniformity, body: Body) -> None:
+        # Holding `uniformity` itself would make a cycle, and leave every tree to the garbage collector.
+        self._facts, self._variables = uniformity.facts, uniformity.variables
+        self._results, self._bodies = uniformity.results, uniformity.bodies
+        self._body = body
+        self._symbols = body.symbols
+        self._sub_group = Level.GROUP if body.geometry.is_one_sub_group else Level.SUB_GROUP
+        self._gotos = Fact()
+        self._control: list[Fact] = []
+        """What decides whether the present point runs, outermost first."""
+        self._depths: dict[Variable, int] = {}
+        self._frames: dict[tuple[Node, str], int] = {}
+        """The entry of `_control` that a `break` or a `continue` feeds."""
+        helper_calls = (call for call, callee in body.calls.items() if callee.functions)
+        self._has_effect = body.symbols.around([*body.symbols.effects, *helper_calls])
+        self._postponed: set[Node] = set()
+
+    def read(self) -> None:
+        for variable in self._symbols.declared:
+            if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
+                self._variables[variable].depend([Fact(_LANE)])
+        self._statement(self._body.definition.body)
+
+    def catch_up(self, node: Node) -> None:
+        """Reads the postponed value that holds `node`, if there is one."""
+        while node in self._symbols.parent and node not in self._postponed:
+            node = self._symbols.parent[node]
+        if node in self._postponed:
+            self._postponed.remove(node)
+            self._value(node)
+
+    def _under(self, condition: Fact, *nodes: Node | None) -> list[Fact]:
+        self._control.append(condition)
+        facts = [self._statement(node) for node in nodes if node]
+        self._control.pop()
+        return facts
+
+    def _statement(self, node: Node) -> Fact:
+        if type(node) is tree.ExpressionStatement and type(node.expression) is tree.Assignment:
+            fact = self._facts[node] = self._value(node.expression)
+            return fact
+        if type(node) in _SEQUENCES:
+            fact = self._facts[node] = _join([self._statement(child) for child in node.children()])
+            return fact
+        if type(node) not in _STATEMENTS:
+            return self._value(node)
+        match node:
+            case tree.Declarator():
+                if variable := self._symbols.variables.get(node):
+                    self._depths.setdefault(variable, len(self._control))
+                    if node.initializer:
+                        self._assign(variable, self._value(node.initializer))
+            case tree.If():
+                self._under(self._statement(node.condition), node.then, node.otherwise)
+            case tree.Switch():
+                self._frames[node, "break"] = len(self._control)
+                self._under(Fact().depend([self._statement(node.condition)]), node.body)
+            case tree.Loop():
+                self._loop(node)
+            case tree.Jump():
+                self._jump(node)
+        return _UNIFORM
+
+    def _loop(self, loop: tree.Loop) -> None:
+        leaves = Fact()
+        self._frames[loop, "break"] = len(self._control)
+        self._frames[loop, "continue"] = len(self._control) + 1
+        self._control.append(leaves)
+        if loop.start:
+            self._statement(loop.start)
+        if loop.condition:
+            leaves.depend([self._statement(loop.condition)])
+        if loop.step:
+            self._statement(loop.step)
+        self._under(Fact(), loop.body)
+        self._control.pop()
+
+    def _jump(self, jump: tree.Jump) -> None:
+        frame = self._frames.get((self._body.targets[jump], jump.keyword.text))
+        control = _join([*self._control[0 if frame is None else frame + 1 :], self._gotos])
+        self._facts[jump] = control
+        if frame is not None:
+            self._control[frame].depend([control])
+        elif jump.label:
+            self._gotos.depend([control])
+        elif jump.value:
+            self._results[self._body.function].depend([control, self._value(jump.value)])
+
+    def _assign(self, variable: Variable, *values: Fact) -> None:
+        fact = self._variables[variable]
+        if fact.level is not _LANE:
+            fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
+
+    def _value(self, node: Node) -> Fact:
+        # Nearly all nodes are of these few, and a class pattern is slow.
+        if type(node) is tree.Name:
+            variable = self._symbols.variables.get(node)
+            fact = self._variables[variable] if variable else self._undeclared(node)
+        elif type(node) is tree.Binary:
+            fact = self._binary(node)
+        elif type(node) is tree.Literal:
+            fact = _UNIFORM
+        elif type(node) is tree.Member:
+            fact = self._value(node.base)
+        elif type(node) is tree.Parenthesized:
+            fact = self._value(node.inner)
+        elif type(node) is tree.Assignment:
+            fact = self._store(node.target, node.value)
+        elif type(node) is tree.Subscript:
+            fact = _join([self._value(node.base), self._value(node.index)])
+        else:
+            fact = self._evaluate(node)
+        self._facts[node] = fact
+        return fact
+
+    def _evaluate(self, node: Node) -> Fact:
+        match node:
+            case tree.Call():
+                return self._call(node)
+            case tree.SizeOf():
+                return _UNIFORM
+            case tree.Unary(operator="++" | "--"):
+                return self._store(node.operand, None)
+            case tree.Conditional():
+                condition = self._value(node.condition)
+                return _join([condition, *self._under(condition, node.then, node.otherwise)])
+            case tree.StatementExpression():
+                self._statement(node.body)
+                is_value = node.first.text == "(" and bool(node.body.items)
+                return self._facts.get(node.body.items[-1], Fact(_LANE)) if is_value else Fact(_LANE)
+            case tree.Assembly():
+                return Fact(_LANE)
+            case tree.Cast() if "volatile" in node.type.specifiers.words:
+                return Fact(_LANE).depend([self._value(node.operand)])
+            case tree.Block():
+                return self._statement(node)
+        return _join([self._value(child) for child in node.children()])
+
+    def _binary(self, node: tree.Binary) -> Fact:
+        left = self._value(node.left)
+        if node.operator in ("&&", "||"):
+            return _join([left, *self._under(left, node.right)])
+        fact = _join([left, self._value(node.right)])
+        if node.operator in ("/", ">>", "-") and self._drops_the_lane(node):
+            return Fact(self._sub_group, self._sub_group).along(_AXES).depend([fact])
+        return fact
+
+    def _undeclared(self, name: tree.Name) -> Fact:
+        if name not in self._symbols.host_names:
+            return _UNIFORM
+        parent = self._symbols.parent[name]
+        is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
+        return Fact(host_name=name.text) if is_number else Fact(_LANE)
+
+    def _store(self, place: Node, value: Node | None) -> Fact:
+        result = self._value(place)
+        if value and result.level is _LANE and value not in self._has_effect:
+            self._postponed.add(value)
+        elif value:
+            result = _join([result, self._value(value)])
+        variable = self._symbols.root(place)
+        if variable and variable.is_private:
+            self._assign(variable, result)
+        return result
+
+    def _call(self, call: tree.Call) -> Fact:
+        callee = self._body.calls[call]
+        arguments = [self._value(argument) for argument in call.arguments]
+        if callee.builtin:
+            return self._builtin(callee.builtin, arguments)
+        if callee.functions:
+            return _join([self._helper(function, arguments) for function in callee.functions])
+        if callee.name in (*_ID_FUNCTIONS, "get_group_id") and call.arguments:
+            dimension = self._symbols.constant(call.arguments[0])
+            axes = () if callee.name == "get_local_id" else _AXES if dimension is None else (dimension,)
+            if callee.name == "get_group_id":
+                return Fact().along(axes).depend(arguments)
+            if dimension in _AXES and dimension is not None and self._body.geometry.fixes(dimension):
+                is_fixed = self._body.geometry.shape[dimension] == 1
+                return Fact(Level.GROUP if is_fixed else self._sub_group).along(axes)
+        elif callee.name not in _LINEAR_ID_FUNCTIONS and (
+            is_pure(callee.name) or READING_FUNCTION.fullmatch(callee.name)
+        ):
+            return _join(arguments)
+        if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
+            # A host's macro that stands as a statement is there to change its arguments.
+            for variable in filter(None, map(self._symbols.variables.get, walk(call))):
+                self._assign(variable, Fact(_LANE))
+        return Fact(_LANE)
+
+    def _builtin(self, builtin: Builtin, arguments: list[Fact]) -> Fact:
+        if builtin.result == "arguments":
+            return _join(arguments)
+        if builtin.result == "index":
+            return Fact(self._sub_group).along(_AXES).depend(arguments[1:])
+        fact = Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": _LANE}[builtin.result])
+        return fact if builtin.kind is Kind.QUERY else fact.along(_AXES)
+
+    def _helper(self, function: Function, arguments: list[Fact]) -> Fact:
+        body = self._bodies.get(function)
+        if body is None:
+            return Fact(_LANE)
+        parameters = body.symbols.parameters
+        lines_up = len(function.items) == 1 and len(parameters) == len(arguments)
+        for index, parameter in enumerate(parameters):
+            self._variables[parameter].depend([arguments[index]] if lines_up else arguments)
+        return self._results[function]
+
+    def _drops_the_lane(self, node: tree.Binary) -> bool:
+        """`get_local_id(0) / 16` and its like, where sub-groups lie along that dimension."""
+        left = self._symbols.resolved(node.left)
+        name, geometry = self._body.name_called(left), self._body.geometry
+        if name not in _ID_FUNCTIONS or not isinstance(left, tree.Call) or not left.arguments:
+            return False
+        dimension = self._symbols.constant(left.arguments[0])
+        if dimension is None or not 0 <= dimension < 3 or not geometry.runs_along(dimension):
+            return False
+        right = self._symbols.resolved(node.right)
+        if node.operator == "-":
+            return self._body.name_called(right) == "get_sub_group_local_id"
+        if name == "get_global_id":
+            return False  # the launch's offset need not be a multiple of the size
+        if self._body.name_called(unwrapped(right)) == "get_max_sub_group_size":
+            return node.operator == "/"
+        amount = self._symbols.constant(right)
+        if amount is None or geometry.size is None or amount < 0:
+            return False
+        return (amount if node.operator == "/" else 1 << min(amount, 31)) % geometry.size == 0

@@ -1,0 +1,172 @@
+"""One source as its user has it, which may be wrapped or an edited port, on its way to a new port."""
+
+import re
+import zlib
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from clport.base import encoding
+from clport.base.diagnostics import Code, Diagnostic, Report
+from clport.base.source import NEWLINE
+from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
+from clport.compiler import pipeline
+from clport.compiler.confinement import disk_for
+from clport.compiler.emit.assembly import Draft
+from clport.compiler.emit.output import Output, interleave
+from clport.compiler.sema import vendors
+from clport.compiler.variability.unfolding import UnfoldedError
+from clport.options import SUB_GROUP_SIZES, Options
+from clport.portfile import duties, parameter_options, stamp
+from clport.portfile.raw_strings import unwrap
+from clport.portfile.unport import OneWayError, holds, unport
+from clport.syntax.disk import Disk
+from clport.syntax.preprocessor import Program
+from clport.targets import TARGETS
+
+
+class Compilation:
+    """Raises `OneWayError` for a port whose original cannot be had."""
+
+    def __init__(self, name: str, text: str, options: Options, disk: Disk | None = None) -> None:
+        self._disk = disk or disk_for(name, options)
+        found = stamp.find(text)
+        if found and stamp.HEADER in found.facts:
+            raise OneWayError("it is a header, which is ported with the files that include it")
+        code, self._wrapper = unwrap(text)
+        self._ports: dict[str, tuple[str, str]] = {}
+        self._programs: list[Program] = []
+        self.options = _as_before(options, found) if found else options
+        if found:
+            self.options = parameter_options.as_before(self.options, duties.read(code))
+        if self.options.changes_signatures and self.options.target == "auto":
+            self.options = replace(self.options, target="local")  # no compiler can take the original now
+        original = self._code = unport(code)
+        self.headers: dict[Path, int] = {}
+        """The checksum of each header, as it was read."""
+        if found:
+            self._ports[name] = original, code
+        self.original = self._wrapper.around(original)
+        self._open(name, original)
+        if self.options.source_vendor is None:
+            vendor = vendors.inferred(self.program, (self.options.defines or {}).values())
+            self.options = replace(self.options, source_vendor=vendor)
+            if vendor != DEFAULT_VENDOR:
+                self._open(name, original)
+
+    def _open(self, name: str, text: str) -> None:
+        self.program = pipeline.open_program(name, text, self.options)
+        self.program.has_file, self.program.read = self._disk.has, self._read
+        self._programs.append(self.program)
+        self.report = Report(self.program.sources)
+
+    def close(self) -> None:
+        """Frees the tokens, after which no analysis of them can be used."""
+        while self._programs:
+            self._programs.pop().close()
+
+    def _read(self, path: Path) -> str:
+        text = self._disk.read(path)
+        self.headers[path] = checksum(text)
+        try:
+            original = unport(text)
+        except OneWayError as error:
+            raise encoding.UnreadableError(f"it is a port, and {error}") from error
+        if original != text:
+            self._ports[str(path)] = original, text
+        return original
+
+    def port(self, *, inline: bool, analyses: pipeline.Analyses | None = None) -> pipeline.Ported | None:
+        try:
+            ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
+        except UnfoldedError as unfolded:
+            self._open(self.program.sources.main.name, unfolded.text)
+            self.program.sources.main.origins = unfolded.origins
+            return self.port(inline=inline, analyses=analyses)
+        if ported and self._wrapper.fault:
+            advice = "give each program a file of its own, in strings that only comments or commas part"
+            self.report.error(Code.PART_OF_PROGRAM, len(self._wrapper.padding), self._wrapper.fault, advice)
+            return None
+        if ported and not any(context.unit.kernels for context in ported.jobs):
+            users = (each for context in ported.jobs for each in context.unit.functions if each.builtins)
+            if first := next(users, None):
+                message = f"`{first.name}` gains a parameter, and no kernel here calls it"
+                advice = "port it in one source with its callers, or name the files that include it"
+                self.report.warning(Code.PART_OF_PROGRAM, first.offset, message, advice)
+        return ported
+
+    def draft(self, ported: pipeline.Ported, *, inline: bool) -> Draft:
+        main, options = self.program.sources.main, self.options
+        facts = options.features.facts if options.features else {}
+        needs = replace(ported.needs, switches=set(options.features.switches if options.features else ()))
+        unsized = (
+            not e.size for context in ported.jobs for k in context.analysis.kernels.values() for e in k.stated
+        )
+        if options.sub_group_size not in (None, options.assumed_size) and any(unsized):
+            facts["size"] = str(options.sub_group_size)
+        if options.local_size:
+            facts["group"] = "x".join(map(str, options.local_size))
+        if options.local_memory:
+            facts["memory"] = str(options.local_memory)
+        if options.vendor != DEFAULT_VENDOR:
+            facts["from"] = options.vendor
+        if options.non_uniform:
+            facts["padded"] = ""
+        if options.device_fixes:
+            facts["fixes"] = " ".join(sorted(options.device_fixes))
+        if options.strict:
+            facts["strict"] = ""
+        if not options.optimize:
+            facts["plain"] = ""
+        if any(inline or file is main for context in ported.jobs for file in context.overwritten):
+            facts[stamp.ONE_WAY] = ""
+        asked = duties.comment(each for context in ported.jobs for each in context.duties)
+        body = ported.files[main]
+        if options.is_in_place and not holds(body.text, self._code):
+            body = interleave("CLPORT_PORTED", body, Output(self._code))
+        return Draft(body, self._wrapper, options.target, needs, ported.head, facts, asked)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """At the lines of the files as they are, and not of their originals."""
+        void = Code.DUTY.value if self.report.failed else None  # with no port, the host has none
+        found = [each for each in self.report.diagnostics if each.code != void]
+        names = self._ports.keys() & {each.file for each in found}
+        moves = {name: _moves(*self._ports[name]) for name in names}
+        return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))
+
+
+def _as_before(options: Options, found: stamp.Stamp) -> Options:
+    """What the user does not say again stays as it was, or an edit would change the port's numbers."""
+
+    def numbers(fact: str) -> list[int]:
+        return [int(each) for each in re.findall(r"[1-9]\d{0,9}", found.facts.get(fact, ""))]
+
+    if options.target == "auto" and not options.features and found.target in TARGETS:
+        fixes = frozenset(found.facts.get("fixes", "").split())
+        options = replace(options, target=found.target, features=found.features, device_fixes=fixes)
+    group, vendor = numbers("group"), found.facts.get("from")
+    return replace(
+        options,
+        sub_group_size=options.sub_group_size
+        or next((n for n in numbers("size") if n in SUB_GROUP_SIZES), None),
+        local_size=options.local_size or ((group[0], group[1], group[2]) if len(group) == 3 else None),
+        local_memory=options.local_memory or next(iter(numbers("memory")), None),
+        non_uniform=options.non_uniform or "padded" in found.facts,
+        source_vendor=options.source_vendor or (vendor if vendor in VENDOR_MACROS else DEFAULT_VENDOR),
+        strict=options.strict or "strict" in found.facts,
+        optimize=options.optimize and "plain" not in found.facts,
+    )
+
+
+def _moves(original: str, port: str) -> dict[int, int]:
+    matcher = SequenceMatcher(None, NEWLINE.split(original), NEWLINE.split(port))
+    return {
+        line + 1: (max(last - (end - line), first) if kind == "replace" else first + line - start) + 1
+        for kind, start, end, first, last in matcher.get_opcodes()
+        for line in range(start, end)
+    }

@@ -1,0 +1,154 @@
+"""What a pass returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from clport.base.source import File
+from clport.syntax.tokens import Token
+from clport.syntax.tree import Node
+
+
+class Cut(NamedTuple):
+    """The point just before or just after a token."""
+
+    token: Token
+    after: bool
+
+    @property
+    def is_inside_macro(self) -> bool:
+        use = self.token.invocation
+        return use is not None and self.token.index != (len(use.tokens) - 1 if self.after else 0)
+
+    @property
+    def offset(self) -> int:
+        """In the file's code; for a point inside a macro's expansion, the edge of its use."""
+        written = self.token.invocation or self.token
+        return written.end if self.after else written.start
+
+    @property
+    def key(self) -> tuple[int, int, bool]:
+        """Equal for the same point in any configuration."""
+        return (*self.token.place, self.after) if self.is_inside_macro else (self.offset, -1, self.after)
+
+
+def before(node: Node | Token) -> Cut:
+    return Cut(node.first if isinstance(node, Node) else node, False)
+
+
+def after(node: Node | Token) -> Cut:
+    return Cut(node.last if isinstance(node, Node) else node, True)
+
+
+class Copy(NamedTuple):
+    """The source between two points, with its comments and with any edits inside it."""
+
+    start: Cut
+    end: Cut
+
+
+def copy(node: Node) -> Copy:
+    return Copy(before(node), after(node))
+
+
+class Layout(Enum):
+    LINE = "a new line, at the indentation of the edit's own line"
+    INDENT = "indent what follows"
+    DEDENT = "undo an indent"
+
+
+Piece = str | Copy | Layout
+
+
+@dataclass(eq=False, frozen=True)
+class Edit:
+    """Puts `pieces` in place of a range, or with no `end`, at a point. Opens any macro that it cuts."""
+
+    start: Cut
+    end: Cut | None
+    pieces: tuple[Piece, ...]
+    aligned_with: Token | None = None
+    """The token whose line gives `Layout.LINE` its indentation, if not that of `start`."""
+    changes_tokens: bool = True
+    """Whether it must be hidden from the vendor's compiler, as it does not expand to nothing there."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        pieces = (p if not isinstance(p, Copy) else (p.start.key, p.end.key) for p in self.pieces)
+        return self.start.key, self.end and self.end.key, *pieces
+
+    @property
+    def cuts(self) -> list[Cut]:
+        copied = [cut for piece in self.pieces if isinstance(piece, Copy) for cut in piece]
+        return [self.start, *([self.end] if self.end else []), *copied]
+
+
+class Tier(IntEnum):
+    """Marks on one side of a token stand in this order, from the token outwards."""
+
+    VALUE = 0
+    CONDITION = 1
+    FLOW = 2
+
+
+class Mark(NamedTuple):
+    """Text beside a token, or in place of it. It expands to the original on the vendor's device."""
+
+    token: Token
+    before: str = ""
+    after: str = ""
+    replacement: str | None = None
+    tier: Tier = Tier.VALUE
+
+    @property
+    def texts(self) -> tuple[str, str, str]:
+        return self.before, self.replacement or "", self.after
+
+
+def wrapping(value: Node, macro: str, tier: Tier = Tier.VALUE) -> tuple[Mark, ...]:
+    opening = Mark(value.first, before=f"{macro}(", tier=tier)
+    if value.first is value.last:
+        return (opening._replace(after=")"),)
+    return opening, Mark(value.last, after=")", tier=tier)
+
+
+class TextEdit(NamedTuple):
+    """An edit between lines or of a directive. A `File` stands for that file's edited text."""
+
+    start: int
+    end: int
+    pieces: tuple[str | File, ...]
+    is_for_vendor: bool = False
+    """Whether the copy that the vendor's compiler sees needs it too."""
+
+
+@dataclass
+class Edits:
+    tokens: list[Edit] = field(default_factory=list)
+    marks: list[tuple[Mark, ...]] = field(default_factory=list)
+    """Each group goes where its tokens are spelled, in a macro's body if all its uses agree."""
+    text: list[TextEdit] = field(default_factory=list)
+    forks: list[tuple[Token, Token]] = field(default_factory=list)
+    """Ranges to write twice where the output has a native lowering: as they were, and edited."""
+
+    def extend(self, other: Edits) -> None:
+        self.tokens += other.tokens
+        self.marks += other.marks
+        self.text += other.text
+        self.forks += other.forks
+
+
+class ConfigurationError(Exception):
+    """An edit is right in some configurations and wrong in others."""
+
+    def __init__(self, message: str, start: int, end: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.start = start
+        self.end = start if end is None else end
+
+
+class HostMacroError(ConfigurationError):
+    """The edit depends on a macro that only the host defines, whichever branches are taken."""

@@ -1,0 +1,1 @@
+"""Turns edits into text, and puts the shims on top."""

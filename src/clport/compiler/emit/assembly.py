@@ -1,0 +1,60 @@
+"""Puts the stamp and the shims on top of a ported source."""
+
+import re
+from dataclasses import dataclass, replace
+
+from clport.compiler.emit import prelude, shims
+from clport.compiler.emit.output import Output
+from clport.portfile import stamp, unport
+from clport.portfile.raw_strings import Wrapper
+from clport.targets import TARGETS
+
+_MAY_HAVE_COPIES = re.compile(r"#if(?! CLPORT_NATIVE\r?\n#pragma .*\n#endif).*CLPORT_")
+"""Any condition of clport's but the guard of a pragma."""
+
+
+@dataclass
+class Draft:
+    """A ported source that lacks only its top."""
+
+    body: Output
+    wrapper: Wrapper
+    target: str
+    needs: shims.Needs
+    head: str
+    """Lines that must follow the shims."""
+    facts: dict[str, str]
+    duties: str = ""
+    """Comments that say what the host must do."""
+
+
+def defining(draft: Draft, macros: list[str]) -> Draft:
+    """They end with the source, since hosts join several into one program."""
+    body = draft.body
+    for macro in macros:
+        last = f"#undef {macro}\n" if body.text.endswith(("\n", "\r")) else f"\n#undef {macro}"
+        body = body.with_lines(last, len(body.text))
+        body = body.with_lines(f"#define {macro}\n", prelude.position(body.text))
+    return replace(draft, body=body)
+
+
+def with_shims(draft: Draft) -> Output:
+    top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head
+    facts = draft.facts if draft.wrapper.tags else {**draft.facts, stamp.TOP: stamp.digest(top)}
+    return _sealed(draft, stamp_line(draft.body.text, draft.target, facts) + top + stamp.END)
+
+
+def with_include(draft: Draft, name: str, selector: str) -> Output:
+    """`selector` is the macro, if any, that picks this source's own lines in the shared header."""
+    line = stamp_line(draft.body.text, draft.target, draft.facts)
+    return _sealed(draft, f"#define {selector}\n" * bool(selector) + f'#include "{name}" {line}')
+
+
+def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
+    copies = unport.copies(body) if _MAY_HAVE_COPIES.search(body) else ""
+    return stamp.line(target, {**facts, stamp.COPIES: copies} if copies else facts)
+
+
+def _sealed(draft: Draft, top: str) -> Output:
+    output = draft.body.with_lines(draft.duties + top, prelude.position(draft.body.text))
+    return Output(stamp.seal(draft.wrapper.around(output.text)), output.parts)

@@ -1,0 +1,225 @@
+"""Renders the Jinja shims that a port can reach."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import groupby
+from pathlib import Path
+
+import jinja2
+from jinja2.bccache import Bucket
+
+from clport.base import resources
+from clport.catalog import arithmetic, half
+from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
+from clport.catalog.extensions import DEFAULT_VENDOR
+from clport.targets import Target
+from clport.targets.images import CHANNELS
+
+_PARTS = {
+    "context": (),
+    "exchange": ("context",),
+    "move": ("exchange",),
+    "recent": ("move",),
+    "fold": ("move",),
+    "vote": ("fold",),
+    "scalars": ("move",),
+    "mask": ("context",),
+    "poll": ("fold", "mask", "scalars"),
+    "cluster": ("fold",),
+    "group": ("fold", "scalars"),
+    "ids": (),
+    "sync": ("exchange",),
+    "global_sync": ("sync",),
+    "board": ("move", "sync"),
+    "turns": ("exchange",),
+    "in_step": ("context",),
+    "first_lane": ("move",),
+    "first_live_lane": ("first_lane", "fold"),
+    "control": ("exchange",),
+    "padding": ("context",),
+    "texels": ("context",),
+    "inlined": (),
+    "aligned": (),
+    "together": (),
+    "apart": (),
+    "join": ("exchange",),
+    "scoped": ("context",),
+}
+"""The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
+
+_ROWS = BUILTINS | SIZE_QUERIES
+_FAMILIES = {
+    "queries": "context",
+    "blocks": "context",
+    "images": "texels",
+    "shuffles": "move",
+    "folds": "fold",
+    "votes": "vote",
+    "masks": "mask",
+    "polls": "poll",
+    "clusters": "cluster",
+    "segments": "scalars",
+    "groups": "group",
+    "barrier": "sync",
+    "sizes": "padding",
+}
+_MACROS = {
+    r"CLPORT_(SUB_GROUPS|\w*PARAM)": "context",
+    r"CLPORT_(EXCHANGES|RAGGED)": "exchange",
+    r"CLPORT_PUBLISHES": "board",
+    r"CLPORT_IN_TURNS": "turns",
+    r"CLPORT_IN_STEP": "in_step",
+    r"CLPORT_IN_PACK": "pack",
+    r"CLPORT_XY": "ids",
+    r"CLPORT_SYNC": "sync",
+    r"CLPORT_GLOBAL_SYNC": "global_sync",
+    r"CLPORT_FIRST_LANE": "first_lane",
+    r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
+    r"CLPORT_\w*(TRUE_SIZE|PADDING)": "padding",
+    r"CLPORT_INLINED": "inlined",
+    r"CLPORT_TOGETHER": "together",
+    r"CLPORT_APART": "apart",
+    r"CLPORT_JOIN": "join",
+    r"CLPORT_ALIGNED": "aligned",
+    r"CLPORT_SCOPED": "scoped",
+    r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
+    r"CLPORT_(LET|ASSIGN|WHEN|ANY|ZERO|INDEX|DO)": "control",
+}
+
+
+@dataclass
+class Needs:
+    """What one or more ported files need of the shims."""
+
+    builtins: set[str] = field(default_factory=set)
+    on_images: set[str] = field(default_factory=set)
+    """Block reads and writes that are given an image. `builtins` has those that are given a pointer."""
+    variadic: set[str] = field(default_factory=set)
+    """Built-ins whose macro must take any number of arguments, which older compilers do not allow."""
+    withheld: set[str] = field(default_factory=set)
+    """Built-ins that only a host's macro could call. They must not reach the device's own."""
+    parts: set[str] = field(default_factory=set)
+    polyfills: set[str] = field(default_factory=set)
+    """What a device may lack whether or not it has the vendor's sub-groups."""
+    claims: set[str] = field(default_factory=set)
+    attributes: set[str] = field(default_factory=set)
+    supplied: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+    switches: set[str] = field(default_factory=set)
+    """What a profile decided: see `Fit`."""
+    vendors: set[str] = field(default_factory=set)
+    """The source's vendor, unless it is Intel."""
+    lacking: set[str] = field(default_factory=set)
+    """What the original calls for, and that its vendor's compiler may lack."""
+
+    def add(self, other: "Needs") -> None:
+        for name, values in vars(other).items():
+            vars(self)[name] |= values
+
+
+def parts_used_by(texts: Iterable[str]) -> set[str]:
+    text = " ".join(texts)
+    return {part for pattern, part in _MACROS.items() if re.search(pattern, text)}
+
+
+def prelude(target: Target, needs: Needs) -> str:
+    return _prelude(target, *map(frozenset, vars(needs).values()))
+
+
+@lru_cache(maxsize=128)
+def _prelude(target: Target, *sets: frozenset[str]) -> str:
+    """Many files of a tree need the same."""
+    needs = Needs(*map(set, sets))
+    rows = sorted((_ROWS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
+    rows += (IMAGE_BLOCKS[name] for name in sorted(needs.on_images))
+    parts = needs.parts | {_FAMILIES[row.family] for row in rows}
+    for part in reversed(_PARTS):
+        parts.update(_PARTS[part] if part in parts else ())
+    return render(
+        "prelude.cl.j2",
+        target=target.name,
+        lowerings=target.lowerings,
+        hardware=target.hardware,
+        parts=[part for part in _PARTS if part in parts],
+        is_packed="pack" in parts,
+        families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
+        polyfills=_by_template(needs.polyfills),
+        claims=sorted(needs.claims),
+        variadic=needs.variadic | (needs.builtins & needs.on_images),
+        withheld=sorted(needs.withheld - needs.builtins),
+        extended=sorted(filter(_extends_another, needs.builtins | needs.on_images | needs.withheld)),
+        attributes=sorted(needs.attributes),
+        supplied=sorted(needs.supplied),
+        hidden=sorted(needs.hidden),
+        switches=sorted(needs.switches),
+        vendor=min(needs.vendors, default=DEFAULT_VENDOR),
+        lacking=sorted(needs.lacking),
+    )
+
+
+def _by_template(polyfills: set[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, _, argument in sorted(each.partition(":") for each in polyfills):
+        found.setdefault(name, []).extend(filter(None, [argument]))
+    return found
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+class _Loader(jinja2.FileSystemLoader):
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        source, path, is_current = super().get_source(environment, template)
+        return source.replace("$", "clport_"), path, is_current
+
+
+class _BytecodeCache(jinja2.BytecodeCache):
+    """Holds compiled templates. Jinja's own cache would run a file that is damaged or another user's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if data := resources.read_cached(self._folder / bucket.key):
+            bucket.bytecode_from_string(data)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            resources.write_cached(self._folder / bucket.key, bucket.bytecode_to_string())
+
+
+def _continued(text: str) -> str:
+    """Joins lines into one `#define`."""
+    return " \\\n".join(text.splitlines()) + "\n"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    folder = resources.cache_folder("shims")
+    environment = jinja2.Environment(
+        loader=_Loader(resources.data_folder("shims")),
+        bytecode_cache=_BytecodeCache(folder) if folder else None,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters["continued"] = _continued
+    environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
+    environment.filters["half_function"] = half.function
+    environment.globals["half"] = half
+    environment.globals["image_channels"] = CHANNELS
+    environment.filters["device_flag"] = arithmetic.device_flag
+    environment.globals["arithmetic"] = arithmetic
+    return environment
+
+
+def _extends_another(name: str) -> bool:
+    return any(name[:length] in BUILTINS for length in range(len(name)))

@@ -1,0 +1,1 @@
+"""The lowerings, which read the plan and return edits."""

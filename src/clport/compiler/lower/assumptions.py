@@ -1,0 +1,57 @@
+"""Makes a build fail if it breaks what the port of a template had to assume."""
+
+from clport.base.diagnostics import Code
+from clport.compiler.edits import Edits, TextEdit
+from clport.compiler.lower.context import PassContext
+from clport.syntax.lines import Line
+
+_STOP = """#if !CLPORT_NATIVE
+#error "clport: this branch was not ported; port the original with these -D options"
+#endif"""
+
+
+def run(context: PassContext) -> Edits:
+    edits = Edits()
+    unit = context.unit
+    missing = (line for each in unit.configurations for line, _ in each.errors if line.name == "include")
+    for line in dict.fromkeys([*(branch.line for branch in unit.unexplored), *missing]):
+        edits.text.append(_stop(line))
+        if line in context.covered:
+            continue
+        message = "clport found no way to read this branch, so a build that takes it stops with `#error`"
+        context.report.warning(
+            Code.UNEXPLORED_BRANCH, line.start, message, "to use it, port with -D options that take it"
+        )
+    for site in {item.tokens[0].site for function in context.withheld for item in function.items}:
+        edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))
+    if text := _constants(context):
+        main = unit.sources.main
+        edits.text.append(
+            TextEdit(main.end, main.end, (text + "\n" if main.text.endswith(("\n", "\r")) else "\n" + text,))
+        )
+    return edits
+
+
+def _stop(line: Line) -> TextEdit:
+    if line.name in ("endif", "include"):
+        return TextEdit(line.start, line.start, (("#else\n" if line.name == "endif" else "") + _STOP + "\n",))
+    return TextEdit(line.end, line.end, ("\n" + _STOP,))
+
+
+def _constants(context: PassContext) -> str:
+    """A host's macro that steers an exchange was taken to be the same for all work-items."""
+    names = sorted(context.analysis.uniformity.assumed_constants())
+    everywhere = [name for name in names if _is_always_needed(context, name)]
+    lines = [" ".join(f"CLPORT_CONSTANT({name})" for name in everywhere)] if everywhere else []
+    lines += [f"#ifdef {name}\nCLPORT_CONSTANT({name})\n#endif" for name in names if name not in everywhere]
+    return "\n".join(lines)
+
+
+def _is_always_needed(context: PassContext, name: str) -> bool:
+    """Whether the name is still defined at the end of every build that succeeds."""
+    unit = context.unit
+    is_used = all(any(name in item.words for item in items) for items in unit.items.values())
+    lines = (line for file in unit.sources.files for line in unit.program.lines(file))
+    return is_used and not any(
+        line.name == "undef" and line.tokens and line.tokens[0].text == name for line in lines
+    )

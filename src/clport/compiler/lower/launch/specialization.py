@@ -1,0 +1,79 @@
+"""Puts the known value of a scalar argument into its kernel.
+
+The parameter is renamed, and a variable of its name and type starts with the value, so the kernel may still
+write it or take its address. A launch with another value prints a message and returns.
+"""
+
+from clport.base import scalars
+from clport.base.diagnostics import Code
+from clport.compiler.edits import Edit, Edits, Layout, Mark, after
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.launch.arguments import concern_for, placed
+from clport.compiler.lower.launch.entry import opening
+from clport.compiler.sema.names import Symbols, Types
+from clport.compiler.sema.parameters import Named
+from clport.portfile import duties
+from clport.syntax.language import QUALIFIERS, TYPE_NAMES
+from clport.syntax.parser import ParseError
+from clport.syntax.tokens import PRAGMA, Token
+
+TRIGGER = concern_for(lambda options: options.specialize)
+
+_MODIFIERS = ("signed", "unsigned", "int")
+
+
+def run(context: PassContext) -> Edits:
+    edits = Edits()
+    for parameter, position in placed(context, context.options.specialize):
+        try:
+            _specialize(context, parameter, position, edits)
+        except ParseError as error:
+            advice = "correct it, or give the host's -D options"
+            context.report.error(Code.SYNTAX, error.offset, error.message, advice)
+    return edits
+
+
+def _specialize(context: PassContext, parameter: Named, position: int, edits: Edits) -> None:
+    kernel, name, types = parameter.kernel, parameter.name, Types(context.unit)
+    variables = [
+        Symbols(context.unit.parse(item), context.unit, types).parameters[position] for item in kernel.items
+    ]
+    found = {"*" if each.type.derivations else _type_name(each.type.words, context) for each in variables}
+    type_, value = " or ".join(sorted(found)), scalars.number(parameter.said)
+    if not _can_hold(context, parameter, type_, value):
+        return
+    value = scalars.rounded(value, type_)
+    line = f"CLPORT_SPECIALIZED({type_}, {name}, {scalars.literal(value, type_)})"
+    names = (each.declarators[0].name for each in variables)
+    edits.marks += [(Mark(each, "CLPORT_GIVEN(", ")"),) for each in names if each]
+    braces = {brace.place: brace for brace in map(opening, kernel.items)}
+    edits.tokens += [_first_line(each, line) for each in braces.values()]
+    context.polyfills.add("specialization")
+    context.ask(duties.value(kernel.name, name, position, type_, value), parameter.token.shown_at)
+
+
+def _type_name(words: tuple[str, ...], context: PassContext) -> str:
+    own = [each for each in words if each not in QUALIFIERS and each not in context.unit.types[0]]
+    return "u" * ("unsigned" in own) + (" ".join(each for each in own if each not in _MODIFIERS) or "int")
+
+
+def _can_hold(context: PassContext, parameter: Named, type_: str, value: int | float) -> bool:
+    name, at = parameter.name, parameter.token.shown_at
+    if type_ in scalars.TYPES:
+        if scalars.packed(value, type_):
+            return True
+        message = f"`{name}` has the type `{type_}`, which cannot hold {parameter.said}"
+        context.report.error(Code.BAD_VALUE, at, message, "give a value of that type")
+    elif type_ in TYPE_NAMES or type_.split()[0] in ("*", "half", "bool", "struct", "union", "enum"):
+        message = f"`{name}` is not an integer, a `float` or a `double`, so it cannot be specialised"
+        context.report.error(Code.BAD_VALUE, at, message, "if another kernel's is meant, give KERNEL.NAME")
+    else:
+        message = f"the host's macros decide the type of `{name}`"
+        context.report.error(Code.NEEDS_DEFINES, at, message, "give the host's -D options")
+    return False
+
+
+def _first_line(brace: Token, line: str) -> Edit:
+    return Edit(
+        after(brace), None, (Layout.LINE if brace.kind == PRAGMA else " ", line), changes_tokens=False
+    )

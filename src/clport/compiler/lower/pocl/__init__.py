@@ -1,0 +1,1 @@
+"""Workarounds for PoCL 3, a module for each quirk."""

@@ -1,0 +1,45 @@
+"""Aligns private arrays that the kernel also reads as vectors.
+
+Such a cast works where the array lives in registers, as on the vendor's device. PoCL keeps it in memory
+across barriers, and crashes on the misaligned load.
+"""
+
+from clport.compiler.edits import Edits, Mark
+from clport.compiler.lower.context import PassContext
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped
+
+
+def run(context: PassContext) -> Edits:
+    bodies = (
+        body for function, body in context.analysis.bodies.items() if function in context.analysis.convergent
+    )
+    arrays = (each for body in bodies for each in _cast_arrays(body))
+    # Before the name, since another pass may add an initializer after it.
+    names = (declarator.name for each in arrays for declarator in each.declarators)
+    return Edits(marks=[(Mark(name, before="CLPORT_ALIGNED "),) for name in names if name])
+
+
+def _cast_arrays(body: Body) -> list[Variable]:
+    symbols = body.symbols
+    arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.type.rank}
+    casts = (node for node in symbols.position if isinstance(node, tree.Cast)) if arrays else ()
+    found = {
+        variable
+        for cast in casts
+        if (variable := symbols.root(_base(cast.operand))) in arrays
+        and variable
+        and cast.type.declarators
+        and symbols.types.of(cast.type, None).words[-1:] != variable.type.words[-1:]
+    }
+    return sorted(found, key=lambda each: each.position)
+
+
+def _base(pointer: Node) -> Node:
+    """`a`, of `&a[i]` or `a + i`."""
+    match unwrapped(pointer):
+        case tree.Unary(operator="&", operand=inner) | tree.Binary(operator="+", left=inner):
+            return _base(inner)
+    return pointer

@@ -1,0 +1,62 @@
+"""The branches and jumps that decide whether an exchange runs."""
+
+from collections.abc import Iterable
+
+from clport.compiler.edits import before
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.counters import counter_of
+from clport.compiler.sema.body import Body
+from clport.syntax import tree
+from clport.syntax.tree import Node, options, unwrapped, walk
+
+
+def chooses(convergent: ConvergentOps, node: Node) -> bool:
+    """Whether `node` branches on its first child when the kernel runs."""
+    is_branch = isinstance(node, tree.If | tree.Switch)
+    if isinstance(node, tree.Conditional) or (
+        isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    ):
+        is_branch = any(arm in convergent for arm in node.children()[1:])
+    return is_branch and _varies(convergent, node.children()[0])
+
+
+def _varies(convergent: ConvergentOps, condition: Node) -> bool:
+    """A condition of constants leaves no branch for the compiler to copy."""
+    body = convergent.body
+    return any(part in body.symbols.variables or part in body.calls for part in walk(condition))
+
+
+def skips_exchange(convergent: ConvergentOps, jump: tree.Jump, target: Node) -> bool:
+    body = convergent.body
+    if jump.label:
+        start, end = sorted((convergent.position[jump], convergent.position[target]))
+        point = convergent.next_point(start)
+        return point is not None and convergent.position[point] <= end
+    if jump.keyword.text == "break" and isinstance(target, tree.Loop):
+        return target.body in convergent
+    point = convergent.next_point(convergent.position[jump] + 1)
+    return point is not None and (target is body.definition or target in body.ancestors(point))
+
+
+def kept_tests(
+    convergent: ConvergentOps, outcome: Outcome, branches: Iterable[tree.If | tree.Loop]
+) -> list[Node]:
+    """The uniform conditions of `branches` that `outcome` leaves as they are, and that do not fold away."""
+    edited = {edit.start.key for edit in outcome.edits if edit.end}
+    tests = (
+        option
+        for branch in branches
+        if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
+        for option in options(branch.condition)
+        if _is_open(convergent.body, branch, option) and not convergent.diverges(option)
+    )
+    return list(dict.fromkeys(tests))
+
+
+def _is_open(body: Body, branch: Node, test: Node) -> bool:
+    """A constant test leaves no branch, and a loop between constants none that passes it by."""
+    counter = counter_of(branch, body.symbols) if isinstance(branch, tree.Loop) else None
+    parts = [part for each in (test, *([counter.start] if counter else [])) for part in walk(unwrapped(each))]
+    variables = {v for v in map(body.symbols.variables.get, parts) if v} - {counter and counter.variable}
+    is_fixed = all(v.definition and body.symbols.constant(v.definition) is not None for v in variables)
+    return not is_fixed or any(part in body.calls for part in parts)

@@ -1,0 +1,66 @@
+"""Comparisons in a chain of `?:` that PoCL 3 must not join into a switch.
+
+With a case for every value, the switch has a default that leads nowhere: see `local/dead_ends.cl.j2`.
+That shim keeps the tests of `if` statements apart, but no macro can reach an operator.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.compiler.edits import Mark
+from clport.compiler.sema.body import Body
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped, walk
+
+_FULL_SWITCH = 4
+"""The fewest cases that cover a value: the two bits of `x & 3`. One bit makes a plain branch."""
+
+
+def marks(body: Body, uniformity: Uniformity) -> list[tuple[Mark, ...]]:
+    operators = {test.left.last: test.operator for test in _joinable(body, uniformity)}
+    items = (item for _, item in body.function.variants) if operators else ()
+    return [
+        (Mark(token, after=" CLPORT_APART()"),)
+        for item in items
+        for previous, token in pairwise(item.tokens)
+        if operators.get(previous) == token.text
+    ]
+
+
+def _joinable(body: Body, uniformity: Uniformity) -> Iterator[tree.Binary]:
+    """The comparisons in `?:` of a value that differs by work-item, and is tested for enough cases."""
+    choices = [node for node in body.symbols.position if isinstance(node, tree.Conditional)]
+    ifs = [node for node in body.symbols.statements if isinstance(node, tree.If)] if choices else []
+    in_choices = {test for choice in choices for test in _tests(choice.condition)}
+    by_subject: defaultdict[tuple[str, ...], dict[Node, Node]] = defaultdict(dict)
+    for test in (*in_choices, *(test for branch in ifs for test in _tests(branch.condition))):
+        for subject in map(unwrapped, test.children() if _is_equality(test) else [test]):
+            by_subject[_spelling(subject)][test] = subject
+    for tests in by_subject.values():
+        if len(tests) >= _FULL_SWITCH and len(set(map(_spelling, tests))) >= _FULL_SWITCH:
+            for test in in_choices & tests.keys():
+                varies = uniformity.level(tests[test]) > Level.GROUP
+                if varies and isinstance(test, tree.Binary) and _is_equality(test):
+                    yield test
+
+
+def _tests(condition: Node) -> Iterator[Node]:
+    """The parts that each become a branch."""
+    pending = [condition]
+    while pending:
+        match part := unwrapped(pending.pop()):
+            case tree.Binary(operator="&&" | "||") | tree.Unary(operator="!") | tree.Choice():
+                pending += part.children()
+            case _:
+                yield part
+
+
+def _is_equality(test: Node) -> bool:
+    return isinstance(test, tree.Binary) and test.operator in ("==", "!=")
+
+
+def _spelling(value: Node) -> tuple[str, ...]:
+    parts = (part for part in walk(value) if not isinstance(part, tree.Parenthesized))
+    return tuple(part.operator if isinstance(part, tree.Binary) else part.last.text for part in parts)

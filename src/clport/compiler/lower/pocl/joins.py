@@ -1,0 +1,151 @@
+"""Places where PoCL 3 needs work-items that have parted to be seen joining again.
+
+PoCL copies the rest of the kernel once for each way out of the code that follows a conditional barrier,
+and all work-items take the first one's copy. So the ways out must not differ by work-item. They come to
+differ when LLVM merges the end of a divergent branch with the end of that code, or moves a later branch
+into it. A call that becomes no instruction, and that LLVM neither copies nor merges, stops both.
+"""
+
+from collections.abc import Iterator
+
+from clport.base.caching import cached_property
+from clport.compiler.edits import Mark, Tier, after, before
+from clport.compiler.lower.pocl.choices import chooses, kept_tests, skips_exchange
+from clport.compiler.lower.pocl.divergence import Divergence
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.syntax import tree
+from clport.syntax.tokens import Token
+from clport.syntax.tree import Node, options
+
+
+class Joins:
+    def __init__(self, convergent: ConvergentOps, divergence: Divergence) -> None:
+        self._convergent = convergent
+        self._body = convergent.body
+        self._divergence = divergence
+        self._choices = [node for node in convergent.nodes if chooses(convergent, node)]
+        self._ifs = [node for node in self._choices if isinstance(node, tree.If) and self._arms(node)]
+        self._skips = {
+            jump: target
+            for jump, target in self._body.targets.items()
+            if isinstance(jump, tree.Jump) and skips_exchange(convergent, jump, target)
+        }
+
+    def can_be_marked(self) -> bool:
+        """If not, the branches around the function's exchanges have to be converted."""
+        others = (node for node in self._choices if not isinstance(node, tree.If))
+        gotos = (jump for jump in self._skips if jump.label)
+        if any(map(self._parts_from, (*others, *gotos))):
+            return False
+        if self._body.definition in self._skips.values() and not self._body.function.is_kernel:
+            return False  # a helper's ways out meet in its caller
+        return all(map(self._can_close, self._stretches())) and all(map(self._is_whole, self._skippers()))
+
+    def marks(self, outcome: Outcome) -> list[tuple[Mark, ...]]:
+        """For what `outcome` leaves as it is."""
+        is_converted = any(edit.changes_tokens for edit in outcome.edits)
+        loops = (node for node in self._convergent.nodes if isinstance(node, tree.Loop))
+        tests = kept_tests(self._convergent, outcome, (loop for loop in loops if self._may_pass_by(loop)))
+        found = [
+            Mark(test.first, before="CLPORT_JOIN_THEN ")
+            for test in tests
+            if is_converted or self._parts_from(test)
+        ]
+        if not is_converted:
+            ends = (end for stretch in self._stretches() for end in self._ends(stretch))
+            found += (Mark(end, before="CLPORT_JOIN ") for end in ends)
+            found += (Mark(each.last, after=" CLPORT_JOINED") for each in self._skippers())
+        return [(mark._replace(tier=Tier.FLOW),) for mark in dict.fromkeys(found)]
+
+    @property
+    def _divergent(self) -> set[Node]:
+        return self._divergence.within(self._body)
+
+    @cached_property
+    def _last_divergent(self) -> int:
+        return max(map(self._convergent.position.__getitem__, self._divergent), default=-1)
+
+    def _arms(self, branch: tree.If) -> list[Node]:
+        return [arm for arm in branch.children()[1:] if self._convergent.is_structural(arm)]
+
+    def _may_pass_by(self, loop: tree.Loop) -> bool:
+        has_exchange = self._convergent.is_structural(loop.body) or loop.step in self._convergent
+        return has_exchange and loop.keyword.text != "do"
+
+    def _parts_from(self, node: Node) -> bool:
+        """Whether work-items may part once they have come to `node`. A helper's caller is not known."""
+        loops = [each for each in self._body.ancestors(node) if isinstance(each, tree.Loop)]
+        start = self._convergent.position[loops[-1] if loops else node]
+        return not self._body.function.is_kernel or self._last_divergent >= start
+
+    def _stretches(self) -> Iterator[Node]:
+        """The statements that follow a conditional barrier up to their end, and in which work-items part."""
+        pending = [arm for branch in self._ifs for arm in self._arms(branch)]
+        pending += (
+            each.children()[-1] for each in self._skips.values() if isinstance(each, tree.FunctionDefinition)
+        )
+        pending += (each.body for each in self._skips.values() if isinstance(each, tree.Loop))
+        while pending:
+            match stretch := pending.pop():
+                case tree.Choice():
+                    pending += filter(self._convergent.is_structural, stretch.options)
+                case tree.If() if stretch.condition not in self._convergent:
+                    pending += self._arms(stretch)
+                case _ if not self._divergent.isdisjoint(self._tail(stretch)):
+                    yield stretch
+
+    def _tail(self, stretch: Node) -> list[Node]:
+        """Its statements from the first exchange on."""
+        items = stretch.items if isinstance(stretch, tree.Block) else [stretch]
+        return items[next((i for i, item in enumerate(items) if self._convergent.is_structural(item)), 0) :]
+
+    def _jumps_out(self, stretch: Node) -> Iterator[tree.Jump]:
+        tail = set(self._tail(stretch))
+        for jump, target in self._body.targets.items():
+            if not isinstance(jump, tree.Jump) or tail.isdisjoint((jump, *self._body.ancestors(jump))):
+                continue
+            if target is self._body.definition or stretch not in self._body.ancestors(target):
+                yield jump
+
+    def _can_close(self, stretch: Node) -> bool:
+        """Whether it has a brace to put a mark before, and no jump that only some work-items take."""
+        uniformity = self._convergent.setting.uniformity
+        return isinstance(stretch, tree.Block) and not any(
+            uniformity.level(jump) or jump in self._divergent for jump in self._jumps_out(stretch)
+        )
+
+    def _ends(self, stretch: Node) -> Iterator[Token]:
+        """The tokens at which work-items leave it."""
+        for jump in self._jumps_out(stretch):
+            block = self._body.symbols.parent[jump]
+            if isinstance(block, tree.Block) and block in self._divergent:
+                yield jump.first
+        if not isinstance(stretch.children()[-1], tree.Jump):
+            yield stretch.last
+
+    def _skippers(self) -> Iterator[Node]:
+        """The statements that may skip an exchange, and that a divergent branch could be moved into."""
+        parent = self._body.symbols.parent
+        for node in (*self._ifs, *(each for each in self._skips.values() if isinstance(each, tree.Loop))):
+            while not isinstance(parent[node], tree.Block):
+                node = parent[node]
+            if self._meets_branch_after(node):
+                yield node
+
+    def _meets_branch_after(self, statement: Node) -> bool:
+        """An `if` brings its own call, from `local/dead_ends.cl.j2`."""
+        block = self._body.symbols.parent[statement]
+        items = block.children()
+        for item in items[items.index(statement) + 1 :]:
+            if isinstance(item, tree.If) and self._convergent.are_adjacent(statement, item):
+                return False
+            if item in self._divergent:
+                return True
+        is_last = block is self._body.definition.body and self._body.function.is_kernel
+        return not is_last and self._parts_from(statement)
+
+    def _is_whole(self, statement: Node) -> bool:
+        """Whether it ends at one token in every build."""
+        ends = {after(each).key for each in options(statement)}
+        start, end = before(statement).offset, after(statement).offset
+        return len(ends) == 1 and self._convergent.setting.branches.go_together(start, end)

@@ -1,0 +1,90 @@
+"""Uniform conditions that PoCL 3 needs barriers around.
+
+To learn which way a branch with a barrier goes, PoCL runs the first work-item from the barrier before it
+to the next. In a work-group that is one wide along x, it then runs that work-item again with the rest,
+so `out[i] += x` happens twice. With a barrier on every side of the branch, nothing is left to repeat.
+"""
+
+from collections.abc import Iterator
+
+from clport.compiler.edits import Mark, Tier, wrapping
+from clport.compiler.lower.pocl.choices import chooses, kept_tests, skips_exchange
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.pieces import as_argument
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.unit import Function
+from clport.syntax import tree
+from clport.syntax.language import ATOMIC_FUNCTION
+from clport.syntax.tree import Node, walk
+
+_IDS = ("get_local_id", "get_global_id")
+
+
+def is_at_risk(bodies: list[Body], convergent: set[Function], updates_buffer: bool) -> bool:
+    """`bodies` are a kernel and its helpers, and `meeting` has the functions that reach an exchange."""
+    geometry = bodies[0].geometry
+    if (geometry.shape[0] or 1) > 1 or geometry.items == 1 or _runs_along_x(bodies):
+        return False
+    return updates_buffer or any(
+        _updates_memory(body) or _loops_over_exchange(body, convergent) for body in bodies
+    )
+
+
+def _runs_along_x(bodies: list[Body]) -> bool:
+    """Whether work-items that differ only in y or z would all do the same, so that no host launches them."""
+    calls = ((body, call) for body in bodies for call in body.calls if body.name_called(call) in _IDS)
+    return {body.symbols.constant(axis) for body, call in calls for axis in call.children()[1:]} == {0}
+
+
+def _updates_memory(body: Body) -> bool:
+    """Repeating anything else changes nothing. A private array is in memory if a variable indexes it."""
+
+    def is_in_memory(variable: Variable) -> bool:
+        is_indexed = bool(variable.type.rank) and any(_has_open_index(body, w) for _, w in variable.writes)
+        return variable.type.space == "local" or is_indexed or (variable.escapes and variable.is_private)
+
+    has_atomics = any(ATOMIC_FUNCTION.fullmatch(callee.name) for callee in body.calls.values())
+    return has_atomics or any(map(is_in_memory, body.symbols.declared))
+
+
+def _loops_over_exchange(body: Body, convergent: set[Function]) -> bool:
+    """PoCL keeps the counter of such a loop in memory."""
+    exchanges = (call for call, callee in body.calls.items() if callee.is_exchange(convergent))
+    return any(isinstance(node, tree.Loop) and not node.runs_once for node in body.symbols.around(exchanges))
+
+
+def _has_open_index(body: Body, write: Node) -> bool:
+    indices = (node.index for node in walk(write.children()[0]) if isinstance(node, tree.Subscript))
+    return any(body.symbols.constant(index) is None for index in indices)
+
+
+def unmarkable(convergent: ConvergentOps) -> set[Node]:
+    """The operators, switches and `goto`s that decide whether an exchange runs. They must be converted."""
+    body = convergent.body
+    branches = (node for node in convergent.nodes if chooses(convergent, node))
+    found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
+    return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
+
+
+def marks(convergent: ConvergentOps, outcome: Outcome) -> list[tuple[Mark, ...]]:
+    """For the conditions that decide whether an exchange runs, and that `outcome` leaves as they are."""
+    is_converted = any(edit.end for edit in outcome.edits)
+    tests = kept_tests(convergent, outcome, _deciding(convergent, is_converted))
+    return [wrapping(test, "CLPORT_TOGETHER", Tier.CONDITION) for test in tests if not as_argument(test, [])]
+
+
+def _deciding(convergent: ConvergentOps, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
+    """Only branches that all work-items come to and take together may get barriers."""
+    body = convergent.body
+    for node in body.symbols.statements:
+        parts = [node.body, node.step] if isinstance(node, tree.Loop) else [node]
+        if isinstance(node, tree.If | tree.Loop) and any(part in convergent for part in parts):
+            yield node
+    for jump, target in () if is_converted else body.targets.items():
+        if isinstance(jump, tree.Jump) and skips_exchange(convergent, jump, target):
+            path = body.ancestors(jump)
+            left = path[: path.index(target)] if target in path else path
+            branches = [each for each in left if isinstance(each, tree.If)]
+            if not jump.label and not convergent.diverges(jump):
+                yield from branches

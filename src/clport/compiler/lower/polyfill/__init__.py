@@ -1,0 +1,1 @@
+"""Polyfills for the built-ins and types that need no other lane."""

@@ -1,0 +1,50 @@
+"""Supplies the built-ins that need no other lane, and switches on the source's paths for them."""
+
+import re
+
+from clport.base.diagnostics import Code
+from clport.catalog.arithmetic import SWITCHES
+from clport.compiler.analysis import arithmetic
+from clport.compiler.edits import Edits
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.triggers import Trigger
+from clport.compiler.sema import uses
+from clport.compiler.sema.unit import Unit
+from clport.options import Options
+
+
+def _applies(unit: Unit, options: Options) -> bool:
+    """A call under its extension's own macro needs no port, unless the profile shows that the macro lies."""
+    distrusted = options.features.switches if options.features else ()
+    calls = _calls(unit, options)
+    is_lacking = any(not each.is_guarded or each.function.switch in distrusted for each in calls)
+    return is_lacking or bool(_announced(unit))
+
+
+TRIGGER = Trigger(lambda _: arithmetic.HINT, _applies)
+
+
+def run(context: PassContext) -> Edits:
+    calls = _calls(context.unit, context.options)
+    context.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
+    context.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
+    for call in (each for each in calls if each.function.name == "amd_pack"):
+        message = "the port of `amd_pack` truncates and wraps, as specified; AMD's own instruction saturates"
+        advice = "pass it whole numbers from 0 to 255, on which they agree"
+        context.report.warning(Code.LOOSE_SPECIFICATION, call.name.shown_at, message, advice)
+    return Edits()
+
+
+def _calls(unit: Unit, options: Options) -> list[arithmetic.Call]:
+    seen = arithmetic.calls(unit)
+    if options.defines is not None:
+        return seen
+    names = {each.function.name for each in seen}
+    return seen + [each for each in arithmetic.in_macros(unit) if each.function.name not in names]
+
+
+def _announced(unit: Unit) -> set[str]:
+    """The macros that the source tests, and that it was read with because its vendor defines them."""
+    program = unit.program
+    predefined = set(re.findall(r"#define (\w+)", program.command_line.text))
+    return uses.tested_macros(unit) & predefined & SWITCHES.keys()

@@ -1,0 +1,111 @@
+"""Supplies `half` on devices without `cl_khr_fp16`. The shims do nearly all of it."""
+
+import re
+
+from clport.base.caching import Memo
+from clport.catalog import half
+from clport.catalog.half import EXTENSION
+from clport.compiler.edits import Edits, Mark
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.launch.entry import opening
+from clport.compiler.lower.triggers import Trigger
+from clport.compiler.sema.unit import Function, Unit
+from clport.compiler.sema.uses import tested_macros
+from clport.options import Options
+from clport.syntax.language import STANDARD_CONSTANT
+from clport.syntax.outline import Item
+from clport.syntax.preprocessor import Configuration
+from clport.syntax.tokens import Token
+
+_HINT = re.compile(r"\bhalf\d*\b|_half\d*\s*\(|_imageh\b|cl_khr_fp16")
+_DOUBLE = re.compile(
+    r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
+)
+_FUNCTIONS = Memo(half.function)
+_IS_DOUBLE = Memo(_DOUBLE.fullmatch)
+_BEFORE_STAR = ("*", "const", "volatile", "__global", "global", "__local", "local", "__constant", "constant")
+
+
+def _applies(unit: Unit, options: Options) -> bool:
+    """Whether some build fails on a device that lacks the extension."""
+    if options.is_presented and EXTENSION in tested_macros(unit):
+        return True  # the shims define it
+    users = [build for build, items in unit.items.items() if _uses_half(build, items)]
+    if not users or EXTENSION not in tested_macros(unit):
+        return bool(users)
+    for build in users:
+        without = unit.program.preprocess({**build.assumed, EXTENSION: None})
+        if len(without.errors) > len(build.errors) or _uses_half(
+            without, unit.program.outline(without.tokens)
+        ):
+            return True
+    return False
+
+
+def _may_lack_half(options: Options) -> bool:
+    return not (options.features and options.features.has_half)
+
+
+TRIGGER = Trigger(lambda options: _HINT if _may_lack_half(options) else None, _applies)
+
+
+def run(context: PassContext) -> Edits:
+    unit = context.unit
+    if _may_lack_half(context.options) and (
+        _host_may_choose_half(context) or _applies(unit, context.options)
+    ):
+        own = {*unit.named, *(macro.name for build in unit.configurations for macro in build.definitions)}
+        used = (word for word in unit.words - own if word in half.CONSTANTS or _FUNCTIONS[word])
+        context.polyfills.update(["half", *(f"half:{word}" for word in used)])
+        if not context.target.promises_hardware:
+            items = (
+                item for kernel in unit.kernels if _may_have_double(context, kernel) for item in kernel.items
+            )
+            return Edits(marks=[(_narrowing(opening(item)),) for item in items])
+    return Edits()
+
+
+def _may_have_double(context: PassContext, kernel: Function) -> bool:
+    """PoCL 3.0 needs help to round one to `half`. In a template, a host's macro may be one."""
+    words = set().union(*(function.words for function in kernel.reach))
+    unknown = (word for word in words - context.unit.global_names if word.isupper() and len(word) > 2)
+    may_be_hosts = context.options.defines is None and not all(map(STANDARD_CONSTANT.fullmatch, unknown))
+    return may_be_hosts or any(map(_IS_DOUBLE.__getitem__, words))
+
+
+def _narrowing(brace: Token) -> Mark:
+    if brace.invocation:  # where the kernel's first line is a mark on the same side
+        return Mark(brace, replacement=f"{brace.text} CLPORT_MAY_NARROW")
+    return Mark(brace, after=" CLPORT_MAY_NARROW")
+
+
+def _host_may_choose_half(context: PassContext) -> bool:
+    """A template that enables the extension may get `half` from one of the host's macros."""
+    is_template = context.options.defines is None and any(
+        e.symbols.host_names for e in context.analysis.bodies.values()
+    )
+    builds = list(filter(_enables, context.unit.configurations)) if is_template else []
+    return bool(builds) and not any(_has_fallback(context.unit, build) for build in builds)
+
+
+def _has_fallback(unit: Unit, build: Configuration) -> bool:
+    """Whether a device without the extension gets other code, which its host may count on."""
+    if EXTENSION not in build.outside_names:
+        return False
+    without = unit.program.preprocess({**build.assumed, EXTENSION: None})
+    return not {token.start for token in without.tokens} <= {token.start for token in build.tokens}
+
+
+def _enables(build: Configuration) -> bool:
+    return any(EXTENSION in line.text and "enable" in line.text for line in build.pragmas)
+
+
+def _uses_half(build: Configuration, items: list[Item]) -> bool:
+    """Any device has pointers to it, for `vload_half`. With the pragma, they may be dereferenced."""
+    for item in items:
+        if any(half.NEEDS_EXTENSION.fullmatch(word) for word in item.words if "half" in word or "eh" in word):
+            return True
+        for index in item.positions(["half"]):
+            if _enables(build) or "".join(item.texts[index + 1 : index + 2]) not in _BEFORE_STAR:
+                return True
+    return False

@@ -1,0 +1,66 @@
+"""Folds a built-in's optional arguments into the one before, since some compilers have no variadic macros."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clport.compiler.edits import Edits, Mark
+from clport.compiler.lower.context import PassContext
+from clport.compiler.sema.unit import Unit
+from clport.syntax.tokens import Token, closing, split_arguments
+
+_FOLDERS = {"barrier": {2: "CLPORT_SCOPED"}, "group_broadcast": {2: "CLPORT_XY", 3: "CLPORT_XYZ"}}
+"""By operation, the macro that makes one argument of so many."""
+
+
+class _Call(NamedTuple):
+    name: str
+    opening: Token
+    """The parenthesis or comma before the last argument that every call has."""
+    commas: list[Token]
+    closing: Token
+    folder: str | None
+
+
+def run(context: PassContext) -> Edits:
+    variadic = unfoldable(context.unit)
+    return Edits(
+        marks=[
+            (Mark(call.opening, after=f"{call.folder}("), Mark(call.closing, before=")"))
+            for call in _calls(context.unit)
+            if call.folder and call.name not in variadic
+        ]
+    )
+
+
+def unfoldable(unit: Unit) -> set[str]:
+    """The built-ins with a call whose commas come from another macro, or stand only in some builds."""
+    calls, directive_at = list(_calls(unit)), unit.program.directive_at
+    folders = {call.opening.start: call.folder for call in calls}
+    return {
+        name
+        for name, opening, commas, end, folder in calls
+        if folders[opening.start] != folder
+        or (folder and any(directive_at(e.start) is not directive_at(opening.start) for e in (*commas, end)))
+    }
+
+
+def _calls(unit: Unit) -> Iterator[_Call]:
+    for item in (item for function in unit.functions if function.builtins for item in function.items):
+        for index in item.sub_group_positions:
+            for builtin in unit.builtins_named(item.tokens[index])[:1]:
+                if builtin.operation in _FOLDERS and item.texts[index + 1] == "(":
+                    delimiters = _delimiters(item.tokens, index + 1)
+                    if len(delimiters) > builtin.arguments:
+                        opening, *commas, end = delimiters[builtin.arguments - 1 :]
+                        folder = _FOLDERS[builtin.operation].get(len(commas) + 1)
+                        yield _Call(builtin.name, opening, commas, end, folder)
+
+
+def _delimiters(tokens: list[Token], at: int) -> list[Token]:
+    """A call's parentheses and the commas between its arguments."""
+    found = [tokens[at]]
+    inside = tokens[at + 1 : closing(tokens, at)]
+    for argument in split_arguments(inside) if inside else []:
+        at += len(argument) + 1
+        found.append(tokens[at])
+    return found

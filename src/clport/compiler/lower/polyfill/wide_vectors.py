@@ -1,0 +1,36 @@
+"""Supplies Qualcomm's vectors of 32, whose components from 16 on other compilers cannot name."""
+
+import re
+
+from clport.compiler.edits import Edits, Mark
+from clport.compiler.lower.context import PassContext
+from clport.compiler.lower.triggers import Trigger
+from clport.compiler.sema.unit import Unit
+from clport.syntax.language import SCALAR_BYTES
+
+_EXTENSION = re.compile("cl_qcom_extra_vector_types")
+_TYPES = frozenset(f"{scalar}32" for scalar in SCALAR_BYTES)
+_HIGH_COMPONENT = re.compile(r"s[g-v]")
+
+
+def run(context: PassContext) -> Edits:
+    edits, types = Edits(), _types_used(context.unit)
+    context.polyfills.update(f"wide_vectors:{name}" for name in types)
+    for item in (item for function in context.unit.functions for item in function.items) if types else ():
+        texts = item.texts
+        for index in item.positions({texts[at + 1] for at in item.positions(types)}):
+            is_vector = texts[index].isidentifier() and texts[index - 1] not in (".", "->")
+            if is_vector and texts[index + 1] == "." and _HIGH_COMPONENT.fullmatch(texts[index + 2]):
+                mark = Mark(item.tokens[index + 2], replacement=f"CLPORT_{texts[index + 2].upper()}")
+                edits.marks.append((mark,))
+    return edits
+
+
+def _types_used(unit: Unit) -> set[str]:
+    """Without the pragma, a name such as `int32` is the author's own."""
+    if not any(_EXTENSION.search(line.text) for each in unit.configurations for line in each.pragmas):
+        return set()
+    return {word for function in unit.functions for word in _TYPES & function.words} - unit.global_names
+
+
+TRIGGER = Trigger(lambda _: _EXTENSION, lambda unit, _: bool(_types_used(unit)))

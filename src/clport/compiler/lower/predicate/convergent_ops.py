@@ -1,0 +1,168 @@
+"""The state that the parts of the control-flow pass share for one function."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from clport.base.caching import cached_property
+from clport.base.source import Sources
+from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.compiler.edits import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
+from clport.compiler.lower.pocl.divergence import Divergence
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.unit import Function
+from clport.compiler.variability.expansions import Expansions
+from clport.syntax import tree
+from clport.syntax.branches import Branches
+from clport.syntax.language import BARRIERS
+from clport.syntax.tokens import Token
+from clport.syntax.tree import Node
+
+
+class UnsupportedFlowError(Exception):
+    def __init__(self, message: str, node: Node) -> None:
+        super().__init__(message)
+        self.message = message
+        self.offset = node.first.shown_at
+
+
+@dataclass
+class Setting:
+    """What holds for the whole unit."""
+
+    sources: Sources
+    branches: Branches
+    expansions: Expansions
+    uniformity: Uniformity
+    tolerated: Level
+    """The most that control flow may vary around an exchange, for the lowering."""
+    is_for_pocl: bool
+    """Whether PoCL is among the devices that the port is meant for."""
+    peeled: set[Function]
+    """The functions in which PoCL could repeat a work-item: see `peeling.py`."""
+    divergence: Divergence | None
+    """Unless the target rules out PoCL: see `joins.py`."""
+    convergent: set[Function]
+    """The functions that reach an exchange."""
+    wrapped: dict[Node, str]
+    """Values that must pass through one of the shims' exchanges, with its macro."""
+    synced: dict[Node, str]
+    """Statements that need a sub-group barrier before them, with its macro."""
+    loads: set[Node]
+    """Shuffles of published variables, which need no other lane to be there."""
+
+
+@dataclass
+class Outcome:
+    edits: list[Edit] = field(default_factory=list)
+    marks: list[tuple[Mark, ...]] = field(default_factory=list)
+    """Guards in the arguments of macros that stay unexpanded."""
+    predicated: dict[Function, Level] = field(default_factory=dict)
+    """Callees that idle work-items enter too, with how finely they can be idle."""
+    unwrapped: set[Node] = field(default_factory=set)
+    """The wrapped values that `edits` already covers."""
+    inactive_sources: dict[Node, bool] = field(default_factory=dict)
+    """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
+    inactive_macros: set[Node] = field(default_factory=set)
+    """The host's macros that idle work-items evaluate."""
+
+
+class ConvergentOps:
+    """Knows which nodes hold something that every work-item must reach, and collects the edits."""
+
+    def __init__(self, body: Body, setting: Setting, distrusted: Collection[Node] = ()) -> None:
+        """Conditions and jumps in `distrusted` count as divergent, whatever the analysis says."""
+        self._distrusted = distrusted
+        self.divergent: set[Node] = set()
+        self.body = body
+        self.setting = setting
+        self.outcome = Outcome()
+        self.position = body.symbols.position
+        self._nodes: set[Node] = set()
+        parent = body.symbols.parent
+        for call in body.calls:
+            if self.is_exchange(call):
+                self.add(call)
+            elif self.is_barrier(parent[call]):
+                self.add(parent[call])
+        for node in filter(parent.__contains__, setting.wrapped):
+            self.add(node)
+        for node in filter(parent.__contains__, setting.synced):
+            self.add(parent[node])
+
+    def __contains__(self, node: Node | None) -> bool:
+        return node in self._nodes
+
+    @property
+    def nodes(self) -> list[Node]:
+        """In source order."""
+        return sorted(self._nodes, key=self.position.__getitem__)
+
+    def add(self, node: Node) -> None:
+        while node not in self._nodes and node is not self.body.definition:
+            self._nodes.add(node)
+            node = self.body.symbols.parent[node]
+
+    def is_exchange(self, node: Node) -> bool:
+        callee = self.body.calls.get(node)
+        return bool(callee and node not in self.setting.loads and callee.is_exchange(self.setting.convergent))
+
+    def is_structural(self, item: Node) -> bool:
+        """Whether all work-items must come to `item`."""
+        return item in self or item in self.setting.synced
+
+    @cached_property
+    def points(self) -> list[Node]:
+        """The exchanges, and the statements that have one before them, in source order."""
+        synced = (node for node in self.setting.synced if node in self.position)
+        return sorted((*filter(self.is_exchange, self.body.calls), *synced), key=self.position.__getitem__)
+
+    def next_point(self, start: int) -> Node | None:
+        """The first at or after that position."""
+        index = bisect_left(self.points, start, key=self.position.__getitem__)
+        return self.points[index] if index < len(self.points) else None
+
+    def operands(self, call: tree.Call) -> list[Node]:
+        """An exchange's arguments, less a cluster's size: idle lanes relay values, and need that as it is."""
+        builtin = self.body.builtin(call)
+        return list(call.arguments[:-1] if builtin and builtin.is_clustered else call.arguments)
+
+    def is_barrier(self, node: Node) -> bool:
+        """The kernel's own, which idle work-items must reach too."""
+        is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated < Level.LANE
+        return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
+
+    def diverges(self, node: Node | None) -> bool:
+        if node is None or not self.setting.uniformity.exceeds(node, self.setting.tolerated):
+            return node in self._distrusted
+        self.divergent.add(node)
+        return True
+
+    def are_adjacent(self, last: Node, following: Node) -> bool:
+        """Whether one guard can cover both: in a template, no `#if` may come between."""
+        start, end = (last.last.invocation or last.last).end, following.first.site
+        file_at = self.setting.sources.file_at
+        return file_at(start) is file_at(end) and not self.setting.branches.between(start, end)
+
+    def insert(self, at: Cut, *pieces: Piece, aligned_with: Token | None = None) -> None:
+        self.outcome.edits.append(Edit(at, None, pieces, aligned_with))
+
+    def surround(self, first: Node, last: Node, opening: list[Piece], closing: list[Piece]) -> Edit:
+        """Inserts `opening`, and returns the edit to add once all that lies inside is done."""
+        self.require_together(before(first), after(last))
+        self.insert(before(first), *opening)
+        return Edit(after(last), None, tuple(closing), first.first)
+
+    def replace(self, start: Cut, end: Cut, *pieces: Piece) -> None:
+        for span in (Copy(start, end), *(piece for piece in pieces if isinstance(piece, Copy))):
+            self._require(self.setting.branches.are_level, *span)
+        self.outcome.edits.append(Edit(start, end, pieces))
+
+    def require_together(self, start: Cut, end: Cut) -> None:
+        self._require(self.setting.branches.go_together, start, end)
+
+    def _require(self, holds: Callable[[int, int], bool], start: Cut, end: Cut) -> None:
+        if not holds(start.offset, end.offset):
+            raise ConfigurationError("`#if` splits a construct that has to change", start.offset, end.offset)

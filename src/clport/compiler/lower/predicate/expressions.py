@@ -1,0 +1,230 @@
+"""Rewrites an expression so that all work-items reach its exchanges, and only live ones the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import HostMacroError, copy
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
+from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
+from clport.compiler.lower.predicate.speculation import Speculation
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped, walk
+
+Mask = Level | None
+"""How finely work-items may be idle: None where all are live."""
+
+
+def narrowed(mask: Mask, level: Level) -> Level:
+    return level if mask is None else max(mask, level)
+
+
+def arms(node: Node) -> list[Node]:
+    """The operands that run only for some values of the first."""
+    if isinstance(node, tree.Conditional) or (
+        isinstance(node, tree.Binary) and node.operator in ("&&", "||")
+    ):
+        return node.children()[1:]
+    return []
+
+
+def _is_void(cast: tree.Cast) -> bool:
+    return cast.type.specifiers.words == ["void"]
+
+
+class Lowering:
+    """One full expression. What must run first gathers in `steps`, each a statement."""
+
+    def __init__(
+        self,
+        convergent: ConvergentOps,
+        speculation: Speculation,
+        inactive: InactiveLanes,
+        block: Callable[[tree.Block, Mask, bool], None],
+    ):
+        self.steps: list[Pieces] = []
+        self._convergent = convergent
+        self._speculation = speculation
+        self._inactive = inactive
+        self._block = block
+        self._names = 0
+
+    def splits(self, node: Node) -> bool:
+        """Whether an exchange in `node` is under an operator that work-items do not take together."""
+        if node not in self._convergent or isinstance(node, tree.StatementExpression):
+            return False
+        if any(arm in self._convergent for arm in arms(node)) and self._convergent.diverges(
+            node.children()[0]
+        ):
+            return True
+        return any(map(self.splits, node.children()))
+
+    def visit_blocks(self, node: Node, is_value: bool) -> None:
+        """For an expression that stays as it is, the statements inside it may still change."""
+        if node in self._convergent:
+            if isinstance(node, tree.StatementExpression | tree.Block):
+                self._statements(node, None, is_value)
+            else:
+                for child in node.children():
+                    self.visit_blocks(child, is_value or not isinstance(node, tree.Parenthesized))
+
+    def value(self, node: Node, mask: Mask) -> Pieces:
+        """An expression that every work-item may evaluate, once `steps` have run."""
+        convergent = self._convergent
+        if self._is_wrapped(node):
+            macro = convergent.setting.wrapped[node]
+            convergent.outcome.unwrapped.add(node)
+            if mask is Level.LANE:
+                macro = macro.replace("FIRST_LANE", "FIRST_LIVE_LANE")
+            return [f"{macro}(", *as_argument(node, self.value(node, mask)), ")"]
+        if not self._meets(node):
+            return (
+                [copy(node)]
+                if mask is None or self._speculation.use(node)
+                else self._when(node, [copy(node)])
+            )
+        if isinstance(node, tree.StatementExpression):
+            self._statements(node, mask, True)
+            return [copy(node)]
+        if isinstance(node, tree.Call) and convergent.is_exchange(node):
+            return self._exchange(node, mask)
+        is_ordered = any(arm in convergent for arm in arms(node)) or getattr(node, "operator", "") == ","
+        if not is_ordered and not arms(node) and self._speculation.is_harmless_operator(node):
+            operands = node.arguments if isinstance(node, tree.Call) else node.children()
+            return splice(node, {operand: self.value(operand, mask) for operand in operands})
+        rest = self._rest(node, mask)
+        is_plain = mask is None or (
+            is_ordered
+            and all(arm in convergent or self._speculation.use(arm) for arm in arms(node))
+            and bool(arms(node))
+        )
+        return rest if is_plain else self._when(None, rest)
+
+    def effect(self, node: Node, mask: Mask) -> None:
+        """Adds the steps that evaluate `node` for what it does."""
+        inner = unwrapped(node)
+        if self._is_wrapped(node):
+            self.steps.append(["(void)", *self.value(node, mask), ";"])
+        elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._convergent:
+            self.effect(inner.operand, mask)
+        elif inner not in self._convergent:
+            self._do([copy(node)], mask)
+        elif isinstance(inner, tree.Binary) and inner.operator == ",":
+            self.effect(inner.left, mask)
+            self.effect(inner.right, mask)
+        elif isinstance(inner, tree.Conditional) and inner.then:
+            test = as_argument(inner.condition, self.value(inner.condition, mask))
+            self.steps.append(["CLPORT_IF (", *test, ")"])
+            self.effect(inner.then, under := self._under(inner.condition, mask))
+            self.steps.append(["CLPORT_ELSE"])
+            self.effect(inner.otherwise, under)
+            self.steps.append(["CLPORT_END_IF"])
+        elif isinstance(inner, tree.StatementExpression):
+            self._statements(inner, mask, False)
+            self.steps.append([copy(node), ";"])
+        elif self._convergent.is_exchange(inner):
+            self.steps.append([*self.value(node, mask), ";"])
+        elif isinstance(inner, tree.Assignment) and mask is not None and self._is_simple(inner):
+            value = self.value(inner.value, mask)
+            self.steps.append(["CLPORT_ASSIGN(", copy(inner.target), f" {inner.operator}, ", *value, ");"])
+        else:
+            self._do(self._rest(node, mask), mask)
+
+    def _is_simple(self, assignment: tree.Assignment) -> bool:
+        """Whether all may compute the value, so that only the store has to wait for a live work-item."""
+        parts = [part for part in walk(assignment.value) if part in self._convergent]
+        operators = (part for part in parts if not self._convergent.is_exchange(part))
+        is_harmless = all(
+            self._speculation.is_harmless_operator(part) and not arms(part) for part in operators
+        )
+        has_commas = any(as_argument(side, []) for side in assignment.children())
+        return is_harmless and not has_commas and assignment.target not in self._convergent
+
+    def _is_wrapped(self, node: Node) -> bool:
+        return node in self._convergent.setting.wrapped and node not in self._convergent.outcome.unwrapped
+
+    def _meets(self, node: Node) -> bool:
+        convergent = self._convergent
+        return node in convergent and (
+            convergent.is_exchange(node) or any(child in convergent for child in node.children())
+        )
+
+    def _do(self, pieces: Pieces, mask: Mask) -> None:
+        self.steps.append([*([] if mask is None else ["if (clport_live) "]), *pieces, ";"])
+
+    def _when(self, node: Node | None, pieces: Pieces) -> Pieces:
+        return ["CLPORT_WHEN(", *(as_argument(node, pieces) if node else ["(", *pieces, ")"]), ")"]
+
+    def _under(self, condition: Node, mask: Mask) -> Level:
+        return narrowed(mask, self._convergent.setting.uniformity.level(condition))
+
+    def _name(self) -> str:
+        self._names += 1
+        return f"clport_{self._names}"
+
+    def _let(self, node: Node, mask: Mask) -> str:
+        pieces = as_argument(node, self.value(node, mask))
+        name = self._name()
+        self.steps.append([f"CLPORT_LET({name}, ", *pieces, ");"])
+        return name
+
+    def _rest(self, node: Node, mask: Mask) -> Pieces:
+        """What is left of `node` for live work-items, once `steps` hold its exchanges."""
+        convergent = self._convergent
+        if (
+            self._is_wrapped(node)
+            or convergent.is_exchange(node)
+            or (node in convergent and isinstance(node, tree.StatementExpression))
+        ):
+            return [self._let(node, mask)]
+        if not self._meets(node):
+            return [copy(node)]
+        if isinstance(node, tree.Block | tree.Choice):
+            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
+        if isinstance(node, tree.Binary) and node.operator == ",":
+            self.effect(node.left, mask)
+            return self._rest(node.right, mask)
+        if any(arm in convergent for arm in arms(node)):
+            return self._choose(node, mask)
+        return splice(node, {child: self._rest(child, mask) for child in node.children()})
+
+    def _choose(self, node: Node, mask: Mask) -> Pieces:
+        """`&&`, `||` and `?:`. Each arm with an exchange runs with only its own work-items live."""
+        condition = node.children()[0]
+        test = self._let(condition, mask)
+        parts: dict[Node, Pieces] = {condition: [test]}
+        saved = self._name()
+        self.steps.append([f"const bool {saved} = clport_live;"])
+        for arm in arms(node):
+            if arm in self._convergent:
+                wanted = (
+                    arm is node.then
+                    if isinstance(node, tree.Conditional)
+                    else getattr(node, "operator", "") == "&&"
+                )
+                self.steps.append(
+                    [f"clport_live = {saved} && CLPORT_{'IS' if wanted else 'IS_NOT'}({test});"]
+                )
+                parts[arm] = [self._let(arm, self._under(condition, mask))]
+        self.steps.append([f"clport_live = {saved};"])
+        return splice(node, parts)
+
+    def _exchange(self, call: tree.Call, mask: Mask) -> Pieces:
+        callee, outcome = self._convergent.body.calls[call], self._convergent.outcome
+        for function in callee.functions if mask is not None else ():
+            outcome.predicated[function] = narrowed(outcome.predicated.get(function), mask or Level.GROUP)
+        supplied: dict[Node, Pieces | None] = {}
+        for operand in self._inactive.operands(call) if mask is Level.LANE else ():
+            self._inactive.note(call, operand)
+            supplied[operand] = self._inactive.supplied(operand)
+        operands = self._convergent.operands(call)
+        return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in operands})
+
+    def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
+        if not isinstance(node, tree.StatementExpression):
+            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
+        if node.first.text == "^":
+            raise UnsupportedFlowError("an exchange is inside a block literal", node)
+        self._block(node.body, mask, is_value)

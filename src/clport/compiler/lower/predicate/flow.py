@@ -1,0 +1,95 @@
+"""Which jumps of a function are flags, and what each does to the mask."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import copy
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.lower.predicate.expressions import Mask, narrowed
+from clport.compiler.lower.predicate.gotos import Gotos
+from clport.compiler.lower.predicate.pieces import Pieces
+from clport.compiler.lower.predicate.plain import jump_macro
+from clport.compiler.lower.predicate.speculation import Speculation
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+
+class Nested(Protocol):
+    """Converts the body of a branch or loop, and returns the mask after it."""
+
+    def __call__(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask: ...
+
+
+class Flow:
+    def __init__(self, convergent: ConvergentOps, gotos: Gotos | None) -> None:
+        """With `gotos`, labels become flags too."""
+        self.convergent = convergent
+        self.gotos = gotos
+        self.speculation = Speculation(convergent)
+        self.returns_early = False
+        self._body = convergent.body
+        self.converted: set[Node] = set(gotos.jumps) if gotos else set()
+        """The loops, switches and labels whose jumps are flags."""
+        self.entered: set[Node] = {outer for label in self.converted for outer in self._body.ancestors(label)}
+        """Constructs with such a label inside, which all must therefore enter."""
+        self.escapes: dict[Node, list[tree.Jump]] = {}
+        """The jumps that leave each node."""
+        for jump, target in self._body.targets.items():
+            if isinstance(jump, tree.Jump):
+                self._note_escape(jump, target)
+
+    def _note_escape(self, jump: tree.Jump, target: Node) -> None:
+        around_target = set(self._body.ancestors(target)) if isinstance(target, tree.Label) else set()
+        for node in (jump, *self._body.ancestors(jump)):
+            if node is target or node in around_target:
+                break
+            self.escapes.setdefault(node, []).append(jump)
+
+    def jumps_to_convert(self, item: Node, mask: Mask, later: bool) -> list[tree.Jump]:
+        """`later` says whether an exchange can follow `item`. With none, a `return` may stay."""
+        jumps = self.escapes.get(item, [])
+        returns = [jump for jump in jumps if jump.keyword.text == "return"]
+        converts_returns = later and (mask is not None or any(map(self.convergent.diverges, returns)))
+        return [jump for jump in jumps if self._is_flag(jump, converts_returns)]
+
+    def _is_flag(self, jump: tree.Jump, converts_returns: bool) -> bool:
+        return (
+            converts_returns if jump.keyword.text == "return" else self._body.targets[jump] in self.converted
+        )
+
+    def converted_jump(self, jump: tree.Jump, value: Pieces | None = None) -> Pieces:
+        if jump.keyword.text == "return":
+            self.returns_early = True
+            if jump.value and not self._body.returns_value:
+                raise UnsupportedFlowError("a function that returns nothing returns an expression", jump)
+        return jump_macro(jump, value or ([copy(jump.value)] if jump.value else []))
+
+    def enter(self, node: Node, mask: Mask, level: Level) -> Level:
+        if mask is None:
+            self.speculation.region = self.convergent.position[node]
+        return narrowed(mask, level)
+
+    def after(self, node: Node, mask: Mask, jumps: list[tree.Jump]) -> Mask:
+        return self.enter(node, mask, self.level(*jumps)) if jumps else mask
+
+    def level(self, *nodes: Node | None) -> Level:
+        return max(self.convergent.setting.uniformity.level(node) if node else Level.GROUP for node in nodes)
+
+    def left_by(self, node: Node, mask: Mask, level: Level) -> Mask:
+        """The mask after a converted construct: it lasts only if some jump out of it became a flag."""
+        flags = [jump for jump in self.escapes.get(node, []) if self._is_flag(jump, self.returns_early)]
+        return narrowed(mask, max(level, self.level(*flags))) if flags else mask
+
+    def own_jumps(self, node: tree.Loop | tree.Switch) -> list[tree.Jump]:
+        """The jumps that decide whether work-items stay together in `node`."""
+        jumps = self.escapes.get(node.body, [])
+        if isinstance(node, tree.Switch) or not isinstance(node.body, tree.Block):
+            return jumps
+        items = node.body.items
+        tail = items[
+            max((i + 1 for i, item in enumerate(items) if self.convergent.is_structural(item)), default=0) :
+        ]
+        harmless = {j for item in tail for j in self.escapes.get(item, []) if j.keyword.text == "continue"}
+        return [jump for jump in jumps if jump not in harmless]

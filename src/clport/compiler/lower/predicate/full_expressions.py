@@ -1,0 +1,141 @@
+"""Converts the expressions and declarations that a statement holds, in each build that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import ConfigurationError, Edit, after, before, copy
+from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
+from clport.compiler.lower.predicate.expressions import Lowering, Mask
+from clport.compiler.lower.predicate.flow import Flow
+from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
+from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tree import Node, options
+
+
+class FullExpressions:
+    def __init__(
+        self, flow: Flow, inactive: InactiveLanes, block: Callable[[tree.Block, Mask, bool], None]
+    ) -> None:
+        """`block` converts the body of a statement expression."""
+        self._flow = flow
+        self._convergent = flow.convergent
+        self._symbols = flow.convergent.body.symbols
+        self._inactive = inactive
+        self._block = block
+
+    def _lowering(self) -> Lowering:
+        return Lowering(self._convergent, self._flow.speculation, self._inactive, self._block)
+
+    def lowered(self, node: Node, mask: Mask) -> Pieces:
+        """A full expression as one that all may evaluate."""
+        if not isinstance(node, tree.Choice):
+            return self._lowered_option(node, mask)
+        results = {option: self._lowered_option(option, mask) for option in options(node)}
+        if len({Edit(before(node), None, tuple(each)).key for each in results.values()}) == 1:
+            return results[options(node)[0]]
+        if all(each == [copy(option)] for option, each in results.items()):
+            return [copy(node)]
+        if node in self._convergent or len({(before(each).key, after(each).key) for each in results}) > 1:
+            raise _differs(node)
+        return ["CLPORT_WHEN((", copy(node), "))"]
+
+    def _lowered_option(self, node: Node, mask: Mask) -> Pieces:
+        lowering = self._lowering()
+        if mask is None and not lowering.splits(node):
+            lowering.visit_blocks(node, True)
+            return [copy(node)]
+        value = lowering.value(node, mask)
+        return braced([*lowering.steps, [*value, ";"]], "({", "})") if lowering.steps else value
+
+    def replace(self, node: Node, pieces: Pieces) -> None:
+        if pieces != [copy(node)] and pieces != [copy(options(node)[0])]:
+            self._convergent.replace(before(node), after(node), *pieces)
+
+    def value(self, node: Node, mask: Mask) -> None:
+        self.replace(node, self.lowered(node, mask))
+
+    def _effect_steps(self, node: Node, mask: Mask) -> list[Pieces] | None:
+        """None if the expression stays as it is."""
+        lowering = self._lowering()
+        if mask is None and not any(map(lowering.splits, options(node))):
+            lowering.visit_blocks(node, False)
+            return None
+        if len(options(node)) > 1 and node in self._convergent:
+            raise _differs(node)
+        lowering.effect(node, mask)
+        return None if lowering.steps == [[copy(node), ";"]] else lowering.steps
+
+    def expression_statement(self, statement: Node, mask: Mask) -> None:
+        for expression in statement.children():
+            if steps := self._effect_steps(expression, mask):
+                pieces = steps[0] if len(steps) == 1 else braced(steps, "{", "}")
+                self._convergent.replace(before(expression), after(statement), *pieces)
+
+    def effect(self, node: Node, mask: Mask, prefix: str = "") -> None:
+        """An expression that is evaluated for what it does, where no statement can stand."""
+        if node not in self._convergent and mask is not None:
+            self.replace(node, [prefix, "CLPORT_DO(", *as_argument(node, [copy(node)]), ")"])
+        elif steps := self._effect_steps(node, mask):
+            self.replace(node, [prefix, *braced([*steps, ["(void)0;"]], "({", "})")])
+        elif prefix:
+            self._convergent.insert(before(node), prefix)
+
+    def declaration(self, declaration: tree.Declaration, mask: Mask) -> None:
+        for declarator in declaration.declarators:
+            variable, value = self._symbols.variables.get(declarator), declarator.initializer
+            if variable is None or value is None or not variable.is_private:
+                continue
+            if variable in self._flow.speculation.forbidden:
+                self._keep(variable, value, mask)
+                continue
+            if mask is not None and variable.definition and self._flow.speculation.is_current(value):
+                self._flow.speculation.shared.add(variable)
+            self._initializer(variable, value, mask)
+
+    def _keep(self, variable: Variable, value: Node, mask: Mask) -> None:
+        """For a declaration that runs again while some work-items are already past it."""
+        if isinstance(value, tree.Elements):
+            raise UnsupportedFlowError("a `goto` jumps back over this braced initializer", value)
+        if variable not in self._constants:
+            kept = as_argument(value, self.lowered(value, mask))
+            self.replace(value, [f"CLPORT_KEEP({variable.name}, ", *kept, ")"])
+
+    def _initializer(self, variable: Variable, value: Node, mask: Mask) -> None:
+        if isinstance(value, tree.Elements):
+            for item in value.items:
+                self._initializer(variable, item, mask)
+        elif mask is None or value in self._convergent:
+            self.value(value, mask)
+        elif variable in self._constants:
+            return
+        elif "event_t" in variable.type.words and not variable.type.is_pointer:
+            # No structure may hold an event, which rules out `CLPORT_WHEN`.
+            opening = "({ event_t clport_event = 0; if (clport_live) clport_event = "
+            self.replace(value, [opening, copy(value), "; clport_event; })"])
+        else:
+            is_read = mask is Level.LANE and variable in self._inactive.variables
+            self.replace(value, (is_read and self._inactive.supplied(value)) or self.lowered(value, mask))
+
+    @cached_property
+    def _constants(self) -> set[Variable]:
+        """The variables that an array's length or a `case` needs, so that they must stay constants."""
+        nodes, variables = self._symbols.statements, self._symbols.declared
+        lengths = (
+            step.length
+            for variable in variables
+            for each in variable.declarators
+            for step in each.derivations
+        )
+        cases = (value for node in nodes if isinstance(node, tree.Label) for value in node.values)
+        return self._symbols.needed_by(filter(None, (*lengths, *cases)))
+
+
+def _differs(node: Node) -> ConfigurationError:
+    return ConfigurationError(
+        "an expression that has to change differs among builds", node.first.site, after(node).offset
+    )

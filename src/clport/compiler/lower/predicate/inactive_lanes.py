@@ -1,0 +1,113 @@
+"""Lets an idle lane supply its own variable to a shuffle, as it does on Intel's devices."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from clport.catalog.builtins import Builtin, Kind
+from clport.compiler.edits import copy
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.pieces import Pieces, splice
+from clport.compiler.lower.predicate.speculation import Speculation
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped, walk
+
+
+class InactiveLanes:
+    def __init__(self, convergent: ConvergentOps, speculation: Speculation) -> None:
+        self._convergent = convergent
+        self._speculation = speculation
+        self._body = convergent.body
+        self._symbols = convergent.body.symbols
+
+    def operands(self, call: Node) -> list[Node]:
+        """The arguments that another lane may read. A helper may shuffle any of its own."""
+        callee = self._body.calls[call]
+        reached = (
+            builtin for function in callee.functions for each in function.reach for builtin in each.builtins
+        )
+        if callee.builtin:
+            end = 2 if callee.builtin.family == "segments" else -1
+            return call.children()[1:end] if _reads_one_lane(callee.builtin) else []
+        return call.children()[1:] if any(map(_reads_one_lane, reached)) else []
+
+    @cached_property
+    def variables(self) -> set[Variable]:
+        """Those whose values reach such an argument."""
+        return self._symbols.needed_by(
+            operand for call in self._body.calls for operand in self.operands(call)
+        )
+
+    def supplied(self, node: Node) -> Pieces | None:
+        """`node` with its indices kept in bounds, if that is enough for idle lanes to evaluate it."""
+        speculation = self._speculation
+        if node in self._convergent:
+            return None
+        if speculation.use(node):
+            return [copy(node)]
+        variable = self._symbols.root(node)
+        if variable and (indices := speculation.private_indices(node)):
+            if not all(speculation.use(subscript.index) for subscript, _ in indices):
+                return None
+            speculation.read.add(variable)
+            clamped: dict[Node, Pieces] = {
+                subscript.index: [
+                    f"CLPORT_INDEX({variable.name}{'[0]' * depth}, ",
+                    copy(subscript.index),
+                    ")",
+                ]
+                for depth, (subscript, _) in enumerate(indices)
+            }
+            return splice(node, clamped)
+        if speculation.is_off or isinstance(node, tree.Choice) or not speculation.is_harmless_operator(node):
+            return None
+        operands = node.arguments if isinstance(node, tree.Call) else node.children()
+        parts = {operand: pieces for operand in operands if (pieces := self.supplied(operand))}
+        return splice(node, parts) if len(parts) == len(operands) else None
+
+    def note(self, call: Node, operand: Node) -> None:
+        """Records whether an idle lane is sure to supply the element that it would have read."""
+        verdicts = list(self._verdicts(operand, set()))
+        is_variable = self._body.builtin(call) and self._speculation.private_indices(operand) is not None
+        if verdicts or is_variable:
+            sources = self._convergent.outcome.inactive_sources
+            sources[call] = all(verdicts) and sources.get(call, True)
+
+    def _verdicts(self, operand: Node, seen: set[Variable]) -> Iterator[bool]:
+        speculation = self._speculation
+        for node in walk(operand):
+            variable = self._symbols.variables.get(node)
+            if variable and variable.definition and variable.position > speculation.region:
+                if variable not in seen:
+                    seen.add(variable)
+                    yield from self._verdicts(variable.definition, seen)
+            elif isinstance(node, tree.Subscript) and (indices := speculation.private_indices(node)):
+                yield speculation.is_current(node.index) and not self._picks_component(node, len(indices))
+            elif self._is_indirect(node):
+                yield False
+
+    def _picks_component(self, node: tree.Subscript, depth: int) -> bool:
+        """`vector[i]` with `i` not a constant, which Intel's compiler evaluates for live lanes alone."""
+        owner = self._symbols.root(node)
+        return owner is not None and depth > owner.type.rank and self._symbols.constant(node.index) is None
+
+    def _is_indirect(self, node: Node) -> bool:
+        """A read of private memory whose bounds are not known, so that idle lanes have to skip it."""
+        match node:
+            case (
+                tree.Subscript(base=base)
+                | tree.Member(base=base, through_pointer=True)
+                | tree.Unary(operator="*", operand=base)
+            ):
+                base = unwrapped(base)
+            case _:
+                return False
+        if isinstance(base, tree.Member):
+            owner = self._symbols.root(base)
+            return bool(owner and owner.is_private) and base.name in self._symbols.types.array_members
+        pointer = self._symbols.variables.get(base)
+        return pointer is not None and pointer.type.is_pointer and pointer.type.space == "private"
+
+
+def _reads_one_lane(builtin: Builtin) -> bool:
+    return builtin.kind is Kind.SHUFFLE or builtin.operation == "broadcast"

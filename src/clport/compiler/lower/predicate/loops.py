@@ -1,0 +1,117 @@
+"""Converts loops: each keeps turning while any work-item is in it, unless all can count along."""
+
+from __future__ import annotations
+
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import Layout, after, before
+from clport.compiler.lower.predicate.counters import counter_of, values_of
+from clport.compiler.lower.predicate.expressions import Mask
+from clport.compiler.lower.predicate.flow import Flow, Nested
+from clport.compiler.lower.predicate.full_expressions import FullExpressions
+from clport.compiler.lower.predicate.pieces import as_argument
+from clport.syntax import tree
+from clport.syntax.tree import options
+
+
+class Loops:
+    def __init__(self, flow: Flow, expressions: FullExpressions, nested: Nested) -> None:
+        self._flow = flow
+        self._convergent = flow.convergent
+        self._symbols = flow.convergent.body.symbols
+        self._expressions = expressions
+        self._nested = nested
+
+    def convert(self, loop: tree.Loop, mask: Mask, later: bool) -> Mask:
+        """Returns the mask that holds after `loop`."""
+        in_head = loop.condition in self._convergent or loop.step in self._convergent
+        repeats_exchange = in_head or self._convergent.is_structural(loop.body)
+        if mask is None and not self._parts_work_items(loop, repeats_exchange, later):
+            self._start(loop, None)
+            if loop.condition:
+                self._expressions.value(loop.condition, None)
+            if loop.step:
+                self._expressions.effect(loop.step, None)
+            self._nested(loop.body, None, later or repeats_exchange)
+            return None
+        if mask is not None and self._counted(loop, mask):
+            return mask
+        return self._voted(loop, mask)
+
+    def _parts_work_items(self, loop: tree.Loop, repeats_exchange: bool, later: bool) -> bool:
+        """Whether some work-items could miss an exchange in `loop` or after it."""
+        if self._flow.jumps_to_convert(loop, None, later or repeats_exchange):
+            return True
+        return repeats_exchange and any(
+            map(self._convergent.diverges, (loop.condition, *self._flow.own_jumps(loop)))
+        )
+
+    def _voted(self, loop: tree.Loop, mask: Mask) -> Mask:
+        convergent = self._convergent
+        closing = convergent.surround(
+            loop, loop, ["CLPORT_LOOP", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"]
+        )
+        self._flow.converted.add(loop)
+        self._start(loop, mask)
+        inner = self._flow.enter(
+            loop, mask, self._flow.level(loop.condition, *self._flow.escapes.get(loop.body, []))
+        )
+        all_step = self._share_counter(loop)
+        self._vote(loop, inner)
+        if loop.step and all_step:
+            convergent.insert(before(loop.step), "CLPORT_REJOIN, ")
+        elif loop.step:
+            self._expressions.effect(loop.step, inner, "CLPORT_REJOIN, ")
+        self._nested(loop.body, inner, True)
+        convergent.outcome.edits.append(closing)
+        return self._flow.left_by(loop, mask, inner)
+
+    def _share_counter(self, loop: tree.Loop) -> bool:
+        """Returns whether idle work-items may run the step too."""
+        speculation = self._flow.speculation
+        counter = None if self._flow.gotos else counter_of(loop, self._symbols)
+        if not counter or loop.step in self._convergent or not all(map(speculation.use, counter.operands)):
+            return False
+        if all(map(speculation.is_current, (counter.start, *counter.operands))):
+            speculation.shared.add(counter.variable)
+        return True
+
+    def _start(self, loop: tree.Loop, mask: Mask) -> None:
+        for start in options(loop.start) if loop.start else ():
+            if isinstance(start, tree.Declaration):
+                self._expressions.declaration(start, mask)
+            for expression in start.children() if isinstance(start, tree.ExpressionStatement) else ():
+                self._expressions.effect(expression, mask)
+
+    def _vote(self, loop: tree.Loop, mask: Level) -> None:
+        """Keeps the loop turning while any work-item is in it, or waits for a label inside."""
+        labels = self._flow.gotos.entering(loop) if self._flow.gotos else []
+        waiting = "".join(f" | CLPORT_ANY(clport_to_{name})" for name in labels)
+        if loop.runs_once and loop.condition and not labels:
+            self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
+        elif loop.condition:
+            test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))
+            self._expressions.replace(loop.condition, ["CLPORT_WHILE(", *test, ")" + waiting])
+        elif loop.start:
+            self._convergent.insert(after(loop.start), " CLPORT_WHILE(true)" + waiting)
+
+    def _counted(self, loop: tree.Loop, mask: Level) -> bool:
+        """Leaves the loop's head alone if idle work-items can count along."""
+        speculation = self._flow.speculation
+        counter = counter_of(loop, self._symbols)
+        if not counter or not loop.condition or loop.body in self._flow.escapes or loop in self._flow.entered:
+            return False
+        speculation.shared.add(counter.variable)
+        parts = [counter.start, loop.condition, *counter.operands]
+        if not all(map(speculation.is_steady, parts)):
+            speculation.shared.discard(counter.variable)
+            return False
+        # No index is in this range's bounds, yet the counter now passes for a constant.
+        speculation.ranges[counter.variable] = range(-1, 0)
+        if not all(map(speculation.is_constant, parts)):
+            del speculation.ranges[counter.variable]
+            # With nobody live, the guard that kept a bound sane is gone, and the loop might never end.
+            self._convergent.insert(before(loop), "if (CLPORT_ANY(clport_live))", Layout.LINE)
+        elif values := values_of(loop, counter, self._symbols):
+            speculation.ranges[counter.variable] = values
+        self._nested(loop.body, mask, True)
+        return True

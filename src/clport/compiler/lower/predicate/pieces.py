@@ -1,0 +1,40 @@
+"""Builds the text of a rewritten expression from the parts that it keeps."""
+
+from clport.compiler.edits import Copy, Layout, Piece, after, before, copy
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+Pieces = list[Piece]
+
+
+def as_argument(node: Node, pieces: Pieces) -> Pieces:
+    """Parenthesised where a comma would otherwise split a macro's argument."""
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        if (isinstance(part, tree.Binary) and part.operator == ",") or (
+            isinstance(part, tree.Elements) and part.first.text == "{"
+        ):
+            return ["(", *pieces, ")"]
+        if not isinstance(part, tree.Parenthesized | tree.Call | tree.Elements | tree.StatementExpression):
+            pending += part.children()
+    return pieces
+
+
+def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
+    """The text of `node` with some of its parts replaced, in order. It is cut only where they differ."""
+    pieces: Pieces = []
+    start, at_start = before(node), True
+    for part, new in replacements.items():
+        if new == [copy(part)]:
+            continue
+        if not (at_start and part.first is node.first):
+            pieces.append(Copy(start, before(part)))
+        pieces += new
+        start, at_start = after(part), False
+    return pieces if start == after(node) else [*pieces, Copy(start, after(node))]
+
+
+def braced(steps: list[Pieces], opening: str, closing: str) -> Pieces:
+    lines = [piece for step in steps for piece in (Layout.LINE, *step)]
+    return [opening, Layout.INDENT, *lines, Layout.DEDENT, Layout.LINE, closing]

@@ -1,0 +1,95 @@
+"""Statements with no exchange: idle work-items skip them, and their jumps become flags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from clport.compiler.edits import ConfigurationError, Layout, Piece, after, before
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.lower.predicate.pieces import as_argument
+from clport.syntax import tree
+from clport.syntax.tree import Node, options
+
+
+def jump_macro(jump: tree.Jump, value: list[Piece]) -> list[Piece]:
+    if jump.value:
+        return ["CLPORT_RETURN_VALUE(", *as_argument(jump.value, value), ")"]
+    return [f"CLPORT_{jump.keyword.text.upper()}" + (f"({jump.label})" if jump.label else "")]
+
+
+def _sole_condition(run: list[Node]) -> Node | None:
+    """The condition of a lone `if`, where the guard can join it."""
+    only = run[0]
+    if len(run) > 1 or not isinstance(only, tree.If) or only.otherwise or only.keyword.invocation:
+        return None
+    is_whole = not (before(only.condition).is_inside_macro or after(only.condition).is_inside_macro)
+    return only.condition if is_whole and not isinstance(only.condition, tree.Choice) else None
+
+
+class PlainStatements:
+    def __init__(self, convergent: ConvergentOps, convert: Callable[[tree.Jump], list[Piece]]) -> None:
+        self._convergent = convergent
+        self._convert = convert
+        self._labels: dict[tuple[int, int], str] = {}
+
+    def emit(self, run: list[Node], jumps: list[tree.Jump], is_guarded: bool) -> None:
+        """`jumps` are those of the last statement that must become flags."""
+        convergent = self._convergent
+        first, last = run[0], run[-1]
+        if all(isinstance(each, tree.ExpressionStatement) and not each.expression for each in run):
+            return
+        resumed = [jump for jump in jumps if not self._ends(jump, last)]
+        label = (
+            self._labels.setdefault(last.first.place, f"clport_resume_{len(self._labels) + 1}")
+            if resumed
+            else ""
+        )
+        is_lone_jump = jumps == run and not jumps[0].value
+        closing = None
+        if is_guarded and not label and (condition := _sole_condition(run)):
+            closing = convergent.surround(condition, condition, ["clport_live && ("], [")"])
+        elif (is_guarded and not is_lone_jump) or label:
+            self._require_same_edges(first, last)
+            closing = convergent.surround(first, last, *self._brackets(run, is_guarded, label))
+        for jump in jumps:
+            macro = self._convert(jump)
+            pieces = ["{ ", *macro, f"; goto {label}; }}"] if jump in resumed else [*macro, ";"]
+            convergent.replace(before(jump.keyword), after(jump), *pieces)
+        if closing:
+            convergent.outcome.edits.append(closing)
+
+    def _brackets(self, run: list[Node], is_guarded: bool, label: str) -> tuple[list[Piece], list[Piece]]:
+        resume: list[Piece] = [Layout.LINE, f"{label}:;"] if label else []
+        if not is_guarded:
+            return [], resume
+        if len(run) == 1 and isinstance(run[0], tree.ExpressionStatement | tree.Block) and not label:
+            return ["if (clport_live) "], []
+        if not self._convergent.setting.expansions.starts_line(run[0].first):
+            return ["if (clport_live) { "], [f" {label}:; }}" if label else " }"]
+        return ["if (clport_live) {", Layout.INDENT, Layout.LINE], [*resume, Layout.DEDENT, Layout.LINE, "}"]
+
+    def _require_same_edges(self, first: Node, last: Node) -> None:
+        starts, ends = (
+            {before(each).key for each in options(first)},
+            {after(each).key for each in options(last)},
+        )
+        if len(starts) > 1 or len(ends) > 1:
+            raise ConfigurationError(
+                "a statement that has to change differs among builds", first.first.site, after(last).offset
+            )
+
+    def _ends(self, jump: tree.Jump, statement: Node) -> bool:
+        """Whether nothing more of `statement` would run if the jump were not there."""
+        parent = self._convergent.body.symbols.parent
+        node: Node = jump
+        is_last = True
+        while node is not statement:
+            outer = parent[node]
+            if isinstance(outer, tree.StatementExpression):
+                raise UnsupportedFlowError("this jumps out of an expression, before an exchange", jump)
+            if isinstance(outer, tree.Loop | tree.Switch) or (
+                isinstance(outer, tree.Block) and outer.items[-1] is not node
+            ):
+                is_last = False
+            node = outer
+        return is_last

@@ -1,0 +1,300 @@
+"""Statements that idle work-items can run as written, because they touch only private variables.
+
+Each variable that outlives them is saved before and put back after. That costs less than a guard
+for every store, and a macro that holds such statements need not be expanded.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clport.catalog.builtins import Kind
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import Layout, Piece, after, before, wrapping
+from clport.compiler.lower.predicate.expressions import arms
+from clport.compiler.lower.predicate.flow import Flow
+from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tokens import Token, tokenize
+from clport.syntax.tree import Node, options, unwrapped
+
+_MAY_FAULT_OR_BRANCH = ("/", "%", "&&", "||")
+_WORTH_IT = 3
+"""Statements with an exchange. Fewer read better with a guard each, unless a macro holds them."""
+
+
+@dataclass
+class Effects:
+    read: set[Variable] = field(default_factory=set)
+    """Before anything here has surely set them."""
+    written: set[Variable] = field(default_factory=set)
+    declared: set[Variable] = field(default_factory=set)
+    exchanges: list[tree.Call] = field(default_factory=list)
+    loads: list[Node] = field(default_factory=list)
+    """Values in a macro's arguments that only live work-items may evaluate."""
+
+    def add(self, other: Effects) -> None:
+        self.read |= other.read
+        self.written |= other.written
+        self.declared |= other.declared
+        self.exchanges += other.exchanges
+        self.loads += other.loads
+
+
+class EffectReader:
+    """Each method returns whether idle work-items can run its node, and records what that does."""
+
+    def __init__(self, flow: Flow, inactive: InactiveLanes, mask: Level) -> None:
+        self.effects = Effects()
+        self._convergent = flow.convergent
+        self._speculation = flow.speculation
+        self._symbols = flow.convergent.body.symbols
+        self._escapes = flow.escapes
+        self._wrapped = flow.convergent.setting.wrapped
+        self._inactive = inactive
+        self._splits_lanes = mask is Level.LANE
+        self._set: set[Variable] = set()
+
+    def admit(self, effects: Effects) -> None:
+        """Records that idle work-items do have these effects."""
+        self._speculation.read |= effects.read - effects.declared
+        self._convergent.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in effects.loads)
+        for call in effects.exchanges:
+            for operand in self._inactive.operands(call) if self._splits_lanes else ():
+                self._inactive.note(call, operand)
+
+    def item(self, item: Node) -> bool:
+        """A statement that surely runs, so that later ones may read what it assigns."""
+        if not self._statement(item):
+            return False
+        assigned = {self._assigned(option) for option in options(item)}
+        self._set.update(filter(None, assigned if len(assigned) == 1 else ()))
+        return True
+
+    def _assigned(self, statement: Node) -> Variable | None:
+        store = statement.expression if isinstance(statement, tree.ExpressionStatement) else None
+        is_store = isinstance(store, tree.Assignment) and store.operator == "="
+        return self._symbols.variables.get(store.children()[0]) if store and is_store else None
+
+    def _statement(self, node: Node) -> bool:
+        if node in self._convergent.setting.synced or node in self._escapes:
+            return False
+        match node:
+            case tree.ExpressionStatement():
+                return all(map(self.value, node.children()))
+            case tree.Choice() | tree.Block():
+                return all(map(self._statement, node.children()))
+            case tree.Declaration():
+                return all(map(self._declarator, node.declarators))
+            case tree.If():
+                is_met = node not in self._convergent or self._speculation.is_fixed(node.condition)
+                return (
+                    is_met and self.value(node.condition) and all(map(self._statement, node.children()[1:]))
+                )
+            case tree.Loop():
+                return node.runs_once and self._statement(node.body)
+        return False
+
+    def _declarator(self, declarator: tree.Declarator) -> bool:
+        variable = self._symbols.variables.get(declarator)
+        if variable is None or not variable.is_private:
+            return False
+        self.effects.declared.add(variable)
+        return all(map(self.value, declarator.children()))
+
+    def value(self, node: Node) -> bool:
+        if node in self._wrapped:
+            return False
+        # Nearly all nodes are of these, in macros that expand to thousands.
+        if type(node) is tree.Binary and node.operator not in _MAY_FAULT_OR_BRANCH:
+            return self.value(node.left) and self.value(node.right)
+        if type(node) is tree.Name:
+            return self._name(node)
+        if type(node) is tree.Member and not node.through_pointer:
+            return self.value(node.base)
+        if type(node) is tree.Parenthesized:
+            return self.value(node.inner)
+        return type(node) is tree.Literal or self._operation(node)
+
+    def _operation(self, node: Node) -> bool:
+        if isinstance(node, tree.Assignment):
+            is_safe = node.operator not in ("/=", "%=")
+            return is_safe and self.value(node.value) and self._store(node.target, node.operator != "=")
+        if isinstance(node, tree.Unary) and node.operator in ("++", "--"):
+            return self._store(node.operand, True)
+        if isinstance(node, tree.Call) and self._convergent.is_exchange(node):
+            return self._exchange(node)
+        if isinstance(node, tree.Subscript):
+            return self._element(node) or self._load(node)
+        if not self._speculation.is_harmless_operator(node):
+            return self._load(node)
+        operands = node.arguments if isinstance(node, tree.Call) else node.children()
+        if node in self._convergent and any(arm in self._convergent for arm in arms(node)):
+            return self._speculation.is_fixed(operands[0]) and all(map(self.value, operands))
+        return all(map(self.value, operands))
+
+    def _name(self, name: tree.Name) -> bool:
+        variable = self._symbols.variables.get(name)
+        if variable in self.effects.read or variable in self._set:
+            return True
+        allowed = self._speculation.allows(name)
+        if variable and allowed:
+            self.effects.read.add(variable)
+        return allowed
+
+    def _element(self, node: Node) -> bool:
+        """Of a private array, and surely within it."""
+        allowed = self._speculation.allows(node)
+        self.effects.read.update(self._speculation.variables(node) if allowed else ())
+        return allowed
+
+    def _store(self, place: Node, also_reads: bool) -> bool:
+        variable = self._symbols.root(place)
+        if variable is None or not variable.is_private or not self._speculation.allows(place):
+            return False
+        if (
+            self._splits_lanes
+            and variable in self._inactive.variables
+            and variable not in self.effects.declared
+        ):
+            return False  # a later shuffle may read the value that an idle lane had
+        self.effects.written.add(variable)
+        if (also_reads or not isinstance(unwrapped(place), tree.Name)) and variable not in self._set:
+            self.effects.read.add(variable)
+        return True
+
+    def _exchange(self, call: tree.Call) -> bool:
+        builtin = self._convergent.body.builtin(call)
+        if builtin is None or builtin.kind is Kind.BARRIER:
+            return False
+        for operand in self._inactive.operands(call) if self._splits_lanes else ():
+            if not self._speculation.allows(operand) and self._inactive.supplied(operand):
+                return False  # its index has to be kept in bounds
+        self.effects.exchanges.append(call)
+        return all(map(self.value, self._convergent.operands(call)))
+
+    def _load(self, node: Node) -> bool:
+        use, user = node.first.invocation, self._convergent.body.user(node)
+        is_operand = isinstance(user, tree.Call | tree.Assignment | tree.Declarator) or (
+            isinstance(user, tree.Binary) and user.operator != ","
+        )
+        if not use or node.last.invocation is not use or node in self._convergent or not is_operand:
+            return False
+        if not use.start < node.first.start <= node.last.start < use.end:
+            return False
+        written = tokenize(self._convergent.setting.sources.text(node.first.start, node.last.end))
+        self.effects.loads.append(node)
+        return _texts(written) == _texts(use.tokens[node.first.index : node.last.index + 1])
+
+
+def _texts(tokens: list[Token]) -> list[str]:
+    return [token.text for token in tokens]
+
+
+class SpeculatedRun(NamedTuple):
+    run: list[Node]
+    last: Node
+    """Of all builds' last statements, the one that ends last."""
+    reader: EffectReader
+    effects: Effects
+    saved: list[Variable]
+
+
+class SpeculatedRuns:
+    def __init__(self, flow: Flow, inactive: InactiveLanes) -> None:
+        self._flow = flow
+        self._inactive = inactive
+        self._convergent = flow.convergent
+        self._symbols = flow.convergent.body.symbols
+        self._numbers: dict[tuple[int, int], int] = {}
+
+    def plan(self, items: list[Node], start: int, mask: Level) -> SpeculatedRun | None:
+        """For as many of a block's statements from `start` as idle work-items can run, if that pays."""
+        first = items[start]
+        block = self._symbols.parent[first]
+        if self._flow.gotos or self._flow.speculation.is_off or not isinstance(block, tree.Block):
+            return None
+        if before(first).is_inside_macro or not (first in self._convergent or first.first.invocation):
+            return None
+        reader = EffectReader(self._flow, self._inactive, mask)
+        run, last, effects = self._longest_run(block, items, start, reader)
+        is_hidden = any(call.delimiters[0].invocation for call in effects.exchanges)
+        if not is_hidden and sum(item in self._convergent for item in run) < _WORTH_IT:
+            return None
+        saved = [each for each in effects.written - effects.declared if self._outlives(each, block)]
+        declared = {each.name for each in effects.declared if block in self._scopes(each)}
+        if any(each.name in declared for each in saved):
+            return None  # where it would be put back, its name means another variable
+        return SpeculatedRun(run, last, reader, effects, sorted(saved, key=lambda each: each.position))
+
+    def apply(self, speculated_run: SpeculatedRun) -> int:
+        """Returns how many statements it covers."""
+        self._save(speculated_run.saved, speculated_run.run[0], speculated_run.last)
+        speculated_run.reader.admit(speculated_run.effects)
+        for statement in speculated_run.run:
+            self._flow.speculation.note_macros(statement)
+        return len(speculated_run.run)
+
+    def _longest_run(
+        self, block: Node, items: list[Node], start: int, reader: EffectReader
+    ) -> tuple[list[Node], Node, Effects]:
+        """It ends after an exchange, and outside any macro. Also gives the node that ends it."""
+        total = Effects()
+        stop, end, last = start, items[start], items[start]
+        for index in range(start, len(items)):
+            if not self._convergent.are_adjacent(last, items[index]) or not reader.item(items[index]):
+                break
+            last = max([last, *options(items[index])], key=_end)
+            is_edge = all(_starts_anew(each, last) for each in items[index + 1 : index + 2])
+            if is_edge and not after(last).is_inside_macro:
+                written = reader.effects.written - reader.effects.declared - total.written
+                if any(self._outlives(each, block) and not self._can_save(each, last) for each in written):
+                    break
+                if reader.effects.exchanges:
+                    total.add(reader.effects)
+                    reader.effects = Effects(declared=set(total.declared))
+                    stop, end = index + 1, last
+                elif stop == start:
+                    break
+        return items[start:stop], end, total
+
+    def _outlives(self, variable: Variable, block: Node) -> bool:
+        """Whether a work-item that is idle in `block` can wake while the variable is in scope."""
+        parent = self._symbols.parent
+        if variable.is_parameter or block in self._flow.entered or isinstance(parent[block], tree.Switch):
+            return True
+        return self._scopes(variable) != {block}
+
+    def _scopes(self, variable: Variable) -> set[Node]:
+        """What holds its declaration, in each build."""
+        paths = (self._convergent.body.ancestors(each)[1:] for each in variable.declarators)
+        return {next(node for node in path if not isinstance(node, tree.Choice)) for path in paths}
+
+    def _can_save(self, variable: Variable, at: Node) -> bool:
+        """It must be one value, and every build that has `at` must have it."""
+        around = self._convergent.setting.branches.around
+        names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
+        here = set(around(at.first.site))
+        return not variable.type.rank and any(here.issuperset(around(name.site)) for name in names)
+
+    def _save(self, variables: list[Variable], first: Node, last: Node) -> None:
+        if not variables:
+            return
+        number = self._numbers.setdefault(first.first.place, len(self._numbers) + 1)
+        opening: list[Piece] = []
+        closing: list[Piece] = []
+        for name in (each.name for each in variables):
+            opening += f"CLPORT_LET(clport_{name}_{number}, {name});", Layout.LINE
+            closing += Layout.LINE, f"if (!clport_live) {name} = clport_{name}_{number};"
+        self._convergent.outcome.edits.append(self._convergent.surround(first, last, opening, closing))
+
+
+def _starts_anew(following: Node, last: Node) -> bool:
+    """The semicolon after a macro's use is an empty statement, but belongs to that line."""
+    return after(last).offset <= following.first.site and following.first.text != ";"
+
+
+def _end(node: Node) -> tuple[int, bool]:
+    return after(node).offset, not after(node).is_inside_macro

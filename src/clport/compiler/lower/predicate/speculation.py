@@ -1,0 +1,166 @@
+"""What an idle work-item may evaluate, and when it gets the same answer as the live ones."""
+
+from clport.catalog.arithmetic import is_pure
+from clport.catalog.builtins import Kind
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.language import VECTOR_BYTES
+from clport.syntax.tokens import NUMBER
+from clport.syntax.tree import Node, unwrapped, walk
+
+
+class Speculation:
+    def __init__(self, convergent: ConvergentOps) -> None:
+        self._convergent = convergent
+        self._body = convergent.body
+        self._symbols = convergent.body.symbols
+        self.region = 0
+        """The position from which some work-items may be idle; -1 if they are on entry."""
+        self.shared: set[Variable] = set()
+        """Variables of the region that idle work-items compute too, from steady values."""
+        self.ranges: dict[Variable, range] = {}
+        """The values of counters with constant bounds."""
+        self.is_off = False
+        """Allows only what is plain in any build: names and literals."""
+        self.forbidden: set[Variable] = set()
+        self.read: set[Variable] = set()
+        """Variables that idle work-items read, which must therefore hold some value."""
+
+    def use(self, node: Node) -> bool:
+        """As `allows`, for a node that idle work-items will then evaluate."""
+        allowed = self.allows(node)
+        if allowed:
+            self.read.update(self.variables(node))
+            self.note_macros(node)
+        return allowed
+
+    def note_macros(self, node: Node) -> None:
+        """Records the host's macros in a node that idle work-items evaluate."""
+        names = self._symbols.host_names
+        for name in names.intersection(walk(node)) if names else ():
+            if not isinstance(self._body.user(name), tree.SizeOf):
+                self._convergent.outcome.inactive_macros.add(name)
+
+    def allows(self, node: Node) -> bool:
+        """No load, store, call or division: nothing that can fault or be seen."""
+        node = unwrapped(node)
+        if self.is_off and not isinstance(node, tree.Name | tree.Literal):
+            return False
+        if isinstance(node, tree.Unary) and node.operator == "&":
+            return self._is_address(node.operand)
+        if isinstance(node, tree.Name):
+            variable = self._symbols.variables.get(node)
+            return variable is None or bool(variable.type.rank) or self._is_readable(variable)
+        if isinstance(node, tree.Subscript):
+            indices = self.private_indices(node)
+            return indices is not None and all(self._is_in_bounds(*index) for index in indices)
+        return self.is_harmless_operator(node) and all(map(self.allows, self._operands(node)))
+
+    def is_harmless_operator(self, node: Node) -> bool:
+        match node:
+            case tree.Unary():
+                return node.operator in ("+", "-", "~", "!")
+            case tree.Binary(operator="/" | "%"):
+                divisor = unwrapped(node.right)
+                is_real = (
+                    isinstance(divisor, tree.Literal)
+                    and divisor.first.kind == NUMBER
+                    and "." in divisor.first.text
+                )
+                return is_real or ((self._symbols.constant(divisor) or 0) > 0 and not self.variables(divisor))
+            case tree.Member():
+                return not node.through_pointer
+            case tree.Call():
+                builtin = self._body.builtin(node)
+                return builtin.kind is Kind.QUERY if builtin else is_pure(self._body.name_called(node))
+        simple = (
+            tree.Literal,
+            tree.SizeOf,
+            tree.Binary,
+            tree.Conditional,
+            tree.Cast,
+            tree.Elements,
+            tree.Parenthesized,
+        )
+        return isinstance(node, (*simple, tree.Choice))
+
+    def private_indices(self, place: Node) -> list[tuple[tree.Subscript, int | None]] | None:
+        """For an element of a private array, or a part of one: each subscript with the array's length."""
+        variable = self._symbols.root(place)
+        if variable is None or not self._is_readable(variable):
+            return None
+        subscripts: list[tree.Subscript] = []
+        while isinstance(place := unwrapped(place), tree.Subscript | tree.Member):
+            if isinstance(place, tree.Subscript):
+                subscripts.insert(0, place)
+            elif subscripts:
+                return None  # an array inside a structure
+            place = place.base
+        type_ = variable.type
+        is_vector = not type_.is_pointer and not VECTOR_BYTES.keys().isdisjoint(type_.words)
+        if len(subscripts) > type_.rank + is_vector:
+            return None
+        lengths = (self._symbols.constant(step.length) if step.length else None for step in type_.derivations)
+        return list(zip(subscripts, (*lengths, None), strict=False))
+
+    def _is_in_bounds(self, subscript: tree.Subscript, length: int | None) -> bool:
+        index = unwrapped(subscript.index)
+        if (variable := self._symbols.variables.get(index)) in self.ranges and variable:
+            values = self.ranges[variable]
+        elif (value := self._symbols.constant(index)) is not None and not self.variables(index):
+            values = range(value, value + 1)
+        else:
+            return False
+        return values.start >= 0 and values.stop <= (length or 1)
+
+    def _is_address(self, place: Node) -> bool:
+        match place := unwrapped(place):
+            case tree.Subscript():
+                return self.allows(place.base) and self.allows(place.index)
+            case tree.Member():
+                return self.allows(place.base) if place.through_pointer else self._is_address(place.base)
+        return isinstance(place, tree.Name)
+
+    def _is_readable(self, variable: Variable) -> bool:
+        return variable.is_private and variable not in self.forbidden
+
+    def _operands(self, node: Node) -> list[Node]:
+        return node.arguments if isinstance(node, tree.Call) else node.children()
+
+    def variables(self, node: Node) -> list[Variable]:
+        return [variable for part in walk(node) if (variable := self._symbols.variables.get(part))]
+
+    def is_steady(self, node: Node) -> bool:
+        """Whether idle work-items get the live ones' value, so that a real branch can depend on it."""
+        setting = self._convergent.setting
+        if not self.allows(node) or not all(map(self._is_current, self.variables(node))):
+            return False
+        return not setting.uniformity.exceeds(node, setting.tolerated) and self.use(node)
+
+    def is_current(self, node: Node) -> bool:
+        """Whether an idle work-item has kept up with every variable in `node`."""
+        return self.allows(node) and all(map(self._is_current, self.variables(node)))
+
+    def _is_current(self, variable: Variable) -> bool:
+        if variable in self.shared:
+            return True
+        changes = [variable.position, *(position for position, _ in variable.writes)]
+        return not variable.escapes and max(changes) <= self.region
+
+    def is_fixed(self, node: Node) -> bool:
+        """Whether the value is one constant when the kernel is built."""
+        return (
+            self.allows(node)
+            and self.is_constant(node)
+            and self.ranges.keys().isdisjoint(self.variables(node))
+        )
+
+    def is_constant(self, node: Node) -> bool:
+        """Whether the value is fixed when the kernel is built, or is a counter between such values."""
+        variables = self.variables(node)
+        fixed = (
+            v in self.ranges or (v.definition and self._symbols.constant(v.definition) is not None)
+            for v in variables
+        )
+        return all(fixed) and not any(isinstance(part, tree.Call) for part in walk(node))

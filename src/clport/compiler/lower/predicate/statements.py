@@ -1,0 +1,246 @@
+"""Converts blocks and jumps, and hands each other statement to its converter.
+
+Each method returns the mask that holds after its statement.
+"""
+
+from __future__ import annotations
+
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.edits import ConfigurationError, Edit, Layout, Piece, after, before
+from clport.compiler.lower.predicate.branches import Branches
+from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
+from clport.compiler.lower.predicate.expressions import Mask, narrowed
+from clport.compiler.lower.predicate.flow import Flow
+from clport.compiler.lower.predicate.full_expressions import FullExpressions
+from clport.compiler.lower.predicate.gotos import Repeat
+from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
+from clport.compiler.lower.predicate.lifting import Lifting
+from clport.compiler.lower.predicate.loops import Loops
+from clport.compiler.lower.predicate.pieces import Pieces
+from clport.compiler.lower.predicate.plain import PlainStatements
+from clport.compiler.lower.predicate.speculated_runs import SpeculatedRuns
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tokens import PRAGMA
+from clport.syntax.tree import Node
+
+
+class Statements:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._convergent = flow.convergent
+        self._body = flow.convergent.body
+        self._plain = PlainStatements(flow.convergent, flow.converted_jump)
+        inactive = InactiveLanes(flow.convergent, flow.speculation)
+        self._speculated_runs = SpeculatedRuns(flow, inactive)
+        self._lifting = Lifting(flow, inactive)
+        self._expressions = FullExpressions(flow, inactive, self._statement_expression)
+        self._branches = Branches(flow, self._expressions, self._nested)
+        self._loops = Loops(flow, self._expressions, self._nested)
+        self._repeats = flow.gotos.repeats() if flow.gotos else []
+        for repeat in self._repeats:
+            flow.speculation.forbidden.update(self._declared_in(repeat))
+
+    def close(self) -> None:
+        """The parts call back here. That cycle would leave every tree to the slow garbage collector."""
+        del self._expressions, self._branches, self._loops
+
+    def _declared_in(self, repeat: Repeat) -> list[Variable]:
+        """The variables whose declarations run again for work-items that are already past them."""
+        symbols = self._body.symbols
+        siblings = symbols.parent[repeat.first].children()
+        items = siblings[siblings.index(repeat.first) : siblings.index(repeat.last) + 1]
+        declarators = (each for item in items for found in _declarations(item) for each in found.declarators)
+        return list(filter(None, map(symbols.variables.get, declarators)))
+
+    def sequence(self, items: list[Node], mask: Mask, later: bool, is_scope: bool = True) -> Mask:
+        """`later` says whether an exchange can follow the last item."""
+        convergent = self._convergent
+        last_convergent = max(
+            (i for i, item in enumerate(items) if self._convergent.is_structural(item)), default=-1
+        )
+        run: list[Node] = []
+        repeating: list[tuple[Repeat, Edit]] = []
+        speculated = 0
+        for index, item in enumerate(items):
+            if index < speculated:
+                continue
+            if mask is not None and (speculated_run := self._speculated_runs.plan(items, index, mask)):
+                self._flush(run, mask)
+                speculated = index + self._speculated_runs.apply(speculated_run)
+                continue
+            if self._flow.gotos and item is self._flow.gotos.first_item:
+                self._flush(run, mask)
+                mask = self._flow.enter(item, mask, Level.LANE)
+            follows = later or index < last_convergent
+            # A declaration can go inside a guard only if the guard lasts to the end of its scope.
+            declares = bool(_declarations(item)) and not (is_scope and self._is_one_run(items[index:]))
+            is_parted = bool(run) and not self._convergent.are_adjacent(run[-1], item)
+            if self._convergent.is_structural(item) or declares or is_parted:
+                self._flush(run, mask)
+            repeating += [self._open_repeat(repeat) for repeat in self._repeats if repeat.first is item]
+            if item in convergent.setting.synced:
+                self._sync(item)
+            if item in convergent or declares:
+                mask = self._statement(item, mask, follows)
+            else:
+                run.append(item)
+                if jumps := self._flow.jumps_to_convert(item, mask, follows):
+                    self._plain.emit(run, jumps, mask is not None)
+                    run.clear()
+                    mask = self._flow.after(item, mask, jumps)
+            while repeating and repeating[-1][0].last is item:
+                self._flush(run, mask)
+                convergent.outcome.edits.append(repeating.pop()[1])
+        self._flush(run, mask)
+        return mask
+
+    def _is_one_run(self, items: list[Node]) -> bool:
+        """Whether one guard can cover all of `items`."""
+        jumps_early = any(item in self._flow.escapes for item in items[:-1])
+        if jumps_early or any(map(self._convergent.is_structural, items)):
+            return False
+        return all(map(self._convergent.are_adjacent, items, items[1:]))
+
+    def _flush(self, run: list[Node], mask: Mask) -> None:
+        if run and mask is not None:
+            self._plain.emit(run, [], True)
+        run.clear()
+
+    def _open_repeat(self, repeat: Repeat) -> tuple[Repeat, Edit]:
+        opening: Pieces = [f"CLPORT_REPEAT({repeat.label})", Layout.LINE]
+        closing: Pieces = [Layout.LINE, f"CLPORT_END_REPEAT({repeat.label})"]
+        return repeat, self._convergent.surround(repeat.first, repeat.last, opening, closing)
+
+    def _sync(self, item: Node) -> None:
+        setting = self._convergent.setting
+        marks = setting.synced[item]
+        pieces: tuple[Piece, ...] = marks, Layout.LINE if setting.expansions.starts_line(item.first) else " "
+        if item.first.kind == PRAGMA and setting.sources.file_at(at := item.first.site).line_start(at) == at:
+            pieces = (
+                setting.expansions.margin(item.first) + marks + "\n",
+            )  # a directive includes its margin
+        self._convergent.outcome.edits.append(Edit(before(item), None, pieces, changes_tokens=False))
+
+    def _nested(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask:
+        """The body of a branch or loop, which may turn into several statements."""
+        if isinstance(body, tree.Block) and body in self._convergent:
+            return self.sequence(body.items, mask, later)
+        edits = self._convergent.outcome.edits
+        count = len(edits)
+        mask = self.sequence([body], mask, later)
+        if needs_braces and len(edits) > count and not self._is_one_statement(body, edits[-1]):
+            inner, edits[count:] = edits[count:], []
+            gap: Piece = Layout.LINE if self._convergent.setting.expansions.starts_line(body.first) else " "
+            closing = self._convergent.surround(body, body, ["{", gap], [gap, "}"])
+            edits += [*inner, closing]
+        return mask
+
+    def _is_one_statement(self, body: Node, last: Edit) -> bool:
+        """Whether `body` still is one, with no `if` that could take a following `else`."""
+        convergent = self._convergent
+        is_exchange = isinstance(body, tree.ExpressionStatement) and body in convergent
+        has_prefix = body in convergent.setting.synced or convergent.is_barrier(body)
+        return is_exchange and not has_prefix and last.pieces[0] != "if (clport_live) "
+
+    def _statement(self, node: Node, mask: Mask, later: bool) -> Mask:
+        if mask is not None and node in self._convergent and self._lifting.lift(node, mask):
+            return mask
+        match node:
+            case tree.Block():
+                return self.sequence(node.items, mask, later)
+            case tree.Choice():
+                return self._choice(node, mask, later)
+            case tree.If():
+                return self._branches.convert_if(node, mask, later)
+            case tree.Loop():
+                return self._loops.convert(node, mask, later)
+            case tree.Switch():
+                return self._branches.convert_switch(node, mask)
+            case tree.Label():
+                self._branches.convert_label(node)
+                return self.sequence([node.statement], mask, later, is_scope=False)
+            case tree.Jump():
+                return self._jump(node, mask, later)
+        if self._flow.jumps_to_convert(node, mask, True):
+            raise UnsupportedFlowError(
+                "this jumps out of an expression, before an exchange", self._flow.escapes[node][0]
+            )
+        if isinstance(node, tree.Declaration):
+            self._expressions.declaration(node, mask)
+        elif self._convergent.is_barrier(node):
+            if mask is not None:
+                self._convergent.insert(before(node), "if (CLPORT_AT_BARRIER) ")
+        else:
+            self._expressions.expression_statement(node, mask)
+        return mask
+
+    def _choice(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
+        """Options that are written in one place have to agree on their edits."""
+        edits, speculation = self._convergent.outcome.edits, self._flow.speculation
+        count, shared, was_off = len(edits), set(speculation.shared), speculation.is_off
+        unwrapped = set(self._convergent.outcome.unwrapped)
+        try:
+            return self._options(choice, mask, later)
+        except ConfigurationError:
+            if was_off or mask is None:
+                raise
+        # What is a constant in one build may be the host's expression in another.
+        del edits[count:]
+        self._convergent.outcome.unwrapped = unwrapped
+        speculation.shared, speculation.is_off = shared, True
+        result = self._options(choice, mask, later)
+        speculation.is_off = False
+        return result
+
+    def _options(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
+        edits = self._convergent.outcome.edits
+        made: dict[tuple[int, int], list[object]] = {}
+        result = mask
+        for option in choice.options:
+            count = len(edits)
+            if (following := self.sequence([option], mask, later, is_scope=False)) is not None:
+                result = narrowed(result, following)
+            keys: list[object] = [edit.key for edit in edits[count:]]
+            if option.first.place in made:
+                del edits[count:]
+            if made.setdefault(option.first.place, keys) != keys:
+                raise ConfigurationError(
+                    "a statement that has to change differs among builds",
+                    option.first.site,
+                    after(option).offset,
+                )
+        return result
+
+    def _statement_expression(self, block: tree.Block, mask: Mask, is_value: bool) -> None:
+        *items, last = block.items
+        if is_value and isinstance(last, tree.ExpressionStatement) and last.expression:
+            self.sequence(items, mask, True, is_scope=False)
+            if last in self._convergent.setting.synced:
+                self._sync(last)
+            self._expressions.value(last.expression, mask)
+        else:
+            self.sequence(block.items, mask, True)
+
+    def _jump(self, jump: tree.Jump, mask: Mask, later: bool) -> Mask:
+        """A backward `goto`, or a `return` whose value has an exchange."""
+        is_last = self._body.definition.body.items[-1] is jump and not self._flow.returns_early
+        stays = (
+            self._body.targets[jump] not in self._flow.converted if jump.label else mask is None or is_last
+        )
+        if stays:
+            if jump.value:
+                self._expressions.value(jump.value, mask)
+            return mask
+        macro = self._flow.converted_jump(
+            jump, self._expressions.lowered(jump.value, mask) if jump.value else None
+        )
+        self._convergent.replace(before(jump.keyword), after(jump), *macro, ";")
+        return self._flow.after(jump, mask, [jump])
+
+
+def _declarations(item: Node) -> list[tree.Declaration]:
+    """What `item` declares in the scope that holds it."""
+    if isinstance(item, tree.Choice | tree.Label):
+        return [each for child in item.children() for each in _declarations(child)]
+    return [item] if isinstance(item, tree.Declaration) else []

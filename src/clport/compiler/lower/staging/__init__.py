@@ -1,0 +1,1 @@
+"""Staging: storing a variable once in local memory for all the shuffles that read it."""

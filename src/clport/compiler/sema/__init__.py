@@ -1,0 +1,1 @@
+"""Semantic analysis: functions, names, types and effects."""

@@ -1,0 +1,286 @@
+"""A translation unit over all its configurations: its functions, what they use and whom they call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, compress
+from operator import is_not
+
+from clport.base.caching import cached_property
+from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
+from clport.syntax import tree, variants
+from clport.syntax.conditions import Assumptions
+from clport.syntax.configurations import explore
+from clport.syntax.outline import Item
+from clport.syntax.parser import ParseError, parse
+from clport.syntax.preprocessor import Configuration, Constraints, Program
+from clport.syntax.terminals import Folded, Stream, Terminals
+from clport.syntax.tokens import NAME, Token
+
+
+@dataclass(eq=False)
+class Function:
+    """One function definition, as each configuration has it."""
+
+    name: str
+    variants: list[tuple[Configuration, Item]] = field(default_factory=list)
+    callees: list[Function] = field(default_factory=list)
+    builtins: dict[Builtin, Token] = field(default_factory=dict)
+    """What it uses itself, each with its first use."""
+
+    @property
+    def item(self) -> Item:
+        return self.variants[0][1]
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """The variants that differ."""
+        distinct: list[Item] = []
+        for _, item in self.variants:
+            if item not in distinct and not any(_same(item, other) for other in distinct):
+                distinct.append(item)
+        return distinct
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set().union(*(item.words for item in self.items))
+
+    @cached_property
+    def is_kernel(self) -> bool:
+        return any(item.is_kernel for item in self.items)
+
+    @property
+    def offset(self) -> int:
+        return (self.item.name_token or self.item.tokens[0]).shown_at
+
+    @property
+    def reach(self) -> list[Function]:
+        """Itself and all that it calls, however indirectly."""
+        return [self, *self._below]
+
+    @cached_property
+    def _below(self) -> list[Function]:
+        return reachable([self])[1:]
+
+    @property
+    def uses_sub_groups(self) -> bool:
+        return any(row.family not in ("sizes", "groups") for each in self.reach for row in each.builtins)
+
+    @property
+    def uses_work_group(self) -> bool:
+        return any(row.kind is Kind.WORK_GROUP for each in self.reach for row in each.builtins)
+
+    @property
+    def exchanges(self) -> bool:
+        return any(builtin.kind.is_exchange for builtin in self.builtins)
+
+
+def _same(item: Item, other: Item) -> bool:
+    pairs = compress(zip(item.tokens, other.tokens, strict=False), map(is_not, item.tokens, other.tokens))
+    return item.texts == other.texts and all(a.place == b.place for a, b in pairs)
+
+
+def reachable(roots: Iterable[Function]) -> list[Function]:
+    """Callers come before their callees."""
+    seen: set[Function] = set()
+    order: list[Function] = []
+    for root in reversed(list(roots)):
+        _add_after_callees(root, seen, order)
+    return order[::-1]
+
+
+def _add_after_callees(function: Function, seen: set[Function], order: list[Function]) -> None:
+    if function not in seen:
+        seen.add(function)
+        for callee in function.callees:
+            _add_after_callees(callee, seen, order)
+        order.append(function)
+
+
+def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
+    """Each call or declaration of one of `names`, with the index of its `(`."""
+    texts = item.texts
+    for index in item.positions(names):
+        before, after = texts[index - 1] if index else "", texts[index + 1 : index + 3]
+        if after[:1] == ["("] and before not in (".", "->"):
+            yield texts[index], index + 1
+        elif before == "(" and after == [")", "("]:
+            yield texts[index], index + 2  # `FUNC_CALL(name)(` or `(name)(`
+
+
+class Unit:
+    def __init__(
+        self, program: Program, defaults: Assumptions, given: Constraints = (), *, is_padded: bool = False
+    ) -> None:
+        self.program = program
+        self.is_padded = is_padded
+        self.sources = program.sources
+        self.items: dict[Configuration, list[Item]] = {}
+        exploration = explore(program, defaults, self._outline, given)
+        self.configurations = exploration.configurations
+        self.items = {configuration: self.items[configuration] for configuration in self.configurations}
+        self.unexplored = exploration.unexplored
+        self.functions: list[Function] = []
+        self.named: dict[str, list[Function]] = {}
+        self._trees: dict[Function, tree.FunctionDefinition | ParseError] = {}
+        self._find_functions()
+        for function in self.functions:
+            self._find_uses(function)
+
+    def _outline(self, configuration: Configuration) -> None:
+        self.items[configuration] = self.program.outline(configuration.tokens)
+
+    def _find_functions(self) -> None:
+        by_place: dict[tuple[int, int], Function] = {}
+        for configuration, items in self.items.items():
+            for item in items:
+                if item.body:
+                    place = item.tokens[item.body].place
+                    function = by_place.setdefault(place, Function(item.name))
+                    function.variants.append((configuration, item))
+                    if function not in self.named.setdefault(item.name, []):
+                        self.named[item.name].append(function)
+        self.functions = list(by_place.values())
+
+    def _find_uses(self, function: Function) -> None:
+        callees: dict[Function, None] = {}
+        for item in function.items:
+            for name, opening in call_openings(item, self._function_names):
+                if opening > item.body:
+                    callees.update(dict.fromkeys(self.named[name]))
+            for index in item.sub_group_positions:
+                for builtin in self._builtins_at(item, index):
+                    function.builtins.setdefault(builtin, item.tokens[index])
+            for index in item.positions(SIZE_QUERIES) if self.is_padded else ():
+                function.builtins.setdefault(SIZE_QUERIES[item.texts[index]], item.tokens[index])
+        function.callees = list(callees)
+
+    def _builtins_at(self, item: Item, index: int) -> list[Builtin]:
+        token, before, after = item.tokens[index], item.texts[index - 1], item.texts[index + 1]
+        if after == "(":
+            return self.builtins_named(token)
+        # An argument of a host's macro, which may paste more to it or call it.
+        if before in ("(", ",") and after in (",", ")") and token.text not in self.named:
+            is_macro_argument = before == "," or item.texts[index - 2].isupper()
+            return _starting_with(token.text) if is_macro_argument and token.text in _STEMS else []
+        return []
+
+    @cached_property
+    def _function_names(self) -> set[str]:
+        return set(self.named) - {""}
+
+    def builtins_named(self, token: Token) -> list[Builtin]:
+        """The built-ins that a called name can be. The author's own functions come first."""
+        if isinstance(token, Folded):
+            stems = [part.text for part in token.parts if part.text in _STEMS and part.text not in self.named]
+            return _starting_with(stems[0]) if stems else []
+        own = self.named.get(token.text)
+        return [] if own and not all(function.item.host_named for function in own) else candidates(token)
+
+    def callees_named(self, token: Token) -> list[Function]:
+        if isinstance(token, Folded):
+            return self.named.get("".join(part.text for part in token.parts[2:-1]), [])
+        return [function for function in self.named.get(token.text, []) if not function.item.host_named]
+
+    @property
+    def kernels(self) -> list[Function]:
+        return [function for function in self.functions if function.is_kernel]
+
+    @cached_property
+    def distinct_items(self) -> list[Item]:
+        """Configurations share those that they have alike."""
+        return list(dict.fromkeys(chain.from_iterable(self.items.values())))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set().union(*(item.words for item in self.distinct_items))
+
+    @cached_property
+    def declarations(self) -> list[Item]:
+        """Everything at the top level but function definitions, each once."""
+        found = {
+            (item.tokens[0].place, tuple(item.texts)): item
+            for items in self.items.values()
+            for item in items
+            if not item.body
+        }
+        return list(found.values())
+
+    @cached_property
+    def global_names(self) -> set[str]:
+        """Names that the source declares at the top level, as against those that the host defines."""
+        return {token.text for item in self.declarations for token in _declared(item)}
+
+    @cached_property
+    def types(self) -> tuple[set[str], list[tree.Declaration]]:
+        """The names of the top-level typedefs, and the declarations that define a type."""
+        names: set[str] = set()
+        found: list[tree.Declaration] = []
+        for item in self.declarations:
+            if "typedef" in item.words or (item.texts[0] in ("struct", "union") and "=" not in item.words):
+                try:
+                    found += [
+                        node for node in parse(item.tokens, names) if isinstance(node, tree.Declaration)
+                    ]
+                except ParseError:
+                    continue  # the name is then judged by its neighbours, like a host's type
+        return names, found
+
+    @cached_property
+    def _values(self) -> set[str]:
+        """The top-level functions and variables, so that `(name)` does not read as a cast."""
+        declarations = (item for item in self.declarations if "typedef" not in item.words)
+        declared = (token.text for item in declarations for token in _declarators(item))
+        return {*self._function_names, *declared} - self.types[0]
+
+    def tree_of(self, function: Function) -> tree.FunctionDefinition | ParseError:
+        """The function with the branches of all its configurations, or why it cannot be parsed."""
+        if function not in self._trees:
+            try:
+                self._trees[function] = self._merged(function)
+            except ParseError as error:
+                self._trees[function] = error
+        return self._trees[function]
+
+    def _merged(self, function: Function) -> tree.FunctionDefinition:
+        """The sides of a divided template have most functions in common."""
+        versions, trees = [item.tokens for item in function.items], self.program.trees
+        types, values = (frozenset(function.words & names) for names in (self.types[0], self._values))
+        if (key := (*function.items, types, values)) not in trees:
+            trees[key] = variants.merged(list(map(self._stream, versions)), self.sources)
+        return trees[key]
+
+    def parse(self, item: Item) -> tree.FunctionDefinition:
+        return variants.function_in(self._stream(item.tokens))
+
+    def _stream(self, tokens: list[Token]) -> Stream:
+        return Terminals(tokens, set(self.types[0]), self._values).stream
+
+
+_STEMS = {*BUILTINS, *(name[: name.rindex("_") + 1] for name in BUILTINS if name.count("_") > 2)}
+
+
+def _starting_with(stem: str) -> list[Builtin]:
+    return [builtin for builtin in BUILTINS.values() if builtin.name.startswith(stem)]
+
+
+def _declarators(item: Item) -> Iterator[Token]:
+    """Of the names in a declaration, those that cannot be its type, which may be the host's."""
+    following = dict(zip(item.tokens, item.texts[1:], strict=False))
+    return (token for token in _declared(item) if following.get(token) in ("=", "[", ",", ";", "}"))
+
+
+def _declared(item: Item) -> Iterator[Token]:
+    """The names in a declaration, less those in its initializers and array lengths."""
+    is_enum = "enum" in item.words
+    depth, skipping = 0, None
+    for token in item.tokens:
+        text = token.text
+        if skipping is not None and depth == skipping and text in (",", ";", "}"):
+            skipping = None
+        elif skipping is None and text in ("=", "["):
+            skipping = depth
+        depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+        if skipping is None and token.kind == NAME and (is_enum or not depth):
+            yield token

@@ -1,0 +1,164 @@
+"""Whether a unit needs porting, and what in it cannot be ported."""
+
+from collections.abc import Iterator, Mapping
+
+from clport.base.caching import Memo
+from clport.base.diagnostics import Code, Report
+from clport.catalog import blocked, extensions
+from clport.catalog.builtins import BUILTINS, Builtin
+from clport.compiler.sema.unit import Unit
+from clport.syntax.branches import Branches
+from clport.syntax.includes import written_texts
+from clport.syntax.lines import CODE, Line
+from clport.syntax.outline import Item
+from clport.syntax.preprocessor import Configuration, Program
+from clport.syntax.tokens import Token, closing, split_arguments
+
+_UNPORTED = Memo(extensions.unported_extension)
+
+
+def pragma_extension(line: Line) -> str:
+    """The sub-group extension that a line enables or disables, if it does."""
+    words = [token.text for token in line.tokens] if line.name == "pragma" else []
+    is_extension = words[:2] == ["OPENCL", "EXTENSION"] and len(words) > 2
+    return words[2] if is_extension and extensions.is_sub_group_extension(words[2]) else ""
+
+
+def tested_macros(unit: Unit) -> set[str]:
+    return {name for configuration in unit.configurations for name in configuration.outside_names}
+
+
+def size_attributes(unit: Unit) -> set[str]:
+    """The spellings that the unit uses of the size attributes, and of the hints that go with them."""
+    return unit.words.intersection(extensions.ATTRIBUTE_SPELLINGS)
+
+
+def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
+    """A search of the text, so that a file with nothing to port is never parsed."""
+    texts = written_texts(program)
+    if texts is None:
+        return True
+    texts += defines.values()
+    if any(map(extensions.HINT.search, texts)):
+        return True
+    if not any("##" in text for text in texts) or not any(map(extensions.PIECE.search, texts)):
+        return False
+    return any(extensions.HINT.search(token.text) for token in program.preprocess({}).tokens if token.stem)
+
+
+def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
+    if any(function.builtins for function in unit.functions) or size_attributes(unit):
+        return True
+    program, branches, supplied = unit.program, Branches(unit.program), extensions.supplied_macros(vendor)
+    for file in unit.sources.files:
+        for line in program.lines(file):
+            if line.name in ("define", CODE) or (line.name == "pragma" and pragma_extension(line)):
+                tests = " ".join(
+                    each.opener.text + " " + each.branch.text for each in branches.around(line.start)
+                )
+                if line.name == "pragma":
+                    if pragma_extension(line) not in tests:
+                        return True
+                elif any(name in tests for name in supplied) and line.tokens:
+                    return True
+    return False
+
+
+def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]]]]:
+    """Each call of a catalog row, with its arguments."""
+    for builtin, item, index in _calls(unit):
+        inside = item.tokens[_inside(item, index + 1)]
+        yield builtin, item.tokens[index], split_arguments(inside) if inside else []
+
+
+def _calls(unit: Unit) -> Iterator[tuple[Builtin, Item, int]]:
+    for function in unit.functions:
+        for item in function.items if function.builtins else ():
+            for index in item.sub_group_positions:
+                if item.texts[index + 1] == "(" and (rows := unit.builtins_named(item.tokens[index])):
+                    yield rows[0], item, index
+
+
+def _inside(item: Item, opening: int) -> slice:
+    return slice(opening + 1, closing(item.tokens, opening))
+
+
+def called_with_braces(unit: Unit) -> set[str]:
+    """The built-ins that have some among their arguments, where a macro would split at the commas."""
+    return {row.name for row, item, index in _calls(unit) if "{" in item.texts[_inside(item, index + 1)]}
+
+
+def uses_blocks(unit: Unit) -> bool:
+    return any(row.kind.is_block for function in unit.functions for row in function.builtins)
+
+
+def check(unit: Unit, report: Report) -> None:
+    suspects = {word for word in unit.words if "_" in word and _is_suspect(unit, word)}
+    for configuration, items in unit.items.items():
+        _check_directives(unit, configuration, report)
+        for item in items:
+            _check_names(unit, configuration, item, suspects & item.words, report)
+
+
+def _check_directives(unit: Unit, configuration: Configuration, report: Report) -> None:
+    for line, constraints in configuration.errors:
+        if line.name == "error" and not constraints:
+            message = f"the source stops here: #error {line.text.strip()}"
+            report.error(Code.ERROR_DIRECTIVE, line.start, message, "give the -D options that the host gives")
+        elif line.name == "include" and configuration is unit.configurations[0]:
+            message = f"cannot find the included file {line.text.strip()}"
+            report.error(Code.INCLUDE, line.start, message, "add its folder with -I")
+
+
+def _check_names(
+    unit: Unit, configuration: Configuration, item: Item, suspects: set[str], report: Report
+) -> None:
+    if not item.body and item.name in BUILTINS and item.name not in unit.named and item.name_token:
+        message = f"the source declares the built-in `{item.name}` itself"
+        report.error(
+            Code.NAME_CLASH,
+            item.name_token.shown_at,
+            message,
+            "remove the declaration, or rename the function",
+        )
+    for index, token in enumerate(item.tokens[:-1]) if suspects else ():
+        if token.text not in suspects or (token.invocation and token.invocation.stands_in):
+            continue
+        if token.text.lower().startswith("clport_"):
+            report.error(Code.NAME_CLASH, token.shown_at, f"`{token.text}` has clport's prefix", "rename it")
+        elif (
+            item.texts[index + 1] == "("
+            and not unit.builtins_named(token)
+            and not _is_guarded(configuration, token)
+        ):
+            reason = blocked.reason(token.text) or "is not ported yet"
+            message = f"`{token.text}`, from {extensions.unported_extension(token.text)}, {reason}"
+            advice = "replace it, or guard it with `#ifdef` of its extension"
+            report.error(Code.UNPORTED_BUILTIN, token.shown_at, message, advice)
+
+
+def _is_suspect(unit: Unit, word: str) -> bool:
+    if word[:7] in ("clport_", "CLPORT_"):
+        return True
+    is_known = word in BUILTINS or word in unit.named or word in extensions.ATTRIBUTE_SPELLINGS
+    return not is_known and _UNPORTED[word] is not None
+
+
+def _is_guarded(configuration: Configuration, token: Token) -> bool:
+    """Whether only a device that claims some vendor's extension compiles `token`."""
+    tested = conditions_around(configuration, token)
+    vendor = (name for name in tested if name.startswith("cl_") and "khr" not in name)
+    return any(configuration.assumed.get(name) for name in vendor)
+
+
+def conditions_around(configuration: Configuration, token: Token) -> set[str]:
+    """The open macros that decide whether `token` is compiled, where it is used or where it is spelled."""
+    offsets = (token.site, token.start)
+    inside = [each for each in configuration.taken if any(each.line.start < at < each.end for at in offsets)]
+    defining = (
+        way
+        for macro, way in configuration.definitions.items()
+        if macro.line.start <= token.start < macro.line.end
+    )
+    ways = (*(each.constraints for each in inside), *defining)
+    return {name for way in ways for test, _ in way for name in test.names()}

@@ -1,0 +1,1 @@
+"""Templates: what differs among their builds, and dividing them on a condition."""

@@ -1,0 +1,148 @@
+"""Writes out what a macro use expands to, for the edits that cannot be made any other way."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
+
+from clport.base.caching import cached_property
+from clport.base.source import Sources
+from clport.compiler.edits import ConfigurationError, HostMacroError
+from clport.syntax.macros import Macro
+from clport.syntax.preprocessor import Configuration, Program
+from clport.syntax.tokens import NAME, PRAGMA, Invocation, Token
+
+_TIGHT = frozenset("()[],;")
+_ENDS_LINE = {";": (")",), "{": (")",), "}": (")", ";", "else", "while")}
+"""Each with the tokens that stay on its line all the same."""
+STEP = "    "
+
+
+def spelling(token: Token) -> str:
+    """Keeps the name of a macro that stands for one token, so that the output still follows it."""
+    alias = token.form.alias
+    return alias if alias and not alias.startswith("__") else token.text
+
+
+def _gap(previous: Token, token: Token) -> str:
+    if token.form.spaced:
+        return " "
+    touch = previous.text in _TIGHT or token.text in _TIGHT or previous.end == token.start
+    return "" if touch or (token.text == "." and previous.kind == NAME) else " "
+
+
+def spell(tokens: list[Token], sources: Sources) -> str:
+    """On one line, with each macro use that lies wholly inside as it is written."""
+    text, index = "", 0
+    while index < len(tokens):
+        token = tokens[index]
+        use = token.invocation
+        text += _gap(tokens[index - 1], token) if index else ""
+        written = sources.text(use.start, use.end) if use else ""
+        if use and tokens[index : index + len(use.tokens)] == use.tokens and written.isprintable():
+            text, index = text + written, index + len(use.tokens)
+        else:
+            text, index = text + spelling(token), index + 1
+    return text
+
+
+def indentation(sources: Sources, offset: int) -> str:
+    file = sources.file_at(offset)
+    line = sources.text(file.line_start(offset), file.line_end(offset))
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def gaps(use: Invocation, margin: str) -> list[str]:
+    """The white space before each token, laid out a statement to a line."""
+    tokens, open_brackets = use.tokens, list[str]()
+    found = ["", *map(_gap, tokens, tokens[1:])]
+    for index, token in enumerate(tokens[:-1]):
+        text, following = token.text, tokens[index + 1]
+        if text in ("(", "{"):
+            is_list = index > 0 and tokens[index - 1].text in ("=", ",")
+            open_brackets.append("{" if text == "{" and not is_list else "(")
+        ends_line = (
+            text in _ENDS_LINE and open_brackets[-1:] != ["("] and following.text not in _ENDS_LINE[text]
+        )
+        if following.text in (")", "}") and open_brackets:
+            open_brackets.pop()
+        if ends_line or PRAGMA in (token.form.kind, following.form.kind):
+            found[index + 1] = "\n" + margin + STEP * open_brackets.count("{")
+    return found
+
+
+def _spelled_alike(use: Invocation, other: Invocation) -> bool:
+    return list(map(spelling, use.tokens)) == list(map(spelling, other.tokens))
+
+
+class Expansions:
+    """Every macro use in every configuration."""
+
+    def __init__(self, configurations: Iterable[Configuration], program: Program) -> None:
+        self._configurations = list(configurations)
+        self._program = program
+        self._sources = program.sources
+        self._gaps: dict[int, list[str]] = {}
+        self._written: dict[int, list[str]] = {}
+        self._openable: set[int] = set()
+
+    @cached_property
+    def uses(self) -> dict[int, list[Invocation]]:
+        found: defaultdict[int, list[Invocation]] = defaultdict(list)
+        for configuration in self._configurations:
+            for use in configuration.invocations:
+                found[use.start].append(use)
+        return found
+
+    def macro_at(self, offset: int) -> Macro | None:
+        """The macro whose definition holds `offset`."""
+        line = self._program.directive_at(offset)
+        return self._program.macros.get(line.start) if line else None
+
+    def check_openable(self, use: Invocation) -> None:
+        """Raises unless one text is the expansion of `use` in every build."""
+        if use.start not in self._openable:
+            self._check_openable(use)
+            self._openable.add(use.start)
+
+    def _check_openable(self, use: Invocation) -> None:
+        same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
+        builds = sum(each.has_code_at(use.start) for each in self._configurations)
+        if use.is_guessed:
+            raise HostMacroError(
+                f"`{use.name}` must be expanded, and pastes a host's macro", use.start, use.end
+            )
+        if len(same) < builds:
+            raise ConfigurationError(
+                f"`{use.name}` must be expanded, and differs among builds", use.start, use.end
+            )
+        if inert := next((token for token in use.tokens if token.form.inert), None):
+            message = f"`{use.name}` must be expanded, and `{inert.text}` would then expand a second time"
+            raise ConfigurationError(message, use.start, use.end)
+
+    def gaps(self, use: Invocation) -> list[str]:
+        if use.start not in self._gaps:
+            self._gaps[use.start] = gaps(use, indentation(self._sources, use.start))
+        return self._gaps[use.start]
+
+    def written(self, use: Invocation) -> list[str]:
+        """Its tokens, with the white space between each two."""
+        if use.start not in self._written:
+            pairs = zip(self.gaps(use), map(spelling, use.tokens), strict=True)
+            self._written[use.start] = list(chain.from_iterable(pairs))[1:]
+        return self._written[use.start]
+
+    def margin(self, token: Token) -> str:
+        """The indentation of the line that `token` is on, once its macro is written out."""
+        if token.index and (use := token.invocation):
+            gaps = self.gaps(use)
+            for index in range(token.index, 0, -1):
+                if gaps[index].startswith("\n"):
+                    return gaps[index][1:]
+        return indentation(self._sources, token.site)
+
+    def starts_line(self, token: Token) -> bool:
+        if token.invocation and token.index:
+            return self.gaps(token.invocation)[token.index].startswith("\n")
+        return not self._sources.text(
+            self._sources.file_at(token.site).line_start(token.site), token.site
+        ).strip()

@@ -1,0 +1,124 @@
+"""Replaces uses of a macro by its body, and leaves the macros in that body as they are written.
+
+Expanding a use in full fails where an inner macro differs among builds. Unfolding changes no token
+that a compiler sees, so the port simply starts again from the new text.
+"""
+
+import re
+
+from clport.base.source import NEWLINE, Origins, Unfolded
+from clport.compiler.sema.unit import Unit
+from clport.compiler.variability.expansions import Expansions, indentation
+from clport.syntax.macros import SPECIAL_MACROS, Macro
+from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
+
+_LARGE = 2000
+"""Tokens. Below this, an attempt that fails costs little."""
+
+
+class UnfoldedError(Exception):
+    """The port has to start again from `text`."""
+
+    def __init__(self, text: str, origins: Origins) -> None:
+        super().__init__()
+        self.text = text
+        self.origins = origins
+
+
+def unfold_large_macros(unit: Unit) -> None:
+    """Foresees from tokens alone which macros the port will unfold, and saves analysing them twice."""
+    expansions, large = Expansions(unit.configurations, unit.program), []
+    for start, uses in expansions.uses.items() if len(unit.configurations) > 1 else ():
+        if len(uses[0].tokens) > _LARGE and len({len(use.tokens) for use in uses}) > 1:
+            words = {token.text for token in uses[0].tokens}
+            if not words.isdisjoint(("if", "for", "while")) and any("sub_group" in word for word in words):
+                large.append(start)
+    if large:
+        unfold(unit, expansions, *large)
+
+
+def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> None:
+    """Raises `UnfoldedError` if unfolding a macro that is used at one of `offsets` is safe and may help."""
+    main = unit.sources.main
+    names = {use.name for offset in offsets for use in expansions.uses.get(offset, ())}
+    wanted = (uses for start, uses in expansions.uses.items() if start <= main.end and uses[0].name in names)
+    bodies = {uses[0]: body for uses in wanted if (body := _body(unit, expansions, uses))}
+    safe = (use.start for use in bodies if use.start in offsets)
+    names = {use.name for offset in safe for use in expansions.uses[offset]}
+    if not (bodies := {use: body for use, body in bodies.items() if use.name in names}):
+        return
+    text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
+    unfolded = main.unfolded
+    for use in sorted(bodies, key=lambda use: use.start, reverse=True):
+        text = text[: use.start - main.base] + bodies[use] + text[use.end - main.base :]
+        unfolded = _with(unfolded, use, unit.sources.text(use.start, use.end), bodies[use])
+        first, last = main.line_index(use.start), main.line_index(use.end)
+        lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(bodies[use]))
+    raise UnfoldedError(text, Origins(lines, unfolded))
+
+
+def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> list[Unfolded]:
+    """`earlier`, once `body` has replaced `use`, which may lie inside one of them."""
+    growth = len(body) - len(written)
+    preceding = [each for each in earlier if each.end <= use.start]
+    following = [Unfolded(e.start + growth, e.end + growth, e.written) for e in earlier if e.start >= use.end]
+    around = (each for each in earlier if each.start <= use.start < each.end)
+    outer = next(around, Unfolded(use.start, use.end, written))
+    return [*preceding, outer._replace(end=outer.end + growth), *following]
+
+
+def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | None:
+    use = uses[0]
+    macros = {macro for each in uses for macro in map(expansions.macro_at, each.macros) if macro}
+    own = [macro for macro in macros if macro.name == use.name]
+    differs_inside = len({frozenset(each.macros) for each in uses}) > 1
+    if len(own) != 1 or own[0].variadic or not differs_inside or not _is_used_by_all(unit, uses):
+        return None
+    macro, written = own[0], tokenize(unit.sources.text(use.start, use.end), use.start)
+    is_inert = any(token.form.inert for each in set(uses) for token in each.tokens)
+    if is_inert or any(each.has_operators for each in macros - {macro}):
+        return None
+    if any(not each.words.isdisjoint(SPECIAL_MACROS) for each in macros) or _could_join(unit, use):
+        return None
+    # A macro among the arguments would no longer be expanded before the inner ones see it.
+    words = [token.text for token in written[1:] if token.kind == NAME or token.text == "#"]
+    if any(word.isupper() or word == "#" or unit.program.definitions.owns(word) for word in words):
+        return None
+    arguments = split_arguments(written[2:-1]) if macro.parameters else []
+    is_whole = len(written) == 1 if macro.parameters is None else len(arguments) == len(macro.parameters)
+    if not is_whole or not macro.body or "#" in macro.words:
+        return None
+    values = [unit.sources.text(each[0].start, each[-1].end) if each else "" for each in arguments]
+    return _substituted(unit, macro, values, indentation(unit.sources, use.start)).strip()
+
+
+def _is_used_by_all(unit: Unit, uses: list[Invocation]) -> bool:
+    """In another build, the name may be a function's or a macro of the host's."""
+    return len(uses) >= sum(build.has_code_at(uses[0].start) for build in unit.configurations)
+
+
+def _could_join(unit: Unit, use: Invocation) -> bool:
+    """Whether an end of the body could make one token with the text beside it."""
+    main = unit.sources.main
+    start, end = use.start - main.base, use.end - main.base
+    return bool((main.text[max(start - 1, 0) : start] + main.text[end : end + 1]).strip(" \t\r\n;,(){}[]"))
+
+
+def _substituted(unit: Unit, macro: Macro, values: list[str], margin: str) -> str:
+    newline, parameters = unit.sources.main.newline, macro.parameters or {}
+
+    def gap(previous: Token, token: Token) -> str:
+        if "##" in (previous.text, token.text):
+            return ""
+        written = unit.sources.text(previous.end, token.start)
+        could_join = previous.text in parameters or token.text in parameters
+        is_tight = previous.text in "([.]" or token.text in ")],;.[("
+        return re.sub(rf"[ \t]*{SPLICE}", newline + margin, written) or " " * (could_join and not is_tight)
+
+    body = macro.body
+    spelled = [
+        values[parameters[t.text]] if t.text in parameters else t.text * (t.text != "##") for t in body
+    ]
+    return "".join(
+        before + text for before, text in zip(["", *map(gap, body, body[1:])], spelled, strict=True)
+    )

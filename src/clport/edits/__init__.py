@@ -1,1 +1,0 @@
-"""Edits are made on tokens, mapped back to the text as written, and applied together in one place."""

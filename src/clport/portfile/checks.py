@@ -1,0 +1,80 @@
+"""The findings about a file that is a port, or is about to become one."""
+
+from clport.base.diagnostics import Code, Diagnostic, Report, Severity
+from clport.base.source import Sources
+from clport.options import Options
+from clport.portfile import stamp
+from clport.portfile.raw_strings import unwrap
+from clport.portfile.unport import OneWayError, has_edited_shims, loses_edits, restored
+
+
+def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
+    """A finding at the stamp."""
+    found, report = stamp.find(text), Report(Sources(name, text))
+    report.add(Code.EDITED_PORT, severity, found.offset if found else 0, message, advice)
+    return report.diagnostics
+
+
+def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
+    fits = (
+        options.features,
+        options.features and options.features._replace(has_half=False),
+    )  # older stamps lack that
+    is_for_target = found.target == options.target and found.features in fits
+    if is_for_target or not options.has_target or _adapts(found, options):
+        return ()
+    is_auto_as_local = options.target == "auto" and options.changes_signatures
+    if is_auto_as_local and (found.target, found.features) == ("local", options.features):
+        return ()
+    which = "another profile of " * (found.target_name == options.target_name)
+    message = f"this is already a port for {which}`{found.target_name}`, and is left as it is"
+    return about_port(name, text, "warning", message, "port the original instead")
+
+
+def _adapts(found: stamp.Stamp, options: Options) -> bool:
+    """`auto` goes by what the compiler claims, so it does not avoid the faults that a profile records."""
+    if found.target != "auto" or not options.profile:
+        return found.target == "auto"
+    from clport.targets.choice import has_faulty_sub_groups
+
+    return not found.features and not has_faulty_sub_groups(options.profile)
+
+
+def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:
+    message = f"this port or a header of it was edited, and it cannot be ported again: {error}"
+    return about_port(name, text, severity, message, "make the edit in the original, and port that")
+
+
+def changed_meanwhile(name: str) -> Diagnostic:
+    message = "this file changed after clport read it, so it and the files that include it are left alone"
+    return Diagnostic(Code.UNREADABLE.value, "error", message, "run clport again", name)
+
+
+def lost_original(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    """An error unless `new`, which is to replace `old`, gives the same original back byte for byte."""
+    try:
+        if restored(new) == restored(old):
+            return ()
+        reason = "it has lines that clport would take for its own"
+    except OneWayError as error:
+        reason = str(error)
+    message = f"this file is not ported in place, since its original could not be restored: {reason}"
+    advice = "rename what starts with `CLPORT_` or `clport_`, or use -o"
+    return (Diagnostic(Code.EDITED_PORT.value, "error", message, advice, name),)
+
+
+def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    """An error if `old` is a port with an edit in clport's own lines, which `new` lacks."""
+    if old != new and has_edited_shims(old):
+        message = "the shims in this port were edited, and the edit would be dropped"
+        advice = f"move the edit below the shims, or to drop it, delete `{stamp.TOP} ...,` from this line"
+        return about_port(name, old, "error", message, advice)
+    if not loses_edits(unwrap(old)[0], unwrap(new)[0]):
+        return ()
+    if (found := stamp.find(old)) and stamp.COPIES in found.facts:
+        message = "a branch that clport wrote was edited, and the edit would be dropped"
+        advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
+    else:
+        message = "a branch that tests one of clport's macros would be dropped"
+        advice = "remove that branch, or test a macro of your own"
+    return about_port(name, old, "error", message, advice)

@@ -1,0 +1,54 @@
+"""Takes one side of the `#if` groups that clport wrote, and leaves all other text as it is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from clport.base.source import NEWLINE, File
+from clport.syntax.lines import OPENERS, Line, split_lines
+
+MID_LINE = " // mid-line"
+"""Follows a directive of clport's that breaks a line of the source, so that the line can be joined again."""
+
+
+class Resolved(NamedTuple):
+    text: str
+    dropped: list[tuple[Line, str]]
+    """Each branch that was not taken, with its group's first line."""
+
+
+def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
+    """`holds` is given each `#if` and `#elif`. For an `#if`, None leaves the whole group."""
+    lines = split_lines(File("", text, 0))
+    cuts: list[tuple[int, int]] = []
+    dropped: list[tuple[Line, str]] = []
+    dead: set[int] = set()
+    for index, opener in enumerate(lines):
+        if opener.name not in OPENERS or index in dead or holds(opener) is None:
+            continue
+        is_taken = False
+        while (line := lines[index]).name != "endif":
+            following = lines[line.next_branch]
+            if not is_taken and (line.name == "else" or holds(line)):
+                is_taken = True
+                cuts.append((line.start, _past(text, line)))
+            else:
+                cuts.append((line.start, following.start))
+                dropped.append((opener, text[line.end : following.start]))
+                dead.update(range(index, line.next_branch))
+            index = line.next_branch
+        cuts.append((line.start, _past(text, line)))
+    kept, done = [], 0
+    for start, end in sorted(cuts):
+        kept.append(text[done:start])
+        done = end
+    return Resolved(ending_like(text, "".join(kept) + text[done:]), dropped)
+
+
+def ending_like(model: str, text: str) -> str:
+    """Removing a last line that had no line end must not leave the file with one."""
+    return text if model.endswith(("\n", "\r")) else text.removesuffix("\n").removesuffix("\r")
+
+
+def _past(text: str, line: Line) -> int:
+    newline = NEWLINE.match(text, line.end)
+    return newline.end() if newline else line.end

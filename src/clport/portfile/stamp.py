@@ -1,0 +1,75 @@
+"""The line by which clport knows its own output."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from clport.targets.features import TargetFeatures, from_facts
+
+FORMAT = 1
+END = "// End of clport's shims.\n"
+_UNSEALED = "checksum --------"
+_OPENING = "// Ported by clport ("
+_STAMP = re.compile(
+    re.escape(_OPENING) + r"format (\d+), target ([\w-]+), ((?:[\w -]+, )*)(checksum [0-9a-f-]{8})\)"
+)
+_BLANKS = bytes(code for code in range(128) if chr(code).isspace())
+
+HEADER = "header"
+"""The file is ported as a part of those that include it, and has no shims."""
+ONE_WAY = "one-way"
+"""The port no longer holds the original's code."""
+COPIES = "copies"
+"""A digest of the branches that porting again replaces."""
+INCLUDES = "includes"
+"""A digest of the headers that the port was made with: their originals, and its versions of them."""
+TOP = "top"
+"""A digest of the shims that the port holds, which porting again replaces."""
+SHIMS = "shims"
+"""A digest of what the port needs of its shim header, which lists those that it serves."""
+
+
+class Stamp(NamedTuple):
+    format: int
+    target: str
+    offset: int
+    is_intact: bool
+    facts: Mapping[str, str]
+
+    @property
+    def features(self) -> TargetFeatures | None:
+        return from_facts(self.facts)
+
+    @property
+    def target_name(self) -> str:
+        return self.facts.get("device") or self.target
+
+
+def line(target: str, facts: Mapping[str, str]) -> str:
+    words = [f"format {FORMAT}", f"target {target}", *(" ".join(each).strip() for each in facts.items())]
+    advice = "Edit the original, and port it again" if ONE_WAY in facts else "Run clport after an edit"
+    return f"{_OPENING}{', '.join(words)}, {_UNSEALED}). {advice}.\n"
+
+
+def seal(text: str) -> str:
+    return text.replace(_UNSEALED, f"checksum {digest(text)}", 1)
+
+
+def find(text: str) -> Stamp | None:
+    found = _STAMP.search(text)
+    if not found:
+        return None
+    is_intact = found[4] == f"checksum {digest(text.replace(found[4], _UNSEALED, 1))}"
+    facts = dict(each.partition(" ")[::2] for each in found[3].split(", ") if each)
+    return Stamp(int(found[1]), found[2], found.start(), is_intact, facts)
+
+
+def erased(text: str) -> str:
+    return _STAMP.sub("", text)
+
+
+def digest(text: str) -> str:
+    """Blind to white space, which editors and version control change by themselves."""
+    dense = text if text.isascii() else "".join(text.lstrip("\ufeff").split())
+    return f"{zlib.crc32(dense.encode(errors='replace').translate(None, _BLANKS)):08x}"

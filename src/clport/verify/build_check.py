@@ -1,0 +1,54 @@
+"""Builds a port on a real device, and reports the driver's errors at the lines of the original."""
+
+from pathlib import Path
+
+from clport import device
+from clport.api import Port
+from clport.base.diagnostics import Code, Diagnostic, Report
+from clport.base.source import NEWLINE
+from clport.portfile import stamp
+from clport.portfile.build_options import build_option
+from clport.portfile.raw_strings import unwrap
+
+_ADVICE = "correct the original, give the host's -D options, or choose a --target that this device has"
+
+
+def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]]:
+    """The device's name, and the errors. No errors means that the port builds there."""
+    assert port.text is not None
+    options = port.build_options
+    if port._output is None:  # its includes were not written out, and a driver has no file to look beside
+        options = (build_option("-I", str(Path(filename).absolute().parent)), *options)
+    try:
+        result = device.build(unwrap(port.text)[0], options)
+    except (device.DriverCrashError, device.DriverTimeoutError) as error:
+        advice = "try another device with PYOPENCL_CTX, or another --target"
+        return "", (Diagnostic(Code.BUILD_FAILED.value, "error", str(error), advice, filename),)
+    except device.DeviceError as error:
+        advice = "install an OpenCL driver, or choose one with OCL_ICD_VENDORS"
+        return "", (Diagnostic(Code.NO_DEVICE.value, "error", str(error), advice, filename),)
+    return result.device, () if result.ok else build_errors(port, result, filename)
+
+
+def build_errors(port: Port, result: device.BuildResult, filename: str) -> tuple[Diagnostic, ...]:
+    assert port._sources
+    errors = [each for each in result.messages if each.severity == "error"]
+    shims = _shim_lines(port.text or "")
+    if errors[0].line in shims:
+        del errors[1:]  # the rest follow from it
+    report, unplaced = Report(port._sources), []
+    for each in errors:
+        text = f"{result.device}: {each.text}"
+        if each.line is None or each.line in shims:
+            unplaced.append(Diagnostic(Code.BUILD_FAILED.value, "error", text, _ADVICE, filename))
+        else:
+            report.error(Code.BUILD_FAILED, port._origin(each.line, each.column or 1), text, _ADVICE)
+    return (*report.diagnostics, *unplaced)
+
+
+def _shim_lines(text: str) -> range:
+    found = stamp.find(text)
+    if not found:
+        return range(0)
+    offsets = found.offset, max(text.find(stamp.END.strip()), 0)
+    return range(*(len(NEWLINE.findall(text, 0, offset)) + 1 for offset in offsets))

@@ -1,0 +1,78 @@
+"""What converting control flow around macros must keep: the original, and each build's meaning."""
+
+import pytest
+
+import clport
+from clport.portfile.unport import OneWayError, unport
+from compiler.lower.sketches import all_sketches, kernel, reference
+from support.cases import run_case
+from support.porting import must_port
+
+SKETCHES = {name: source for name, source in all_sketches().items() if name.startswith("macros/")}
+STORE = """// options: -DADD=1
+#if ADD
+#define STORE(at, x) do { out[at] = in[at] + (x); } while (0)
+#else
+#define STORE(at, x) do { out[at] = (x); } while (0)
+#endif
+"""
+OUTPUT = """#define OUTPUT(m) do { \\
+    if (sg == m) { STORE(64 + g, intel_sub_group_shuffle(v, 4)); } \\
+} while (0)
+"""
+UNFOLDED = {
+    "twice on a line": kernel("    OUTPUT(0); OUTPUT(1); // both", STORE + OUTPUT),
+    "by two levels": kernel(
+        "    BOTH(0);\n    v++;\n    OUTPUT(\n        1);",
+        STORE + OUTPUT + "#define BOTH(m) do { if (sg < 2) { OUTPUT(m); } } while (0)",
+    ),
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", [*SKETCHES, *UNFOLDED])
+def test_auto_gives_the_original_back(name, newline):
+    source = (SKETCHES | UNFOLDED)[name].replace("\n", newline)
+    text = must_port(source).text
+    assert unport(text) == source
+    assert must_port(text).text == text
+
+
+@pytest.mark.parametrize("name", UNFOLDED)
+def test_unfolded_port_matches_intel(name, intel, oclgrind):
+    source = UNFOLDED[name]
+    expected = reference(intel(), source)
+    for worker in (oclgrind, intel()):
+        assert run_case(worker, must_port(source).text).tolist() == expected
+
+
+def test_unfolding_is_one_way_without_a_native_branch():
+    with pytest.raises(OneWayError):
+        unport(must_port(UNFOLDED["twice on a line"], target="local").text)
+
+
+def test_macro_that_the_host_may_replace_is_not_unfolded(intel, oclgrind):
+    default = f"#ifndef OUTPUT\n{OUTPUT}#endif\n"
+    source = kernel("    OUTPUT(0);", STORE + default).replace("-DADD=1", "-DADD=1 -DOUTPUT=abs")
+    port = clport.rewrite(source, target="local")
+    assert not port.ok or run_case(oclgrind, port.text).tolist() == reference(intel(), source)
+
+
+def test_return_among_the_arguments_is_refused():
+    macro = "#define DOT(sum, a, b) { sum += a * intel_sub_group_shuffle(b, 1); }"
+    body = "if (sg) { DOT(v, ({ if (get_group_id(0)) return; 2; }), g); }\nv = sub_group_reduce_add(v);"
+    port = clport.rewrite(kernel(body, macro), target="local")
+    assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP201"]
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "__attribute__((noinline)) uint sum(uint x) { return sub_group_reduce_add(x); }",
+        "uint sum(uint x) __attribute__((noinline));\nuint sum(uint x) { return sub_group_reduce_add(x); }",
+    ],
+)
+@pytest.mark.parametrize(("target", "expected"), [("khr", [("CP304", 2)]), ("auto", []), ("local", [])])
+def test_noinline_helper_draws_a_warning_for_khr(helper, target, expected):
+    port = clport.rewrite(kernel("v = sum(v);", helper), target=target)
+    assert [(each.code, each.line) for each in port.diagnostics if each.severity == "warning"] == expected

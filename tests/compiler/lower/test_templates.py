@@ -1,0 +1,112 @@
+"""One port of a template, made with no defines, is right however the host then builds it."""
+
+import numpy as np
+import pytest
+
+import clport
+from clport.device import Launch
+from compiler.lower.sketches import kernel, reference
+from support.cases import run_case
+from support.porting import must_port
+
+SPLIT_BRANCH = kernel("""
+#ifdef BY_ROW
+    for (uint i = 0; i <= sg; ++i) {
+#else
+    if (sg) {
+#endif
+        v += sub_group_reduce_add(v);
+    }
+#if WIDE
+#define STEP(x) if (!sg) x += intel_sub_group_shuffle_xor(x, 8)
+#else
+#define STEP(x) x ^= sg ? intel_sub_group_shuffle_xor(x, 1) : 5
+#endif
+    STEP(v);""")
+
+REPEATS = """#define REPEAT1(s) s
+#define REPEAT2(s) REPEAT1(s) s
+#define REPEAT3(s) REPEAT2(s) s
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)"""
+PASTED = kernel("JOIN(REPEAT, COUNT)(v += sub_group_reduce_add(v);)", REPEATS)
+
+
+def assert_same(template, options, intel, oclgrind):
+    source = f"// options: {options}\n{template}"
+    port = must_port(template, target="local")
+    assert run_case(oclgrind, port.text, options.split()).tolist() == reference(intel(), source)
+
+
+@pytest.mark.parametrize("options", ["-DWIDE=0", "-DWIDE=1", "-DBY_ROW", "-DBY_ROW -DWIDE=1"])
+def test_a_divided_template_under_each_setting(options, intel, oclgrind):
+    assert_same(SPLIT_BRANCH, options, intel, oclgrind)
+
+
+def test_a_divided_template_shares_its_other_lines():
+    text = must_port(SPLIT_BRANCH, target="local").text
+    assert "CLPORT_VERSION_" in text
+    assert text.count("uint v = in[g];") == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_pasted_family_under_each_number(count, intel, oclgrind):
+    assert_same(PASTED, f"-DCOUNT={count}", intel, oclgrind)
+
+
+def test_a_family_whose_members_differ_is_read_in_full(intel, oclgrind):
+    family = """#define PART1(x) x += 1;
+#define PART2(x) x += 2;
+#define PART3(x) x = sub_group_reduce_add(x);
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)"""
+    assert_same(kernel("JOIN(PART, COUNT)(v)", family), "-DCOUNT=3", intel, oclgrind)
+
+
+def test_a_hosts_statement_before_an_exchange_is_named():
+    port = clport.rewrite(kernel("PROLOGUE;\nv = sub_group_reduce_add(v);"), target="local")
+    assert [
+        (each.code, "PROLOGUE" in each.message) for each in port.diagnostics if each.severity == "error"
+    ] == [("CP202", True)]
+
+
+@pytest.mark.parametrize(
+    ("body", "warns"),
+    [
+        ("if (sg) v = sub_group_reduce_add(v + HOSTS);", True),
+        ("if (sg) { uint t = HOSTS; v += sub_group_reduce_add(t); }", True),
+        ("if (sg) { v = sub_group_reduce_add(v); v += HOSTS; v = SUM(v); v = SUM(v); }", True),
+        ("if (sg) v = sub_group_reduce_add(v + (uint)sizeof(HOSTS));", False),
+        ("if (sg) v = sub_group_reduce_add(in[HOSTS]);", False),
+        ("if (sg) for (int i = 0; i < HOSTS; ++i) v = sub_group_reduce_add(v);", False),
+        ("v = sub_group_reduce_add(v + HOSTS);", False),
+    ],
+)
+def test_a_hosts_macro_that_idle_work_items_evaluate_is_checked_or_reported(body, warns):
+    port = clport.rewrite(kernel(body, "#define SUM sub_group_reduce_add"), target="local")
+    assert [each.code for each in port.diagnostics if "`HOSTS`" in each.message] == ["CP204"] * warns
+
+
+def test_a_goto_to_a_declared_label_is_refused_where_it_must_be_converted():
+    body = "{ __label__ done; if (sg) goto done; v = sub_group_reduce_add(v); done: ++v; }"
+    assert [each.code for each in clport.rewrite(kernel(body), target="local").diagnostics] == ["CP201"]
+
+
+def test_a_default_label_may_differ_among_builds(oclgrind):
+    source = """
+#if WIDE
+#define STEP 2
+#else
+#define STEP (1 + 0)
+#endif
+__attribute__((intel_reqd_sub_group_size(8)))
+__kernel void k(__global int *p) {
+    size_t g = get_global_id(0);
+    switch (g / 8) {
+    default: p[g] = STEP;
+    case 0: p[g] = sub_group_reduce_add(p[g]);
+    }
+}"""
+    port = must_port(source, target="local")
+    result = oclgrind.run(port.text, ["-DWIDE=1"], [Launch("k", (16,), (16,), [np.ones(16, np.int32)])])
+    assert (result.buffers[0][0].tolist(), result.findings) == ([8] * 8 + [16] * 8, ())
