@@ -26,10 +26,11 @@ from clport.compiler.analysis.addresses import (
 )
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.legacy import ATOMIC_FUNCTION, READING_FUNCTION, STORING_FUNCTION
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS, READING_FUNCTION, STORING_FUNCTION
+from clport.syntax.language import BARRIERS
 from clport.syntax.tree import Node, unwrapped
 
 _MAY_ACCESS = frozenset({tree.Call, tree.Name, tree.Subscript, tree.Member, tree.Unary})
@@ -78,13 +79,15 @@ class Accesses:
         body, symbols = self._body, self._body.symbols
         if symbols.types.local_members:
             return {node for node in symbols.position if type(node) in _MAY_ACCESS}
-        pointers = {each for each in symbols.declared if each.type.space == "local"}
+        pointers = {each for each in symbols.declared if each.legacy_type.space == "local"}
         seeds = [
             call for call, callee in body.calls.items() if any(map(returns_local_pointer, callee.functions))
         ]
         if pointers or seeds:
             pointers.update(
-                each for each in symbols.declared if each.type.is_pointer and each.type.space == "private"
+                each
+                for each in symbols.declared
+                if each.legacy_type.is_pointer and each.legacy_type.space == "private"
             )
             seeds += (node for node, variable in symbols.variables.items() if variable in pointers)
         return {node for node in symbols.around(seeds) if type(node) in _MAY_ACCESS}
@@ -178,7 +181,9 @@ class Accesses:
             return
         summaries = [self._summaries.get(function) for function in functions]
         helpers = filter(None, map(self._bodies.get, functions))
-        counts = (sum(each.type.space == "local" for each in body.symbols.parameters) for body in helpers)
+        counts = (
+            sum(each.legacy_type.space == "local" for each in body.symbols.parameters) for body in helpers
+        )
         if len(pointers) > max(counts, default=0):
             self.unknown.append(call)
         store = [Access(call, writes=True)]

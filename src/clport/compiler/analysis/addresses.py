@@ -11,7 +11,8 @@ from typing import NamedTuple
 from clport.base.caching import cached_property
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import Type, Variable
+from clport.compiler.sema.legacy import LegacyType
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
@@ -58,7 +59,7 @@ class Index(NamedTuple):
 
     amount: Node
     factor: int
-    element: Type
+    element: LegacyType
 
 
 @dataclass(slots=True)
@@ -67,12 +68,12 @@ class Pointer:
     """What it may point into. Empty if that could be anything."""
     base: Sum | None
     """In bytes, from the start of the object."""
-    target: Type
+    target: LegacyType
     indices: tuple[Index, ...] = ()
     """What `Addresses.offset` has still to add. Barriers part most accesses, so few are ever compared."""
 
 
-ANYWHERE = Pointer(frozenset(), None, Type((), ()))
+ANYWHERE = Pointer(frozenset(), None, LegacyType((), ()))
 
 
 class Addresses:
@@ -92,13 +93,13 @@ class Addresses:
         dimensions = {self._symbols.constant(child) for call in calls for child in call.children()[1:]}
         return {term for d, term in enumerate(_LOCAL_IDS) if d in dimensions and not body.geometry.fixes(d)}
 
-    def size_of(self, type_: Type) -> int:
+    def size_of(self, type_: LegacyType) -> int:
         if size := self._symbols.size_of(type_):
             return size
         if not type_.rank:
             return _NOMINAL_BYTES
         length = type_.derivations[0].length
-        rest = Type(type_.words, type_.derivations[1:], type_.members)
+        rest = LegacyType(type_.words, type_.derivations[1:], type_.members)
         # A row of unknown length is taken as longer than any sub-group.
         return ((length and self._symbols.constant(length)) or 1 << 12) * self.size_of(rest)
 
@@ -107,8 +108,8 @@ class Addresses:
         match node := unwrapped(node):
             case tree.Name():
                 variable = self._symbols.variables.get(node)
-                if variable and not variable.is_private and variable.type.space == "local":
-                    return Pointer(frozenset({variable}), {}, variable.type)
+                if variable and not variable.is_private and variable.legacy_type.space == "local":
+                    return Pointer(frozenset({variable}), {}, variable.legacy_type)
             case tree.Subscript():
                 base = self.pointer(node.base)
                 return indexed(base, node.index) if base else self.place(node.base)
@@ -122,7 +123,7 @@ class Addresses:
         """What the value of `node` points to, if that is in local memory."""
         node = unwrapped(node)
         variable = self._symbols.variables.get(node)
-        if variable and variable.type.is_pointer:
+        if variable and variable.legacy_type.is_pointer:
             return self._variable(variable)
         match node:
             case tree.Unary(operator="&"):
@@ -142,11 +143,11 @@ class Addresses:
                 return ANYWHERE
             case tree.Call() if any(map(returns_local_pointer, self._body.calls[node].functions)):
                 return ANYWHERE
-            case tree.Subscript() if (table := self._symbols.root(node)) and table.type.is_pointer:
+            case tree.Subscript() if (table := self._symbols.root(node)) and table.legacy_type.is_pointer:
                 return self._variable(table)
         place = self.place(node)
         if place and self._symbols.types.is_member_array(node):
-            return Pointer(place.objects, None, Type((), ()))
+            return Pointer(place.objects, None, LegacyType((), ()))
         if place and place.target.rank:
             return Pointer(place.objects, place.base, place.target.pointee, place.indices)
         return None
@@ -164,7 +165,7 @@ class Addresses:
                 total = added(total, self.sum(amount), factor * self.size_of(element))
         return total
 
-    def _retyped(self, pointer: Pointer, type_: Type) -> Pointer:
+    def _retyped(self, pointer: Pointer, type_: LegacyType) -> Pointer:
         target = type_.pointee
         is_sized = self._symbols.size_of(target) and self._symbols.size_of(pointer.target)
         is_same = target.words[-1:] == pointer.target.words[-1:]
@@ -173,7 +174,7 @@ class Addresses:
         )
 
     def _variable(self, variable: Variable) -> Pointer | None:
-        if variable in self._resolving or variable.type.space in ("global", "constant"):
+        if variable in self._resolving or variable.legacy_type.space in ("global", "constant"):
             return None
         if variable not in self._pointers:
             self._resolving.add(variable)
@@ -185,25 +186,29 @@ class Addresses:
                 for part in (value.items if isinstance(value, tree.Elements) else [value])
             ]
             found = [self.pointer(part) for part in parts]
-            if variable.is_parameter and variable.type.space == "local":
+            if variable.is_parameter and variable.legacy_type.space == "local":
                 differs = self._uniformity.variables[variable].level is Level.LANE
                 base = {Term(variable, by_lane=True): 1} if differs else {}
-                found.append(Pointer(frozenset({variable}), base, variable.type.pointee))
-            if variable.type.space == "local" and (variable.escapes or not any(found)):
+                found.append(Pointer(frozenset({variable}), base, variable.legacy_type.pointee))
+            if variable.legacy_type.space == "local" and (variable.escapes or not any(found)):
                 found.append(ANYWHERE)
             is_fixed = len(found) == 1 and not variable.writes and not variable.escapes
             pointer = found[0] if is_fixed else self._stepped(variable, found) or any_of(found)
             self._resolving.discard(variable)
-            self._pointers[variable] = pointer and self._retyped(pointer, variable.type)
+            self._pointers[variable] = pointer and self._retyped(pointer, variable.legacy_type)
         return self._pointers[variable]
 
     def _stepped(self, variable: Variable, values: list[Pointer | None]) -> Pointer | None:
         """`p = t + lane; ... p += 16` is `t + lane` and some multiple of 16."""
         starts = list(filter(None, values))
-        if len(starts) != 1 or variable.escapes or variable.type.rank:
+        if len(starts) != 1 or variable.escapes or variable.legacy_type.rank:
             return None
         steps = self._steps(variable)
-        return self.moved(self._retyped(starts[0], variable.type), {MOVING: 1, **steps}) if steps else None
+        return (
+            self.moved(self._retyped(starts[0], variable.legacy_type), {MOVING: 1, **steps})
+            if steps
+            else None
+        )
 
     def sum(self, node: Node) -> Sum:
         node = self._symbols.resolved(node)

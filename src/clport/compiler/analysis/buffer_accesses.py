@@ -30,10 +30,11 @@ from clport.compiler.analysis.offsets import (
     operator_of,
 )
 from clport.compiler.analysis.uniformity import Uniformity
+from clport.compiler.sema.legacy import ATOMIC_FUNCTION
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION, BARRIERS
+from clport.syntax.language import BARRIERS
 from clport.syntax.tree import Node, unwrapped
 
 _MOST_CALLS = 64

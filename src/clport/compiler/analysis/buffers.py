@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from clport.catalog.builtins import Kind
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import Type, Variable
+from clport.compiler.sema.legacy import ATOMIC_FUNCTION, READING_FUNCTION, STORING_FUNCTION, LegacyType
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION, READING_FUNCTION, STORING_FUNCTION
 from clport.syntax.tree import Node, unwrapped
 
 _SECOND_RESULT_FUNCTIONS = ("fract", "frexp", "lgamma_r", "modf", "remquo", "sincos")
@@ -36,7 +36,7 @@ class Buffers:
         self._names: dict[Body, dict[Variable, list[Node]]] = {}
 
     def read_and_written(self, body: Body) -> list[Variable]:
-        writable = (each for each in body.symbols.parameters if _is_writable_buffer(each.type))
+        writable = (each for each in body.symbols.parameters if _is_writable_buffer(each.legacy_type))
         return [each for each in writable if all(_roles(self.uses(body, each)))]
 
     def uses(self, body: Body, parameter: Variable) -> list[Use]:
@@ -46,7 +46,7 @@ class Buffers:
             holders = [parameter]
             for holder in holders:
                 for name in self._names_in(body).get(holder, ()):
-                    for found in self._follow(body, name, holder.type):
+                    for found in self._follow(body, name, holder.legacy_type):
                         if isinstance(found, Use):
                             uses.append(found)
                         elif found not in holders:
@@ -61,7 +61,7 @@ class Buffers:
                     names[variable].append(node)
         return self._names[body]
 
-    def _follow(self, body: Body, node: Node, type_: Type) -> Iterator[Use | Variable]:
+    def _follow(self, body: Body, node: Node, type_: LegacyType) -> Iterator[Use | Variable]:
         """Where the pointer goes that the variable `node` is, or has as an element or a member."""
         symbols, rank, members = body.symbols, type_.rank, pointer_members(type_)
         while True:
@@ -81,7 +81,7 @@ class Buffers:
                     return
             elif isinstance(user, tree.Declarator | tree.Assignment):
                 holder = symbols.variables.get(user) or symbols.root(getattr(user, "target", user))
-                if holder and _may_hold_pointer(holder.type):
+                if holder and _may_hold_pointer(holder.legacy_type):
                     yield holder
                 if isinstance(user, tree.Declarator):
                     return
@@ -104,7 +104,7 @@ class Buffers:
             for argument in map(unwrapped, call.arguments):  # `locate(&p, buffer)`
                 if isinstance(argument, tree.Unary) and argument.operator == "&":
                     holder = body.symbols.root(argument.operand)
-                    if holder and _may_hold_pointer(holder.type):
+                    if holder and _may_hold_pointer(holder.legacy_type):
                         yield holder
         elif callee.builtin and callee.builtin.kind.is_block:
             writes = callee.builtin.kind is Kind.BLOCK_WRITE
@@ -125,24 +125,24 @@ def receivers(helper: Body, call: tree.Call, index: int) -> list[Variable]:
     parameters = helper.symbols.parameters
     if len(parameters) == len(call.arguments):
         return [parameters[index]]
-    return [each for each in parameters if each.type.is_pointer and each.type.space != "local"]
+    return [each for each in parameters if each.legacy_type.is_pointer and each.legacy_type.space != "local"]
 
 
 def _roles(uses: list[Use]) -> tuple[bool, bool]:
     return any(use.reads for use in uses), any(use.writes for use in uses)
 
 
-def _is_writable_buffer(type_: Type) -> bool:
+def _is_writable_buffer(type_: LegacyType) -> bool:
     return type_.is_pointer and type_.space in ("global", "private") and "const" not in type_.words
 
 
-def pointer_members(type_: Type) -> set[str]:
+def pointer_members(type_: LegacyType) -> set[str]:
     """Those that point to global memory."""
     members = (each for each in type_.members if {"global", "__global"} & set(each.specifiers.words))
     return {each.name.text for member in members for each in member.declarators if each.name}
 
 
-def _may_hold_pointer(type_: Type) -> bool:
+def _may_hold_pointer(type_: LegacyType) -> bool:
     return type_.is_pointer or bool(pointer_members(type_))
 
 

@@ -39,8 +39,8 @@ class Gather(NamedTuple):
 
 def gather_of(vector: Variable, body: Body, uniformity: Uniformity) -> Gather | None:
     parent, declarator = body.symbols.parent, vector.declarators[0]
-    spelling = next(filter(VECTOR_BYTES.__contains__, vector.type.words), "")
-    if not spelling or vector.type.derivations or vector.is_parameter or vector.escapes:
+    spelling = next(filter(VECTOR_BYTES.__contains__, vector.legacy_type.words), "")
+    if not spelling or vector.legacy_type.derivations or vector.is_parameter or vector.escapes:
         return None
     scalar = spelling.rstrip("0123456789")
     width, declaration = int(spelling.removeprefix(scalar)), parent[declarator]
@@ -67,7 +67,7 @@ def _copy(write: Node, body: Body) -> Copy | None:
 
 def _is_line_of(scalar: str, array: Variable) -> bool:
     """Whether it has one dimension, and its elements need no conversion."""
-    type_ = array.type
+    type_ = array.legacy_type
     is_line = array.is_private and not array.escapes and len(type_.derivations) == type_.rank == 1
     return is_line and [word for word in type_.words if word in _NUMBERS] == [scalar]
 

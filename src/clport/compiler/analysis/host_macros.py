@@ -26,7 +26,11 @@ def hides_pointer(body: Body) -> bool:
     users = (body.user(_whole_place(body, each)) for each in macros)
     if any(isinstance(each, tree.Unary) and each.operator == "&" for each in users):
         return True
-    pointers = (each for each in symbols.declared if each.type.is_pointer and each.type.space == "private")
+    pointers = (
+        each
+        for each in symbols.declared
+        if each.legacy_type.is_pointer and each.legacy_type.space == "private"
+    )
     values = (node for each in pointers for node in (*each.declarators, *(write for _, write in each.writes)))
     return any(not macros.isdisjoint(walk(each)) for each in values)
 

@@ -54,7 +54,7 @@ class Images:
 
     def has_type(self, slot: Slot, type_: str) -> bool:
         found = (body.symbols.parameters[slot.position :][:1] for body in self.bodies(slot.function))
-        return all(each and type_ in each[0].type.words for each in found)
+        return all(each and type_ in each[0].legacy_type.words for each in found)
 
     def uses(self, slot: Slot) -> Iterator[Use]:
         for body in self.bodies(slot.function):

@@ -65,5 +65,5 @@ def _own_bytes(unit: Unit, kernel: Function) -> int:
     if not isinstance(function := unit.tree_of(kernel), tree.FunctionDefinition):
         return 0
     symbols = read_body(unit, Types(unit), kernel, function, Geometry()).symbols
-    types = (each.type for each in set(symbols.variables.values()))
+    types = (each.legacy_type for each in set(symbols.variables.values()))
     return sum(symbols.size_of(each) or 0 for each in types if each.space == "local" and not each.is_pointer)

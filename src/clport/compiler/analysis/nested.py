@@ -72,7 +72,7 @@ def find(unit: Unit) -> Iterator[Nested]:
 
 
 def is_shared(variable: Variable) -> bool:
-    type_ = variable.type
+    type_ = variable.legacy_type
     return type_.space in ("local", "constant") and not type_.is_pointer and "sampler_t" not in type_.words
 
 

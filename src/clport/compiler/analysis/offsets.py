@@ -14,7 +14,8 @@ from clport.catalog import arithmetic
 from clport.compiler.analysis.addresses import LANE, ONE, Addresses, Sum, Term, added
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import Type, Variable
+from clport.compiler.sema.legacy import LegacyType
+from clport.compiler.sema.names import Variable
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
@@ -22,7 +23,7 @@ Frozen = frozenset[tuple[Term, int]]
 X_ID = Term("x", by_lane=True)
 _MOST_TERMS = 24
 """A larger product is not multiplied out."""
-_UNKNOWN_TYPE = Type((), ())
+_UNKNOWN_TYPE = LegacyType((), ())
 _COORDINATES = {f"{sign}int{width}" for sign in ("", "u") for width in (2, 3, 4)}
 
 
@@ -94,19 +95,21 @@ class Offsets:
             self._around[node] = self._body.ancestors(node)
         return self._around[node]
 
-    def type_of(self, node: Node) -> Type:
+    def type_of(self, node: Node) -> LegacyType:
         """As far as it decides how a pointer moves."""
         match node := unwrapped(node):
             case tree.Name() if variable := self._symbols.variables.get(node):
-                return variable.type
+                return variable.legacy_type
             case tree.Cast() if node.type.declarators:
                 return self._symbols.types.of(node.type, node.type.declarators[0])
             case tree.Unary(operator="&"):
                 inner = self.type_of(node.operand)
-                return Type(inner.words, (tree.Derivation("pointer"), *inner.derivations), inner.members)
+                return LegacyType(
+                    inner.words, (tree.Derivation("pointer"), *inner.derivations), inner.members
+                )
             case tree.Subscript(base=base) | tree.Unary(operator="*", operand=base):
                 outer = self.type_of(base)
-                return Type(outer.words, outer.derivations[1:], outer.members)
+                return LegacyType(outer.words, outer.derivations[1:], outer.members)
             case tree.Member():
                 members = self.type_of(node.base).members
                 declared = ((member, each) for member in members for each in member.declarators)
@@ -121,7 +124,7 @@ class Offsets:
         type_ = self.type_of(pointer)
         if not type_.derivations:
             return 1
-        return self._size_of(Type(type_.words, type_.derivations[1:], type_.members))
+        return self._size_of(LegacyType(type_.words, type_.derivations[1:], type_.members))
 
     def place(self, node: Node) -> tuple[Sum, int]:
         """The offset and the size of an lvalue. A member counts as its whole structure."""
@@ -221,9 +224,9 @@ class Offsets:
     def _coordinate(self, node: Node) -> Variable | None:
         """A vector whose components are followed one by one, like variables."""
         variable = self._symbols.variables.get(unwrapped(node))
-        if not variable or variable.escapes or variable.is_parameter or variable.type.derivations:
+        if not variable or variable.escapes or variable.is_parameter or variable.legacy_type.derivations:
             return None
-        return None if _COORDINATES.isdisjoint(variable.type.words) else variable
+        return None if _COORDINATES.isdisjoint(variable.legacy_type.words) else variable
 
     def _along(self, node: Node, axis: str) -> Sum:
         """One component of a value, or with no `axis` all of it."""
@@ -241,7 +244,7 @@ class Offsets:
     def _variable(self, variable: Variable, use: Node, axis: str = "") -> Sum:
         """The last value that it is surely given before `use`, and the steps that it may take since."""
         position = self._symbols.position
-        if variable.escapes or variable.type.rank:
+        if variable.escapes or variable.legacy_type.rank:
             return self._unknown(variable, use)
         around = set(self._ancestors(use))
         if (variable, axis) not in self._writes:
@@ -280,7 +283,7 @@ class Offsets:
             return (
                 self._arguments[parameter] if parameter in self._arguments else self._unknown(parameter, use)
             )
-        return {} if parameter.type.is_pointer else {self._values.term("unknown", parameter): 1}
+        return {} if parameter.legacy_type.is_pointer else {self._values.term("unknown", parameter): 1}
 
     def _agreed(self, options: Sequence[Node | None], key: Hashable, use: Node, axis: str = "") -> Sum:
         """What the builds have in common, and one term for the rest."""

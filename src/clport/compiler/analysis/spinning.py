@@ -9,9 +9,9 @@ import re
 
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.legacy import ATOMIC_FUNCTION, READING_FUNCTION
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION, READING_FUNCTION
 from clport.syntax.tree import Node, walk
 
 _REPEATING = ("for", "while", "goto")

@@ -96,7 +96,7 @@ def _is_aligned(operand: Operand, element: int) -> bool:
 
 def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
     """Of one element and of all, for a number, a vector, or an array of up to two dimensions of them."""
-    type_ = variable.type
+    type_ = variable.legacy_type
     is_plain = (
         not type_.is_pointer and not type_.members and type_.rank <= 2 and "volatile" not in type_.words
     )

@@ -17,10 +17,10 @@ from enum import IntEnum
 from clport.catalog.arithmetic import is_pure
 from clport.catalog.builtins import Builtin, Kind
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.legacy import READING_FUNCTION
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import READING_FUNCTION
 from clport.syntax.tree import Node, unwrapped, walk
 
 _AXES = (0, 1, 2)
@@ -165,7 +165,7 @@ class _Reader:
 
     def read(self) -> None:
         for variable in self._symbols.declared:
-            if (variable.escapes and variable.is_private) or "volatile" in variable.type.words:
+            if (variable.escapes and variable.is_private) or "volatile" in variable.legacy_type.words:
                 self._variables[variable].depend([Fact(_LANE)])
         self._statement(self._body.definition.body)
 

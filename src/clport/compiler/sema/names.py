@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from clport.base.caching import Memo, cached_property
+from clport.base.caching import Memo
+from clport.compiler.sema.legacy import LegacyType
 from clport.compiler.sema.unit import Unit
 from clport.syntax import tree
 from clport.syntax.conditions import BINARY, UNARY, integer_value
-from clport.syntax.language import SCALAR_BYTES, SCALAR_TYPES, STANDARD_CONSTANT, VECTOR_BYTES
+from clport.syntax.language import SCALAR_BYTES, STANDARD_CONSTANT, VECTOR_BYTES
 from clport.syntax.tree import Node, unwrapped, walk
 
-_SPACES = {prefix + space: space for space in ("global", "local", "constant") for prefix in ("", "__")}
 _BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
 _WIDE = frozenset({"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"})
 _IS_STANDARD = Memo(STANDARD_CONSTANT.fullmatch)
@@ -26,48 +26,13 @@ VALUE = (0, False, "private")
 """The outline of a private number, vector or structure."""
 
 
-class Type:
-    """A declared type with its typedefs resolved."""
-
-    def __init__(
-        self,
-        words: tuple[str, ...],
-        derivations: tuple[tree.Derivation, ...],
-        members: tuple[tree.Declaration, ...] = (),
-    ) -> None:
-        self.words = words
-        self.derivations = derivations
-        self.members = members
-        self.space = next(filter(None, map(_SPACES.get, words)), "private")
-        """The address space of the base type: of the variable, or of what it points to."""
-        self.rank = 0
-        """How many subscripts stay inside the variable itself."""
-        while self.rank < len(derivations) and derivations[self.rank].kind == "array":
-            self.rank += 1
-        self.is_pointer = self.rank < len(derivations)
-
-    @cached_property
-    def pointee(self) -> Type:
-        """Of an array, its element."""
-        return Type(self.words, self.derivations[self.rank + 1 if self.is_pointer else 1 :], self.members)
-
-    @property
-    def outline(self) -> tuple[int, bool, str]:
-        """All that the analyses know of it. To them, `constant` memory is global."""
-        return self.rank, self.is_pointer, "global" if self.space == "constant" else self.space
-
-    @property
-    def has_scalar_base(self) -> bool:
-        return not SCALAR_TYPES.isdisjoint(self.words)
-
-
-_PLAIN_TYPES = Memo[tuple[str, ...], Type](lambda words: Type(words, ()))
+_PLAIN_TYPES = Memo[tuple[str, ...], LegacyType](lambda words: LegacyType(words, ()))
 
 
 @dataclass(eq=False)
 class Variable:
     name: str
-    type: Type
+    legacy_type: LegacyType
     declarators: list[tree.Declarator]
     """One for each branch of `#if` that declares it."""
     position: int
@@ -80,12 +45,12 @@ class Variable:
     """The expressions that take it."""
     given: int | None = None
     """The value that a kernel's parameter is specialised for."""
-    types: list[Type] = field(default_factory=list)
+    legacy_types: list[LegacyType] = field(default_factory=list)
     """One for each declarator. `type` is the first, or a pointer where that is a value: see `outlines.py`."""
 
     @property
     def is_private(self) -> bool:
-        return self.type.is_pointer or self.type.space == "private"
+        return self.legacy_type.is_pointer or self.legacy_type.space == "private"
 
     @property
     def definition(self) -> Node | None:
@@ -96,7 +61,7 @@ class Variable:
 
 class Types:
     def __init__(self, unit: Unit) -> None:
-        self._named: dict[str, Type] = {}
+        self._named: dict[str, LegacyType] = {}
         self.array_members: dict[str, int] = {}
         """Each name with its most dimensions."""
         self.local_members: set[str] = set()
@@ -142,7 +107,7 @@ class Types:
             pointers = (each for each in member.declarators if self.of(member, each).space == "local")
             self.local_members.update(each.name.text for each in pointers if each.name)
         if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
-            self._named[specifiers.words[-1]] = Type((), (), tuple(specifiers.members))
+            self._named[specifiers.words[-1]] = LegacyType((), (), tuple(specifiers.members))
         if "typedef" in specifiers.words:
             if not any(each.name for each in declaration.declarators):  # its name was already a type's
                 self._uncertain.update(self._named.keys() & specifiers.words)
@@ -151,14 +116,16 @@ class Types:
                     self._uncertain.update(self._named.keys() & {declarator.name.text})
                     self._named[declarator.name.text] = self.of(declaration, declarator)
 
-    def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> Type:
+    def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> LegacyType:
         words = tuple(declaration.specifiers.words)
         derivations = tuple(declarator.derivations) if declarator else ()
         members = tuple(declaration.specifiers.members)
         for word in words:
             if named := self._named.get(word):
-                return Type(words + named.words, derivations + named.derivations, members or named.members)
-        return Type(words, derivations, members) if derivations or members else _PLAIN_TYPES[words]
+                return LegacyType(
+                    words + named.words, derivations + named.derivations, members or named.members
+                )
+        return LegacyType(words, derivations, members) if derivations or members else _PLAIN_TYPES[words]
 
 
 class Symbols:
@@ -192,16 +159,18 @@ class Symbols:
         name = declarator.name.text if declarator.name else ""
         type_ = self.types.of(declaration, declarator)
         if is_parameter and type_.rank:
-            type_ = Type(type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members)
+            type_ = LegacyType(
+                type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members
+            )
         variable = self._visible.get(name)
         if variable is None or name not in self._hidden:
             self._hidden[name] = variable
             variable = self._visible[name] = Variable(name, type_, [], len(self.position), is_parameter)
             self.declared.append(variable)
         variable.declarators.append(declarator)
-        variable.types.append(type_)
-        if type_.is_pointer and variable.type.outline == VALUE:
-            variable.type = type_
+        variable.legacy_types.append(type_)
+        if type_.is_pointer and variable.legacy_type.outline == VALUE:
+            variable.legacy_type = type_
         self.variables[declarator] = variable
         return variable
 
@@ -214,7 +183,7 @@ class Symbols:
                 self._note_undeclared(node)
                 return
             self.variables[node] = variable
-            if type(parent) is not tree.Binary or variable.type.rank:
+            if type(parent) is not tree.Binary or variable.legacy_type.rank:
                 self._note_access(node, variable)
         elif type(node) is tree.Binary:
             self._visit(node.left, node)
@@ -278,13 +247,13 @@ class Symbols:
 
     def _note_access(self, name: tree.Name, variable: Variable) -> None:
         node: Node = name
-        rank, is_chosen = variable.type.rank, False
+        rank, is_chosen = variable.legacy_type.rank, False
         while True:
             parent = self.parent[node]
             if type(parent) is tree.Member and not parent.through_pointer:
                 rank = self.types.array_members.get(parent.name, 0)
             elif type(parent) is tree.Subscript and parent.base is node:
-                if not rank and variable.type.is_pointer:
+                if not rank and variable.legacy_type.is_pointer:
                     return
                 rank = max(rank - 1, 0)
             elif not rank and picks_operand(parent):
@@ -320,7 +289,11 @@ class Symbols:
                 break
             place = place.base
         variable = self.variables.get(place)
-        return None if variable and variable.type.is_pointer and subscripts > variable.type.rank else variable
+        return (
+            None
+            if variable and variable.legacy_type.is_pointer and subscripts > variable.legacy_type.rank
+            else variable
+        )
 
     def resolved(self, node: Node) -> Node:
         """`node` without parentheses and integer casts, and through variables that never change."""
@@ -336,8 +309,8 @@ class Symbols:
             elif (
                 variable
                 and variable.definition
-                and _is_wide(variable.type.words)
-                and not variable.type.derivations
+                and _is_wide(variable.legacy_type.words)
+                and not variable.legacy_type.derivations
             ):
                 node = variable.definition
             else:
@@ -358,12 +331,12 @@ class Symbols:
     def has_certain_type(self, variable: Variable, words: Iterable[str]) -> bool:
         """Whether it is what the tree shows, in all builds. `words` are those of its function."""
         is_as_shown = len(variable.declarators) == 1 and _RESIZING.isdisjoint(words)
-        return is_as_shown and self.types.are_certain(variable.type.words)
+        return is_as_shown and self.types.are_certain(variable.legacy_type.words)
 
     def constant(self, node: Node, depth: int = 0) -> int | None:
         return constant(node, self, depth)
 
-    def size_of(self, type_: Type) -> int | None:
+    def size_of(self, type_: LegacyType) -> int | None:
         """An upper bound on the bytes of a variable, padding included."""
         count = 1
         for step in type_.derivations:

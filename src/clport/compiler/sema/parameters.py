@@ -50,7 +50,7 @@ def give_values(body: Body, values: Mapping[str, str]) -> None:
     """Only small, natural numbers, for which the parameter's width and sign cannot matter."""
     for parameter in body.symbols.parameters if body.function.is_kernel else ():
         said = said_of(values, body.function.name, parameter.name)
-        if said and {"float", "double"}.isdisjoint(parameter.type.words):
+        if said and {"float", "double"}.isdisjoint(parameter.legacy_type.words):
             value = scalars.number(said)
             parameter.given = value if isinstance(value, int) and 0 <= value < 1 << 31 else None
 

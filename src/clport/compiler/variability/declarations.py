@@ -53,8 +53,8 @@ def _outside_brackets(item: Item) -> list[str]:
 def in_body(body: Body, typedefs: dict[str, Conflict]) -> Conflict | None:
     for variable in body.symbols.declared:
         first = variable.declarators[0]
-        for declarator, type_ in zip(variable.declarators, variable.types, strict=True):
-            if type_.outline != variable.types[0].outline and not _passes_for_pointer(body, variable):
+        for declarator, type_ in zip(variable.declarators, variable.legacy_types, strict=True):
+            if type_.outline != variable.legacy_types[0].outline and not _passes_for_pointer(body, variable):
                 start = min(_declaration(body, each).first.site for each in (first, declarator))
                 return Conflict(variable.name, start, max(first.first.site, declarator.first.site))
             if typedefs and (names := typedefs.keys() & type_.words):
@@ -64,10 +64,10 @@ def in_body(body: Body, typedefs: dict[str, Conflict]) -> Conflict | None:
 
 def _passes_for_pointer(body: Body, variable: Variable) -> bool:
     """A value may be taken for the pointer that it is in other builds, unless a part of it is stored to."""
-    if not {each.outline for each in variable.types} <= {VALUE, variable.type.outline}:
+    if not {each.outline for each in variable.legacy_types} <= {VALUE, variable.legacy_type.outline}:
         return False
     places = (unwrapped(each.children()[0]) for each in body.symbols.effects if not isinstance(each, Block))
-    return variable.type.outline[:2] == (0, True) and not any(
+    return variable.legacy_type.outline[:2] == (0, True) and not any(
         body.symbols.variables.get(_base(place)) is variable
         for place in places
         if not isinstance(place, Name)

@@ -124,7 +124,7 @@ def _rounded(size: int) -> int:
 def _are_own_types_certain(context: PassContext, kernel: Kernel) -> bool:
     """A board may take all that is left, so a guess at what the kernel uses will not do."""
     symbols = context.analysis.bodies[kernel.function].symbols
-    own = (each for each in symbols.declared if each.type.space == "local")
+    own = (each for each in symbols.declared if each.legacy_type.space == "local")
     return all(symbols.has_certain_type(each, kernel.function.words) for each in own)
 
 
@@ -134,12 +134,12 @@ def _own_bytes(context: PassContext, kernel: Kernel) -> tuple[int, bool]:
     if body is None:
         return 0, False
     variables = [
-        each for each in dict.fromkeys(body.symbols.variables.values()) if each.type.space == "local"
+        each for each in dict.fromkeys(body.symbols.variables.values()) if each.legacy_type.space == "local"
     ]
     sizes = [
-        [body.symbols.size_of(type_) for type_ in each.types]
+        [body.symbols.size_of(type_) for type_ in each.legacy_types]
         for each in variables
-        if not each.type.is_pointer
+        if not each.legacy_type.is_pointer
     ]
     is_exact = not any(None in each for each in sizes) and not any(each.is_parameter for each in variables)
     return sum(max(_rounded(size or 0) for size in each) for each in sizes), is_exact

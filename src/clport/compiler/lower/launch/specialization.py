@@ -38,7 +38,10 @@ def _specialize(context: PassContext, parameter: Named, position: int, edits: Ed
     variables = [
         Symbols(context.unit.parse(item), context.unit, types).parameters[position] for item in kernel.items
     ]
-    found = {"*" if each.type.derivations else _type_name(each.type.words, context) for each in variables}
+    found = {
+        "*" if each.legacy_type.derivations else _type_name(each.legacy_type.words, context)
+        for each in variables
+    }
     type_, value = " or ".join(sorted(found)), scalars.number(parameter.said)
     if not _can_hold(context, parameter, type_, value):
         return

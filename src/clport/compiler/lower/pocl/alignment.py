@@ -24,7 +24,7 @@ def run(context: PassContext) -> Edits:
 
 def _cast_arrays(body: Body) -> list[Variable]:
     symbols = body.symbols
-    arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.type.rank}
+    arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.legacy_type.rank}
     casts = (node for node in symbols.position if isinstance(node, tree.Cast)) if arrays else ()
     found = {
         variable
@@ -32,7 +32,7 @@ def _cast_arrays(body: Body) -> list[Variable]:
         if (variable := symbols.root(_base(cast.operand))) in arrays
         and variable
         and cast.type.declarators
-        and symbols.types.of(cast.type, None).words[-1:] != variable.type.words[-1:]
+        and symbols.types.of(cast.type, None).words[-1:] != variable.legacy_type.words[-1:]
     }
     return sorted(found, key=lambda each: each.position)
 

@@ -12,10 +12,10 @@ from clport.compiler.lower.pocl.choices import chooses, kept_tests, skips_exchan
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.legacy import ATOMIC_FUNCTION
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.language import ATOMIC_FUNCTION
 from clport.syntax.tree import Node, walk
 
 _IDS = ("get_local_id", "get_global_id")
@@ -41,8 +41,12 @@ def _updates_memory(body: Body) -> bool:
     """Repeating anything else changes nothing. A private array is in memory if a variable indexes it."""
 
     def is_in_memory(variable: Variable) -> bool:
-        is_indexed = bool(variable.type.rank) and any(_has_open_index(body, w) for _, w in variable.writes)
-        return variable.type.space == "local" or is_indexed or (variable.escapes and variable.is_private)
+        is_indexed = bool(variable.legacy_type.rank) and any(
+            _has_open_index(body, w) for _, w in variable.writes
+        )
+        return (
+            variable.legacy_type.space == "local" or is_indexed or (variable.escapes and variable.is_private)
+        )
 
     has_atomics = any(ATOMIC_FUNCTION.fullmatch(callee.name) for callee in body.calls.values())
     return has_atomics or any(map(is_in_memory, body.symbols.declared))

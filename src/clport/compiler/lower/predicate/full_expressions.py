@@ -113,7 +113,7 @@ class FullExpressions:
             self.value(value, mask)
         elif variable in self._constants:
             return
-        elif "event_t" in variable.type.words and not variable.type.is_pointer:
+        elif "event_t" in variable.legacy_type.words and not variable.legacy_type.is_pointer:
             # No structure may hold an event, which rules out `CLPORT_WHEN`.
             opening = "({ event_t clport_event = 0; if (clport_live) clport_event = "
             self.replace(value, [opening, copy(value), "; clport_event; })"])

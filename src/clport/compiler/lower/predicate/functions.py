@@ -129,7 +129,7 @@ def _initialize(flow: Flow) -> None:
                 done.add(after(declarator).key)
                 end = _end_of(declarator, convergent.body)
                 convergent.insert(
-                    after(end), " = {}" if variable.type.rank else f" = CLPORT_ZERO({variable.name})"
+                    after(end), " = {}" if variable.legacy_type.rank else f" = CLPORT_ZERO({variable.name})"
                 )
 
 

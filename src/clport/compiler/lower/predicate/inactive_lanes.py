@@ -89,7 +89,11 @@ class InactiveLanes:
     def _picks_component(self, node: tree.Subscript, depth: int) -> bool:
         """`vector[i]` with `i` not a constant, which Intel's compiler evaluates for live lanes alone."""
         owner = self._symbols.root(node)
-        return owner is not None and depth > owner.type.rank and self._symbols.constant(node.index) is None
+        return (
+            owner is not None
+            and depth > owner.legacy_type.rank
+            and self._symbols.constant(node.index) is None
+        )
 
     def _is_indirect(self, node: Node) -> bool:
         """A read of private memory whose bounds are not known, so that idle lanes have to skip it."""
@@ -106,7 +110,9 @@ class InactiveLanes:
             owner = self._symbols.root(base)
             return bool(owner and owner.is_private) and base.name in self._symbols.types.array_members
         pointer = self._symbols.variables.get(base)
-        return pointer is not None and pointer.type.is_pointer and pointer.type.space == "private"
+        return (
+            pointer is not None and pointer.legacy_type.is_pointer and pointer.legacy_type.space == "private"
+        )
 
 
 def _reads_one_lane(builtin: Builtin) -> bool:

@@ -128,13 +128,13 @@ class Lifting:
 
     def _may_point_privately(self, value: Node) -> bool:
         symbols = self._body.symbols
-        types = ((each.type, each.escapes) for each in self._flow.speculation.variables(value))
+        types = ((each.legacy_type, each.escapes) for each in self._flow.speculation.variables(value))
         if any(t.space == "private" and (t.is_pointer or escapes or t.members) for t, escapes in types):
             return True
         # A host's type may be a pointer too.
         bases = (part.children()[0] for part in walk(value) if _is_dereference(part))
         followed = filter(None, (symbols.variables.get(unwrapped(base)) for base in bases))
-        return any(each.type.space == "private" and not _is_number(each) for each in followed)
+        return any(each.legacy_type.space == "private" and not _is_number(each) for each in followed)
 
     def _rewrite(self, statement: Node, spans: list[tuple[Token, Token]]) -> None:
         lets: list[Piece] = []
@@ -161,7 +161,9 @@ def _is_dereference(node: Node) -> bool:
 
 
 def _is_number(variable: Variable) -> bool:
-    return variable.type.has_scalar_base or not VECTOR_BYTES.keys().isdisjoint(variable.type.words)
+    return variable.legacy_type.has_scalar_base or not VECTOR_BYTES.keys().isdisjoint(
+        variable.legacy_type.words
+    )
 
 
 def _is_one_use(statement: Node) -> bool:

@@ -277,7 +277,7 @@ class SpeculatedRuns:
         around = self._convergent.setting.branches.around
         names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
         here = set(around(at.first.site))
-        return not variable.type.rank and any(here.issuperset(around(name.site)) for name in names)
+        return not variable.legacy_type.rank and any(here.issuperset(around(name.site)) for name in names)
 
     def _save(self, variables: list[Variable], first: Node, last: Node) -> None:
         if not variables:

@@ -51,7 +51,7 @@ class Speculation:
             return self._is_address(node.operand)
         if isinstance(node, tree.Name):
             variable = self._symbols.variables.get(node)
-            return variable is None or bool(variable.type.rank) or self._is_readable(variable)
+            return variable is None or bool(variable.legacy_type.rank) or self._is_readable(variable)
         if isinstance(node, tree.Subscript):
             indices = self.private_indices(node)
             return indices is not None and all(self._is_in_bounds(*index) for index in indices)
@@ -97,7 +97,7 @@ class Speculation:
             elif subscripts:
                 return None  # an array inside a structure
             place = place.base
-        type_ = variable.type
+        type_ = variable.legacy_type
         is_vector = not type_.is_pointer and not VECTOR_BYTES.keys().isdisjoint(type_.words)
         if len(subscripts) > type_.rank + is_vector:
             return None

@@ -43,7 +43,9 @@ class StagingBuffer:
     @staticmethod
     def suffix(staged_value: StagedValue) -> str:
         return (
-            "_GATHER" if staged_value.gather else ("", "_ARRAY", "_MATRIX")[staged_value.variable.type.rank]
+            "_GATHER"
+            if staged_value.gather
+            else ("", "_ARRAY", "_MATRIX")[staged_value.variable.legacy_type.rank]
         )
 
     @property

@@ -126,7 +126,12 @@ def _can_mark(context: PassContext, staged_value: StagedValue) -> bool:
     """The marks of a read must stay together, so a macro that holds only one of them is written out."""
     gather, tokens = staged_value.gather, [staged_value.before.first]
     for call, (name, view), _ in staged_value.reads:
-        tokens += call.first, name.first, call.last, *((view.type.first, view.type.last) if view else ())
+        tokens += (
+            call.first,
+            name.first,
+            call.last,
+            *((view.type.first, view.type.last) if view else ()),
+        )
     is_renamed = any(read.operand.name.first.alias for read in staged_value.reads)
     if is_renamed or (gather and not _can_note(context, gather)):
         return False

@@ -171,7 +171,7 @@ class _Hoister:
         if len(texts) > 1:
             sites = sorted(each.first.site for each in values)
             raise ConfigurationError(f"`{token.text}` differs among builds", sites[0], sites[-1])
-        type_ = " ".join(word for word in variable.type.words if word in SCALAR_TYPES)
+        type_ = " ".join(word for word in variable.legacy_type.words if word in SCALAR_TYPES)
         return f"(({type_})({texts.pop()}))"
 
     def _inner_names(self) -> set[str]:
@@ -224,7 +224,7 @@ class _Hoister:
 
 def _is_constant(variable: Variable) -> bool:
     nodes = (node for each in variable.declarators for node in tree.walk(each))
-    is_scalar = variable.type.has_scalar_base and not variable.type.derivations
+    is_scalar = variable.legacy_type.has_scalar_base and not variable.legacy_type.derivations
     is_fixed = not variable.writes and not variable.escapes
     return is_scalar and is_fixed and not any(isinstance(node, tree.Call) for node in nodes)
 
