@@ -29,7 +29,7 @@ def child_command(module: str, function: str, *, dies_with_thread: bool = False)
     """
     steps = ["import sys", "sys.path[:] = sys.argv[1:]"]
     if dies_with_thread:
-        steps += ["from clport.processes import die_with_parent", f"die_with_parent({os.getpid()})"]
+        steps += ["from clport.base.processes import die_with_parent", f"die_with_parent({os.getpid()})"]
     steps += [f"from {module} import {function}", f"{function}()"]
     return [sys.executable, "-c", "; ".join(steps), *map(str, sys.path)]
 
