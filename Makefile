@@ -5,9 +5,11 @@ PYTEST := $(BIN)/python -m pytest
 # ARGS goes to pytest or to the campaign: make test ARGS="-k gemm"
 ARGS ?=
 JOBS ?= auto
+# The revision that bench-compile measures this checkout against.
+BASE ?= HEAD
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -69,6 +71,11 @@ bench-networks: setup ## On a GPU, with PyTorch: OpenVINO with and without clpor
 
 bench-trees: trees ## Measure the time and memory of porting ten times llama.cpp's tree
 	$(BIN)/python -m benchmarks.trees .cache/trees/llama
+
+bench-compile: trees ## Measure the CPU of llama.cpp's tree against gemm_image.cl, and against revision BASE
+	rm -rf .cache/base && mkdir -p .cache/base
+	git archive $(BASE) | tar -x -C .cache/base
+	$(BIN)/python -m benchmarks.compile_time --base .cache/base $(ARGS)
 
 bench-rivals: trees ## Measure CPU time against Coccinelle and pcpp
 	$(BIN)/python -m benchmarks.rivals .cache/trees/llama $(ARGS)
