@@ -51,11 +51,13 @@ def test_unfolding_is_one_way_without_a_native_branch():
         unport(must_port(UNFOLDED["twice on a line"], target="local").text)
 
 
-def test_macro_that_the_host_may_replace_is_not_unfolded(intel, oclgrind):
+def test_macro_that_the_host_may_replace_is_not_unfolded():
     default = f"#ifndef OUTPUT\n{OUTPUT}#endif\n"
     source = kernel("    OUTPUT(0);", STORE + default).replace("-DADD=1", "-DADD=1 -DOUTPUT=abs")
     port = clport.rewrite(source, target="local")
-    assert not port.ok or run_case(oclgrind, port.text).tolist() == reference(intel(), source)
+    assert not port.ok
+    (refusal,) = port.diagnostics
+    assert refusal.code == "CP202" and "`OUTPUT`" in refusal.message
 
 
 def test_return_among_the_arguments_is_refused():

@@ -223,8 +223,8 @@ def test_nested_variables_are_hoisted(name, oclgrind, clang):
     assert results(oclgrind, port.text) == [4, 3, 2, 1]
     assert "error" not in complaints(clang, port.text, INTEL_MACROS)
     assert preprocessed(clang, port.text, ["-DCLPORT_FORCE_NATIVE"]) == preprocessed(clang, source, [])
-    assert unport(port.text) == source or name in ("one line", "part")  # a directive needs a line of its own
-    assert "".join(unport(port.text).split()) == "".join(source.split())
+    alone = "local int u, t[4];"  # its line is split, since a directive needs a line of its own
+    assert unport(port.text) == source.replace(alone, f"\n{alone}\n")
 
 
 @pytest.mark.parametrize(
