@@ -27,10 +27,10 @@ def test_unknown_is_left_out_and_differs_from_none_listed():
     ("text", "cause"),
     [
         ('version = 2\nname = "x"\nnew = 1', "version 1, not 2"),
-        ('name = "x"', "version = 1"),
+        ('name = "x"', "`version` is missing; it must be 1"),
         ("version = 1", "`name`"),
         (HEAD + "colour = 1", "unknown key `colour`"),
-        (HEAD + "[images]\ndepth = 1", r"`depth` in \[images\]"),
+        (HEAD + "[images]\ndepth = 1", r"\[images\]: unknown key `depth`"),
         (HEAD + "language = 2.0", "`language` must be"),
         (HEAD + "sub-group-widths = [0]", "`sub-group-widths` must be"),
         (HEAD + "= 1", "not TOML"),

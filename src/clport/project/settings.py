@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -216,72 +216,10 @@ def _check_reads(settings: Settings, territory: Territory) -> None:
         raise ValueError(f"`target` {why}; to allow that, give --target {shlex.quote(target)}")
 
 
-def _is_number(value: object) -> bool:
-    return type(value) is int
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value)
-
-
-def _list_of(is_item: Callable[[object], bool]) -> Callable[[object], bool]:
-    return lambda value: isinstance(value, list) and all(map(is_item, value))
-
-
-_TEXTS = ("a list of strings", _list_of(_is_text))
-_KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "version": ("a number", _is_number),
-    "target": ("a string", _is_text),
-    "device": ("a string or an index", lambda value: _is_text(value) or _is_number(value)),
-    "shim-header": ("a string", _is_text),
-    "include": _TEXTS,
-    "exclude": _TEXTS,
-    "overrides": ("a list of tables", _list_of(lambda each: isinstance(each, dict))),
-    "files": _TEXTS,
-    "kernels": _TEXTS,
-    "include-dirs": _TEXTS,
-    "defines": (
-        "a table of strings, whole numbers, true or false",
-        lambda value: isinstance(value, dict) and all(isinstance(each, str | int) for each in value.values()),
-    ),
-    "sub-group-size": ("a number", _is_number),
-    "local-size": ("one to three numbers", lambda value: _list_of(_is_number)(value) and 0 < len(value) < 4),
-    "local-memory": ("a number", _is_number),
-    "strict": ("true or false", lambda value: isinstance(value, bool)),
-    "optimize": ("true or false", lambda value: isinstance(value, bool)),
-    "images": ("a table of strings", lambda value: isinstance(value, dict)),
-    "specialize": ("a table of numbers", lambda value: isinstance(value, dict)),
-    "from": ("a string", _is_text),
-    "non-uniform": ("true or false", lambda value: isinstance(value, bool)),
-}
-_KERNEL_KEYS = ("files", "kernels", "defines", "sub-group-size")
-_HOST_KEYS = ("non-uniform", "images", "specialize")
-_FILE_KEYS = (
-    *_KERNEL_KEYS,
-    "include-dirs",
-    "local-size",
-    "local-memory",
-    "strict",
-    "optimize",
-    "from",
-    *_HOST_KEYS,
-)
-
-
-def _check(table: object, allowed: Iterable[str], where: str) -> None:
-    if not isinstance(table, dict):
-        raise ValueError("the settings must be a table")
-    for key, value in table.items():
-        if key not in allowed:
-            raise ValueError(f"unknown key `{key}`{where}; the keys are {', '.join(sorted(allowed))}")
-        if not _KEYS[key][1](value):
-            raise ValueError(f"`{key}` must be {_KEYS[key][0]}")
-
-
 def _settings(table: Any, folder: Path, defaults: Settings) -> Settings:
-    if isinstance(table, dict) and table.get("version", VERSION) != VERSION:
-        raise ValueError(f"this clport reads settings of version {VERSION}, not {table['version']!r}")
-    _check(table, _KEYS.keys() - {"files", "kernels"}, "")
+    from clport.project import settings_schema  # a run with no settings file starts without the validator
+
+    settings_schema.check(table, VERSION)
     return replace(
         defaults,
         base=_layer(table, folder),
@@ -293,11 +231,6 @@ def _settings(table: Any, folder: Path, defaults: Settings) -> Settings:
 
 
 def _override(table: dict[str, Any], folder: Path) -> Override:
-    is_for_kernels = "kernels" in table
-    where = " in an override" + " for kernels" * is_for_kernels
-    _check(table, _KERNEL_KEYS if is_for_kernels else _FILE_KEYS, where)
-    if not table.get("kernels" if is_for_kernels else "files"):
-        raise ValueError("an override must name `files` or `kernels`")
     files = Patterns(table["files"], folder) if "files" in table else None
     return Override(_layer(table, folder), files, tuple(table.get("kernels", ())))
 
@@ -321,14 +254,12 @@ def _dotted(table: dict[str, Any]) -> dict[str, str]:
 
 
 def _layer(table: dict[str, Any], folder: Path) -> Layer:
-    defines = {
-        name: None if value is False else "1" if value is True else str(value)
-        for name, value in table.get("defines", {}).items()
-    }
+    from clport.base.validation import macro_values
+
     x, y, z = [*table.get("local-size", ()), 1, 1, 1][:3]
     layer = Layer(
         _target(table["target"], folder) if "target" in table else None,
-        defines if "defines" in table else None,
+        macro_values(table["defines"]) if "defines" in table else None,
         tuple(folder / each for each in table.get("include-dirs", ())),
         table.get("sub-group-size"),
         (x, y, z) if "local-size" in table else None,

@@ -1,11 +1,14 @@
 """A saved profile: versioned TOML that leaves out what is unknown."""
 
-import re
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import voluptuous as vol
+
+from clport.base import validation
 from clport.base.errors import OptionError
+from clport.base.validation import INTEGER, Rule, TableSchema, ValidationError, list_of, matching, narrowed
 from clport.targets.profile import Images, Profile
 
 if sys.version_info >= (3, 11):
@@ -16,47 +19,34 @@ else:
 VERSION = 1
 
 
-class _Kind(NamedTuple):
-    description: str
-    is_valid: Callable[[Any], object]
+class _Field(NamedTuple):
+    """A field has a rule for its value in TOML, and converts that value to and from the profile's."""
+
+    rule: Rule
     load: Callable[[Any], object] = lambda value: value
     dump: Callable[[Any], object] = lambda value: value
 
 
-def _is_size(value: object) -> bool:
-    return type(value) is int and value > 0
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str)
-
-
-def _list_of(is_item: Callable[[object], object]) -> Callable[[object], bool]:
-    return lambda value: isinstance(value, list) and all(map(is_item, value))
-
-
-_TEXT = _Kind("a string", _is_text)
-_FLAG = _Kind("true or false", lambda value: isinstance(value, bool))
-_COUNT = _Kind("a whole number", lambda value: type(value) is int and value >= 0)
-_SIZE = _Kind("a positive number", _is_size)
-_SIZES = _Kind("a list of positive numbers", _list_of(_is_size), tuple, list)
-_PAIR = _Kind("two numbers", lambda value: _list_of(_COUNT.is_valid)(value) and len(value) == 2, tuple, list)
-_NAMES = _Kind("a list of strings", _list_of(_is_text), frozenset, sorted)
-_LANGUAGE = _Kind(
-    'a version such as "2.0"',
-    lambda value: _is_text(value) and re.fullmatch(r"[1-9]\.[0-9]", value),
+_TEXT = _Field(validation.STRING)
+_FLAG = _Field(validation.BOOLEAN)
+_COUNT = _Field(narrowed("a whole number from 0", INTEGER, vol.Range(0)))
+_SIZE = _Field(narrowed("a positive number", INTEGER, vol.Range(1)))
+_SIZES = _Field(list_of("a list of positive numbers", _SIZE.rule), tuple, list)
+_PAIR = _Field(list_of("two numbers", _COUNT.rule, 2, 2), tuple, list)
+_NAMES = _Field(list_of("a list of strings", validation.STRING), frozenset, sorted)
+_LANGUAGE = _Field(
+    matching('a version such as "2.0"', r"[1-9]\.[0-9]"),
     lambda value: tuple(map(int, value.split("."))),
     lambda value: "{}.{}".format(*value),
 )
-_IMAGES = _Kind(
-    "a table",
-    lambda value: isinstance(value, dict),
-    lambda table: Images(**_fields(table, _IMAGE_KEYS, " in [images]")),
+_IMAGES = _Field(
+    validation.TABLE,
+    lambda table: Images(**_fields(table, _IMAGE_KEYS)),
     lambda images: _table(images, _IMAGE_KEYS),
 )
 
 _KEYS = {
-    "name": _Kind("a string that is not empty", lambda value: _is_text(value) and value.strip()),
+    "name": _Field(matching("a string that is not empty", r"\s*\S.*")),
     "vendor": _TEXT,
     "platform": _TEXT,
     "driver": _TEXT,
@@ -74,13 +64,18 @@ _KEYS = {
     "faults": _NAMES,
     "images": _IMAGES,
 }
-_IMAGE_KEYS: dict[str, _Kind] = {
+_IMAGE_KEYS: dict[str, _Field] = {
     "is-supported": _FLAG,
     "max-2d": _PAIR,
     "max-buffer": _COUNT,
     "pitch-alignment": _COUNT,
     "base-alignment": _COUNT,
 }
+_SCHEMA = TableSchema(
+    {"version": narrowed(str(VERSION), INTEGER), **{key: field.rule for key, field in _KEYS.items()}},
+    required=["version", "name"],
+)
+_IMAGES_SCHEMA = TableSchema({key: field.rule for key, field in _IMAGE_KEYS.items()})
 
 
 def dumps(profile: Profile) -> str:
@@ -93,20 +88,17 @@ def loads(text: str) -> Profile:
     """Raises `OptionError`, which names what is wrong."""
     try:
         table = tomllib.loads(text)
+        validation.check_version(table, VERSION, "profiles")
+        _SCHEMA.check(table)
+        _IMAGES_SCHEMA.check(table.get("images", {}), "[images]")
     except tomllib.TOMLDecodeError as error:
         raise OptionError(f"it is not TOML: {error}") from error
-    if "version" not in table:
-        raise OptionError(f"a profile must say `version = {VERSION}`")
-    version = table.pop("version")
-    if type(version) is not int or version != VERSION:
-        raise OptionError(f"this clport reads profiles of version {VERSION}, not {version!r}")
-    fields = _fields(table, _KEYS, "")
-    if "name" not in fields:
-        raise OptionError("a profile must have a `name`")
-    return Profile(**fields)
+    except ValidationError as error:
+        raise OptionError(str(error)) from error
+    return Profile(**_fields(table, _KEYS))
 
 
-def _table(facts: Profile | Images, keys: Mapping[str, _Kind]) -> dict[str, object]:
+def _table(facts: Profile | Images, keys: Mapping[str, _Field]) -> dict[str, object]:
     unknown = Profile("") if isinstance(facts, Profile) else Images()
     fields = {key: key.replace("-", "_") for key in keys}
     return {
@@ -116,10 +108,5 @@ def _table(facts: Profile | Images, keys: Mapping[str, _Kind]) -> dict[str, obje
     }
 
 
-def _fields(table: Mapping[str, object], keys: Mapping[str, _Kind], where: str) -> dict[str, Any]:
-    for key, value in table.items():
-        if key not in keys:
-            raise OptionError(f"unknown key `{key}`{where}; the keys are {', '.join(sorted(keys))}")
-        if not keys[key].is_valid(value):
-            raise OptionError(f"`{key}` must be {keys[key].description}")
-    return {key.replace("-", "_"): keys[key].load(value) for key, value in table.items()}
+def _fields(table: Mapping[str, object], keys: Mapping[str, _Field]) -> dict[str, Any]:
+    return {key.replace("-", "_"): field.load(table[key]) for key, field in keys.items() if key in table}

@@ -11,14 +11,15 @@ import tomli_w
 
 from clport.base import encoding
 from clport.base.files import write_atomically
+from clport.base.validation import ValidationError, check_version, macro_values
 from clport.device.jobs import LocalMemory, Sampler
-from clport.verify.elements import CHANNELS, IMAGE_DIMENSIONS, ORDERS, TYPES
+from clport.verify import launch_schema
+from clport.verify.elements import IMAGE_DIMENSIONS
 from clport.verify.launches import (
     Argument,
     Buffer,
     Conditions,
     Data,
-    Defines,
     Fill,
     Image,
     Launch,
@@ -32,19 +33,6 @@ from clport.verify.launches import (
     Stored,
     Tolerance,
 )
-from clport.verify.tables import (
-    FINITE,
-    FLAG,
-    NUMBER,
-    TABLE,
-    TEXT,
-    Kind,
-    Table,
-    either,
-    list_of,
-    one_of,
-    whole,
-)
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -52,29 +40,6 @@ else:
     import tomli as tomllib
 
 VERSION = 1
-LONGEST_TIMEOUT_S = 86_400
-
-_SIZES = list_of("one to three positive numbers", whole(1), (1, 2, 3))
-_THREE_SIZES = list_of("three positive numbers", whole(1), (3,))
-_OFFSETS = list_of("one to three whole numbers", whole(0), (1, 2, 3))
-_VALUE = either("a number or a list of numbers", NUMBER, list_of("", NUMBER, range(1, 17)))
-_TYPE = Kind("a scalar or vector type, such as uint or half4", one_of(TYPES).fits)
-_BOUND = Kind("a number from 0", lambda value: FINITE.fits(value) and value >= 0)
-_SECONDS = Kind("seconds, up to a day", lambda value: NUMBER.fits(value) and 0 < value <= LONGEST_TIMEOUT_S)
-_RANGE = Kind(
-    "two rising numbers", lambda value: list_of("", FINITE, (2,)).fits(value) and value[0] < value[1]
-)
-_HEX = Kind(
-    "pairs of hexadecimal digits",
-    lambda value: TEXT.fits(value) and bool(re.fullmatch("(?:[0-9a-fA-F]{2})+", value)),
-)
-_MACROS = Kind(
-    "", lambda value: TABLE.fits(value) and all(isinstance(each, str | int) for each in value.values())
-)
-_DEFINES = either(
-    "a table of strings, whole numbers, true or false, or a list of such", _MACROS, list_of("", _MACROS)
-)
-_ADDRESSING = one_of(("none", "clamp", "clamp_to_edge", "repeat", "mirrored_repeat"))
 
 _SHORT_WORDS = 1 << 16
 _SHORT_FIELD = re.compile(r"(global|local|n)=(-?\d{1,18}(?:,\d{1,18})*)", re.ASCII)
@@ -93,7 +58,7 @@ def find(kernel: Path, text: str) -> LaunchFile:
 def load(path: Path) -> LaunchFile:
     """Raises `LaunchError`."""
     try:
-        return _file(Table(tomllib.loads(encoding.text_of(path.read_bytes()))))
+        return _file(tomllib.loads(encoding.text_of(path.read_bytes())))
     except OSError as error:
         raise LaunchError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, encoding.UnreadableError) as error:
@@ -132,124 +97,111 @@ def _short_form(text: str) -> LaunchFile:
         raise LaunchError("`// launch:` must read like `// launch: global=64,2 local=32,1 n=3`")
     words = {"type": "uint", "count": _SHORT_WORDS}
     arguments = [words | {"seed": "clport"}, words | {"fill": 0xDEADBEEF}, values.pop("n")[0]]
-    table = Table({"kernel": "k", **values, "args": arguments}, "`// launch:`")
-    return LaunchFile((_launch(table),), Conditions(options=options[1].strip() if options else ""))
+    try:
+        parsed = _launch({"kernel": "k", **values, "args": arguments}, "`// launch:`")
+    except ValidationError as error:
+        raise LaunchError(str(error)) from error
+    return LaunchFile((parsed,), Conditions(options=options[1].strip() if options else ""))
 
 
-def _file(table: Table) -> LaunchFile:
-    if (version := table.require("version", whole(0))) != VERSION:
-        raise table.error(f"this clport reads launch files of version {VERSION}, not {version}")
-    conditions, launches = _conditions(table), table.get("launch", list_of("`[[launch]]` tables", TABLE), [])
-    port = table.get("port", TEXT)
-    table.close()
-    tables = (table.inner(f"launch {number}", each) for number, each in enumerate(launches, 1))
-    return LaunchFile(tuple(map(_launch, tables)), conditions, Path(port) if port else None)
+def _file(table: dict[str, Any]) -> LaunchFile:
+    check_version(table, VERSION, "launch files")
+    launch_schema.FILE.check(table)
+    conditions = _conditions(table, "")
+    launches = [_launch(each, f"launch {number}") for number, each in enumerate(table.get("launch", ()), 1)]
+    return LaunchFile(tuple(launches), conditions, Path(table["port"]) if table.get("port") else None)
 
 
-def _conditions(table: Table) -> Conditions:
-    sets = table.get("defines", _DEFINES, [])
-    defines = tuple(map(_defines, sets if isinstance(sets, list) else [sets]))
-    return Conditions(
-        defines, table.get("options", TEXT, ""), table.get("timeout", _SECONDS), _tolerance(table)
+def _conditions(table: dict[str, Any], where: str) -> Conditions:
+    sets = table.get("defines", [])
+    defines = tuple(map(macro_values, sets if isinstance(sets, list) else [sets]))
+    return Conditions(defines, table.get("options", ""), table.get("timeout"), _tolerance(table, where))
+
+
+def _tolerance(outer: dict[str, Any], where: str) -> Tolerance:
+    table = outer.get("tolerance", {})
+    launch_schema.TOLERANCE.check(table, f"{where}, `tolerance`" if where else "`tolerance`")
+    return Tolerance(**table)
+
+
+def _launch(table: dict[str, Any], where: str) -> Launch:
+    launch_schema.LAUNCH.check(table, where)
+    for key in ("local", "offset"):
+        if key in table and len(table[key]) != len(table["global"]):
+            raise ValidationError(f"`{key}` must have as many numbers as `global`", where)
+    return Launch(
+        table["kernel"],
+        tuple(table["global"]),
+        tuple(table["local"]) if "local" in table else None,
+        _arguments(table.get("args", {}), where),
+        tuple(table["offset"]) if "offset" in table else None,
+        table.get("name", ""),
+        _conditions(table, where),
+        _packed(table["packed"], where) if "packed" in table else None,
     )
 
 
-def _defines(values: dict[str, str | int]) -> Defines:
-    return {
-        name: None if value is False else "1" if value is True else str(value)
-        for name, value in values.items()
-    }
+def _packed(table: dict[str, Any], where: str) -> Packed:
+    launch_schema.PACKED.check(table, f"{where}, `packed`")
+    return Packed(tuple(table["global"]), tuple(table["local"]))
 
 
-def _tolerance(outer: Table) -> Tolerance:
-    table = outer.inner("`tolerance`", outer.get("tolerance", TABLE, {}))
-    tolerance = Tolerance(table.get("relative", _BOUND), table.get("absolute", _BOUND))
-    table.close()
-    return tolerance
-
-
-def _launch(table: Table) -> Launch:
-    name, conditions = table.get("name", TEXT, ""), _conditions(table)
-    given = table.get("args", Kind("a table or a list", lambda value: isinstance(value, dict | list)), {})
-    local_size, offset = table.get("local", _SIZES), table.get("offset", _OFFSETS)
-    kernel, global_size = table.require("kernel", TEXT), table.require("global", _SIZES)
-    packed = _packed(table)
-    table.close()
-    for key, sizes in (("local", local_size), ("offset", offset)):
-        if sizes and len(sizes) != len(global_size):
-            raise table.error(f"`{key}` must have as many numbers as `global`")
-    arguments = {
-        _key(key): _argument(table.inner(f"argument `{key}`", each if TABLE.fits(each) else {"value": each}))
-        for key, each in (given.items() if isinstance(given, dict) else enumerate(given))
-    }
-    local_size, offset = (each and tuple(each) for each in (local_size, offset))
-    return Launch(kernel, tuple(global_size), local_size, arguments, offset, name, conditions, packed)
-
-
-def _packed(outer: Table) -> Packed | None:
-    if (given := outer.get("packed", TABLE)) is None:
-        return None
-    table = outer.inner("`packed`", given)
-    packed = Packed(*(tuple(table.require(key, _THREE_SIZES)) for key in ("global", "local")))
-    table.close()
-    return packed
+def _arguments(given: dict[str, Any] | list[Any], where: str) -> dict[str | int, Argument]:
+    arguments = {}
+    for key, value in given.items() if isinstance(given, dict) else enumerate(given):
+        table = value if isinstance(value, dict) else {"value": value}
+        arguments[_key(key)] = _argument(table, f"{where}, argument `{key}`")
+    return arguments
 
 
 def _key(key: str | int) -> str | int:
     return int(key) if str(key).isdecimal() else key
 
 
-def _argument(table: Table) -> Argument:
-    argument: Argument
-    if "value" in table:
-        value = table.get("value", _VALUE)
-        argument = Scalar(tuple(value) if isinstance(value, list) else value, table.get("type", _TYPE))
-    elif "bytes" in table:
-        argument = Scalar(bytes.fromhex(table.get("bytes", _HEX)))
-    elif "local" in table:
-        argument = LocalMemory(table.get("local", whole(1)))
-    elif "same" in table:
-        argument = Same(_key(table.get("same", either("an argument's name or position", TEXT, whole(0)))))
-    elif "null" in table:
-        table.get("null", Kind("true", lambda value: value is True))
-        argument = Null()
-    elif "sampler" in table:
-        filtering = table.get("filter", one_of(("nearest", "linear")), "nearest")
-        argument = Sampler(table.get("sampler", _ADDRESSING), filtering, table.get("normalized", FLAG, False))
-    elif "image" in table:
-        argument = _image(table)
-    else:
-        argument = Buffer(
-            table.get("count", whole(1)), _data(table), table.get("type", _TYPE), _tolerance(table)
-        )
-    table.close()
-    if isinstance(argument, Buffer) and not argument.count and not isinstance(argument.data, Stored):
-        raise table.error("a buffer needs `count` or `file`")
-    return argument
+def _argument(table: dict[str, Any], where: str) -> Argument:
+    form = next((key for key in launch_schema.ARGUMENTS if key in table), "buffer")
+    launch_schema.ARGUMENTS.get(form, launch_schema.BUFFER).check(table, where)
+    match form:
+        case "value":
+            value = table["value"]
+            return Scalar(tuple(value) if isinstance(value, list) else value, table.get("type"))
+        case "bytes":
+            return Scalar(bytes.fromhex(table["bytes"]))
+        case "local":
+            return LocalMemory(table["local"])
+        case "same":
+            return Same(_key(table["same"]))
+        case "null":
+            return Null()
+        case "sampler":
+            return Sampler(table["sampler"], table.get("filter", "nearest"), table.get("normalized", False))
+        case "image":
+            return _image(table, where)
+    return _buffer(table, where)
 
 
-def _image(table: Table) -> Image:
-    kind, size = table.get("image", one_of(IMAGE_DIMENSIONS)), table.require("size", _SIZES)
-    if len(size) != IMAGE_DIMENSIONS[kind]:
-        raise table.error(f"the `size` of a {kind} image must have a length of {IMAGE_DIMENSIONS[kind]}")
-    order, channel = (
-        table.get("order", one_of(ORDERS), "rgba"),
-        table.get("channel", one_of(CHANNELS), "float"),
-    )
-    return Image(kind, tuple(size), order, channel, _data(table), _tolerance(table))
+def _buffer(table: dict[str, Any], where: str) -> Buffer:
+    if "count" not in table and "file" not in table:
+        raise ValidationError("a buffer needs `count` or `file`", where)
+    return Buffer(table.get("count"), _data(table, where), table.get("type"), _tolerance(table, where))
 
 
-def _data(table: Table) -> Data:
-    file, fill = table.get("file", TEXT), table.get("fill", NUMBER)
-    seed, bounds = (
-        table.get("seed", either("a whole number or a string", whole(0), TEXT)),
-        table.get("range", _RANGE),
-    )
-    if (file is not None) + (fill is not None) + (seed is not None or bounds is not None) > 1:
-        raise table.error("give only one of `file`, `fill`, and `seed` or `range`")
-    if file is not None:
-        return Stored(Path(file))
-    return Seeded(seed, bounds and tuple(bounds)) if fill is None else Fill(fill)
+def _image(table: dict[str, Any], where: str) -> Image:
+    kind, size = table["image"], tuple(table["size"])
+    if len(size) != (length := IMAGE_DIMENSIONS[kind]):
+        raise ValidationError(f"the `size` of a {kind} image must have a length of {length}", where)
+    order, channel = table.get("order", "rgba"), table.get("channel", "float")
+    return Image(kind, size, order, channel, _data(table, where), _tolerance(table, where))
+
+
+def _data(table: dict[str, Any], where: str) -> Data:
+    if ("file" in table) + ("fill" in table) + ("seed" in table or "range" in table) > 1:
+        raise ValidationError("give only one of `file`, `fill`, and `seed` or `range`", where)
+    if "file" in table:
+        return Stored(Path(table["file"]))
+    if "fill" in table:
+        return Fill(table["fill"])
+    return Seeded(table.get("seed"), tuple(table["range"]) if "range" in table else None)
 
 
 def _conditions_table(conditions: Conditions) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from clport.verify import launch_file, originals, recordings
 from clport.verify.benches import Benches
 from clport.verify.builds import Build, builds_of
 from clport.verify.inputs import programs
+from clport.verify.launch_schema import LONGEST_TIMEOUT_S
 from clport.verify.launches import LaunchError, LaunchFile
 from clport.verify.levels import Demands, Levels, ReferenceMode, call_of
 from clport.verify.originals import RefusedError
@@ -51,7 +52,7 @@ def verify(
         raise OptionError(f"the level must be 1, 2 or 3, not {level!r}")
     if reference not in get_args(ReferenceMode):
         raise OptionError(f"the reference must be one of {', '.join(get_args(ReferenceMode))}")
-    if timeout is not None and not 0 < timeout <= launch_file.LONGEST_TIMEOUT_S:
+    if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT_S:
         raise OptionError(f"the timeout must be seconds, up to a day, not {timeout}")
     given, finder, demands = (
         list(map(Path, paths)),
