@@ -178,3 +178,10 @@ def test_each_version_can_be_had_from_the_merged_text(usual, others):
     for name, expected in {**tests, "none": usual}.items():
         taken = resolve(text, lambda line, name=name: name in line.text if "V" in line.text else None)
         assert taken.text == expected
+
+
+def test_includers_are_searched_for_in_the_whole_repository_though_settings_are_nearer():
+    files = {name: kernel("p[g] = sum(p[g]);", include="../lib/h.h") for name in ("lib/a.cl", "app/b.cl")}
+    write({**files, "lib/h.h": HELPER, "lib/clport.toml": ""})
+    assert clport("rewrite", "lib", "--in-place").status == 0
+    assert "!defined(CLPORT_PORTED)" in Path("lib/h.h").read_text()

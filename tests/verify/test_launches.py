@@ -8,7 +8,7 @@ import pytest
 
 from clport.options import Options
 from clport.project.settings import Layer
-from clport.project.sources import Shelf
+from clport.project.sources import SourceCache
 from clport.verify import draft_launches, launch_file, originals
 from clport.verify.builds import builds_of
 from clport.verify.comparison import Expected, mismatches, why_inconclusive
@@ -23,7 +23,7 @@ LAUNCH = 'version = 1\n[[launch]]\nkernel = "k"\nglobal = [4]\n'
 
 
 def only_call(path):
-    source = Shelf(False).get(path)
+    source = SourceCache(False).get(path)
     (build,) = builds_of(launch_file.find(path, source.text), Options(), Layer(), path.parent)
     return call_of(build.launches[0], originals.read(source, build), path.parent)
 

@@ -22,7 +22,7 @@ _STANDARD = re.compile(r"-cl-std=CL([1-9])\.(\d)", re.IGNORECASE)
 _Version = tuple[int, int]
 
 
-class Host(NamedTuple):
+class HostOptions(NamedTuple):
     """A host's option string."""
 
     words: tuple[str, ...]
@@ -47,12 +47,12 @@ class Translation(NamedTuple):
     warnings: tuple[Diagnostic, ...]
 
 
-def parse(text: str) -> Host:
+def parse(text: str) -> HostOptions:
     words = tuple(_split(text))
     if any(word.startswith(("-include", "-imacros")) for word in words):
         raise OptionError("the build options name a file to include; write an `#include` in the source")
     defines = dict(_define(word) for word in words if word.startswith(("-D", "-U")))
-    return Host(words, defines, tuple(Path(_value(word)) for word in words if word.startswith("-I")))
+    return HostOptions(words, defines, tuple(Path(_value(word)) for word in words if word.startswith("-I")))
 
 
 def translate(options: Options, port: str, name: str = "<source>") -> Translation:

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from clport.compiler.confinement import reach_of
 from clport.portfile.shared_shims import is_shim_header
+from clport.project.include_graph import IncludeGraph, Root
 from clport.project.layout import Layout
 from clport.project.sources import Source
-from clport.project.survey import Root, Survey
 from clport.syntax.reach import Lookup
 
 
 class Contents:
     """The named files, and the headers that some build of them reads."""
 
-    def __init__(self, survey: Survey, roots: Iterable[Root]) -> None:
-        self._inputs, self._shelf = survey.inputs, survey.shelf
+    def __init__(self, graph: IncludeGraph, roots: Iterable[Root]) -> None:
+        self._inputs, self._cache = graph.inputs, graph.cache
         self._roots = dict.fromkeys(each for each in roots if each.is_named)
         sources = [each.source for each in self._inputs]
         sources += (source for root in self._roots for source in (root.source, *root.headers))
@@ -33,7 +33,7 @@ class Contents:
 
     def sources(self, inlined: Mapping[Root, str] | None = None) -> list[Source]:
         """Returns the files to write. `inlined` has the ports whose headers are written out in them."""
-        if self._shelf.follows_links:
+        if self._cache.follows_links:
             return self._written
         needed = [*(each.source for each in self._inputs), *self._lookups(inlined or {}).values()]
         return [each for each in dict.fromkeys(needed) if not each.fault]
@@ -54,12 +54,12 @@ class Contents:
         return found
 
     def _as_written(self, root: Root) -> dict[Lookup, Source]:
-        return {e.lookup: e.header for e in self._shelf.inclusions(root.source, root.options.include_dirs)}
+        return {e.lookup: e.header for e in self._cache.inclusions(root.source, root.options.include_dirs)}
 
     def _reach(self, root: Root, text: str) -> dict[Lookup, Source]:
         if (root, text) not in self._reached:
             found = reach_of(str(root.source.path), text, root.options)
-            reached = {each: self._shelf.get(each.path) for each in found.lookups}
+            reached = {each: self._cache.get(each.path) for each in found.lookups}
             if not found.is_complete:
                 reached.update(self._as_written(root))
                 reached.update((Lookup(e.path.parent, e.path.name), e) for e in root.headers)

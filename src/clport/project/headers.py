@@ -47,7 +47,7 @@ class Version(NamedTuple):
 
 
 @dataclass
-class Demand:
+class HeaderNeeds:
     """What all its includers need of one header."""
 
     versions: list[Version] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Demand:
     needs_original: bool = False
     target: str = ""
 
-    def add_user(self, includer: Source, its_headers: Sequence[Source]) -> None:
+    def add_unchanged_includer(self, includer: Source, its_headers: Sequence[Source]) -> None:
         """An includer that stays as it is."""
         if not includer.stamp:
             self.needs_original = True
@@ -146,29 +146,29 @@ def _side(header: str, macro: str = "") -> str:
     )
 
 
-def joined(header: Source, demand: Demand) -> str:
+def text_for(header: Source, needs: HeaderNeeds) -> str:
     original = _GUARDED.sub(r"\2", unport(header.text)) if header.stamp else header.text
-    texts = {each.macro: each.text for each in demand.versions}
-    if demand.kept:
+    texts = {each.macro: each.text for each in needs.versions}
+    if needs.kept:
         usual = _side(header.text)
         for macro in set(_MACRO.findall(header.text)):
-            if any(f"#define {macro}" in text for text in demand.kept):
+            if any(f"#define {macro}" in text for text in needs.kept):
                 texts.setdefault(macro, _side(header.text, macro))
     else:
-        votes = Counter(each.macro for each in demand.versions if not each.is_pinned)
+        votes = Counter(each.macro for each in needs.versions if not each.is_pinned)
         usual = texts[max(sorted(votes), key=votes.__getitem__)] if votes else original
     others = {f"defined({macro})": texts[macro] for macro in sorted(texts)}
-    had_original = bool(demand.kept) and _UNPORTED in _GUARDED.sub("", header.text)
-    is_one_way = any(each.is_one_way for each in demand.versions)
-    needs_original = demand.needs_original or header.has_kernel or is_one_way or had_original
+    had_original = bool(needs.kept) and _UNPORTED in _GUARDED.sub("", header.text)
+    is_one_way = any(each.is_one_way for each in needs.versions)
+    needs_original = needs.needs_original or header.has_kernel or is_one_way or had_original
     if needs_original or not holds(merged(usual, others), original):
         others = {_UNPORTED: original, **others}
     output = Output(merged(usual, others))
-    if any(each.has_guards for each in demand.versions) or (demand.kept and _GUARD in header.text):
+    if any(each.has_guards for each in needs.versions) or (needs.kept and _GUARD in header.text):
         output = _with_guards(output)
     if output.text == original:
         return original
-    target = demand.target or (header.stamp.target if header.stamp else "auto")
+    target = needs.target or (header.stamp.target if header.stamp else "auto")
     line = assembly.stamp_line(output.text, target, {stamp.HEADER: ""})
     return stamp.seal(output.with_lines(line, prelude.position(output.text)).text)
 

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from clport.base.errors import OptionError
 from clport.base.files import Change
-from clport.project.survey import Root, Survey
+from clport.project.include_graph import IncludeGraph, Root
 
 
-def with_other_headers(root: Root, survey: Survey) -> Path | None:
+def with_other_headers(root: Root, graph: IncludeGraph) -> Path | None:
     """A name of the file under which it includes what its port did not see."""
-    for name in survey.names_elsewhere(root.source):
-        if not set(survey.shelf.headers_of(root.source, root.options.include_dirs, name)) <= set(
-            root.headers
-        ):
+    for name in graph.names_elsewhere(root.source):
+        if not set(graph.cache.headers_of(root.source, root.options.include_dirs, name)) <= set(root.headers):
             return name
     return None
 

@@ -22,12 +22,12 @@ from clport.portfile.unport import OneWayError
 from clport.project import headers, links, parallel, shim_header
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
+from clport.project.include_graph import IncludeGraph, Root
 from clport.project.layout import absolute, common_folder
+from clport.project.leftovers import Leftovers
 from clport.project.roots import Result, Task
 from clport.project.settings import Finder
-from clport.project.sources import Shelf, Source, key_of
-from clport.project.strays import Strays
-from clport.project.survey import Root, Survey
+from clport.project.sources import Source, SourceCache, key_of
 
 Progress = Callable[[int, int], None]
 """Is told how many files are done, and of how many."""
@@ -60,9 +60,9 @@ def planner(request: Request, progress: Progress = lambda done, total: None) -> 
 def check(request: Request, progress: Progress = lambda done, total: None) -> list[Diagnostic]:
     """Vendor code that is neither ported nor guarded, and ports whose edits need porting."""
     made = planner(replace(request, is_check=True, only_guards=True, follow_includes=True), progress)(())
-    found, shelf = [each for each in made.diagnostics if each.severity == "error"], Shelf(True)
+    found, cache = [each for each in made.diagnostics if each.severity == "error"], SourceCache(True)
     for change in made.changes:
-        old = shelf.get(change.path)
+        old = cache.get(change.path)
         new = encoding.decode(change.data or b"")[0]
         if stamp.digest(stamp.erased(old.text)) != stamp.digest(stamp.erased(new)):
             message = "an edit since the last port needs porting"
@@ -73,32 +73,32 @@ def check(request: Request, progress: Progress = lambda done, total: None) -> li
 class _Planner:
     def __init__(self, request: Request, base: Path, progress: Progress) -> None:
         self._request, self._progress = request, progress
-        self._survey = Survey(
+        self._graph = IncludeGraph(
             request.paths, request.finder, request.mirror, request.force_exclude, request.follow_includes
         )
-        self._shelf, self._scope = self._survey.shelf, self._survey.scope
+        self._cache, self._scope = self._graph.cache, self._graph.scope
         self._results: dict[Root, Result] = {}
         self._port_all()
-        self._contents = Contents(self._survey, self._results)
+        self._contents = Contents(self._graph, self._results)
         self._layout = self._contents.layout(base, request.mirror)
         self._sources = dict.fromkeys(self._contents.sources())
-        self._strays = Strays(self._survey, self._layout, list(self._results), list(self._sources))
+        self._leftovers = Leftovers(self._graph, self._layout, list(self._results), list(self._sources))
         self._changed: set[Source] = set()
         self._texts: dict[Source, str] = {}
         self._shims: dict[Path, shim_header.ShimHeader] = {}
 
     def _port_all(self) -> None:
-        self._port(self._survey.roots)
+        self._port(self._graph.roots)
         # A file with kernels that only dead branches include is a program of its own after all.
         reached = {root.source for root in self._results}
         for root, result in self._results.items():
             is_known = result.draft or result.original is not None
-            reached.update(map(self._shelf.get, result.included) if is_known else root.headers)
-        self._port([e for e in self._survey.inputs if e.source not in reached and e.source.has_kernel])
+            reached.update(map(self._cache.get, result.included) if is_known else root.headers)
+        self._port([e for e in self._graph.inputs if e.source not in reached and e.source.has_kernel])
         # And one that a macro names in an `#include` is a header.
         included: set[Source] = set()
         for root, result in self._results.items():
-            found = [each for each in map(self._shelf.get, result.included) if each is not root.source]
+            found = [each for each in map(self._cache.get, result.included) if each is not root.source]
             root.headers = list(dict.fromkeys(root.headers + found))
             included.update(found if result.draft else ())
         self._results = {root: each for root, each in self._results.items() if root.source not in included}
@@ -132,7 +132,7 @@ class _Planner:
             return Result()
         if source.fault:
             return Result((unreadable(str(source.path), source.fault),))
-        is_suspect = self._shelf.may_lead_outside(source, root.options.include_dirs)
+        is_suspect = self._cache.may_lead_outside(source, root.options.include_dirs)
         if is_suspect and (refused := refusals(str(source.path), source.text, root.options)):
             return Result(refused)
         if source.stamp and root.is_current:
@@ -143,7 +143,7 @@ class _Planner:
         """Drops the ports of files that changed after they were read, and of all that include them."""
         self._changed.update(each for each in self._sources if each.path in changed)
         for result in self._results.values():
-            read = ((self._shelf.get(path), seen) for path, seen in result.checksums.items())
+            read = ((self._cache.get(path), seen) for path, seen in result.checksums.items())
             self._changed.update(
                 each for each, seen in read if not each.fault and checksum(each.text) != seen
             )
@@ -161,9 +161,9 @@ class _Planner:
         diagnostics = [each for result in self._results.values() for each in result.diagnostics]
         diagnostics += self._unnamed_includers() + self._included_kernels() + self._unshared_shims()
         texts = {each: self._texts.get(each, each.text) for each in self._sources}
-        diagnostics += self._strays.findings(changes, texts, self._shims, self._severity)
+        diagnostics += self._leftovers.findings(changes, texts, self._shims, self._severity)
         failed = {root.source for root, result in self._results.items() if has_error(result.diagnostics)}
-        inputs = {each.source for each in (*self._survey.inputs, *self._results) if each.is_named} - failed
+        inputs = {each.source for each in (*self._graph.inputs, *self._results) if each.is_named} - failed
         ported = sum(self._texts.get(each, each.text) != each.text for each in inputs)
         diagnostics += () if failed or self._request.only_guards else self._unmatched_parameters()
         unique = list(dict.fromkeys(diagnostics))
@@ -183,15 +183,15 @@ class _Planner:
         inlined = {root: e.draft.body.text for root, e in fresh.items() if e.draft and e.is_inlined}
         self._sources = dict.fromkeys(self._contents.sources(inlined))
         refused = {}
-        for header, demand in self._demands().items():
+        for header, needs in self._header_needs().items():
             includers = [r for r, e in fresh.items() if header in r.headers and not e.is_inlined]
-            is_wanting = demand.needs_original and header.stamp and header.stamp.is_intact
-            copy = self._strays.shared_copy(header, demand)
+            is_wanting = needs.needs_original and header.stamp and header.stamp.is_intact
+            copy = self._leftovers.shared_copy(header, needs)
             may_write = self._scope.may_write(header.path) and header not in self._changed
             if (includers or is_wanting or copy) and may_write:
                 name = str(header.path)
                 try:
-                    text = headers.joined(copy or header, demand)
+                    text = headers.text_for(copy or header, needs)
                     lost = self._losses(header, text)
                 except OneWayError as error:
                     message = f"this header cannot be ported again: {error}"
@@ -205,7 +205,7 @@ class _Planner:
             text = self._texts[source] = self._text_of(root, result)
             if lost := self._losses(source, text):
                 refused[root] = lost
-            elif result.draft and (other := links.with_other_headers(root, self._survey)):
+            elif result.draft and (other := links.with_other_headers(root, self._graph)):
                 message = f"this file is also {other}, where it includes other headers"
                 advice = "replace the link with a copy, or use -o"
                 refused[root] = (_finding(Code.PART_OF_PROGRAM, "error", source.path, message, advice),)
@@ -225,29 +225,29 @@ class _Planner:
             return lost
         return lost_original(str(source.path), source.text, text)
 
-    def _demands(self) -> dict[Source, headers.Demand]:
-        demands: defaultdict[Source, headers.Demand] = defaultdict(headers.Demand)
+    def _header_needs(self) -> dict[Source, headers.HeaderNeeds]:
+        needs_by_header: defaultdict[Source, headers.HeaderNeeds] = defaultdict(headers.HeaderNeeds)
         for root, result in self._results.items():
             if result.draft:
                 for key, versions in result.versions.items():
-                    demand = demands[self._shelf.get(key)]
-                    demand.versions += versions
-                    demand.target = demand.target or result.draft.target
+                    needs = needs_by_header[self._cache.get(key)]
+                    needs.versions += versions
+                    needs.target = needs.target or result.draft.target
             for header in () if result.draft else root.headers:
                 if result.original is None:
-                    demands[header].add_user(root.source, root.headers)
+                    needs_by_header[header].add_unchanged_includer(root.source, root.headers)
                 else:
-                    demands[header].needs_original = True
-        return {header: demand for header, demand in demands.items() if not header.fault}
+                    needs_by_header[header].needs_original = True
+        return {header: needs for header, needs in needs_by_header.items() if not header.fault}
 
     def _text_of(self, root: Root, result: Result) -> str:
         if not result.draft:
             return root.source.text if result.original is None else result.original
-        wanted = ((self._shelf.get(key), each) for key, some in result.versions.items() for each in some)
+        wanted = ((self._cache.get(key), each) for key, some in result.versions.items() for each in some)
         macros = {headers.macro_for(each, self._texts.get(header, header.text)) for header, each in wanted}
         draft = assembly.defining(result.draft, sorted(macros - {""}))
         if result.included and not (result.is_inlined and self._request.mirror):
-            written = self._shelf.headers_of(root.source, root.options.include_dirs, None, self._is_kept)
+            written = self._cache.headers_of(root.source, root.options.include_dirs, None, self._is_kept)
             draft.facts[stamp.INCLUDES] = headers.digest_of(written, draft.body.text, self._texts)
         path = None if self._keeps_shims(root) else self._shim_path(root)
         if not path:
@@ -267,7 +267,7 @@ class _Planner:
 
     def _keeps_shims(self, root: Root) -> str:
         """Returns why the port cannot include its shims, or an empty string."""
-        names = self._survey.names_elsewhere(root.source)
+        names = self._graph.names_elsewhere(root.source)
         linked = f"it is also {names[0]}, and no one path leads to the header from both" if names else ""
         return self._results[root].keeps_shims or linked
 
@@ -296,8 +296,8 @@ class _Planner:
         if not (path := root.source.shim_header):
             return None
         # A port's own text may name any path, and must not have a file made out of bounds.
-        is_allowed = self._shelf.bounds(root.source.path.parent, ()).holds(path) or is_at(path)
-        return key_of(path, self._shelf.follows_links) if is_allowed else None
+        is_allowed = self._cache.bounds(root.source.path.parent, ()).holds(path) or is_at(path)
+        return key_of(path, self._cache.follows_links) if is_allowed else None
 
     def _inputs(self) -> defaultdict[Source, set[Path]]:
         """Returns the other files whose text each output may hold."""
@@ -305,8 +305,8 @@ class _Planner:
         for root, result in self._results.items():
             if result.draft and (result.is_inlined or self._request.mirror):
                 found[root.source].update(result.included)
-            for path, lenders in result.lenders.items():
-                found[self._shelf.get(path)].update(lenders)
+            for path, macro_sources in result.macro_sources.items():
+                found[self._cache.get(path)].update(macro_sources)
         return found
 
     def _changes(self) -> list[Change]:
@@ -357,7 +357,7 @@ class _Planner:
     def _unnamed_includers(self) -> list[Diagnostic]:
         """Named headers that this run cannot bring up to date."""
         served = {each for root in self._results if root.is_named for each in root.headers}
-        named = {each.source for each in self._survey.inputs}
+        named = {each.source for each in self._graph.inputs}
         found: dict[Source, Diagnostic] = {}
         for root in (each for each in self._results if not each.is_named and not each.is_current):
             is_port = root.source.stamp is not None

@@ -9,7 +9,7 @@ from clport.compiler.pipeline import Ported
 _WORD = re.compile(r"\w+")
 
 
-def lenders(ported: Ported) -> dict[Path, set[Path]]:
+def macro_sources(ported: Ported) -> dict[Path, set[Path]]:
     """Returns, for each file that gains a word of a macro in use, the files that define such macros."""
     if len(ported.files) == 1:
         return {}

@@ -16,11 +16,11 @@ from clport.portfile.unport import OneWayError, restored
 from clport.project import headers, links, shim_header
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
+from clport.project.include_graph import IncludeGraph, Root
 from clport.project.layout import common_folder
-from clport.project.scope import project_of
 from clport.project.settings import Finder
-from clport.project.sources import Shelf, Source
-from clport.project.survey import Root, Survey
+from clport.project.sources import Source, SourceCache
+from clport.syntax.bounds import repository_of
 
 
 def original(name: str, text: str) -> tuple[str, tuple[Diagnostic, ...]]:
@@ -50,11 +50,11 @@ class _Planner:
         found = [each for each in others if not finder.settings_for(each.path).exclude.match(each.path)]
         ports = [each.path for each in found if each.stamp and each.stamp.is_intact]
         self._loose_shims = [each.path for each in found if is_shim_header(each.text)]
-        self._survey = Survey([*paths, *ports], finder, mirror, force_exclude, follow=True)
-        self._named = self._survey.inputs
+        self._graph = IncludeGraph([*paths, *ports], finder, mirror, force_exclude, follow=True)
+        self._named = self._graph.inputs
         reached = (source for root in self._named for source in (root.source, *root.headers))
         self._sources = [each for each in dict.fromkeys(reached) if not is_shim_header(each.text)]
-        needed = Contents(self._survey, self._named)
+        needed = Contents(self._graph, self._named)
         self._layout = needed.layout(common_folder(paths), mirror)
         if mirror:
             self._sources = [*needed.sources(), *(each for each in self._sources if each.fault)]
@@ -109,20 +109,20 @@ class _Planner:
 
     def _keep_shared_headers(self, texts: dict[Source, str]) -> dict[Source, tuple[Diagnostic, ...]]:
         """Leaves a header ported for the ports that stay, beside its original for the files that do not."""
-        demands: defaultdict[Source, headers.Demand] = defaultdict(headers.Demand)
+        needs_by_header: defaultdict[Source, headers.HeaderNeeds] = defaultdict(headers.HeaderNeeds)
         users: dict[Source, Root] = {}
-        for root in self._survey.roots:
+        for root in self._graph.roots:
             for header in filter(_is_header, root.headers):
                 if root.source in texts:
-                    demands[header].needs_original = True
+                    needs_by_header[header].needs_original = True
                 else:
-                    demands[header].add_user(root.source, root.headers)
+                    needs_by_header[header].add_unchanged_includer(root.source, root.headers)
                     if root.source.stamp:
                         users.setdefault(header, root)
         notes = {}
-        for header in (each for each, demand in demands.items() if demand.kept and each in texts):
-            demand = demands[header]
-            texts[header] = headers.joined(header, demand) if demand.needs_original else header.text
+        for header in (each for each, needs in needs_by_header.items() if needs.kept and each in texts):
+            needs = needs_by_header[header]
+            texts[header] = headers.text_for(header, needs) if needs.needs_original else header.text
             message = f"this header stays ported for {users[header].source.path}"
             notes[header] = about_port(str(header.path), header.text, "warning", message, "restore that too")
         return notes
@@ -132,7 +132,7 @@ class _Planner:
         included = [each.shim_header for each in texts if each.shim_header]
         shims = {Path(os.path.realpath(each)) for each in (*included, *self._loose_shims)}
         data = {each: contents(each) for each in sorted(shims)}
-        near = (*self._paths, *map(project_of, (*shims, *(each.path for each in texts))))
+        near = (*self._paths, *(repository_of(e.parent) for e in (*shims, *(each.path for each in texts))))
         folders = {Path(os.path.realpath(each)) for each in near}
         tops = [each for each in folders if folders.isdisjoint(each.parents)]
         gone = {each.key for each in texts if each.shim_header}
@@ -163,7 +163,7 @@ def _texts_in(paths: Iterable[Path]) -> Iterator[Source]:
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         for path in (Path(folder, each) for each in sorted(names) if not each.startswith(".")):
             if os.path.isfile(path) and not path.is_symlink():
-                yield Shelf(follows_links=True).get(path)
+                yield SourceCache(follows_links=True).get(path)
 
 
 def _included_names(source: Source) -> Iterator[Path]:

@@ -52,7 +52,7 @@ class Result:
     """Built-ins' names that the source has a function, a macro or a test of its own for."""
     keeps_shims: str = ""
     """Why it cannot take its shims from a shared header, if it cannot."""
-    lenders: dict[Path, set[Path]] = field(default_factory=dict)
+    macro_sources: dict[Path, set[Path]] = field(default_factory=dict)
     """For the file and its headers, the files whose macros may be written out in each."""
 
 
@@ -92,7 +92,7 @@ def _result(task: Task, attempt: Compilation) -> Result:
         result.own_names = sorted(own & BUILTINS.keys() - ported.needs.builtins)
         is_raw = bool(result.draft.wrapper.tags)
         result.keeps_shims = _RAW_STRING if is_raw else sharing.obstacle(ported, own, attempt.options)
-        result.lenders = privacy.lenders(ported)
+        result.macro_sources = privacy.macro_sources(ported)
     elif not attempt.report.failed:
         result.original = attempt.original
     return result

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from clport.project.settings import Finder
 
-_TOP_MARKS = ("clport.toml", ".git", ".hg")
-
 
 @dataclass(frozen=True)
 class Scope:
@@ -26,10 +24,3 @@ class Scope:
             return True
         is_inside = not self.paths.isdisjoint(map(str, real.parents))
         return is_inside and not self.finder.settings_for(path).exclude.match(path)
-
-
-def project_of(path: Path) -> Path:
-    """The top of the repository that has the file, or else the file's folder."""
-    folders = Path(os.path.abspath(path)).parents
-    tops = (each for each in folders if any(os.path.exists(each / mark) for mark in _TOP_MARKS))
-    return Path(os.path.relpath(next(tops, folders[0])))

@@ -15,7 +15,7 @@ from clport.base import encoding
 from clport.base.errors import OptionError
 from clport.options import Options
 from clport.project.patterns import Patterns
-from clport.project.territory import Territory, is_under
+from clport.syntax.bounds import is_under, repository_of, why_outside
 from clport.syntax.tokens import BLOCK_COMMENT
 from clport.target_lookup import resolve
 from clport.targets import TARGETS
@@ -185,10 +185,10 @@ def _load(path: Path, defaults: Settings, *, is_named: bool = False) -> Settings
                 return None
             table = tools["clport"]
         settings = _settings(table, Path(os.path.relpath(path.parent)), replace(defaults, path=path))
-        territory = Territory(path)
-        _check_writes(settings, territory)
+        top = repository_of(path.parent)
+        _check_writes(settings, top)
         if not is_named:
-            _check_reads(settings, territory)
+            _check_reads(settings, top)
         return settings
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
@@ -196,23 +196,23 @@ def _load(path: Path, defaults: Settings, *, is_named: bool = False) -> Settings
         raise SettingsError(f"{path}: {error}") from error
 
 
-def _check_writes(settings: Settings, territory: Territory) -> None:
-    if settings.shim_header and (why := territory.objection(settings.shim_header)):
+def _check_writes(settings: Settings, top: Path) -> None:
+    if settings.shim_header and (why := why_outside(settings.shim_header, top)):
         raise ValueError(f"`shim-header` {why}; to write there, remove it and give --shim-header")
 
 
-def _check_reads(settings: Settings, territory: Territory) -> None:
-    """Refuses what the settings would read outside their territory, unless the flags allow it."""
+def _check_reads(settings: Settings, top: Path) -> None:
+    """Refuses what the settings would read outside their repository, unless the flags allow it."""
     for layer in (settings.base, *(each.layer for each in settings.overrides)):
         for folder in layer.include_dirs:
-            if (why := territory.objection(folder)) and not is_under(folder, settings.flags.include_dirs):
+            if (why := why_outside(folder, top)) and not is_under(folder, settings.flags.include_dirs):
                 raise ValueError(f"`include-dirs` {why}; to allow that, give -I {shlex.quote(str(folder))}")
     target = settings.base.target
     if target is None or target in TARGETS or settings.flags.target is not None:
         return
     from clport.targets import lookup
 
-    if not lookup.is_name(target) and (why := territory.objection(Path(target))):
+    if not lookup.is_name(target) and (why := why_outside(Path(target), top)):
         raise ValueError(f"`target` {why}; to allow that, give --target {shlex.quote(target)}")
 
 

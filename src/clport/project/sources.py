@@ -121,7 +121,7 @@ class _Found(NamedTuple):
     missed: tuple[Path, ...]
 
 
-class Shelf:
+class SourceCache:
     """The files that a run has read. `named` are the paths that the user gave."""
 
     def __init__(self, follows_links: bool, named: Sequence[Path] = ()) -> None:
@@ -153,7 +153,7 @@ class Shelf:
             self._bounds[folder, include_dirs] = Bounds(folder, include_dirs, self.named_paths)
         return self._bounds[folder, include_dirs]
 
-    def objection(self, path: Path, finder: Finder) -> str:
+    def why_forbidden(self, path: Path, finder: Finder) -> str:
         """Returns why a file that was found in a named folder may not be read, or an empty string."""
         place = Path(os.path.abspath(path))
         folders = [each for each in self._folders if place.is_relative_to(each)]
@@ -167,7 +167,7 @@ class Shelf:
 
     def found(self, path: Path, finder: Finder) -> Source:
         """Returns a file that was named, or found in a named folder. A link out of bounds is not read."""
-        fault = self.objection(path, finder)
+        fault = self.why_forbidden(path, finder)
         return Source(path, key_of(path, False), fault=fault) if fault else self.get(path)
 
     def headers_of(

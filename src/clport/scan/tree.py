@@ -12,7 +12,7 @@ from clport.options import Options
 from clport.portfile.shared_shims import is_shim_header
 from clport.project import discovery, parallel
 from clport.project.settings import Finder
-from clport.project.sources import Shelf
+from clport.project.sources import SourceCache
 from clport.scan import hosts
 from clport.scan.model import Host, Scan, Source, Verdict
 from clport.scan.source import refused, scan_source
@@ -39,20 +39,20 @@ def scan(
     """For the target that the flags or the settings name; with none, for all."""
     suffixes = discovery.SUFFIXES | hosts.SUFFIXES
     paths = list(paths)
-    shelf = Shelf(True, paths)
+    cache = SourceCache(True, paths)
     found = discovery.discover(paths, finder, force_exclude=force_exclude, suffixes=suffixes)
     settings = {path: finder.settings_for(path) for path in discovery.distinct(found)}
     targets = _columns(each.target for each in settings.values())
     tasks = []
     for path, own in settings.items():
         is_host = path.suffix.lower() in hosts.SUFFIXES and not own.include.match(path)
-        objection = shelf.objection(path, finder)
+        objection = cache.why_forbidden(path, finder)
         options = Options() if is_host or objection else own.options_for(path)
-        options = replace(options, named_paths=shelf.named_paths)
+        options = replace(options, named_paths=cache.named_paths)
         tasks.append(_Task(path, options, targets, is_host, objection))
     done = dict(parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed))
     results = [done[index] for index in range(len(tasks))]
-    sources = _with_includers([each for each in results if isinstance(each, Source)], finder, shelf)
+    sources = _with_includers([each for each in results if isinstance(each, Source)], finder, cache)
     return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])
 
 
@@ -61,12 +61,12 @@ def has_read(found: Scan, finder: Finder, path: Path) -> bool:
     if not os.path.exists(path):
         return False
     kernels = [Path(each.path) for each in found.sources]
-    shelf = Shelf(True, [path])  # a header is read if a named path has it, and this one must not be missed
+    cache = SourceCache(True, [path])  # named, so that it is not missed as a header out of bounds
     files = [*kernels, *(Path(each.path) for each in found.hosts)]
     files += {settings for each in files if (settings := finder.settings_for(each).path)}
-    for root in (shelf.get(Path(each.path)) for each in found.sources if _was_read(each)):
+    for root in (cache.get(Path(each.path)) for each in found.sources if _was_read(each)):
         folders = finder.options_for(root.path, root.text).include_dirs
-        files += (header.path for header in shelf.headers_of(root, folders))
+        files += (header.path for header in cache.headers_of(root, folders))
     return os.path.realpath(path) in map(os.path.realpath, files)
 
 
@@ -86,7 +86,7 @@ def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
     return columns
 
 
-def _with_includers(sources: list[Source], finder: Finder, shelf: Shelf) -> list[Source]:
+def _with_includers(sources: list[Source], finder: Finder, cache: SourceCache) -> list[Source]:
     """`rewrite` ports a header with its includers, so what it lacks alone is no finding."""
     if not any(
         found.reasons or found.remarks for e in sources if not e.kernels for found in e.verdicts.values()
@@ -94,12 +94,12 @@ def _with_includers(sources: list[Source], finder: Finder, shelf: Shelf) -> list
         return sources
     served = set()
     for each in (each for each in sources if each.kernels):
-        root = shelf.get(Path(each.path))
-        for header in shelf.headers_of(root, finder.options_for(root.path, root.text).include_dirs):
+        root = cache.get(Path(each.path))
+        for header in cache.headers_of(root, finder.options_for(root.path, root.text).include_dirs):
             served |= {(header, target) for target, found in each.verdicts.items() if not found.reasons}
 
     def in_context(source: Source, target: str, found: Verdict) -> Verdict:
-        if source.kernels or (shelf.found(Path(source.path), finder), target) not in served:
+        if source.kernels or (cache.found(Path(source.path), finder), target) not in served:
             return found
         if found.reasons and all(each.code in _FOR_LACK_OF_CONTEXT for each in found.reasons):
             found = Verdict("portable")

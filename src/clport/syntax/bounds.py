@@ -8,14 +8,14 @@ from pathlib import Path
 from clport.base.caching import cached_property
 from clport.base.encoding import UnreadableError
 
-_STORES = (".git", ".hg")
+VERSION_CONTROL = (".git", ".hg")
 
 
 class OutsideError(UnreadableError):
     """A file is out of bounds. The message says where it is, and `advice` names the `-I` that allows it."""
 
     def __init__(self, real: Path) -> None:
-        store = next((part for part in real.parts if part.lower() in _STORES), None)
+        store = next((part for part in real.parts if part.lower() in VERSION_CONTROL), None)
         where = f"inside {store}" if store else "outside the repository, the named paths and the -I folders"
         super().__init__(f"it is {real}, which is {where}")
         self.path = real
@@ -45,7 +45,7 @@ class Bounds:
         """Returns the same for a path that has no links and no `..` in it."""
         while place not in self._named and place not in self._tops:
             place, name = os.path.split(place)
-            if not name or name.lower() in _STORES:
+            if not name or name.lower() in VERSION_CONTROL:
                 return False
         return True
 
@@ -63,8 +63,30 @@ def real_paths(paths: Iterable[Path]) -> frozenset[str]:
 def repository_of(folder: Path) -> Path:
     """Returns the nearest folder with `.git` or `.hg`, else with `clport.toml`, else the folder itself."""
     real = Path(os.path.realpath(folder))
-    for marks in (_STORES, ("clport.toml",)):
+    for marks in (VERSION_CONTROL, ("clport.toml",)):
         for each in (real, *real.parents):
             if any(os.path.exists(each / mark) for mark in marks):
                 return each
     return real
+
+
+def why_outside(path: Path, top: Path) -> str:
+    """Returns how a path leaves the real folder `top` or enters `.git` or `.hg`, or an empty string."""
+    for place in _destinations(path):
+        if not place.is_relative_to(top):
+            return f"leads outside {top}"
+        for part in place.relative_to(top).parts:
+            if part.lower() in VERSION_CONTROL:
+                return f"leads into {part}"
+    return ""
+
+
+def is_under(path: Path, folders: Iterable[Path]) -> bool:
+    """Returns whether the path leads to one of the folders, or into one."""
+    tops = [top for folder in folders for top in _destinations(folder)]
+    return all(any(map(place.is_relative_to, tops)) for place in _destinations(path))
+
+
+def _destinations(path: Path) -> tuple[Path, Path]:
+    """Returns both readings of a path: the system follows a link before a `..`, and `abspath` does not."""
+    return Path(os.path.realpath(path)), Path(os.path.realpath(os.path.abspath(path)))

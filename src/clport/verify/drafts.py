@@ -12,7 +12,7 @@ from clport.base.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.device.jobs import LocalMemory, Sampler
 from clport.options import Options
 from clport.project.settings import Finder
-from clport.project.sources import Shelf, Source
+from clport.project.sources import Source, SourceCache
 from clport.verify import launch_file, originals
 from clport.verify.builds import Build
 from clport.verify.elements import IMAGE_DIMENSIONS, TYPES, image_type
@@ -43,11 +43,11 @@ def draft_launches(
     """Writes a launch file beside each source that has none. Returns those, and why there are no more."""
     finder, written, found = finder or Finder(), [], list[Diagnostic]()
     given = list(map(Path, paths))
-    shelf = Shelf(False, given)
-    for source in (shelf.found(each.path, finder) for each in programs(given, finder, force_exclude)):
+    cache = SourceCache(False, given)
+    for source in (cache.found(each.path, finder) for each in programs(given, finder, force_exclude)):
         path = launch_file.path_for(source.path)
         try:
-            options = replace(finder.options_for(source.path, source.text), named_paths=shelf.named_paths)
+            options = replace(finder.options_for(source.path, source.text), named_paths=cache.named_paths)
             text = _HEAD + launch_file.dumps(_draft(source, options))
             with path.open("x", encoding="utf-8") as stream:
                 stream.write(text)

@@ -5,17 +5,17 @@ from pathlib import Path
 from clport.base.errors import OptionError
 from clport.project.discovery import discover, distinct
 from clport.project.settings import Finder
-from clport.project.sources import Shelf, Source
+from clport.project.sources import Source, SourceCache
 from clport.verify import launch_file
 
 
 def programs(paths: list[Path], finder: Finder, force_exclude: bool) -> list[Source]:
     """Each named file, and those in folders that are more than headers."""
     files = distinct(discover(paths, finder, force_exclude=force_exclude))
-    shelf = Shelf(False, paths)
+    cache = SourceCache(False, paths)
     sources = [
         each
-        for each in (shelf.found(path, finder) for path in files)
+        for each in (cache.found(path, finder) for path in files)
         if each.path in paths or each.fault or each.has_kernel or launch_file.path_for(each.path).exists()
     ]
     if not sources and not force_exclude:

@@ -15,7 +15,7 @@ from clport.device import DeviceError
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.project.layout import absolute, common_folder
 from clport.project.settings import Finder, Layer
-from clport.project.sources import Shelf, Source
+from clport.project.sources import Source, SourceCache
 from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.verify import launch_file, originals, recordings
 from clport.verify.benches import Benches
@@ -59,8 +59,8 @@ def verify(
         finder or Finder(),
         Demands(level or 3, reference, timeout),
     )
-    shelf = Shelf(False, given)
-    sources = [shelf.found(each.path, finder) for each in programs(given, finder, force_exclude)]
+    cache = SourceCache(False, given)
+    sources = [cache.found(each.path, finder) for each in programs(given, finder, force_exclude)]
     if port and len(sources) > 1 and not os.path.isdir(port):
         raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
     results: list[Result] = []
@@ -79,10 +79,10 @@ def verify(
 def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> Source:
     """Returns the source's port. A mirror may start above the folder that the given paths have in common."""
     if not port.is_dir():
-        return Shelf(follows_links=False).get(port)
+        return SourceCache(follows_links=False).get(port)
     base = common_folder(given)
     places = [port / absolute(source.path).relative_to(each) for each in (base, *base.parents)]
-    return Shelf(False, [port]).found(next(filter(os.path.exists, places), places[0]), finder)
+    return SourceCache(False, [port]).found(next(filter(os.path.exists, places), places[0]), finder)
 
 
 def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: Layer) -> Source | None:
@@ -94,7 +94,7 @@ def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: La
         Bounds(source.path.parent, options.include_dirs, options.named_paths).check(path)
     except OutsideError as error:
         raise LaunchError(f"`port`: {error}; {error.advice}") from error
-    port = Shelf(follows_links=False).get(path)
+    port = SourceCache(follows_links=False).get(path)
     is_for_target = not port.stamp or options.target_name in (port.stamp.target_name, port.stamp.target)
     return port if is_for_target else None
 

@@ -11,10 +11,11 @@ from clport.portfile import stamp
 from clport.portfile.shared_shims import is_shim_header
 from clport.project.discovery import discover, distinct, every_kernel
 from clport.project.headers import digest_of
-from clport.project.scope import Scope, project_of
+from clport.project.scope import Scope
 from clport.project.settings import Finder
 from clport.project.shim_header import serves
-from clport.project.sources import Shelf, Source, real_folder
+from clport.project.sources import Source, SourceCache, real_folder
+from clport.syntax.bounds import repository_of
 
 
 @dataclass(eq=False)
@@ -37,24 +38,24 @@ class Root:
         return is_whole and found.facts[stamp.INCLUDES] == digest_of(self.headers, self.source.text, {})
 
 
-class Survey:
+class IncludeGraph:
     def __init__(
         self, paths: Sequence[Path], finder: Finder, mirror: Path | None, force_exclude: bool, follow: bool
     ) -> None:
-        self.shelf = Shelf(mirror is None, paths)
+        self.cache = SourceCache(mirror is None, paths)
         self.paths, self.finder = paths, finder
         found = discover(paths, finder, force_exclude=force_exclude, skip=mirror)
-        refused = {each for each in found if self.shelf.objection(each, finder)}
+        refused = {each for each in found if self.cache.why_forbidden(each, finder)}
         files = [each for each in found if each not in refused]
         self.inputs = self._read(files if mirror else distinct(files))
         writable = [each.source.key for each in self.inputs]
-        self.inputs += (Root(self.shelf.found(each, finder), Options(), []) for each in sorted(refused))
+        self.inputs += (Root(self.cache.found(each, finder), Options(), []) for each in sorted(refused))
         self._names: defaultdict[Source, list[Path]] = defaultdict(list)
         for each in () if mirror else files:
-            self._names[self.shelf.get(each)].append(each)
+            self._names[self.cache.get(each)].append(each)
         folders = {Path(os.path.realpath(each)) for each in paths if os.path.isdir(each)}
         folders.update(
-            project_of(each.source.path).resolve()
+            repository_of(each.source.path.parent)
             for each in self.inputs
             if follow and each.source.path not in refused
         )
@@ -64,20 +65,20 @@ class Survey:
 
     def names_elsewhere(self, source: Source) -> list[Path]:
         """In place, the file's names in other folders, from which one port must build too."""
-        names = [*self._names[source], source.key] if self.shelf.follows_links else []
+        names = [*self._names[source], source.key] if self.cache.follows_links else []
         return [each for each in names if real_folder(each) != real_folder(source.path)]
 
     def _read(self, files: Iterable[Path]) -> list[Root]:
         found = []
-        for source in map(self.shelf.get, files):
+        for source in map(self.cache.get, files):
             if not is_shim_header(source.text):
                 settings = self.finder.settings_for(source.path)
                 options = replace(
                     settings.options_for(source.path, source.text),
                     has_target=settings.target is not None,
-                    named_paths=self.shelf.named_paths,
+                    named_paths=self.cache.named_paths,
                 )
-                found.append(Root(source, options, self.shelf.headers_of(source, options.include_dirs)))
+                found.append(Root(source, options, self.cache.headers_of(source, options.include_dirs)))
         return found
 
     def _includers(self, follow: bool) -> list[Root]:
@@ -86,10 +87,11 @@ class Survey:
         included = {header for each in self.inputs for header in each.headers}
         headers = {each for each in included if self.scope.may_write(each.path)}
         headers |= {each for each in named if not each.has_kernel and not each.fault}
-        projects = sorted({project_of(each.path) for each in headers})
-        kernels = ((top, each) for top in projects for each in every_kernel(top, self.finder))
-        files = distinct(each for top, each in kernels if self.shelf.bounds(top, ()).holds(each))
-        others = self._read(each for each in files if self.shelf.get(each) not in named)
+        repositories = {repository_of(each.path.parent) for each in headers}
+        tops = sorted(Path(os.path.relpath(each)) for each in repositories)
+        kernels = ((top, each) for top in tops for each in every_kernel(top, self.finder))
+        files = distinct(each for top, each in kernels if self.cache.bounds(top, ()).holds(each))
+        others = self._read(each for each in files if self.cache.get(each) not in named)
         for each in others:
             is_excluded = self.finder.settings_for(each.source.path).exclude.match(each.source.path)
             each.is_named = follow and not is_excluded and not named.isdisjoint(each.headers)

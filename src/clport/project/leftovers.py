@@ -9,38 +9,38 @@ from clport.base.files import Change
 from clport.portfile import stamp
 from clport.project import headers, shim_header
 from clport.project.discovery import every_kernel
+from clport.project.include_graph import IncludeGraph, Root
 from clport.project.layout import Layout, absolute
 from clport.project.sources import Source
-from clport.project.survey import Root, Survey
 
 
-class Strays:
+class Leftovers:
     """What earlier runs or the user put in a mirror. There are none in place."""
 
-    def __init__(self, survey: Survey, layout: Layout, roots: Sequence[Root], sources: Sequence[Source]):
-        self._shelf, self._paths, self._layout, self._roots = survey.shelf, survey.paths, layout, roots
+    def __init__(self, graph: IncludeGraph, layout: Layout, roots: Sequence[Root], sources: Sequence[Source]):
+        self._cache, self._paths, self._layout, self._roots = graph.cache, graph.paths, layout, roots
         self._ours = {absolute(layout.place(each.path)) for each in sources if layout.mirror}
         self._headers: dict[Source, list[Source]] = {}
-        """Each stray, with the mirror's headers that it includes."""
+        """Each leftover, with the mirror's headers that it includes."""
         mirror, base = layout.mirror, layout.base
         if mirror and os.path.isdir(mirror):
             given = (absolute(each) for root in roots for each in root.options.include_dirs)
             inside = (mirror / each.relative_to(base) for each in given if each.is_relative_to(base))
             folders = (mirror, *dict.fromkeys(inside))
-            found = every_kernel(mirror, survey.finder, lambda each: base / each.relative_to(mirror))
-            strays = (self._shelf.get(each) for each in found if absolute(each) not in self._ours)
-            self._headers = {each: self._shelf.headers_of(each, folders) for each in strays}
+            found = every_kernel(mirror, graph.finder, lambda each: base / each.relative_to(mirror))
+            leftovers = (self._cache.get(each) for each in found if absolute(each) not in self._ours)
+            self._headers = {each: self._cache.headers_of(each, folders) for each in leftovers}
 
-    def shared_copy(self, header: Source, demand: headers.Demand) -> Source | None:
-        """Returns the mirror's header if earlier ports need its versions, and adds those to `demand`."""
-        copy = self._shelf.get(self._layout.place(header.path)) if self._headers else None
+    def shared_copy(self, header: Source, needs: headers.HeaderNeeds) -> Source | None:
+        """Returns the mirror's header if earlier ports need its versions, and adds those to `needs`."""
+        copy = self._cache.get(self._layout.place(header.path)) if self._headers else None
         users = [each for each, found in self._headers.items() if copy in found and not self._is_orphan(each)]
         if not copy or not users or header.stamp or (copy.stamp and not copy.stamp.is_intact):
             return None
         if copy.original != header.text:
             return None
         for each in users:
-            demand.add_user(each, self._headers[each])
+            needs.add_unchanged_includer(each, self._headers[each])
         return copy
 
     def findings(
@@ -50,14 +50,14 @@ class Strays:
         shims: Mapping[Path, shim_header.ShimHeader],
         severity: Severity,
     ) -> list[Diagnostic]:
-        """Returns one for each stray that is stale or in the way. `texts` has all that the run writes."""
+        """Returns one for each leftover that is stale or in the way. `texts` has all that the run writes."""
         return [
             Diagnostic(Code.STALE_MIRROR.value, severity, message, advice, str(path))
             for path, message, advice in (*self._stale(changes, texts, shims), *self._hiding())
         ]
 
-    def _is_orphan(self, stray: Source) -> bool:
-        source = self._layout.base / stray.key.relative_to(absolute(self._layout.mirror or Path()))
+    def _is_orphan(self, leftover: Source) -> bool:
+        source = self._layout.base / leftover.key.relative_to(absolute(self._layout.mirror or Path()))
         folders = (absolute(each) for each in self._paths if os.path.isdir(each))
         return any(map(source.is_relative_to, folders)) and not os.path.exists(source)
 
@@ -70,27 +70,27 @@ class Strays:
         """Yields the ports whose source is gone, or whose header changes under them."""
         place, advice = self._layout.place, "delete it, or name its source"
         changed = {absolute(each.path) for each in changes}
-        copies = {self._shelf.get(place(each.path)): text for each, text in texts.items() if self._headers}
+        copies = {self._cache.get(place(each.path)): text for each, text in texts.items() if self._headers}
         kinds = {absolute(place(path)): each.kind for path, each in shims.items()}
-        for stray, included in self._headers.items():
-            if not (made := stray.stamp):
+        for leftover, included in self._headers.items():
+            if not (made := leftover.stamp):
                 continue
             kind = shim_header.kind_of(made.target, made.features.switches if made.features else ())
-            if self._is_orphan(stray):
-                yield stray.path, "the source of this port is gone", advice
-            elif kinds.get(absolute(stray.shim_header or stray.path), kind) != kind or (
+            if self._is_orphan(leftover):
+                yield leftover.path, "the source of this port is gone", advice
+            elif kinds.get(absolute(leftover.shim_header or leftover.path), kind) != kind or (
                 any(each.key in changed for each in included)
                 and stamp.HEADER not in made.facts
-                and made.facts.get(stamp.INCLUDES) != headers.digest_of(included, stray.text, copies)
+                and made.facts.get(stamp.INCLUDES) != headers.digest_of(included, leftover.text, copies)
             ):
                 message = "this port includes a header that changes, and its source was not named"
-                yield stray.path, message, advice
+                yield leftover.path, message, advice
 
     def _hiding(self) -> Iterator[tuple[Path, str, str]]:
         """Yields the leftovers that a compiler would find before the header that is meant."""
         place = self._layout.place
         for root in (each for each in self._roots if each.is_named and self._layout.mirror):
-            for each in self._shelf.inclusions(root.source, root.options.include_dirs):
+            for each in self._cache.inclusions(root.source, root.options.include_dirs):
                 for path in map(place, each.missed):
                     if absolute(path) not in self._ours and os.path.isfile(path):
                         yield path, f"this file has no source, and hides {place(each.path)}", "delete it"
