@@ -3,8 +3,8 @@
     python -m benchmarks.layer [-- COMMAND...]
 
 COMMAND compiles models, and prints `compile_seconds` for each in a last line of JSON. OpenVINO builds other
-kernels without clport, or none. So its programs are captured, and then given to a new porter as the layer
-gives them. A warm run's figure is the time that takes, start-up included, over the models' compile time.
+kernels without clport, or none. So its programs are captured, and then given to a new compile server as the
+layer gives them. A warm run's figure is the time that takes, with start-up, over the models' compile time.
 """
 
 import argparse
@@ -40,11 +40,11 @@ def environment_under(flags, outside):
 
 
 def replay(environment, programs):
-    """The porter's CPU time, and the time until it had answered for each program."""
+    """The compile server's CPU time, and the time until it had answered for each program."""
     ours, theirs = socket.socketpair()
-    words = shlex.split(environment["CLPORT_LAYER_PORTER"])
+    words = shlex.split(environment["CLPORT_LAYER_SERVER"])
     start, ends = time.perf_counter(), []
-    porter = subprocess.Popen(
+    server = subprocess.Popen(
         ["sh", "-c", 'exec "$@" 3<&0', "sh", "env", *words[: words.index("</dev/null")]], stdin=theirs
     )
     theirs.close()
@@ -54,7 +54,7 @@ def replay(environment, programs):
             if wire.receive(stream)[0] == b"refused":
                 raise SystemExit(f"{each.name} was refused")
             ends.append(time.perf_counter() - start)
-    _, porter.returncode, usage = os.wait4(porter.pid, 0)
+    _, server.returncode, usage = os.wait4(server.pid, 0)
     return usage.ru_utime + usage.ru_stime, ends
 
 

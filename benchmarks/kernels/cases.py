@@ -25,7 +25,7 @@ class Case(NamedTuple):
     workload: Callable
     by_hand: Program
     hand_variants: tuple[str, ...]
-    """Each is the macros that choose it, joined by `+`."""
+    """The hand port's variants. Each is named by the macros that choose it, joined by `+`."""
     shuffles_in_loop: bool = False
 
     @property
@@ -34,7 +34,7 @@ class Case(NamedTuple):
 
 
 def all_cases(folder):
-    """`folder` has the outside sources."""
+    """Returns every case. `folder` has the outside sources."""
     convolution = folder / sources.CONVOLUTION
     layer = (convolution.exists() and read_layer(convolution.read_text(encoding="utf-8"))) or Layer()
     return [

@@ -10,7 +10,7 @@ COLOURS = {RUN: "#009e73", NVIDIA: "#0072b2", LOCAL: "#56b4e9", PLAIN_LOCAL: "#b
 
 
 def draw(results, path):
-    """The format is that of the path's suffix."""
+    """Writes the chart of the results, in the format of the path's suffix."""
     cases = results["cases"]
     shown = [variant for variant in COLOURS if any(ratio(case, variant, BEST) for case in cases)]
     figure = Figure(figsize=(7, 1.3 + 0.15 * len(cases) * (len(shown) + 1)), layout="constrained")

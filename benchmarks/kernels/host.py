@@ -14,7 +14,7 @@ from clport.device.selection import choose_device
 from .variants import build_of
 
 SHORT_MS, MOST_LAUNCHES = 3, 9
-"""A short kernel is launched until it has run this long, or this often."""
+"""The time in milliseconds, and the number of launches, at which repeating a short kernel stops."""
 
 
 class Host:
@@ -36,7 +36,7 @@ class Host:
         self._launches[case.name, variant] = kernel, workload.global_size, case.local_size
 
     def check(self, case, variant):
-        """What is wrong with the result, if anything."""
+        """Runs a variant, and returns what is wrong with its result, or None if it is right."""
         workload, arguments = self._inputs_of(case)
         before, buffer = workload.arguments[workload.output], arguments[workload.output]
         after = np.empty_like(before)
@@ -46,7 +46,10 @@ class Host:
         return workload.fault(after)
 
     def time(self, case, variant):
-        """In milliseconds. The first launch takes the device back from other processes, and warms it up."""
+        """Returns a variant's time in milliseconds.
+
+        An untimed first launch takes the device back from other processes, and warms it up.
+        """
         self._launch(case, variant)
         times = []
         while sum(times) < SHORT_MS and len(times) < MOST_LAUNCHES:

@@ -1,4 +1,4 @@
-"""The sizes that OpenVINO compiled into its convolution."""
+"""Reads the sizes that OpenVINO compiled into its convolution."""
 
 import re
 from typing import NamedTuple
@@ -9,11 +9,14 @@ _ASSUMED = {
     **dict.fromkeys(("STRIDE_SIZE_X", "STRIDE_SIZE_Y", "SLM_DIV_FACTOR"), 1),
     **{f"INPUT0_PAD_{end}_SIZE_{axis}": 1 for end in ("BEFORE", "AFTER") for axis in "XY"},
 }
-"""By the hand port and the launch."""
+"""The sizes that the hand port and the launch take for granted."""
 
 
 class Layer(NamedTuple):
-    """The defaults are a layer of ResNet-50, and serve the hand ports where there is no source."""
+    """A convolution layer.
+
+    The defaults are ResNet-50's, and serve the hand ports where there is no source.
+    """
 
     kernel: str = ""
     channels: int = 128
@@ -27,7 +30,7 @@ class Layer(NamedTuple):
 
 
 def read_layer(source):
-    """None unless `source` has a convolution of the kind that the hand port does."""
+    """Returns the layer in `source`, or None unless it is a convolution that the hand port can do."""
     kernel = re.search(r"__kernel void (convolution_gpu_bfyx_f16_\d+_\d+_\d+)$", source, re.MULTILINE)
     sizes = {name: int(size) for name, size in re.findall(r"^#define (\w+) (\d+)$", source, re.MULTILINE)}
     if not kernel or not _ASSUMED.items() <= sizes.items():

@@ -37,7 +37,7 @@ class Entry:
 
 
 def measure(entries, runtime, options):
-    """Fills in the entries. `options` are the command's."""
+    """Builds, checks and times each entry, and fills it in. `options` are the command line's."""
     settings = secrets.randbits(64), options.scale == "small"
     with contextlib.ExitStack() as stack:
         lanes = []
@@ -56,7 +56,7 @@ def measure(entries, runtime, options):
 
 
 def _queues(entries, device):
-    """For each way to start a host: its command's prefix, its entries, and its share of the processes."""
+    """Yields the command prefix, the entries and the share of processes for each way to start a host."""
     direct = sorted((each for each in entries if each.variant not in RUNS), key=_is_quick_to_build)
     yield [], deque(direct), 2 / 3
     for variant, flags in RUNS.items():

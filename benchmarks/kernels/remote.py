@@ -13,8 +13,12 @@ class VariantError(Exception):
 
 
 class Remote:
+    """This runs a `Host` in a child process.
+
+    `prefix` goes before the child's command, and `settings` go to `Host.start`.
+    """
+
     def __init__(self, prefix, environment, settings, limit_s):
-        """`prefix` goes before the child's command, and `settings` to `Host.start`."""
         self._command = [*prefix, *child_command(f"{__package__}.host", "serve")]
         self._environment, self._settings, self._limit_s = environment, settings, limit_s
         self._process, self._built = None, set()

@@ -1,4 +1,4 @@
-"""The results as Markdown. They are the record that `--json` saves."""
+"""Renders the results as Markdown. They are the record that `--json` saves."""
 
 import statistics
 
@@ -19,7 +19,7 @@ _FAILURE_LENGTH = 400
 
 
 def times_of(case):
-    """Of the variants that were right, and of the fastest by hand."""
+    """Returns the time of each variant that was right, and that of the fastest hand port."""
     times = {name: each["ms"] for name, each in case["variants"].items() if "ms" in each}
     by_hand = [ms for name, ms in times.items() if name.startswith(HAND)]
     return times | ({BEST: min(by_hand)} if by_hand else {})

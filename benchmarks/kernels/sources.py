@@ -21,7 +21,7 @@ class SourceError(Exception):
 
 
 def prepare(folder, python, names=(GEMM, MUL_MV, SOFTMAX, RMS_NORM, CONVOLUTION)):
-    """Says why for each that it could not get. `python` has OpenVINO."""
+    """Gathers the sources, and returns a message for each that it could not get. `python` has OpenVINO."""
     folder.mkdir(parents=True, exist_ok=True)
     failures = []
     for name in names:
@@ -52,7 +52,7 @@ def _from_tree(tree, path):
 
 
 def _convolution(python):
-    """OpenVINO writes its programs at run time, so one is captured as it compiles a network."""
+    """Captures a convolution as OpenVINO compiles a network, since it writes its programs at run time."""
     script, wanted = Path(__file__).with_name("compile_convolutions.py"), Layer()
     with tempfile.TemporaryDirectory() as captured:
         command = [sys.executable, "-m", "clport", "run", "--as", "intel", "--as-gpu", "--capture", captured]
@@ -69,6 +69,6 @@ def _convolution(python):
 
 
 def _kernels(program):
-    """Each with the helpers that all of them share."""
+    """Splits a program into its kernels, each with the helpers that all of them share."""
     shared, *kernels = re.split(r"^(?=#define KERNEL\()", program, flags=re.MULTILINE)
     return [shared + kernel for kernel in kernels]

@@ -16,7 +16,7 @@ PORTS = {
     NVIDIA: {"target": "nvidia"},
 }
 RUNS = {RUN: [], RUN_LOCAL: ["--target", "local"]}
-"""The options of `clport run`."""
+"""The options of `clport run` for each variant that runs under it."""
 
 
 class Build(NamedTuple):
@@ -26,7 +26,7 @@ class Build(NamedTuple):
 
 
 def variants_of(case, is_nvidia):
-    """Those that are slowest to build come first."""
+    """Returns the names of a case's variants, with the slowest to build first."""
     names = [*PORTS, *RUNS, *(HAND + each for each in case.hand_variants)]
     return [name for name in names if is_nvidia or not ("PTX" in name or name in (NVIDIA, PLAIN_NVIDIA))]
 

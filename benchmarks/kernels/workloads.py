@@ -11,22 +11,22 @@ from .layer import BATCH
 SAMPLES = 2048
 SAMPLED_ROWS = 64
 TOLERANCE = 2e-4
-"""Relative to a value and the mean magnitude, since sums are taken in different orders."""
+"""The error allowed, relative to a value and the mean magnitude, since sums are taken in different orders."""
 
 
 class Workload(NamedTuple):
     global_size: tuple[int, int, int]
     arguments: list
     output: int
-    """Its position among the arguments."""
+    """The output buffer's position among the arguments."""
     places: tuple
-    """An index into the output."""
+    """The index of the sampled outputs."""
     expected: np.ndarray
     written: int
-    """How many outputs are numbers afterwards. The others stay NaN."""
+    """The number of outputs that the kernel writes. The others stay NaN."""
 
     def fault(self, result):
-        """None if `result` is right."""
+        """Returns what is wrong with `result`, or None if it is right."""
         if (count := np.count_nonzero(np.isfinite(result))) != self.written:
             return f"{count} outputs are finite, not {self.written}"
         size = np.abs(self.expected)
@@ -98,7 +98,10 @@ def rms_norm(random, is_small):
 
 
 def convolution(layer, random, is_small):
-    """Channels come in slices of 16, which are innermost. In the weights, those of the output are."""
+    """Returns a convolution's workload.
+
+    Channels come in slices of 16, which are innermost. In the weights, the output's channels are innermost.
+    """
     batch, slices, side, pad = 1 if is_small else BATCH, layer.channels // 16, layer.side, layer.output_pad
     x = np.pad(_noise(random, batch, slices, side, side, 16), [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)])
     weights, biases = _noise(random, slices, slices, 3, 3, 16, 16), _noise(random, slices, 16)
@@ -130,7 +133,7 @@ def _with_offsets(*buffers, kind=np.uint64):
 
 
 def _pitches(tensor):
-    """Of rows, heads and batches, in bytes."""
+    """Returns the strides of a tensor's rows, heads and batches, in bytes."""
     return np.uint64(tensor.strides[2::-1])
 
 

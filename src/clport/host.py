@@ -30,7 +30,7 @@ def launch(
     global_offset: Sequence[int] | None = None,
     wait_for: Sequence[cl.Event] | None = None,
 ) -> cl.Event:
-    """Like `kernel(queue, global_size, local_size, *arguments)`, for a kernel that was built from `port`.
+    """Enqueues a kernel that was built from `port`, like `kernel(queue, global_size, local_size, ...)`.
 
     The sizes and arguments are the original's, but for an image that was named in `images`: give the buffer
     that it is made from. Raises `ValueError`, and launches nothing, if the port was not made for them.
@@ -63,5 +63,5 @@ def _image(queue: cl.CommandQueue, buffer: Any, layout: Layout, is_possible: boo
     described.image_type = kinds.IMAGE2D if len(layout.size) == 2 else kinds.IMAGE1D_BUFFER
     described.shape, described.pitches, described.buffer = layout.size, (0, 0), buffer
     described.num_mip_levels = described.num_samples = 0
-    flags = cast(cl.mem_flags, 0)  # the buffer's own
+    flags = cast(cl.mem_flags, 0)  # the image inherits the buffer's flags
     return cl.Image(queue.context, flags, cl.ImageFormat(order, channel), desc=described)

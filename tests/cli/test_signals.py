@@ -115,13 +115,13 @@ def test_nohup_is_respected():
 )
 def test_busy_workers_end_with_the_command(send, number, method, heard):
     script = f"""
-        import multiprocessing, clport.pipeline
+        import multiprocessing, clport.compiler.pipeline
 
         def endless(*_):
             os.write(os.open("alive", os.O_WRONLY), b"!")
             threading.Event().wait()
 
-        clport.pipeline.open_program = endless
+        clport.compiler.pipeline.open_program = endless
         multiprocessing.set_start_method("{method}", force=True)
     """
     with running([*IN_PLACE, "-j2"], script) as process:

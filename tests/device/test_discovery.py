@@ -15,7 +15,7 @@ from support.drivers import fake_driver
 
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory, pocl, intel, oclgrind):
-    """Of the runtimes from pip, and one driver that crashes."""
+    """Returns a survey of the runtimes from pip, and of one driver that crashes."""
     intel()
     driver = fake_driver(tmp_path_factory.mktemp("driver") / "crash.so", "-DFIRST=abort()")
     with pytest.MonkeyPatch.context() as patch:

@@ -147,6 +147,6 @@ def test_real_driver_is_examined_when_pyopencl_is_broken(machine, monkeypatch):
     (machine / "pyopencl.py").write_text("raise ImportError('undefined symbol: clSVMFree')")
     monkeypatch.syspath_prepend(machine)
     seen = examine()
-    assert "cl_khr_fp64" in seen.drivers[0].sighting.devices[0].extensions
+    assert "cl_khr_fp64" in seen.drivers[0].load_result.devices[0].extensions
     [found] = diagnose(seen)
     assert "pyopencl fails: undefined symbol: clSVMFree" in found.problem

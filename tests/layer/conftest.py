@@ -45,9 +45,9 @@ def inside(outside):
 
 @pytest.fixture
 def session(inside, tmp_path):
-    """For a porter in this process, with an empty cache."""
+    """Returns the session for a compile server in this process, with an empty cache."""
     (tmp_path / "cache").mkdir()
-    given = shlex.split(inside["CLPORT_LAYER_PORTER"])[-4]
+    given = shlex.split(inside["CLPORT_LAYER_SERVER"])[-4]
     return Session(*json.loads(given))._replace(cache=str(tmp_path / "cache"))
 
 
@@ -68,5 +68,5 @@ def host_path(build_host):
 
 @pytest.fixture
 def host(host_path, inside, tmp_path):
-    """`host(scenario, *arguments)` runs it under the layer in the test's folder, and must succeed."""
+    """Returns `host(scenario, *arguments)`, which runs under the layer in `tmp_path` and must succeed."""
     return lambda *words, environment=inside: succeed([host_path, *words], environment, cwd=tmp_path)

@@ -13,7 +13,7 @@ EIGHT = "__attribute__((intel_reqd_sub_group_size(8)))"
 
 
 def kernel(value, head=""):
-    """One that the host's `build` and `link` can run."""
+    """Returns a kernel that the host's `build` and `link` scenarios can run."""
     return f"{head}\n{EIGHT} kernel void k(global uint* out) {{ out[get_global_id(0)] = {value}; }}\n"
 
 
@@ -37,33 +37,39 @@ def succeed(command, environment, **settings):
 
 
 def environment_under(flags, outside):
-    """What `clport run` gives its command. Finding the device takes a second, so tests share this."""
+    """Returns the environment that `clport run` gives its command.
+
+    Tests share it, since it takes a second.
+    """
     listed = succeed([*CLPORT_RUN, *flags, "--", "env", "-0"], outside).stdout
     return dict(each.split("=", 1) for each in listed.split("\0") if each)
 
 
 def without_layer(environment):
-    """The same loader and driver."""
+    """Returns an environment with the same loader and driver, and no layer."""
     return {
         name: value
         for name, value in environment.items()
-        if name not in ("OPENCL_LAYERS", "CLPORT_LAYER_PORTER")
+        if name not in ("OPENCL_LAYERS", "CLPORT_LAYER_SERVER")
     }
 
 
 def numbers(done, name):
-    """Those of each line of the host's output that starts with `name`."""
+    """Returns the numbers on each line of the host's output that starts with `name`."""
     lines = (line.split() for line in done.stdout.splitlines())
     return [list(map(int, words[1:])) for words in lines if words[:1] == [name]]
 
 
-def porters(environment):
-    """The process ids of those that use this environment's cache."""
+def compile_servers(environment):
+    """Returns the process ids of the compile servers that use this environment's cache."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             words = (process / "cmdline").read_bytes()
-            if b"clport.layer.porter" in words and os.fsencode(environment["CLPORT_CACHE_DIR"]) in words:
+            if (
+                b"clport.layer.compile_server" in words
+                and os.fsencode(environment["CLPORT_CACHE_DIR"]) in words
+            ):
                 found.append(int(process.name))
     return found
 

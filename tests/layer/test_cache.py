@@ -11,7 +11,7 @@ import pytest
 
 from clport.layer import porting
 from clport.layer.cache import Cache
-from clport.layer.porter import Porter
+from clport.layer.compile_server import CompileServer
 from layer.running import kernel, numbers, succeed
 
 SOURCE = kernel("sub_group_reduce_add(VALUE)", "#include <value.h>").encode()
@@ -19,7 +19,7 @@ SOURCE = kernel("sub_group_reduce_add(VALUE)", "#include <value.h>").encode()
 
 @pytest.fixture
 def build(session, tmp_path, monkeypatch):
-    """Gives the port's text, and whether it had to be made."""
+    """Returns a function that gives a port's text, and whether it had to be made."""
     monkeypatch.chdir(tmp_path)
     for folder in ("first", "second", "elsewhere/second"):
         Path(folder).mkdir(parents=True)
@@ -28,7 +28,7 @@ def build(session, tmp_path, monkeypatch):
     def build(options=b"", folder=tmp_path, session=session):
         with mock.patch.object(porting, "port", wraps=porting.port) as port:
             request = [b"build", bytes(folder), b"-I first -I second " + options, SOURCE]
-            return Porter(session).answer(request)[2].decode(), port.called
+            return CompileServer(session).answer(request)[2].decode(), port.called
 
     return build
 
@@ -38,7 +38,7 @@ def test_whatever_changes_a_port_misses(build, session, tmp_path):
     assert "VALUE 111" in text
     assert build() == (text, False)
     assert build(b"-DOTHER")[1]
-    assert build(session=session._replace(identity="other"))[1]
+    assert build(session=session._replace(fingerprint="other"))[1]
     (tmp_path / "elsewhere/second/value.h").write_text("#define VALUE 222")
     assert "VALUE 222" in build(folder=tmp_path / "elsewhere")[0]
     assert "VALUE 111" in build()[0]
@@ -50,9 +50,9 @@ def test_a_hit_does_not_load_the_transpiler(build, session, tmp_path):
     build()
     code = f"""if True:
         import sys
-        from clport.layer.porter import Porter, Session
+        from clport.layer.compile_server import CompileServer, Session
         request = [b"build", {bytes(tmp_path)!r}, b"-I first -I second ", {SOURCE!r}]
-        print(Porter({session!r}).answer(request)[0].decode())
+        print(CompileServer({session!r}).answer(request)[0].decode())
         print(*sys.modules)"""
     verdict, *modules = succeed([sys.executable, "-c", code], None).stdout.split()
     assert verdict == "ported"

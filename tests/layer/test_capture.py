@@ -9,7 +9,7 @@ import pytest
 
 from clport.device.jobs import LocalMemory, Sampler
 from clport.layer import capture
-from clport.layer.porter import Porter
+from clport.layer.compile_server import CompileServer
 from clport.verify import launch_file
 from clport.verify.launches import Buffer, Null, Same, Scalar
 from layer.running import CLPORT_RUN, call, environment_under, kernel
@@ -62,10 +62,10 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def ask(session, folder):
-    """Each request goes to a new porter."""
+    """Returns a function that sends each request to a new compile server."""
     session = session._replace(capture=str(folder))
     capture.Capture(session).prepare()
-    return lambda *fields: Porter(session).answer(
+    return lambda *fields: CompileServer(session).answer(
         [each.encode() if isinstance(each, str) else each for each in fields]
     )
 
@@ -96,7 +96,7 @@ def test_every_program_is_saved_where_it_belongs(ask, folder, tmp_path):
     assert len(texts("ports/*.cl")) == 1
 
 
-def test_porters_share_a_launch_file_within_its_bound(ask, folder):
+def test_compile_servers_share_a_launch_file_within_its_bound(ask, folder):
     recipe = ask("build", "/", "", "kernel void k(global float4* p) {}")[5]
 
     def launch(size):
@@ -113,7 +113,9 @@ def test_porters_share_a_launch_file_within_its_bound(ask, folder):
 def test_a_port_for_other_settings_gets_its_own_launches(ask, folder, session, tmp_path):
     request = [b"build", bytes(tmp_path), b"", b"kernel void k(global uint* p) { *p = get_sub_group_id(); }"]
     for size in (8, 32, 8):
-        Porter(session._replace(capture=str(folder), sub_group_size=size, identity=str(size))).answer(request)
+        CompileServer(
+            session._replace(capture=str(folder), sub_group_size=size, fingerprint=str(size))
+        ).answer(request)
     ports = [(folder / launch_file.load(each).port).read_text() for each in folder.glob("*.launch.toml")]
     assert sorted("CLPORT_SUB_GROUPS(8)" in each for each in ports) == [False, True]
 

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from clport.layer.capture import Capture
-from clport.layer.porter import Porter
+from clport.layer.compile_server import CompileServer
 from clport.verify import launch_file
 from layer.running import environment_under, kernel, succeed
 
@@ -31,11 +31,11 @@ def save(session, tmp_path, monkeypatch):
     def save(folder):
         own = session._replace(capture=str(folder))
         Capture(own).prepare()
-        porter = Porter(own)
-        recipe = porter.answer([b"build", b"/", b"-DVALUE=1", SOURCE])[5]
-        porter.answer([b"build", b"/", b"-cmc", b"not OpenCL C"])
+        server = CompileServer(own)
+        recipe = server.answer([b"build", b"/", b"-DVALUE=1", SOURCE])[5]
+        server.answer([b"build", b"/", b"-cmc", b"not OpenCL C"])
         launch = [b"capture", recipe, b"k", b"", b"8", b"8", b"", b"8", b"8", b"buffer 32", bytes(32)]
-        assert porter.answer(launch) == [b""]
+        assert server.answer(launch) == [b""]
 
     monkeypatch.chdir(tmp_path)
     before = os.umask(0)
@@ -90,7 +90,7 @@ def test_the_users_own_profile_is_not_overwritten(save, tmp_path):
 
 
 def killed_at(step, work):
-    """Whether a child that does `work` was killed, as it had written that many files."""
+    """Runs `work` in a child that is killed as it writes file number `step`. Returns whether it was."""
     if not (child := os.fork()):
         steps = count(1)
         os.fsync = lambda _: next(steps) == step and os.kill(os.getpid(), signal.SIGKILL)

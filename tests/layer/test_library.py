@@ -124,7 +124,8 @@ def test_a_folder_that_no_library_loads_from_is_refused(tmp_path, monkeypatch):
     [
         (
             "address,undefined",
-            "queries rebuilds ragged ragged_with_local_memory offsets library every_argument threads",
+            "queries rebuilds non_uniform non_uniform_with_local_memory offsets library"
+            " every_argument threads",
         ),
         ("thread", "threads"),
     ],

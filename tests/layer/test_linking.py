@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from clport.layer import joining, linking, wire
-from clport.layer.porter import Porter
+from clport.layer.compile_server import CompileServer
 from clport.layer.units import Unit, recipe_of
 from layer.running import kernel, numbers
 from support.compiler import complaints, preprocessed
@@ -20,10 +20,10 @@ def unit(source, options="", **headers):
 
 
 def link(session, *units, options=b""):
-    return Porter(session).answer([b"link", b"/", options, *(recipe_of([each]) for each in units)])
+    return CompileServer(session).answer([b"link", b"/", options, *(recipe_of([each]) for each in units)])
 
 
-def test_a_library_an_object_from_a_binary_and_a_ragged_launch(host):
+def test_a_library_an_object_from_a_binary_and_a_non_uniform_ndrange(host):
     assert "CP108" not in host("library").stderr
 
 
@@ -112,7 +112,9 @@ def test_the_first_header_of_a_name_counts(session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = kernel("sub_group_reduce_add(VALUE)", '#include "a.h"').encode()
     headers = [b"a.h", b"#define VALUE 111", b"a.h", b"#define VALUE 222"]
-    assert b"VALUE 111" in Porter(session).answer([b"compile", bytes(tmp_path), b"", source, *headers])[2]
+    assert (
+        b"VALUE 111" in CompileServer(session).answer([b"compile", bytes(tmp_path), b"", source, *headers])[2]
+    )
 
 
 def test_equal_variables_stay_apart(session, clang):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from layer.running import CLPORT_RUN, call, porters, succeed, wait_until
+from layer.running import CLPORT_RUN, call, compile_servers, succeed, wait_until
 from support.environment import unavailable
 
 
@@ -60,12 +60,12 @@ def sockets_of(pid):
     return {each[len("socket:[") : -1] for each in links if each.startswith("socket:")}
 
 
-def test_a_killed_porter_is_replaced_and_none_outlives_a_killed_run(host_path, inside):
-    wait_until(lambda: not porters(inside))
+def test_a_killed_compile_server_is_replaced_and_none_outlives_a_killed_run(host_path, inside):
+    wait_until(lambda: not compile_servers(inside))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0, "start_new_session": True}
     with subprocess.Popen([host_path, "on_demand"], env=inside, **pipes) as process:
         assert process.stdout.readline() == b"built\n"
-        (first,) = porters(inside)
+        (first,) = compile_servers(inside)
 
         rows = (line.split() for line in Path("/proc/net/unix").read_text(errors="replace").splitlines())
         unnamed_pairs = {row[6] for row in rows if len(row) == 7 and int(row[3], 16) == 0}
@@ -74,23 +74,23 @@ def test_a_killed_porter_is_replaced_and_none_outlives_a_killed_run(host_path, i
         os.kill(first, signal.SIGKILL)
         process.stdin.write(b"\n")
         assert process.stdout.readline() == b"built\n"
-        (second,) = porters(inside)
+        (second,) = compile_servers(inside)
         assert second != first
         assert os.getpgid(second) != process.pid  # so an interrupt from the terminal passes it by
         process.kill()
-    wait_until(lambda: not porters(inside))
+    wait_until(lambda: not compile_servers(inside))
 
 
-def test_nothing_is_built_without_a_porter(host, inside, tmp_path):
+def test_nothing_is_built_without_a_compile_server(host, inside, tmp_path):
     (tmp_path / "a.cl").write_text("kernel void k(global uint* out) {}")
-    done = host("build", "a.cl", "", "a.cl", "", environment={**inside, "CLPORT_LAYER_PORTER": "exit"})
+    done = host("build", "a.cl", "", "a.cl", "", environment={**inside, "CLPORT_LAYER_SERVER": "exit"})
     assert done.stdout.count("status -11") == done.stdout.count("[CP007]") == 2
     assert done.stderr.count("[CP007]") == 1
 
 
 @pytest.fixture(scope="module")
 def cuda_folder(tmp_path_factory):
-    """Holds CUDA's loader, which ignores layers, under both its names."""
+    """Returns a folder with CUDA's loader, which ignores layers, under both its names."""
     try:
         files = metadata.files("nvidia-cuda-opencl-cu12")
     except metadata.PackageNotFoundError:

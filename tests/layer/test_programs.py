@@ -22,9 +22,9 @@ INVALID_BINARY, BUILD_FAILURE, INVALID_WORK_GROUP_SIZE = -42, -11, -54
     "scenario",
     [
         "queries",
-        "ragged",
-        "ragged_with_local_memory",
-        "ragged_where_forbidden",
+        "non_uniform",
+        "non_uniform_with_local_memory",
+        "non_uniform_where_forbidden",
         "offsets",
         "no_local_size",
         "threads",
@@ -167,6 +167,6 @@ def test_nothing_is_listed_that_would_launch_past_the_layer():
     names = {"cl_khr_command_buffer_mutable_dispatch", "cl_ext_buffer_device_address", "cl_khr_fp64"}
     profile = Profile("device", extensions=frozenset(names))
     found = presentation.answers(
-        presentation.Guise("intel"), Found(profile, Runtime("")), profile, "local", ""
+        presentation.DeviceIdentity("intel"), Found(profile, Runtime("")), profile, "local", ""
     )
     assert names.intersection(found[presentation._EXTENSIONS].decode().split()) == {"cl_khr_fp64"}

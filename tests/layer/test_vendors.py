@@ -20,7 +20,7 @@ EXPECTED = {
 
 def test_a_host_for_arm_in_a_run_inside_another(inside):
     inner = environment_under(["--as", "arm"], inside)
-    assert '"local"' in inner["CLPORT_LAYER_PORTER"]  # it found the device as it is, with no sub-groups
+    assert '"local"' in inner["CLPORT_LAYER_SERVER"]  # it found the device as it is, with no sub-groups
     done = succeed([sys.executable, APP], inner)
     assert (json.loads(done.stdout), "[CP" in done.stderr) == (EXPECTED["arm"], False)
 
@@ -40,7 +40,7 @@ def test_on_a_simulated_mali_from_source_and_from_pyopencls_cache(outside, intel
 
 
 def test_intels_processor_runtime_keeps_offsets_and_spans_rows(host, outside, intel, tmp_path):
-    """Also where the system has installed it, so that it comes with none of clport's settings."""
+    """This holds also for a system's own copy of the runtime, which has none of clport's settings."""
     intel()
     library = dict(runtimes.intel().environment)["OCL_ICD_VENDORS"]
     inside = environment_under([], {**outside, "OCL_ICD_VENDORS": library})
@@ -52,4 +52,4 @@ def test_intels_processor_runtime_keeps_offsets_and_spans_rows(host, outside, in
 
 def test_it_never_gets_short_work_groups():
     launch = plans.Launch("k", (7,), (4,), (0, 0, 0), 256, has_wrong_ids=True)
-    assert plans.plan(launch, plans.Note(may_be_ragged=True)).fallback != 0
+    assert plans.plan(launch, plans.Note(allows_non_uniform=True)).fallback != 0

@@ -35,7 +35,7 @@ def write(folder, files):
 
 
 def verified(folder, target=None, **settings):
-    """The results, by the file's stem and the result's title."""
+    """Verifies a folder, and returns the results by the file's stem and the result's title."""
     report = verify([folder], Finder(Layer(target), isolated=True), **settings)
     return {f"{Path(each.file).stem} {each.title}".strip(): each for each in report.results}
 

@@ -25,7 +25,7 @@ HUNGRY = """kernel void k(global const uint* in, global uint* out, int n, local 
 
 @pytest.fixture(scope="module")
 def absent(drivers):
-    """Also on a machine that has one of these devices."""
+    """Hides the present devices, so that the tests simulate even on a machine that has one of them."""
     with mock.patch.object(discovery, "present", list):
         yield
 

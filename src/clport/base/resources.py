@@ -1,4 +1,4 @@
-"""Where clport's data files live, and its per-user cache, which holds code that clport runs."""
+"""Locates clport's data files, and guards its per-user cache, which holds code that clport runs."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import sys
 import zlib
 from pathlib import Path
 
-DRAFT = ".draft"
+TEMPORARY_SUFFIX = ".draft"
 """The suffix of a file that is still being written, or whose writer was killed."""
 
 PACKAGE = Path(__file__).parents[1]
@@ -15,14 +15,14 @@ _CHECKSUM_BYTES = 4
 
 
 def data_folder(name: str) -> Path:
-    """`grammars` or `shims`: inside the package when installed, at the top level in a checkout."""
+    """Returns `grammars` or `shims`: inside the package when installed, at the top level in a checkout."""
     installed = PACKAGE / "data" / name
     return installed if installed.is_dir() else PACKAGE.parents[1] / name
 
 
 def cache_folder(name: str) -> Path | None:
     """Returns a folder of the cache, or None if the user cannot write there or someone else can."""
-    import platformdirs  # a porter is given its folder, and starts sooner without this
+    import platformdirs  # a compile server is given its folder, and starts sooner without this
 
     root = os.environ.get("CLPORT_CACHE_DIR") or platformdirs.user_cache_path("clport")
     return private_folder(Path(root, name))
@@ -52,17 +52,17 @@ def make_private_folders(folder: Path) -> None:
 
 def write_private(path: Path, data: bytes, *, is_durable: bool = False) -> None:
     """Atomically puts a file of mode 0600 in the place of whatever is there, even a symlink."""
-    draft = path.with_name(f".{path.name}-{os.urandom(8).hex()}{DRAFT}")
+    temporary = path.with_name(f".{path.name}-{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
             stream.write(data)
             if is_durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_cached(path: Path, data: bytes) -> None:

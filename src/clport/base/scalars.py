@@ -1,4 +1,4 @@
-"""The values of scalar kernel arguments: as users write them, as bytes and as literals."""
+"""Converts the values of scalar kernel arguments: from what users write, to bytes and to literals."""
 
 import math
 import re
@@ -12,7 +12,7 @@ TYPES = tuple(_CODES)
 
 
 def number(text: str) -> int | float:
-    """Raises `ValueError`."""
+    """Returns the finite number that a text spells. Raises `ValueError`."""
     if re.fullmatch(r"[-+]?(0|[1-9]\d*|0[xX][\da-fA-F]+)", text):
         return int(text, 0)
     if re.fullmatch(r"[-+]?(?=.*[.eE])(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) and math.isfinite(float(text)):
@@ -21,7 +21,7 @@ def number(text: str) -> int | float:
 
 
 def packed(value: int | float, type_: str) -> bytes | None:
-    """None if the type cannot hold the value."""
+    """Returns the bytes of a value of an OpenCL C type, or None if the type cannot hold the value."""
     try:
         return struct.pack("=" + _CODES[type_], value)
     except (struct.error, OverflowError):
@@ -29,14 +29,17 @@ def packed(value: int | float, type_: str) -> bytes | None:
 
 
 def literal(value: int | float, type_: str) -> str:
-    """Of a value that the type can hold."""
+    """Returns the OpenCL C literal for a value, which the type must be able to hold."""
     if type_ in ("float", "double"):
         return repr(float(value)) + _SUFFIXES.get(type_, "")
     return "LONG_MIN" if value == -(1 << 63) else f"{value}{_SUFFIXES.get(type_, '')}"
 
 
 def rounded(value: int | float, type_: str) -> int | float:
-    """For a `float`, a short decimal that names the same one whether or not it is read as a double first."""
+    """Returns a `float` as a short decimal, and a value of any other type as it is.
+
+    The decimal names the same `float` whether or not it is read as a double first.
+    """
     if type_ != "float":
         return value
     stored = struct.pack("=f", value)

@@ -91,15 +91,15 @@ def _changes_user(program: str) -> bool:
 
 def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str, str]:
     from clport.device.errors import DeviceError
-    from clport.layer import environment, setting
-    from clport.layer.presentation import Guise
+    from clport.layer import environment, selection
+    from clport.layer.presentation import DeviceIdentity
 
     sizes = dict(arguments.sub_group_size)
     size = sizes.pop("", None)
     Options(sub_group_size=size, kernel_sizes=sizes)  # checks them
     try:
         is_as_written = arguments.vendor in (None, DEFAULT_VENDOR) and not arguments.sub_group_size
-        chosen = setting.choose(
+        chosen = selection.choose(
             arguments.target, arguments.device, is_as_written=is_as_written, program=program
         )
         session = environment.session_for(
@@ -107,8 +107,8 @@ def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str
         )
         capture = str(arguments.capture.absolute()) if arguments.capture else None
         session = session._replace(capture=capture, is_quiet=arguments.quiet)
-        guise = Guise(arguments.vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id)
-        variables = environment.environment(chosen, session, guise)
+        identity = DeviceIdentity(arguments.vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id)
+        variables = environment.environment(chosen, session, identity)
     except DeviceError as error:
         raise UsageError(str(error)) from error
     if capture:

@@ -27,7 +27,7 @@ class _Built(NamedTuple):
     reply: Reply
     kernels: dict[str, cl.Kernel]
     program: cl.Program
-    """Some drivers' kernels do not keep it alive."""
+    """The program, which is held because some drivers' kernels do not keep it alive."""
 
 
 def serve() -> None:
@@ -49,7 +49,7 @@ def serve() -> None:
 
 
 def _read_jobs(stream: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:
-    """Has a thread of its own, so that an endless kernel does not outlive a parent that was killed."""
+    """Queues jobs, and exits when the parent is gone. In its own thread it can end an endless kernel."""
     try:
         while True:
             jobs.put(pickle.load(stream))
@@ -62,7 +62,7 @@ def _read_jobs(stream: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:
 
 @functools.cache
 def _context() -> cl.Context:
-    """Held here, because on Intel's runtime a queue does not keep its context alive."""
+    """Returns the one context. It is held here, since on Intel's runtime a queue does not keep it alive."""
     return cl.Context([choose_device()])
 
 
@@ -193,7 +193,7 @@ def _download(memory: Any, value: np.ndarray[Any, Any] | Image) -> np.ndarray[An
 
 
 def _handle(index: int, value: Argument) -> object:
-    """What pyopencl takes for an argument that holds no memory."""
+    """Returns what pyopencl takes for an argument that is neither a buffer nor an image."""
     if isinstance(value, LocalMemory):
         return cl.LocalMemory(value.size_in_bytes)
     if isinstance(value, Sampler):

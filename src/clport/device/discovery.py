@@ -33,7 +33,7 @@ kernel void width(global uint* out) { if (get_local_id(0) == 0) *out = get_max_s
 class Found:
     profile: Profile
     runtime: Runtime
-    """Makes a `Worker` take this device."""
+    """The runtime that makes a `Worker` take this device."""
     kind: str = ""
 
 
@@ -45,7 +45,7 @@ class Survey:
 
 
 def survey() -> Survey:
-    """The system's drivers, or those that the environment selects, and then the runtimes from pip."""
+    """Returns the devices of the system's drivers, or of those that the environment selects, and pip's."""
     return _survey_of(_drivers())
 
 
@@ -68,9 +68,9 @@ def present() -> list[Found]:
 
 
 def choose(name: str | None = None) -> Found:
-    """By its index in `present()`, its type, or part of its own or its platform's name, in any case.
+    """Returns the device with this name, or with no name the one that a `Worker` takes by default.
 
-    With no name, the device that a `Worker` takes by default.
+    A name is an index in `present()`, a type, or part of the device's or its platform's name, in any case.
     """
     if name is not None:
         return pick(survey(), name)
@@ -80,7 +80,7 @@ def choose(name: str | None = None) -> Found:
 
 
 def best(driver: Runtime | None = None) -> Found:
-    """The first GPU, or else the first device: of `driver`, or of the system's, or of the embedded PoCL."""
+    """Returns the first GPU, or else the first device, of `driver`, the system or the embedded PoCL."""
     drivers = [driver] if driver else list(_listed_drivers().values()) or [runtimes.pocl()]
     found = _survey_of(drivers)
     if not found.devices:
@@ -108,7 +108,10 @@ def pick(found: Survey, name: str) -> Found:
 
 
 def language_option(profile: Profile) -> list[str]:
-    """Without it a driver compiles OpenCL C 1.2, and may hide what it claims."""
+    """Returns the `-cl-std` option for a device's latest language.
+
+    Without it a driver compiles OpenCL C 1.2, and may hide what it claims.
+    """
     if profile.language is None or profile.language < (2, 0):
         return []
     return ["-cl-std=CL2.0" if profile.language < (3, 0) else "-cl-std=CL3.0"]
@@ -148,7 +151,7 @@ def _devices_of(driver: Runtime) -> list[Found]:
 
 
 def _with_width(found: Found) -> Found:
-    """Khronos's sub-groups have no query for the device's width, so a kernel has to tell it."""
+    """Returns the device with its sub-group width, which a kernel measures since Khronos has no query."""
     profile = found.profile
     if profile.sub_group_widths or not (
         profile.has("cl_khr_subgroups") or profile.has("__opencl_c_subgroups")

@@ -16,7 +16,7 @@ _CL_DEVICE_SUB_GROUP_SIZES_INTEL = 0x4108
 
 
 def of_every_device() -> dict[str, Candidate]:
-    """By the value of `PYOPENCL_CTX` that selects the device."""
+    """Returns every device, keyed by the value of `PYOPENCL_CTX` that selects it."""
     return {
         f"{platform_index}:{device_index}": Candidate(_profile(device), kind=_kind(device))
         for platform_index, platform in enumerate(platforms())
@@ -29,7 +29,7 @@ def of_chosen_device() -> Profile:
 
 
 def _kind(device: cl.Device) -> str:
-    """Oclgrind claims every type, and so has none."""
+    """Returns `GPU`, `CPU` or nothing. Oclgrind claims every type, and so has none."""
     kinds = [each for each in ("GPU", "CPU") if device.type & getattr(cl.device_type, each)]
     return kinds[0] if len(kinds) == 1 else ""
 
@@ -57,7 +57,7 @@ def _profile(device: cl.Device) -> Profile:
 
 
 def _stated(device: cl.Device, query: str) -> Any:
-    """None if the driver, or this build of pyopencl, does not know the query."""
+    """Returns the answer to a query, or None if the driver or this build of pyopencl does not know it."""
     try:
         return device.get_info(getattr(cl.device_info, query))
     except (cl.Error, AttributeError):
@@ -65,7 +65,10 @@ def _stated(device: cl.Device, query: str) -> Any:
 
 
 def _stated_since_3(device: cl.Device, query: str) -> Any:
-    """Oclgrind answers these although it is a 1.2 device."""
+    """Returns the answer to an OpenCL 3.0 query, or None for an older device.
+
+    Oclgrind answers these although it is a 1.2 device.
+    """
     return None if re.match(r"OpenCL [12]\.", device.version) else _stated(device, query)
 
 
@@ -91,7 +94,7 @@ def _widths(device: cl.Device, extensions: frozenset[str]) -> tuple[int, ...] | 
 
 
 def _intel_widths(device: cl.Device) -> list[int]:
-    """pyopencl lacks this query, so it goes straight to the loader that pyopencl is linked with."""
+    """Returns Intel's sub-group sizes. pyopencl lacks the query, so this calls its loader directly."""
     widths = (ctypes.c_size_t * 64)()
     try:
         query = ctypes.CDLL(cl._cl.__file__).clGetDeviceInfo

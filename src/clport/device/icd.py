@@ -12,13 +12,16 @@ SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 @dataclass(frozen=True)
 class Entry:
     library: str
-    """A path, or a name for the dynamic linker to find. Empty if the `.icd` file gives none."""
+    """The driver's path, or a name for the dynamic linker. It is empty if the `.icd` file gives none."""
     origin: str
     """The `.icd` file, or the environment variable, that names it."""
 
 
 def entries() -> list[Entry]:
-    """By ocl-icd's rules: `OCL_ICD_VENDORS` replaces the system's list, `OCL_ICD_FILENAMES` adds to it."""
+    """Returns the listed drivers, by ocl-icd's rules.
+
+    `OCL_ICD_VENDORS` replaces the system's list, and `OCL_ICD_FILENAMES` adds to it.
+    """
     added = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
     return [*(Entry(library, "OCL_ICD_FILENAMES") for library in added if library), *_vendors()]
 

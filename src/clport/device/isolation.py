@@ -16,8 +16,11 @@ from clport.device.runtimes import Runtime
 
 
 def call(runtime: Runtime, function: str, *arguments: object, timeout: float) -> Any:
-    """`function` is `module:name`, since the parent must not import a module that loads a driver."""
-    # Files, since a driver's own helper process could keep a pipe open for ever.
+    """Calls a function in a child process, and returns its result.
+
+    `function` is `module:name`, since the parent must not import a module that loads a driver.
+    """
+    # These are files, since a driver's own helper process could keep a pipe open for ever.
     with tempfile.TemporaryFile() as replies, tempfile.TemporaryFile() as output:
         try:
             status = subprocess.run(
@@ -37,15 +40,15 @@ def call(runtime: Runtime, function: str, *arguments: object, timeout: float) ->
         try:
             reply = pickle.load(replies)
         except (EOFError, pickle.UnpicklingError):
-            last_words = output.read().decode(errors="replace").strip().splitlines()[-1:]
-            raise DriverCrashError(": ".join([crashed(runtime.name, status), *last_words])) from None
+            last_line = output.read().decode(errors="replace").strip().splitlines()[-1:]
+            raise DriverCrashError(": ".join([crashed(runtime.name, status), *last_line])) from None
     if isinstance(reply, DeviceError):
         raise reply
     return reply
 
 
 def answer() -> None:
-    """The child's side of `call`."""
+    """Makes the call that `call` asked for, in the child process."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers print, which must not corrupt the reply
     function, arguments = pickle.load(sys.stdin.buffer)

@@ -1,4 +1,4 @@
-"""What is asked of a device, and what it answers."""
+"""The requests that a device's process takes, and its replies."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ class LocalMemory:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """`kind` is `1d`, `1d-buffer`, `2d`, `2d-array` or `3d`. The format has OpenCL's names, without `CL_`."""
+    """An image argument.
+
+    `kind` is `1d`, `1d-buffer`, `2d`, `2d-array` or `3d`. The format has OpenCL's names, without `CL_`.
+    """
 
     kind: str
     size: tuple[int, ...]
@@ -36,7 +39,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Sampler:
-    """With OpenCL's names, without `CL_ADDRESS_` and `CL_FILTER_`."""
+    """A sampler argument. Its modes have OpenCL's names, without `CL_ADDRESS_` and `CL_FILTER_`."""
 
     addressing: str = "none"
     filter: str = "nearest"
@@ -61,17 +64,17 @@ class Launch:
 
 @dataclass(frozen=True)
 class KernelFacts:
-    """What the driver says of a kernel that it built."""
+    """The facts that the driver reports of a kernel that it built."""
 
     local_memory: int
-    """In bytes, without its `__local` arguments."""
+    """The bytes of local memory that it uses, without its `__local` arguments."""
     required_size: tuple[int, ...] | None
     max_work_group_size: int
 
 
 @dataclass(frozen=True)
 class BuildResult:
-    """`ok` means that the program built and that each of its kernels could be created.
+    """The result of a build. `ok` means that it succeeded and that each kernel could be created.
 
     When it is false, `messages` holds at least one error.
     """
@@ -85,7 +88,7 @@ class BuildResult:
 
 @dataclass(frozen=True)
 class RunResult:
-    """`buffers[i][j]` is argument `j` after launch `i`. Only Oclgrind has `findings`."""
+    """The result of a run. `buffers[i][j]` is argument `j` after launch `i`. Only Oclgrind has `findings`."""
 
     build: BuildResult
     buffers: tuple[Buffers, ...]
@@ -94,18 +97,18 @@ class RunResult:
 
 @dataclass(frozen=True)
 class Job:
-    """Sent to the child process."""
+    """A job asks the child process to build a source and run launches."""
 
     source: bytes
     options: str
     launches: tuple[Launch, ...]
     is_built: bool = False
-    """Whether to use the program of the job before."""
+    """Whether to reuse the program of the previous job."""
 
 
 @dataclass(frozen=True)
 class Reply:
-    """Sent back by the child process, unless it sends a `DeviceError`."""
+    """A reply is the child process's answer to a job, unless it sends a `DeviceError`."""
 
     device: str
     built: bool
@@ -113,4 +116,4 @@ class Reply:
     buffers: tuple[Buffers, ...] = ()
     kernels: Mapping[str, KernelFacts] = field(default_factory=dict)
     seconds: float = 0.0
-    """Spent on building and running."""
+    """The time spent on building and running."""

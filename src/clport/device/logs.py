@@ -30,9 +30,10 @@ _FINDING_START = re.compile(r"^\n(?=\S.*\n\t|OCLGRIND FATAL ERROR)", re.MULTILIN
 
 @dataclass(frozen=True)
 class DriverMessage:
-    """`line` and `column` count from 1, in characters. Both are None for a place outside the given source.
+    """One message of a build log.
 
-    For an error inside a macro they name the macro's use.
+    `line` and `column` count from 1, in characters, and are None for a place outside the given source. For an
+    error inside a macro they name the macro's use.
     """
 
     severity: Severity
@@ -54,12 +55,12 @@ def parse_build_log(log: str, source: bytes) -> tuple[DriverMessage, ...]:
 
 
 def parse_findings(output: str) -> tuple[str, ...]:
-    """Each race, divergent barrier, bad access or fatal error in Oclgrind's output, with its details."""
+    """Returns each race, divergent barrier, bad access or fatal error in Oclgrind's output, with details."""
     return tuple(finding.strip() for finding in _FINDING_START.split(output)[1:])
 
 
 def _is_excerpt(line: str, following: str) -> bool:
-    """Clang quotes the source above a caret, and the quotation may look like a message."""
+    """Returns whether a line is clang's quotation of the source, which may look like a message."""
     return line.startswith((" ", "\t")) or re.fullmatch(r"[\s~]*\^[\s~]*", following) is not None
 
 

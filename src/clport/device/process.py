@@ -15,11 +15,11 @@ from clport.device.jobs import Job, Reply
 from clport.device.runtimes import Runtime
 
 _SETTINGS = {
-    "CLPORT_LAYER_PORTER": None,  # inside `clport run`, its layer then stays out, and the device is itself
+    "CLPORT_LAYER_SERVER": None,  # inside `clport run`, this turns the layer off
     "PYOPENCL_NO_CACHE": "1",  # that cache appends to the source and loses the build log
     "PYTHONWARNINGS": "ignore",
 }
-_LAST_WORDS = 2000
+_OUTPUT_TAIL = 2000
 
 
 def child_command(module: str, function: str, *, dies_with_thread: bool = False) -> list[str]:
@@ -44,13 +44,13 @@ def crashed(name: str, status: int) -> str:
 
 
 class DriverProcess:
-    """One life of the child. It is of no more use once `ask` has raised."""
+    """This is one child process that holds a driver. It cannot be used again once `ask` has raised."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._name = runtime.name
-        # A file, since a pipe that nobody reads would block a talkative driver.
+        # This is a file, since a pipe that nobody reads would block a talkative driver.
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        # It may outlive any other thread, and then ends when its standard input closes.
+        # The child may outlive any thread but the main one, and then ends when its standard input closes.
         is_main = threading.current_thread() is threading.main_thread()
         try:
             self._process = subprocess.Popen(
@@ -71,7 +71,7 @@ class DriverProcess:
         return self._process.poll() is None
 
     def ask(self, job: Job, timeout: float) -> tuple[Reply, str]:
-        """The reply, and all that the driver printed on the way to it."""
+        """Sends a job, and returns the reply and all that the driver printed meanwhile."""
         request = pickle.dumps(job)
         expired = threading.Event()
 
@@ -112,7 +112,7 @@ class DriverProcess:
 
     def _describe_crash(self, status: int) -> str:
         output = self._take_output().strip()
-        text = crashed(self._name, status) + (f":\n{output[-_LAST_WORDS:]}" if output else "")
+        text = crashed(self._name, status) + (f":\n{output[-_OUTPUT_TAIL:]}" if output else "")
         if 'Executable "ld" doesn\'t exist' in output:
             text += "\nPoCL needs the system's linker to run a kernel: install binutils."
         return text

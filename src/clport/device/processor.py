@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     import pyopencl as cl
 
 _NAME_OFFSET = 640
-"""Of `llvm_cpu` in `_cl_device_id`, in the one build that clport depends on."""
+"""The offset of `llvm_cpu` in `_cl_device_id`, in the one build of PoCL that clport depends on."""
 _PLATFORM = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF, DISTRO, POCL_DEBUG"
 _UNKNOWN = "generic"
 _BY_FLAG = {"avx512vl": "skx", "avx2": "haswell"}
-"""Each passes vectors as the built-ins that PoCL picks for that flag do. None is longer than `_UNKNOWN`."""
+"""The processor to name for each CPU flag.
+
+Each passes vectors as do the built-ins that PoCL picks for that flag. No name is longer than `_UNKNOWN`.
+"""
 
 
 def _known_name() -> str | None:
-    """That of an older processor, whose code this one runs."""
+    """Returns the name of an older processor whose code this one runs, if there is one."""
     try:
         flags = set(Path("/proc/cpuinfo").read_text().split())
     except OSError:

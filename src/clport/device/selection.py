@@ -1,4 +1,4 @@
-"""Which device a child process takes. For child processes only: it imports pyopencl."""
+"""Chooses the device that a child process takes. For child processes only: it imports pyopencl."""
 
 import os
 

@@ -25,7 +25,7 @@ class Worker:
         self.runtime = runtime or runtimes.default()
         self.timeout = timeout
         self.driver_seconds = 0.0
-        """What the driver has spent on building and running, in the jobs that it finished."""
+        """The time that the driver has spent on building and running, in the jobs that it finished."""
         self._process: DriverProcess | None = None
         self._last: Program | None = None
 
@@ -38,7 +38,7 @@ class Worker:
     def build(
         self, source: str, options: str | Sequence[str] = (), *, timeout: float | None = None
     ) -> BuildResult:
-        """A program that does not build is a result, not an exception."""
+        """Builds a source and returns the result. A failed build raises no exception."""
         return Program(self, source, options).build(timeout=timeout)
 
     def run(
@@ -103,7 +103,10 @@ class Program:
         return self._worker._do(self, (), timeout).build
 
     def run(self, launch: Launch, *, timeout: float | None = None) -> RunResult:
-        """`timeout` is for the launch alone. Raises `BuildError` if the program does not build."""
+        """Runs a launch, for which alone `timeout` counts.
+
+        Raises `BuildError` if the program does not build.
+        """
         if not self._worker._holds(self) and not (built := self.build()).ok:
             raise BuildError(built)
         result = self._worker._do(self, [launch], timeout)
@@ -119,7 +122,7 @@ def build(
     *,
     timeout: float = TIMEOUT_S,
 ) -> BuildResult:
-    """`Worker.build` in a process of its own."""
+    """Calls `Worker.build` in a process of its own."""
     with Worker(runtime, timeout=timeout) as worker:
         return worker.build(source, options)
 
@@ -132,6 +135,6 @@ def run(
     *,
     timeout: float = TIMEOUT_S,
 ) -> RunResult:
-    """`Worker.run` in a process of its own."""
+    """Calls `Worker.run` in a process of its own."""
     with Worker(runtime, timeout=timeout) as worker:
         return worker.run(source, options, launches)

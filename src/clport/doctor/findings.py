@@ -12,7 +12,7 @@ from itertools import combinations
 from clport.device import icd
 from clport.doctor import linker
 from clport.doctor.installation import LINKED, Driver, Installation, Library
-from clport.doctor.sighting import Sighting, Trouble
+from clport.doctor.load_result import LoadFailure, LoadResult
 
 _INSTALL_LOADER = "install a loader: `ocl-icd-libopencl1` on Debian and Ubuntu, `ocl-icd` elsewhere"
 
@@ -24,14 +24,14 @@ class Finding:
 
 
 def diagnose(installation: Installation) -> list[Finding]:
-    """Drivers come first, since a fault of one explains much of what loaders then see."""
+    """Returns an installation's problems. Drivers come first, since their faults explain what loaders see."""
     checks = (_drivers, _unlisted_drivers, _libraries, _disagreements, _pyopencl)
     return [finding for check in checks for finding in check(installation)]
 
 
 def _drivers(installation: Installation) -> Iterator[Finding]:
-    yield from (_driver(each) for each in installation.drivers if not each.sighting.devices)
-    sees_devices = any(each.sighting.devices for each in installation.libraries)
+    yield from (_driver(each) for each in installation.drivers if not each.load_result.devices)
+    sees_devices = any(each.load_result.devices for each in installation.libraries)
     if not (installation.drivers or installation.unlisted or sees_devices):
         yield Finding(
             f"no driver is listed in {icd.vendors_folder()}",
@@ -40,21 +40,21 @@ def _drivers(installation: Installation) -> Iterator[Finding]:
 
 
 def _driver(driver: Driver) -> Finding:
-    entry, seen = driver.entry, driver.sighting
+    entry, seen = driver.entry, driver.load_result
     subject = f"{entry.origin} names {entry.library}"
     remove = f"remove {entry.origin}" if entry.origin.endswith(".icd") else f"take it out of {entry.origin}"
-    match seen.trouble:
-        case Trouble.UNNAMED:
+    match seen.failure:
+        case LoadFailure.UNNAMED:
             return Finding(
                 f"{entry.origin} is empty, or cannot be read",
                 f"make it a readable file that holds the driver's path, or {remove}",
             )
-        case Trouble.ABSENT if entry.library != entry.library.strip():
+        case LoadFailure.ABSENT if entry.library != entry.library.strip():
             return Finding(
                 f"{entry.origin} names {entry.library!r}, and a loader keeps the blanks",
                 "leave only the path in it, with a Unix line end",
             )
-        case Trouble.ABSENT:
+        case LoadFailure.ABSENT:
             moved = linker.find_native(os.path.basename(entry.library))
             return Finding(
                 f"{subject}, which "
@@ -63,23 +63,23 @@ def _driver(driver: Driver) -> Finding:
                 if moved
                 else f"name the driver's full path, reinstall it, or {remove}",
             )
-        case Trouble.FOREIGN if seen.detail:
+        case LoadFailure.FOREIGN if seen.detail:
             return Finding(
                 f"{subject}, which is for {seen.detail}, not {linker.own_architecture()}",
                 f"install the driver for this machine; unless other programs need this one, {remove}",
             )
-        case Trouble.FOREIGN:
+        case LoadFailure.FOREIGN:
             return Finding(
                 f"{subject}, which is not a readable library", f"reinstall the driver, or {remove}"
             )
-        case Trouble.UNLOADABLE:
+        case LoadFailure.UNLOADABLE:
             return _unloadable(subject, seen)
-        case Trouble.NO_ENTRY_POINT:
+        case LoadFailure.NO_ENTRY_POINT:
             return Finding(
                 f"{subject}, which offers no {seen.detail}, so loaders skip it",
                 f"name a build of the driver that has cl_khr_icd, or {remove} and use it as {LINKED}",
             )
-        case Trouble.CRASH:
+        case LoadFailure.CRASH:
             return Finding(
                 f"{subject}, and {seen.detail}",
                 f"update the driver, or {remove}: it takes every OpenCL application down with it",
@@ -91,7 +91,7 @@ def _driver(driver: Driver) -> Finding:
     )
 
 
-def _unloadable(subject: str, seen: Sighting) -> Finding:
+def _unloadable(subject: str, seen: LoadResult) -> Finding:
     if needed := re.match(r"(\S+): cannot open shared object file", seen.detail):
         return Finding(
             f"{subject}, which needs {needed[1]}, and that is not on the search path",
@@ -104,7 +104,7 @@ def _unloadable(subject: str, seen: Sighting) -> Finding:
 
 
 def _unlisted_drivers(installation: Installation) -> Iterator[Finding]:
-    listed = {device for each in installation.drivers for device in each.sighting.devices}
+    listed = {device for each in installation.drivers for device in each.load_result.devices}
     for seen in installation.unlisted:
         if not listed.issuperset(seen.devices):
             yield Finding(
@@ -123,13 +123,13 @@ def _libraries(installation: Installation) -> Iterator[Finding]:
     if installation.unserved:
         yield Finding(f"there is no {LINKED} for {' or '.join(installation.unserved)}", _INSTALL_LOADER)
     for library in installation.libraries:
-        seen = library.sighting
-        if not (library.users and seen.trouble):
+        seen = library.load_result
+        if not (library.users and seen.failure):
             continue
         subject = f"{_users_of(library)} get {library.path}"
-        if seen.trouble is Trouble.UNLOADABLE:
+        if seen.failure is LoadFailure.UNLOADABLE:
             yield _unloadable(subject, seen)
-        elif seen.trouble is Trouble.NO_ENTRY_POINT:
+        elif seen.failure is LoadFailure.NO_ENTRY_POINT:
             yield Finding(
                 f"{subject}, which has no {seen.detail}", f"{_avoid(library)}, and {_INSTALL_LOADER}"
             )
@@ -138,23 +138,23 @@ def _libraries(installation: Installation) -> Iterator[Finding]:
 
 
 def _disagreements(installation: Installation) -> Iterator[Finding]:
-    working = [each for each in installation.libraries if not each.sighting.trouble]
+    working = [each for each in installation.libraries if not each.load_result.failure]
     for first, second in combinations(working, 2):
-        for device, only_first, only_second in _differences(first.sighting, second.sighting):
+        for device, only_first, only_second in _differences(first.load_result, second.load_result):
             richer, poorer = (first, second) if len(only_first) >= len(only_second) else (second, first)
             yield Finding(
                 _disagreement(device, first.path, only_first, second.path, only_second),
                 _prefer(richer, poorer),
             )
         for seeing, blind in ((first, second), (second, first)):
-            if blind.users and (hidden := _names(seeing.sighting) - _names(blind.sighting)):
+            if blind.users and (hidden := _names(seeing.load_result) - _names(blind.load_result)):
                 yield Finding(
                     f"{blind.path} does not see {', '.join(sorted(hidden))}, which {seeing.path} sees",
                     _prefer(seeing, blind),
                 )
     for library in working:
-        hidden = {name for each in installation.drivers for name in _names(each.sighting)}
-        hidden -= {name for each in working for name in _names(each.sighting)}
+        hidden = {name for each in installation.drivers for name in _names(each.load_result)}
+        hidden -= {name for each in working for name in _names(each.load_result)}
         if library.users and hidden:
             cause = (
                 "skips its driver" if library.is_loader else "is one vendor's driver, and reads no .icd file"
@@ -167,8 +167,8 @@ def _disagreements(installation: Installation) -> Iterator[Finding]:
 
 def _pyopencl(installation: Installation) -> Iterator[Finding]:
     seen = installation.pyopencl
-    if seen.trouble:
-        if not (seen.trouble is Trouble.CRASH and _has_crashing_driver(installation)):
+    if seen.failure:
+        if not (seen.failure is LoadFailure.CRASH and _has_crashing_driver(installation)):
             yield Finding(
                 f"clport reaches no device, since pyopencl fails: {seen.detail}",
                 "run `pip install --force-reinstall pyopencl`",
@@ -180,16 +180,16 @@ def _pyopencl(installation: Installation) -> Iterator[Finding]:
             if library.is_loader
             else "pyopencl has a loader of its own, so list the driver for it: " + _list_driver(library.path)
         )
-        for device, only_library, only_pyopencl in _differences(library.sighting, seen):
+        for device, only_library, only_pyopencl in _differences(library.load_result, seen):
             yield Finding(_disagreement(device, library.path, only_library, "pyopencl", only_pyopencl), fix)
-        if hidden := _names(library.sighting) - _names(seen):
+        if hidden := _names(library.load_result) - _names(seen):
             yield Finding(
                 f"pyopencl does not see {', '.join(sorted(hidden))}, which {library.path} sees", fix
             )
 
 
-def _differences(first: Sighting, second: Sighting) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each device for which no driver gives both the same extensions, and what only each side lists."""
+def _differences(first: LoadResult, second: LoadResult) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Yields each device on whose extensions the two results disagree, and what only each side lists."""
     for name in sorted(_names(first) & _names(second)):
         ours, theirs = (
             [each.extensions for each in seen.devices if each.name == name] for seen in (first, second)
@@ -220,10 +220,10 @@ def _avoid(library: Library) -> str:
 
 
 def _has_crashing_driver(installation: Installation) -> bool:
-    return any(each.sighting.trouble is Trouble.CRASH for each in installation.drivers)
+    return any(each.load_result.failure is LoadFailure.CRASH for each in installation.drivers)
 
 
-def _names(seen: Sighting) -> set[str]:
+def _names(seen: LoadResult) -> set[str]:
     return {each.name for each in seen.devices}
 
 

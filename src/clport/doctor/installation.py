@@ -1,4 +1,4 @@
-"""Gathers the facts: each `libOpenCL.so` and each driver, loaded in a process of its own."""
+"""Gathers the facts of an installation, loading each `libOpenCL.so` and driver in a process of its own."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from clport.device.errors import DeviceError
 from clport.device.runtimes import Runtime
 from clport.doctor import linker
 from clport.doctor.linker import Place
-from clport.doctor.sighting import Sighting, Trouble
+from clport.doctor.load_result import LoadFailure, LoadResult
 
 TIMEOUT_S = 30.0
 LINKED, OPENED = "libOpenCL.so.1", "libOpenCL.so"
-"""Most applications are linked with the first; some open the second as they run."""
+"""The name that most applications are linked with, and the name that some open as they run."""
 
 _STEM = "libOpenCL"
 _KNOWN_DRIVERS = ("libnvidia-opencl.so.1", "libamdocl64.so", "libmali.so", "libMali.so", "libpocl.so.2")
@@ -29,10 +29,10 @@ class Library:
 
     place: Place
     users: tuple[str, ...]
-    """Those who get it. None do where another comes first."""
+    """The programs that load it. There are none if another library comes first."""
     is_loader: bool
-    """If not, it is one vendor's driver under the loader's name."""
-    sighting: Sighting
+    """Whether it is a loader, rather than one vendor's driver under the loader's name."""
+    load_result: LoadResult
 
     @property
     def path(self) -> str:
@@ -42,32 +42,32 @@ class Library:
 @dataclass(frozen=True)
 class Driver:
     entry: icd.Entry
-    sighting: Sighting
+    load_result: LoadResult
 
 
 @dataclass(frozen=True)
 class Installation:
     libraries: tuple[Library, ...]
     unserved: tuple[str, ...]
-    """Those who get no library."""
-    pyopencl: Sighting
+    """The programs that find no library."""
+    pyopencl: LoadResult
     drivers: tuple[Driver, ...]
-    unlisted: tuple[Sighting, ...]
-    """Working drivers that no entry names."""
+    unlisted: tuple[LoadResult, ...]
+    """The working drivers that no `.icd` entry names."""
 
 
 def examine(program: str | None = None, *, timeout: float = TIMEOUT_S) -> Installation:
-    """`program` adds the library that this executable would load."""
+    """Returns the facts of this machine's installation, and of the library that `program` would load."""
     if platform.system() != "Linux":
         raise DeviceError("only an installation on Linux can be examined")
 
-    def load(function: str, *paths: str) -> Sighting:
+    def load(function: str, *paths: str) -> LoadResult:
         try:
-            seen: Sighting = isolation.call(
+            seen: LoadResult = isolation.call(
                 Runtime("it"), f"clport.doctor.loading:{function}", *paths, timeout=timeout
             )
         except DeviceError as error:
-            return Sighting(next(iter(paths), None), trouble=Trouble.CRASH, detail=str(error))
+            return LoadResult(next(iter(paths), None), failure=LoadFailure.CRASH, detail=str(error))
         return seen
 
     def library(place: Place) -> Library:
@@ -137,19 +137,19 @@ def _distinct(places: list[Place]) -> list[Place]:
 
 
 def _is_loader(path: str) -> bool:
-    """Only a loader knows where drivers are listed."""
+    """Returns whether a library is a loader. Only a loader mentions where drivers are listed."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(mark) >= 0 for mark in (b"OpenCL/vendors", b"OCL_ICD_VENDORS"))
 
 
-def _why_not_found(library: str) -> Sighting:
+def _why_not_found(library: str) -> LoadResult:
     if not library.strip():
-        return Sighting(trouble=Trouble.UNNAMED)
+        return LoadResult(failure=LoadFailure.UNNAMED)
     if others := linker.find(library):
-        return Sighting(
-            others[0].path, trouble=Trouble.FOREIGN, detail=linker.architecture(others[0].path) or ""
+        return LoadResult(
+            others[0].path, failure=LoadFailure.FOREIGN, detail=linker.architecture(others[0].path) or ""
         )
-    return Sighting(trouble=Trouble.ABSENT)
+    return LoadResult(failure=LoadFailure.ABSENT)
 
 
 def _unlisted(entries: list[icd.Entry]) -> list[Place]:

@@ -1,4 +1,4 @@
-"""Where the dynamic linker would look for a library, and what it would find.
+"""Works out where the dynamic linker would look for a library, and what it would find.
 
 Asking `dlopen` would not do: Python's own run path can lead it to a library that no application gets.
 """
@@ -25,11 +25,11 @@ _MACHINES = {3: "x86", 8: "MIPS", 21: "PowerPC", 40: "Arm", 62: "x86-64", 183: "
 class Place:
     path: str
     origin: str
-    """What puts it on the search path."""
+    """The setting or the list that puts it on the search path."""
 
 
 def find(name: str) -> list[Place]:
-    """Each file of that name, in the order of the search, whatever its architecture."""
+    """Returns each file of that name, in the order of the search, whatever its architecture."""
     if os.sep in name:
         return [Place(name, "its path")] if os.path.isfile(name) else []
     return [place for place in _candidates(name) if os.path.isfile(place.path)]
@@ -46,7 +46,7 @@ def preloaded(stem: str) -> list[Place]:
 
 
 def needed_by(program: str, stem: str) -> tuple[str, str | None] | None:
-    """The name of the library that a program is linked with, and the file that it gets, if any."""
+    """Returns the name of the library that a program is linked with, and the file that it gets, if any."""
     path = shutil.which(program) or program
     if not os.path.isfile(path):
         raise DeviceError(f"there is no program {program}")
@@ -60,7 +60,7 @@ def needed_by(program: str, stem: str) -> tuple[str, str | None] | None:
 
 
 def architecture(path: str) -> str | None:
-    """None if it is not an ELF file."""
+    """Returns an ELF file's word size and machine, or None for any other file."""
     try:
         with open(path, "rb") as file:
             magic, word_class, byte_order, machine = struct.unpack("4sBB12x2s", file.read(20))

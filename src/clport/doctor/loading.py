@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
-from clport.doctor.sighting import Device, Sighting, Trouble
+from clport.doctor.load_result import Device, LoadFailure, LoadResult
 
 _GET_PLATFORMS = CFUNCTYPE(c_int32, c_uint32, c_void_p, c_void_p)
 _GET_DEVICES = CFUNCTYPE(c_int32, c_void_p, c_uint64, c_uint32, c_void_p, c_void_p)
@@ -21,49 +21,49 @@ _CL_DRIVER_VERSION = 0x102D
 _ICD_ENTRY_POINT = "clIcdGetPlatformIDsKHR"
 
 
-def as_application(path: str) -> Sighting:
-    """Through the functions that an application calls."""
+def as_application(path: str) -> LoadResult:
+    """Lists a library's devices through the functions that an application calls."""
     try:
         library = ctypes.CDLL(path)
     except OSError as error:
-        return Sighting(path, trouble=Trouble.UNLOADABLE, detail=str(error))
+        return LoadResult(path, failure=LoadFailure.UNLOADABLE, detail=str(error))
     names = ("clGetPlatformIDs", "clGetDeviceIDs", "clGetDeviceInfo")
     if absent := [name for name in names if not hasattr(library, name)]:
-        return Sighting(path, trouble=Trouble.NO_ENTRY_POINT, detail=absent[0])
+        return LoadResult(path, failure=LoadFailure.NO_ENTRY_POINT, detail=absent[0])
     get_devices, get_info = _GET_DEVICES((names[1], library)), _GET_INFO((names[2], library))
     platforms = _handles(_GET_PLATFORMS((names[0], library)))
-    return Sighting(path, tuple(d for each in platforms for d in _devices(each, get_devices, get_info)))
+    return LoadResult(path, tuple(d for each in platforms for d in _devices(each, get_devices, get_info)))
 
 
-def as_loader(path: str) -> Sighting:
-    """Through `cl_khr_icd`, as a loader reaches a driver."""
+def as_loader(path: str) -> LoadResult:
+    """Lists a driver's devices through `cl_khr_icd`, as a loader does."""
     try:
         library = ctypes.CDLL(path)
     except OSError as error:
-        return Sighting(path, trouble=Trouble.UNLOADABLE, detail=str(error))
+        return LoadResult(path, failure=LoadFailure.UNLOADABLE, detail=str(error))
     entry_point = None
     if hasattr(library, "clGetExtensionFunctionAddress"):
         entry_point = _GET_ADDRESS(("clGetExtensionFunctionAddress", library))(_ICD_ENTRY_POINT.encode())
     if not entry_point:
-        return Sighting(path, trouble=Trouble.NO_ENTRY_POINT, detail=_ICD_ENTRY_POINT)
+        return LoadResult(path, failure=LoadFailure.NO_ENTRY_POINT, detail=_ICD_ENTRY_POINT)
     devices: list[Device] = []
     for platform in _handles(_GET_PLATFORMS(entry_point)):
         table = ctypes.cast(platform, POINTER(POINTER(c_void_p)))[0]
         devices += _devices(
             platform, _GET_DEVICES(table[_GET_DEVICES_SLOT]), _GET_INFO(table[_GET_INFO_SLOT])
         )
-    return Sighting(path, tuple(devices))
+    return LoadResult(path, tuple(devices))
 
 
-def as_pyopencl() -> Sighting:
+def as_pyopencl() -> LoadResult:
     try:
         module = importlib.import_module("pyopencl._cl")
     except Exception as error:
-        return Sighting(trouble=Trouble.UNLOADABLE, detail=str(error))
+        return LoadResult(failure=LoadFailure.UNLOADABLE, detail=str(error))
     # Read first, since a driver may bring in another loader.
     mapped = re.search(r" (/.*/libOpenCL[^/\n]*)$", Path("/proc/self/maps").read_text(), re.MULTILINE)
     seen = as_application(str(module.__file__))  # a symbol is also sought in a library's dependencies
-    return Sighting(mapped[1] if mapped else None, seen.devices, seen.trouble, seen.detail)
+    return LoadResult(mapped[1] if mapped else None, seen.devices, seen.failure, seen.detail)
 
 
 def _handles(get: Callable[..., int], *arguments: object) -> list[int]:

@@ -1,1 +1,1 @@
-"""`clport run`: an OpenCL layer in `c/`, and the porter process that it asks. See `docs/run.md`."""
+"""`clport run`: an OpenCL layer in `c/`, and the compile server that ports for it. See `docs/run.md`."""

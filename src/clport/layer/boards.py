@@ -1,4 +1,4 @@
-"""The devices of a board whose driver is its own `libOpenCL.so`, which no `.icd` file need name."""
+"""Finds the devices of a board whose driver is installed as `libOpenCL.so`, perhaps with no `.icd` file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from clport.device.discovery import Found, Survey
 from clport.device.errors import DeviceError
 from clport.device.runtimes import Runtime
 from clport.doctor.installation import TIMEOUT_S
-from clport.doctor.sighting import Sighting
+from clport.doctor.load_result import LoadResult
 
 
 def survey(libraries: Sequence[str]) -> Survey:
@@ -29,7 +29,7 @@ def survey(libraries: Sequence[str]) -> Survey:
 
 def _device_names(path: str) -> list[str]:
     try:
-        seen: Sighting = isolation.call(
+        seen: LoadResult = isolation.call(
             Runtime(path), "clport.doctor.loading:as_application", path, timeout=TIMEOUT_S
         )
     except DeviceError:

@@ -1,4 +1,4 @@
-"""Ports on the disk. An entry appears whole or not at all, so any number of runs can share them."""
+"""Caches ports on the disk. An entry appears whole or not at all, so any number of runs can share them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from clport.base import resources
 from clport.layer import wire
 
 LIMIT = 512 << 20
-"""In bytes. Past it, the entries that were used longest ago go."""
+"""The cache's size in bytes, beyond which the least recently used entries are removed."""
 _ABANDONED_S = 3600
 
 
@@ -22,7 +22,7 @@ def digest(fields: Iterable[bytes]) -> str:
 
 
 class Cache:
-    """With no folder, or one that cannot be written, it holds nothing."""
+    """A cache maps keys to lists of fields. With no folder, or one that cannot be written, it stays empty."""
 
     def __init__(self, folder: str | None, limit: int = LIMIT) -> None:
         self._folder, self._limit = folder, limit
@@ -50,8 +50,8 @@ class Cache:
                 entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
         total = 0
         for used, size, path in sorted(entries, reverse=True):
-            is_draft = path.endswith(resources.DRAFT)
-            total += 0 if is_draft else size
-            if time.time() - used > _ABANDONED_S if is_draft else total > self._limit:
+            is_temporary = path.endswith(resources.TEMPORARY_SUFFIX)
+            total += 0 if is_temporary else size
+            if time.time() - used > _ABANDONED_S if is_temporary else total > self._limit:
                 with suppress(OSError):
                     os.unlink(path)

@@ -1,4 +1,4 @@
-"""`--capture DIR`: each program as the host built it, in the form that `scan` and `verify` read."""
+"""Implements `--capture DIR`, which saves each program as the host built it, for `scan` and `verify`."""
 
 from __future__ import annotations
 
@@ -35,22 +35,25 @@ else:
     import tomli as tomllib
 
 MOST_LAUNCHES = 8
-"""Of one kernel."""
+"""The most launches that are saved for one kernel."""
 LAUNCH_BYTES, FOLDER_BYTES = 128 << 20, 2 << 30
-"""Of buffers and images. Past either, their data is seeded."""
+"""The most bytes of buffers and images saved for a launch, and in all. Further data is seeded."""
 
 _HEAD = "# Written by `clport run --capture`.\n"
 
 
 class Capture:
-    """Any number of porters may write to the folder at once. Each method raises `OSError`."""
+    """A capture saves programs and launches in a folder.
+
+    Any number of compile servers may write to it at once. Each method raises `OSError`.
+    """
 
     def __init__(self, session: Session) -> None:
         assert session.capture
         self._folder, self._session = Path(session.capture), session
 
     def prepare(self) -> None:
-        """Keeps what earlier runs captured."""
+        """Creates the folder with its settings and profile, and keeps what earlier runs captured."""
         path = self._folder / SETTINGS
         if path.exists() and not path.read_bytes().startswith(_HEAD.encode()):
             raise OSError(0, f"it has a {SETTINGS} of its own")
@@ -62,8 +65,15 @@ class Capture:
             write(self._folder / PROFILE, self._session.profile.encode())
 
     def save_program(self, unit: Unit, verdict: Verdict, variant: str = "") -> Path:
-        """`variant` is the name that a plan gives it."""
-        text, port, conditions = self._original(unit), porting.bare(verdict.text), _conditions(unit, verdict)
+        """Saves a program with its port, options and launch file, and returns its path.
+
+        `variant` is the name that a launch plan gives to this build of it.
+        """
+        text, port, conditions = (
+            self._original(unit),
+            porting.without_prelude(verdict.text),
+            _conditions(unit, verdict),
+        )
         port = b"" if port == unit.source else port
         kind, *shape = variant.split() or [""]
         stem = "-".join(filter(None, (unit.name.removesuffix(".cl"), kind, "x".join(shape))))
@@ -72,8 +82,8 @@ class Capture:
             if not (path.exists() and launch_file.path_for(path).exists()):
                 if port:
                     _write(self._folder / PORTS / path.name, port)
-                else:
-                    (self._folder / PORTS / path.name).unlink(missing_ok=True)  # a killed run's
+                else:  # a killed run may have left a port
+                    (self._folder / PORTS / path.name).unlink(missing_ok=True)
                 _write(path.with_suffix(".options"), unit.options)
                 files = {"files": [f"/{path.name}"]}
                 own: dict[str, Any] = {**files, "defines": dict(*conditions.defines)}
@@ -93,14 +103,14 @@ class Capture:
         return path
 
     def save_other(self, unit: Unit) -> None:
-        """One that is no whole program in OpenCL C, so that nothing can be verified of it alone."""
+        """Saves a unit that is not a whole OpenCL C program, and so cannot be verified alone."""
         with locked(self._folder):
             path = self._folder / OTHERS / unit.name
             _write(path.with_suffix(".options"), unit.options)
             _write(path, unit.source)
 
     def save_launch(self, program: Path, launch: Launch, data: dict[Path, bytes]) -> None:
-        """`data` has the bytes of the files that the launch names."""
+        """Adds a launch to a program's launch file. `data` has the bytes of the files that it names."""
         path = launch_file.path_for(program)
         with locked(self._folder):
             file = launch_file.load(path)
@@ -116,20 +126,23 @@ class Capture:
             write(path, launch_file.dumps(replace(file, launches=(*file.launches, launch))).encode())
 
     def room(self) -> int:
-        """In bytes, for the next launch."""
+        """Returns how many bytes of data may be saved for the next launch."""
         with locked(self._folder):
             used = sum(each.stat().st_size for each in os.scandir(self._folder / DATA))
         return max(min(LAUNCH_BYTES, FOLDER_BYTES - used), 0)
 
     def _original(self, unit: Unit) -> bytes:
-        """With its includes written out, since they may be anywhere, or nowhere but in the host."""
+        """Returns the source with its includes written out, since they may exist only in the host."""
         if unit.files or unit.headers:
             with suppress(*UNREADABLE):
                 return wire.as_field(Part(unit, self._session).text())
         return wire.as_field(shipped.original(wire.as_text(unit.source)))
 
     def _place(self, stem: str, text: bytes, port: bytes) -> Path:
-        """One source has several texts if its includes change, and several ports if the settings do."""
+        """Returns the path that holds this text and port already, or else the first free one.
+
+        One source has several texts if its includes change, and several ports if the settings do.
+        """
 
         def holds(path: Path) -> bool:
             ported = self._folder / PORTS / path.name
@@ -164,7 +177,7 @@ class Capture:
 
 
 def stored(raw: bytes) -> Stored:
-    """Launches with the same contents share a file."""
+    """Returns the data file for these bytes. It is named by their digest, so launches can share it."""
     return Stored(Path(DATA, f"{hashlib.sha256(raw).hexdigest()[:20]}.npy"))
 
 
@@ -174,7 +187,7 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def _conditions(unit: Unit, verdict: Verdict) -> Conditions:
-    """The options that the driver got, less a vendor's own, since the reference gets them too."""
+    """Returns the defines and options of a build, less any vendor's, since the reference gets them too."""
     try:
         defines = build_options.parse(unit.options.decode(errors="replace")).defines
         words = build_options.parse(verdict.options.decode(errors="replace")).words

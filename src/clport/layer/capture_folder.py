@@ -1,4 +1,4 @@
-"""The folder of a capture. It holds the user's sources and data, so only the user may read what is in it."""
+"""Maintains the folder of a capture. It holds the user's sources and data, so only the user may read it."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from clport.base import resources
 SETTINGS, PROFILE, PORTS, OTHERS, DATA = "clport.toml", "target.toml", "ports", "others", "data"
 _LOCK, _FOLDERS = ".lock", (PORTS, OTHERS, DATA)
 _SAVED = r"(clport\.toml|target\.toml|program-[0-9a-f]+[\w-]*\.(cl|options|launch\.toml)|[0-9a-f]{20}\.npy)"
-_DRAFT = rf"\.{_SAVED}-[0-9a-f]+{re.escape(resources.DRAFT)}|\.clport-\d+-\d+\.tmp"
+_TEMPORARY = rf"\.{_SAVED}-[0-9a-f]+{re.escape(resources.TEMPORARY_SUFFIX)}|\.clport-\d+-\d+\.tmp"
 
 
 def prepare(folder: Path) -> None:
-    """Makes the folders, makes what earlier runs saved private, and removes the drafts of killed ones."""
+    """Makes the folders, makes earlier captures private, and removes what killed runs left half-written."""
     resources.make_private_folders(folder)
     with locked(folder):
         for each in (folder / name for name in _FOLDERS):
@@ -47,12 +47,12 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def _make_private(folder: Path) -> None:
-    """Closes a capture's files to others, and their folder too, unless it has other uses, as `.` has."""
+    """Makes a capture's files private, and their folder too unless it has other uses, as `.` has."""
     has_other_uses = bool(folder.stat().st_mode & stat.S_ISVTX)
     for each in folder.iterdir():
         status = each.lstat()
         is_own = stat.S_ISREG(status.st_mode) and status.st_uid == os.geteuid()
-        if is_own and re.fullmatch(_DRAFT, each.name):
+        if is_own and re.fullmatch(_TEMPORARY, each.name):
             each.unlink()
         elif is_own and (each.name == _LOCK or re.fullmatch(_SAVED, each.name)):
             _set_mode(each, 0o600)

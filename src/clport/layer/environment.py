@@ -1,4 +1,4 @@
-"""The environment in which a command's OpenCL programs are ported."""
+"""Builds the environment in which a command's OpenCL programs are ported."""
 
 from __future__ import annotations
 
@@ -12,37 +12,46 @@ from clport.base import resources
 from clport.device import processor
 from clport.layer import library, loaders, presentation
 from clport.layer.cache import digest
+from clport.layer.selection import Selection
 from clport.layer.session import Session
-from clport.layer.setting import Setting
 from clport.targets import storage
 from clport.version import __version__
 
-_PORTERS = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "LD_LIBRARY_PATH", "CLPORT_CACHE_DIR", "CLPORT_TRACEBACK")
-"""The porter gets these of clport's own environment, and nothing of the command's."""
+_SERVER_VARIABLES = (
+    "HOME",
+    "XDG_CACHE_HOME",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "CLPORT_CACHE_DIR",
+    "CLPORT_TRACEBACK",
+)
+"""The variables that the compile server gets from clport's environment. It gets none of the command's."""
 
 
 def session_for(
-    setting: Setting, vendor: str | None, size: int | None, sizes: Mapping[str, int], *, optimize: bool
+    selection: Selection, vendor: str | None, size: int | None, sizes: Mapping[str, int], *, optimize: bool
 ) -> Session:
-    profile, has_wrong_ids = storage.dumps(setting.target), setting.is_on_intels_cpu
+    profile, has_wrong_ids = storage.dumps(selection.target), selection.is_on_intels_cpu
     session = Session(
         profile,
-        setting.lowering,
+        selection.lowering,
         vendor,
         size,
         dict(sizes),
-        setting.is_simulated,
+        selection.is_simulated,
         has_wrong_ids,
         optimize,
         "",
     )
-    identity = digest(each.encode(errors="replace") for each in (json.dumps(session), *_fingerprint()))
+    fingerprint = digest(
+        each.encode(errors="replace") for each in (json.dumps(session), *_installation_state())
+    )
     folder = resources.cache_folder("ports")
-    return session._replace(identity=identity, cache=str(folder) if folder else None)
+    return session._replace(fingerprint=fingerprint, cache=str(folder) if folder else None)
 
 
-def _fingerprint() -> Iterator[str]:
-    """The version alone would not show an edit to a checkout."""
+def _installation_state() -> Iterator[str]:
+    """Yields clport's version and the state of its files, so that an edit to a checkout shows too."""
     yield __version__
     for folder in (resources.PACKAGE, *map(resources.data_folder, ("shims", "grammars"))):
         for parent, folders, names in os.walk(folder):
@@ -52,10 +61,12 @@ def _fingerprint() -> Iterator[str]:
                 yield f"{name} {status.st_size} {status.st_mtime_ns}"
 
 
-def environment(setting: Setting, session: Session, guise: presentation.Guise) -> dict[str, str]:
+def environment(
+    selection: Selection, session: Session, identity: presentation.DeviceIdentity
+) -> dict[str, str]:
     """Returns the command's variables, once the layer has answered under them. Raises `DeviceError`."""
-    chosen, tag = dict(setting.device.runtime.environment), session.identity[:8]
-    answers = presentation.answers(guise, setting.device, setting.target, setting.lowering, tag)
+    chosen, tag = dict(selection.device.runtime.environment), session.fingerprint[:8]
+    answers = presentation.answers(identity, selection.device, selection.target, selection.lowering, tag)
     driver = chosen.get("OCL_ICD_VENDORS") or ""
     layer, others = str(library.layer()), os.environ.get("OPENCL_LAYERS", "").split(":")
     changes = {
@@ -64,24 +75,27 @@ def environment(setting: Setting, session: Session, guise: presentation.Guise) -
         "OPENCL_LAYERS": ":".join([*(each for each in others if each and "libclport-" not in each), layer]),
         "CLPORT_LAYER_DEVICE": chosen.get("PYOPENCL_CTX") or "0:0",
         "CLPORT_LAYER_ANSWERS": "".join(f"{query:x}={value.hex()}," for query, value in answers.items()),
-        "CLPORT_LAYER_PORTER": _porter_command(session),
+        "CLPORT_LAYER_SERVER": _server_command(session),
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
         "CLPORT_LAYER_DRIVER": driver or None,
         "CLPORT_LAYER_LIBRARY": layer,
-        **loaders.search_paths(driver, has_own_library=setting.has_own_library),
+        **loaders.search_paths(driver, has_own_library=selection.has_own_library),
     }
     loaders.check(changes, tag)
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
 
 
-def _porter_command(session: Session) -> str:
-    """For a shell, which leaves it running with the layer's socket as descriptor 3."""
+def _server_command(session: Session) -> str:
+    """Returns the shell command that starts a compile server in the background.
+
+    The server inherits the layer's socket as descriptor 3.
+    """
     path = [os.path.abspath(each) for each in sys.path if each]
     path.append(str(resources.PACKAGE.parent))  # an editable install may be on no path
-    code = f"import sys; sys.path[:] = {path!a}; from clport.layer.porter import main; main()"
-    given = {name: os.environ[name] for name in _PORTERS if name in os.environ}
-    if given.get("CLPORT_CACHE_DIR"):  # the porter follows its host from folder to folder
+    code = f"import sys; sys.path[:] = {path!a}; from clport.layer.compile_server import main; main()"
+    given = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
+    if given.get("CLPORT_CACHE_DIR"):  # the compile server follows its host from folder to folder
         given["CLPORT_CACHE_DIR"] = os.path.abspath(given["CLPORT_CACHE_DIR"])
     variables = (f"{name}={shlex.quote(value)}" for name, value in given.items())
     words = shlex.join([sys.executable, "-S", "-X", "utf8", "-c", code, json.dumps(session)])

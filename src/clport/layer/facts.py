@@ -25,7 +25,7 @@ def table(jobs: Iterable[PassContext], options: Options, shipped: Mapping[str, S
         return wire.encode([b"", b"0", b""])
     words = options.host_options
     usual = Note(
-        may_be_ragged=any(map(_RAGGED.fullmatch, words)) and "-cl-uniform-work-group-size" not in words
+        allows_non_uniform=any(map(_RAGGED.fullmatch, words)) and "-cl-uniform-work-group-size" not in words
     )
     rows: dict[str, tuple[int, str, Note]] = {}
     for name, (size, is_stated) in shipped.items():

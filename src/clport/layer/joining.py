@@ -1,7 +1,7 @@
-"""Makes one source of several units, and proves that each still says what it said alone.
+"""Joins several units into one source, and proves that each still means what it meant alone.
 
-Each unit's macros end with it. What units have in common, as from a header, is kept once, and a private name
-that means different things is changed.
+Each unit's macros end with it. Declarations that units share, as from a header, are kept once, and a private
+name that means different things is renamed.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from clport.syntax.conditions import Assumptions
 from clport.syntax.outline import Item
 from clport.syntax.tokens import PRAGMA
 
-_DEMANDS = ("-cl-fp32-correctly-rounded-divide-sqrt", "-cl-kernel-arg-info", "-cl-opt-disable", "-g")
-_RAGGED = "-cl-arm-non-uniform-work-group-size"
+_BINDING_OPTIONS = ("-cl-fp32-correctly-rounded-divide-sqrt", "-cl-kernel-arg-info", "-cl-opt-disable", "-g")
+_NON_UNIFORM = "-cl-arm-non-uniform-work-group-size"
 _MACROS_OF_OPTIONS = {"-cl-std": "__OPENCL_C_VERSION__", "-cl-fast-relaxed-math": "__FAST_RELAXED_MATH__"}
 
 Texts = tuple[str, ...]
@@ -29,11 +29,11 @@ Renames = Mapping[str, str]
 
 
 class JoinError(Exception):
-    """The units cannot be made one without a risk of changing what they mean."""
+    """The units cannot be joined without a risk of changing what they mean."""
 
 
 def read(unit: Unit, session: Session) -> Part:
-    """Raises `JoinError`."""
+    """Returns a unit, preprocessed and outlined. Raises `JoinError`."""
     try:
         return Part(unit, session)
     except UNREADABLE as error:
@@ -41,12 +41,12 @@ def read(unit: Unit, session: Session) -> Part:
 
 
 def whole(units: Sequence[Unit], session: Session) -> Unit:
-    """Raises `JoinError`."""
+    """Returns the single unit that stands for all of these, joining them if need be. Raises `JoinError`."""
     return units[0] if len(units) == 1 else join([read(unit, session) for unit in units], session)
 
 
 def join(parts: Sequence[Part], session: Session) -> Unit:
-    """Raises `JoinError`."""
+    """Returns one unit that means what the parts mean when they are linked. Raises `JoinError`."""
     renames = _renames(parts)
     sections: list[str] = []
     seen: set[Texts] = set()
@@ -79,10 +79,10 @@ def _check(part: Part, names: Renames, later: Sequence[Part]) -> None:
     )
     if shipped.chosen_sizes(sizes, part.options):
         raise JoinError(f"{part.unit.name} is a port with sub-group sizes that its original does not state")
-    shims = {*BUILTINS, *SIZE_QUERIES} & {*part.macros, *names}  # they are macros, which `#undef` would end
+    shims = {*BUILTINS, *SIZE_QUERIES} & {*part.macros, *names}  # shims are macros, which `#undef` would end
     if lost := {name for name in shims for other in later if name in other.wanted}:
         raise JoinError(f"{part.unit.name} redefines {quoted(lost)}, which another part uses")
-    for item in part.items:  # a new name would part it from the overloads of a built-in or another unit
+    for item in part.items:  # renaming would separate it from a built-in's or another unit's overloads
         if item.name in names and not item.words.isdisjoint(("overloadable", "__overloadable__")):
             raise JoinError(f"the overloaded `{item.name}` means different things in different parts")
 
@@ -96,7 +96,7 @@ def _renamed(item: Item, names: Renames) -> Texts:
 
 
 def _renames(parts: Sequence[Part]) -> list[dict[str, str]]:
-    """Parts that mean the same by a name give it the same new one."""
+    """Returns each part's new names. Parts that mean the same by a name give it the same new one."""
     renames: list[dict[str, str]] = [{} for _ in parts]
     for name in sorted({name for part in parts for name in part.private}):
         owners = {index: part for index, part in enumerate(parts) if name in part.private}
@@ -111,7 +111,11 @@ def _renames(parts: Sequence[Part]) -> list[dict[str, str]]:
 
 
 def _meaning(name: str, part: Part) -> object:
-    """The items that declare a private name, and all such that they use. State is never shared."""
+    """Returns a key that is equal for parts that mean the same by a private name.
+
+    It holds the items that declare the name and the private items that they use. A name that reaches a
+    variable gets the part itself, since state is never shared.
+    """
     names, items = {name}, set[Item]()
     while fresh := {
         item for item, own in part.items.items() if item not in items and not names.isdisjoint(own)
@@ -122,7 +126,7 @@ def _meaning(name: str, part: Part) -> object:
 
 
 def _options(parts: Sequence[Part]) -> list[str]:
-    """What any part demands, and what all allow."""
+    """Returns the joined unit's options: the requirements of any part, and the relaxations of all."""
     given = [build_options.parse(wire.as_text(part.unit.options)).words for part in parts]
     own = [[word for word in words if not word.startswith(("-D", "-U", "-I"))] for words in given]
     every = list(dict.fromkeys(word for words in own for word in words))
@@ -133,11 +137,13 @@ def _options(parts: Sequence[Part]) -> list[str]:
         if word == "-cl-single-precision-constant" or macro in tested or any(macro in p.words for p in parts):
             raise JoinError(f"only some parts are compiled with `{word}`, which changes what they mean")
     standards = sorted((word for word in disputed if word.startswith("-cl-std=")), key=str.upper)
-    return [word for word in every if word not in disputed or word in (*_DEMANDS, _RAGGED)] + standards[-1:]
+    return [
+        word for word in every if word not in disputed or word in (*_BINDING_OPTIONS, _NON_UNIFORM)
+    ] + standards[-1:]
 
 
 def _prove(joined: Part, parts: Sequence[Part], renames: Sequence[Renames]) -> None:
-    """In each configuration that any of them has, the items of the whole are those of the parts."""
+    """Raises `JoinError` unless the joined source has the parts' items in every configuration."""
     configurations = (each for part in (joined, *parts) for each in part.configurations)
     for assumed in {frozenset(each.assumed.items()): each.assumed for each in configurations}.values():
         try:

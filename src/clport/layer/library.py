@@ -1,4 +1,4 @@
-"""The layer and its watcher as shared libraries, built on first use, and a loader that honours layers."""
+"""Builds the layer and its watcher as libraries on first use, and finds a loader that honours layers."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from clport.layer.cache import digest
 SOURCES = Path(__file__).with_name("c")
 LOADER_NAMES = ("libOpenCL.so.1", "libOpenCL.so")
 PRELOADED_NAME = "libOpenCL-clport.so"
-"""A name of the loader that no program's own run path can answer."""
+"""A name for the loader that no program's own run path can resolve."""
 _WATCHER = SOURCES / "watcher.c"
-# `nodelete`, since the layer's fork handlers and porters outlive a loader that is unloaded.
+# `nodelete`, since the layer's fork handlers and servers outlive a loader that is unloaded.
 _FLAGS = "-std=gnu11 -O2 -fPIC -shared -pthread -fvisibility=hidden -Wl,-z,nodelete".split()
 
 
@@ -51,18 +51,18 @@ def _compile(sources: list[Path], built: Path) -> None:
     if not compiler:
         raise DeviceError("the first run builds a small library; install a C compiler, or name one in CC")
     with tempfile.TemporaryDirectory(dir=built.parent) as folder:
-        draft = Path(folder, built.name)
+        temporary = Path(folder, built.name)
         try:
             done = subprocess.run(
-                [*compiler, *_FLAGS, *sources, "-o", draft, "-ldl"],
+                [*compiler, *_FLAGS, *sources, "-o", temporary, "-ldl"],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
             )
         except OSError as error:
             raise DeviceError(f"cannot run the C compiler {compiler[0]}: {error.strerror}") from error
-        if done.returncode or not draft.exists():
+        if done.returncode or not temporary.exists():
             raise DeviceError(f"{compiler[0]} cannot build the layer: {done.stderr.decode(errors='replace')}")
-        resources.write_cached(built, draft.read_bytes())
+        resources.write_cached(built, temporary.read_bytes())
 
 
 def loader() -> Path | None:
@@ -92,11 +92,11 @@ def _folder_of_links(links: dict[str, Path]) -> Path:
                 with suppress(FileNotFoundError):
                     folder.rename(Path(scratch, "damaged"))
             if not os.path.lexists(folder):
-                resources.make_private_folders(draft := Path(scratch, "draft"))
+                resources.make_private_folders(temporary := Path(scratch, "draft"))
                 for name, target in links.items():
-                    (draft / name).symlink_to(target)
+                    (temporary / name).symlink_to(target)
                 with suppress(OSError):  # another run may have come first
-                    draft.rename(folder)
+                    temporary.rename(folder)
     except OSError as error:
         if not _holds(folder, links):
             raise DeviceError(f"cannot write {folder}: {error.strerror}") from error
@@ -112,7 +112,11 @@ def _holds(folder: Path, links: dict[str, Path]) -> bool:
 
 
 def _folder() -> Path:
-    """A loader that cannot load a layer says nothing, and the command would run unported."""
+    """Returns a private folder from which libraries can be loaded.
+
+    Raises `DeviceError`. The check matters: a loader that cannot load a layer says nothing, and the command
+    would run unported.
+    """
     folder = resources.cache_folder("layer") or resources.private_folder(
         Path(tempfile.gettempdir(), f"clport-{os.geteuid()}", "layer")
     )

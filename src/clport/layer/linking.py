@@ -1,4 +1,4 @@
-"""Programs that are compiled in parts.
+"""Ports programs that are compiled in parts and then linked.
 
 A helper that uses sub-groups gains a parameter, and its port depends on how it is called. So where parts
 refer to each other and any needs a port, they are ported again as one source, in place of their objects.
@@ -20,14 +20,14 @@ from clport.portfile import build_options
 from clport.targets import vendor_options
 
 _ROW = 3
-"""Fields, in a table of `facts.py`."""
+"""The number of fields in each row of a kernel table: see `facts.py`."""
 _ADVICE = "compile the parts as one source, or take away what the message names"
 
 
 def link(
     inputs: Sequence[list[Unit]], options: bytes, session: Session, verdict_of: Callable[[Unit], Verdict]
 ) -> Link:
-    """An input with no units is one that clport did not see compiled."""
+    """Returns the answer to a link. An input with no units is one that clport did not see compiled."""
     verdicts = [list(map(verdict_of, units)) for units in inputs]
     ported = {index for index, own in enumerate(verdicts) if any(each.kind != UNTOUCHED for each in own)}
     options = _for_driver(options, session)
@@ -37,7 +37,7 @@ def link(
                 raise JoinError("one has no OpenCL C source, so nothing shows what it calls or does")
             return Link(Verdict(UNTOUCHED), options)
         parts = [[joining.read(unit, session) for unit in units] for units in inputs] if ported else []
-        members = _entangled(parts, ported)
+        members = _connected(parts, ported)
         if not members:
             return Link(
                 Verdict(UNTOUCHED, kernels=_merged(each for own in verdicts for each in own)), options
@@ -56,7 +56,10 @@ def link(
 
 
 def variant(units: list[Unit], name: str, session: Session) -> Verdict:
-    """Of all parts, since any function may ask for the launch's size."""
+    """Returns a variant of a whole program.
+
+    All its parts are joined, since any may ask for the launch's size.
+    """
     try:
         unit = joining.whole(units, session)
         if any(map(has_state, joining.read(unit, session).items)):
@@ -76,8 +79,8 @@ def _name(inputs: Iterable[list[Unit]]) -> str:
     return " + ".join(unit.name for units in inputs for unit in units)
 
 
-def _entangled(parts: list[list[Part]], ported: set[int]) -> list[int]:
-    """The inputs that refer to a ported one, or the reverse, however indirectly."""
+def _connected(parts: list[list[Part]], ported: set[int]) -> list[int]:
+    """Returns the inputs that refer to a ported one, or that one refers to, however indirectly."""
 
     def refer(users: list[Part], owners: list[Part]) -> bool:
         pairs = ((user, owner) for user in users for owner in owners if user is not owner)
@@ -92,14 +95,22 @@ def _entangled(parts: list[list[Part]], ported: set[int]) -> list[int]:
 
 
 def _merged(verdicts: Iterable[Verdict]) -> bytes:
-    """The row for all other kernels comes last, and allows what any part's allows."""
+    """Returns one kernel table for all the verdicts.
+
+    The row for all other kernels comes last, and allows non-uniform NDRanges if any part does.
+    """
     tables = [wire.decode(each.kernels) for each in verdicts]
-    usual = max((table[-_ROW:] for table in tables), key=lambda row: plans.Note.read(row[-1]).may_be_ragged)
+    usual = max(
+        (table[-_ROW:] for table in tables), key=lambda row: plans.Note.read(row[-1]).allows_non_uniform
+    )
     return wire.encode([*(field for table in tables for field in table[:-_ROW]), *usual])
 
 
 def _for_driver(options: bytes, session: Session) -> bytes:
-    """Hosts repeat their compiler's options here, and drivers differ in which they take. None is a demand."""
+    """Returns the link options for the driver, less any compiler options.
+
+    Hosts repeat those here, drivers differ in which they take, and none of them binds the linker.
+    """
     try:
         words = build_options.parse(wire.as_text(options)).words
     except OptionError:

@@ -11,7 +11,7 @@ from clport.device import isolation
 from clport.device.errors import DeviceError
 from clport.device.runtimes import Runtime
 from clport.doctor.installation import LINKED, TIMEOUT_S
-from clport.doctor.sighting import Sighting
+from clport.doctor.load_result import LoadResult
 from clport.layer import library
 
 
@@ -45,9 +45,9 @@ def kept_preloads() -> list[str]:
 
 def check(changes: Mapping[str, str | None], mark: str) -> None:
     """Raises `DeviceError` unless a process with these variables finds `mark` in its driver's version."""
-    trial = Runtime("a trial of the layer", tuple({**changes, "CLPORT_LAYER_PORTER": "exit"}.items()))
+    trial = Runtime("a trial of the layer", tuple({**changes, "CLPORT_LAYER_SERVER": "exit"}.items()))
     path = "" if library.loader() else LINKED  # with no name, symbols are bound as in a linked program
-    seen: Sighting = isolation.call(trial, "clport.doctor.loading:as_application", path, timeout=TIMEOUT_S)
+    seen: LoadResult = isolation.call(trial, "clport.doctor.loading:as_application", path, timeout=TIMEOUT_S)
     if seen.devices and all(mark in each.driver for each in seen.devices):
         return
     if seen.devices:

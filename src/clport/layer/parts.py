@@ -1,4 +1,4 @@
-"""A unit as its compiler reads it: what it declares, what it needs, and its text with no includes."""
+"""Reads a unit as its compiler would: what it declares, what it needs, and its text with no includes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ _READ_ONLY = frozenset({"constant", "__constant", "sampler_t"})
 
 
 class Part:
-    """Raises one of `UNREADABLE`. Names and items are those of all configurations together."""
+    """A part is one unit of a program, with the names and items of all its configurations together.
+
+    Creating one raises one of `UNREADABLE`.
+    """
 
     def __init__(self, unit: Unit, session: Session) -> None:
         self.unit, self.options = unit, porting.options_for(unit, session)
@@ -50,7 +53,7 @@ class Part:
 
     @cached_property
     def inline(self) -> set[str]:
-        """Functions that other units may define too, or may only declare."""
+        """The inline functions, which other units may define too, or may only declare."""
         heads = [(item, _head(item)) for item in self.items if item.name]
         return {item.name for item, head in heads if item.body and "inline" in head} - {
             item.name for item, head in heads if not {"static", "extern"}.isdisjoint(head)
@@ -58,26 +61,27 @@ class Part:
 
     @cached_property
     def private(self) -> set[str]:
-        """What other units may give another meaning."""
+        """The names that other units may define differently: types, and static or inline definitions."""
         return self.inline | self._names(
             item for item in self.items if "static" in _head(item) or _is_type(item)
         )
 
     @cached_property
     def public(self) -> set[str]:
+        """The names that it defines for other units to use."""
         definitions = (item for item in self.items if item.body or not (item.name or _is_extern(item)))
         return self._names(definitions) - self.private
 
     @cached_property
     def wanted(self) -> set[str]:
-        """What it calls or declares, and does not define."""
+        """The names that it calls or declares, and does not define."""
         pairs = (pair for item in self.items for pair in pairwise(item.texts))
         called = {name for name, following in pairs if following == "("}
         return (called | self._names(self.items)) - self.private - self.public
 
     @cached_property
     def macros(self) -> set[str]:
-        """Those that its options and its text define."""
+        """The names of the macros that its options and its text define."""
         written = (macro for each in self.configurations for macro in each.definitions)
         own = {macro.name for macro in written if macro.line.file is not self._program.command_line}
         return own | {name.partition("(")[0] for name in self.options.defines or ()}
@@ -86,7 +90,7 @@ class Part:
         return {name for item in items for name in self.items[item]}
 
     def text(self, without: Collection[Item] = ()) -> str:
-        """With its includes written out. The directives inside an item that is left out stay."""
+        """Returns the source with its includes written out, less some items. Directives inside those stay."""
         spans = {
             (item.tokens[0].site, (item.tokens[-1].invocation or item.tokens[-1]).end) for item in without
         }
@@ -113,14 +117,14 @@ class Part:
 
     @cached_property
     def _includes(self) -> dict[int, File | None]:
-        """By where the directive starts. None if the file has no effect there."""
+        """The file that each `#include` brings in, by the directive's offset, or None if it has no effect."""
         effective = {file for each in self.configurations for file in each.inclusions}
         places = [(start, file) for (start, _), file in self._program.includes.items()]
         return {**dict.fromkeys(dict(places)), **{start: file for start, file in places if file in effective}}
 
 
 def declared(item: Item) -> set[str]:
-    """The function, or the variables, types and enumerators."""
+    """Returns the names that an item declares: a function, or variables, types and enumerators."""
     if item.name:
         return {item.name}
     tokens = without_annotations(item.tokens)[0]
@@ -142,7 +146,7 @@ def declared(item: Item) -> set[str]:
 
 
 def has_state(item: Item) -> bool:
-    """Whether it holds a variable that outlives a launch, and that kernels can change."""
+    """Returns whether an item holds a variable that outlives a launch, and that kernels can change."""
     if item.name:
         statics = (index for index in item.positions(["static"]) if 0 < item.body < index)
         return any(_is_variable(item.texts[index - 1 : item.texts.index(";", index)]) for index in statics)

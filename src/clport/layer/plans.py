@@ -1,4 +1,4 @@
-"""The host's side of a port: how one launch of an original becomes a launch of its port."""
+"""Does the host's side of a port: plans how a launch of an original becomes a launch of its port."""
 
 from __future__ import annotations
 
@@ -11,63 +11,68 @@ from typing import NamedTuple
 from clport.layer import wire
 
 PADDED = "padded"
-"""The variant of a program that takes launches rounded up to whole work-groups."""
+"""The variant of a program for non-uniform NDRanges, which are rounded up to whole work-groups."""
 SIZED = "sized"
-"""With three numbers, the variant that takes only work-groups of that shape."""
+"""The variant for work-groups of one shape. Three numbers follow it in the variant's name."""
 _INVALID_WORK_GROUP_SIZE = -54
 _USUAL_ITEMS = 256
 _USUAL_EXTENTS = 256, 256, 64  # NVIDIA's work-groups are no deeper
 _LEAST_GROUPS = 512
-"""With fewer, a large GPU has idle units, and a half-empty warp costs nothing."""
+"""The fewest work-groups that packing leaves. With fewer, a large GPU has idle units anyway."""
+_NOTE_KEYS = ("lanes", "may_be_ragged", "shape", "pack", "axes", "waits_for_shape")
+"""The keys under which binaries store the fields of a `Note`, in order."""
 
 Sizes = tuple[int, ...]
 
 
 class Note(NamedTuple):
-    """What a launch depends on of its kernel. The layer keeps it, and so do binaries."""
+    """A note holds the facts about a kernel that planning its launches needs. Binaries store it too."""
 
     lanes: int = 0
     """The sub-group size, if the kernel uses its sub-groups."""
-    may_be_ragged: bool = False
-    """Whether the host's options allow a global size that is no multiple of the local one."""
+    allows_non_uniform: bool = False
+    """Whether the host's options allow a global size that is not a multiple of the local size."""
     shape: Sequence[int] = ()
     """The `reqd_work_group_size` that a packed kernel had, and that its driver no longer sees."""
     pack: int = 0
     """The most work-items in a pack."""
     axes: Sequence[int] = ()
-    """Along which work-groups may be packed."""
+    """The axes along which work-groups may be packed."""
     waits_for_shape: bool = False
     """Whether a port for one size of work-group would be faster."""
 
     def written(self) -> bytes:
-        return json.dumps(self._asdict()).encode()
+        return json.dumps(dict(zip(_NOTE_KEYS, self, strict=True))).encode()
 
     @classmethod
     def read(cls, note: bytes) -> Note:
-        return cls(**json.loads(note or "{}"))
+        stored = json.loads(note or "{}")
+        return cls(*(stored.get(key, default) for key, default in zip(_NOTE_KEYS, cls(), strict=True)))
 
 
 class Launch(NamedTuple):
     kernel: str
     global_size: Sizes
     local_size: Sizes
-    """Empty if the host leaves it to the driver."""
+    """The host's local size, which is empty if it leaves that to the driver."""
     required: Sizes
     """The kernel's `reqd_work_group_size`, or zeros."""
     most_items: int
     has_wrong_ids: bool = False
-    """Whether the driver would take short work-groups, and get them wrong."""
+    """Whether the driver would accept a non-uniform NDRange, and give its work-items wrong ids."""
 
 
 class Plan(NamedTuple):
+    """A plan says what the layer launches in place of what the host asked for."""
+
     global_size: Sizes = ()
-    """Empty if there is nothing to try."""
+    """The global size to launch with, which is empty if there is no launch to try."""
     local_size: Sizes = ()
     variant: str = ""
     argument: bytes = b""
-    """One more, for the variant."""
+    """The bytes of an extra, last argument that the variant takes."""
     fallback: int = 0
-    """If that fails, or there is nothing to try: the error, or 0 to launch as the host asked."""
+    """The error to return if that launch fails or there is none, or 0 to launch as the host asked."""
 
     def reply(self) -> list[bytes]:
         sizes = map(wire.of_sizes, (self.global_size, self.local_size))
@@ -76,7 +81,7 @@ class Plan(NamedTuple):
 
 def plan(launch: Launch, note: Note) -> Plan:
     extents, group = launch.global_size, launch.local_size or _work_group(launch, note)
-    refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # other kernels are the driver's to judge
+    refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # the driver judges other kernels
     if note.shape and list(_in_three(group)) != list(note.shape):
         return Plan(fallback=refusal)
     if not any(extent % step for extent, step in zip(extents, group, strict=True)):
@@ -87,13 +92,13 @@ def plan(launch: Launch, note: Note) -> Plan:
         return Plan(extents, group, fallback=refusal)
     refusal = _INVALID_WORK_GROUP_SIZE if launch.has_wrong_ids else refusal
     padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
-    if not note.may_be_ragged or max(padded) >= 1 << 32:
+    if not note.allows_non_uniform or max(padded) >= 1 << 32:
         return Plan(fallback=refusal)
     return Plan(padded, group, PADDED, struct.pack("=4I", *_in_three(extents), 1), refusal)
 
 
 def for_variant(first: Plan, launch: Launch, kernels: bytes) -> Plan:
-    """Once the variant is built, and `kernels` says whether it is packed."""
+    """Returns the final plan for a variant that has been built, packed if its table `kernels` allows."""
     fields = wire.decode(kernels)
     note = Note.read(dict(zip(fields[::3], fields[2::3], strict=True)).get(wire.as_field(launch.kernel), b""))
     packed = _packed(launch.global_size, note, launch.most_items) if note.shape else None
@@ -110,7 +115,10 @@ def _in_three(sizes: Sizes) -> Sizes:
 
 
 def _packed(extents: Sizes, note: Note, most_items: int) -> Plan | None:
-    """The last axes come first: along them, members of a pack most often read the same data."""
+    """Returns a plan that packs several work-groups into one, or None if none can be packed.
+
+    The last axes are packed first: along them, members of a pack most often read the same data.
+    """
     counts = [extent // step for extent, step in zip(_in_three(extents), note.shape, strict=True)]
     group, room = [note.lanes, 1, 1], min(note.pack, most_items)
     for axis in sorted(note.axes, reverse=True):
@@ -123,7 +131,10 @@ def _packed(extents: Sizes, note: Note, most_items: int) -> Plan | None:
 
 
 def _work_group(launch: Launch, note: Note) -> Sizes:
-    """Whole sub-groups where the launch allows it. This driver knows nothing of them, and might not."""
+    """Returns a local size for a launch that gives none, of whole sub-groups where that is possible.
+
+    The driver knows nothing of the port's sub-groups, so its own choice could split them.
+    """
     if all(launch.required):
         return launch.required[: len(launch.global_size)]
     lanes = note.lanes or 1

@@ -1,4 +1,4 @@
-"""One program through the pipeline of `rewrite`, with its real build options as the configuration."""
+"""Ports one program as `rewrite` would, with its real build options as the configuration."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from clport.api import port_source
 from clport.base.diagnostics import Code, Diagnostic
 from clport.base.errors import OptionError
 from clport.catalog.extensions import HINT
-from clport.layer import facts, plans, shipped, sightings, wire
+from clport.layer import dependencies, facts, plans, shipped, wire
 from clport.layer.session import Session
 from clport.layer.units import Unit
 from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Verdict, notices, refusal
@@ -24,11 +24,14 @@ from clport.targets import WARP, faults, storage, vendor_options
 _PACK = 128
 _START = "#line 1 // What stands above is for this device only.\n"
 _OTHER_LANGUAGE = re.compile(rb"(^|\s)(-cmc|-x\s+(?!cl(\s|$))\S+|-cl-std=(cl)?c\+\+\S*)(\s|$)", re.IGNORECASE)
-_SEEN_TO = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
+_HANDLED_BY_LAYER = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
 
 
 class Files(Disk):
-    """The host's headers, and then the disk as it is, or as it was when the unit was built."""
+    """Includes are sought in the host's headers, and then on the disk.
+
+    That is the disk as it is now if `is_live`, and otherwise as it was when the unit was built.
+    """
 
     def __init__(self, unit: Unit, *, is_live: bool) -> None:
         self._unit, self._is_live = unit, is_live
@@ -40,8 +43,8 @@ class Files(Disk):
         if (header := self._headers.get(os.path.normpath(name))) is not None:
             return header
         if name not in self.seen:
-            self.seen[name] = sightings.of_file(
-                (sightings.look if self._is_live else self._unit.files.get)(name)
+            self.seen[name] = dependencies.state_of(
+                (dependencies.read_file if self._is_live else self._unit.files.get)(name)
             )
         return self.seen[name][1:] if self.seen[name] else None
 
@@ -52,8 +55,8 @@ class Files(Disk):
         return wire.as_text(self._bytes_of(path) or b"").removeprefix("\ufeff")
 
 
-def port(unit: Unit, session: Session) -> tuple[Verdict, sightings.Sightings]:
-    """Includes come from the disk as it is now."""
+def port(unit: Unit, session: Session) -> tuple[Verdict, dependencies.FileStates]:
+    """Returns the verdict on a unit, and the state of each path that it looked at on the disk."""
     if _OTHER_LANGUAGE.search(unit.options):
         return Verdict(UNTOUCHED, options=unit.options), {}
     try:
@@ -69,7 +72,7 @@ def port(unit: Unit, session: Session) -> tuple[Verdict, sightings.Sightings]:
 
 
 def variant(unit: Unit, name: str, session: Session) -> Verdict:
-    """The program once more, for launches that its first port cannot take, or could take faster."""
+    """Ports a program again, for launches that its first port cannot take, or could take faster."""
     kind, *extents = name.split()
     options, files = options_for(unit, session), Files(unit, is_live=False)
     if kind == plans.PADDED:
@@ -80,9 +83,9 @@ def variant(unit: Unit, name: str, session: Session) -> Verdict:
 
 
 def options_for(unit: Unit, session: Session) -> Options:
-    """Raises `OptionError`."""
+    """Returns the session's options with the unit's build options applied. Raises `OptionError`."""
     options = replace(
-        _aimed(session.profile, session.lowering),
+        _target_options(session.profile, session.lowering),
         source_vendor=session.vendor,
         sub_group_size=session.sub_group_size,
         kernel_sizes=session.kernel_sizes,
@@ -95,8 +98,8 @@ def options_for(unit: Unit, session: Session) -> Options:
 
 
 @cache
-def _aimed(saved: str, lowering: str) -> Options:
-    """The profile's limits and fixes hold, also where the user chose the lowering."""
+def _target_options(saved: str, lowering: str) -> Options:
+    """Returns the options for a saved profile. Its limits and fixes hold whoever chose the lowering."""
     profile = storage.loads(saved)
     has_warps = min(profile.sub_group_widths or [0]) >= WARP and lowering in ("nvidia", "local")
     options = Options(pack=min(_PACK, profile.max_work_group_size or 0) * has_warps).aimed_at(profile)
@@ -112,7 +115,7 @@ def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> 
     sizes = shipped.sizes(source, options, files)
     options = replace(options, kernel_sizes={**shipped.chosen_sizes(sizes, options), **options.kernel_sizes})
     made = port_source(shipped.original(source), unit.name, options, files)
-    found = [each for each in made.diagnostics if not _is_seen_to(each)]
+    found = [each for each in made.diagnostics if not _is_handled_by_layer(each)]
     log = wire.as_field("".join(f"{each}\n" for each in found))
     said = notices(str(each) for each in found if each.severity != "note")
     if made.text is None:
@@ -127,15 +130,18 @@ def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> 
     )
 
 
-def bare(text: bytes) -> bytes:
-    """A verdict's text, without what a stand-in needed."""
+def without_prelude(text: bytes) -> bytes:
+    """Returns a verdict's text without the lines that were put before it for this device alone."""
     return text.split(_START.encode(), 1)[-1]
 
 
-def _is_seen_to(found: Diagnostic) -> bool:
-    """The layer does the host's duties, pads launches, and ports a function with its callers at the link."""
+def _is_handled_by_layer(found: Diagnostic) -> bool:
+    """Returns whether a warning or a note asks for something that the layer does itself.
+
+    The layer does the host's duties, pads launches, and ports a function with its callers at the link.
+    """
     is_about_padding = vendor_options.NON_UNIFORM.loss in found.message
-    return found.severity != "error" and (found.code in _SEEN_TO or is_about_padding)
+    return found.severity != "error" and (found.code in _HANDLED_BY_LAYER or is_about_padding)
 
 
 def _for_device(text: str, options: Options, session: Session) -> str:

@@ -1,4 +1,4 @@
-"""What the device says of itself under `clport run`, where that is not what its driver says."""
+"""Answers the device queries for which `clport run` overrides the driver."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ _HALF_WIDTHS = 0x1034, 0x103C
 _DOT_CAPABILITIES, _DOT_ACCELERATIONS = 0x1073, (0x1074, 0x1075)
 _GPU, _INFINITIES, _TO_NEAREST = 4, 2, 4
 _POCL_ID = 0x10006
-_PAST_THE_LAYER = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "cl_arm_shared_virtual_memory")
-"""With these, a host could launch a kernel or set its arguments, and the layer would not know."""
+_BYPASS_EXTENSIONS = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "cl_arm_shared_virtual_memory")
+"""The extensions that are hidden because they launch kernels or set arguments without the layer."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Vendor:
     id: int
     sub_group_sizes: tuple[int, ...] = ()
     extensions: tuple[str, ...] = ()
-    """Those that it lists, and that no macro of the catalog stands for."""
+    """The extensions that its devices list, and that no macro of the catalog stands for."""
 
 
 VENDORS = {
@@ -42,39 +42,44 @@ VENDORS = {
 
 
 @dataclass(frozen=True)
-class Guise:
-    """What the user asked the device to pass for."""
+class DeviceIdentity:
+    """An identity is the vendor and the type of device that the user asked the device to report."""
 
     vendor: str
     is_gpu: bool = False
     has_vendor_id: bool = False
 
 
-def answers(guise: Guise, device: Found, target: Profile, lowering: str, tag: str) -> dict[int, bytes]:
-    """By query. `tag` goes into the driver's version, by which hosts file the binaries that they keep."""
-    found = {_DRIVER: _text(f"{device.profile.driver} (clport {tag})"), **_identity(guise, device)}
+def answers(
+    identity: DeviceIdentity, device: Found, target: Profile, lowering: str, tag: str
+) -> dict[int, bytes]:
+    """Returns the value of each query that the layer answers itself.
+
+    `tag` goes into the driver's version, which hosts use as a key for the binaries that they keep.
+    """
+    found = {_DRIVER: _text(f"{device.profile.driver} (clport {tag})"), **_type_and_vendor(identity, device)}
     if lowering == "auto":
-        return found  # it has all that it is to pass for
-    return {**found, **_limits(device.profile, target), **_abilities(guise, device.profile, target)}
+        return found  # the device is the vendor's own, and has its capabilities
+    return {**found, **_limits(device.profile, target), **_capabilities(identity, device.profile, target)}
 
 
-def _identity(guise: Guise, device: Found) -> dict[int, bytes]:
-    vendor, found = VENDORS[guise.vendor], {}
-    if guise.is_gpu:
+def _type_and_vendor(identity: DeviceIdentity, device: Found) -> dict[int, bytes]:
+    vendor, found = VENDORS[identity.vendor], {}
+    if identity.is_gpu:
         found[_TYPE] = struct.pack("=Q", _GPU)
-    if guise.has_vendor_id:
+    if identity.has_vendor_id:
         found |= {
             _VENDOR_ID: _number(vendor.id),
             **dict.fromkeys((_VENDOR, _PLATFORM_VENDOR), _text(vendor.name)),
         }
-    elif guise.is_gpu and device.kind != "GPU":
-        # A processor has its maker's id. For a GPU with that id, hosts send the maker's machine code.
+    elif identity.is_gpu and device.kind != "GPU":
+        # A CPU reports its maker's id, and hosts send that maker's machine code to a GPU with that id.
         found[_VENDOR_ID] = _number(_POCL_ID if device.profile.platform == POCL else 0)
     return found
 
 
 def _limits(device: Profile, target: Profile) -> dict[int, bytes]:
-    """The lower of the two, where the target is another device."""
+    """Returns the answers that lower the device's limits to the target's, where the target is smaller."""
     found = {}
     if target.max_work_group_size and device.max_work_group_size:
         found[_MAX_ITEMS] = _sizes(min(target.max_work_group_size, device.max_work_group_size))
@@ -92,16 +97,16 @@ def _limits(device: Profile, target: Profile) -> dict[int, bytes]:
     return found
 
 
-def _abilities(guise: Guise, device: Profile, target: Profile) -> dict[int, bytes]:
-    vendor = VENDORS[guise.vendor]
-    supplied = {*extensions.supplied_macros(guise.vendor), *vendor.extensions, *extensions.LISTED_MACROS}
+def _capabilities(identity: DeviceIdentity, device: Profile, target: Profile) -> dict[int, bytes]:
+    vendor = VENDORS[identity.vendor]
+    supplied = {*extensions.supplied_macros(identity.vendor), *vendor.extensions, *extensions.LISTED_MACROS}
     own = {*(device.extensions or ()), *(device.features or ())}
     kept = {
         name
         for name in own
         if target.has(name) is not False
-        and not extensions.is_hidden_macro(name, guise.vendor)
-        and not name.startswith(_PAST_THE_LAYER)
+        and not extensions.is_hidden_macro(name, identity.vendor)
+        and not name.startswith(_BYPASS_EXTENSIONS)
     }
     features = sorted(name for name in kept | supplied if name.startswith("__"))
     listed = sorted((kept | supplied).difference(features))

@@ -1,4 +1,4 @@
-"""The porter's work under `--capture`. What cannot be saved is a warning, and never fails the host's call."""
+"""Serves the requests of `--capture`. What cannot be saved is a warning, and never fails the host's call."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FAULTS = (OSError, ValueError, JoinError)
 
 
 class Recorder:
-    """Each method gives what the user is to be told, as a reply's last field."""
+    """A recorder saves builds and launches. Each method returns a reply, or only its notices."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Recorder:
         return self.built(unit, self._verdict_of(unit), is_whole=True)
 
     def parameters(self, recipe: bytes, kernel: bytes) -> list[bytes]:
-        """What each argument is, how many bytes of their contents are wanted, and of how many launches."""
+        """Returns the kind of each argument, and the most bytes and launches that may be captured."""
         try:
             kinds = snapshots.kinds(self._signature(recipe, kernel))
             return [kinds, wire.of_sizes([self._capture.room(), MOST_LAUNCHES]), b""]
@@ -58,7 +58,11 @@ class Recorder:
             return [self._warning(f"a launch of `{wire.as_text(kernel)}`", error)]
 
     def launched(self, recipe: bytes, kernel: bytes, variant: bytes, *fields: bytes) -> list[bytes]:
-        """The sizes that the kernel sees, its offset, the sizes that the driver gets, and the arguments."""
+        """Saves a launch.
+
+        `fields` are the global and local sizes that the kernel sees, its offset, the two sizes that the
+        driver gets, and the arguments.
+        """
         extents, group, offset, *launched = map(wire.as_sizes, fields[:5])
         launch = Launch(wire.as_text(kernel), extents, group or None, {}, offset if any(offset) else None)
         if variant.decode() != plans.PADDED and launched != [extents, group]:

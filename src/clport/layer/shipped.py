@@ -1,4 +1,4 @@
-"""Sources that are ports already, because the host ships them."""
+"""Handles sources that are ports already, because the host ships them."""
 
 from __future__ import annotations
 
@@ -19,19 +19,22 @@ from clport.syntax.outline import Item
 from clport.syntax.tokens import closing, split_arguments
 
 _ENTRY = re.compile(r"(?<!define )\bCLPORT_(SUB_GROUPS|(GROUP_)?EXCHANGES|RAGGED|PUBLISHES)(?=\()")
-"""A kernel's first line, whose first argument is its sub-group size."""
+"""The macro on a ported kernel's first line, whose first argument is its sub-group size."""
 _ATTRIBUTE = re.compile(r"(?<!define )\b(__)?(intel|qcom)_reqd_sub_group_size(__)?(?=\s*\()")
 _SIZE, _STATED = "clport_given_size", "clport_stated_size"
 
 
 class Size(NamedTuple):
     lanes: int
-    """0 if it depends on the device's macros."""
+    """The sub-group size, or 0 if it depends on the device's macros."""
     is_stated: bool
 
 
 def original(source: str) -> str:
-    """A port is made anew for this device, unless the host does its part for it."""
+    """Returns the original of a port, to be ported anew for this device, or else `source` itself.
+
+    A port stays as it is if it was edited, cannot be undone, was given a size, or has duties for its host.
+    """
     found = stamp.find(source)
     try:
         is_plain = found and found.is_intact and not duties.read(source)
@@ -41,13 +44,16 @@ def original(source: str) -> str:
 
 
 def is_final(source: str) -> bool:
-    """Whether it is a port that stays as it is, so that it can have no variant."""
+    """Returns whether a source is a port that stays as it is, and so can have no variant."""
     found = stamp.find(source := original(source))
     return bool(found and (found.is_intact or stamp.ONE_WAY in found.facts or duties.read(source)))
 
 
 def sizes(source: str, options: Options, disk: Disk) -> dict[str, Size]:
-    """Of the kernels that use sub-groups, as the port has them. Nothing if `source` is no port."""
+    """Returns the sub-group size that a port gives each kernel that uses sub-groups.
+
+    A plain source has none.
+    """
     found = stamp.find(source)
     if not found:
         return {}
@@ -58,8 +64,8 @@ def sizes(source: str, options: Options, disk: Disk) -> dict[str, Size]:
         source_vendor=vendor if vendor in VENDOR_MACROS else None,
         is_presented=False,
     )
-    program = pipeline.open_program("port.cl", _legible(source), options)
-    program.has_file, program.read = disk.has, lambda path: _legible(disk.read(path))
+    program = pipeline.open_program("port.cl", _with_sizes_marked(source), options)
+    program.has_file, program.read = disk.has, lambda path: _with_sizes_marked(disk.read(path))
     try:
         builds = explore(program, DEVICE_DEFAULTS, lambda each: program.outline(each.tokens)).configurations
         items = (item for each in builds for item in program.outline(each.tokens))
@@ -71,13 +77,13 @@ def sizes(source: str, options: Options, disk: Disk) -> dict[str, Size]:
 
 
 def chosen_sizes(found: dict[str, Size], options: Options) -> dict[str, int]:
-    """Those that whoever made the port gave, which its original does not show."""
+    """Returns the sizes that were chosen when the port was made, which its original does not show."""
     unstated = {name: size.lanes for name, size in found.items() if not size.is_stated}
     return {name: lanes for name, lanes in unstated.items() if lanes not in (0, options.assumed_size)}
 
 
-def _legible(text: str) -> str:
-    """Under these names, the shims do not expand the sizes away."""
+def _with_sizes_marked(text: str) -> str:
+    """Renames the macros and attributes that hold sizes, so that the shims do not expand them away."""
     return _ENTRY.sub(_SIZE, _ATTRIBUTE.sub(_STATED, text))
 
 

@@ -1,4 +1,4 @@
-"""A launch as `c/capture.c` describes it, and as a launch file has it."""
+"""Converts a launch from the description that `c/capture.c` sends to the form that a launch file has."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def signatures_of(part: Part) -> dict[str, Signature]:
 
 
 def kinds(signature: Signature) -> bytes:
-    """A letter for each parameter: buffer, image, sampler, or anything else."""
+    """Returns a letter for each parameter: `b` for a buffer, `i` an image, `s` a sampler, or else `-`."""
     return "".join(map(_kind, signature.parameters)).encode()
 
 
@@ -56,7 +56,10 @@ def _kind(parameter: Parameter) -> str:
 def with_arguments(
     launch: Launch, signature: Signature, fields: Sequence[bytes]
 ) -> tuple[Launch, dict[Path, bytes]]:
-    """From a description and contents for each. Also gives the files to write. Raises `SnapshotError`."""
+    """Returns the launch with its arguments, and the data files to write.
+
+    Raises `SnapshotError`. `fields` has a description and the contents of each argument.
+    """
     arguments: dict[str | int, Argument] = {}
     files, is_seeded = {}, False
     for parameter, description, raw in zip(signature.parameters, fields[::2], fields[1::2], strict=True):

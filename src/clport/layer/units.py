@@ -1,4 +1,7 @@
-"""What a program was made from. The layer keeps it as the program's recipe, and puts it into binaries."""
+"""The sources that a program was made from.
+
+The layer keeps them as its recipe, and stores that in binaries.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,18 @@ from clport.layer import wire
 
 
 class Unit(NamedTuple):
-    """One source, with all that its build read."""
+    """A unit is one source, with its options and all that its build read."""
 
     source: bytes
     options: bytes
     headers: Mapping[bytes, bytes]
-    """Those that the host gave `clCompileProgram`, by name."""
+    """The headers that the host gave `clCompileProgram`, by name."""
     files: Mapping[bytes, bytes]
-    """Includes from the disk, by the path at which they were found."""
+    """The includes from the disk, by the path at which they were found."""
 
     @property
     def name(self) -> str:
-        """For diagnostics and captures."""
+        """The file name that diagnostics and captures give it."""
         given = wire.encode([self.source, self.options, _encoded(self.headers)])
         return f"program-{hashlib.sha256(given).hexdigest()[:12]}.cl"
 
@@ -42,7 +45,10 @@ def units_of(recipe: bytes) -> list[Unit]:
 
 
 def paired(fields: list[bytes]) -> dict[bytes, bytes]:
-    """Of two headers with one name, OpenCL takes the first."""
+    """Returns alternating names and values as a mapping.
+
+    As with OpenCL's headers, a name's first value wins.
+    """
     pairs: dict[bytes, bytes] = {}
     for name, value in zip(fields[::2], fields[1::2], strict=True):
         pairs.setdefault(name, value)

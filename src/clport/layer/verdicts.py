@@ -1,4 +1,4 @@
-"""What the porter answers to a build."""
+"""The compile server's answers to builds and links."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ class Verdict(NamedTuple):
     text: bytes = b""
     options: bytes = b""
     kernels: bytes = b""
-    """See `facts.py`."""
+    """The table of facts about each kernel: see `facts.py`."""
     notices: bytes = b""
-    """What the user must see, whether or not the host shows the log."""
+    """The messages that the user must see, whether or not the host shows the log."""
 
     def reply(self, recipe: bytes = b"") -> list[bytes]:
         return [self.kind, self.log, self.text, self.options, self.kernels, recipe, self.notices]
@@ -27,11 +27,11 @@ class Verdict(NamedTuple):
 
 class Link(NamedTuple):
     verdict: Verdict
-    """If it is `PORTED`, its text and options make one more object."""
+    """The verdict on the joined source. If it is `PORTED`, its text and options make one more object."""
     options: bytes = b""
-    """For the driver's linker."""
+    """The options for the driver's linker."""
     replaced: bytes = b""
-    """For each input, `+` if that object takes its place."""
+    """A byte for each input, which is `+` if the joined object takes its place."""
 
     def reply(self, recipe: bytes) -> list[bytes]:
         *fields, said = self.verdict.reply(recipe)
@@ -47,7 +47,7 @@ def refusal(reason: object) -> Verdict:
 
 
 def failure(name: str, log: str) -> bytes:
-    """The notice for a port that the driver did not build."""
+    """Returns the notice for a port that the driver did not build."""
     errors = [line.strip()[:200] for line in log.splitlines() if "error" in line.lower()][:_ERRORS_SHOWN]
     advice = "help: the lines are the port's, which --capture saves"
     return notices(

@@ -1,4 +1,7 @@
-"""Lists of byte strings, as the layer and the porter exchange them. `c/messages.c` is the other end."""
+"""Encodes the messages between the layer and the compile server, which are lists of byte strings.
+
+`c/messages.c` is the other end.
+"""
 
 import struct
 from collections.abc import Iterable
@@ -12,7 +15,7 @@ def encode(fields: Iterable[bytes]) -> bytes:
 
 
 def decode(data: bytes) -> list[bytes]:
-    """Raises `ValueError`."""
+    """Returns the fields of a message. Raises `ValueError` if it is cut short."""
     fields, at = [], 0
     while at + _LENGTH.size <= len(data):
         start = at + _LENGTH.size
@@ -24,7 +27,7 @@ def decode(data: bytes) -> list[bytes]:
 
 
 def receive(stream: BufferedIOBase) -> list[bytes] | None:
-    """None once the other end has gone."""
+    """Returns the next message, or None once the other end has closed."""
     head = stream.read(_LENGTH.size)
     if len(head) < _LENGTH.size:
         return None

@@ -21,7 +21,7 @@ from clport.probe.model import (
     Item,
     Model,
     Probe,
-    Reach,
+    Scope,
     fold,
     scans,
     vote,
@@ -44,15 +44,15 @@ def _work_groups() -> Iterator[Probe]:
     claims = (WORK_GROUP_COLLECTIVES,)
     for kind, members in scans(lambda w: w.group):
         for how in (ADD, MIN, MAX):
-            yield fold(f"work_group_{kind}_{how.name}", claims, Reach.WORK_GROUP, how, members)
-    yield vote("work_group_any", claims, Reach.WORK_GROUP, OR, lambda w: w.group)
-    yield vote("work_group_all", claims, Reach.WORK_GROUP, AND, lambda w: w.group)
+            yield fold(f"work_group_{kind}_{how.name}", claims, Scope.WORK_GROUP, how, members)
+    yield vote("work_group_any", claims, Scope.WORK_GROUP, OR, lambda w: w.group)
+    yield vote("work_group_all", claims, Scope.WORK_GROUP, AND, lambda w: w.group)
     code = "work_group_broadcast(x, get_local_size(0) - 1, get_local_size(1) - 1)"
     yield Probe("work_group_broadcast", claims, code, lambda w: w.group[-1].x)
 
 
 def _dot(name: str, claim: str, left: str, right: str) -> Probe:
-    """The name says the rest: whether it takes packed words, accumulates, and saturates."""
+    """Returns the probe of a dot product, whose name says whether it is packed, accumulates or saturates."""
     total = "uint" if left[0] == right[0] == "u" else "int"
     low, high = _RANGES[total]
     arguments = ["x", "y"] if "packed" in name else [f"as_{left}(x)", f"as_{right}(y)"]
@@ -122,7 +122,7 @@ def _media_operations() -> Iterator[Probe]:
 
 
 def _halves() -> Iterator[Probe]:
-    """Small whole numbers keep the arithmetic exact, so that no tolerance is needed."""
+    """Yields the probes of `half`. Small whole numbers keep them exact, so no tolerance is needed."""
 
     def bits(value: int) -> int:
         return int(np.float16(value).view(np.uint16))

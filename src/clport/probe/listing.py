@@ -1,4 +1,4 @@
-"""The list of devices that are present, as text and as JSON."""
+"""Lists the devices that are present, as text or as JSON."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ VERSION = 1
 @dataclass(frozen=True)
 class Listed:
     index: int | None
-    """For `--device`. None for the default device, where it was not sought among the others."""
+    """The number for `--device`, or None for the default device if the others were not listed."""
     found: Found
     report: Report | None = None
 
     @property
     def profile(self) -> Profile:
-        """What a probe saw goes before what is known of the driver's version."""
+        """The device's profile, with the faults that a probe found or else those known of its driver."""
         return self.report.profile if self.report else with_known_faults(self.found.profile)
 
 

@@ -15,11 +15,11 @@ SUB_GROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 WORK_GROUP_COLLECTIVES = "__opencl_c_work_group_collective_functions"
 
 
-class Reach(Enum):
-    """Who must reach a call together."""
+class Scope(Enum):
+    """A scope is the set of work-items that must reach a call together."""
 
     WORK_GROUP = auto()
-    """Also for a built-in that has nothing to do with sub-groups."""
+    """The whole work-group. Built-ins that have nothing to do with sub-groups have this scope too."""
     SUB_GROUP = auto()
     ANY_LANES = auto()
 
@@ -36,7 +36,7 @@ class Item:
     lane: int
     width: int
     size: int
-    """Of its own sub-group, which may be less than `width`."""
+    """The size of its own sub-group, which may be less than `width`."""
     data: bytes = field(repr=False)
     """The kernel's buffer `in`."""
     peers: dict[int, Item] = field(repr=False)
@@ -51,7 +51,7 @@ class Item:
 
 
 Model = Callable[[Item], int | None]
-"""None where the specification leaves the result undefined."""
+"""A model returns a work-item's expected result, or None where the specification leaves it undefined."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,13 @@ class Probe:
     claims: tuple[str, ...]
     """The extensions or features, any one of which promises it."""
     code: str
-    """An expression, which is converted to `uint`."""
+    """The OpenCL C expression under test, which is converted to `uint`."""
     model: Model
-    reach: Reach = Reach.WORK_GROUP
+    scope: Scope = Scope.WORK_GROUP
     before: str = ""
-    """Statements that `code` needs."""
+    """The statements that must run before `code`."""
     is_variant: bool = False
-    """Differs from another probe only by type, and so runs only in straight code."""
+    """Whether it differs from another probe only by type, and so runs only in straight code."""
 
     def is_claimed_by(self, profile: Profile) -> bool:
         if WORK_GROUP_COLLECTIVES in self.claims and (2, 0) <= (profile.language or (1, 0)) < (3, 0):
@@ -93,7 +93,7 @@ Members = Callable[[Item], Sequence[Item]]
 
 
 def scans(members: Members) -> Iterator[tuple[str, Members]]:
-    """Each kind of fold, with the members whose values go into it."""
+    """Yields the reduction and the two scans, each with the members whose values go into it."""
 
     def up_to(item: Item, inclusive: bool) -> Sequence[Item]:
         everyone = members(item)
@@ -105,20 +105,20 @@ def scans(members: Members) -> Iterator[tuple[str, Members]]:
 
 
 def fold(
-    name: str, claims: tuple[str, ...], reach: Reach, how: Operator, of: Members, rest: str = ""
+    name: str, claims: tuple[str, ...], scope: Scope, how: Operator, of: Members, rest: str = ""
 ) -> Probe:
-    # Odd operands, or a product would soon be zero.
-    return Probe(name, claims, f"{name}(x | 1{rest})", lambda w: how.fold(e.x | 1 for e in of(w)), reach)
+    # The operands are odd, or a product would soon be zero.
+    return Probe(name, claims, f"{name}(x | 1{rest})", lambda w: how.fold(e.x | 1 for e in of(w)), scope)
 
 
 def vote(
-    name: str, claims: tuple[str, ...], reach: Reach, how: Operator, of: Members, rest: str = ""
+    name: str, claims: tuple[str, ...], scope: Scope, how: Operator, of: Members, rest: str = ""
 ) -> Probe:
-    """Asks three times: where the members differ, where all say no, and where all say yes."""
+    """Returns a probe that votes three times: where members differ, all say no, and all say yes."""
 
     def model(w: Item) -> int:
         votes = [(each.x & 1) + 2 * (each.x == each.y) + 4 * (each.x != each.y) for each in of(w)]
         return how.fold(votes) & 7
 
     code = f"!!{name}((int)(x & 1){rest}) + 2 * !!{name}(x == y{rest}) + 4 * !!{name}(x != y{rest})"
-    return Probe(name, claims, code, model, reach)
+    return Probe(name, claims, code, model, scope)

@@ -9,8 +9,8 @@ from typing import Literal
 from clport.device import DeviceError, Worker
 from clport.device.discovery import Found
 from clport.probe import arithmetic, sub_groups
-from clport.probe.model import SUB_GROUPS, Probe, Reach
-from clport.probe.trial import DIVERGENT, STRAIGHT, Bench, Flow, Setback
+from clport.probe.model import SUB_GROUPS, Probe, Scope
+from clport.probe.trial import DIVERGENT, STRAIGHT, Flow, Runner, TrialFailure
 from clport.targets.profile import DIVERGENT_SUB_GROUPS, Profile
 
 TIMEOUT_S = 60.0
@@ -26,7 +26,7 @@ class Failure:
 @dataclass(frozen=True)
 class Report:
     profile: Profile
-    """With the failures recorded in it."""
+    """The device's profile, with the failures recorded in it."""
     tested: frozenset[str]
     failures: tuple[Failure, ...]
 
@@ -37,10 +37,10 @@ def probe(device: Found, *, timeout: float = TIMEOUT_S) -> Report:
     plain = [each for each in arithmetic.probes() if each.is_claimed_by(profile)]
     collective = [each for each in sub_groups.probes() if each.is_claimed_by(profile)]
     with Worker(device.runtime, timeout=timeout) as worker:
-        bench = Bench(worker, profile)
-        if setback := bench.attempt([], STRAIGHT, has_sub_groups=False):
-            raise DeviceError(f"{profile.name} cannot run a plain kernel: {setback.reason}")
-        found = [*_search(bench, plain, STRAIGHT), *_test_sub_groups(bench, collective)]
+        runner = Runner(worker, profile)
+        if cause := runner.attempt([], STRAIGHT, has_sub_groups=False):
+            raise DeviceError(f"{profile.name} cannot run a plain kernel: {cause.reason}")
+        found = [*_search(runner, plain, STRAIGHT), *_test_sub_groups(runner, collective)]
     failures = tuple({(each.kind, each.name): each for each in found}.values())
 
     def named(kind: str) -> frozenset[str]:
@@ -55,52 +55,52 @@ def probe(device: Found, *, timeout: float = TIMEOUT_S) -> Report:
     return Report(probed, frozenset(each.name for each in plain + collective), failures)
 
 
-def _test_sub_groups(bench: Bench, probes: Sequence[Probe]) -> Iterator[Failure]:
-    if probes and (setback := bench.attempt([], STRAIGHT, has_sub_groups=True)):
-        yield from (_failure(each, STRAIGHT, setback) for each in probes)  # all rest on the ids
+def _test_sub_groups(runner: Runner, probes: Sequence[Probe]) -> Iterator[Failure]:
+    if probes and (cause := runner.attempt([], STRAIGHT, has_sub_groups=True)):
+        yield from (_failure(each, STRAIGHT, cause) for each in probes)  # all depend on the ids
         return
     for flow in (STRAIGHT, *DIVERGENT):
         allowed = [each for each in probes if flow.admits(each)]
-        setback = _attempt(bench, allowed, flow)
-        if not setback:
+        cause = _attempt(runner, allowed, flow)
+        if not cause:
             continue
         # Where the basic collectives fail too, the fault is in how the driver runs sub-groups.
-        basic = [each for each in allowed if each.claims == SUB_GROUPS and each.reach is Reach.SUB_GROUP]
-        if flow is not STRAIGHT and (general := _attempt(bench, basic, flow)):
+        basic = [each for each in allowed if each.claims == SUB_GROUPS and each.scope is Scope.SUB_GROUP]
+        if flow is not STRAIGHT and (general := _attempt(runner, basic, flow)):
             yield Failure("fault", DIVERGENT_SUB_GROUPS, f"{flow.name}: {general.reason}")
             return
-        failures = list(_split(bench, allowed, flow, setback))
+        failures = list(_split(runner, allowed, flow, cause))
         yield from failures
         probes = [each for each in probes if all(each.name != failure.name for failure in failures)]
 
 
-def _attempt(bench: Bench, probes: Sequence[Probe], flow: Flow) -> Setback | None:
-    return bench.attempt(probes, flow, probes[0].reach is not Reach.WORK_GROUP) if probes else None
+def _attempt(runner: Runner, probes: Sequence[Probe], flow: Flow) -> TrialFailure | None:
+    return runner.attempt(probes, flow, probes[0].scope is not Scope.WORK_GROUP) if probes else None
 
 
-def _search(bench: Bench, probes: Sequence[Probe], flow: Flow) -> Iterator[Failure]:
-    if setback := _attempt(bench, probes, flow):
-        yield from _split(bench, probes, flow, setback)
+def _search(runner: Runner, probes: Sequence[Probe], flow: Flow) -> Iterator[Failure]:
+    if cause := _attempt(runner, probes, flow):
+        yield from _split(runner, probes, flow, cause)
 
 
-def _split(bench: Bench, probes: Sequence[Probe], flow: Flow, setback: Setback) -> Iterator[Failure]:
-    """Suspects are tried alone, since one fault can spoil its neighbours."""
+def _split(runner: Runner, probes: Sequence[Probe], flow: Flow, cause: TrialFailure) -> Iterator[Failure]:
+    """Yields the failures in a failed kernel. Suspects are tried alone, since a fault can spoil others."""
     if len(probes) == 1:
-        yield _failure(probes[0], flow, setback)
+        yield _failure(probes[0], flow, cause)
         return
-    if setback.suspects:
-        rest = [each for each in probes if each not in setback.suspects + setback.cleared]
-        parts: list[Sequence[Probe]] = [*([each] for each in setback.suspects), rest]
+    if cause.suspects:
+        rest = [each for each in probes if each not in cause.suspects + cause.cleared]
+        parts: list[Sequence[Probe]] = [*([each] for each in cause.suspects), rest]
     else:
         parts = [probes[: len(probes) // 2], probes[len(probes) // 2 :]]
-    failures = [failure for part in parts for failure in _search(bench, part, flow)]
-    if not failures and not setback.is_build:
+    failures = [failure for part in parts for failure in _search(runner, part, flow)]
+    if not failures and not cause.is_build:
         reason = "gives wrong numbers only beside other built-ins"
-        failures = [_failure(each, flow, Setback(reason)) for each in setback.suspects]
+        failures = [_failure(each, flow, TrialFailure(reason)) for each in cause.suspects]
     yield from failures
 
 
-def _failure(probe: Probe, flow: Flow, setback: Setback) -> Failure:
+def _failure(probe: Probe, flow: Flow, cause: TrialFailure) -> Failure:
     if flow is STRAIGHT:
-        return Failure("missing" if setback.is_build else "wrong", probe.name, setback.reason)
-    return Failure("wrong", probe.name, f"{flow.name}: {setback.reason}")
+        return Failure("missing" if cause.is_build else "wrong", probe.name, cause.reason)
+    return Failure("wrong", probe.name, f"{flow.name}: {cause.reason}")

@@ -19,7 +19,7 @@ from clport.probe.model import (
     Model,
     Operator,
     Probe,
-    Reach,
+    Scope,
     fold,
     scans,
     vote,
@@ -29,7 +29,7 @@ _BYTES = {"uchar": 1, "ushort": 2, "uint": 4, "ulong": 8}
 _CLUSTER = 2  # no wider than any sub-group but one of a single lane
 
 Row = tuple[str, Model]
-"""A call, whose first word is the built-in, and what it gives."""
+"""A row is a call, whose first word is the built-in, and the model of its result."""
 
 
 def probes() -> Iterator[Probe]:
@@ -38,9 +38,9 @@ def probes() -> Iterator[Probe]:
     yield from (replace(each, is_variant=True) for each in _other_types())
 
 
-def _probes(claims: tuple[str, ...], reach: Reach, *rows: Row) -> Iterator[Probe]:
+def _probes(claims: tuple[str, ...], scope: Scope, *rows: Row) -> Iterator[Probe]:
     for code, model in rows:
-        yield Probe(code.lstrip("!").partition("(")[0], claims, code, model, reach)
+        yield Probe(code.lstrip("!").partition("(")[0], claims, code, model, scope)
 
 
 def _peers(w: Item) -> list[Item]:
@@ -59,7 +59,7 @@ def _core() -> Iterator[Probe]:
     # The kernel itself uses these four; the search checks that their answers fit together.
     yield from _probes(
         SUB_GROUPS,
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("get_sub_group_id()", lambda w: w.sub_group),
         ("get_sub_group_local_id()", lambda w: w.lane),
         ("get_max_sub_group_size()", lambda w: w.width),
@@ -68,27 +68,27 @@ def _core() -> Iterator[Probe]:
     )
     yield from _probes(
         ("cl_khr_subgroups", "__opencl_c_subgroups"),
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("get_enqueued_num_sub_groups()", _count_sub_groups),
     )
     yield from _probes(
         SUB_GROUPS,
-        Reach.SUB_GROUP,
+        Scope.SUB_GROUP,
         ("sub_group_broadcast(x, (sub_group + 1) % size)", lambda w: w.x_of((w.sub_group + 1) % w.size)),
         ("sub_group_reduce_add((float)(x % 256))", lambda w: sum(each.x % 256 for each in _peers(w))),
     )
     for kind, members in scans(_peers):
         for how in (ADD, MIN, MAX):
-            yield fold(f"sub_group_{kind}_{how.name}", SUB_GROUPS, Reach.SUB_GROUP, how, members)
-    yield vote("sub_group_any", SUB_GROUPS, Reach.SUB_GROUP, OR, _peers)
-    yield vote("sub_group_all", SUB_GROUPS, Reach.SUB_GROUP, AND, _peers)
+            yield fold(f"sub_group_{kind}_{how.name}", SUB_GROUPS, Scope.SUB_GROUP, how, members)
+    yield vote("sub_group_any", SUB_GROUPS, Scope.SUB_GROUP, OR, _peers)
+    yield vote("sub_group_all", SUB_GROUPS, Scope.SUB_GROUP, AND, _peers)
     wait = "sub_group_barrier(CLK_LOCAL_MEM_FENCE);"
     yield Probe(
         "sub_group_barrier",
         SUB_GROUPS,
         "tile[(lane + 1) % size]",
         lambda w: w.x_of((w.lane + 1) % w.size),
-        Reach.SUB_GROUP,
+        Scope.SUB_GROUP,
         before=f"{wait} tile[lane] = x; {wait}",
     )
 
@@ -97,19 +97,19 @@ def _shuffles() -> Iterator[Probe]:
     for prefix, claim in (("", "cl_khr_subgroup_shuffle"), ("intel_", "cl_intel_subgroups")):
         yield from _probes(
             (claim,),
-            Reach.ANY_LANES,
+            Scope.ANY_LANES,
             (f"{prefix}sub_group_shuffle(x, z % size)", lambda w: w.x_of(w.z % w.size)),
             (f"{prefix}sub_group_shuffle_xor(x, z % size)", lambda w: w.x_of(w.lane ^ w.z % w.size)),
         )
     yield from _probes(
         ("cl_khr_subgroup_shuffle_relative",),
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("sub_group_shuffle_up(x, z % (lane + 1))", lambda w: w.x_of(w.lane - w.z % (w.lane + 1))),
         ("sub_group_shuffle_down(x, z % (size - lane))", lambda w: w.x_of(w.lane + w.z % (w.size - w.lane))),
     )
     yield from _probes(
         ("cl_khr_subgroup_rotate",),
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("sub_group_rotate(x, 3)", lambda w: w.x_of((w.lane + 3) % w.width)),
         (f"sub_group_clustered_rotate(x, 1, {_CLUSTER})", lambda w: w.x_of(w.lane ^ 1)),
     )
@@ -119,7 +119,7 @@ def _shuffles() -> Iterator[Probe]:
 
     yield from _probes(
         ("cl_intel_subgroups",),
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("intel_sub_group_shuffle((uint4)(x, x, y, x), z % size).z", lambda w: w.y_of(w.z % w.size)),
         ("intel_sub_group_shuffle_down(x, y, z % size)", lambda w: of_pair(w, w.lane + w.z % w.size)),
         ("intel_sub_group_shuffle_up(x, y, z % size)", lambda w: of_pair(w, w.width + w.lane - w.z % w.size)),
@@ -131,13 +131,13 @@ def _ballots() -> Iterator[Probe]:
         return sum(1 << lane for lane in lanes if lane < 32)
 
     def marked(w: Item) -> list[int]:
-        """The lanes that `bits` names: the same for a whole sub-group, and never none."""
+        """Returns the lanes that `bits` names. They are the same for a whole sub-group, and never none."""
         return [lane for lane in range(w.width) if (0x9D2C5681 * (w.sub_group + 1) | 1) >> lane % 32 & 1]
 
     bits = "(uint4)(0x9D2C5681u * (sub_group + 1) | 1)"
     yield from _probes(
         ("cl_khr_subgroup_ballot",),
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("sub_group_non_uniform_broadcast(x, size - 1)", lambda w: w.x_of(w.size - 1)),
         ("sub_group_broadcast_first(x)", lambda w: _peers(w)[0].x),
         ("sub_group_ballot((int)(x & 1)).x", lambda w: word(each.lane for each in _peers(w) if each.x & 1)),
@@ -158,11 +158,11 @@ def _ballots() -> Iterator[Probe]:
 
 def _non_uniform() -> Iterator[Probe]:
     claims = ("cl_khr_subgroup_non_uniform_vote",)
-    yield vote("sub_group_non_uniform_any", claims, Reach.ANY_LANES, OR, _peers)
-    yield vote("sub_group_non_uniform_all", claims, Reach.ANY_LANES, AND, _peers)
+    yield vote("sub_group_non_uniform_any", claims, Scope.ANY_LANES, OR, _peers)
+    yield vote("sub_group_non_uniform_all", claims, Scope.ANY_LANES, AND, _peers)
     yield from _probes(
         claims,
-        Reach.ANY_LANES,
+        Scope.ANY_LANES,
         ("!!sub_group_elect()", lambda w: w.lane == min(w.peers)),
         (
             "!!sub_group_non_uniform_all_equal(sub_group % 2 * x)",
@@ -178,15 +178,15 @@ def _non_uniform() -> Iterator[Probe]:
     ]
     for stem, claim, members, rest in families:
         for how in (ADD, MUL, MIN, MAX, AND, OR, XOR):
-            yield fold(f"{stem}_{how.name}", (claim,), Reach.ANY_LANES, how, members, rest)
+            yield fold(f"{stem}_{how.name}", (claim,), Scope.ANY_LANES, how, members, rest)
         for how in (AND, OR, XOR):
-            yield vote(f"{stem}_logical_{how.name}", (claim,), Reach.ANY_LANES, how, members, rest)
+            yield vote(f"{stem}_logical_{how.name}", (claim,), Scope.ANY_LANES, how, members, rest)
 
 
 def _other_types() -> Iterator[Probe]:
     yield from _probes(
         ("cl_khr_subgroup_extended_types",),
-        Reach.SUB_GROUP,
+        Scope.SUB_GROUP,
         ("sub_group_broadcast((uint2)(x, y), size - 1).y", lambda w: w.y_of(w.size - 1)),
         ("sub_group_reduce_max((uchar)x)", lambda w: max(each.x % 256 for each in _peers(w))),
     )
@@ -196,7 +196,7 @@ def _other_types() -> Iterator[Probe]:
 
     yield from _probes(
         ("cl_intel_subgroups_short",),
-        Reach.SUB_GROUP,
+        Scope.SUB_GROUP,
         ("intel_sub_group_broadcast((ushort)(x % 256), 0u)", lambda w: w.peers[0].x % 256),
         *(
             (f"intel_sub_group_{kind}_{how.name}((ushort)(x % 256))", partial(fold_shorts, how, members))
@@ -237,14 +237,14 @@ def _block_write(row: Builtin) -> Probe:
 
 
 def _block(row: Builtin, before: str, parts: list[str], element: Callable[[Item, int], int]) -> Probe:
-    """Weighs the elements, so that their order counts."""
+    """Returns the probe of a block read or write. It weighs the elements, so that their order counts."""
 
     def model(w: Item) -> int | None:
         return sum((2 * k + 1) * element(w, k) for k in range(row.width)) if w.size == w.width else None
 
     code = " + ".join(f"{2 * k + 1} * (uint){part}" for k, part in enumerate(parts))
     is_variant = row.extension != "cl_intel_subgroups" or row.width > 1
-    return Probe(row.name, (row.extension,), code, model, Reach.SUB_GROUP, before, is_variant)
+    return Probe(row.name, (row.extension,), code, model, Scope.SUB_GROUP, before, is_variant)
 
 
 def _type_of(row: Builtin) -> str:

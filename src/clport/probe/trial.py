@@ -13,14 +13,14 @@ import numpy as np
 
 from clport.device import BuildError, DeviceError, Launch, Worker
 from clport.device.discovery import language_option
-from clport.probe.model import ALL_BITS, Item, Probe, Reach
+from clport.probe.model import ALL_BITS, Item, Probe, Scope
 from clport.targets.profile import Profile
 
 _GROUPS = 2
 _ROW = 16
-"""Work-groups have two dimensions, since PoCL makes a sub-group of each row."""
+"""The width of a work-group. It has two dimensions, since PoCL makes a sub-group of each row."""
 _SLACK = 8
-"""A driver that ends its sub-groups with a row leaves gaps between them."""
+"""The slots for each work-item, since a driver that ends sub-groups with a row leaves gaps between them."""
 _SPARE_WORDS = 16
 _UNWRITTEN = 0xDEADBEEF
 _DATA = np.random.default_rng(0).integers(0, 1 << 32, 1 << 14, np.uint32)
@@ -28,19 +28,21 @@ _DATA = np.random.default_rng(0).integers(0, 1 << 32, 1 << 14, np.uint32)
 
 @dataclass(frozen=True)
 class Flow:
+    """A flow is a shape of control flow around a block of probes."""
+
     name: str
     opening: str
-    """Leads to the block of probes, and declares `turn`."""
+    """The code that leads to the block of probes, and declares `turn`."""
     last_turn: Callable[[Item], int | None]
-    """None for a work-item that never enters the block."""
-    reaches: tuple[Reach, ...] = (Reach.SUB_GROUP, Reach.ANY_LANES)
-    """The built-ins that may be called under it."""
+    """A work-item's last value of `turn`, or None if it never enters the block."""
+    scopes: tuple[Scope, ...] = (Scope.SUB_GROUP, Scope.ANY_LANES)
+    """The scopes of the built-ins that may be called under it."""
 
     def admits(self, probe: Probe) -> bool:
-        return probe.reach in self.reaches and (self is STRAIGHT or not probe.is_variant)
+        return probe.scope in self.scopes and (self is STRAIGHT or not probe.is_variant)
 
 
-STRAIGHT = Flow("in straight code", "const uint turn = 0;", lambda w: 0, tuple(Reach))
+STRAIGHT = Flow("in straight code", "const uint turn = 0;", lambda w: 0, tuple(Scope))
 DIVERGENT = (
     Flow(
         "under a branch that some sub-groups take",
@@ -61,52 +63,52 @@ DIVERGENT = (
         "under a branch that some lanes take",
         "const uint turn = 0; if (y % 4)",
         lambda w: 0 if w.y % 4 else None,
-        (Reach.ANY_LANES,),
+        (Scope.ANY_LANES,),
     ),
 )
 
 
 @dataclass(frozen=True)
-class Setback:
-    """Why a kernel did not pass."""
+class TrialFailure:
+    """A trial failure says why a kernel of probes did not pass."""
 
     reason: str
     is_build: bool = False
     suspects: tuple[Probe, ...] = ()
-    """Those with wrong numbers, or that the build log names."""
+    """The probes that gave wrong numbers, or that the build log names."""
     cleared: tuple[Probe, ...] = ()
 
 
 @dataclass(frozen=True)
-class Bench:
+class Runner:
     worker: Worker
     profile: Profile
 
     @property
     def items(self) -> int:
-        """Enough for two of the widest sub-groups, yet few enough for a kernel with many registers."""
+        """The work-group size: two of the widest sub-groups, yet small enough for a large kernel."""
         wanted = max(64, 2 * max(self.profile.sub_group_widths or (0,)))
         return 1 << min(wanted, 256, self.profile.max_work_group_size or wanted).bit_length() - 1
 
-    def attempt(self, probes: Sequence[Probe], flow: Flow, has_sub_groups: bool) -> Setback | None:
+    def attempt(self, probes: Sequence[Probe], flow: Flow, has_sub_groups: bool) -> TrialFailure | None:
         try:
             places, results = self._run(probes, flow, has_sub_groups)
         except BuildError as error:
             first = next(each for each in error.result.messages if each.severity == "error")
             words = _names_in(error.result.log)
             named = tuple(probe for probe in probes if probe.name in words)
-            return Setback(f"does not build: {_first_line(first.text)}", True, named)
+            return TrialFailure(f"does not build: {_first_line(first.text)}", True, named)
         except DeviceError as error:
-            return Setback(_first_line(str(error)).rstrip(":"))
-        items = _arrivals(places, self.items, flow)
+            return TrialFailure(_first_line(str(error)).rstrip(":"))
+        items = _active_items(places, self.items, flow)
         if items is None:
-            return Setback("the ids and sizes of sub-groups do not fit together")
+            return TrialFailure("the ids and sizes of sub-groups do not fit together")
         faults = {probe: _mismatch(probe, items, row) for probe, row in zip(probes, results, strict=False)}
         wrong = {probe: text for probe, text in faults.items() if text}
         if not wrong:
             return None
         right = tuple(probe for probe in probes if probe not in wrong)
-        return Setback(next(iter(wrong.values())), False, tuple(wrong), right)
+        return TrialFailure(next(iter(wrong.values())), False, tuple(wrong), right)
 
     def _run(
         self, probes: Sequence[Probe], flow: Flow, has_sub_groups: bool
@@ -144,18 +146,21 @@ def _first_line(text: str) -> str:
 
 
 def _names_in(log: str) -> set[str]:
-    """A linker gives them mangled: `_Z`, the length, the name, the parameters."""
+    """Returns the words of a log, with names demangled from `_Z`, the length, the name and the parameters."""
     mangled = re.findall(r"_Z(\d+)(\w+)", log)
     return {*re.findall(r"\w+", log), *(rest[: int(length)] for length, rest in mangled)}
 
 
-def _arrivals(places: list[list[int]], items: int, flow: Flow) -> list[Item | None] | None:
-    """Each work-item as it reaches the probes, if it does. The driver chooses who shares a sub-group."""
+def _active_items(places: list[list[int]], items: int, flow: Flow) -> list[Item | None] | None:
+    """Returns each work-item as it reaches the probes, or None for one that does not.
+
+    The driver chooses who shares a sub-group. The whole result is None if its ids are inconsistent.
+    """
     data, words = _DATA.tobytes(), _DATA.tolist()
-    arrivals: list[Item | None] = []
+    active: list[Item | None] = []
     for first in range(0, len(places), items):
         own_places = places[first : first + items]
-        if not _fit_together(own_places):
+        if not _are_consistent(own_places):
             return None
         group: list[Item] = []
         peers: dict[int, dict[int, Item]] = {}
@@ -166,14 +171,14 @@ def _arrivals(places: list[list[int]], items: int, flow: Flow) -> list[Item | No
             )
             group.append(item)
             turn = flow.last_turn(item)
-            arrivals.append(None if turn is None else replace(item, x=(x + turn) & ALL_BITS))
-    for arrival in sorted(filter(None, arrivals), key=lambda each: each.lane):
-        arrival.peers[arrival.lane] = arrival
-    return arrivals
+            active.append(None if turn is None else replace(item, x=(x + turn) & ALL_BITS))
+    for member in sorted(filter(None, active), key=lambda each: each.lane):
+        member.peers[member.lane] = member
+    return active
 
 
-def _fit_together(places: list[list[int]]) -> bool:
-    """Whether sub-groups and lanes are numbered from zero, with no gap, and agree with the sizes."""
+def _are_consistent(places: list[list[int]]) -> bool:
+    """Returns whether sub-groups and lanes are numbered from zero with no gap, and agree with the sizes."""
     sizes = {sub_group: size for sub_group, _, _, size in places}
     width = places[0][2]
     if sum(sizes.values()) != len(places) or not max(sizes.values()) <= width <= 1024:
@@ -185,8 +190,8 @@ def _fit_together(places: list[list[int]]) -> bool:
     ]
 
 
-def _mismatch(probe: Probe, arrivals: Sequence[Item | None], results: Sequence[int]) -> str | None:
-    for index, (item, result) in enumerate(zip(arrivals, results, strict=True)):
+def _mismatch(probe: Probe, active: Sequence[Item | None], results: Sequence[int]) -> str | None:
+    for index, (item, result) in enumerate(zip(active, results, strict=True)):
         if item is None:
             if result != _UNWRITTEN:
                 return f"work-item {index} makes a call that it should skip"

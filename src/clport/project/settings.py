@@ -1,4 +1,4 @@
-"""Settings from the nearest `clport.toml` or `[tool.clport]`, under the command line's."""
+"""Reads settings from the nearest `clport.toml` or `[tool.clport]`. The command line overrides them."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ class SettingsError(OptionError):
 
 @dataclass(frozen=True)
 class Layer:
-    """What the command line, a settings file or one of its overrides says. None says nothing."""
+    """A layer holds the settings of the command line, a file or an override. None means "not set"."""
 
     target: str | None = None
     defines: Mapping[str, str | None] | None = None
-    """A value of None leaves the macro undefined."""
+    """The macros to define, where a value of None leaves a macro undefined."""
     include_dirs: tuple[Path, ...] = ()
     sub_group_size: int | None = None
     local_size: tuple[int, int, int] | None = None
@@ -52,7 +52,7 @@ class Layer:
     optimize: bool | None = None
 
     def over(self, options: Options) -> Options:
-        """Leaves the target, which two layers may give together: see `Settings.target`."""
+        """Returns `options` with this layer applied, except for the target: see `Settings.target`."""
         said = vars(replace(self, target=None, device=None))
         changes = {name: value for name, value in said.items() if value is not None}
         changes["include_dirs"] = tuple(dict.fromkeys(self.include_dirs + options.include_dirs))
@@ -65,7 +65,7 @@ class Layer:
 
 
 def _by_parameter(under: Mapping[str, str], over: Mapping[str, str]) -> dict[str, str]:
-    """A later `NAME` also sets aside an earlier `KERNEL.NAME`."""
+    """Merges two tables of parameters. A `NAME` in `over` also replaces each `KERNEL.NAME` in `under`."""
     return {**{name: each for name, each in under.items() if name.rpartition(".")[2] not in over}, **over}
 
 
@@ -78,7 +78,7 @@ class Override:
 
 @dataclass(frozen=True)
 class Settings:
-    """One settings file, or the defaults."""
+    """Settings are those of one file, or the defaults, together with the command line's."""
 
     flags: Layer = Layer()
     path: Path | None = None
@@ -88,11 +88,11 @@ class Settings:
     exclude: Patterns = field(default_factory=Patterns)
     shim_header: Path | None = None
     resolved: dict[tuple[str, str | None], str | Profile] = field(default_factory=dict, compare=False)
-    """Shared by the settings of one run: a pipe can be read only once, and a device is slow to ask."""
+    """The targets that this run has resolved, since a pipe is read only once and a device is slow to ask."""
 
     @property
     def target(self) -> str | Profile | None:
-        """The file's `device` goes with the file's target, and not with one from the command line."""
+        """The chosen target, if any. The file's `device` applies only to the file's own target."""
         layer = self.base if self.flags.target is None else self.flags
         device = self.flags.device or layer.device
         if layer.target is None and device is None:
@@ -103,7 +103,7 @@ class Settings:
         return self.resolved[key]
 
     def options_for(self, path: Path, text: str | None = None) -> Options:
-        """`text` is the file's, if it has been read."""
+        """Returns the options for a source. `text` is its content, if the caller has read it."""
         options, sizes = self.base.over(Options().aimed_at(self.target or "auto")), {}
         for each in self.overrides:
             if each.files and not each.files.match(path):
@@ -121,7 +121,7 @@ class Settings:
 
 
 class Finder:
-    """Gives each path its settings: those of `config`, none if `isolated`, or else the nearest."""
+    """A finder gives each path its settings: those of `config`, none if `isolated`, or else the nearest."""
 
     def __init__(
         self, flags: Layer | None = None, config: Path | None = None, isolated: bool = False
@@ -157,11 +157,14 @@ def _text_of(path: Path) -> str:
     try:
         return encoding.read(path)[0]
     except encoding.UnreadableError:
-        return ""  # whoever ports it says why
+        return ""  # porting the file reports the error
 
 
 def _has_kernel(text: str, name: str) -> bool:
-    """`name(`, or `KERNEL(name)(`, outside comments, and not where only a call can stand."""
+    """Returns whether a source seems to define a kernel.
+
+    That is so if it has `name(` or `KERNEL(name)(` outside comments, and not where only a call can stand.
+    """
     word = re.escape(name)
     call = rf"(?:[-+*/%&|^~!<>=?:;,({{\[]|\breturn)\s*{word}\s*\("
     pattern = rf"{BLOCK_COMMENT}|//[^\r\n]*|{call}|(?P<head>\b{word}[\s)]*\()"
@@ -246,7 +249,7 @@ def _target(given: str, folder: Path) -> str:
 
 
 def _dotted(table: dict[str, Any]) -> dict[str, str]:
-    """TOML reads `KERNEL.NAME` as a table in a table."""
+    """Returns a table with the keys `NAME` and `KERNEL.NAME`. TOML reads the second as a nested table."""
     found = {name: str(each) for name, each in table.items() if not isinstance(each, dict)}
     for kernel in table.keys() - found.keys():
         found.update((f"{kernel}.{name}", str(each)) for name, each in table[kernel].items())

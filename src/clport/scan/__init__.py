@@ -1,1 +1,1 @@
-"""What kernels need and what stands between them and a target. Changes nothing."""
+"""Reports what kernels need and what keeps them from a target. It changes no file."""

@@ -1,4 +1,4 @@
-"""As much of the structure of C, C++ and Python as the checks of host code need.
+"""Reads as much of the structure of C, C++ and Python as the checks of host code need.
 
 Host code cannot be parsed without its build, so this only tells code from comments and strings, and
 finds statements and `if`s by their brackets and indentation.
@@ -44,10 +44,10 @@ class HostText:
     def __init__(self, text: str, is_python: bool) -> None:
         self.is_python = is_python
         self.strings: list[tuple[Span, str]] = []
-        """Each literal, and what is between its quotes."""
+        """The span of each string literal, and the text between its quotes."""
         self.text = text.replace("\r\n", " \n").replace("\r", "\n")
         self.code = (_PYTHON if is_python else _C).sub(self._mask, self.text)
-        """With the same offsets, comments blank, and each string `"` throughout."""
+        """The text with comments blanked and strings filled with `"`, so that offsets stay the same."""
 
     def _mask(self, found: re.Match[str]) -> str:
         if found["comment"]:

@@ -25,7 +25,7 @@ _NO_VENDOR = re.compile(
     r'0|1|null(ptr)?|none|true|false|""|.*(npos|unknown\w*|success|end\(\))', re.IGNORECASE
 )
 _VENDOR_WORD = re.compile(r"vendor(?!.*(?:pos|len|size|count|ptr|dir|path))", re.IGNORECASE)
-_QUERY = re.compile(r"CL_(?:DEVICE|PLATFORM)_VENDOR\w*$|VX_ID_")  # a query's name; OpenVX's vendors
+_QUERY = re.compile(r"CL_(?:DEVICE|PLATFORM)_VENDOR\w*$|VX_ID_")  # not tests of a vendor
 _PREDICATE = re.compile(rf"\bis_?(?:{_VENDORS})\s*\(\s*\)", re.IGNORECASE)
 _SUBJECT = re.compile(r"vendor|platform|dev", re.IGNORECASE)
 _SEARCH = re.compile(r"[=!]=|\bin\b|str\w*(?:str|cmp)|find|compare|contains|starts_?with|search|match")
@@ -54,9 +54,9 @@ def check(name: str, text: str, is_python: bool) -> tuple[Diagnostic, ...]:
     host, report = HostText(text, is_python), Report(Sources(name, text))
     advice = "test for the extensions and limits that the kernels need"
     for offset, is_mismatch in _vendor_tests(host):
-        if _turns_away(host, offset, is_mismatch):
+        if _rejects_device(host, offset, is_mismatch):
             report.warning(Code.VENDOR_TEST, offset, "this turns a device away for its vendor", advice)
-        elif not _PREDICATE.match(host.code, offset):  # its definition has the comparison
+        elif not _PREDICATE.match(host.code, offset):  # a predicate is reported at its definition
             report.note(Code.VENDOR_TEST, offset, "this depends on the device's vendor", advice)
     for offset, extension in _requirements(host):
         advice = "require it only for kernels that are not ported"
@@ -70,7 +70,7 @@ def check(name: str, text: str, is_python: bool) -> tuple[Diagnostic, ...]:
 
 
 def _vendor_tests(host: HostText) -> Iterator[tuple[int, bool]]:
-    """Each with whether it is true of another vendor's device."""
+    """Yields the offset of each test of a vendor, and whether it is true of another vendor's device."""
     for found in _ID_TEST.finditer(host.code):
         if re.search(r"ven|platform|dev", host[host.statement(found.start())], re.IGNORECASE):
             yield found.start(), "!=" in found[0]
@@ -84,14 +84,14 @@ def _vendor_tests(host: HostText) -> Iterator[tuple[int, bool]]:
         if _VENDOR_NAME.fullmatch(content):
             term = _term(host, span.start)
             if _SEARCH.search(term) and _SUBJECT.search(term):
-                is_ordering = bool(re.search(r"cmp|compare", term))  # zero for a match
+                is_ordering = bool(re.search(r"cmp|compare", term))  # these return zero for a match
                 is_unequal = bool(re.search(r'!=\s*"|"\s*!=', term))
                 yield span.start, is_unequal or _is_negated(term) != is_ordering
     for found in _PREDICATE.finditer(host.code):
         yield found.start(), _is_negated(_term(host, found.start()))
 
 
-def _turns_away(host: HostText, offset: int, is_mismatch: bool) -> bool:
+def _rejects_device(host: HostText, offset: int, is_mismatch: bool) -> bool:
     if _is_asserted(host, offset):
         return True
     branch = _testing(host, offset)
@@ -128,7 +128,7 @@ def _stops_without(host: HostText, offset: int) -> bool:
 def _options(host: HostText) -> Iterator[tuple[int, str]]:
     for span, _ in host.strings:
         for found in _OPTION.finditer(host.text, *span):
-            if not (row := vendor_options.row_of(found[0])) or not row.is_telling:
+            if not (row := vendor_options.row_of(found[0])) or not row.is_opencl_only:
                 continue
             tests = [each.test for each in host.ifs if each.body.holds(span.start)]
             statement = host.statement(span.start)
@@ -149,7 +149,7 @@ def _is_asserted(host: HostText, offset: int) -> bool:
 
 
 def _term(host: HostText, offset: int) -> str:
-    """The operand of `&&` or `||` that holds the offset."""
+    """Returns the operand of `&&` or `||` that holds the offset."""
     branch = _testing(host, offset)
     start, end = branch.test if branch else host.statement(offset)
     before, after = _JUNCTION.split(host.code[start:offset])[-1], _JUNCTION.split(host.code[offset:end])[0]
@@ -162,5 +162,5 @@ def _is_negated(term: str) -> bool:
 
 
 def _own_statements(host: HostText, body: Span) -> str:
-    """A body up to its first inner branch or loop: what follows may not run."""
+    """Returns a body up to its first inner branch or loop, since what follows may not run."""
     return re.split(r"\b(?:if|for|while|switch)\b", host[body], maxsplit=1)[0]

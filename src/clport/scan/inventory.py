@@ -1,4 +1,4 @@
-"""Each kernel's needs, put together from every reading of its source."""
+"""Gathers each kernel's needs from every reading of its source."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ class Inventory:
 
     @cached_property
     def kernels(self) -> dict[places.Key, Kernel]:
-        """Still without verdicts."""
+        """The kernels of all readings, whose verdicts are still empty."""
         keys = sorted({key for reading in self._readings for key in reading.kernels})
         return {key: self._kernel(key) for key in keys}
 
     @cached_property
     def other_uses(self) -> tuple[Use, ...]:
-        """Pragmas, and what the file spells in functions that no kernel calls, idle macros and dead code."""
+        """The uses outside kernels: pragmas, uncalled functions, unused macros and dead code."""
         main = self.ported.unit.sources.main
         known = {at for each in self.kernels.values() for use in each.uses for at in (use.spelled, use.place)}
         compiled = [
@@ -51,7 +51,7 @@ class Inventory:
 
     @property
     def requires(self) -> tuple[Requirement, ...]:
-        """A program builds as a whole, so this is what any of its functions needs on a plain device."""
+        """The needs of all functions on a plain device, since a program builds as a whole."""
         reading = self._plain or self.ported
         found = {use.extensions for each in reading.unit.functions for use in reading.of_function(each)}
         found.update(use.extensions for use in reading.pragmas if use.name in names.TYPES.values())
@@ -60,7 +60,7 @@ class Inventory:
         return tuple(sorted(found))
 
     def is_plain(self, key: places.Key) -> bool:
-        """Whether a device with no sub-groups and no vendor's extensions builds it."""
+        """Returns whether a device with no sub-groups and no vendor's extensions builds a kernel."""
         uses = self._on_plain_device(key)
         return uses is not None and all(use.kind == "type" for use in uses)
 
@@ -114,7 +114,10 @@ class Inventory:
         return tuple(sorted(found))
 
     def _on_plain_device(self, key: places.Key) -> list[Use] | None:
-        """None if such a device has no such kernel, or one whose macros only vendors' branches define."""
+        """Returns a kernel's uses on a plain device, or None if it cannot be built there.
+
+        That is so if the device has no such kernel, or if only vendors' branches define the kernel's macros.
+        """
         plain = self._plain
         if plain is None or key not in plain.kernels:
             return None
@@ -149,7 +152,7 @@ class Inventory:
 
 
 def _distinct(uses: Iterable[Use]) -> tuple[Use, ...]:
-    """The first of each, so that what the port compiles goes before what others do."""
+    """Returns the uses in source order, keeping the first of each, so that the port's reading wins."""
     found: dict[object, Use] = {}
     for use in uses:
         found.setdefault((use.name, use.place, use.spelled), use)

@@ -1,4 +1,4 @@
-"""What a scan finds. Plain data, so that it crosses processes and every format tells the same."""
+"""The results of a scan. They are plain data, so that they cross processes and all formats agree."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from clport.portfile.duties import Duty
 
 Status = Literal["as-is", "portable", "blocked", "other-vendor"]
 Compiler = Literal["port", "other", "none"]
-"""Who compiles a line: Intel's compiler and so the port, only other devices, or no build that was tried."""
+"""The compiler that sees a line: Intel's and so the port's, only other devices', or none that was tried."""
 Requirement = tuple[str, ...]
-"""Extensions, any one of which will do."""
+"""A requirement lists extensions, any one of which will do."""
 
 
 class Place(NamedTuple):
@@ -28,7 +28,7 @@ class Use:
     kind: Literal["built-in", "attribute", "type", "pragma"]
     extensions: Requirement
     place: Place
-    """In the code: for a name in a macro's body, where the macro is used."""
+    """The place in the code. For a name in a macro's body, that is where the macro is used."""
     spelled: Place
     conditions: tuple[str, ...]
     compiled_by: Compiler
@@ -44,10 +44,10 @@ class Size:
 
 @dataclass(frozen=True)
 class Cost:
-    """Counts are static: of places in the text, not of how often they run."""
+    """A cost counts what a port adds. Counts are of places in the text, not of how often they run."""
 
     lowerings: tuple[str, ...] = ()
-    """Those that may carry its exchanges, best first."""
+    """The lowerings that may carry the kernel's exchanges, best first."""
     restructured: bool = False
     native_only: bool = False
     exchanges: int = 0
@@ -61,10 +61,10 @@ class Verdict:
     status: Status
     cost: Cost | None = None
     reasons: tuple[Diagnostic, ...] = ()
-    """What blocks it, less what comments silence."""
+    """The errors that block the port, less those that comments silence."""
     remarks: tuple[Diagnostic, ...] = ()
     blocked_elsewhere: bool = False
-    """The kernel is not at fault, but `rewrite` refuses its file."""
+    """Whether `rewrite` refuses the file although this kernel is not at fault."""
     duties: tuple[Duty, ...] = ()
 
 
@@ -75,7 +75,7 @@ class Kernel:
     conditions: tuple[str, ...]
     uses: tuple[Use, ...]
     requires: tuple[Requirement, ...]
-    """Of a device that is to run the original."""
+    """The extensions that a device needs to run the original."""
     sizes: tuple[Size, ...]
     verdicts: dict[str, Verdict]
 
@@ -94,7 +94,7 @@ class Source:
     verdicts: dict[str, Verdict]
     kernels: tuple[Kernel, ...] = ()
     other_uses: tuple[Use, ...] = ()
-    """Those in its own text that belong to none of its kernels."""
+    """The uses in its own text that belong to none of its kernels."""
     requires: tuple[Requirement, ...] = ()
     ported_for: str | None = None
 
@@ -119,7 +119,7 @@ class Scan:
 
     @property
     def findings(self) -> dict[Diagnostic, tuple[str, ...]]:
-        """Each once, with the targets that it holds for; host code's hold for all."""
+        """Each distinct finding, with the targets that it holds for. Those in host code hold for all."""
         found: dict[Diagnostic, dict[str, None]] = {}
         for source in self.sources:
             for target, verdict in source.all_verdicts:
@@ -132,7 +132,7 @@ class Scan:
 
     @property
     def is_blocked(self) -> bool:
-        """By something that no comment silences."""
+        """Whether an error that no comment silences blocks any port."""
         return any(verdict.reasons for each in self.sources for _, verdict in each.all_verdicts)
 
     @property

@@ -1,4 +1,4 @@
-"""Which extensions provide a name."""
+"""Finds the extensions that provide a name."""
 
 import re
 from functools import lru_cache
@@ -31,7 +31,7 @@ def of_builtin(builtin: Builtin) -> Requirement:
 
 @lru_cache(maxsize=4096)
 def provider(name: str) -> Requirement:
-    """Empty for a name that no vendor's or sub-group extension has."""
+    """Returns the vendor or sub-group extensions that provide a name, or none for any other name."""
     if name in BUILTINS:
         return of_builtin(BUILTINS[name])
     if name in VENDOR_FUNCTIONS:
@@ -46,7 +46,7 @@ def provider(name: str) -> Requirement:
 
 
 def is_vendor_extension(name: str) -> bool:
-    """Sub-groups count, whoever defines them: they are what a port does without."""
+    """Returns whether an extension is a vendor's. Sub-group extensions count, since a port replaces them."""
     return extensions.is_sub_group_extension(name) or (
         name.startswith("cl_") and not name.startswith(("cl_khr_", "cl_ext_", "cl_clang_"))
     )

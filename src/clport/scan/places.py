@@ -1,4 +1,4 @@
-"""Where an offset is, and under which `#if`."""
+"""Finds the place of an offset, and the `#if` conditions around it."""
 
 from clport.base.diagnostics import Diagnostic
 from clport.base.source import Sources
@@ -19,7 +19,7 @@ def place(sources: Sources, offset: int) -> Place:
 
 
 def key(sources: Sources, item: Item) -> Key:
-    """Identifies a function in every reading of its source; offsets differ among them."""
+    """Returns a key that identifies a function in every reading of its source, whose offsets differ."""
     at = sources.locate(item.tokens[item.body].site)
     return at.file, at.line, at.column, item.name
 
@@ -45,7 +45,7 @@ class Conditions:
         self._tests: dict[Enclosure, tuple[str, ...]] = {}
 
     def at(self, offset: int) -> tuple[str, ...]:
-        """As written, outermost first, with those around each `#include` on the way."""
+        """Returns the conditions around an offset as written, outermost first, also through `#include`."""
         included_at = self._program.sources.file_at(offset).included_at
         found = self.at(included_at[0]) if included_at else ()
         for each in self._branches.around(offset):

@@ -23,7 +23,7 @@ _DOUBLE = re.compile(r"\bdouble\d*\b")
 
 
 def scan_source(name: str, text: str, options: Options, targets: Mapping[str, str | Profile]) -> Source:
-    """`targets` are by the names that the report gives them."""
+    """Returns a source's needs and its verdict for each target. `targets` are keyed by their labels."""
     if reasons := refusals(name, text, options):
         return refused(name, targets, reasons)
     aims = {label: options.aimed_at(target) for label, target in targets.items()}
@@ -51,7 +51,7 @@ def refused(name: str, targets: Iterable[str], reasons: tuple[Diagnostic, ...]) 
 
 
 def _without_outline(attempt: Compilation, targets: Iterable[str], errors: tuple[Diagnostic, ...]) -> Source:
-    """Its kernels cannot be told apart, but what it spells can still be listed."""
+    """Returns the scan of a source whose kernels cannot be told apart, with the names that it spells."""
     main = attempt.program.sources.main
     if attempt.port(inline=True) or attempt.report.failed:
         source = refused(main.name, targets, errors)
@@ -65,7 +65,7 @@ def _without_outline(attempt: Compilation, targets: Iterable[str], errors: tuple
 
 
 def _required_by_port(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Requirement, ...]:
-    """Doubles, which no port supplies, and the sub-groups that one for `khr` stands on."""
+    """Returns what a port still needs: doubles, which no port supplies, and sub-groups for `khr`."""
     doubles = (names.TYPES["double"],)
     try:
         has_doubles = doubles in scan_source(name, unport(text), options, {}).requires

@@ -30,13 +30,13 @@ class _Task(NamedTuple):
     targets: dict[str, str | Profile]
     is_host: bool
     objection: str
-    """Why it may not be read, if a link leads out of bounds."""
+    """The reason that the file may not be read, if a link leads out of bounds."""
 
 
 def scan(
     paths: Iterable[Path], finder: Finder, *, force_exclude: bool = False, jobs: int | None = None
 ) -> Scan:
-    """For the target that the flags or the settings name; with none, for all."""
+    """Scans for the target that the flags or the settings name, or for all targets if they name none."""
     suffixes = discovery.SUFFIXES | hosts.SUFFIXES
     paths = list(paths)
     cache = SourceCache(True, paths)
@@ -57,7 +57,7 @@ def scan(
 
 
 def has_read(found: Scan, finder: Finder, path: Path) -> bool:
-    """As a kernel, host code, a header or settings."""
+    """Returns whether a scan read a path as a kernel, host code, a header or settings."""
     if not os.path.exists(path):
         return False
     kernels = [Path(each.path) for each in found.sources]
@@ -87,7 +87,10 @@ def _columns(named: Iterable[str | Profile | None]) -> dict[str, str | Profile]:
 
 
 def _with_includers(sources: list[Source], finder: Finder, cache: SourceCache) -> list[Source]:
-    """`rewrite` ports a header with its includers, so what it lacks alone is no finding."""
+    """Returns the sources without the findings that headers get only for being read alone.
+
+    `rewrite` ports a header with its includers.
+    """
     if not any(
         found.reasons or found.remarks for e in sources if not e.kernels for found in e.verdicts.values()
     ):

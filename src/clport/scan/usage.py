@@ -23,7 +23,7 @@ _STEM = re.compile(r"(intel_)?sub_group_(block|shuffle|reduce|scan)_\w*")
 
 
 class Usage:
-    """Of one reading of a source."""
+    """This finds the uses of extensions in one reading of a source."""
 
     def __init__(self, unit: Unit, compiled_by: Compiler) -> None:
         self.unit = unit
@@ -33,7 +33,7 @@ class Usage:
 
     @cached_property
     def kernels(self) -> dict[places.Key, list[Function]]:
-        """A macro that defines a kernel in several ways gives it several routines."""
+        """The functions of each kernel. There are several if a macro defines it in several ways."""
         found: dict[places.Key, list[Function]] = {}
         for function in self.unit.kernels:
             for key in dict.fromkeys(places.key(self.unit.sources, item) for item in function.items):
@@ -57,7 +57,7 @@ class Usage:
         return self._own[function]
 
     def _routes(self, kernel: Function) -> dict[Function, tuple[tuple[str, ...], tuple[str, ...]]]:
-        """For each function: one chain of calls to it, and the conditions that all its calls are under."""
+        """Returns for each function one chain of calls to it, and the conditions that all its calls share."""
         routes: dict[Function, tuple[tuple[str, ...], tuple[str, ...]]] = {kernel: ((), ())}
         for caller in kernel.reach:
             chain, outer = routes.setdefault(caller, ((caller.name,), ()))
@@ -91,7 +91,10 @@ class Usage:
         return _written_provider(token.text) if is_passed else ()
 
     def _types(self, function: Function) -> Iterator[Use]:
-        """The first of each. Pointers to `half` need no extension, so it counts only where enabled."""
+        """Yields the first use of `half` and of `double`.
+
+        Pointers to `half` need no extension, so it counts only where the extension is enabled.
+        """
         wanted = {names.TYPES[word] for word in function.words & names.TYPES.keys()}
         if wanted and "cl_khr_fp16" not in self._enabled:
             wanted.discard("cl_khr_fp16")
@@ -123,7 +126,7 @@ class Usage:
 
 
 def written_uses(program: Program, file: File) -> list[Use]:
-    """In every branch and every macro's body, whether or not a build has them."""
+    """Returns the uses in every branch and every macro's body, whether or not a build has them."""
     conditions, found = places.Conditions(program), []
     for line in program.lines(file):
         if pragma := _pragma(program, conditions, line):
@@ -142,7 +145,7 @@ def enabled_extension(line: Line) -> str:
 
 
 def _written_provider(name: str) -> Requirement:
-    """Also for the start of a name, which a macro completes."""
+    """Returns the extensions that provide a name, or the start of a name that a macro completes."""
     if _STEM.fullmatch(name) and name.endswith("_"):
         return next(filter(None, (names.provider(name + end) for end in ("add", "xor", "read"))), ())
     return names.provider(name)

@@ -1,4 +1,4 @@
-"""A source as other devices read it. A port reads it only as Intel's compiler does."""
+"""Reads a source as other devices do. A port reads it only as Intel's compiler does."""
 
 from clport.base.source import SourceError
 from clport.catalog import extensions
@@ -10,14 +10,14 @@ from clport.syntax.preprocessor import Program
 
 
 def on_any_device(unit: Unit, options: Options) -> Unit | None:
-    """With every extension's macro undecided. None if that adds nothing, or cannot be read."""
+    """Returns the source with every extension's macro undecided, or None if that adds nothing or fails."""
     if not any(map(extensions.is_sub_group_extension, uses.tested_macros(unit))):
         return None
     return _read(unit, options, has_extensions=True)
 
 
 def on_plain_device(unit: Unit, options: Options) -> Unit | None:
-    """With no sub-groups and no vendor's extensions. None if it stops with an error there."""
+    """Returns the source with no sub-groups and no vendor's extensions, or None if that is an error."""
     if not any(map(is_vendor_extension, uses.tested_macros(unit))):
         return unit
     plain = _read(unit, options, has_extensions=False)

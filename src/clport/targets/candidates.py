@@ -9,13 +9,16 @@ from clport.targets.profile import POCL, Profile
 class Candidate(NamedTuple):
     profile: Profile
     board: str = ""
-    """What AMD's GPUs are sold as; their names are codes."""
+    """The name that an AMD GPU is sold under, since its device name is a code."""
     kind: str = ""
-    """Such as GPU or CPU."""
+    """The device's type, such as GPU or CPU."""
 
 
 def matching(candidates: Sequence[Candidate], wanted: str) -> list[int]:
-    """The indices of those that an index, a name, a type, or a part of a platform or a name stands for."""
+    """Returns the indices of the candidates that `wanted` names.
+
+    It may be an index, a name, a type, or a part of a platform's or a device's name.
+    """
     wanted, numbered = wanted.casefold(), list(enumerate(candidates))
     indices = [i for i, _ in numbered if wanted == str(i)]
     if indices or (len(wanted) == 1 and wanted.isdecimal()):

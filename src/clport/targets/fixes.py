@@ -5,7 +5,7 @@ PRAGMAS = "pragmas"
 KEYWORDS = "keywords"
 LITERALS = "literals"
 ALL = frozenset({INLINE, PRAGMAS, KEYWORDS, LITERALS})
-"""None of these changes a result where the original builds."""
+"""The fixes that are always safe: none changes a result where the original builds."""
 
 NO_DOUBLE = "no-double"
 """The device is known to lack `double`, so code that needs it is refused."""

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 class Channel(NamedTuple):
     stored: str
-    """Its type in the buffer."""
+    """The type of a channel's value in the buffer."""
     suffixes: tuple[str, ...]
-    """Of the `read_image` and `write_image` functions that are defined for it."""
+    """The suffixes of the `read_image` and `write_image` functions that are defined for it."""
 
 
 ORDERS = {"r": 1, "rg": 2, "rgba": 4}
@@ -35,7 +35,7 @@ _FROM_BUFFER = "cl_khr_image2d_from_buffer"
 
 
 class Layout(NamedTuple):
-    """Rows follow each other with no gap."""
+    """A layout is an image's size and format. Its rows follow each other with no gap."""
 
     size: tuple[int, ...]
     order: str
@@ -58,7 +58,7 @@ class Layout(NamedTuple):
 
 
 def parse_layout(text: str) -> Layout:
-    """Raises `ValueError`."""
+    """Returns the layout that `WIDTH[xHEIGHT][:ORDER-CHANNEL]` describes. Raises `ValueError`."""
     found = _LAYOUT.fullmatch(text)
     if not found:
         raise ValueError(f"{text!r} is not WIDTH[xHEIGHT][:ORDER-CHANNEL], such as 64x32:rgba-float")
@@ -73,7 +73,7 @@ def parse_layout(text: str) -> Layout:
 
 
 def obstacle(layout: Layout, profile: Profile) -> str | None:
-    """Why the device cannot be relied on to make this image from a buffer. None if it can."""
+    """Returns why the device cannot be relied on to make this image from a buffer, or None if it can."""
     name, images, is_2d = profile.name, profile.images, len(layout.size) == 2
     if not images.is_supported:
         return f"{name} {_lacks(images.is_supported)} images"

@@ -1,4 +1,4 @@
-"""The names of targets, and the profiles that are stored in files."""
+"""Looks up targets by name, and reads the profiles that are stored in files."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def built_in_names() -> list[str]:
 
 
 def is_name(target: str) -> bool:
-    """Whether it is anything but a path. A name goes before a file of that name."""
+    """Returns whether a target is a name rather than a path. A name wins over a file of that name."""
     return target in TARGETS or bool(PRESENT.fullmatch(target)) or target in built_in_names()
 
 
@@ -37,7 +37,7 @@ def stored_profile(target: str, device: str | None = None) -> Profile:
 
 
 def read_profile(path: Path, device: str | None = None) -> Profile:
-    """From a saved profile, which is taken at its word, or from the output of `clinfo`."""
+    """Returns the profile in a saved file, exactly as stated, or in the output of `clinfo`."""
     try:
         text = encoding.text_of(encoding.bytes_of(path), "replace")  # a paste may be damaged anywhere
         if listed := clinfo.read(text):

@@ -1,4 +1,4 @@
-"""What is known of one device. `None` is a fact that nobody has stated, and is never guessed."""
+"""The facts that are known of one device. `None` is a fact that nobody has stated, and is never guessed."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ DIVERGENT_SUB_GROUPS = "sub-groups-under-divergence"
 
 @dataclass(frozen=True)
 class Images:
-    """Limits, in pixels."""
+    """A device's image support and limits. Sizes and alignments are in pixels."""
 
     is_supported: bool | None = None
     max_2d: tuple[int, int] | None = None
     max_buffer: int | None = None
     pitch_alignment: int | None = None
-    """Of the rows of a 2D image that is made from a buffer."""
+    """The alignment of the rows of a 2D image that is made from a buffer."""
     base_alignment: int | None = None
 
 
@@ -33,24 +33,24 @@ class Profile:
     is_embedded: bool | None = None
     extensions: frozenset[str] | None = None
     features: frozenset[str] | None = None
-    """Of OpenCL C 3.0, such as `__opencl_c_subgroups`."""
+    """The optional features of OpenCL C 3.0 that it lists, such as `__opencl_c_subgroups`."""
     sub_group_widths: tuple[int, ...] | None = None
     """The native widths that its compiler chooses among. NVIDIA's is its warp."""
     max_work_group_size: int | None = None
     max_work_item_sizes: tuple[int, ...] | None = None
     local_memory: int | None = None
-    """In bytes."""
+    """The size of local memory, in bytes."""
     has_dedicated_local_memory: bool | None = None
     images: Images = field(default_factory=Images)
     missing: frozenset[str] = frozenset()
-    """Built-ins that it claims, and that do not build."""
+    """The built-ins that it claims, and that do not build."""
     wrong: frozenset[str] = frozenset()
-    """Built-ins that give wrong results, crash or hang."""
+    """The built-ins that give wrong results, crash or hang."""
     faults: frozenset[str] = frozenset()
-    """Faults of the driver that no one built-in has."""
+    """The driver's faults that belong to no single built-in."""
 
     def has(self, name: str) -> bool | None:
-        """Whether it lists an extension or a feature."""
+        """Returns whether the device lists an extension or a feature, or None if that is not known."""
         listed = self.features if name.startswith("__opencl_c_") else self.extensions
         return None if listed is None else name in listed
 

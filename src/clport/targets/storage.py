@@ -1,4 +1,4 @@
-"""A saved profile: versioned TOML that leaves out what is unknown."""
+"""Reads and writes saved profiles: versioned TOML that leaves out what is unknown."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -85,7 +85,7 @@ def dumps(profile: Profile) -> str:
 
 
 def loads(text: str) -> Profile:
-    """Raises `OptionError`, which names what is wrong."""
+    """Returns the profile in a TOML text. Raises `OptionError`, which names what is wrong."""
     try:
         table = tomllib.loads(text)
         validation.check_version(table, VERSION, "profiles")

@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 class VendorOption(NamedTuple):
     pattern: str
     platform: str = ""
-    """How the name starts of the platform that takes it."""
+    """The start of the name of the platform that takes the option."""
     replacement: str = ""
     loss: str = ""
-    """What dropping it may change, other than speed."""
+    """The effect of dropping the option, other than on speed."""
     extension: str = ""
-    """What a device lists if it takes the option, where that is not all of a platform's."""
-    is_telling: bool = True
-    """Whether it can only be OpenCL's. `-O2` in a host's string may be for any compiler."""
+    """The extension that a device lists if it takes the option, where only some of a platform's do."""
+    is_opencl_only: bool = True
+    """Whether only an OpenCL compiler takes it. `-O2` in a host's string may be for any compiler."""
 
     def suits(self, target: str, profile: Profile | None) -> bool:
         if not profile:
@@ -42,19 +42,19 @@ _ROWS = (
         "-cl-intel-greater-than-4GB-buffer-required", _INTEL, loss="Intel's GPUs address only 4 GiB"
     ),
     VendorOption("-(cl-intel|ze)-.+", _INTEL),
-    VendorOption("-cl-no-subgroup-ifp", _INTEL, is_telling=False),
+    VendorOption("-cl-no-subgroup-ifp", _INTEL, is_opencl_only=False),
     VendorOption("-cl-nv-opt-level[= ]0", _NVIDIA, "-cl-opt-disable"),
     VendorOption("-cl-nv-.+", _NVIDIA),
     VendorOption("-cl-arm-.+|-fregister-allocation=.+|-f(no-)?kernel-(vectorizer|unroller).*", _ARM),
     VendorOption("-(cl-)?qcom-.+", _QCOM),
     VendorOption("-cl-img-.+", "PowerVR"),
     VendorOption("-cl-amd-.+|-f(no-)?bin-.+", _AMD),
-    VendorOption("-O0", _AMD, "-cl-opt-disable", is_telling=False),
-    VendorOption("-ffp-contract=off", _AMD, loss="a product and a sum may be fused", is_telling=False),
-    VendorOption(r"-O[1-5gs]?|-[fm].+|-save-temps.*|-legacy|-Wf,.+|-Wb,.+", _AMD, is_telling=False),
-    VendorOption("-cl-strict-aliasing", is_telling=False),  # only OpenCL 1.0 has it
+    VendorOption("-O0", _AMD, "-cl-opt-disable", is_opencl_only=False),
+    VendorOption("-ffp-contract=off", _AMD, loss="a product and a sum may be fused", is_opencl_only=False),
+    VendorOption(r"-O[1-5gs]?|-[fm].+|-save-temps.*|-legacy|-Wf,.+|-Wb,.+", _AMD, is_opencl_only=False),
+    VendorOption("-cl-strict-aliasing", is_opencl_only=False),  # only OpenCL 1.0 has it
 )
-"""The first row that matches counts. An option in no row, such as `-cl-denorms-are-zero`, stays."""
+"""The known options, of which the first match counts. Others, such as `-cl-denorms-are-zero`, are kept."""
 
 
 def row_of(option: str) -> VendorOption | None:

@@ -1,4 +1,4 @@
-"""Fits a launch to its kernel's signature, and makes the arguments that a device takes."""
+"""Binds a launch to its kernel's signature, and makes the arguments that a device takes."""
 
 from __future__ import annotations
 
@@ -41,18 +41,18 @@ class Memory:
     element: Element
     tolerance: Tolerance
     steps: int = 0
-    """How far integers may differ, where they are rounded floats."""
+    """The most by which integers may differ, where they are rounded floats."""
 
 
 @dataclass(frozen=True)
 class Call:
     launch: jobs.Launch
     memories: dict[int, Memory]
-    """By position. One that is given twice is listed once."""
+    """The buffers and images, by position. One that is given twice is listed once."""
 
 
 def bind(launch: Launch, signature: Signature, folder: Path) -> Call:
-    """Raises `LaunchError`. `folder` is the launch file's."""
+    """Returns a launch with its arguments' values made. Raises `LaunchError`. Data files are in `folder`."""
     arguments = _by_position(launch, signature)
     values: list[Value] = []
     memories = {}
@@ -107,7 +107,7 @@ def _shared(argument: Same, arguments: list[Argument], signature: Signature) -> 
 
 
 def _check_kind(argument: Argument, parameter: Parameter) -> None:
-    """A driver would take a number for a pointer, and crash."""
+    """Raises `LaunchError` for the wrong kind of argument. A driver would take a number for a pointer."""
     if parameter.space == "local":
         fits, wanted = isinstance(argument, LocalMemory), "`{ local = BYTES }`"
     elif parameter.space:
@@ -145,7 +145,10 @@ def _value(
 
 
 def _element(buffer: Buffer, parameter: Parameter, folder: Path) -> Element:
-    """Behind a pointer to a struct or to `void` there are bytes, unless the launch knows better."""
+    """Returns a buffer's element type.
+
+    For a struct or `void` it is a byte, unless the launch gives a type.
+    """
     if known := TYPES.get(buffer.type or parameter.type):
         return known
     stored = read_array(folder / buffer.data.path).dtype if isinstance(buffer.data, Stored) else None

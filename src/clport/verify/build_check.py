@@ -14,7 +14,7 @@ _ADVICE = "correct the original, give the host's -D options, or choose a --targe
 
 
 def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]]:
-    """The device's name, and the errors. No errors means that the port builds there."""
+    """Builds a port, and returns the device's name and the errors. With no errors, the port builds there."""
     assert port.text is not None
     options = port.build_options
     if port._output is None:  # its includes were not written out, and a driver has no file to look beside
@@ -35,7 +35,7 @@ def build_errors(port: Port, result: device.BuildResult, filename: str) -> tuple
     errors = [each for each in result.messages if each.severity == "error"]
     shims = _shim_lines(port.text or "")
     if errors[0].line in shims:
-        del errors[1:]  # the rest follow from it
+        del errors[1:]  # the other errors follow from this one
     report, unplaced = Report(port._sources), []
     for each in errors:
         text = f"{result.device}: {each.text}"

@@ -1,4 +1,4 @@
-"""Sorts a file's launches by how its source must be built, so that each build serves all that it can."""
+"""Groups a file's launches by how its source must be built, so that each build serves all that it can."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from clport.verify.launches import Defines, Launch, LaunchError, LaunchFile
 @dataclass
 class Build:
     options: Options
-    """The settings', then the launches', then the command line's."""
+    """The options of the settings, overridden by the launches' and then by the command line's."""
     flags: tuple[str, ...] = ()
-    """The launches' build options, but for -D and -I."""
+    """The launches' build options, other than -D and -I."""
     defines: dict[str, str] = field(default_factory=dict)
-    """Those that the launches name, by which a report tells builds apart."""
+    """The defines that the launches name, by which a report tells builds apart."""
     launches: list[Launch] = field(default_factory=list)
 
     @property
@@ -30,7 +30,7 @@ class Build:
         return standard_of(self.flags)
 
     def driver_options(self, source: Path) -> tuple[str, ...]:
-        """A driver has no file to look beside, so it is told the source's folder."""
+        """Returns the build options for a driver. They name the source's folder, which it cannot know."""
         defines = (f"{name}={value}" for name, value in (self.options.defines or {}).items())
         folders = (source.parent, *self.options.include_dirs)
         return (
@@ -41,7 +41,10 @@ class Build:
 
 
 def builds_of(file: LaunchFile, options: Options, command_line: Layer, folder: Path) -> list[Build]:
-    """A file with no launches is still built, with each set of its defines. Raises `LaunchError`."""
+    """Returns the builds that a launch file needs.
+
+    Raises `LaunchError`. A file with no launches is still built, with each set of its defines.
+    """
     builds: dict[object, Build] = {}
     for launch in _named(file.launches) or [Launch("", ())]:
         conditions = launch.conditions.over(file.conditions)
@@ -67,7 +70,10 @@ def builds_of(file: LaunchFile, options: Options, command_line: Layer, folder: P
 
 
 def _check_folder(named: Path, home: Path, command_line: Layer) -> None:
-    """A launch file may be someone else's, so only the command line lets it name a folder elsewhere."""
+    """Refuses an include folder outside the repository, unless the command line names it.
+
+    A launch file may be someone else's.
+    """
     if not Bounds(home, command_line.include_dirs).holds(named):
         real = shlex.quote(os.path.realpath(named))
         raise LaunchError(f"`options`: -I leads outside the repository; to allow that, give -I {real}")
@@ -79,7 +85,7 @@ def standard_of(options: tuple[str, ...]) -> tuple[int, int] | None:
 
 
 def _named(launches: tuple[Launch, ...]) -> list[Launch]:
-    """A kernel's several launches are known by their numbers in the file, unless they have names."""
+    """Returns the launches, with a kernel's unnamed ones named by their numbers if it has several."""
     kernels = [each.kernel for each in launches]
     return [
         replace(each, name=each.name or str(number)) if kernels.count(each.kernel) > 1 else each

@@ -18,7 +18,7 @@ _RELATIVE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
 @dataclass(frozen=True)
 class Expected:
     changed: Mapping[int, Array]
-    """By position, the buffers that the reference did not leave as they were."""
+    """The buffers that the reference changed, by position."""
     origin: str
 
     @classmethod
@@ -37,7 +37,7 @@ def mismatches(call: Call, expected: Expected, buffers: Mapping[int, Array]) -> 
 
 
 def why_inconclusive(call: Call, expected: Expected) -> str | None:
-    """Why a wrong port could match too, if one could."""
+    """Returns why a wrong port could match the reference too, or None if a match means something."""
     if not expected.changed:
         return "the original changes no buffer"
     written = (after[_written(call.memories[i], after)] for i, after in expected.changed.items())
@@ -49,7 +49,7 @@ def why_inconclusive(call: Call, expected: Expected) -> str | None:
 
 
 def _is_used(memory: Memory) -> Array:
-    """The fourth slot of a vector of three is undefined."""
+    """Returns a mask of the scalars that count. The fourth slot of a vector of three is undefined."""
     element = memory.element
     return np.resize(np.arange(element.slots) < element.width, memory.before.size)
 
@@ -75,10 +75,11 @@ def _matches(memory: Memory, wanted: Array, actual: Array) -> Array:
 
 
 def _typical(written: Array) -> float:
-    """A sum that cancels is off by a part of its terms' size. A fixed bound would pass all small results.
+    """Returns the typical magnitude of the written values, which scales the absolute tolerance.
 
-    The lower quartile, so that sentinels such as FLT_MAX set no scale. Where one fills most of the buffer,
-    as a mask does, that of the other values.
+    A sum that cancels is off by a part of its terms' size, and a fixed bound would pass all small results. It
+    is the lower quartile, so that sentinels such as FLT_MAX set no scale. Where one fills most of the buffer,
+    as a mask does, it is the lower quartile of the other values.
     """
     sizes = np.sort(abs(written[np.isfinite(written)]))
     if sizes.size and _lower_quartile(sizes) == sizes[-1]:

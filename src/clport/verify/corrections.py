@@ -1,4 +1,4 @@
-"""Lines that go before a source, where Intel's CPU runtime would not give what other devices give."""
+"""Supplies the lines that go before a source where Intel's CPU runtime would differ from other devices."""
 
 from __future__ import annotations
 
@@ -34,18 +34,24 @@ static inline size_t clport_true_linear_id(void) {
 #define get_global_linear_id clport_true_linear_id
 #endif
 """
-"""Where its sub-groups follow the linear local id, the runtime's own leave out the launch's offset."""
+"""Replacements for the global ids. The runtime's omit the offset if sub-groups follow the linear local id."""
 _NATIVE = re.compile(r"native_(cos|sin|tan|exp(?:2|10)?|log(?:2|10)?|powr|r?sqrt)")
 
 
 def exact_functions(words: Iterable[str]) -> str:
-    """How rough `native_exp` is on a stand-in or the reference says nothing of the port."""
+    """Returns macros that replace each `native_` function among `words` with the exact one.
+
+    How rough `native_exp` is on a stand-in or the reference says nothing of the port.
+    """
     rough = sorted({found[1] for found in map(_NATIVE.fullmatch, words) if found})
     return "".join(f"#undef native_{name}\n#define native_{name} {name}\n" for name in rough)
 
 
 def corrected(code: str, runtime: Runtime, build: Build, words: Iterable[str]) -> str:
-    """`words` are the original's, after preprocessing. Other runtimes get `code` as it is."""
+    """Returns `code` with the corrections that it needs on Intel's CPU runtime, or as it is for another.
+
+    `words` are the original's, after preprocessing.
+    """
     if not dict(runtime.environment).get("CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"):
         return code
     has_offset = any(any(launch.offset or ()) for launch in build.launches)

@@ -16,7 +16,7 @@ LARGEST_BYTES = 1 << 32
 
 
 def contents(data: Data, dtype: np.dtype[Any], count: int | None, position: int, folder: Path) -> Array:
-    """`count` scalars, in one dimension."""
+    """Returns the data of a buffer or an image, as a flat array of `count` scalars."""
     if isinstance(data, Stored):
         array = _stored(folder / data.path, dtype)
         if count not in (None, array.size):
@@ -30,7 +30,10 @@ def contents(data: Data, dtype: np.dtype[Any], count: int | None, position: int,
 
 
 def exactly(values: list[Number], dtype: np.dtype[Any]) -> Array:
-    """Floats are rounded. Nothing is truncated, wrapped or made infinite."""
+    """Returns the values as an array, with floats rounded.
+
+    Raises `LaunchError` if the type cannot hold one.
+    """
     for value in values:
         if dtype.kind == "f":
             fits = not float(np.finfo(dtype).max) < abs(value) < np.inf

@@ -40,7 +40,7 @@ _IMAGE_KINDS = {image_type(kind): kind for kind in IMAGE_DIMENSIONS}
 def draft_launches(
     paths: Iterable[str | os.PathLike[str]], finder: Finder | None = None, *, force_exclude: bool = False
 ) -> tuple[list[Path], list[Diagnostic]]:
-    """Writes a launch file beside each source that has none. Returns those, and why there are no more."""
+    """Writes a launch file beside each source that has none. Returns their paths, and the diagnostics."""
     finder, written, found = finder or Finder(), [], list[Diagnostic]()
     given = list(map(Path, paths))
     cache = SourceCache(False, given)
@@ -91,7 +91,7 @@ def _launch(kernel: Signature, options: Options) -> Launch:
 
 
 def _argument(parameter: Parameter, global_size: tuple[int, ...], items: int) -> Argument:
-    """Integers are small enough to be sizes and indices, even of a square matrix."""
+    """Returns a guess at an argument. Integers are small enough to index even a square matrix."""
     element = TYPES.get(parameter.type)
     is_integer = element is not None and element.dtype.kind != "f"
     largest = min(global_size[0], 127 if element and element.dtype.itemsize == 1 else 256)

@@ -1,4 +1,4 @@
-"""OpenCL's scalar, vector and pixel types, as NumPy's."""
+"""Maps OpenCL's scalar, vector and pixel types to NumPy's."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Element(NamedTuple):
 
     @property
     def slots(self) -> int:
-        """A vector of three takes the room of four."""
+        """The number of scalars that it takes in memory, which is four for a vector of three."""
         return 4 if self.width == 3 else self.width
 
 

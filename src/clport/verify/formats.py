@@ -1,4 +1,4 @@
-"""A report as a table, as JSON and as JUnit XML."""
+"""Renders a report as a table, as JSON or as JUnit XML."""
 
 from __future__ import annotations
 
@@ -104,5 +104,5 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _xml_text(texts: list[str]) -> str:
-    """XML cannot hold most control characters, even escaped."""
+    """Returns the texts as lines with control characters spelled out, since XML cannot hold most of them."""
     return "\n".join(visible(line.expandtabs(4)) for text in texts for line in text.split("\n"))

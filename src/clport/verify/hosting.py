@@ -1,4 +1,4 @@
-"""Does for a launch what the port asks of its host."""
+"""Carries out, for a launch, the duties that a port gives its host."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,7 +14,7 @@ from clport.verify.signatures import Parameter, Signature
 
 
 def for_port(launch: Launch, port: Port, packed: Packed | None = None) -> Launch:
-    """Raises `LaunchError`."""
+    """Returns a launch of the original as a launch of its port. Raises `LaunchError`."""
     try:
         size, arguments = fulfil(
             port.duties, launch.kernel, launch.global_size, launch.local_size, launch.arguments, _image
@@ -29,7 +29,7 @@ def for_port(launch: Launch, port: Port, packed: Packed | None = None) -> Launch
 
 
 def as_original(signature: Signature, duties: Iterable[Duty]) -> Signature:
-    """For a port that no longer holds its original, since a launch describes the original's parameters."""
+    """Returns the original's signature, given that of a port which no longer holds its original."""
     parameters = list(signature.parameters)
     for duty in (each for each in duties if each.kernel == signature.name):
         position, name = int(duty.facts.get("position", len(parameters) - 1)), duty.facts.get("argument", "")

@@ -1,4 +1,4 @@
-"""The sources that the user's paths stand for."""
+"""Finds the sources that the user's paths stand for."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from clport.verify import launch_file
 
 
 def programs(paths: list[Path], finder: Finder, force_exclude: bool) -> list[Source]:
-    """Each named file, and those in folders that are more than headers."""
+    """Returns each named file, and each file in a named folder that is more than a header."""
     files = distinct(discover(paths, finder, force_exclude=force_exclude))
     cache = SourceCache(False, paths)
     sources = [

@@ -50,13 +50,13 @@ def path_for(kernel: Path) -> Path:
 
 
 def find(kernel: Path, text: str) -> LaunchFile:
-    """The file beside the kernel, else the short form, else no launches."""
+    """Returns a kernel's launches: from the file beside it, else from its comments, else none."""
     path = path_for(kernel)
     return load(path) if path.exists() else _short_form(text)
 
 
 def load(path: Path) -> LaunchFile:
-    """Raises `LaunchError`."""
+    """Returns the content of a launch file. Raises `LaunchError`."""
     try:
         return _file(tomllib.loads(encoding.text_of(path.read_bytes())))
     except OSError as error:
@@ -66,7 +66,7 @@ def load(path: Path) -> LaunchFile:
 
 
 def dump(file: LaunchFile, path: Path) -> None:
-    """The `.npy` files that it names are the caller's to write."""
+    """Writes a launch file. The caller writes the `.npy` files that it names."""
     write_atomically(path, dumps(file).encode())
 
 
@@ -89,7 +89,7 @@ def _short_form(text: str) -> LaunchFile:
         re.search(rf"(?:^\ufeff?|[\r\n])[ \t]*//[ \t]*{key}:([^\r\n]*)", text)
         for key in ("launch", "options")
     )
-    if not launch or "global=" not in launch[1]:  # any other is prose
+    if not launch or "global=" not in launch[1]:  # any other such comment is prose
         return LaunchFile()
     fields = [_SHORT_FIELD.fullmatch(word) for word in launch[1].split()]
     values = {each[1]: [int(number) for number in each[2].split(",")] for each in fields if each}
@@ -252,7 +252,10 @@ def _lines(table: dict[str, Any]) -> str:
 
 
 def _pairs(table: dict[str, Any]) -> list[str]:
-    """tomli-w spells the keys and the plain values. Its own layout would take ten lines for an argument."""
+    """Returns `key = value` for each entry that is set.
+
+    Only keys and plain values come from tomli-w, whose own layout would take ten lines for an argument.
+    """
     keys = {key: tomli_w.dumps({key: 0}).removesuffix(" = 0\n") for key in table}
     return [f"{keys[key]} = {_inline(value)}" for key, value in table.items() if value is not None]
 

@@ -1,4 +1,4 @@
-"""What a launch file says, as data. `launch_file.py` reads and writes it."""
+"""The content of a launch file, as data. `launch_file.py` reads and writes it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from clport.device.jobs import LocalMemory, Sampler
 
 Number: TypeAlias = int | float
 Defines: TypeAlias = Mapping[str, str | None]
-"""A value of None leaves the macro undefined."""
+"""Macros and their values, where None leaves a macro undefined."""
 
 
 class LaunchError(ValueError):
@@ -20,7 +20,7 @@ class LaunchError(ValueError):
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A float matches if it is within `absolute + relative * abs(reference)`. None says nothing."""
+    """A float matches if it is within `absolute + relative * abs(reference)`. None means "not set"."""
 
     relative: float | None = None
     absolute: float | None = None
@@ -35,9 +35,9 @@ class Tolerance:
 @dataclass(frozen=True)
 class Seeded:
     seed: int | str | None = None
-    """The argument's position, unless it is given."""
+    """The seed of the data, or None to use the argument's position."""
     range: tuple[Number, Number] | None = None
-    """From the first, up to but not including the second."""
+    """The lowest value, and the bound that all values stay below."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Fill:
 
 @dataclass(frozen=True)
 class Stored:
-    """A `.npy` file. An array of `uint8` is the raw bytes of any type."""
+    """Stored data comes from a `.npy` file. An array of `uint8` is the raw bytes of any type."""
 
     path: Path
-    """From the launch file's folder."""
+    """The file's path, relative to the launch file's folder."""
 
 
 Data: TypeAlias = Seeded | Fill | Stored
@@ -58,17 +58,17 @@ Data: TypeAlias = Seeded | Fill | Stored
 
 @dataclass(frozen=True)
 class Scalar:
-    """Also a vector. Bytes are passed as they are, so they can be a struct."""
+    """A scalar or a vector that is passed by value. Bytes are passed as they are, so they can be a struct."""
 
     value: Number | tuple[Number, ...] | bytes
     type: str | None = None
-    """In OpenCL C. None takes the parameter's."""
+    """The OpenCL C type, or None to take the parameter's."""
 
 
 @dataclass(frozen=True)
 class Buffer:
     count: int | None = None
-    """Of elements of `type`. Stored data needs none."""
+    """The number of elements of `type`. Stored data needs none."""
     data: Data = Seeded()
     type: str | None = None
     tolerance: Tolerance = Tolerance()
@@ -86,7 +86,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Same:
-    """The very buffer or image of another argument."""
+    """An argument that is the same buffer or image as another argument."""
 
     argument: str | int
 
@@ -101,10 +101,10 @@ Argument: TypeAlias = Scalar | Buffer | Image | Sampler | LocalMemory | Same | N
 
 @dataclass(frozen=True)
 class Conditions:
-    """What a file says for all its launches, or a launch for itself."""
+    """Conditions are the build options and limits of all a file's launches, or of one launch."""
 
     defines: tuple[Defines, ...] = ()
-    """A launch runs once with each set."""
+    """The sets of defines. A launch runs once with each."""
     options: str = ""
     timeout: float | None = None
     tolerance: Tolerance = Tolerance()
@@ -132,12 +132,12 @@ class Launch:
     global_size: tuple[int, ...]
     local_size: tuple[int, ...] | None = None
     arguments: Mapping[str | int, Argument] = field(default_factory=dict)
-    """By the parameter's name or position."""
+    """The arguments, by the parameter's name or position."""
     offset: tuple[int, ...] | None = None
     name: str = ""
     conditions: Conditions = Conditions()
     packed: Packed | None = None
-    """Only for the file's `port`."""
+    """The packed sizes, which apply only to the port that the file names."""
 
 
 @dataclass(frozen=True)
@@ -145,4 +145,4 @@ class LaunchFile:
     launches: tuple[Launch, ...] = ()
     conditions: Conditions = Conditions()
     port: Path | None = None
-    """The one that these launches ran, from the launch file's folder."""
+    """The port that these launches ran, relative to the launch file's folder."""

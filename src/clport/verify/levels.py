@@ -1,4 +1,4 @@
-"""Takes one build of a port up through the levels."""
+"""Checks one build of a port at each level of verification."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from clport.device.logs import parse_build_log
 from clport.device.worker import TIMEOUT_S, Program
 from clport.project.sources import Source
 from clport.verify import recordings
-from clport.verify.benches import Benches
 from clport.verify.binding import Call, bind
 from clport.verify.build_check import build_errors
 from clport.verify.builds import Build, standard_of
 from clport.verify.comparison import Expected, mismatches, why_inconclusive
 from clport.verify.corrections import corrected
+from clport.verify.devices import DevicePool
 from clport.verify.hosting import for_port
 from clport.verify.launches import Launch, LaunchError
-from clport.verify.limits import excesses
+from clport.verify.limits import violations
 from clport.verify.originals import Original
 from clport.verify.ports import FORCE_LOCAL, Subject
 from clport.verify.recordings import RecordingError
@@ -37,11 +37,11 @@ if TYPE_CHECKING:
 LAUNCH_TIMEOUT_S = 60.0
 ReferenceMode = Literal["auto", "record", "recorded"]
 _OCLGRIND_LIMITS = {"OCLGRIND_MAX_WGSIZE": "8192", "OCLGRIND_LOCAL_MEM_SIZE": str(1 << 20)}
-"""Its own are low, and the target's were checked at level 1."""
+"""Settings that raise Oclgrind's low limits. The target's limits were checked at level 1."""
 
 
 @dataclass(frozen=True)
-class Demands:
+class RunOptions:
     highest: int = 3
     reference: ReferenceMode = "auto"
     timeout: float | None = None
@@ -51,7 +51,10 @@ class Demands:
 
 
 class Levels:
-    """Raises `DeviceError` if there is no device."""
+    """This checks one build of a port at each level.
+
+    Creating it raises `DeviceError` if there is no device.
+    """
 
     def __init__(
         self,
@@ -59,18 +62,18 @@ class Levels:
         build: Build,
         original: Original,
         subject: Subject,
-        benches: Benches,
-        demands: Demands,
+        pool: DevicePool,
+        run_options: RunOptions,
     ) -> None:
         self._path, self._build, self._original, self._subject = source.path, build, original, subject
-        self._benches, self._demands = benches, demands
-        self._bench = bench = benches.bench(subject, build.options, original.uses_half)
-        code = corrected(bench.code, bench.runtime, build, original.words)
-        self._program = Program(benches.worker("port", bench.runtime), code, bench.options)
-        self._reference = Reference(original, build, benches)
+        self._pool, self._run_options = pool, run_options
+        self._placement = placement = pool.place(subject, build.options, original.uses_half)
+        code = corrected(placement.code, placement.runtime, build, original.words)
+        self._program = Program(pool.worker("port", placement.runtime), code, placement.options)
+        self._reference = Reference(original, build, pool)
 
     def results(self) -> list[Result]:
-        """One for each launch, and one for each kernel that has none."""
+        """Returns a result for each launch, and one for each kernel that has none."""
         whole = self._result()
         built = self._built(whole)
         if not built:
@@ -79,35 +82,35 @@ class Levels:
         kernels = dict.fromkeys([*built.kernels, *self._dropped_kernels()])
         for kernel in [each for each in kernels if all(each != done.kernel for done in results)]:
             results.append(result := self._result(kernel, device=built.device))
-            if self._fits(result, built, None):
+            if self._check_limits(result, built, None):
                 result.stop("it has no launch")
         if not results:
             whole.level, whole.reason = 1, "it has no kernel with these defines"
         return results or [whole]
 
     def _dropped_kernels(self) -> list[str]:
-        """Those that the port does not even name. One that a device's macros switch off is still there."""
+        """Returns the original's kernels whose names are nowhere in the port, even under an `#if`."""
         before, after = (
             set(re.findall(r"\w+", each or "")) for each in (self._original.code, self._subject.code)
         )
         return [each for each in self._original.kernels if each in before - after]
 
     def _result(self, kernel: str = "", launch: str = "", device: str = "") -> Result:
-        bench, subject = self._bench, self._subject
+        placement, subject = self._placement, self._subject
         return Result(
             str(self._path),
             kernel,
             launch,
             self._build.defines,
-            device=bench.runtime.name if bench.is_simulated else device,
-            simulated=bench.profile.name if bench.is_simulated else "",
-            notes=[*subject.notes, *(f"not simulated: {gap}" for gap in bench.gaps)],
+            device=placement.runtime.name if placement.is_simulated else device,
+            simulated=placement.profile.name if placement.is_simulated else "",
+            notes=[*subject.notes, *(f"not simulated: {gap}" for gap in placement.gaps)],
             diagnostics=list(subject.port.diagnostics),
         )
 
     def _built(self, result: Result) -> BuildResult | None:
         with _driver_faults(result, Code.NO_DEVICE, "building the port"):
-            built = self._program.build(timeout=max(TIMEOUT_S, self._demands.timeout or 0))
+            built = self._program.build(timeout=max(TIMEOUT_S, self._run_options.timeout or 0))
             result.device = result.device or built.device
             if built.ok:
                 return built
@@ -123,7 +126,7 @@ class Levels:
     def _check(self, launch: Launch, built: BuildResult) -> Result:
         result, timeout = (
             self._result(launch.kernel, launch.name, built.device),
-            self._demands.timeout_of(launch),
+            self._run_options.timeout_of(launch),
         )
         result.has_launch = True
         try:
@@ -132,26 +135,28 @@ class Levels:
         except LaunchError as error:
             result.report(Code.BAD_LAUNCH, str(error))
             return result
-        if not self._fits(result, built, ported) or self._demands.highest == 1:
+        if not self._check_limits(result, built, ported) or self._run_options.highest == 1:
             return result
         with _driver_faults(result, Code.LAUNCH_REFUSED, "running the port"):
             self._compare(result, call, self._program.run(ported.launch, timeout=timeout).buffers[0], timeout)
-            if self._demands.highest == 3:  # also below level 2, since a race explains a mismatch
+            if self._run_options.highest == 3:  # even after a mismatch, which a race may explain
                 self._inspect(result, ported, timeout)
         return result
 
-    def _fits(self, result: Result, built: BuildResult, call: Call | None) -> bool:
-        """Level 1."""
+    def _check_limits(self, result: Result, built: BuildResult, call: Call | None) -> bool:
+        """Checks level 1, and returns whether the kernel exists and is within the device's limits."""
         if result.kernel not in built.kernels:
             result.report(Code.LAUNCH_REFUSED, "the port, as this device builds it, has no such kernel")
             return False
-        for excess in excesses(self._bench, built.kernels[result.kernel], call.launch if call else None):
-            result.report(Code.OVER_LIMIT, excess)
+        for violation in violations(
+            self._placement, built.kernels[result.kernel], call.launch if call else None
+        ):
+            result.report(Code.OVER_LIMIT, violation)
         result.level = 0 if result.has_error else 1
         return not result.has_error
 
     def _compare(self, result: Result, call: Call, buffers: Buffers, timeout: float) -> None:
-        """Level 2."""
+        """Checks level 2: the port's buffers match the reference's."""
         expected = self._expected(result, call, timeout)
         if not expected:
             return
@@ -164,7 +169,7 @@ class Levels:
             result.level = 2
 
     def _expected(self, result: Result, call: Call, timeout: float) -> Expected | None:
-        path, is_live = recordings.path_for(self._path), self._demands.reference == "auto"
+        path, is_live = recordings.path_for(self._path), self._run_options.reference == "auto"
         recorded: Expected | RecordingError | None = None
         if not is_live or (path.exists() and self._original.code is not None):
             try:
@@ -189,7 +194,7 @@ class Levels:
         return recorded
 
     def _inspect(self, result: Result, call: Call, timeout: float) -> None:
-        """Level 3. What Oclgrind cannot run is no fault of the port."""
+        """Checks level 3: Oclgrind finds nothing. It is no fault of the port if Oclgrind cannot run it."""
         if not self._in_oclgrind:
             result.stop("no Oclgrind: install clport[oclgrind]")
             return
@@ -212,9 +217,12 @@ class Levels:
 
     @cached_property
     def _in_oclgrind(self) -> list[Program]:
-        """Oclgrind knows no OpenCL C 3.0, and of 2.0 it cannot run generic pointers. So 1.2 comes second."""
+        """The builds to try in Oclgrind, in order, or none if it is not installed.
+
+        Oclgrind knows no OpenCL C 3.0, and cannot run the generic pointers of 2.0, so 1.2 comes second.
+        """
         try:
-            worker = self._benches.worker("judge", runtimes.oclgrind().with_settings(**_OCLGRIND_LIMITS))
+            worker = self._pool.worker("judge", runtimes.oclgrind().with_settings(**_OCLGRIND_LIMITS))
         except DeviceError:
             return []
         code, options = self._subject.code, (*self._subject.host_options, FORCE_LOCAL)

@@ -1,4 +1,4 @@
-"""The source that a port is compared with, as one build sees it."""
+"""Reads the source that a port is compared with, as one build sees it."""
 
 from __future__ import annotations
 
@@ -32,18 +32,18 @@ class RefusedError(Exception):
 @dataclass(frozen=True)
 class Original:
     code: str | None
-    """None if only a port is at hand, and it cannot be undone."""
+    """The original's text, or None if only a port is at hand and it cannot be undone."""
     driver_options: tuple[str, ...]
     kernels: dict[str, Signature]
     uses_half: bool
     digest: str
-    """Of its text, its headers' and its build options, wherever the files are."""
+    """A digest of its text, its headers and its build options, which does not depend on their paths."""
     options: Options
     words: frozenset[str]
-    """After preprocessing."""
+    """The words of the source after preprocessing."""
 
     def assumed_size(self, kernel: str) -> int | None:
-        """The sub-group size that the port gave a kernel with no attribute of Intel's."""
+        """Returns the sub-group size that the port gave a kernel, or None if it has Intel's attribute."""
         signature = self.kernels[kernel]
         if signature.states_size:
             return None
@@ -51,7 +51,7 @@ class Original:
 
 
 def read(source: Source, build: Build) -> Original:
-    """Raises `RefusedError`. `source` may be a port, whose original is then taken out of it."""
+    """Returns the original of `source`, which may be a port that holds it. Raises `RefusedError`."""
     name, options = str(source.path), replace(build.options, defines=build.options.defines or {})
     if refused := refusals(name, source.text, options):
         raise RefusedError(refused)

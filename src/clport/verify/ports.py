@@ -23,6 +23,8 @@ _NEEDS_DEFINES = {each.value for each in (Code.NATIVE_ONLY, Code.HOST_MACROS, Co
 
 @dataclass(frozen=True)
 class Subject:
+    """A subject is a port under test, with the code and the options that a driver gets."""
+
     port: Port
     path: Path
     code: str
@@ -32,14 +34,17 @@ class Subject:
 
     @property
     def driver_options(self) -> tuple[str, ...]:
-        """With what its target needs, unless the launch chooses a standard itself."""
+        """The host's options, after those that the target needs unless the launch sets `-cl-std`."""
         target = self.stamp and (self.stamp.features or TARGETS.get(self.stamp.target))
         has_standard = any(each.startswith("-cl-std") for each in self.host_options)
         return (*(target.build_options if target and not has_standard else ()), *self.host_options)
 
 
 class Ports:
-    """Of one source. A template is ported once, as `rewrite` would, and built with each launch's defines."""
+    """This makes the ports of one source.
+
+    A template is ported once, as `rewrite` would, and built with each launch's defines.
+    """
 
     def __init__(self, source: Source, options: Options, existing: Source | None) -> None:
         self._source, self._options = source, options
@@ -47,7 +52,7 @@ class Ports:
         self._templates: dict[tuple[Path, ...], Port] = {}
 
     def subject(self, build: Build) -> Subject:
-        """Raises `RefusedError`."""
+        """Returns the port to test for a build. Raises `RefusedError`."""
         port, notes = self._as_it_is(self._existing) if self._existing else self._ported(build)
         if port.text is None:
             raise RefusedError(port.diagnostics)

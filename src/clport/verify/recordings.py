@@ -1,4 +1,4 @@
-"""The reference's results, kept beside a kernel for machines that have no reference.
+"""Keeps the reference's results beside a kernel, for machines that have no reference.
 
 A recording is a `.npz` archive. `index` is JSON, which lists for each launch's key the positions of the
 buffers that it changed, and `KEY.POSITION` is each of those. A key is a digest of what decides them.
@@ -71,7 +71,7 @@ def save(path: Path, results: Mapping[str, Expected]) -> None:
 
 
 def look_up(path: Path, original: Original, call: Call) -> Expected:
-    """Raises `RecordingError`."""
+    """Returns the recorded results of a call. Raises `RecordingError`."""
     key = key_of(original, call)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -98,7 +98,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> Array:
 
 
 def _like(model: Array, array: Array) -> Array:
-    """The key covers a buffer's bytes, and not the type that they are compared as."""
+    """Returns an array with the type and shape of `model`. A key covers a buffer's bytes, not its type."""
     return array.view(model.dtype).reshape(model.shape)
 
 

@@ -7,11 +7,11 @@ from math import prod
 from clport.catalog.extensions import DEFAULT_VENDOR, QCOM_ATTRIBUTES, SIZE_ATTRIBUTE, VENDOR_MACROS
 from clport.device import BuildError, BuildResult, DeviceError, Launch, runtimes
 from clport.device.worker import Program
-from clport.verify.benches import Benches
 from clport.verify.binding import Call
 from clport.verify.builds import Build
 from clport.verify.comparison import Expected
 from clport.verify.corrections import corrected
+from clport.verify.devices import DevicePool
 from clport.verify.originals import Original
 
 
@@ -20,12 +20,15 @@ class NoReferenceError(Exception):
 
 
 class Reference:
-    def __init__(self, original: Original, build: Build, benches: Benches) -> None:
-        self._original, self._build, self._benches = original, build, benches
+    def __init__(self, original: Original, build: Build, pool: DevicePool) -> None:
+        self._original, self._build, self._pool = original, build, pool
         self._programs: dict[tuple[int | None, bool], Program] = {}
 
     def run(self, call: Call, timeout: float) -> Expected:
-        """Raises `NoReferenceError`, or `DeviceError` if the original does not run there."""
+        """Runs the original, and returns its results.
+
+        Raises `NoReferenceError`, or `DeviceError` if the original does not run there.
+        """
         size = self._original.assumed_size(call.launch.kernel)
         if is_non_uniform := _has_short_groups(call.launch):
             self._check_rows(call.launch, size)
@@ -39,7 +42,10 @@ class Reference:
         return Expected.of(call, result.buffers[0], program.runtime.name)
 
     def _check_rows(self, launch: Launch, size: int | None) -> None:
-        """For short work-groups, the runtime must be left to start a sub-group with each row."""
+        """Raises `NoReferenceError` if a sub-group would span the rows of a work-group.
+
+        In a non-uniform NDRange, the runtime must be left to start a sub-group with each row.
+        """
         width, *others = launch.local_size or (1,)
         step = size or max(runtimes.INTEL_WIDTHS)
         spans_rows = prod(others) > 1 and (width % step or launch.global_size[0] % step)
@@ -69,7 +75,7 @@ class Reference:
             runtime = runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION=None)
         if (is_non_uniform or self._original.options.non_uniform) and (self._build.standard or ()) < (2, 0):
             options = ("-cl-std=CL2.0", *(each for each in options if not each.startswith("-cl-std")))
-        return Program(self._benches.worker("reference", runtime), code, options)
+        return Program(self._pool.worker("reference", runtime), code, options)
 
 
 def _has_short_groups(launch: Launch) -> bool:
@@ -78,7 +84,10 @@ def _has_short_groups(launch: Launch) -> bool:
 
 
 def _as_vendor_sees(code: str, vendor: str) -> str:
-    """Takes the branches that decide a port's sub-group size. Other vendors' built-ins stay missing."""
+    """Returns `code` with the vendor's macros, so that it takes the branches that set its sub-group size.
+
+    Other vendors' built-ins stay missing.
+    """
     if vendor == DEFAULT_VENDOR:
         return code
     lines = [f"#undef {name}" for name in VENDOR_MACROS[DEFAULT_VENDOR]]

@@ -1,4 +1,4 @@
-"""What `verify` found."""
+"""The results of `verify`, as data."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Difference:
     element: str
     expected: str
     actual: str
-    """Text, since JSON has no NaN and loses 64-bit integers."""
+    """The port's value. Both values are text, since JSON has no NaN and loses 64-bit integers."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ class Mismatch:
 
 @dataclass
 class Result:
-    """One launch with one set of defines; a kernel that has no launch; or a file that got no further."""
+    """A result is for one launch with one set of defines, a kernel with no launch, or a file that failed."""
 
     file: str
     kernel: str = ""
     launch: str = ""
     defines: dict[str, str] = field(default_factory=dict)
     level: int = 0
-    """The highest that it passed."""
+    """The highest level that it passed."""
     reason: str = ""
-    """Why no higher."""
+    """The reason that it reached no higher level."""
     device: str = ""
     simulated: str = ""
     """The profile that `device` stood in for."""
@@ -73,14 +73,17 @@ class Result:
 
     @property
     def status(self) -> Status:
-        """`error` if it could not be checked."""
+        """The outcome, which is `error` if it could not be checked."""
         errors = {each.code for each in self.diagnostics if each.severity == "error"}
         if errors and errors <= _COULD_NOT_RUN:
             return "error"
         return "failed" if errors or not self.level else "passed"  # a comment can hide the error of a refusal
 
     def stop(self, reason: str) -> None:
-        """The first reason counts, since it kept out the lowest level."""
+        """Records why no higher level was reached.
+
+        The first reason is kept, since it is for the lowest level.
+        """
         self.reason = self.reason or reason
 
     def report(self, code: Code, message: str, severity: Severity = "error") -> None:
@@ -101,11 +104,11 @@ class Result:
 class Report:
     results: tuple[Result, ...]
     driver_seconds: float
-    """What the drivers spent on building and running."""
+    """The time that the drivers spent on building and running."""
 
     @property
     def status(self) -> Status:
-        """The worst of its results'."""
+        """The worst status of any result."""
         order: tuple[Status, ...] = ("passed", "failed", "error")
         return max((each.status for each in self.results), key=order.index, default="passed")
 

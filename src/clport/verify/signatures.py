@@ -1,4 +1,4 @@
-"""Kernels' parameters and attributes, through macros and typedefs."""
+"""Reads kernels' parameters and attributes, through macros and typedefs."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ _SAME_BITS |= {"atomic_long": "long", "atomic_ulong": "ulong", "atomic_double": 
 class Parameter:
     name: str
     type: str
-    """Of what it points to, if it is a pointer."""
+    """The parameter's type, or for a pointer the type that it points to."""
     space: str = ""
-    """Empty unless it is a pointer."""
+    """The address space that it points into, which is empty unless it is a pointer."""
     is_read_only: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Makes a runtime that is here behave like a device that is not, and says where it cannot."""
+"""Makes an installed runtime behave like an absent device, and says where it cannot."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from clport.verify.ports import FORCE_LOCAL
 _EXTENSION = re.compile(r"cl_(?:khr|ext|intel|amd|arm|qcom|nv|img)_\w+|__opencl_c_\w+")
 _ENABLE_HALF = re.compile(r"(EXTENSION\s+cl_khr_fp16\s*:\s*)enable")
 _EMULATES_HALF = "cl_khr_fp16 : begin"
-"""From here on, a compiler without the extension takes an `enable`."""
+"""The pragma after which a compiler without `cl_khr_fp16` accepts an `enable`."""
 _SUB_GROUPS = ("cl_khr_subgroups", "__opencl_c_subgroups", "cl_intel_subgroups")
 _FEATURES = {"__opencl_c_subgroups": "cl_khr_subgroups", "__opencl_c_fp64": "cl_khr_fp64"}
 _FEATURES |= dict.fromkeys((KHR_DOT_VECTORS, KHR_DOT_PACKED), KHR_DOT)
@@ -30,11 +30,14 @@ class StandIn:
     runtime: Runtime
     options: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
-    """What it does not simulate."""
+    """The properties of the target that it does not simulate."""
 
 
 def stand_in(profile: Profile, lowering: str, uses_half: bool) -> StandIn:
-    """PoCL has neither sub-groups nor `half`, and Intel's runtime has both."""
+    """Returns the runtime that best simulates a profile.
+
+    PoCL has neither sub-groups nor `half`, and Intel's runtime has both.
+    """
     with contextlib.suppress(DeviceError):
         if lowering == "auto":
             return StandIn(runtimes.intel())
@@ -63,7 +66,7 @@ def _at_width(widths: tuple[int, ...]) -> StandIn:
 
 
 def gaps(profile: Profile, code: str) -> list[str]:
-    """Those that no choice of runtime closes."""
+    """Returns the properties of a profile that no runtime can simulate."""
     limits = {"work-group": profile.max_work_group_size, "local memory": profile.local_memory}
     found = [f"its {name} limit, which is not known" for name, value in limits.items() if not value]
     if profile.extensions is None:
@@ -75,7 +78,7 @@ def gaps(profile: Profile, code: str) -> list[str]:
 
 
 def confined(code: str, profile: Profile) -> str:
-    """`code`, with the same line numbers, where it does not build if it uses what `profile` lacks."""
+    """Returns `code`, with the same line numbers, made to fail its build if it uses what `profile` lacks."""
     words = set(re.findall(r"\w+", code))
     macros = {*SUPPLIED_MACROS, *_FEATURES.values(), "cl_khr_fp16", *filter(_EXTENSION.fullmatch, words)}
     lines = [f"#undef {name}" for name in sorted(macros) if _lacks(profile, name)]

@@ -18,12 +18,12 @@ from clport.project.settings import Finder, Layer
 from clport.project.sources import Source, SourceCache
 from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.verify import launch_file, originals, recordings
-from clport.verify.benches import Benches
 from clport.verify.builds import Build, builds_of
+from clport.verify.devices import DevicePool
 from clport.verify.inputs import programs
 from clport.verify.launch_schema import LONGEST_TIMEOUT_S
 from clport.verify.launches import LaunchError, LaunchFile
-from clport.verify.levels import Demands, Levels, ReferenceMode, call_of
+from clport.verify.levels import Levels, ReferenceMode, RunOptions, call_of
 from clport.verify.originals import RefusedError
 from clport.verify.ports import Ports
 from clport.verify.reference import NoReferenceError, Reference
@@ -54,10 +54,10 @@ def verify(
         raise OptionError(f"the reference must be one of {', '.join(get_args(ReferenceMode))}")
     if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT_S:
         raise OptionError(f"the timeout must be seconds, up to a day, not {timeout}")
-    given, finder, demands = (
+    given, finder, run_options = (
         list(map(Path, paths)),
         finder or Finder(),
-        Demands(level or 3, reference, timeout),
+        RunOptions(level or 3, reference, timeout),
     )
     cache = SourceCache(False, given)
     sources = [cache.found(each.path, finder) for each in programs(given, finder, force_exclude)]
@@ -65,15 +65,15 @@ def verify(
         raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
     results: list[Result] = []
     named = real_paths([*given, *([Path(port)] if port else [])])
-    with closing(Benches(device)) as benches:
+    with closing(DevicePool(device)) as pool:
         for done, source in enumerate(sources):
             progress(done, len(sources))
             existing = _existing(Path(port), source, given, finder) if port else None
-            found = _file(source, existing, finder, named, benches, demands)
+            found = _file(source, existing, finder, named, pool, run_options)
             if level:
-                _demand(level, found)
+                _require_level(level, found)
             results += found
-    return Report(tuple(results), benches.driver_seconds)
+    return Report(tuple(results), pool.driver_seconds)
 
 
 def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> Source:
@@ -86,7 +86,7 @@ def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> 
 
 
 def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: Layer) -> Source | None:
-    """That of a capture, unless the user asks for another."""
+    """Returns the port that a capture's launch file names, unless the user asks for another."""
     if not file.port or flags != Layer():
         return None
     path = source.path.parent / file.port
@@ -100,7 +100,7 @@ def _port_that_ran(file: LaunchFile, source: Source, options: Options, flags: La
 
 
 def _at_size_of(port: Source | None, options: Options) -> Options:
-    """The reference must give a kernel that states no sub-group size the one that the port gave it."""
+    """Returns the options with the port's sub-group size, for the reference's kernels that state none."""
     stated = port.stamp.facts.get("size") if port and port.stamp else None
     size = next((each for each in SUB_GROUP_SIZES if str(each) == stated), None)
     return replace(options, sub_group_size=options.sub_group_size or size)
@@ -111,8 +111,8 @@ def _file(
     existing: Source | None,
     finder: Finder,
     named: frozenset[str],
-    benches: Benches,
-    demands: Demands,
+    pool: DevicePool,
+    run_options: RunOptions,
 ) -> list[Result]:
     name = str(source.path)
     if source.fault:
@@ -127,10 +127,10 @@ def _file(
         existing = existing or ran
         options = _at_size_of(existing, options)
         builds = builds_of(file, options, settings.flags, source.path.parent)
-        if demands.reference == "record":
-            _record(source, builds, benches, demands)
+        if run_options.reference == "record":
+            _record(source, builds, pool, run_options)
         ports = Ports(source, options, existing)
-        results = [each for build in builds for each in _build(source, build, ports, benches, demands)]
+        results = [each for build in builds for each in _build(source, build, ports, pool, run_options)]
         for each in results if ran else ():
             each.notes.append("the port is the one that ran, which the launch file names")
         return results
@@ -150,12 +150,12 @@ def _file(
 
 
 def _build(
-    source: Source, build: Build, ports: Ports, benches: Benches, demands: Demands
+    source: Source, build: Build, ports: Ports, pool: DevicePool, run_options: RunOptions
 ) -> Iterator[Result]:
     whole = Result(str(source.path), defines=build.defines)
     try:
         subject = ports.subject(build)
-        yield from Levels(source, build, originals.read(source, build), subject, benches, demands).results()
+        yield from Levels(source, build, originals.read(source, build), subject, pool, run_options).results()
         return
     except RefusedError as error:
         whole.reason, whole.diagnostics = "there is no port", list(error.diagnostics)
@@ -164,24 +164,26 @@ def _build(
     yield whole
 
 
-def _record(source: Source, builds: list[Build], benches: Benches, demands: Demands) -> None:
-    """Writes nothing unless every launch ran."""
+def _record(source: Source, builds: list[Build], pool: DevicePool, run_options: RunOptions) -> None:
+    """Runs every launch on the reference and saves the results. Writes nothing unless all of them ran."""
     results, path = {}, recordings.path_for(source.path)
     try:
         for build in (each for each in builds if each.launches):
             original = originals.read(source, build)
-            reference = Reference(original, build, benches)
+            reference = Reference(original, build, pool)
             for launch in build.launches:
                 call = call_of(launch, original, source.path.parent)
-                results[recordings.key_of(original, call)] = reference.run(call, demands.timeout_of(launch))
+                results[recordings.key_of(original, call)] = reference.run(
+                    call, run_options.timeout_of(launch)
+                )
         if results:
             recordings.save(path, results)
     except (NoReferenceError, DeviceError, OSError) as error:
         raise recordings.RecordingError(f"cannot record {path}: {error}") from error
 
 
-def _demand(level: int, results: list[Result]) -> None:
-    """Where a file has launches, its other kernels need only build."""
+def _require_level(level: int, results: list[Result]) -> None:
+    """Reports each result that is below `level`. In a file with launches, other kernels need only build."""
     for result in [each for each in results if each.has_launch] or results:
         if result.level < level and result.status == "passed":
             result.report(Code.LEVEL_NOT_REACHED, f"level {level} was not reached: {result.reason}")

@@ -21,7 +21,7 @@ def product(rows, inner, columns, flags=0):
 
 
 def field(number, value):
-    """Of a protocol buffer, which is all that an ONNX file is."""
+    """Returns an encoded field of a protocol buffer, which is all that an ONNX file is."""
 
     def varint(n):
         return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
@@ -59,7 +59,7 @@ def convolution(target, data, weights):
 
 
 if __name__ == "__main__":
-    errors = {"gemm": product(64, 64, 64), "ragged gemm": product(72, 40, 52)}
+    errors = {"gemm": product(64, 64, 64), "non-uniform gemm": product(72, 40, 52)}
     errors["transposed gemm"] = product(64, 64, 64, cv2.GEMM_2_T)
     problem = normal(1, 8, 24, 24), normal(32, 8, 3, 3) / 8
     difference = convolution(cv2.dnn.DNN_TARGET_OPENCL, *problem) - convolution(

@@ -11,7 +11,8 @@ static const char SOURCE[] =
     "    out[i] = sub_group_reduce_add(shared[own]) + pair.second + wide + !none;\n"
     "}\n";
 
-// Launches with every kind of argument: twice alike, behind a user event, with no local size, and ragged.
+// Launches with every kind of argument: twice alike, behind a user event, with no local size, and with a
+// non-uniform NDRange.
 SCENARIO(every_argument) {
     Words words;
     for (size_t i = 0; i < WORDS; ++i) words.at[i] = i * i;

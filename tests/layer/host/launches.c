@@ -9,7 +9,7 @@ static cl_int try_launch(cl_kernel kernel, size_t global, size_t local) {
     return status;
 }
 
-SCENARIO(ragged) {
+SCENARIO(non_uniform) {
     const cl_program program = built(SUMS, "-cl-std=CL2.0");
     const cl_kernel kernel = kernel_of(program, "eight"), plain = kernel_of(program, "plain");
     OK(clReleaseProgram(program));
@@ -36,7 +36,7 @@ SCENARIO(ragged) {
     OK(clReleaseKernel(plain));
 }
 
-SCENARIO(ragged_with_local_memory) {
+SCENARIO(non_uniform_with_local_memory) {
     const char *source = "__attribute__((intel_reqd_sub_group_size(8)))\n"
                          "kernel void k(global uint* out, local uint* shared, global uint* nothing) {\n"
                          "    uint own = get_local_id(0), count = get_local_size(0);\n"
@@ -61,7 +61,7 @@ SCENARIO(ragged_with_local_memory) {
     OK(clReleaseEvent(gate) | clReleaseEvent(done) | clReleaseKernel(kernel) | clReleaseProgram(program));
 }
 
-SCENARIO(ragged_where_forbidden) {
+SCENARIO(non_uniform_where_forbidden) {
     const char *options[] = {NULL, "-cl-std=CL2.0 -cl-uniform-work-group-size"};
     for (size_t i = 0; i < 2; ++i) {
         const cl_program program = built(SUMS, options[i]);
@@ -100,7 +100,8 @@ SCENARIO(offsets) {
     OK(clReleaseKernel(kernel) | clReleaseProgram(program));
 }
 
-// For each file, the sub-group size that `k` reports, what it writes, and the status of a ragged launch.
+// For each file, the sub-group size that `k` reports, what it writes, and the status of a non-uniform
+// NDRange.
 SCENARIO(shipped) {
     for (; *arguments; ++arguments) {
         char *source = read_file(*arguments, NULL);

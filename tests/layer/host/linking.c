@@ -46,10 +46,10 @@ SCENARIO(library) {
     OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     const cl_kernel kernel = kernel_of(program, "k"), apart = kernel_of(program, "eight");
     const Words whole = launch(kernel, 1, NULL, SIZES(32), SIZES(32));
-    const Words ragged = launch(kernel, 1, NULL, SIZES(19), SIZES(32));
+    const Words non_uniform = launch(kernel, 1, NULL, SIZES(19), SIZES(32));
     for (size_t i = 0; i < 32; ++i) {
         EXPECT(whole.at[i], i < 16 ? i + 100 : (16 + 31) * 16);
-        EXPECT(ragged.at[i], i < 16 ? i + 100 : i < 19 ? 2 * (16 + 17 + 18) : UNWRITTEN);
+        EXPECT(non_uniform.at[i], i < 16 ? i + 100 : i < 19 ? 2 * (16 + 17 + 18) : UNWRITTEN);
     }
     EXPECT(lanes_of(kernel), 16);
     EXPECT(lanes_of(apart), 8);

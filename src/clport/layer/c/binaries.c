@@ -1,4 +1,4 @@
-// Hosts store binaries and load them again, so ours hold the porter's records beside the driver's code.
+// Hosts store binaries and load them again, so ours hold clport's records beside the driver's code.
 // A driver on its own refuses them, and hosts then build from source.
 #include "layer.h"
 
@@ -33,7 +33,7 @@ static cl_int give_binaries(const Program *program, cl_uint count, const size_t 
 cl_int describe_binaries(Program *program, QUERY) {
     cl_uint count = 0;
     driver.GetProgramInfo(program->built, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, NULL);
-    const size_t length = count * sizeof(size_t); // as of as many pointers
+    const size_t length = count * sizeof(size_t); // that many pointers take as much
     if (size) *size = length;
     if (!value || room < length) return value ? CL_INVALID_VALUE : CL_SUCCESS;
     if (program->is_refused) { // it has no binaries
@@ -58,7 +58,7 @@ static bool is_wrapped(const unsigned char *binary, size_t length) {
     return binary && length >= start && !memcmp(binary, MAGIC, start);
 }
 
-// A run with other settings would pair the code with variants and parts that do not match it.
+// Decodes a binary, unless a run with other settings made it: its code would not match this run's variants.
 static bool unwrap(const unsigned char *binary, size_t length, Message *parts) {
     if (length < MAGIC_SIZE || memcmp(binary, MAGIC, MAGIC_SIZE)) return false;
     if (!decode((Bytes){(char *)binary + MAGIC_SIZE, length - MAGIC_SIZE}, parts)) return false;

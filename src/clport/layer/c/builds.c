@@ -1,4 +1,4 @@
-// Building, compiling and linking. Each ends before it returns, and then calls the application back.
+// Builds, compiles and links programs. Each call is synchronous, and then runs the application's callback.
 #include <limits.h>
 #include <unistd.h>
 
@@ -15,7 +15,7 @@ static Message request_for(const char *step, const char *options) {
     return request;
 }
 
-// Without an answer, nothing is built.
+// Returns the compile server's verdict, or a refusal if it does not answer.
 static Message verdict_on(Message *request) {
     Message reply = ask(request, BUILD_FIELDS);
     if (reply.count) return reply;
@@ -57,7 +57,7 @@ static cl_int finish(cl_program handle, cl_int status, cl_int failure, OnBuilt n
     return status;
 }
 
-// The host repeats its own options for a binary, and this driver may refuse them.
+// Builds a binary with translated options: the host repeats its own, and this driver may refuse them.
 static cl_int build_binary(Program *program, DEVICES, const char *options) {
     Message request = request_for("options", options), reply = verdict_on(&request);
     const cl_int status = driver.BuildProgram(program->handle, device_count, devices,
@@ -67,7 +67,7 @@ static cl_int build_binary(Program *program, DEVICES, const char *options) {
     return status;
 }
 
-// Hosts may hide the log, and the user has never seen the text that it speaks of.
+// Tells the user that a port did not build. Hosts may hide the log, and its lines are not the user's.
 void report_failure(const Program *program, cl_program port) {
     cl_device_id device = NULL;
     size_t length = 0;
@@ -137,7 +137,7 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
     return finish(handle, status, CL_COMPILE_PROGRAM_FAILURE, notify, data);
 }
 
-// Where the porter has joined sources into one, that takes the place of the inputs that it marks.
+// Links the inputs. If the compile server joined some into one source, that takes their place.
 static cl_program link_as(const Message *reply, cl_context context, DEVICES, cl_uint count,
                           const cl_program *inputs, cl_int *status) {
     cl_program joined = NULL, *objects = allocate(NULL, (count + 1) * sizeof *objects);
@@ -147,7 +147,7 @@ static cl_program link_as(const Message *reply, cl_context context, DEVICES, cl_
         const char *own = reply->fields[BUILD_OPTIONS].data;
         if (driver.CompileProgram(joined, device_count, devices, own, 0, NULL, NULL, NULL, NULL)) {
             free(objects);
-            return with_status(joined, CL_LINK_PROGRAM_FAILURE, status); // for its log
+            return with_status(joined, CL_LINK_PROGRAM_FAILURE, status); // the host reads its log
         }
         objects[object_count++] = joined;
     }

@@ -1,4 +1,4 @@
-// `--capture`: describes a launch's arguments to the porter, which says what kind each is.
+// Implements `--capture`: describes a launch's arguments to the compile server, which says what kind each is.
 #include <stdio.h>
 
 #include "layer.h"
@@ -6,7 +6,7 @@
 enum { PARAMETER_KINDS, PARAMETER_BOUNDS, PARAMETER_FIELDS };
 struct Captured {
     Captured *next;
-    Shape shapes[2]; // as seen, and as made
+    Shape shapes[2]; // as the kernel sees it, and as the driver gets it
     bool is_variant;
 };
 
@@ -28,7 +28,7 @@ cl_int onSetUserEventStatus(cl_event event, cl_int execution_status) {
     return status;
 }
 
-// As the kernel will find them, or nothing. `region` is null for a buffer.
+// Returns the contents that the kernel will find, or nothing if unreadable. `region` is null for a buffer.
 static Bytes contents_of(cl_mem memory, const size_t *region, size_t size, const Launch *launch,
                          size_t *room) {
     if (size > *room) return (Bytes){0};
@@ -110,7 +110,7 @@ static void add_argument(Message *request, const Kernel *kernel, const char *kin
     free(bytes.data);
 }
 
-// Gives the number of this shape among the kernel's, from 1, or 0 if it was seen before.
+// Records a launch's shape. Returns its number among the kernel's, from 1, or 0 if it was seen before.
 static size_t note_shape(const Kernel *kernel, const Launch *seen, const Launch *made, bool is_variant) {
     const Captured own = {NULL, {shape_of(seen), shape_of(made)}, is_variant};
     size_t number = 1;

@@ -1,4 +1,4 @@
-// The one device that the application sees, and what it says of itself. `presentation.py` has the answers.
+// Shows the application one device, and answers queries about it with the values from `presentation.py`.
 #include <stdio.h>
 
 #include "layer.h"
@@ -13,6 +13,7 @@ static unsigned platform_index, device_index;
 static Answer *answers;
 static size_t answer_count;
 
+// Sets the device and the answers to its queries.
 // `choice` is like `0:1`, and `listed` like `1000=04000000,1001=8680,`: queries and values in hexadecimal.
 void present_device(const char *choice, const char *listed) {
     sscanf(choice, "%u:%u", &platform_index, &device_index);
@@ -39,13 +40,13 @@ size_t within_device(size_t work_group_size) {
     return most < work_group_size ? most : work_group_size;
 }
 
-// With a digest of all that a port depends on.
+// Returns the driver's version as presented, which holds a digest of all that a port depends on.
 Bytes driver_version(void) {
     const Bytes *stated = answer_to(CL_DRIVER_VERSION);
     return stated ? *stated : text("");
 }
 
-bool drivers_sub_groups_hold(void) { return !answer_to(CL_DEVICE_MAX_NUM_SUB_GROUPS); }
+bool uses_native_sub_groups(void) { return !answer_to(CL_DEVICE_MAX_NUM_SUB_GROUPS); }
 
 cl_int onGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
     cl_platform_id all[MOST];
@@ -64,7 +65,8 @@ cl_int onGetPlatformInfo(cl_platform_id platform, QUERY) {
                  : driver.GetPlatformInfo(platform, ASKED);
 }
 
-// For the embedded PoCL: see `device/processor.py`. The setting is `OFFSET:NAME:PLATFORM'S VERSION`.
+// Names a processor that the embedded PoCL does not know: see `device/processor.py`.
+// The setting is `OFFSET:NAME:PLATFORM'S VERSION`.
 static void name_processor(cl_platform_id platform, cl_device_id device) {
     static const char unknown[] = "generic";
     const char *setting = getenv("CLPORT_LAYER_PROCESSOR");

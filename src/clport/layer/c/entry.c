@@ -1,4 +1,4 @@
-// What the loader calls: see `cl_loader_layers`.
+// The entry points that the loader calls: see `cl_loader_layers`.
 #include "layer.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -24,15 +24,15 @@ EXPORTED cl_int clGetLayerInfo(QUERY) {
 static bool is_configured;
 
 static void configure(void) {
-    const char *porter = getenv("CLPORT_LAYER_PORTER"), *device = getenv("CLPORT_LAYER_DEVICE");
+    const char *server = getenv("CLPORT_LAYER_SERVER"), *device = getenv("CLPORT_LAYER_DEVICE");
     const char *answers = getenv("CLPORT_LAYER_ANSWERS");
-    if (!porter || !device || !answers) return;
+    if (!server || !device || !answers) return;
     present_device(device, answers);
-    start_porters(porter);
+    start_servers(server);
     is_configured = true;
 }
 
-// A process may load several loaders, or one again. They all end at the same driver.
+// This may be called again, since a process may load several loaders. They all reach the same driver.
 EXPORTED cl_int clInitLayer(cl_uint count, const Function *next, cl_uint *own_count, const Function **own) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (count < DISPATCH_ENTRIES || !next || !own_count || !own) return CL_INVALID_VALUE;

@@ -11,7 +11,8 @@ typedef struct Entry {
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static Entry *buckets[1 << BUCKET_BITS];
 
-// A launch looks its kernel up once for each argument. Any change to the table ends what a thread last found.
+// Each thread caches its last lookup, since a launch looks its kernel up once for each argument.
+// Any change to the table invalidates that cache.
 static atomic_ulong changes = 1;
 static _Thread_local struct {
     unsigned long changes;

@@ -1,12 +1,12 @@
-// The application's kernels are the port's own. A record of each keeps its program alive.
+// Creates the application's kernels from the port. The record of each keeps its program alive.
 #include "layer.h"
 
 static const char KIND;
 
 Kernel *kernel_of(cl_kernel handle) { return recall(handle, &KIND); }
 
-// The porter gives three fields for each kernel: its name, its size and flags, and a note.
-// Those with an empty name come last, and hold for all other kernels.
+// The compile server gives three fields for each kernel: its name, its size and flags, and a note.
+// The row with an empty name comes last, and holds for all other kernels.
 static Facts *read_facts(Program *program, const char *name) {
     Facts *facts = allocate(NULL, sizeof *facts);
     Message table;
@@ -100,7 +100,7 @@ cl_int onReleaseKernel(cl_kernel handle) {
     Kernel *kernel = kernel_of(handle);
     if (!kernel || --kernel->record.references) return driver.ReleaseKernel(handle);
     forget(handle);
-    discard_stands(kernel);
+    discard_variant_kernels(kernel);
     discard_settings(kernel);
     const cl_int status = driver.ReleaseKernel(handle);
     --kernel->program->kernel_count;

@@ -1,4 +1,4 @@
-// Most launches go straight to the driver. For the rest the porter makes a plan, once for each shape:
+// Most launches go straight to the driver. For the rest the compile server makes one plan for each shape:
 // other sizes, and perhaps a variant of the program whose kernel stands in for the application's.
 #include "layer.h"
 
@@ -10,8 +10,8 @@ struct Variant {
     Bytes name, kernels;
     cl_program built;
 };
-struct Stand {
-    Stand *next;
+struct VariantKernel {
+    VariantKernel *next;
     const Variant *variant;
     cl_kernel handle;
     cl_uint own_arguments;
@@ -21,12 +21,12 @@ typedef struct {
     Shape shape; // with no dimensions if there is nothing to try
     cl_int fallback; // if that fails: an error, or success to launch as the application asked
     Variant *variant;
-    size_t argument[4], argument_size; // the variant's last
-} Course;
-struct Plan {
-    Plan *next;
+    size_t argument[4], argument_size; // an extra, last argument of the variant
+} Plan;
+struct CachedPlan {
+    CachedPlan *next;
     Shape asked;
-    Course course;
+    Plan plan;
 };
 
 Shape shape_of(const Launch *launch) {
@@ -54,7 +54,7 @@ static void build_variant(Program *program, Variant *variant, bool is_needed) {
     discard(&reply);
 }
 
-// A host that tries many shapes is not kept waiting for a build of each.
+// Returns a variant, built on first use. Optional ones are limited, so that trying many shapes stays quick.
 static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     Variant *variant = program->variants;
     int count = 0;
@@ -66,8 +66,8 @@ static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     return program->variants = variant;
 }
 
-// A plan that names a variant is asked for again, with what the porter said of that one's kernels.
-static bool ask_course(const Kernel *kernel, const Launch *launch, Bytes variants_kernels, Course *course) {
+// Asks the compile server for a plan. If that names a variant, asks again with the variant's kernel table.
+static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_kernels, Plan *plan) {
     size_t most = 0, required[3] = {0};
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
     onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
@@ -84,42 +84,44 @@ static bool ask_course(const Kernel *kernel, const Launch *launch, Bytes variant
     Message reply = ask(&request, PLAN_FIELDS);
     if (!reply.count) return false;
     const Bytes *fields = reply.fields, argument = fields[PLAN_ARGUMENT];
-    *course = (Course){.fallback = atoi(fields[PLAN_FALLBACK].data)};
-    course->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], course->shape.global);
-    read_sizes(fields[PLAN_LOCAL], course->shape.local);
+    *plan = (Plan){.fallback = atoi(fields[PLAN_FALLBACK].data)};
+    plan->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], plan->shape.global);
+    read_sizes(fields[PLAN_LOCAL], plan->shape.local);
     if (fields[PLAN_VARIANT].size)
-        course->variant = variant_of(kernel->program, fields[PLAN_VARIANT], argument.size);
-    if (argument.size <= sizeof course->argument)
-        memcpy(course->argument, argument.data, course->argument_size = argument.size);
+        plan->variant = variant_of(kernel->program, fields[PLAN_VARIANT], argument.size);
+    if (argument.size <= sizeof plan->argument)
+        memcpy(plan->argument, argument.data, plan->argument_size = argument.size);
     discard(&reply);
-    const bool is_final = variants_kernels.size || !course->variant || !course->variant->kernels.size;
-    return is_final || ask_course(kernel, launch, course->variant->kernels, course);
+    const bool is_final = variants_kernels.size || !plan->variant || !plan->variant->kernels.size;
+    return is_final || ask_plan(kernel, launch, plan->variant->kernels, plan);
 }
 
-// The latest plan comes first, and the oldest makes room.
-static bool find_course(const Kernel *kernel, const Launch *launch, Course *course) {
+// Finds a launch's plan in the cache, or asks for it. The least recently used plan is evicted.
+static bool find_plan(const Kernel *kernel, const Launch *launch, Plan *plan) {
     const Shape asked = shape_of(launch);
-    Plan **link = &kernel->facts->plans, *plan;
+    CachedPlan **link = &kernel->facts->plans, *cached;
     for (int count = 1; *link && memcmp(&(*link)->asked, &asked, sizeof asked) && count < MOST_PLANS; ++count)
         link = &(*link)->next;
-    if (*link && !memcmp(&(*link)->asked, &asked, sizeof asked)) *course = (*link)->course;
-    else if (!ask_course(kernel, launch, text(""), course)) return false;
-    if ((plan = *link)) *link = plan->next;
-    else plan = allocate(NULL, sizeof *plan);
-    *plan = (Plan){kernel->facts->plans, asked, *course};
-    kernel->facts->plans = plan;
+    if (*link && !memcmp(&(*link)->asked, &asked, sizeof asked)) *plan = (*link)->plan;
+    else if (!ask_plan(kernel, launch, text(""), plan)) return false;
+    if ((cached = *link)) *link = cached->next;
+    else cached = allocate(NULL, sizeof *cached);
+    *cached = (CachedPlan){kernel->facts->plans, asked, *plan};
+    kernel->facts->plans = cached;
     return true;
 }
 
-static Stand *stand_for(Kernel *kernel, const Variant *variant) {
-    Stand *stand = kernel->stands;
-    while (stand && stand->variant != variant) stand = stand->next;
-    if (stand) return stand;
-    stand = allocate(NULL, sizeof *stand);
-    *stand = (Stand){kernel->stands, variant, .handle = NULL};
-    if (variant->built) stand->handle = driver.CreateKernel(variant->built, kernel->facts->name.data, NULL);
-    driver.GetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS, sizeof(cl_uint), &stand->own_arguments, NULL);
-    return kernel->stands = stand;
+static VariantKernel *variant_kernel_for(Kernel *kernel, const Variant *variant) {
+    VariantKernel *substitute = kernel->variant_kernels;
+    while (substitute && substitute->variant != variant) substitute = substitute->next;
+    if (substitute) return substitute;
+    substitute = allocate(NULL, sizeof *substitute);
+    *substitute = (VariantKernel){kernel->variant_kernels, variant, .handle = NULL};
+    if (variant->built)
+        substitute->handle = driver.CreateKernel(variant->built, kernel->facts->name.data, NULL);
+    driver.GetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS, sizeof(cl_uint), &substitute->own_arguments,
+                         NULL);
+    return kernel->variant_kernels = substitute;
 }
 
 static cl_int enqueue(cl_kernel handle, const Launch *launch) {
@@ -128,59 +130,60 @@ static cl_int enqueue(cl_kernel handle, const Launch *launch) {
                                        launch->event);
 }
 
-static cl_int enqueue_variant(Kernel *kernel, const Course *course, const Launch *launch) {
+static cl_int enqueue_variant(Kernel *kernel, const Plan *plan, const Launch *launch) {
     pthread_mutex_lock(&kernel->lock);
-    Stand *stand = stand_for(kernel, course->variant);
-    cl_int status = stand->handle ? apply_settings(kernel, stand->handle, stand->time) : course->fallback;
-    if (stand->handle && !status) {
-        stand->time = kernel->time;
-        if (course->argument_size)
-            status = driver.SetKernelArg(stand->handle, stand->own_arguments, course->argument_size,
-                                         course->argument);
-        if (!status) status = enqueue(stand->handle, launch);
+    VariantKernel *substitute = variant_kernel_for(kernel, plan->variant);
+    cl_int status =
+        substitute->handle ? apply_settings(kernel, substitute->handle, substitute->time) : plan->fallback;
+    if (substitute->handle && !status) {
+        substitute->time = kernel->time;
+        if (plan->argument_size)
+            status = driver.SetKernelArg(substitute->handle, substitute->own_arguments, plan->argument_size,
+                                         plan->argument);
+        if (!status) status = enqueue(substitute->handle, launch);
     }
     pthread_mutex_unlock(&kernel->lock);
-    return stand->handle || status ? status : CL_INVALID_OPERATION;
+    return substitute->handle || status ? status : CL_INVALID_OPERATION;
 }
 
-static bool is_ragged(const Launch *launch) {
+static bool is_non_uniform(const Launch *launch) {
     for (cl_uint i = 0; launch->local && i < launch->dimensions; ++i)
         if (launch->global[i] % launch->local[i]) return true;
     return false;
 }
 
 static cl_int enqueue_as_asked(Kernel *kernel, const Launch *launch) {
-    if (kernel->facts->is_captured && !is_ragged(launch)) capture(kernel, launch, launch, text(""));
+    if (kernel->facts->is_captured && !is_non_uniform(launch)) capture(kernel, launch, launch, text(""));
     return enqueue(kernel->handle, launch);
 }
 
 static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
-    Course course;
+    Plan plan;
     pthread_mutex_lock(&kernel->program->lock);
-    const bool has_course = find_course(kernel, asked, &course);
+    const bool has_plan = find_plan(kernel, asked, &plan);
     pthread_mutex_unlock(&kernel->program->lock);
-    if (!has_course) return CL_OUT_OF_HOST_MEMORY;
+    if (!has_plan) return CL_OUT_OF_HOST_MEMORY;
 
     size_t offset[3] = {0};
     if (asked->offset) memcpy(offset, asked->offset, asked->dimensions * sizeof *offset);
     Launch launch = *asked;
-    launch.dimensions = course.shape.dimensions;
+    launch.dimensions = plan.shape.dimensions;
     launch.offset = asked->offset ? offset : NULL;
-    launch.global = course.shape.global;
-    launch.local = course.shape.local[0] ? course.shape.local : NULL;
-    if (kernel->facts->is_captured && launch.dimensions && (!course.variant || course.variant->built)) {
+    launch.global = plan.shape.global;
+    launch.local = plan.shape.local[0] ? plan.shape.local : NULL;
+    if (kernel->facts->is_captured && launch.dimensions && (!plan.variant || plan.variant->built)) {
         Launch seen = *asked; // where the host left the work-group open, the reference must get the same
         if (!seen.local) seen.local = kernel->facts->required[0] ? kernel->facts->required : launch.local;
-        capture(kernel, &seen, &launch, course.variant ? course.variant->name : text(""));
+        capture(kernel, &seen, &launch, plan.variant ? plan.variant->name : text(""));
     }
-    const cl_int status = !launch.dimensions ? course.fallback
-                          : course.variant   ? enqueue_variant(kernel, &course, &launch)
+    const cl_int status = !launch.dimensions ? plan.fallback
+                          : plan.variant     ? enqueue_variant(kernel, &plan, &launch)
                                              : enqueue(kernel->handle, &launch);
     const bool is_done = launch.dimensions && !status;
-    return is_done || course.fallback ? status : enqueue_as_asked(kernel, asked);
+    return is_done || plan.fallback ? status : enqueue_as_asked(kernel, asked);
 }
 
-// What is malformed or empty is for the driver to judge.
+// Returns false for a malformed or empty launch, which is left for the driver to judge.
 static bool is_well_formed(const Launch *launch) {
     if (!launch->global || launch->dimensions < 1 || launch->dimensions > 3) return false;
     for (cl_uint i = 0; i < launch->dimensions; ++i)
@@ -189,7 +192,7 @@ static bool is_well_formed(const Launch *launch) {
 }
 
 static bool needs_plan(const Facts *facts, const Launch *launch) {
-    return is_ragged(launch) || facts->is_planned || (!launch->local && facts->uses_sub_groups);
+    return is_non_uniform(launch) || facts->is_planned || (!launch->local && facts->uses_sub_groups);
 }
 
 cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
@@ -206,7 +209,7 @@ cl_int onEnqueueTask(cl_command_queue queue, cl_kernel handle, EVENTS) {
 }
 
 void discard_plans(Facts *facts) {
-    for (Plan *plan; (plan = facts->plans); free(plan)) facts->plans = plan->next;
+    for (CachedPlan *cached; (cached = facts->plans); free(cached)) facts->plans = cached->next;
 }
 
 void discard_variants(Program *program) {
@@ -218,9 +221,9 @@ void discard_variants(Program *program) {
     }
 }
 
-void discard_stands(Kernel *kernel) {
-    for (Stand *stand; (stand = kernel->stands); free(stand)) {
-        kernel->stands = stand->next;
-        if (stand->handle) driver.ReleaseKernel(stand->handle);
+void discard_variant_kernels(Kernel *kernel) {
+    for (VariantKernel *substitute; (substitute = kernel->variant_kernels); free(substitute)) {
+        kernel->variant_kernels = substitute->next;
+        if (substitute->handle) driver.ReleaseKernel(substitute->handle);
     }
 }

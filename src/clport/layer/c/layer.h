@@ -1,4 +1,4 @@
-// clport's OpenCL layer. It carries sources and launches to a porter process, and does what that answers.
+// clport's OpenCL layer. It carries sources and launches to a compile server, and does what that answers.
 #pragma once
 
 #include <pthread.h>
@@ -32,7 +32,7 @@ static inline void *with_status(void *made, cl_int result, cl_int *status) {
 typedef struct {
     char *data;
     size_t size;
-} Bytes; // what this layer allocates has a zero after it
+} Bytes; // data that this layer allocates is followed by a zero
 typedef struct {
     Bytes *fields;
     size_t count;
@@ -50,10 +50,10 @@ Bytes encode(Message message);
 bool decode(Bytes encoded, Message *message);
 void discard(Message *message);
 
-// porters.c
+// servers.c
 
-void start_porters(const char *command);
-// Sends `request` and discards it. Gives the fields of the reply, or none if there are fewer than `least`.
+void start_servers(const char *command);
+// Sends `request` and discards it. Returns the fields of the reply, or none if there are fewer than `least`.
 Message ask(Message *request, size_t least);
 
 // handles.c: from the application's handles to our records.
@@ -71,7 +71,7 @@ typedef struct {
 void present_device(const char *choice, const char *answers);
 size_t within_device(size_t work_group_size);
 Bytes driver_version(void);
-bool drivers_sub_groups_hold(void);
+bool uses_native_sub_groups(void);
 
 // programs.c
 
@@ -79,14 +79,14 @@ typedef struct Facts Facts;
 typedef struct Variant Variant;
 typedef struct {
     Record record;
-    cl_program handle; // the application's
-    cl_program built; // the same, or the program that holds the port
+    cl_program handle; // the one that the application holds
+    cl_program built; // `handle`, or the program that holds the port
     Bytes source, options, log;
-    Bytes recipe; // the porter's record of all that the program was made from
-    Bytes kernels; // what the porter says of each kernel
+    Bytes recipe; // the compile server's record of all that the program was made from
+    Bytes kernels; // the compile server's table of facts about each kernel
     bool is_refused;
     atomic_uint kernel_count;
-    pthread_mutex_t lock; // for what follows
+    pthread_mutex_t lock; // guards the fields below
     Facts *facts;
     Variant *variants;
 } Program;
@@ -96,7 +96,7 @@ Program *new_program(cl_program handle);
 cl_program program_with(cl_context context, Bytes source, cl_int *status);
 cl_context context_of(cl_program handle);
 
-// builds.c: the fields of the porter's reply to a build.
+// builds.c: the fields of the compile server's reply to a build.
 
 enum { BUILD_VERDICT, BUILD_LOG, BUILD_TEXT, BUILD_OPTIONS, BUILD_KERNELS, BUILD_RECIPE, BUILD_FIELDS };
 void report_failure(const Program *program, cl_program port);
@@ -107,16 +107,16 @@ cl_int describe_binaries(Program *program, QUERY);
 
 // kernels.c
 
-typedef struct Plan Plan;
+typedef struct CachedPlan CachedPlan;
 typedef struct Captured Captured;
-struct Facts { // of all kernels with one name in one program
+struct Facts { // shared by all kernels with one name in one program
     Facts *next;
-    Bytes name, note; // the note is the porter's own
+    Bytes name, note; // only the compile server reads the note
     size_t required[3]; // the work-group of a packed kernel, which its driver does not know
-    size_t sub_group_size; // 0 where the driver knows best
+    size_t sub_group_size; // 0 if the driver answers for the kernel's sub-groups
     bool uses_sub_groups, is_stated, is_planned;
     atomic_bool is_captured;
-    Plan *plans;
+    CachedPlan *plans;
     Captured *captured;
 };
 
@@ -131,7 +131,7 @@ typedef struct {
     uint64_t time;
 } Setting;
 
-typedef struct Stand Stand;
+typedef struct VariantKernel VariantKernel;
 typedef struct {
     Record record;
     cl_kernel handle;
@@ -140,8 +140,8 @@ typedef struct {
     Setting *settings; // all that the application has set, for a variant to be given the same
     size_t setting_count;
     uint64_t time;
-    pthread_mutex_t lock; // for what follows
-    Stand *stands;
+    pthread_mutex_t lock; // guards the fields below
+    VariantKernel *variant_kernels;
 } Kernel;
 
 Kernel *kernel_of(cl_kernel handle);
@@ -173,7 +173,7 @@ typedef struct {
 Shape shape_of(const Launch *launch);
 void discard_plans(Facts *facts);
 void discard_variants(Program *program);
-void discard_stands(Kernel *kernel);
+void discard_variant_kernels(Kernel *kernel);
 
 // capture.c
 

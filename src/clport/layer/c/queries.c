@@ -1,4 +1,4 @@
-// What a kernel says of its work-groups and sub-groups: those of the port, and not the hardware's.
+// Answers queries about a kernel's work-groups and sub-groups with the port's values, not the hardware's.
 #include "layer.h"
 
 static const Facts *sized_facts(cl_kernel handle) {
@@ -22,7 +22,7 @@ cl_int onGetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, QUERY) {
 
 static size_t sub_groups_in(size_t items, size_t lanes) { return (items + lanes - 1) / lanes; }
 
-// All zeros if no work-group that the kernel can have holds that many.
+// Answers with a local size of `count` sub-groups, or with zeros if the kernel can have none.
 static cl_int local_size_for(size_t count, size_t lanes, size_t most, const size_t required[3], size_t room,
                              void *value, size_t *size) {
     size_t shape[3] = {0};
@@ -66,13 +66,13 @@ cl_int onGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_uint na
     const Facts *facts = sized_facts(handle);
     if (facts) return sub_group_info(handle, facts, device, given_size, given, ASKED);
     if (!handle) return CL_INVALID_KERNEL;
-    if (!drivers_sub_groups_hold()) return CL_INVALID_OPERATION; // and it may lack the function
+    if (!uses_native_sub_groups()) return CL_INVALID_OPERATION; // the driver may lack it
     return driver.GetKernelSubGroupInfo(handle, device, name, given_size, given, room, value, size);
 }
 
 cl_int onGetKernelSubGroupInfoKHR(cl_kernel handle, cl_device_id device, cl_uint name, size_t given_size,
                                   const void *given, size_t room, void *value, size_t *size) {
-    if (sized_facts(handle) || !drivers_sub_groups_hold())
+    if (sized_facts(handle) || !uses_native_sub_groups())
         return onGetKernelSubGroupInfo(handle, device, name, given_size, given, room, value, size);
     return driver.GetKernelSubGroupInfoKHR(handle, device, name, given_size, given, room, value, size);
 }

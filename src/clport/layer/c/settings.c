@@ -1,4 +1,4 @@
-// A kernel's arguments and execution info, which OpenCL does not give back.
+// Records a kernel's arguments and execution info, which OpenCL has no query for.
 #include "layer.h"
 
 static Setting *slot(Kernel *kernel, bool is_info, cl_uint key) {

@@ -1,5 +1,5 @@
-// A library of its own, preloaded into each process of the command. A process can reach the driver past the
-// layer, as through a loader that is linked statically, and the layer itself is then not there to say so.
+// Reports a process that reaches the driver without the layer, as through a loader that is linked statically.
+// The layer is then not there to say so, so this is a library of its own, preloaded into every process.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,8 +12,8 @@ static char *driver, *layer; // copies, since a process may change its environme
 
 __attribute__((constructor)) static void watch(void) {
     const char *drivers_path = getenv("CLPORT_LAYER_DRIVER"), *layers_path = getenv("CLPORT_LAYER_LIBRARY");
-    // clport's own commands remove the porter, to see the device as it is.
-    if (!drivers_path || !layers_path || !getenv("CLPORT_LAYER_PORTER")) return;
+    // clport's own commands unset CLPORT_LAYER_SERVER, to see the device as it is.
+    if (!drivers_path || !layers_path || !getenv("CLPORT_LAYER_SERVER")) return;
     driver = strdup(drivers_path);
     layer = strdup(layers_path);
 }

@@ -1,4 +1,4 @@
-"""One module a format."""
+"""Renders a scan. Each format has a module."""
 
 from clport.scan.formats import github, manifest, page, sarif, text
 from clport.scan.model import Scan

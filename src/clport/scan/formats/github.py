@@ -1,4 +1,4 @@
-"""Workflow commands, which GitHub Actions shows as annotations."""
+"""Renders a scan as workflow commands, which GitHub Actions shows as annotations."""
 
 from pathlib import PurePath
 

@@ -1,4 +1,4 @@
-"""The manifest. `manifest.schema.json` describes it; within a version, keys are only added."""
+"""Renders a scan as JSON. `manifest.schema.json` describes it; within a version, keys are only added."""
 
 from dataclasses import asdict
 

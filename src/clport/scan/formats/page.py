@@ -1,4 +1,4 @@
-"""One page that needs no script and nothing from the network."""
+"""Renders a scan as one HTML page that needs no script and nothing from the network."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, for code scanning services."""
+"""Renders a scan as SARIF 2.1.0, for code scanning services."""
 
 import re
 from importlib.resources import files

@@ -1,4 +1,4 @@
-"""For a terminal."""
+"""Renders a scan for a terminal."""
 
 from collections.abc import Callable, Iterable, Iterator
 

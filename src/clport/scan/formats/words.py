@@ -20,7 +20,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def as_json(value: object) -> str:
-    """Strict readers refuse a lone surrogate, even as an escape."""
+    """Returns ASCII JSON with lone surrogates spelled out, since strict readers refuse even their escapes."""
     text = json.dumps(value, indent=1, ensure_ascii=False)
     text = _SURROGATE.sub(lambda found: "\\" + escaped(found[0]), text)
     return re.sub(r"[^\n -~]", lambda found: json.dumps(found[0])[1:-1], text) + "\n"

@@ -12,7 +12,7 @@ Facts = Mapping[str, str]
 
 
 def read(text: str) -> list[Candidate]:
-    """Identical devices count once. None are found in what is not the output of `clinfo`."""
+    """Returns the distinct devices in the output of `clinfo`. Any other text has none."""
     found = filter(_is_device, _records(labels.facts_in(json_form.as_raw(paste.tidy(text)))))
     listed = (Candidate(_profile(each), each.get("board", ""), _kind(each)) for each in found)
     return list({each.profile: each for each in listed}.values())
@@ -38,7 +38,11 @@ def _kind(facts: Facts) -> str:
 
 
 def _records(facts: Iterable[tuple[str, str]]) -> Iterator[Facts]:
-    """The forms put a device's facts in different orders, but none states a fact twice."""
+    """Splits facts into one record for each device.
+
+    The forms differ in their order of facts, but none states a fact twice, so a repeated key starts a new
+    device.
+    """
     record: dict[str, str] = {}
     for key, value in facts:
         if key == "platform" or key in record:
@@ -49,7 +53,10 @@ def _records(facts: Iterable[tuple[str, str]]) -> Iterator[Facts]:
 
 
 def _is_device(facts: Facts) -> bool:
-    """The output ends by naming devices again, and any text may have a label or two in it."""
+    """Returns whether a record has enough facts to be a device.
+
+    The output ends by naming devices again, and any text may have a label or two in it.
+    """
     shaped = len(facts.keys() - labels.FREE_TEXTS)
     return shaped >= (1 if "name" in facts or "platform" in facts else 3)
 
@@ -85,7 +92,7 @@ def _name(facts: Facts) -> str:
 
 
 def _language(facts: Facts) -> tuple[int, int] | None:
-    """An OpenCL 3.0 device states 1.2 or 2.0 as its version, and has 3.0 only in its list."""
+    """Returns the latest OpenCL C version. A 3.0 device states 1.2 or 2.0, and has 3.0 only in its list."""
     packed = [int(each, 16) for each in re.findall(r"0x\w{6}", facts.get("languages", ""))]
     stated = re.findall(r"(\d)\.(\d)", facts.get("language", ""))
     versions = [(each >> 22, each >> 12 & 0x3FF) for each in packed]
@@ -112,7 +119,7 @@ def _is(facts: Facts, key: str, *values: str) -> bool | None:
 
 
 def _sizes(facts: Facts, *keys: str) -> tuple[int, ...] | None:
-    """None unless all are there. A driver gives 0 for a size that does not apply."""
+    """Returns the numbers under these keys, or None if any is missing or 0, which means "does not apply"."""
     sizes = tuple(int(each) for key in keys for each in re.findall(r"\d+", facts.get(key, "0")))
     return sizes if all(sizes) else None
 

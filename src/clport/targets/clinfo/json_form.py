@@ -12,7 +12,7 @@ _TYPE = re.compile(r"CL_DEVICE_TYPE_\w+")
 
 
 def as_raw(text: str) -> str:
-    """Text in any other form comes back as it is."""
+    """Returns the output of `clinfo --json` as `--raw` lines. Text in any other form is returned as it is."""
     if not re.search(r'"CL_DEVICE_\w+"\s*:', text):
         return text
     _, *parts = _KEY.split(text)

@@ -1,4 +1,4 @@
-"""What each form of `clinfo` calls a fact, and what the fact's value looks like."""
+"""The label of each fact in each form of `clinfo`, and the pattern of the fact's value."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clport.targets.clinfo.paste import FAILED
 
 _TEXT = r"[^\n]+"
-_NUMBER = r"\d{1,18}(?=\s)"  # one that ends the text may have been cut
+_NUMBER = r"\d{1,18}(?=\s)"  # a number that ends the text may have been cut short
 _NAMES = r"(?:[A-Za-z_]\w*_\w+(?:[\s,:]+|$)|0x[\da-f]+\s*|\([\d.]+\)\s*)+|\(n/a\)"
 _VERSIONS = r"(?:OpenCL\sC[\s:]+0x[\da-f]{6}\s*(?:\([\d.]+\)\s*)?)+"
 _WIDTHS = r"\d{1,9}(?:,? \d{1,9})*(?=\s)"
@@ -76,14 +76,14 @@ _OTHERS = (
     "(?:Device|Driver) UUID|Device (?:Numeric Version|OpenCL C Numeric|Topology|PCI-e|Available)",
     r"Max compute units|clCreateContext\w*|ICD loader \w+",
 )
-"""Labels that only end the value before them, on a line that has lost its breaks."""
+"""The labels that are sought only because they end the value before them, in a text without line breaks."""
 _NO_MORE = r"(?! (?:ID\b|with Version|\(device\)))"
-"""Some labels are the start of others."""
+"""A lookahead that keeps a label from matching the start of a longer one."""
 _AMD = re.compile(r"Device\sType:\s*CL_DEVICE_TYPE|Max\swork\sitems\[0\]:")
 
 
 def facts_in(text: str) -> Iterator[tuple[str, str]]:
-    """The key and the value of each fact in a tidy text, in order."""
+    """Yields the key and the value of each fact in a tidied text, in order."""
     labels = list(_labels(is_amd=bool(_AMD.search(text))).finditer(text))
     for label, end in zip(labels, [*(each.start() for each in labels[1:]), len(text)], strict=False):
         if key := label.lastgroup:

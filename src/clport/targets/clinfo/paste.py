@@ -4,7 +4,7 @@ import html
 import re
 
 FAILED = "<failed>"
-"""Stands for a value that the driver did not give."""
+"""The placeholder for a value that the driver did not give."""
 
 _BEFORE_ENTITIES = (
     (r"\x1b\[[0-9;?]*[A-Za-z]", ""),  # colours
@@ -14,14 +14,14 @@ _BEFORE_ENTITIES = (
 _AFTER_ENTITIES = (
     (r"[\0\u200b\ufeff]", ""),
     (r"\\(?=[_\[\]()<>#*])", ""),  # Markdown's escapes
-    (r"<[^<>]{0,200}error[^<>]{0,40}>", FAILED),  # these quote labels
+    (r"<[^<>]{0,200}error[^<>]{0,40}>", FAILED),  # clinfo's error messages quote labels
     (r"(?:[^\S\n]|\ufffd)+", " "),  # a byte that is not UTF-8 is mostly a no-break space
     (r"(?m)^[> ]+", ""),  # a quoted reply
 )
 
 
 def tidy(text: str) -> str:
-    """With single spaces between words, and none at the start of a line."""
+    """Returns pasted text without markup, with single spaces between words and no indentation."""
     for pattern, replacement in _BEFORE_ENTITIES:
         text = re.sub(pattern, replacement, text)
     text = html.unescape(html.unescape(text))  # a page that quotes a page escapes twice

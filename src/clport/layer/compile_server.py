@@ -1,4 +1,4 @@
-"""The process that answers the layer. It imports the transpiler only once the cache has no answer."""
+"""The compile server: the process that answers the layer. It imports the compiler only on a cache miss."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from clport.layer import plans, sightings, wire
+from clport.layer import dependencies, plans, wire
 from clport.layer.cache import Cache, digest
 from clport.layer.session import Session
 from clport.layer.units import Unit, paired, recipe_of, units_of
@@ -27,22 +27,22 @@ _FIELDS = len(Verdict._fields)
 def main() -> None:
     os.closerange(_SOCKET + 1, os.sysconf("SC_OPEN_MAX"))  # the application's pipes must be able to end
     gc.disable()  # tokens and nodes are many, and live until the port is done
-    porter = Porter(Session(*json.loads(sys.argv[1])))
+    server = CompileServer(Session(*json.loads(sys.argv[1])))
     with suppress(OSError), open(_SOCKET, "rb") as requests, open(_SOCKET, "wb", closefd=False) as replies:
         while request := wire.receive(requests):
-            wire.send(replies, porter.answer(request))
+            wire.send(replies, server.answer(request))
             if gc.get_count()[0] > 100_000:
                 gc.collect()
     os._exit(0)
 
 
-class Porter:
+class CompileServer:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._cache = Cache(session.cache)
 
     def answer(self, request: list[bytes]) -> list[bytes]:
-        """The last field is what the user is to be told."""
+        """Returns the reply to a request. Its last field holds the notices for the user."""
         handlers: dict[bytes, Callable[..., list[bytes]]] = {
             b"build": self._build,
             b"compile": partial(self._build, is_whole=False),
@@ -74,7 +74,7 @@ class Porter:
             os.chdir(folder)
         unit = Unit(source, options, paired(list(headers)), {})
         stored = self._cache.get(key := self._key_of(unit))
-        if not stored or not sightings.are_current(paired(stored[_FIELDS:])):
+        if not stored or not dependencies.are_current(paired(stored[_FIELDS:])):
             from clport.layer import porting
 
             verdict, seen = porting.port(unit, self._session)
@@ -82,7 +82,7 @@ class Porter:
             if verdict.kind != REFUSED:
                 self._cache.put(key, stored)
         verdict, seen = Verdict(*stored[:_FIELDS]), paired(stored[_FIELDS:])
-        unit = unit._replace(files=sightings.files(seen))
+        unit = unit._replace(files=dependencies.files(seen))
         reply = verdict.reply(recipe_of([unit]) if verdict.kernels else b"")
         if self._session.capture:
             reply[-1] += self._recorder.built(unit, verdict, is_whole=is_whole)
@@ -104,7 +104,7 @@ class Porter:
         return reply
 
     def _verdict_of(self, unit: Unit) -> Verdict:
-        """With the includes that it had when it was built."""
+        """Returns the verdict on a unit, with the includes that it had when it was built."""
 
         def make() -> Verdict:
             from clport.layer import porting
@@ -113,7 +113,7 @@ class Porter:
             return porting.verdict_on(unit, options, porting.Files(unit, is_live=False), self._session)
 
         stored = self._cache.get(self._key_of(unit._replace(files={})))
-        if stored and sightings.files(paired(stored[_FIELDS:])) == unit.files:
+        if stored and dependencies.files(paired(stored[_FIELDS:])) == unit.files:
             return Verdict(*stored[:_FIELDS])
         return self._cached([b"unit", recipe_of([unit])], make)
 
@@ -153,7 +153,7 @@ class Porter:
         return self._key(b"build", recipe_of([unit]))
 
     def _key(self, *fields: bytes) -> str:
-        return digest([self._session.identity.encode(), *fields])
+        return digest([self._session.fingerprint.encode(), *fields])
 
     def _cached(self, request: list[bytes], make: Callable[[], Verdict]) -> Verdict:
         if stored := self._cache.get(key := self._key(*request)):

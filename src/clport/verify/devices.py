@@ -17,25 +17,27 @@ from clport.verify.ports import Subject
 
 
 @dataclass(frozen=True)
-class Bench:
+class Placement:
+    """A placement says where a port runs, and with what code and options."""
+
     runtime: Runtime
     profile: Profile
-    """Whose limits hold."""
+    """The profile whose limits apply."""
     code: str
     options: tuple[str, ...]
     is_simulated: bool = False
     gaps: tuple[str, ...] = ()
 
 
-class Benches:
-    """`device` names the one that runs ports which are for no profile."""
+class DevicePool:
+    """A pool holds the workers of a run. `device` names where ports that are for no profile run."""
 
     def __init__(self, device: str | None = None) -> None:
         self._device = device
         self._workers: dict[tuple[str, Runtime], Worker] = {}
 
     def worker(self, role: str, runtime: Runtime) -> Worker:
-        """A worker holds one program, so the port and the original do not share one."""
+        """Returns the worker for a role on a runtime. Each holds one program, so roles do not share one."""
         return self._workers.setdefault((role, runtime), Worker(runtime))
 
     def close(self) -> None:
@@ -46,8 +48,8 @@ class Benches:
     def driver_seconds(self) -> float:
         return sum(worker.driver_seconds for worker in self._workers.values())
 
-    def bench(self, subject: Subject, options: Options, uses_half: bool) -> Bench:
-        """Raises `DeviceError`."""
+    def place(self, subject: Subject, options: Options, uses_half: bool) -> Placement:
+        """Returns where a port runs: on its own device if that is present. Raises `DeviceError`."""
         profile = options.profile or _stamped_profile(subject)
         if profile:
             found, lowering = present_as(profile, self._present), choice.lowering(profile)
@@ -60,13 +62,13 @@ class Benches:
             profile = replace(profile, local_memory=options.local_memory)
         if found and options.profile and _is_another_model(profile, found.profile):
             gap = f"its own hardware; {found.profile.name} ran in its place"
-            return Bench(found.runtime, profile, subject.code, subject.driver_options, True, (gap,))
+            return Placement(found.runtime, profile, subject.code, subject.driver_options, True, (gap,))
         if found:
-            return Bench(found.runtime, profile, subject.code, subject.driver_options)
+            return Placement(found.runtime, profile, subject.code, subject.driver_options)
         stand_in = simulation.stand_in(profile, lowering, uses_half)
         code, flags = simulation.confined(subject.code, profile), subject.driver_options + stand_in.options
         gaps = (*stand_in.gaps, *simulation.gaps(profile, subject.code))
-        return Bench(stand_in.runtime, profile, code, flags, is_simulated=True, gaps=gaps)
+        return Placement(stand_in.runtime, profile, code, flags, is_simulated=True, gaps=gaps)
 
     @cached_property
     def _chosen(self) -> Found:
@@ -78,6 +80,7 @@ class Benches:
 
 
 def present_as(profile: Profile, present: list[Found]) -> Found | None:
+    """Returns the present device that best matches a profile, or None if none is that device."""
     return min(
         (each for each in present if _is_same_device(profile, each.profile)),
         key=lambda each: (_is_another_model(profile, each.profile), each.profile.driver != profile.driver),
@@ -86,7 +89,10 @@ def present_as(profile: Profile, present: list[Found]) -> Found | None:
 
 
 def _is_same_device(wanted: Profile, present: Profile) -> bool:
-    """A device's name may go on with a revision, as in `Mali-G52 r1p0`. PoCL's is its processor's."""
+    """Returns whether a present device is the one that a profile describes.
+
+    Its name may go on with a revision, as in `Mali-G52 r1p0`. PoCL's devices are named after the processor.
+    """
     if wanted.platform not in (None, present.platform):
         return False
     if wanted.name == "pocl" and wanted.platform == POCL:
@@ -95,7 +101,10 @@ def _is_same_device(wanted: Profile, present: Profile) -> bool:
 
 
 def _is_another_model(wanted: Profile, present: Profile) -> bool:
-    """As an RTX 3060 Ti is to an RTX 3060. A built-in profile stands for a family."""
+    """Returns whether a device is only a related model, as an RTX 3060 Ti is to an RTX 3060.
+
+    A built-in profile stands for a whole family.
+    """
     rest = choice.label(present).removeprefix(choice.label(wanted))
     return wanted.name not in lookup.built_in_names() and not re.fullmatch(r"(-r\d+p\d+)?", rest)
 
@@ -106,7 +115,7 @@ def _stamped_profile(subject: Subject) -> Profile | None:
 
 
 def _within_stamp(profile: Profile, subject: Subject) -> Profile:
-    """A port records its device's limits, which hold when that profile is not at hand."""
+    """Returns a profile with the limits that the port's stamp records, for when its own is not at hand."""
     features = subject.stamp and subject.stamp.features
     if not features:
         return profile

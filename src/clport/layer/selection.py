@@ -1,4 +1,4 @@
-"""Which device a command runs on, and what its programs are ported for."""
+"""Selects the device that a command runs on, and the target that its programs are ported for."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from clport.targets.profile import Profile
 
 
 @dataclass(frozen=True)
-class Setting:
+class Selection:
     device: Found
     target: Profile
     lowering: str
@@ -37,27 +37,29 @@ class Setting:
 
 def choose(
     target: str | None, device_name: str | None, *, is_as_written: bool, program: str | None = None
-) -> Setting:
-    """`is_as_written` says that sources are Intel's, with no size from the user. Raises `DeviceError`.
+) -> Selection:
+    """Returns the device, target and lowering for a command.
 
-    `program` is the command's executable, whose run path may lead to a driver.
+    Raises `DeviceError`. `is_as_written` says that sources are Intel's, with no size from the user. `program`
+    is the command's executable, whose run path may lead to a driver.
     """
     is_selected = os.environ.get("OCL_ICD_VENDORS") and icd.entries()  # others are left out on purpose
     libraries = [] if is_selected else installation.own_libraries(program)
     with _preloads_of_the_command():
-        setting = _choose(target, device_name, boards.survey(libraries))
-    setting = replace(setting, has_own_library=bool(libraries))
-    if setting.is_on_intels_cpu:  # the system's copy of it has no settings yet
-        runtime = setting.device.runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION="-1")
-        setting = replace(setting, device=replace(setting.device, runtime=runtime))
-    if setting.lowering == "auto" and not (is_as_written and setting.device.kind == "GPU"):
-        return replace(setting, lowering="khr")  # `auto` would leave sizes, macros and launches to the driver
-    return setting
+        selection = _choose(target, device_name, boards.survey(libraries))
+    selection = replace(selection, has_own_library=bool(libraries))
+    if selection.is_on_intels_cpu:  # the system's copy of it has no settings yet
+        runtime = selection.device.runtime.with_settings(CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION="-1")
+        selection = replace(selection, device=replace(selection.device, runtime=runtime))
+    if selection.lowering == "auto" and not (is_as_written and selection.device.kind == "GPU"):
+        # `auto` would leave sizes, macros and launches to the driver.
+        return replace(selection, lowering="khr")
+    return selection
 
 
 @contextmanager
 def _preloads_of_the_command() -> Iterator[None]:
-    """Has devices found as the command will find them: a preloaded `libOpenCL.so` answers for any driver."""
+    """Sets `LD_PRELOAD` as the command will have it, since a preloaded `libOpenCL.so` hides other drivers."""
     given = os.environ.get("LD_PRELOAD")
     if given:
         os.environ["LD_PRELOAD"] = ":".join(loaders.kept_preloads())
@@ -87,7 +89,7 @@ def _best(board: Survey) -> Found:
     return min(board.devices, key=lambda each: each.kind != "GPU")
 
 
-def _choose(target: str | None, device_name: str | None, board: Survey) -> Setting:
+def _choose(target: str | None, device_name: str | None, board: Survey) -> Selection:
     if target and target.partition(":")[0] == "device":
         return _choose(None, target.partition(":")[2] or device_name, board)
     if target and target not in TARGETS:
@@ -99,22 +101,22 @@ def _choose(target: str | None, device_name: str | None, board: Survey) -> Setti
     lowering = choice.lowering(profile) if target in (None, "auto") else str(target)
     if not choice.can_run(profile, lowering):
         raise OptionError(f"{profile.name} cannot run ports for `{lowering}`; leave out --target")
-    return Setting(device, profile, lowering)
+    return Selection(device, profile, lowering)
 
 
-def _for_profile(profile: Profile, device_name: str | None, board: Survey) -> Setting:
-    from clport.verify import benches, simulation
+def _for_profile(profile: Profile, device_name: str | None, board: Survey) -> Selection:
+    from clport.verify import devices, simulation
 
     lowering, survey = choice.lowering(profile), _survey(board)
     candidates = [discovery.pick(survey, device_name)] if device_name else list(survey.devices)
-    if present := benches.present_as(profile, candidates):
-        return Setting(present, profile, lowering)
+    if present := devices.present_as(profile, candidates):
+        return Selection(present, profile, lowering)
     if device_name:
         if not choice.can_run(candidates[0].profile, lowering):
-            return Setting(candidates[0], profile, "local", True, gaps=("its sub-groups",))
-        return Setting(candidates[0], profile, lowering, True)
+            return Selection(candidates[0], profile, "local", True, gaps=("its sub-groups",))
+        return Selection(candidates[0], profile, lowering, True)
     if board.failures:  # it may be the very device that a processor would stand in for
         raise DeviceError("; ".join(board.failures))
     stand_in = simulation.stand_in(profile, lowering, uses_half=False)
-    lowering = "local" if stand_in.options else lowering  # they would force a port to that
-    return Setting(discovery.best(stand_in.runtime), profile, lowering, True, stand_in.gaps)
+    lowering = "local" if stand_in.options else lowering  # the options force the `local` lowering
+    return Selection(discovery.best(stand_in.runtime), profile, lowering, True, stand_in.gaps)

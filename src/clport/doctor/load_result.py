@@ -1,4 +1,4 @@
-"""What came of loading one library."""
+"""The result of loading one OpenCL library."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Trouble(Enum):
+class LoadFailure(Enum):
     UNNAMED = auto()
     ABSENT = auto()
     FOREIGN = auto()
@@ -24,8 +24,8 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class LoadResult:
     path: str | None = None
     devices: tuple[Device, ...] = ()
-    trouble: Trouble | None = None
+    failure: LoadFailure | None = None
     detail: str = ""

@@ -1,4 +1,4 @@
-// The Python processes that port, one for each thread that is waiting for an answer.
+// Manages the compile servers: Python processes, one for each thread that is waiting for an answer.
 // Each has the other end of an unnamed socket pair, and ends when this process does.
 #define _GNU_SOURCE
 #include <errno.h>
@@ -14,15 +14,15 @@
 
 #include "layer.h"
 
-typedef struct Porter {
-    struct Porter *next;
+typedef struct Server {
+    struct Server *next;
     int socket;
     ino_t inode;
     bool is_busy;
-} Porter;
+} Server;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Porter *porters;
+static Server *servers;
 static Message said;
 static char *command;
 
@@ -31,11 +31,11 @@ static ino_t inode_of(int socket) {
     return !fstat(socket, &status) && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-// A daemon closes all descriptors, and its own files then take their numbers.
-static bool has_socket(const Porter *porter) { return inode_of(porter->socket) == porter->inode; }
+// Returns whether the socket is still ours: a daemon closes all descriptors, and reuses their numbers.
+static bool has_socket(const Server *server) { return inode_of(server->socket) == server->inode; }
 
-// `command` has a shell start the porter and leave, so that the application has no child to wait for.
-static Porter *start_porter(void) {
+// Starts a server through a shell that exits at once, so that the application has no child to wait for.
+static Server *start_server(void) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) return NULL;
     const int ours = fcntl(ends[0], F_DUPFD_CLOEXEC, 10), theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, 10);
@@ -63,51 +63,51 @@ static Porter *start_porter(void) {
         return NULL;
     }
     while (waitpid(shell, NULL, 0) < 0 && errno == EINTR) {}
-    Porter *porter = allocate(NULL, sizeof *porter);
-    *porter = (Porter){porters, ours, inode_of(ours), false};
-    return porters = porter;
+    Server *server = allocate(NULL, sizeof *server);
+    *server = (Server){servers, ours, inode_of(ours), false};
+    return servers = server;
 }
 
-static void unlink_porter(Porter *porter) {
-    Porter **link = &porters;
-    while (*link != porter) link = &(*link)->next;
-    *link = porter->next;
-    if (has_socket(porter)) close(porter->socket);
-    free(porter);
+static void unlink_server(Server *server) {
+    Server **link = &servers;
+    while (*link != server) link = &(*link)->next;
+    *link = server->next;
+    if (has_socket(server)) close(server->socket);
+    free(server);
 }
 
-// An idle porter has nothing to say, so there is something to read only if it was killed.
-static bool is_gone(const Porter *porter) {
-    return !has_socket(porter) || poll(&(struct pollfd){.fd = porter->socket, .events = POLLIN}, 1, 0) > 0;
+// Returns whether an idle server has died. It sends nothing, so its socket is readable only if it has.
+static bool is_gone(const Server *server) {
+    return !has_socket(server) || poll(&(struct pollfd){.fd = server->socket, .events = POLLIN}, 1, 0) > 0;
 }
 
-static Porter *take_porter(void) {
+static Server *take_server(void) {
     pthread_mutex_lock(&lock);
-    Porter *porter = NULL;
-    for (Porter *each = porters, *next; each && !porter; each = next) {
+    Server *server = NULL;
+    for (Server *each = servers, *next; each && !server; each = next) {
         next = each->next;
         if (each->is_busy) continue;
-        if (is_gone(each)) unlink_porter(each);
-        else porter = each;
+        if (is_gone(each)) unlink_server(each);
+        else server = each;
     }
-    if (!porter) porter = start_porter();
-    if (porter) porter->is_busy = true;
+    if (!server) server = start_server();
+    if (server) server->is_busy = true;
     pthread_mutex_unlock(&lock);
-    return porter;
+    return server;
 }
 
 static void before_fork(void) { pthread_mutex_lock(&lock); }
 static void in_parent(void) { pthread_mutex_unlock(&lock); }
 static void in_child(void) {
-    while (porters) unlink_porter(porters);
+    while (servers) unlink_server(servers);
     pthread_mutex_unlock(&lock);
 }
 
-void start_porters(const char *shell_command) {
+void start_servers(const char *shell_command) {
     command = copy_of(shell_command, strlen(shell_command)).data;
     pthread_atfork(before_fork, in_parent, in_child);
     pthread_mutex_lock(&lock);
-    start_porter(); // it loads while the application sets up
+    start_server(); // it loads while the application sets up
     pthread_mutex_unlock(&lock);
 }
 
@@ -122,7 +122,7 @@ static bool transfer(int socket, void *data, size_t size, bool is_sending) {
     return true;
 }
 
-static bool converse(int socket, Bytes request, Message *reply) {
+static bool round_trip(int socket, Bytes request, Message *reply) {
     uint64_t size = request.size;
     if (!transfer(socket, &size, sizeof size, true) || !transfer(socket, request.data, size, true))
         return false;
@@ -140,7 +140,7 @@ static void say_once(Bytes notice) {
     fputs(notice.data, stderr);
 }
 
-// The last field of each reply holds what the user is to be told.
+// Removes the last field of a reply, and prints the notices in it.
 static void take_notices(Message *reply) {
     Message notices;
     const Bytes encoded = reply->fields[--reply->count];
@@ -154,12 +154,12 @@ Message ask(Message *request, size_t least) {
     Message reply = {0};
     const Bytes encoded = encode(*request);
     discard(request);
-    for (int tries = 0; tries < 2 && !reply.count; ++tries) { // it may be killed at work
-        Porter *porter = take_porter();
-        const bool has_answered = porter && converse(porter->socket, encoded, &reply);
+    for (int tries = 0; tries < 2 && !reply.count; ++tries) { // a server may be killed while it works
+        Server *server = take_server();
+        const bool has_answered = server && round_trip(server->socket, encoded, &reply);
         pthread_mutex_lock(&lock);
-        if (has_answered) porter->is_busy = false;
-        else if (porter) unlink_porter(porter);
+        if (has_answered) server->is_busy = false;
+        else if (server) unlink_server(server);
         pthread_mutex_unlock(&lock);
     }
     free(encoded.data);
