@@ -195,7 +195,7 @@ def test_targets_share_one_analysis(monkeypatch):
     made = []
     original = verdicts.pipeline.Analyses.analysis
     monkeypatch.setattr(
-        verdicts.pipeline.Analyses, "study", lambda *given: made.append(1) or original(*given)
+        verdicts.pipeline.Analyses, "analysis", lambda *given: made.append(1) or original(*given)
     )
     kernel_of("p[0] = sub_group_reduce_add(p[1]);")
     assert len(made) == 1
