@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 
 from clport.layer import facts, plans, wire
+from clport.options import Options
 
 from . import model
 from . import tree as t
@@ -21,7 +22,7 @@ class Sizes(NamedTuple):
 
 def planned(port: Any, launch: t.Launch) -> Sizes:
     """As the layer plans it, but for a launch of any size."""
-    name, _, note, *_ = wire.decode(facts.table(port._jobs, port._jobs[0].options, {}))
+    name, _, note, *_ = wire.decode(facts.table(port._plans, Options("nvidia", pack=MOST_ITEMS), {}))
     assert name == b"k"
     asked = plans.Launch("k", launch.global_size, launch.local_size, (0, 0, 0), MOST_ITEMS)
     with mock.patch.object(plans, "_LEAST_GROUPS", 0):

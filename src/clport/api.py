@@ -23,7 +23,7 @@ from clport.portfile.unport import OneWayError
 from clport.target_lookup import resolve
 
 if TYPE_CHECKING:
-    from clport.compiler.lower.context import PassContext
+    from clport.compiler.plan import Plan
     from clport.syntax.disk import Disk
     from clport.targets.profile import Profile
 
@@ -39,7 +39,7 @@ class Port:
     """Options to build `text` with. They can be joined with spaces."""
     _sources: Sources | None = field(default=None, repr=False, compare=False)
     _output: Output | None = field(default=None, repr=False, compare=False)
-    _jobs: tuple[PassContext, ...] = field(default=(), repr=False, compare=False)
+    _plans: tuple[Plan, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -140,5 +140,5 @@ def port_source(source: str, name: str, options: Options, disk: Disk | None = No
     text = None if has_error(diagnostics) else new
     if text is not None:
         diagnostics += parameter_options.unmatched(name, [options], duties.read(text))
-    built, jobs = translate(options, text or "", name), tuple(ported.jobs if ported else ())
-    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output, jobs)
+    built, plans = translate(options, text or "", name), tuple(ported.plans if ported else ())
+    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output, plans)

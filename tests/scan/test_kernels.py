@@ -193,10 +193,8 @@ def test_a_port_requires_what_it_does_not_supply(body, target, requires):
 
 def test_targets_share_one_analysis(monkeypatch):
     made = []
-    original = verdicts.pipeline.Analyses.analysis
-    monkeypatch.setattr(
-        verdicts.pipeline.Analyses, "analysis", lambda *given: made.append(1) or original(*given)
-    )
+    original = verdicts.Analyses.analysis
+    monkeypatch.setattr(verdicts.Analyses, "analysis", lambda *given: made.append(1) or original(*given))
     kernel_of("p[0] = sub_group_reduce_add(p[1]);")
     assert len(made) == 1
 

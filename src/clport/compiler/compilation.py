@@ -15,7 +15,8 @@ from clport.compiler.confinement import disk_for
 from clport.compiler.emit.assembly import Draft
 from clport.compiler.emit.output import Output, interleave
 from clport.compiler.sema import vendors
-from clport.compiler.variability.unfolding import UnfoldedError
+from clport.compiler.variability.unfolding import Unfolding
+from clport.compiler.versions import Analyses, Ported
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.portfile import duties, parameter_options, stamp
 from clport.portfile.raw_strings import unwrap
@@ -76,31 +77,30 @@ class Compilation:
             self._ports[str(path)] = original, text
         return original
 
-    def port(self, *, inline: bool, analyses: pipeline.Analyses | None = None) -> pipeline.Ported | None:
-        try:
-            ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
-        except UnfoldedError as unfolded:
-            self._open(self.program.sources.main.name, unfolded.text)
-            self.program.sources.main.origins = unfolded.origins
+    def port(self, *, inline: bool, analyses: Analyses | None = None) -> Ported | None:
+        ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
+        if isinstance(ported, Unfolding):
+            self._open(self.program.sources.main.name, ported.text)
+            self.program.sources.main.origins = ported.origins
             return self.port(inline=inline, analyses=analyses)
         if ported and self._wrapper.fault:
             advice = "give each program a file of its own, in strings that only comments or commas part"
             self.report.error(Code.PART_OF_PROGRAM, len(self._wrapper.padding), self._wrapper.fault, advice)
             return None
-        if ported and not any(context.unit.kernels for context in ported.jobs):
-            users = (each for context in ported.jobs for each in context.unit.functions if each.builtins)
+        if ported and not any(plan.unit.kernels for plan in ported.plans):
+            users = (each for plan in ported.plans for each in plan.unit.functions if each.builtins)
             if first := next(users, None):
                 message = f"`{first.name}` gains a parameter, and no kernel here calls it"
                 advice = "port it in one source with its callers, or name the files that include it"
                 self.report.warning(Code.PART_OF_PROGRAM, first.offset, message, advice)
         return ported
 
-    def draft(self, ported: pipeline.Ported, *, inline: bool) -> Draft:
+    def draft(self, ported: Ported, *, inline: bool) -> Draft:
         main, options = self.program.sources.main, self.options
         facts = options.features.facts if options.features else {}
         needs = replace(ported.needs, switches=set(options.features.switches if options.features else ()))
         unsized = (
-            not e.size for context in ported.jobs for k in context.analysis.kernels.values() for e in k.stated
+            not e.size for plan in ported.plans for k in plan.kernels.values() for e in k.kernel.stated
         )
         if options.sub_group_size not in (None, options.assumed_size) and any(unsized):
             facts["size"] = str(options.sub_group_size)
@@ -118,9 +118,9 @@ class Compilation:
             facts["strict"] = ""
         if not options.optimize:
             facts["plain"] = ""
-        if any(inline or file is main for context in ported.jobs for file in context.overwritten):
+        if main in ported.one_way or (inline and ported.one_way):
             facts[stamp.ONE_WAY] = ""
-        asked = duties.comment(each for context in ported.jobs for each in context.duties)
+        asked = duties.comment(ported.duties)
         body = ported.files[main]
         if options.is_in_place and not holds(body.text, self._code):
             body = interleave("CLPORT_PORTED", body, Output(self._code))

@@ -1,4 +1,4 @@
-"""What a pass returns."""
+"""Edits of the source, which is what a lowering returns."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from clport.base.source import File
+from clport.catalog.marks import PortMark
+from clport.compiler.needs import Needs
+from clport.portfile.duties import Duty
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
 
@@ -132,12 +135,24 @@ class Edits:
     text: list[TextEdit] = field(default_factory=list)
     forks: list[tuple[Token, Token]] = field(default_factory=list)
     """Ranges to write twice where the output has a native lowering: as they were, and edited."""
+    needs: Needs = field(default_factory=Needs)
+    duties: list[Duty] = field(default_factory=list)
+
+    def use(self, mark: PortMark, *arguments: object) -> str:
+        """Returns a use of the mark, and asks for the shim that defines it."""
+        if mark.part:
+            self.needs.parts.add(mark.part)
+        if mark.polyfill:
+            self.needs.polyfills.add(mark.polyfill)
+        return mark.spelled(*arguments)
 
     def extend(self, other: Edits) -> None:
         self.tokens += other.tokens
         self.marks += other.marks
         self.text += other.text
         self.forks += other.forks
+        self.needs.add(other.needs)
+        self.duties += other.duties
 
 
 class ConfigurationError(Exception):

@@ -5,18 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch import packing
-from clport.compiler.lower.staging import marks
+from clport.compiler.plan import Optimization, Plan
 from clport.layer import wire
 from clport.layer.plans import Note
 from clport.layer.shipped import Size
 from clport.options import Options
 
-_RAGGED = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
+_NON_UNIFORM = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
 
 
-def table(jobs: Iterable[PassContext], options: Options, shipped: Mapping[str, Size]) -> bytes:
+def table(plans: Iterable[Plan], options: Options, shipped: Mapping[str, Size]) -> bytes:
     """Three fields for each kernel that has sub-groups, and then for all others under an empty name.
 
     `shipped` has the sizes of a port that was left as it is.
@@ -25,20 +23,22 @@ def table(jobs: Iterable[PassContext], options: Options, shipped: Mapping[str, S
         return wire.encode([b"", b"0", b""])
     words = options.host_options
     usual = Note(
-        allows_non_uniform=any(map(_RAGGED.fullmatch, words)) and "-cl-uniform-work-group-size" not in words
+        allows_non_uniform=any(map(_NON_UNIFORM.fullmatch, words))
+        and "-cl-uniform-work-group-size" not in words
     )
     rows: dict[str, tuple[int, str, Note]] = {}
     for name, (size, is_stated) in shipped.items():
         rows[name] = size, "lanes" + " stated" * is_stated, usual._replace(lanes=size or options.assumed_size)
-    for context, kernel in ((one, each) for one in jobs for each in one.analysis.kernels.values()):
+    for planned in (each for plan in plans for each in plan.kernels.values()):
+        kernel = planned.kernel
         name, size = kernel.function.name, kernel.geometry.size or 0
         note = usual._replace(lanes=size or options.assumed_size)
-        if kernel.function in context.packs:
+        if planned.applies(Optimization.PACKING):
             shape = [extent or 1 for extent in kernel.geometry.shape]
-            note = note._replace(shape=shape, pack=options.pack, axes=sorted(context.packs[kernel.function]))
-        elif not any(each.shape for each in kernel.stated) and not options.non_uniform:
-            pack = options.pack * packing.could_pack(context, kernel)
-            note = note._replace(pack=pack, waits_for_shape=marks.waits_for_shape(context, kernel))
+            note = note._replace(shape=shape, pack=options.pack, axes=sorted(planned.pack_axes))
+        elif not any(each.shape for each in kernel.stated):
+            pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
+            note = note._replace(pack=pack, waits_for_shape=Optimization.STAGING in planned.awaits_shape)
         if name in rows:  # the device's own macros choose between versions
             size, other = size if rows[name][0] == size else 0, rows[name][2]
             note = note if note == other else note._replace(shape=note.shape or other.shape, axes=())

@@ -126,7 +126,7 @@ def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> 
     words = wire.as_field(" ".join(kept))
     kind, port_text = (UNTOUCHED, b"") if text == source else (PORTED, wire.as_field(text))
     return Verdict(
-        kind, log, port_text, words, facts.table(made._jobs, options, {} if made._jobs else sizes), said
+        kind, log, port_text, words, facts.table(made._plans, options, {} if made._plans else sizes), said
     )
 
 

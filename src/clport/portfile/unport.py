@@ -1,8 +1,11 @@
 """Turns a port back into its original, with whatever was edited since."""
 
 import re
+from collections.abc import Iterator
 
 from clport.base.source import SourceError
+from clport.catalog import marks
+from clport.catalog.marks import PortMark, Spacing
 from clport.portfile import duties, stamp
 from clport.portfile.raw_strings import unwrap
 from clport.portfile.sides import MID_LINE, Resolved, ending_like, resolve
@@ -34,50 +37,14 @@ _DIRECTIVE = re.compile(r"[ \t]*#")
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
-_SYNCS = ("SYNC", "GLOBAL_SYNC", "MEET")
-_FORMS = ("", "_ARRAY", "_MATRIX", "_GATHER")
-_PREFIXES = ("STATIC", "KERNEL", "PARAM", "ARG", "ALIGNED", "JOIN", "JOIN_THEN")
-_WORDS = {**dict.fromkeys((*_PREFIXES, "NEW_PARAM", "SOLE_ARG", "SOLE_TRUE_SIZE", *_SYNCS), "")}
-_WORDS |= dict.fromkeys(("SOLE_PARAM", "TRUE_SIZE_FOR_VOID"), "void")
-_WORDS |= {f"S{letter.upper()}": f"s{letter}" for letter in "ghijklmnopqrstuv"}
-_SUFFIXES: tuple[str, ...] = ("IN_STEP", "IN_TURNS", "JOINED")
-_SUFFIXES += ("INLINED", "IMAGE_VIEW", "MAY_NARROW", "TRUE_SIZE", "IDLE_PADDING", "SKIP_PADDING")
-_SYNC_WRAPPERS = ("SYNCED", "SYNC_THEN", "GLOBAL_SYNCED", "GLOBAL_SYNC_THEN")
-_WRAPPERS: tuple[str, ...] = (
-    "F",
-    "TOGETHER",
-    "M",
-    "MOVED",
-    "INNER",
-    "FIRST_LANE",
-    "FIRST_LIVE_LANE",
-    "SCOPED",
-    "XY",
-    "XYZ",
-    *_SYNC_WRAPPERS,
-)
-_WRAPPERS += ("GIVEN", "WAS", "VIEW", "ON_BUFFER", "TO_EDGE", "WITH_BORDER", "WHOLE")
-_WRAPPERS += ("READ", "ON_BOARD", *(f"PUBLISHED{form}" for form in _FORMS))
-_STORES: tuple[str, ...] = tuple(f"PUBLISH{form}" for form in _FORMS)
-_STORES += ("GATHERS",)
-_CALLS = (
-    "SUB_GROUPS",
-    "EXCHANGES",
-    "GROUP_EXCHANGES",
-    "RAGGED",
-    "WITHIN_WARP",
-    "LOCAL_SIZE",
-    "BUFFER",
-    "SPECIALIZED",
-    "APART",
-    "PUBLISHES",
-    "UNLESS_KHR",
-    "PLACE",
-    "GATHER",
-    *_STORES,
-)
-_SPACE_AFTER = {**dict.fromkeys(_PREFIXES, " ?"), **dict.fromkeys(_SYNCS, rf"(?:{_NEWLINE}[ \t]*| )?")}
-_SPACE_AFTER["KERNEL"] = rf"(?:{_NEWLINE}| )?"
+_SPACE_AFTER = {
+    Spacing.BLANK_AFTER: re.compile(" ?"),
+    Spacing.LINE_AFTER: re.compile(rf"(?:{_NEWLINE}| )?"),
+    Spacing.INDENTED_LINE_AFTER: re.compile(rf"(?:{_NEWLINE}[ \t]*| )?"),
+}
+_MARGIN = re.compile(rf"{_NEWLINE}[ \t]*\Z")
+_REST_OF_MARKS = re.compile(rf" CLPORT_(IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}")
+"""What follows the mark that starts a kernel's first line."""
 
 
 class OneWayError(Exception):
@@ -187,52 +154,50 @@ def _holds_for_the_original(line: Line) -> bool | None:
 
 
 def _without_marks(text: str) -> str:
-    cuts: list[tuple[int, int, str]] = []
-    opened: list[tuple[str, int]] = []
-    """For each open parenthesis, the mark that it belongs to and where that starts."""
-    pending = ("", 0)
-    for found in re.finditer(_MARK, text):
-        start, end = found.span()
-        if found["name"]:
-            name = found["name"].removeprefix("CLPORT_")
-            name = re.sub(r"(?<=^INNER)\d+", "", name)
-            if name in _WORDS:
-                space = re.compile(_SPACE_AFTER.get(name, "")).match(text, end)
-                cuts.append((start, space.end() if space else end, _WORDS[name]))
-            elif name in _SUFFIXES:
-                cuts.append((start - (text[start - 1 : start] == " "), end, ""))
-            elif name in (*_WRAPPERS, *_CALLS) and text.startswith("(", end):
-                pending = (name, start)
-            else:
-                raise OneWayError(f"`{found['name']}` stands where clport cannot remove it")
-        elif found["parenthesis"] == "(":
-            opened.append(pending)
-            pending = ("", 0)
-        elif found["parenthesis"] and opened:
-            name, first = opened.pop()
-            if name in _WRAPPERS:
-                cuts += (first, text.index("(", first) + 1, ""), (start, end, "")
-            elif name == "UNLESS_KHR":
-                continue  # it goes with the mark that holds it
-            elif name in _STORES:
-                cuts.append((first, end + (text[end : end + 1] == " "), ""))
-            elif name:
-                cuts.append((_space_before(text, first, end), end, ""))
-    if unclosed := next((name for name, _ in opened if name), ""):
-        raise OneWayError(f"`CLPORT_{unclosed}(` is never closed")
     pieces: list[str] = []
     done = 0
-    for start, end, replacement in sorted(cuts):
-        pieces += text[done:start], replacement
-        done = end
+    for start, end, replacement in sorted(_cuts(text)):
+        if end > done:  # otherwise it goes with the mark that holds it
+            pieces += text[done:start], replacement
+            done = end
     return "".join(pieces) + text[done:]
 
 
-def _space_before(text: str, start: int, end: int) -> int:
-    """Where the white space starts that came with a mark: a line of its own, or one blank."""
-    margin = re.compile(rf"{_NEWLINE}[ \t]*\Z").search(text, max(start - 200, 0), start)
-    if margin and re.compile(rf" CLPORT_(IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}").match(
-        text, end
-    ):
-        return margin.start()
-    return start - (text[start - 1 : start] == " ")
+def _cuts(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yields each range that clport wrote, with what stood there."""
+    opened: list[tuple[PortMark | None, int]] = []
+    """For each open parenthesis, the mark that it belongs to and where that starts."""
+    pending: tuple[PortMark | None, int] = (None, 0)
+    for found in re.finditer(_MARK, text):
+        start, end = found.span()
+        if found["name"]:
+            mark = marks.find(found["name"])
+            if not mark or (mark.parameters is not None and not text.startswith("(", end)):
+                raise OneWayError(f"`{found['name']}` stands where clport cannot remove it")
+            if mark.parameters is None:
+                yield *_with_spacing(text, start, end, mark.spacing), mark.original
+            else:
+                pending = (mark, start)
+        elif found["parenthesis"] == "(":
+            opened.append(pending)
+            pending = (None, 0)
+        elif found["parenthesis"] and opened:
+            mark, first = opened.pop()
+            if mark and mark.is_wrapper:
+                yield from ((first, text.index("(", first) + 1, ""), (start, end, ""))
+            elif mark:
+                yield *_with_spacing(text, first, end, mark.spacing), ""
+    if unclosed := next((mark for mark, _ in opened if mark), None):
+        raise OneWayError(f"`{unclosed.macro}(` is never closed")
+
+
+def _with_spacing(text: str, start: int, end: int, spacing: Spacing) -> tuple[int, int]:
+    """Returns a mark's range with the white space that was written with it."""
+    if spacing is Spacing.LINE_BEFORE:
+        margin = _MARGIN.search(text, max(start - 200, 0), start)
+        if margin and _REST_OF_MARKS.match(text, end):
+            return margin.start(), end
+    if spacing in (Spacing.BLANK_BEFORE, Spacing.LINE_BEFORE):
+        return start - (text[start - 1 : start] == " "), end
+    following = _SPACE_AFTER[spacing].match(text, end) if spacing in _SPACE_AFTER else None
+    return start, following.end() if following else end

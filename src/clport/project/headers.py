@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clport.base.source import File, SourceError, Sources
-from clport.compiler.emit import assembly, prelude
+from clport.compiler.emit import assembly
 from clport.compiler.emit.output import Output
-from clport.compiler.pipeline import Ported
 from clport.compiler.sema.uses import pragma_extension
+from clport.compiler.versions import Ported
 from clport.portfile import stamp
 from clport.portfile.sides import resolve
 from clport.portfile.unport import OneWayError, holds, unport, without_shims
@@ -73,13 +73,12 @@ def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[P
             key = key_of(file.name, follows_links)
             inclusions.setdefault(key, []).append(file)
             order.add(key_of(sources.file_at(file.included_at[0]).name, follows_links), key)
-    overwritten = {file for job in ported.jobs for file in job.overwritten}
     found: dict[Path, list[Version]] = {}
     for key in filter(inclusions.__contains__, order.static_order()):
         texts = {file: _GUARDED.subn(r"\2", ported.files[file].text) for file in inclusions[key]}
         is_pinned = len({text for text, _ in texts.values()}) > 1
         for file, (text, guards) in texts.items():
-            version = Version(_macro(key, text), text, guards > 0, file in overwritten, is_pinned)
+            version = Version(_macro(key, text), text, guards > 0, file in ported.one_way, is_pinned)
             found.setdefault(key, []).append(version)
             if is_pinned and file.included_at:
                 parent = sources.file_at(file.included_at[0])
@@ -170,7 +169,7 @@ def text_for(header: Source, needs: HeaderNeeds) -> str:
         return original
     target = needs.target or (header.stamp.target if header.stamp else "auto")
     line = assembly.stamp_line(output.text, target, {stamp.HEADER: ""})
-    return stamp.seal(output.with_lines(line, prelude.position(output.text)).text)
+    return stamp.seal(output.with_lines(line, assembly.top_of(output.text)).text)
 
 
 def _with_guards(output: Output) -> Output:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from clport.compiler.pipeline import Ported
+from clport.compiler.versions import Ported
 
 _WORD = re.compile(r"\w+")
 
@@ -14,7 +14,7 @@ def macro_sources(ported: Ported) -> dict[Path, set[Path]]:
     if len(ported.files) == 1:
         return {}
     words: defaultdict[str, set[str]] = defaultdict(set)
-    for macro in {m for job in ported.jobs for build in job.unit.configurations for m, _ in build.uses}:
+    for macro in {m for plan in ported.plans for build in plan.unit.configurations for m, _ in build.uses}:
         if macro.line.file in ported.files:
             written = _WORD.findall(" ".join(macro.words))
             words[macro.line.file.name].update(set(written).difference(macro.parameters or ()))

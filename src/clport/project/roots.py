@@ -12,7 +12,7 @@ from clport.base.diagnostics import Diagnostic, Severity, internal
 from clport.catalog.builtins import BUILTINS
 from clport.compiler.compilation import Compilation
 from clport.compiler.emit.assembly import Draft
-from clport.compiler.pipeline import Ported
+from clport.compiler.versions import Ported
 from clport.options import Options
 from clport.portfile.checks import one_way
 from clport.portfile.unport import OneWayError

@@ -6,7 +6,7 @@ from functools import lru_cache
 from clport.base.diagnostics import quoted
 from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS
-from clport.compiler.pipeline import Ported
+from clport.compiler.versions import Ported
 from clport.options import Options
 
 _OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|float|double)32")
@@ -15,9 +15,9 @@ _OTHER_SUPPLIED = re.compile(r"work_group_barrier|(u?(char|short|int|long)|half|
 def own_names(ported: Ported) -> set[str]:
     """Returns the names that the source has a function, a variable, a macro or a test of its own for."""
     names: set[str] = set()
-    for job in ported.jobs:
-        names.update(job.unit.named, job.unit.global_names)
-        for build in job.unit.configurations:
+    for plan in ported.plans:
+        names.update(plan.unit.named, plan.unit.global_names)
+        for build in plan.unit.configurations:
             names.update(build.outside_names, (macro.name for macro in build.definitions))
     return names
 

@@ -11,6 +11,7 @@ from clport.base.errors import OptionError
 from clport.base.source import NEWLINE
 from clport.compiler.emit import shims
 from clport.compiler.emit.assembly import Draft
+from clport.compiler.needs import Needs
 from clport.portfile import stamp
 from clport.portfile.shared_shims import TITLE
 from clport.targets import TARGETS
@@ -25,7 +26,7 @@ _SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1
 @dataclass
 class ShimHeader:
     target: str
-    needs: shims.Needs = field(default_factory=shims.Needs)
+    needs: Needs = field(default_factory=Needs)
     sections: dict[str, str] = field(default_factory=dict)
     """Lines that suit only some ports, by the macro that those define."""
     served: set[str] = field(default_factory=set)
@@ -33,7 +34,7 @@ class ShimHeader:
 
     @classmethod
     def empty(cls, target: str, switches: Iterable[str]) -> "ShimHeader":
-        return cls(target, shims.Needs(switches=set(switches)))
+        return cls(target, Needs(switches=set(switches)))
 
     @property
     def kind(self) -> str:
@@ -107,7 +108,7 @@ def load(path: Path) -> ShimHeader | None:
         sets = {name: set(values) for name, values in dict(json.loads(found[3])).items()}
         sets |= {name: sets.pop(stored) for name, stored in _STORED.items() if stored in sets}
         served = sets.pop("served", set())
-        needs = shims.Needs(**sets)
+        needs = Needs(**sets)
     except (encoding.UnreadableError, ValueError, TypeError) as error:
         raise OptionError(f"cannot add to {path}: {error}; give --shim-header another name") from error
     return ShimHeader(found[2], needs, dict(_SECTION.findall(text)), served)

@@ -1,78 +1,44 @@
-"""What a port adds to a kernel, read from what the passes decided."""
+"""Works out from a kernel's plan what its port adds to it."""
 
-import re
 from collections.abc import Iterator
 
+from clport.catalog import marks
 from clport.catalog.builtins import Builtin, Kind
-from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import Edits
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch.scratch import is_double_buffered, sharing, slots_of
-from clport.compiler.sema.unit import Function, Unit
+from clport.catalog.marks import PortMark
+from clport.compiler.plan import KernelPlan, Mode, Optimization, Predication
+from clport.compiler.sema.unit import Unit
 from clport.scan.model import Cost
 from clport.syntax.outline import Item
-from clport.targets import WARP
 
 # Work-group barriers in the text of each shim, on the `local` lowering.
 _ROUND, _VOTE = 2, 3
-_SYNCS = [space + mark for space in ("", "GLOBAL_") for mark in ("SYNC", "SYNCED", "SYNC_THEN")]
-_IMPLIED = {**dict.fromkeys(_SYNCS, 1), "FIRST_LANE": _ROUND, "FIRST_LIVE_LANE": 2 * _ROUND}
-_VOTES = {"WHILE", "ANY", "END_REPEAT"}
-_MACRO = re.compile(r"\bCLPORT_(\w+)")
+_OF_MARK = {marks.FIRST_LANE: _ROUND, marks.FIRST_LIVE_LANE: 2 * _ROUND}
 _LEAST_SCRATCH = 16
 
 
-def cost(context: PassContext, kernel: Function) -> Cost:
-    if kernel not in context.analysis.convergent:
+def cost(unit: Unit, plan: KernelPlan) -> Cost:
+    if plan.mode is Mode.INDEPENDENT:
         return Cost()
-    lowerings = _lowerings(context, kernel)
-    changes = [context.converged[each] for each in kernel.reach if each in context.converged]
-    added = [name for edits in changes for name in _macros(edits)]
-    written = [
-        max(([*_exchanges(context.unit, item)] for item in each.items), key=len)
-        for each in kernel.reach
-        if each.exchanges
-    ]
-    barriers = sum(_barriers(builtin) for each in written for builtin in each)
-    barriers += sum(
-        _buffer_barriers(context, kernel, each) for each in kernel.reach if each in context.buffers
-    )
-    barriers += sum(_IMPLIED.get(name, 0) + _VOTE * (name in _VOTES) for name in added)
-    barriers += _VOTE * ("khr" in lowerings)  # on whether the device's own sub-groups will do
+    predications = [each.predication for each in plan.functions.values()]
+    implied = [mark for each in predications for mark in _implied(each)]
+    exchanging = (each for each in plan.kernel.function.reach if each.exchanges)
+    written = [max(([*_exchanges(unit, item)] for item in each.items), key=len) for each in exchanging]
+    barriers = sum(_barriers(builtin) for each in written for builtin in each) + _staging_barriers(plan)
+    barriers += sum(_OF_MARK.get(mark, 1) for mark in implied) + _VOTE * sum(e.votes for e in predications)
+    barriers += _VOTE * ("khr" in plan.lowerings)  # on whether the device's own sub-groups will do
     return Cost(
-        lowerings,
-        restructured=any(edit.changes_tokens for edits in changes for edit in edits.tokens),
-        native_only=kernel in context.unpredicated,
+        plan.lowerings,
+        restructured=any(each.is_restructured for each in predications),
+        native_only=plan.mode is Mode.UNPREDICATED,
         exchanges=sum(map(len, written)),
-        implied_exchanges=sum(name in _IMPLIED for name in added),
-        barriers=barriers if "local" in lowerings else 0,
-        local_bytes=_local_bytes(context, kernel, lowerings),
+        implied_exchanges=len(implied),
+        barriers=barriers if "local" in plan.lowerings else 0,
+        local_bytes=_local_bytes(plan),
     )
-
-
-def _is_sure_to_publish(context: PassContext, kernel: Function) -> bool:
-    """Otherwise some build has no board, and its exchanges are the costlier way."""
-    return not any(context.buffers[each].is_tentative for each in kernel.reach if each in context.buffers)
-
-
-def _buffer_barriers(context: PassContext, kernel: Function, function: Function) -> int:
-    """Those around the publications, less those that the reads no longer have."""
-    buffer = context.buffers[function]
-    return _ROUND * (len(buffer.statements) - len(buffer.reads)) * _is_sure_to_publish(context, kernel)
-
-
-def _local_bytes(context: PassContext, function: Function, lowerings: tuple[str, ...]) -> int:
-    kernel, plain = context.analysis.kernels[function], context.scratch.get(function, 0)
-    if not (shared := sharing(context, kernel)):
-        both = plain * (1 + (function not in context.unpredicated and is_double_buffered(context, kernel)))
-        return both if "local" in lowerings else min(plain, _LEAST_SCRATCH)
-    slots = slots_of(context, kernel) if kernel.geometry.size else None
-    with_buffer = (shared.each * slots if slots else shared.most) + shared.scratch
-    return with_buffer if _is_sure_to_publish(context, function) else max(with_buffer, plain)
 
 
 def worst(costs: list[Cost]) -> Cost:
-    """Of the versions of a template."""
+    """Returns the highest of each figure over the versions of a template."""
     return Cost(
         tuple(dict.fromkeys(name for each in costs for name in each.lowerings)),
         any(each.restructured for each in costs),
@@ -84,15 +50,30 @@ def worst(costs: list[Cost]) -> Cost:
     )
 
 
-def _lowerings(context: PassContext, kernel: Function) -> tuple[str, ...]:
-    size = context.analysis.kernels[kernel].geometry.size
-    if kernel in context.unpredicated or context.tolerated is Level.SUB_GROUP:
-        return context.target.hardware
-    if size and context.options.features and size > (context.options.features.widest or size):
-        return ("local",)
-    if size and size > WARP:
-        return tuple(each for each in context.target.lowerings if each != "nvidia")
-    return context.target.hardware if size and context.target.name == "nvidia" else context.target.lowerings
+def _implied(predication: Predication) -> list[PortMark]:
+    """Returns the operations that the port adds, once for each place, however many builds have it."""
+    values = {(value.first.place, mark) for value, mark in predication.exchanged.items()}
+    return [*predication.barriers, *(mark for _, mark in values)]
+
+
+def _is_sure_to_stage(plan: KernelPlan) -> bool:
+    """Whether every build has room for the staging buffers. One that has not pays for each exchange."""
+    return not any(each.staging.is_tentative for each in plan.functions.values() if each.staging)
+
+
+def _staging_barriers(plan: KernelPlan) -> int:
+    """Returns the barriers around the staged stores, less those that the reads no longer have."""
+    buffers = [each.staging for each in plan.functions.values() if each.staging and _is_sure_to_stage(plan)]
+    return _ROUND * sum(len({value.before for value in e.values}) - len(e.reads) for e in buffers)
+
+
+def _local_bytes(plan: KernelPlan) -> int:
+    size, slots, room = plan.scratch
+    if not room:
+        copies = 2 if plan.applies(Optimization.DOUBLE_BUFFERING) else 1
+        return size * copies if "local" in plan.lowerings else min(size, _LEAST_SCRATCH)
+    staged = (room.each * slots if slots and plan.kernel.geometry.size else room.most) + room.scratch
+    return staged if _is_sure_to_stage(plan) else max(staged, size)
 
 
 def _exchanges(unit: Unit, item: Item) -> Iterator[Builtin]:
@@ -105,11 +86,3 @@ def _barriers(builtin: Builtin) -> int:
     if builtin.kind is Kind.BARRIER:
         return 1
     return _ROUND * (2 if builtin.operation.startswith("shuffle_pair") else 1)
-
-
-def _macros(edits: Edits) -> list[str]:
-    """The shims' macros that the edits write, once for each place, however many builds have it."""
-    pieces = {edit.key: edit.pieces for edit in edits.tokens}.values()
-    texts = [piece for each in pieces for piece in each if isinstance(piece, str)]
-    marks = {(mark.token.place, mark.before + mark.after) for group in edits.marks for mark in group}
-    return [name for text in (*texts, *(text for _, text in marks)) for name in _MACRO.findall(text)]

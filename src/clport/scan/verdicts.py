@@ -9,10 +9,11 @@ from __future__ import annotations
 import copy
 
 from clport.base.diagnostics import Code, Diagnostic, Report
-from clport.compiler import pipeline
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.compilation import Compilation
+from clport.compiler.plan import Mode
 from clport.compiler.sema.unit import Function, Unit
+from clport.compiler.versions import Analyses, Ported
 from clport.options import Options
 from clport.portfile.duties import Duty
 from clport.scan import costs, places
@@ -26,7 +27,7 @@ _OVER_A_LIMIT = {Code.LOCAL_MEMORY.value, Code.WORK_GROUP.value}
 _OPTED_IN = {Code.IMAGE_USE.value, Code.BAD_VALUE.value}
 
 
-class KeptAnalyses(pipeline.Analyses):
+class KeptAnalyses(Analyses):
     """Shared by all targets of one source."""
 
     def __init__(self) -> None:
@@ -65,10 +66,8 @@ def _without(unit: Unit, omitted: frozenset[places.Key]) -> Unit:
     return rest
 
 
-def _duties(ported: pipeline.Ported | None) -> tuple[Duty, ...]:
-    return tuple(
-        dict.fromkeys(each for context in (ported.jobs if ported else ()) for each in context.duties)
-    )
+def _duties(ported: Ported | None) -> tuple[Duty, ...]:
+    return tuple(dict.fromkeys(ported.duties if ported else ()))
 
 
 class Trial:
@@ -96,15 +95,16 @@ class Trial:
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
                 break
             ported, errors = self._port(analyses)
-        self._supplies_half = any("half" in context.polyfills for context in (ported.jobs if ported else ()))
+        self._supplies_half = ported is not None and "half" in ported.needs.polyfills
         self._duties = _duties(ported)
-        for context in ported.jobs if ported else ():
-            for function in context.analysis.kernels:
-                for key in _keys(context.unit, function):
-                    self._costs.setdefault(key, []).append(costs.cost(context, function))
-            self._withheld.update(key for each in context.withheld for key in _keys(context.unit, each))
+        for plan in ported.plans if ported else ():
+            for function, planned in plan.kernels.items():
+                for key in _keys(plan.unit, function):
+                    self._costs.setdefault(key, []).append(costs.cost(plan.unit, planned))
+                    if planned.mode is Mode.WITHHELD:
+                        self._withheld.add(key)
 
-    def _port(self, analyses: KeptAnalyses) -> tuple[pipeline.Ported | None, tuple[Diagnostic, ...]]:
+    def _port(self, analyses: KeptAnalyses) -> tuple[Ported | None, tuple[Diagnostic, ...]]:
         self._attempt.report = Report(self._attempt.program.sources)
         ported, report = self._attempt.port(inline=True, analyses=analyses), self._attempt.report
         self._remarks.update((each, None) for each in report.diagnostics if each.severity != "error")

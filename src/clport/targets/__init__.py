@@ -2,33 +2,38 @@
 
 from typing import NamedTuple
 
+from clport.targets.quirks import OF_INTEL_CPU, OF_LOCAL_LOWERING, OF_POCL, Quirk
+
 WARP = 32
 LOCAL_MEMORY_TIERS = (4 << 10, 32 << 10, 48 << 10, 64 << 10)
-"""What real devices have. With no limit given, a port stays in the tier that its original fits."""
+"""The sizes that real devices have. With no limit given, a port stays in the tier that its original fits."""
 
 
 class Target(NamedTuple):
     name: str
     lowerings: tuple[str, ...]
-    """Those that the output chooses among when it is built."""
+    """The lowerings that the port chooses among when it is built, the preferred one first."""
+    quirks: frozenset[Quirk]
     build_options: tuple[str, ...] = ()
 
     @property
     def hardware(self) -> tuple[str, ...]:
+        """The lowerings that use the device's own sub-groups."""
         return tuple(each for each in self.lowerings if each in ("nvidia", "khr"))
 
     @property
-    def promises_hardware(self) -> bool:
-        """Whether a kernel that cannot be proved safe for `local` may still be ported."""
+    def has_sub_groups(self) -> bool:
+        """Whether every device that the target names has sub-groups in hardware."""
         return self.name in self.hardware
 
 
 TARGETS = {
     target.name: target
     for target in (
-        Target("auto", ("native", "nvidia", "khr", "local")),
-        Target("local", ("local",)),
-        Target("khr", ("khr", "local"), ("-cl-std=CL2.0",)),  # some drivers hide sub-groups from 1.2
-        Target("nvidia", ("nvidia", "local")),
+        Target("auto", ("native", "nvidia", "khr", "local"), OF_POCL | OF_INTEL_CPU),
+        Target("local", ("local",), OF_POCL),
+        # Some drivers hide their sub-groups from OpenCL C 1.2.
+        Target("khr", ("khr", "local"), OF_LOCAL_LOWERING | OF_INTEL_CPU, ("-cl-std=CL2.0",)),
+        Target("nvidia", ("nvidia", "local"), OF_LOCAL_LOWERING),
     )
 }

@@ -41,7 +41,7 @@ def port(source, target="local", pack=128, **settings):
 
 
 def note_of(ported, name="k"):
-    fields = wire.decode(facts.table(ported._jobs, ported._jobs[0].options, {}))
+    fields = wire.decode(facts.table(ported._plans, Options("nvidia", pack=128), {}))
     return plans.Note.read(fields[fields.index(name.encode()) + 2])
 
 

@@ -3,14 +3,19 @@
 import re
 from dataclasses import dataclass, replace
 
-from clport.compiler.emit import prelude, shims
+from clport.compiler.emit import shims
 from clport.compiler.emit.output import Output
+from clport.compiler.needs import Needs
 from clport.portfile import stamp, unport
 from clport.portfile.raw_strings import Wrapper
+from clport.syntax.tokens import BLOCK_COMMENT
 from clport.targets import TARGETS
 
 _MAY_HAVE_COPIES = re.compile(r"#if(?! CLPORT_NATIVE\r?\n#pragma .*\n#endif).*CLPORT_")
 """Any condition of clport's but the guard of a pragma."""
+_LEADING_COMMENTS = re.compile(
+    rf"\ufeff?(?:\s*(?:{BLOCK_COMMENT}|//[^\r\n]*(?<![\\ \t]))[ \t]*(?:\r\n|\r|\n))*"
+)
 
 
 @dataclass
@@ -20,12 +25,18 @@ class Draft:
     body: Output
     wrapper: Wrapper
     target: str
-    needs: shims.Needs
+    needs: Needs
     head: str
     """Lines that must follow the shims."""
     facts: dict[str, str]
     duties: str = ""
     """Comments that say what the host must do."""
+
+
+def top_of(text: str) -> int:
+    """Returns where clport's lines go: below the licence, or whatever comment the file opens with."""
+    found = _LEADING_COMMENTS.match(text)
+    return found.end() if found else 0
 
 
 def defining(draft: Draft, macros: list[str]) -> Draft:
@@ -34,7 +45,7 @@ def defining(draft: Draft, macros: list[str]) -> Draft:
     for macro in macros:
         last = f"#undef {macro}\n" if body.text.endswith(("\n", "\r")) else f"\n#undef {macro}"
         body = body.with_lines(last, len(body.text))
-        body = body.with_lines(f"#define {macro}\n", prelude.position(body.text))
+        body = body.with_lines(f"#define {macro}\n", top_of(body.text))
     return replace(draft, body=body)
 
 
@@ -56,5 +67,5 @@ def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
 
 
 def _sealed(draft: Draft, top: str) -> Output:
-    output = draft.body.with_lines(draft.duties + top, prelude.position(draft.body.text))
+    output = draft.body.with_lines(draft.duties + top, top_of(draft.body.text))
     return Output(stamp.seal(draft.wrapper.around(output.text)), output.parts)

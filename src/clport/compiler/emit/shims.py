@@ -2,8 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +14,8 @@ from clport.base import resources
 from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
 from clport.catalog.extensions import DEFAULT_VENDOR
+from clport.catalog.marks import MARKS, Native, PortMark
+from clport.compiler.needs import Needs
 from clport.targets import Target
 from clport.targets.images import CHANNELS
 
@@ -66,63 +67,6 @@ _FAMILIES = {
     "barrier": "sync",
     "sizes": "padding",
 }
-_MACROS = {
-    r"CLPORT_(SUB_GROUPS|\w*PARAM)": "context",
-    r"CLPORT_(EXCHANGES|RAGGED)": "exchange",
-    r"CLPORT_PUBLISHES": "board",
-    r"CLPORT_IN_TURNS": "turns",
-    r"CLPORT_IN_STEP": "in_step",
-    r"CLPORT_IN_PACK": "pack",
-    r"CLPORT_XY": "ids",
-    r"CLPORT_SYNC": "sync",
-    r"CLPORT_GLOBAL_SYNC": "global_sync",
-    r"CLPORT_FIRST_LANE": "first_lane",
-    r"CLPORT_FIRST_LIVE_LANE": "first_live_lane",
-    r"CLPORT_\w*(TRUE_SIZE|PADDING)": "padding",
-    r"CLPORT_INLINED": "inlined",
-    r"CLPORT_TOGETHER": "together",
-    r"CLPORT_APART": "apart",
-    r"CLPORT_JOIN": "join",
-    r"CLPORT_ALIGNED": "aligned",
-    r"CLPORT_SCOPED": "scoped",
-    r"clport_live|CLPORT_(IF|LOOP|SWITCH|RETURN|RESULT|DECLARE_LABEL|AT_BARRIER)": "control",
-    r"CLPORT_(LET|ASSIGN|WHEN|ANY|ZERO|INDEX|DO)": "control",
-}
-
-
-@dataclass
-class Needs:
-    """What one or more ported files need of the shims."""
-
-    builtins: set[str] = field(default_factory=set)
-    on_images: set[str] = field(default_factory=set)
-    """Block reads and writes that are given an image. `builtins` has those that are given a pointer."""
-    variadic: set[str] = field(default_factory=set)
-    """Built-ins whose macro must take any number of arguments, which older compilers do not allow."""
-    withheld: set[str] = field(default_factory=set)
-    """Built-ins that only a host's macro could call. They must not reach the device's own."""
-    parts: set[str] = field(default_factory=set)
-    polyfills: set[str] = field(default_factory=set)
-    """What a device may lack whether or not it has the vendor's sub-groups."""
-    claims: set[str] = field(default_factory=set)
-    attributes: set[str] = field(default_factory=set)
-    supplied: set[str] = field(default_factory=set)
-    hidden: set[str] = field(default_factory=set)
-    switches: set[str] = field(default_factory=set)
-    """What a profile decided: see `Fit`."""
-    vendors: set[str] = field(default_factory=set)
-    """The source's vendor, unless it is Intel."""
-    lacking: set[str] = field(default_factory=set)
-    """What the original calls for, and that its vendor's compiler may lack."""
-
-    def add(self, other: "Needs") -> None:
-        for name, values in vars(other).items():
-            vars(self)[name] |= values
-
-
-def parts_used_by(texts: Iterable[str]) -> set[str]:
-    text = " ".join(texts)
-    return {part for pattern, part in _MACROS.items() if re.search(pattern, text)}
 
 
 def prelude(target: Target, needs: Needs) -> str:
@@ -144,6 +88,8 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
         lowerings=target.lowerings,
         hardware=target.hardware,
         parts=[part for part in _PARTS if part in parts],
+        basic_marks=[mark for mark in MARKS.values() if mark.native is Native.ALWAYS],
+        other_marks=[mark for part in _PARTS if part in parts for mark in _marks_of(part)],
         is_packed="pack" in parts,
         families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
         polyfills=_by_template(needs.polyfills),
@@ -158,6 +104,16 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
         vendor=min(needs.vendors, default=DEFAULT_VENDOR),
         lacking=sorted(needs.lacking),
     )
+
+
+def _marks_of(part: str) -> list[PortMark]:
+    return [mark for mark in MARKS.values() if mark.part == part and mark.native is Native.WITH_PART]
+
+
+def _native_definition(mark: PortMark) -> str:
+    """Returns the `#define` that makes a mark what it replaced, for the vendor's compiler."""
+    parameters = "" if mark.parameters is None else f"({', '.join(mark.parameters)})"
+    return f"#define {mark.macro}{parameters} {mark.original}".rstrip()
 
 
 def _by_template(polyfills: set[str]) -> dict[str, list[str]]:
@@ -212,6 +168,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["continued"] = _continued
+    environment.filters["native_definition"] = _native_definition
     environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
     environment.filters["half_function"] = half.function
     environment.globals["half"] = half

@@ -1,8 +1,10 @@
 """Makes a build fail if it breaks what the port of a template had to assume."""
 
 from clport.base.diagnostics import Code
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit
-from clport.compiler.lower.context import PassContext
+from clport.compiler.plan import Mode, Plan
 from clport.syntax.lines import Line
 
 _STOP = """#if !CLPORT_NATIVE
@@ -10,7 +12,7 @@ _STOP = """#if !CLPORT_NATIVE
 #endif"""
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     unit = context.unit
     missing = (line for each in unit.configurations for line, _ in each.errors if line.name == "include")
@@ -22,9 +24,10 @@ def run(context: PassContext) -> Edits:
         context.report.warning(
             Code.UNEXPLORED_BRANCH, line.start, message, "to use it, port with -D options that take it"
         )
-    for site in {item.tokens[0].site for function in context.withheld for item in function.items}:
+    withheld = (kernel for kernel, planned in plan.kernels.items() if planned.mode is Mode.WITHHELD)
+    for site in {item.tokens[0].site for kernel in withheld for item in kernel.items}:
         edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))
-    if text := _constants(context):
+    if text := _constants(context, sorted(plan.assumed_constants)):
         main = unit.sources.main
         edits.text.append(
             TextEdit(main.end, main.end, (text + "\n" if main.text.endswith(("\n", "\r")) else "\n" + text,))
@@ -38,12 +41,13 @@ def _stop(line: Line) -> TextEdit:
     return TextEdit(line.end, line.end, ("\n" + _STOP,))
 
 
-def _constants(context: PassContext) -> str:
+def _constants(context: PassContext, names: list[str]) -> str:
     """A host's macro that steers an exchange was taken to be the same for all work-items."""
-    names = sorted(context.analysis.uniformity.assumed_constants())
     everywhere = [name for name in names if _is_always_needed(context, name)]
-    lines = [" ".join(f"CLPORT_CONSTANT({name})" for name in everywhere)] if everywhere else []
-    lines += [f"#ifdef {name}\nCLPORT_CONSTANT({name})\n#endif" for name in names if name not in everywhere]
+    lines = [" ".join(marks.CONSTANT.spelled(name) for name in everywhere)] if everywhere else []
+    lines += [
+        f"#ifdef {name}\n{marks.CONSTANT.spelled(name)}\n#endif" for name in names if name not in everywhere
+    ]
     return "\n".join(lines)
 
 

@@ -1,8 +1,8 @@
 """Writes each included file out in place, which makes a port self-contained."""
 
 from clport.base.source import NEWLINE, File
+from clport.compiler.context import PassContext
 from clport.compiler.edits import ConfigurationError, Edits, TextEdit
-from clport.compiler.lower.context import PassContext
 
 
 def write_out(context: PassContext) -> Edits:

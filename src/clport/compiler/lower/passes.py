@@ -1,12 +1,13 @@
-"""The passes, in the order that they run."""
+"""The lowerings. Each reads the plan and returns edits, so order matters only where two edit one place."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower import assumptions, line_numbers
-from clport.compiler.lower.context import PassContext
+from clport.compiler.lower import assumptions, builtins, inlining, line_numbers, staging
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
-from clport.compiler.lower.pocl import alignment
+from clport.compiler.lower.pocl import alignment, dead_ends, joins, narrowing, peeling, slow_barriers
 from clport.compiler.lower.polyfill import (
     arithmetic,
     group_barrier,
@@ -16,50 +17,59 @@ from clport.compiler.lower.polyfill import (
     scopes,
     wide_vectors,
 )
-from clport.compiler.lower.predicate import program
-from clport.compiler.lower.staging import marks
+from clport.compiler.lower.predicate import lowering as predication
 from clport.compiler.lower.strict import doubles, hoisting, inline, keywords, pragmas
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
+from clport.targets.quirks import Quirk
 
-PASSES: tuple[Callable[[PassContext], Edits], ...] = (
-    specialization.run,  # its line comes first in a kernel
-    packing.run,  # decides how large work-groups are
-    marks.plan,  # decides which shuffles are exchanges
-    program.run,  # decides which kernels are ragged
-    entry.run,  # needs to know that
-    marks.run,
-    helpers.run,
-    padding.run,
-    images.run,
-    half.run,
-    arithmetic.run,
-    image_blocks.run,
-    inline_assembly.run,
-    scopes.run,
-    group_barrier.run,
-    wide_vectors.run,
-    alignment.run,
-    pragmas.run,
-    inline.run,
-    keywords.run,
-    hoisting.run,
-    doubles.run,
-    line_numbers.run,
-    assumptions.run,  # last, when the analysis knows all that it relied on
-)
 
-TRIGGERS: tuple[Trigger, ...] = (
-    padding.TRIGGER,
-    group_barrier.TRIGGER,
-    wide_vectors.TRIGGER,
-    arithmetic.TRIGGER,
-    inline_assembly.TRIGGER,
-    images.TRIGGER,
-    specialization.TRIGGER,
-    half.TRIGGER,
-    pragmas.TRIGGER,
-    inline.TRIGGER,
-    keywords.TRIGGER,
-    hoisting.TRIGGER,
-    doubles.TRIGGER,
+class Pass(NamedTuple):
+    run: Callable[[PassContext, Plan], Edits]
+    trigger: Trigger | None = None
+    """What makes it port a source that has nothing to do with sub-groups."""
+    quirk: Quirk | None = None
+    """The quirk that it works around. It runs only for the targets that may meet it."""
+
+
+PASSES = (
+    Pass(builtins.run),
+    Pass(specialization.run, specialization.TRIGGER),  # its line comes first in a kernel
+    Pass(packing.run),
+    Pass(predication.run),
+    Pass(entry.run),
+    Pass(staging.run),
+    Pass(helpers.run),
+    Pass(padding.run, padding.TRIGGER),
+    Pass(images.run, images.TRIGGER),
+    Pass(half.run, half.TRIGGER),
+    Pass(arithmetic.run, arithmetic.TRIGGER),
+    Pass(image_blocks.run),
+    Pass(inline_assembly.run, inline_assembly.TRIGGER),
+    Pass(scopes.run),
+    Pass(group_barrier.run, group_barrier.TRIGGER),
+    Pass(wide_vectors.run, wide_vectors.TRIGGER),
+    Pass(joins.run, quirk=Quirk.MERGES_JOINS),
+    Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),
+    Pass(dead_ends.run, quirk=Quirk.DEAD_ENDS),
+    Pass(narrowing.run, quirk=Quirk.DROPS_NARROWING),
+    Pass(alignment.run, quirk=Quirk.UNALIGNED_ARRAYS),
+    Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
+    Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
+    Pass(pragmas.run, pragmas.TRIGGER),
+    Pass(inline.run, inline.TRIGGER),
+    Pass(keywords.run, keywords.TRIGGER),
+    Pass(hoisting.run, hoisting.TRIGGER),
+    Pass(doubles.run, doubles.TRIGGER),
+    Pass(line_numbers.run),
+    Pass(assumptions.run),
 )
+TRIGGERS = tuple(each.trigger for each in PASSES if each.trigger)
+
+
+def lower(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    for each in PASSES:
+        if each.quirk is None or each.quirk in context.target.quirks:
+            edits.extend(each.run(context, plan))
+    return edits

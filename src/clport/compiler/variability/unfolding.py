@@ -1,10 +1,11 @@
 """Replaces uses of a macro by its body, and leaves the macros in that body as they are written.
 
 Expanding a use in full fails where an inner macro differs among builds. Unfolding changes no token
-that a compiler sees, so the port simply starts again from the new text.
+that a compiler sees, so the new text can be ported in place of the source.
 """
 
 import re
+from typing import NamedTuple
 
 from clport.base.source import NEWLINE, Origins, Unfolded
 from clport.compiler.sema.unit import Unit
@@ -16,16 +17,14 @@ _LARGE = 2000
 """Tokens. Below this, an attempt that fails costs little."""
 
 
-class UnfoldedError(Exception):
-    """The port has to start again from `text`."""
+class Unfolding(NamedTuple):
+    """A source with some macro uses replaced by their bodies."""
 
-    def __init__(self, text: str, origins: Origins) -> None:
-        super().__init__()
-        self.text = text
-        self.origins = origins
+    text: str
+    origins: Origins
 
 
-def unfold_large_macros(unit: Unit) -> None:
+def unfold_large_macros(unit: Unit) -> Unfolding | None:
     """Foresees from tokens alone which macros the port will unfold, and saves analysing them twice."""
     expansions, large = Expansions(unit.configurations, unit.program), []
     for start, uses in expansions.uses.items() if len(unit.configurations) > 1 else ():
@@ -33,12 +32,11 @@ def unfold_large_macros(unit: Unit) -> None:
             words = {token.text for token in uses[0].tokens}
             if not words.isdisjoint(("if", "for", "while")) and any("sub_group" in word for word in words):
                 large.append(start)
-    if large:
-        unfold(unit, expansions, *large)
+    return unfold(unit, expansions, *large) if large else None
 
 
-def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> None:
-    """Raises `UnfoldedError` if unfolding a macro that is used at one of `offsets` is safe and may help."""
+def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> Unfolding | None:
+    """Unfolds the macros that are used at `offsets`, if that is safe and may help."""
     main = unit.sources.main
     names = {use.name for offset in offsets for use in expansions.uses.get(offset, ())}
     wanted = (uses for start, uses in expansions.uses.items() if start <= main.end and uses[0].name in names)
@@ -46,7 +44,7 @@ def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> None:
     safe = (use.start for use in bodies if use.start in offsets)
     names = {use.name for offset in safe for use in expansions.uses[offset]}
     if not (bodies := {use: body for use, body in bodies.items() if use.name in names}):
-        return
+        return None
     text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
     unfolded = main.unfolded
     for use in sorted(bodies, key=lambda use: use.start, reverse=True):
@@ -54,7 +52,7 @@ def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> None:
         unfolded = _with(unfolded, use, unit.sources.text(use.start, use.end), bodies[use])
         first, last = main.line_index(use.start), main.line_index(use.end)
         lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(bodies[use]))
-    raise UnfoldedError(text, Origins(lines, unfolded))
+    return Unfolding(text, Origins(lines, unfolded))
 
 
 def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> list[Unfolded]:

@@ -1,16 +1,18 @@
-"""What the passes share whose option names a kernel's parameter."""
+"""What the lowerings share that change how a kernel is launched."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 
 from clport.base.diagnostics import Code
-from clport.compiler.lower.context import PassContext
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.sema.parameters import Named, named_by
 from clport.options import Options
+from clport.portfile.duties import Duty
 
 
-def concern_for(option: Callable[[Options], Mapping[str, str]]) -> Trigger:
+def trigger_for(option: Callable[[Options], Mapping[str, str]]) -> Trigger:
     return Trigger(
         lambda options: re.compile("kernel", re.IGNORECASE) if option(options) else None,  # names get pasted
         lambda unit, options: any(named_by(option(options), unit)),
@@ -33,3 +35,10 @@ def placed(context: PassContext, option: Mapping[str, str]) -> Iterator[tuple[Na
             context.report.error(Code.CALLED_KERNEL, each.token.shown_at, message, advice)
         else:
             yield each, each.position
+
+
+def ask(context: PassContext, duty: Duty, offset: int, edits: Edits) -> None:
+    """Gives the host a duty, and notes it at `offset`."""
+    edits.duties.append(duty)
+    message = f"the host of `{duty.kernel}` must {duty.text}"
+    context.report.note(Code.DUTY, offset, message, "with pyopencl, `clport.host.launch` sees to that")

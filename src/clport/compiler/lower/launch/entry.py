@@ -3,12 +3,12 @@
 import re
 
 from clport.base.diagnostics import Code, quoted
-from clport.compiler.analysis.control_dependence import controlling_axes
+from clport.catalog import marks
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
+from clport.compiler.context import PassContext
 from clport.compiler.edits import ConfigurationError, Edits, Mark, TextEdit
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch.scratch import final_sharing, is_double_buffered, scratch_bytes
+from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
 from clport.compiler.variability.expansions import STEP, indentation, spell
 from clport.options import SUB_GROUP_SIZES
@@ -17,33 +17,31 @@ from clport.syntax.lines import Line
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
 from clport.syntax.tokens import NAME, PRAGMA, Token
-from clport.targets import WARP
 
 REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
 
-def run(context: PassContext) -> Edits:
-    edits = Edits()
-    markers: set[Line] = set()
-    for kernel in context.analysis.kernels.values():
-        is_used = kernel.function in context.analysis.convergent or any(
-            each.builtins for each in kernel.function.reach
-        )
-        is_padded = context.options.non_uniform
-        needs_no_size = is_padded or kernel.function.uses_work_group
-        _check_size(context, kernel, kernel.function.uses_sub_groups if needs_no_size else is_used)
-        if is_used or is_padded:
-            _enter(context, kernel, edits, markers)
-        if (
-            context.options.local_size
-            and not is_padded
-            and kernel.function in context.analysis.bodies
-            and kernel.function not in context.packs
-            and not any(e.shape for e in kernel.stated)
-        ):
-            _require_local_size(kernel, context.options.local_size, edits)
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits, options = Edits(), context.options
+    markers: dict[Line, None] = {}
+    for function, planned in plan.kernels.items():
+        kernel = planned.kernel
+        is_used = planned.mode is not Mode.INDEPENDENT or any(each.builtins for each in function.reach)
+        needs_no_size = options.non_uniform or function.uses_work_group
+        _check_size(context, kernel, function.uses_sub_groups if needs_no_size else is_used)
+        if is_used or options.non_uniform:
+            _enter(context, planned, edits, markers)
+        has_own_shape = any(each.shape for each in kernel.stated) or planned.applies(Optimization.PACKING)
+        is_analysed = function in context.analysis.bodies and not options.non_uniform
+        if options.local_size and is_analysed and not has_own_shape:
+            _require_local_size(kernel, options.local_size, edits)
     edits.text += [TextEdit(line.end, line.end, (f"\n#define {_marker(context, line)}",)) for line in markers]
     return edits
+
+
+def slot_declarations(buffer: StagingBuffer, edits: Edits) -> str:
+    """Returns the marks that tell a function where its staged variables lie."""
+    return "".join(f" {edits.use(marks.PLACE, name, *slot)}" for name, slot in buffer.slots.items())
 
 
 def _check_size(context: PassContext, kernel: Kernel, is_used: bool) -> None:
@@ -67,23 +65,19 @@ def _check_size(context: PassContext, kernel: Kernel, is_used: bool) -> None:
 
 
 def _unknown_head_words(item: Item) -> list[str]:
-    head = without_annotations(item.tokens[: item.tokens.index(item.name_token)] if item.name_token else [])[
-        0
-    ]
-    return [t.text for t in head if t.kind == NAME and t.text not in QUALIFIERS and t.text not in PRIMITIVES][
-        :1
-    ]
-
-
-def _enter(context: PassContext, kernel: Kernel, edits: Edits, markers: set[Line]) -> None:
-    scratch = (
-        scratch_bytes(context, kernel)
-        if kernel.function in context.analysis.convergent - context.unpredicated
-        else 0
+    """Returns the first word before a function's name that can only be a host's macro, if there is one."""
+    head, _ = without_annotations(
+        item.tokens[: item.tokens.index(item.name_token)] if item.name_token else []
     )
-    context.scratch[kernel.function] = scratch
-    padding = f" CLPORT_{'IDLE' if scratch else 'SKIP'}_PADDING" * context.options.non_uniform
-    lines = {each.configuration: _line(context, kernel, each, scratch) + padding for each in kernel.stated}
+    names = (token.text for token in head if token.kind == NAME)
+    return [name for name in names if name not in QUALIFIERS and name not in PRIMITIVES][:1]
+
+
+def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dict[Line, None]) -> None:
+    kernel, padding = planned.kernel, ""
+    if context.options.non_uniform:
+        padding = " " + edits.use(marks.IDLE_PADDING if planned.scratch.size else marks.SKIP_PADDING)
+    lines = {each.configuration: _line(context, planned, each, edits) + padding for each in kernel.stated}
     brace = opening(kernel.function.item)
     if brace.invocation:
         edits.marks += [
@@ -114,49 +108,43 @@ def opening(item: Item) -> Token:
     return item.tokens[index]
 
 
-def _line(context: PassContext, kernel: Kernel, stated: Attributes, scratch: int) -> str:
-    sources = context.unit.sources
-    given = kernel.default_size
-    size = (
-        str(stated.number) if stated.is_named else spell(stated.size, sources) if stated.size else str(given)
-    )
-    if kernel.function in context.unpredicated:
-        final_sharing(context, kernel)
-        return f"CLPORT_RAGGED({size})"
-    if not scratch:
-        return f"CLPORT_SUB_GROUPS({size})"
-    macro = "CLPORT_GROUP_EXCHANGES" if kernel.function.uses_work_group else "CLPORT_EXCHANGES"
-    numbers = f"{size}, {scratch}, {_items(context, kernel)}"
-    if shared := final_sharing(context, kernel):
-        most = f"CLPORT_UNLESS_KHR({shared.most})" if context.target.name == "auto" else shared.most
-        macro, numbers = "CLPORT_PUBLISHES", f"{numbers}, {shared.each}, {most}, {shared.scratch}"
-    line = f"{macro}({numbers})" + " CLPORT_IN_TURNS" * is_double_buffered(context, kernel)
-    line += " CLPORT_IN_STEP" * _is_in_step(context, kernel)
-    line += context.buffers[kernel.function].declarations if kernel.function in context.buffers else ""
-    is_unbounded = context.tolerated is Level.SUB_GROUP and kernel.geometry.size is None
-    return f"{line} CLPORT_WITHIN_WARP({size})" if is_unbounded else line
+def _line(context: PassContext, planned: KernelPlan, stated: Attributes, edits: Edits) -> str:
+    """Returns the kernel's first line in one build."""
+    kernel, size = planned.kernel, _size(context, planned.kernel, stated)
+    if planned.mode is Mode.UNPREDICATED:
+        return edits.use(marks.RAGGED, size)
+    if not planned.scratch.size:
+        return edits.use(marks.SUB_GROUPS, size)
+    numbers = size, planned.scratch.size, _items(context, planned)
+    if room := planned.scratch.staging:
+        most = edits.use(marks.UNLESS_KHR, room.most) if context.target.name == "auto" else room.most
+        line = edits.use(marks.PUBLISHES, *numbers, room.each, most, room.scratch)
+    else:
+        line = edits.use(
+            marks.GROUP_EXCHANGES if kernel.function.uses_work_group else marks.EXCHANGES, *numbers
+        )
+    if planned.applies(Optimization.DOUBLE_BUFFERING):
+        line += " " + edits.use(marks.IN_TURNS)
+    if planned.applies(Optimization.WHOLE_WARP_MASKS):
+        line += " " + edits.use(marks.IN_STEP)
+    if (own := planned.functions.get(kernel.function)) and own.staging:
+        line += slot_declarations(own.staging, edits)
+    if context.tolerated is Level.SUB_GROUP and kernel.geometry.size is None:
+        line += " " + edits.use(marks.WITHIN_WARP, size)
+    return line
 
 
-def _is_in_step(context: PassContext, kernel: Kernel) -> bool:
-    """Whether the sub-groups in a warp may wait for each other. One that fills the warp always does."""
-    function = kernel.function
-    if (
-        "nvidia" not in context.target.lowerings
-        or not context.options.optimize
-        or context.options.non_uniform
-    ):
-        return False
-    if (kernel.geometry.size or 0) >= WARP or any(map(context.is_restructured, function.reach)):
-        return False
-    if kernel.geometry.is_one_sub_group and function not in context.packs:
-        return True
-    return controlling_axes(context.analysis, function, may_leave=True) is not None
+def _size(context: PassContext, kernel: Kernel, stated: Attributes) -> str:
+    if stated.is_named:
+        return str(stated.number)
+    return spell(stated.size, context.unit.sources) if stated.size else str(kernel.default_size)
 
 
-def _items(context: PassContext, kernel: Kernel) -> str:
-    """The work-group's size as a constant, which lets the device's compiler drop the rounds. Or 0."""
-    if items := context.items_of(kernel):
-        return str(items)
+def _items(context: PassContext, planned: KernelPlan) -> str:
+    """Returns the work-group's size as a constant, which lets the device's compiler drop the rounds, or 0."""
+    kernel = planned.kernel
+    if planned.items:
+        return str(planned.items)
     shapes = {tuple(spell(extent, context.unit.sources) for extent in each.shape) for each in kernel.stated}
     extents = [each for each in shapes.pop() if each != "1"] if len(shapes) == 1 else []
     return (
@@ -164,7 +152,7 @@ def _items(context: PassContext, kernel: Kernel) -> str:
     )
 
 
-def _by_branch(context: PassContext, kernel: Kernel, lines: list[str], markers: set[Line]) -> str:
+def _by_branch(context: PassContext, kernel: Kernel, lines: list[str], markers: dict[Line, None]) -> str:
     """Picks the line by markers, which are defined in the branches that the size comes from."""
     needs = [_deciding_branches(each) for each in kernel.stated]
     choices = sorted(dict(zip(needs, lines, strict=True)).items(), key=lambda choice: -len(choice[0]))
@@ -174,7 +162,7 @@ def _by_branch(context: PassContext, kernel: Kernel, lines: list[str], markers: 
             raise ConfigurationError("the sub-group size differs among builds", kernel.function.offset)
     text = ""
     for index, (needed, line) in enumerate(choices):
-        markers.update(needed)
+        markers.update(dict.fromkeys(needed))
         test = " && ".join(f"defined({_marker(context, each)})" for each in needed)
         text += f"\n#{'elif' if index else 'if'} {test}\n{line}" if needed else f"\n#else\n{line}"
     return text + "\n#endif"
@@ -197,7 +185,7 @@ def _marker(context: PassContext, line: Line) -> str:
 
 def _require_local_size(kernel: Kernel, size: tuple[int, int, int], edits: Edits) -> None:
     """The analysis relied on it, so the driver must refuse any other launch."""
-    attribute = "CLPORT_LOCAL_SIZE({}, {}, {})".format(*size)
+    attribute = edits.use(marks.LOCAL_SIZE, *size)
     for _, item in kernel.function.variants:
         keyword = next((t for t in item.tokens[: item.parameters] if t.text in ("kernel", "__kernel")), None)
         # Some compilers want the attribute after the keyword.

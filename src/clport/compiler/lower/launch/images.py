@@ -7,10 +7,12 @@ a small struct instead, which serves any shape and folds away once they are inli
 import re
 
 from clport.base.diagnostics import Code, quoted
+from clport.catalog import marks
 from clport.compiler.analysis.images import Images, Slot, Use
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, wrapping
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch.arguments import concern_for, placed
+from clport.compiler.lower.launch.arguments import ask, placed, trigger_for
+from clport.compiler.plan import Plan
 from clport.compiler.sema.parameters import Named, declarations
 from clport.portfile import duties
 from clport.syntax import tree
@@ -20,7 +22,7 @@ from clport.syntax.terminals import without_annotations
 from clport.syntax.tree import Node
 from clport.targets.images import CHANNELS, Layout, parse_layout
 
-TRIGGER = concern_for(lambda options: options.images)
+TRIGGER = trigger_for(lambda options: options.images)
 
 _ACCESS = re.compile(r"(read|write)_image(f|h|i|ui)")
 _QUERIES = ("get_image_width", "get_image_height", "get_image_dim")
@@ -34,7 +36,7 @@ _PLAIN_FLAGS = {
 }
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     if not context.options.images:
         return Edits()
     rewriter = _Rewriter(context)
@@ -68,15 +70,17 @@ class _Rewriter:
             return
         obstacle = context.options.image_obstacle(f"{parameter.kernel.name}.{name}", layout)
         duty = duties.image(parameter.kernel.name, name, position, layout, is_possible=not obstacle)
-        context.ask(duty, at)
+        ask(context, duty, at, self.edits)
         if not obstacle:
             message = (
                 f"`{name}` stays an image, since {context.options.target_name} can make it from a buffer"
             )
         else:
             message = f"`{name}` becomes a buffer, since {obstacle}"
-            context.polyfills.add(f"images:{layout}")
-            self._follow(slot, layout, f"CLPORT_BUFFER({layout.order}_{layout.channel}_{layout.shape})")
+            self.edits.needs.polyfills.add(f"images:{layout}")
+            self._follow(
+                slot, layout, marks.BUFFER.spelled(f"{layout.order}_{layout.channel}_{layout.shape}")
+            )
         context.report.note(Code.IMAGE_CHOICE, at, message, "if the host passes another shape, port it again")
 
     def _follow(self, slot: Slot, layout: Layout, new_type: str) -> None:
@@ -94,7 +98,10 @@ class _Rewriter:
                 tokens = without_annotations(declaration)[0]
                 if not types.isdisjoint(each.text for each in tokens):
                     last = [each for each in tokens if each.text in types or each.text in QUALIFIERS][-1]
-                    head, tail = Mark(declaration[0], "CLPORT_WAS("), Mark(last, after=f") {new_type}")
+                    head, tail = (
+                        Mark(declaration[0], f"{marks.WAS.macro}("),
+                        Mark(last, after=f") {new_type}"),
+                    )
                     is_one = head.token is last
                     self.edits.marks.append((head._replace(after=tail.after),) if is_one else (head, tail))
 
@@ -119,12 +126,12 @@ class _Rewriter:
             self._refuse(use.name, f"this function does not take an `{layout.type}` in every build")
         self._buffers.add(use.name)
         if use.body.function.is_kernel:
-            self.edits.marks.append(wrapping(use.name, "CLPORT_VIEW"))
+            self.edits.marks.append(wrapping(use.name, marks.VIEW.macro))
         for slot in slots:
-            self._follow(slot, layout, "CLPORT_IMAGE_VIEW")
+            self._follow(slot, layout, marks.IMAGE_VIEW.macro)
 
     def _access(self, use: Use, call: tree.Call, function: str, layout: Layout) -> None:
-        access, macro = _ACCESS.fullmatch(function), "CLPORT_ON_BUFFER"
+        access, macro = _ACCESS.fullmatch(function), marks.ON_BUFFER.macro
         if access and access[2] not in CHANNELS[layout.channel].suffixes:
             message = f"`{function}` is not defined for an image of {layout.format}"
             advice = "give the image's format, as in NAME=64x32:rgba-half_float"
@@ -136,12 +143,12 @@ class _Rewriter:
                 self._refuse(use.name, "this sampler is not known to be one constant")
             elif flags - _PLAIN_FLAGS:
                 self._refuse(use.name, f"this sampler has {quoted(flags - _PLAIN_FLAGS)}")
-            macro = "CLPORT_WITH_BORDER" if _BORDER in (flags or ()) else "CLPORT_TO_EDGE"
-        self._context.polyfills.add(f"images:{function}")
+            macro = marks.WITH_BORDER.macro if _BORDER in (flags or ()) else marks.TO_EDGE.macro
+        self.edits.needs.polyfills.add(f"images:{function}")
         self.edits.marks.append(wrapping(tree.unwrapped(call.callee), macro))
         for argument in call.arguments:
             if any(node.first.text == "{" for node in tree.walk(argument)):  # a macro would cut it at commas
-                self.edits.marks.append(wrapping(argument, "CLPORT_WHOLE"))
+                self.edits.marks.append(wrapping(argument, marks.WHOLE.macro))
 
     def check_callers(self) -> None:
         """A helper has one signature, so it cannot take a buffer here and an image there."""

@@ -6,10 +6,12 @@ write it or take its address. A launch with another value prints a message and r
 
 from clport.base import scalars
 from clport.base.diagnostics import Code
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edit, Edits, Layout, Mark, after
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch.arguments import concern_for, placed
+from clport.compiler.lower.launch.arguments import ask, placed, trigger_for
 from clport.compiler.lower.launch.entry import opening
+from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Symbols, Types
 from clport.compiler.sema.parameters import Named
 from clport.portfile import duties
@@ -17,12 +19,12 @@ from clport.syntax.language import QUALIFIERS, TYPE_NAMES
 from clport.syntax.parser import ParseError
 from clport.syntax.tokens import PRAGMA, Token
 
-TRIGGER = concern_for(lambda options: options.specialize)
+TRIGGER = trigger_for(lambda options: options.specialize)
 
 _MODIFIERS = ("signed", "unsigned", "int")
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for parameter, position in placed(context, context.options.specialize):
         try:
@@ -46,13 +48,12 @@ def _specialize(context: PassContext, parameter: Named, position: int, edits: Ed
     if not _can_hold(context, parameter, type_, value):
         return
     value = scalars.rounded(value, type_)
-    line = f"CLPORT_SPECIALIZED({type_}, {name}, {scalars.literal(value, type_)})"
+    line = edits.use(marks.SPECIALIZED, type_, name, scalars.literal(value, type_))
     names = (each.declarators[0].name for each in variables)
-    edits.marks += [(Mark(each, "CLPORT_GIVEN(", ")"),) for each in names if each]
+    edits.marks += [(Mark(each, f"{edits.use(marks.GIVEN)}(", ")"),) for each in names if each]
     braces = {brace.place: brace for brace in map(opening, kernel.items)}
     edits.tokens += [_first_line(each, line) for each in braces.values()]
-    context.polyfills.add("specialization")
-    context.ask(duties.value(kernel.name, name, position, type_, value), parameter.token.shown_at)
+    ask(context, duties.value(kernel.name, name, position, type_, value), parameter.token.shown_at, edits)
 
 
 def _type_name(words: tuple[str, ...], context: PassContext) -> str:

@@ -1,25 +1,29 @@
-"""Aligns private arrays that the kernel also reads as vectors.
+"""The workaround for `UNALIGNED_ARRAYS`: aligns private arrays that the kernel also reads as vectors.
 
 Such a cast works where the array lives in registers, as on the vendor's device. PoCL keeps it in memory
 across barriers, and crashes on the misaligned load.
 """
 
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.context import PassContext
+from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     bodies = (
         body for function, body in context.analysis.bodies.items() if function in context.analysis.convergent
     )
     arrays = (each for body in bodies for each in _cast_arrays(body))
     # Before the name, since another pass may add an initializer after it.
     names = (declarator.name for each in arrays for declarator in each.declarators)
-    return Edits(marks=[(Mark(name, before="CLPORT_ALIGNED "),) for name in names if name])
+    edits = Edits()
+    edits.marks += [(Mark(name, before=f"{edits.use(marks.ALIGNED)} "),) for name in names if name]
+    return edits
 
 
 def _cast_arrays(body: Body) -> list[Variable]:

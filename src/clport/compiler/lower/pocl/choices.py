@@ -1,54 +1,68 @@
 """The branches and jumps that decide whether an exchange runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from clport.compiler.context import PassContext
 from clport.compiler.edits import before
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.counters import counter_of
+from clport.compiler.lower.predicate.setting import setting_for
+from clport.compiler.plan import Plan, Predication
 from clport.compiler.sema.body import Body
 from clport.syntax import tree
 from clport.syntax.tree import Node, options, unwrapped, walk
+from clport.targets.quirks import Quirk
 
 
-def chooses(convergent: ConvergentOps, node: Node) -> bool:
+def affected(context: PassContext, plan: Plan, quirk: Quirk) -> Iterator[tuple[ConvergentOps, Predication]]:
+    """Yields each function that a quirk can affect, with how it is predicated."""
+    functions = {function: each for function, each in plan.functions.items() if quirk in each.quirks}
+    if functions:
+        buffers = filter(None, (each.staging for each in plan.functions.values()))
+        setting = setting_for(context, buffers, context.tolerated)
+        for function, planned in functions.items():
+            yield ConvergentOps(context.analysis.bodies[function], setting), planned.predication
+
+
+def chooses(ops: ConvergentOps, node: Node) -> bool:
     """Whether `node` branches on its first child when the kernel runs."""
     is_branch = isinstance(node, tree.If | tree.Switch)
     if isinstance(node, tree.Conditional) or (
         isinstance(node, tree.Binary) and node.operator in ("&&", "||")
     ):
-        is_branch = any(arm in convergent for arm in node.children()[1:])
-    return is_branch and _varies(convergent, node.children()[0])
+        is_branch = any(arm in ops for arm in node.children()[1:])
+    return is_branch and _varies(ops, node.children()[0])
 
 
-def _varies(convergent: ConvergentOps, condition: Node) -> bool:
+def _varies(ops: ConvergentOps, condition: Node) -> bool:
     """A condition of constants leaves no branch for the compiler to copy."""
-    body = convergent.body
+    body = ops.body
     return any(part in body.symbols.variables or part in body.calls for part in walk(condition))
 
 
-def skips_exchange(convergent: ConvergentOps, jump: tree.Jump, target: Node) -> bool:
-    body = convergent.body
+def skips_exchange(ops: ConvergentOps, jump: tree.Jump, target: Node) -> bool:
+    body = ops.body
     if jump.label:
-        start, end = sorted((convergent.position[jump], convergent.position[target]))
-        point = convergent.next_point(start)
-        return point is not None and convergent.position[point] <= end
+        start, end = sorted((ops.position[jump], ops.position[target]))
+        point = ops.next_point(start)
+        return point is not None and ops.position[point] <= end
     if jump.keyword.text == "break" and isinstance(target, tree.Loop):
-        return target.body in convergent
-    point = convergent.next_point(convergent.position[jump] + 1)
+        return target.body in ops
+    point = ops.next_point(ops.position[jump] + 1)
     return point is not None and (target is body.definition or target in body.ancestors(point))
 
 
 def kept_tests(
-    convergent: ConvergentOps, outcome: Outcome, branches: Iterable[tree.If | tree.Loop]
+    ops: ConvergentOps, predication: Predication, branches: Iterable[tree.If | tree.Loop]
 ) -> list[Node]:
-    """The uniform conditions of `branches` that `outcome` leaves as they are, and that do not fold away."""
-    edited = {edit.start.key for edit in outcome.edits if edit.end}
+    """Returns the uniform conditions of `branches` that are not predicated, and that do not fold away."""
+    edited = {edit.start.key for edit in predication.edits if edit.end}
     tests = (
         option
         for branch in branches
         if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
         for option in options(branch.condition)
-        if _is_open(convergent.body, branch, option) and not convergent.diverges(option)
+        if _is_open(ops.body, branch, option) and not ops.diverges(option)
     )
     return list(dict.fromkeys(tests))
 

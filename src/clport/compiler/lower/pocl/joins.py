@@ -1,4 +1,4 @@
-"""Places where PoCL 3 needs work-items that have parted to be seen joining again.
+"""The workaround for `MERGES_JOINS`: marks where diverged work-items reconverge.
 
 PoCL copies the rest of the kernel once for each way out of the code that follows a conditional barrier,
 and all work-items take the first one's copy. So the ways out must not differ by work-item. They come to
@@ -9,30 +9,45 @@ into it. A call that becomes no instruction, and that LLVM neither copies nor me
 from collections.abc import Iterator
 
 from clport.base.caching import cached_property
-from clport.compiler.edits import Mark, Tier, after, before
-from clport.compiler.lower.pocl.choices import chooses, kept_tests, skips_exchange
+from clport.catalog import marks
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits, Mark, Tier, after, before
+from clport.compiler.lower.pocl.choices import affected, chooses, kept_tests, skips_exchange
 from clport.compiler.lower.pocl.divergence import Divergence
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.plan import Plan, Predication
 from clport.syntax import tree
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node, options
+from clport.targets.quirks import Quirk
 
 
-class Joins:
-    def __init__(self, convergent: ConvergentOps, divergence: Divergence) -> None:
-        self._convergent = convergent
-        self._body = convergent.body
-        self._divergence = divergence
-        self._choices = [node for node in convergent.nodes if chooses(convergent, node)]
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    for ops, predication in affected(context, plan, Quirk.MERGES_JOINS):
+        _Joins(ops).mark(predication, edits)
+    return edits
+
+
+def can_be_marked(ops: ConvergentOps) -> bool:
+    """Whether every join has a place for its mark. If not, the branches have to be predicated."""
+    return _Joins(ops).can_be_marked()
+
+
+class _Joins:
+    def __init__(self, ops: ConvergentOps) -> None:
+        self._ops = ops
+        self._body = ops.body
+        self._divergence = Divergence(ops.setting.uniformity)
+        self._choices = [node for node in ops.nodes if chooses(ops, node)]
         self._ifs = [node for node in self._choices if isinstance(node, tree.If) and self._arms(node)]
         self._skips = {
             jump: target
             for jump, target in self._body.targets.items()
-            if isinstance(jump, tree.Jump) and skips_exchange(convergent, jump, target)
+            if isinstance(jump, tree.Jump) and skips_exchange(ops, jump, target)
         }
 
     def can_be_marked(self) -> bool:
-        """If not, the branches around the function's exchanges have to be converted."""
         others = (node for node in self._choices if not isinstance(node, tree.If))
         gotos = (jump for jump in self._skips if jump.label)
         if any(map(self._parts_from, (*others, *gotos))):
@@ -41,21 +56,21 @@ class Joins:
             return False  # a helper's ways out meet in its caller
         return all(map(self._can_close, self._stretches())) and all(map(self._is_whole, self._skippers()))
 
-    def marks(self, outcome: Outcome) -> list[tuple[Mark, ...]]:
-        """For what `outcome` leaves as it is."""
-        is_converted = any(edit.changes_tokens for edit in outcome.edits)
-        loops = (node for node in self._convergent.nodes if isinstance(node, tree.Loop))
-        tests = kept_tests(self._convergent, outcome, (loop for loop in loops if self._may_pass_by(loop)))
+    def mark(self, predication: Predication, edits: Edits) -> None:
+        """Marks the joins of the branches that are not predicated."""
+        is_converted = predication.is_restructured
+        loops = (node for node in self._ops.nodes if isinstance(node, tree.Loop))
+        tests = kept_tests(self._ops, predication, (loop for loop in loops if self._may_pass_by(loop)))
         found = [
-            Mark(test.first, before="CLPORT_JOIN_THEN ")
+            Mark(test.first, before=f"{edits.use(marks.JOIN_THEN)} ")
             for test in tests
             if is_converted or self._parts_from(test)
         ]
         if not is_converted:
             ends = (end for stretch in self._stretches() for end in self._ends(stretch))
-            found += (Mark(end, before="CLPORT_JOIN ") for end in ends)
-            found += (Mark(each.last, after=" CLPORT_JOINED") for each in self._skippers())
-        return [(mark._replace(tier=Tier.FLOW),) for mark in dict.fromkeys(found)]
+            found += (Mark(end, before=f"{edits.use(marks.JOIN)} ") for end in ends)
+            found += (Mark(each.last, after=f" {edits.use(marks.JOINED)}") for each in self._skippers())
+        edits.marks += [(mark._replace(tier=Tier.FLOW),) for mark in dict.fromkeys(found)]
 
     @property
     def _divergent(self) -> set[Node]:
@@ -63,19 +78,19 @@ class Joins:
 
     @cached_property
     def _last_divergent(self) -> int:
-        return max(map(self._convergent.position.__getitem__, self._divergent), default=-1)
+        return max(map(self._ops.position.__getitem__, self._divergent), default=-1)
 
     def _arms(self, branch: tree.If) -> list[Node]:
-        return [arm for arm in branch.children()[1:] if self._convergent.is_structural(arm)]
+        return [arm for arm in branch.children()[1:] if self._ops.is_structural(arm)]
 
     def _may_pass_by(self, loop: tree.Loop) -> bool:
-        has_exchange = self._convergent.is_structural(loop.body) or loop.step in self._convergent
+        has_exchange = self._ops.is_structural(loop.body) or loop.step in self._ops
         return has_exchange and loop.keyword.text != "do"
 
     def _parts_from(self, node: Node) -> bool:
         """Whether work-items may part once they have come to `node`. A helper's caller is not known."""
         loops = [each for each in self._body.ancestors(node) if isinstance(each, tree.Loop)]
-        start = self._convergent.position[loops[-1] if loops else node]
+        start = self._ops.position[loops[-1] if loops else node]
         return not self._body.function.is_kernel or self._last_divergent >= start
 
     def _stretches(self) -> Iterator[Node]:
@@ -88,8 +103,8 @@ class Joins:
         while pending:
             match stretch := pending.pop():
                 case tree.Choice():
-                    pending += filter(self._convergent.is_structural, stretch.options)
-                case tree.If() if stretch.condition not in self._convergent:
+                    pending += filter(self._ops.is_structural, stretch.options)
+                case tree.If() if stretch.condition not in self._ops:
                     pending += self._arms(stretch)
                 case _ if not self._divergent.isdisjoint(self._tail(stretch)):
                     yield stretch
@@ -97,7 +112,7 @@ class Joins:
     def _tail(self, stretch: Node) -> list[Node]:
         """Its statements from the first exchange on."""
         items = stretch.items if isinstance(stretch, tree.Block) else [stretch]
-        return items[next((i for i, item in enumerate(items) if self._convergent.is_structural(item)), 0) :]
+        return items[next((i for i, item in enumerate(items) if self._ops.is_structural(item)), 0) :]
 
     def _jumps_out(self, stretch: Node) -> Iterator[tree.Jump]:
         tail = set(self._tail(stretch))
@@ -109,7 +124,7 @@ class Joins:
 
     def _can_close(self, stretch: Node) -> bool:
         """Whether it has a brace to put a mark before, and no jump that only some work-items take."""
-        uniformity = self._convergent.setting.uniformity
+        uniformity = self._ops.setting.uniformity
         return isinstance(stretch, tree.Block) and not any(
             uniformity.level(jump) or jump in self._divergent for jump in self._jumps_out(stretch)
         )
@@ -137,7 +152,7 @@ class Joins:
         block = self._body.symbols.parent[statement]
         items = block.children()
         for item in items[items.index(statement) + 1 :]:
-            if isinstance(item, tree.If) and self._convergent.are_adjacent(statement, item):
+            if isinstance(item, tree.If) and self._ops.are_adjacent(statement, item):
                 return False
             if item in self._divergent:
                 return True
@@ -148,4 +163,4 @@ class Joins:
         """Whether it ends at one token in every build."""
         ends = {after(each).key for each in options(statement)}
         start, end = before(statement).offset, after(statement).offset
-        return len(ends) == 1 and self._convergent.setting.branches.go_together(start, end)
+        return len(ends) == 1 and self._ops.setting.branches.go_together(start, end)

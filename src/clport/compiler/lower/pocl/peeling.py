@@ -1,4 +1,4 @@
-"""Uniform conditions that PoCL 3 needs barriers around.
+"""The workaround for `REPEATS_WORK_ITEM`: barriers around the uniform conditions that guard an exchange.
 
 To learn which way a branch with a barrier goes, PoCL runs the first work-item from the barrier before it
 to the next. In a work-group that is one wide along x, it then runs that work-item again with the rest,
@@ -7,27 +7,51 @@ so `out[i] += x` happens twice. With a barrier on every side of the branch, noth
 
 from collections.abc import Iterator
 
-from clport.compiler.edits import Mark, Tier, wrapping
-from clport.compiler.lower.pocl.choices import chooses, kept_tests, skips_exchange
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.catalog import marks
+from clport.compiler.analysis.results import AnalysisResults
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits, Tier, wrapping
+from clport.compiler.lower.pocl.choices import affected, chooses, kept_tests, skips_exchange
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.pieces import as_argument
+from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.legacy import ATOMIC_FUNCTION
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node, walk
+from clport.targets.quirks import Quirk
 
 _IDS = ("get_local_id", "get_global_id")
 
 
-def is_at_risk(bodies: list[Body], convergent: set[Function], updates_buffer: bool) -> bool:
-    """`bodies` are a kernel and its helpers, and `meeting` has the functions that reach an exchange."""
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    for ops, predication in affected(context, plan, Quirk.REPEATS_WORK_ITEM):
+        is_converted = any(edit.end for edit in predication.edits)
+        for test in kept_tests(ops, predication, _deciding(ops, is_converted)):
+            if not as_argument(test, []):
+                edits.marks.append(wrapping(test, edits.use(marks.TOGETHER), Tier.CONDITION))
+    return edits
+
+
+def functions_at_risk(analysis: AnalysisResults) -> set[Function]:
+    """Returns the functions of the kernels whose results could change if a work-item ran twice."""
+    found: set[Function] = set()
+    for kernel in analysis.convergent & analysis.kernels.keys() & analysis.bodies.keys():
+        if _is_at_risk(analysis, kernel):
+            found.update(kernel.reach)
+    return found
+
+
+def _is_at_risk(analysis: AnalysisResults, kernel: Function) -> bool:
+    bodies = [analysis.bodies[each] for each in kernel.reach if each in analysis.bodies]
     geometry = bodies[0].geometry
     if (geometry.shape[0] or 1) > 1 or geometry.items == 1 or _runs_along_x(bodies):
         return False
-    return updates_buffer or any(
-        _updates_memory(body) or _loops_over_exchange(body, convergent) for body in bodies
+    return analysis.may_pass_data(kernel) or any(
+        _updates_memory(body) or _loops_over_exchange(body, analysis.convergent) for body in bodies
     )
 
 
@@ -63,32 +87,25 @@ def _has_open_index(body: Body, write: Node) -> bool:
     return any(body.symbols.constant(index) is None for index in indices)
 
 
-def unmarkable(convergent: ConvergentOps) -> set[Node]:
+def unmarkable(ops: ConvergentOps) -> set[Node]:
     """The operators, switches and `goto`s that decide whether an exchange runs. They must be converted."""
-    body = convergent.body
-    branches = (node for node in convergent.nodes if chooses(convergent, node))
+    body = ops.body
+    branches = (node for node in ops.nodes if chooses(ops, node))
     found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
     return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
 
 
-def marks(convergent: ConvergentOps, outcome: Outcome) -> list[tuple[Mark, ...]]:
-    """For the conditions that decide whether an exchange runs, and that `outcome` leaves as they are."""
-    is_converted = any(edit.end for edit in outcome.edits)
-    tests = kept_tests(convergent, outcome, _deciding(convergent, is_converted))
-    return [wrapping(test, "CLPORT_TOGETHER", Tier.CONDITION) for test in tests if not as_argument(test, [])]
-
-
-def _deciding(convergent: ConvergentOps, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
+def _deciding(ops: ConvergentOps, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
     """Only branches that all work-items come to and take together may get barriers."""
-    body = convergent.body
+    body = ops.body
     for node in body.symbols.statements:
         parts = [node.body, node.step] if isinstance(node, tree.Loop) else [node]
-        if isinstance(node, tree.If | tree.Loop) and any(part in convergent for part in parts):
+        if isinstance(node, tree.If | tree.Loop) and any(part in ops for part in parts):
             yield node
     for jump, target in () if is_converted else body.targets.items():
-        if isinstance(jump, tree.Jump) and skips_exchange(convergent, jump, target):
+        if isinstance(jump, tree.Jump) and skips_exchange(ops, jump, target):
             path = body.ancestors(jump)
             left = path[: path.index(target)] if target in path else path
             branches = [each for each in left if isinstance(each, tree.If)]
-            if not jump.label and not convergent.diverges(jump):
+            if not jump.label and not ops.diverges(jump):
                 yield from branches

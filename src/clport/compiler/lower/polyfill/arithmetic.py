@@ -5,9 +5,10 @@ import re
 from clport.base.diagnostics import Code
 from clport.catalog.arithmetic import SWITCHES
 from clport.compiler.analysis import arithmetic
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -24,15 +25,16 @@ def _applies(unit: Unit, options: Options) -> bool:
 TRIGGER = Trigger(lambda _: arithmetic.HINT, _applies)
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     calls = _calls(context.unit, context.options)
-    context.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
-    context.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
+    edits = Edits()
+    edits.needs.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
+    edits.needs.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
     for call in (each for each in calls if each.function.name == "amd_pack"):
         message = "the port of `amd_pack` truncates and wraps, as specified; AMD's own instruction saturates"
         advice = "pass it whole numbers from 0 to 255, on which they agree"
         context.report.warning(Code.LOOSE_SPECIFICATION, call.name.shown_at, message, advice)
-    return Edits()
+    return edits
 
 
 def _calls(unit: Unit, options: Options) -> list[arithmetic.Call]:

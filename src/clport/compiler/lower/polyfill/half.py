@@ -5,24 +5,18 @@ import re
 from clport.base.caching import Memo
 from clport.catalog import half
 from clport.catalog.half import EXTENSION
-from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.context import PassContext
-from clport.compiler.lower.launch.entry import opening
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits
 from clport.compiler.lower.triggers import Trigger
-from clport.compiler.sema.unit import Function, Unit
+from clport.compiler.plan import Plan
+from clport.compiler.sema.unit import Unit
 from clport.compiler.sema.uses import tested_macros
 from clport.options import Options
-from clport.syntax.language import STANDARD_CONSTANT
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
-from clport.syntax.tokens import Token
 
 _HINT = re.compile(r"\bhalf\d*\b|_half\d*\s*\(|_imageh\b|cl_khr_fp16")
-_DOUBLE = re.compile(
-    r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
-)
 _FUNCTIONS = Memo(half.function)
-_IS_DOUBLE = Memo(_DOUBLE.fullmatch)
 _BEFORE_STAR = ("*", "const", "volatile", "__global", "global", "__local", "local", "__constant", "constant")
 
 
@@ -49,34 +43,19 @@ def _may_lack_half(options: Options) -> bool:
 TRIGGER = Trigger(lambda options: _HINT if _may_lack_half(options) else None, _applies)
 
 
-def run(context: PassContext) -> Edits:
-    unit = context.unit
-    if _may_lack_half(context.options) and (
-        _host_may_choose_half(context) or _applies(unit, context.options)
-    ):
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits, unit = Edits(), context.unit
+    if is_needed(context):
         own = {*unit.named, *(macro.name for build in unit.configurations for macro in build.definitions)}
         used = (word for word in unit.words - own if word in half.CONSTANTS or _FUNCTIONS[word])
-        context.polyfills.update(["half", *(f"half:{word}" for word in used)])
-        if not context.target.promises_hardware:
-            items = (
-                item for kernel in unit.kernels if _may_have_double(context, kernel) for item in kernel.items
-            )
-            return Edits(marks=[(_narrowing(opening(item)),) for item in items])
-    return Edits()
+        edits.needs.polyfills.update(["half", *(f"half:{word}" for word in used)])
+    return edits
 
 
-def _may_have_double(context: PassContext, kernel: Function) -> bool:
-    """PoCL 3.0 needs help to round one to `half`. In a template, a host's macro may be one."""
-    words = set().union(*(function.words for function in kernel.reach))
-    unknown = (word for word in words - context.unit.global_names if word.isupper() and len(word) > 2)
-    may_be_hosts = context.options.defines is None and not all(map(STANDARD_CONSTANT.fullmatch, unknown))
-    return may_be_hosts or any(map(_IS_DOUBLE.__getitem__, words))
-
-
-def _narrowing(brace: Token) -> Mark:
-    if brace.invocation:  # where the kernel's first line is a mark on the same side
-        return Mark(brace, replacement=f"{brace.text} CLPORT_MAY_NARROW")
-    return Mark(brace, after=" CLPORT_MAY_NARROW")
+def is_needed(context: PassContext) -> bool:
+    if not _may_lack_half(context.options):
+        return False
+    return _host_may_choose_half(context) or _applies(context.unit, context.options)
 
 
 def _host_may_choose_half(context: PassContext) -> bool:

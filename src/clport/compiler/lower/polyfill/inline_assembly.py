@@ -6,9 +6,10 @@ from itertools import dropwhile, takewhile
 
 from clport.base.diagnostics import Code
 from clport.catalog import blocked
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.compiler.sema.uses import conditions_around
 from clport.options import Options
@@ -21,7 +22,7 @@ _HINT = re.compile(r"asm(?:__)?\b")
 TRIGGER = Trigger(lambda _: _HINT, lambda unit, options: any(_foreign(unit, options)))
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     for keyword, is_ptx in _foreign(context.unit, context.options):
         message = f"this assembly is {'PTX, for NVIDIA' if is_ptx else 'for one vendor'}'s compiler alone"
         advice = "guard it with `#if` and supply OpenCL C" + ", or port for `nvidia`" * is_ptx

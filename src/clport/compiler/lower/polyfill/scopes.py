@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clport.catalog import marks
+from clport.catalog.marks import PortMark
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.context import PassContext
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.syntax.tokens import Token, closing, split_arguments
 
-_FOLDERS = {"barrier": {2: "CLPORT_SCOPED"}, "group_broadcast": {2: "CLPORT_XY", 3: "CLPORT_XYZ"}}
+_FOLDERS = {"barrier": {2: marks.SCOPED}, "group_broadcast": {2: marks.XY, 3: marks.XYZ}}
 """By operation, the macro that makes one argument of so many."""
 
 
@@ -18,21 +21,20 @@ class _Call(NamedTuple):
     """The parenthesis or comma before the last argument that every call has."""
     commas: list[Token]
     closing: Token
-    folder: str | None
+    folder: PortMark | None
 
 
-def run(context: PassContext) -> Edits:
-    variadic = unfoldable(context.unit)
-    return Edits(
-        marks=[
-            (Mark(call.opening, after=f"{call.folder}("), Mark(call.closing, before=")"))
-            for call in _calls(context.unit)
-            if call.folder and call.name not in variadic
-        ]
-    )
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    edits.needs.variadic = _unfoldable(context.unit)
+    for call in _calls(context.unit):
+        if call.folder and call.name not in edits.needs.variadic:
+            opening = Mark(call.opening, after=f"{edits.use(call.folder)}(")
+            edits.marks.append((opening, Mark(call.closing, before=")")))
+    return edits
 
 
-def unfoldable(unit: Unit) -> set[str]:
+def _unfoldable(unit: Unit) -> set[str]:
     """The built-ins with a call whose commas come from another macro, or stand only in some builds."""
     calls, directive_at = list(_calls(unit)), unit.program.directive_at
     folders = {call.opening.start: call.folder for call in calls}

@@ -2,26 +2,29 @@
 
 import re
 
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.syntax.language import SCALAR_BYTES
 
 _EXTENSION = re.compile("cl_qcom_extra_vector_types")
 _TYPES = frozenset(f"{scalar}32" for scalar in SCALAR_BYTES)
-_HIGH_COMPONENT = re.compile(r"s[g-v]")
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits, types = Edits(), _types_used(context.unit)
-    context.polyfills.update(f"wide_vectors:{name}" for name in types)
+    edits.needs.polyfills.update(f"wide_vectors:{name}" for name in types)
     for item in (item for function in context.unit.functions for item in function.items) if types else ():
         texts = item.texts
         for index in item.positions({texts[at + 1] for at in item.positions(types)}):
             is_vector = texts[index].isidentifier() and texts[index - 1] not in (".", "->")
-            if is_vector and texts[index + 1] == "." and _HIGH_COMPONENT.fullmatch(texts[index + 2]):
-                mark = Mark(item.tokens[index + 2], replacement=f"CLPORT_{texts[index + 2].upper()}")
+            if is_vector and texts[index + 1] == "." and texts[index + 2] in marks.HIGH_COMPONENTS:
+                mark = Mark(
+                    item.tokens[index + 2], replacement=edits.use(marks.HIGH_COMPONENTS[texts[index + 2]])
+                )
                 edits.marks.append((mark,))
     return edits
 

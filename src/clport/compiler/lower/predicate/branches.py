@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from clport.compiler.edits import Edit, Layout, after, before, copy
-from clport.compiler.lower.pocl.enclosing import may_keep_branch
 from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
@@ -16,15 +15,15 @@ from clport.syntax.tree import Node
 class Branches:
     def __init__(self, flow: Flow, expressions: FullExpressions, nested: Nested) -> None:
         self._flow = flow
-        self._convergent = flow.convergent
-        self._body = flow.convergent.body
+        self._ops = flow.ops
+        self._body = flow.ops.body
         self._expressions = expressions
         self._nested = nested
 
     def convert_if(self, node: tree.If, mask: Mask, later: bool) -> Mask:
-        convergent = self._convergent
+        ops = self._ops
         arms = [arm for arm in (node.then, node.otherwise) if arm]
-        if any(map(self._convergent.is_structural, arms)):
+        if any(map(self._ops.is_structural, arms)):
             stays = self._stays(node, mask)
         else:
             stays = mask is None and not self._flow.jumps_to_convert(node, mask, later)
@@ -35,28 +34,26 @@ class Branches:
         closing = self._open(node, mask)
         inner = self._flow.enter(node, mask, self._flow.level(node.condition))
         self._nested(
-            node.then, inner, later or any(map(self._convergent.is_structural, arms[1:])), needs_braces=False
+            node.then, inner, later or any(map(self._ops.is_structural, arms[1:])), needs_braces=False
         )
         if node.else_keyword and node.otherwise:
-            convergent.require_together(before(node), before(node.else_keyword))
-            convergent.replace(before(node.else_keyword), after(node.else_keyword), "CLPORT_ELSE")
+            ops.require_together(before(node), before(node.else_keyword))
+            ops.replace(before(node.else_keyword), after(node.else_keyword), "CLPORT_ELSE")
             self._nested(node.otherwise, inner, later, needs_braces=False)
-        convergent.outcome.edits.append(closing)
+        ops.outcome.edits.append(closing)
         return self._flow.left_by(node, mask, inner)
 
     def convert_switch(self, node: tree.Switch, mask: Mask) -> Mask:
         jumps = self._flow.own_jumps(node)
-        is_uniform = (
-            mask is None and self._stays(node, mask) and not any(map(self._convergent.diverges, jumps))
-        )
-        if is_uniform and (may_keep_branch(self._flow, node.condition) or node in self._flow.escapes):
+        is_uniform = mask is None and self._stays(node, mask) and not any(map(self._ops.diverges, jumps))
+        if is_uniform and (self._may_keep(node) or node in self._flow.escapes):
             self._expressions.value(node.condition, mask)
             self._nested(node.body, mask, True)
             return None
         closing = self._open(node, mask)
         self._flow.converted.add(node)
         for label in self._cases(node):
-            self._convergent.add(label)
+            self._ops.add(label)
             inside = self._body.ancestors(label)
             for outer in inside[: inside.index(node)]:
                 if isinstance(outer, tree.Loop) and outer.keyword.text != "do":
@@ -64,7 +61,7 @@ class Branches:
                 self._flow.entered.add(outer)
         inner = self._flow.enter(node, mask, self._flow.level(node.condition, *jumps))
         self._nested(node.body, inner, True, needs_braces=False)
-        self._convergent.outcome.edits.append(closing)
+        self._ops.outcome.edits.append(closing)
         return self._flow.left_by(node, mask, inner)
 
     def convert_label(self, label: tree.Label) -> None:
@@ -80,22 +77,26 @@ class Branches:
             cases = {each.keyword.place: each for each in self._cases(owner)}  # builds may each have a copy
             pieces = ["CLPORT_CASE(true"]
             for case in [*cases.values()][[*cases].index(label.keyword.place) + 1 :]:
-                self._convergent.require_together(before(label), before(case))
+                self._ops.require_together(before(label), before(case))
                 pieces += [" && !", *_matches(case)] if case.values else []
             pieces = [*pieces, ")"] if len(pieces) > 1 else ["CLPORT_DEFAULT"]
-        self._convergent.replace(before(label.keyword), after(label.colon), *pieces)
+        self._ops.replace(before(label.keyword), after(label.colon), *pieces)
 
     def _stays(self, node: tree.If | tree.Switch, mask: Mask) -> bool:
         if mask is None:
-            return not self._convergent.diverges(node.condition)
-        may_stay = may_keep_branch(self._flow, node.condition) and node not in self._flow.entered
+            return not self._ops.diverges(node.condition)
+        may_stay = self._may_keep(node) and node not in self._flow.entered
         return may_stay and self._flow.speculation.is_steady(node.condition)
+
+    def _may_keep(self, node: tree.If | tree.Switch) -> bool:
+        """Whether a uniform `switch`, or a uniform branch among predicated code, may stay a branch."""
+        return self._ops.setting.keeps_uniform_branches or self._flow.speculation.is_fixed(node.condition)
 
     def _open(self, node: tree.If | tree.Switch, mask: Mask) -> Edit:
         """Turns `if` or `switch` into its macro, and returns the edit that ends it."""
         name = node.keyword.text.upper()
-        closing = self._convergent.surround(node, node, [], [Layout.LINE, f"CLPORT_END_{name}"])
-        self._convergent.replace(before(node.keyword), after(node.keyword), f"CLPORT_{name}")
+        closing = self._ops.surround(node, node, [], [Layout.LINE, f"CLPORT_END_{name}"])
+        self._ops.replace(before(node.keyword), after(node.keyword), f"CLPORT_{name}")
         self._expressions.replace(
             node.condition, as_argument(node.condition, self._expressions.lowered(node.condition, mask))
         )

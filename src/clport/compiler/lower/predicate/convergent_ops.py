@@ -7,15 +7,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from clport.base.caching import cached_property
-from clport.base.source import Sources
-from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.catalog.marks import PortMark
+from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
-from clport.compiler.lower.pocl.divergence import Divergence
+from clport.compiler.lower.predicate.setting import Setting
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function
-from clport.compiler.variability.expansions import Expansions
 from clport.syntax import tree
-from clport.syntax.branches import Branches
 from clport.syntax.language import BARRIERS
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
@@ -29,44 +27,28 @@ class UnsupportedFlowError(Exception):
 
 
 @dataclass
-class Setting:
-    """What holds for the whole unit."""
-
-    sources: Sources
-    branches: Branches
-    expansions: Expansions
-    uniformity: Uniformity
-    tolerated: Level
-    """The most that control flow may vary around an exchange, for the lowering."""
-    is_for_pocl: bool
-    """Whether PoCL is among the devices that the port is meant for."""
-    peeled: set[Function]
-    """The functions in which PoCL could repeat a work-item: see `peeling.py`."""
-    divergence: Divergence | None
-    """Unless the target rules out PoCL: see `joins.py`."""
-    convergent: set[Function]
-    """The functions that reach an exchange."""
-    wrapped: dict[Node, str]
-    """Values that must pass through one of the shims' exchanges, with its macro."""
-    synced: dict[Node, str]
-    """Statements that need a sub-group barrier before them, with its macro."""
-    loads: set[Node]
-    """Shuffles of published variables, which need no other lane to be there."""
-
-
-@dataclass
 class Outcome:
     edits: list[Edit] = field(default_factory=list)
     marks: list[tuple[Mark, ...]] = field(default_factory=list)
     """Guards in the arguments of macros that stay unexpanded."""
     predicated: dict[Function, Level] = field(default_factory=dict)
     """Callees that idle work-items enter too, with how finely they can be idle."""
-    unwrapped: set[Node] = field(default_factory=set)
+    unwrapped: dict[Node, PortMark] = field(default_factory=dict)
     """The wrapped values that `edits` already covers."""
     inactive_sources: dict[Node, bool] = field(default_factory=dict)
     """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
     inactive_macros: set[Node] = field(default_factory=set)
     """The host's macros that idle work-items evaluate."""
+    barriers: dict[tuple[int, int], PortMark] = field(default_factory=dict)
+    """The sub-group barriers among `edits`, by the place of their statement."""
+    braces: set[Edit] = field(default_factory=set)
+    """The edits that only put braces around a statement."""
+    votes: dict[tuple[int, int], int] = field(default_factory=dict)
+    """How many work-group votes each loop takes for a turn, by its place."""
+
+    @property
+    def is_restructured(self) -> bool:
+        return any(edit.changes_tokens for edit in self.edits)
 
 
 class ConvergentOps:

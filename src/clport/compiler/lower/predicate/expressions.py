@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from clport.catalog import marks
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import HostMacroError, copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
@@ -39,13 +40,13 @@ class Lowering:
 
     def __init__(
         self,
-        convergent: ConvergentOps,
+        ops: ConvergentOps,
         speculation: Speculation,
         inactive: InactiveLanes,
         block: Callable[[tree.Block, Mask, bool], None],
     ):
         self.steps: list[Pieces] = []
-        self._convergent = convergent
+        self._ops = ops
         self._speculation = speculation
         self._inactive = inactive
         self._block = block
@@ -53,17 +54,15 @@ class Lowering:
 
     def splits(self, node: Node) -> bool:
         """Whether an exchange in `node` is under an operator that work-items do not take together."""
-        if node not in self._convergent or isinstance(node, tree.StatementExpression):
+        if node not in self._ops or isinstance(node, tree.StatementExpression):
             return False
-        if any(arm in self._convergent for arm in arms(node)) and self._convergent.diverges(
-            node.children()[0]
-        ):
+        if any(arm in self._ops for arm in arms(node)) and self._ops.diverges(node.children()[0]):
             return True
         return any(map(self.splits, node.children()))
 
     def visit_blocks(self, node: Node, is_value: bool) -> None:
         """For an expression that stays as it is, the statements inside it may still change."""
-        if node in self._convergent:
+        if node in self._ops:
             if isinstance(node, tree.StatementExpression | tree.Block):
                 self._statements(node, None, is_value)
             else:
@@ -72,13 +71,13 @@ class Lowering:
 
     def value(self, node: Node, mask: Mask) -> Pieces:
         """An expression that every work-item may evaluate, once `steps` have run."""
-        convergent = self._convergent
+        ops = self._ops
         if self._is_wrapped(node):
-            macro = convergent.setting.wrapped[node]
-            convergent.outcome.unwrapped.add(node)
-            if mask is Level.LANE:
-                macro = macro.replace("FIRST_LANE", "FIRST_LIVE_LANE")
-            return [f"{macro}(", *as_argument(node, self.value(node, mask)), ")"]
+            mark = ops.setting.wrapped[node]
+            if mask is Level.LANE and mark is marks.FIRST_LANE:
+                mark = marks.FIRST_LIVE_LANE
+            ops.outcome.unwrapped[node] = mark
+            return [f"{mark.macro}(", *as_argument(node, self.value(node, mask)), ")"]
         if not self._meets(node):
             return (
                 [copy(node)]
@@ -88,16 +87,16 @@ class Lowering:
         if isinstance(node, tree.StatementExpression):
             self._statements(node, mask, True)
             return [copy(node)]
-        if isinstance(node, tree.Call) and convergent.is_exchange(node):
+        if isinstance(node, tree.Call) and ops.is_exchange(node):
             return self._exchange(node, mask)
-        is_ordered = any(arm in convergent for arm in arms(node)) or getattr(node, "operator", "") == ","
+        is_ordered = any(arm in ops for arm in arms(node)) or getattr(node, "operator", "") == ","
         if not is_ordered and not arms(node) and self._speculation.is_harmless_operator(node):
             operands = node.arguments if isinstance(node, tree.Call) else node.children()
             return splice(node, {operand: self.value(operand, mask) for operand in operands})
         rest = self._rest(node, mask)
         is_plain = mask is None or (
             is_ordered
-            and all(arm in convergent or self._speculation.use(arm) for arm in arms(node))
+            and all(arm in ops or self._speculation.use(arm) for arm in arms(node))
             and bool(arms(node))
         )
         return rest if is_plain else self._when(None, rest)
@@ -107,9 +106,9 @@ class Lowering:
         inner = unwrapped(node)
         if self._is_wrapped(node):
             self.steps.append(["(void)", *self.value(node, mask), ";"])
-        elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._convergent:
+        elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._ops:
             self.effect(inner.operand, mask)
-        elif inner not in self._convergent:
+        elif inner not in self._ops:
             self._do([copy(node)], mask)
         elif isinstance(inner, tree.Binary) and inner.operator == ",":
             self.effect(inner.left, mask)
@@ -124,7 +123,7 @@ class Lowering:
         elif isinstance(inner, tree.StatementExpression):
             self._statements(inner, mask, False)
             self.steps.append([copy(node), ";"])
-        elif self._convergent.is_exchange(inner):
+        elif self._ops.is_exchange(inner):
             self.steps.append([*self.value(node, mask), ";"])
         elif isinstance(inner, tree.Assignment) and mask is not None and self._is_simple(inner):
             value = self.value(inner.value, mask)
@@ -134,22 +133,20 @@ class Lowering:
 
     def _is_simple(self, assignment: tree.Assignment) -> bool:
         """Whether all may compute the value, so that only the store has to wait for a live work-item."""
-        parts = [part for part in walk(assignment.value) if part in self._convergent]
-        operators = (part for part in parts if not self._convergent.is_exchange(part))
+        parts = [part for part in walk(assignment.value) if part in self._ops]
+        operators = (part for part in parts if not self._ops.is_exchange(part))
         is_harmless = all(
             self._speculation.is_harmless_operator(part) and not arms(part) for part in operators
         )
         has_commas = any(as_argument(side, []) for side in assignment.children())
-        return is_harmless and not has_commas and assignment.target not in self._convergent
+        return is_harmless and not has_commas and assignment.target not in self._ops
 
     def _is_wrapped(self, node: Node) -> bool:
-        return node in self._convergent.setting.wrapped and node not in self._convergent.outcome.unwrapped
+        return node in self._ops.setting.wrapped and node not in self._ops.outcome.unwrapped
 
     def _meets(self, node: Node) -> bool:
-        convergent = self._convergent
-        return node in convergent and (
-            convergent.is_exchange(node) or any(child in convergent for child in node.children())
-        )
+        ops = self._ops
+        return node in ops and (ops.is_exchange(node) or any(child in ops for child in node.children()))
 
     def _do(self, pieces: Pieces, mask: Mask) -> None:
         self.steps.append([*([] if mask is None else ["if (clport_live) "]), *pieces, ";"])
@@ -158,7 +155,7 @@ class Lowering:
         return ["CLPORT_WHEN(", *(as_argument(node, pieces) if node else ["(", *pieces, ")"]), ")"]
 
     def _under(self, condition: Node, mask: Mask) -> Level:
-        return narrowed(mask, self._convergent.setting.uniformity.level(condition))
+        return narrowed(mask, self._ops.setting.uniformity.level(condition))
 
     def _name(self) -> str:
         self._names += 1
@@ -172,11 +169,11 @@ class Lowering:
 
     def _rest(self, node: Node, mask: Mask) -> Pieces:
         """What is left of `node` for live work-items, once `steps` hold its exchanges."""
-        convergent = self._convergent
+        ops = self._ops
         if (
             self._is_wrapped(node)
-            or convergent.is_exchange(node)
-            or (node in convergent and isinstance(node, tree.StatementExpression))
+            or ops.is_exchange(node)
+            or (node in ops and isinstance(node, tree.StatementExpression))
         ):
             return [self._let(node, mask)]
         if not self._meets(node):
@@ -186,7 +183,7 @@ class Lowering:
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
             return self._rest(node.right, mask)
-        if any(arm in convergent for arm in arms(node)):
+        if any(arm in ops for arm in arms(node)):
             return self._choose(node, mask)
         return splice(node, {child: self._rest(child, mask) for child in node.children()})
 
@@ -198,7 +195,7 @@ class Lowering:
         saved = self._name()
         self.steps.append([f"const bool {saved} = clport_live;"])
         for arm in arms(node):
-            if arm in self._convergent:
+            if arm in self._ops:
                 wanted = (
                     arm is node.then
                     if isinstance(node, tree.Conditional)
@@ -212,14 +209,14 @@ class Lowering:
         return splice(node, parts)
 
     def _exchange(self, call: tree.Call, mask: Mask) -> Pieces:
-        callee, outcome = self._convergent.body.calls[call], self._convergent.outcome
+        callee, outcome = self._ops.body.calls[call], self._ops.outcome
         for function in callee.functions if mask is not None else ():
             outcome.predicated[function] = narrowed(outcome.predicated.get(function), mask or Level.GROUP)
         supplied: dict[Node, Pieces | None] = {}
         for operand in self._inactive.operands(call) if mask is Level.LANE else ():
             self._inactive.note(call, operand)
             supplied[operand] = self._inactive.supplied(operand)
-        operands = self._convergent.operands(call)
+        operands = self._ops.operands(call)
         return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in operands})
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:

@@ -23,13 +23,13 @@ class Nested(Protocol):
 
 
 class Flow:
-    def __init__(self, convergent: ConvergentOps, gotos: Gotos | None) -> None:
+    def __init__(self, ops: ConvergentOps, gotos: Gotos | None) -> None:
         """With `gotos`, labels become flags too."""
-        self.convergent = convergent
+        self.ops = ops
         self.gotos = gotos
-        self.speculation = Speculation(convergent)
+        self.speculation = Speculation(ops)
         self.returns_early = False
-        self._body = convergent.body
+        self._body = ops.body
         self.converted: set[Node] = set(gotos.jumps) if gotos else set()
         """The loops, switches and labels whose jumps are flags."""
         self.entered: set[Node] = {outer for label in self.converted for outer in self._body.ancestors(label)}
@@ -51,7 +51,7 @@ class Flow:
         """`later` says whether an exchange can follow `item`. With none, a `return` may stay."""
         jumps = self.escapes.get(item, [])
         returns = [jump for jump in jumps if jump.keyword.text == "return"]
-        converts_returns = later and (mask is not None or any(map(self.convergent.diverges, returns)))
+        converts_returns = later and (mask is not None or any(map(self.ops.diverges, returns)))
         return [jump for jump in jumps if self._is_flag(jump, converts_returns)]
 
     def _is_flag(self, jump: tree.Jump, converts_returns: bool) -> bool:
@@ -68,14 +68,14 @@ class Flow:
 
     def enter(self, node: Node, mask: Mask, level: Level) -> Level:
         if mask is None:
-            self.speculation.region = self.convergent.position[node]
+            self.speculation.region = self.ops.position[node]
         return narrowed(mask, level)
 
     def after(self, node: Node, mask: Mask, jumps: list[tree.Jump]) -> Mask:
         return self.enter(node, mask, self.level(*jumps)) if jumps else mask
 
     def level(self, *nodes: Node | None) -> Level:
-        return max(self.convergent.setting.uniformity.level(node) if node else Level.GROUP for node in nodes)
+        return max(self.ops.setting.uniformity.level(node) if node else Level.GROUP for node in nodes)
 
     def left_by(self, node: Node, mask: Mask, level: Level) -> Mask:
         """The mask after a converted construct: it lasts only if some jump out of it became a flag."""
@@ -89,7 +89,7 @@ class Flow:
             return jumps
         items = node.body.items
         tail = items[
-            max((i + 1 for i, item in enumerate(items) if self.convergent.is_structural(item)), default=0) :
+            max((i + 1 for i, item in enumerate(items) if self.ops.is_structural(item)), default=0) :
         ]
         harmless = {j for item in tail for j in self.escapes.get(item, []) if j.keyword.text == "continue"}
         return [jump for jump in jumps if jump not in harmless]

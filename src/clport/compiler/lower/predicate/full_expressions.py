@@ -23,13 +23,13 @@ class FullExpressions:
     ) -> None:
         """`block` converts the body of a statement expression."""
         self._flow = flow
-        self._convergent = flow.convergent
-        self._symbols = flow.convergent.body.symbols
+        self._ops = flow.ops
+        self._symbols = flow.ops.body.symbols
         self._inactive = inactive
         self._block = block
 
     def _lowering(self) -> Lowering:
-        return Lowering(self._convergent, self._flow.speculation, self._inactive, self._block)
+        return Lowering(self._ops, self._flow.speculation, self._inactive, self._block)
 
     def lowered(self, node: Node, mask: Mask) -> Pieces:
         """A full expression as one that all may evaluate."""
@@ -40,7 +40,7 @@ class FullExpressions:
             return results[options(node)[0]]
         if all(each == [copy(option)] for option, each in results.items()):
             return [copy(node)]
-        if node in self._convergent or len({(before(each).key, after(each).key) for each in results}) > 1:
+        if node in self._ops or len({(before(each).key, after(each).key) for each in results}) > 1:
             raise _differs(node)
         return ["CLPORT_WHEN((", copy(node), "))"]
 
@@ -54,7 +54,7 @@ class FullExpressions:
 
     def replace(self, node: Node, pieces: Pieces) -> None:
         if pieces != [copy(node)] and pieces != [copy(options(node)[0])]:
-            self._convergent.replace(before(node), after(node), *pieces)
+            self._ops.replace(before(node), after(node), *pieces)
 
     def value(self, node: Node, mask: Mask) -> None:
         self.replace(node, self.lowered(node, mask))
@@ -65,7 +65,7 @@ class FullExpressions:
         if mask is None and not any(map(lowering.splits, options(node))):
             lowering.visit_blocks(node, False)
             return None
-        if len(options(node)) > 1 and node in self._convergent:
+        if len(options(node)) > 1 and node in self._ops:
             raise _differs(node)
         lowering.effect(node, mask)
         return None if lowering.steps == [[copy(node), ";"]] else lowering.steps
@@ -74,16 +74,16 @@ class FullExpressions:
         for expression in statement.children():
             if steps := self._effect_steps(expression, mask):
                 pieces = steps[0] if len(steps) == 1 else braced(steps, "{", "}")
-                self._convergent.replace(before(expression), after(statement), *pieces)
+                self._ops.replace(before(expression), after(statement), *pieces)
 
     def effect(self, node: Node, mask: Mask, prefix: str = "") -> None:
         """An expression that is evaluated for what it does, where no statement can stand."""
-        if node not in self._convergent and mask is not None:
+        if node not in self._ops and mask is not None:
             self.replace(node, [prefix, "CLPORT_DO(", *as_argument(node, [copy(node)]), ")"])
         elif steps := self._effect_steps(node, mask):
             self.replace(node, [prefix, *braced([*steps, ["(void)0;"]], "({", "})")])
         elif prefix:
-            self._convergent.insert(before(node), prefix)
+            self._ops.insert(before(node), prefix)
 
     def declaration(self, declaration: tree.Declaration, mask: Mask) -> None:
         for declarator in declaration.declarators:
@@ -109,7 +109,7 @@ class FullExpressions:
         if isinstance(value, tree.Elements):
             for item in value.items:
                 self._initializer(variable, item, mask)
-        elif mask is None or value in self._convergent:
+        elif mask is None or value in self._ops:
             self.value(value, mask)
         elif variable in self._constants:
             return

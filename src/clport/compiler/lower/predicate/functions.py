@@ -2,20 +2,18 @@
 
 import contextlib
 
-from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import ConfigurationError, Layout, after, before
-from clport.compiler.lower.pocl.enclosing import enclosing_choices
-from clport.compiler.lower.pocl.peeling import unmarkable
 from clport.compiler.lower.predicate.convergent_ops import (
     ConvergentOps,
     Outcome,
-    Setting,
     UnsupportedFlowError,
 )
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.gotos import Gotos
+from clport.compiler.lower.predicate.setting import Setting
 from clport.compiler.lower.predicate.statements import Statements
+from clport.compiler.plan import Predication
 from clport.compiler.sema.body import Body
 from clport.compiler.variability.expansions import spell
 from clport.syntax import tree
@@ -27,41 +25,46 @@ from clport.syntax.tree import Node, options
 _NOT_OF_THE_TYPE = frozenset({"static", "extern", "inline", "__inline", "__inline__", "_Noreturn"})
 
 
-def convert(body: Body, setting: Setting, mask: Mask) -> Outcome:
-    """`mask` says whether idle work-items enter the function."""
-    convergent = ConvergentOps(body, setting)
-    forced = unmarkable(convergent) if body.function in setting.peeled else set()
-    convergent = ConvergentOps(body, setting, forced) if forced else convergent
-    outcome = _convert_with_gotos(convergent, mask)
-    if setting.tolerated is Level.GROUP and (enclosing := enclosing_choices(convergent)):
-        outcome = _convert_with_gotos(ConvergentOps(body, setting, enclosing | forced), mask)
-    return outcome
-
-
-def _convert_with_gotos(convergent: ConvergentOps, mask: Mask) -> Outcome:
-    gotos = Gotos(convergent)
+def predicate(ops: ConvergentOps, mask: Mask) -> Outcome:
+    """Predicates one function. `mask` says whether inactive work-items enter it."""
+    gotos = Gotos(ops)
     jumps = [jump for each in gotos.jumps.values() for jump in each]
-    if not jumps or (mask is None and not any(map(convergent.diverges, jumps))):
-        _convert(convergent, None, mask)
-        if not jumps or not any(edit.changes_tokens for edit in convergent.outcome.edits):
-            return convergent.outcome
-    if "__label__" in convergent.body.function.words:
+    if not jumps or (mask is None and not any(map(ops.diverges, jumps))):
+        _convert(ops, None, mask)
+        if not jumps or not ops.outcome.is_restructured:
+            return ops.outcome
+    if "__label__" in ops.body.function.words:
         raise UnsupportedFlowError(
             "this `goto` is in a function that declares labels with `__label__`", jumps[0]
         )
-    convergent.outcome = Outcome()
-    _convert(convergent, gotos, mask)
-    return convergent.outcome
+    ops.outcome = Outcome()
+    _convert(ops, gotos, mask)
+    return ops.outcome
 
 
-def _convert(convergent: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
-    body, edits = convergent.body, convergent.outcome.edits
+def recorded(body: Body, setting: Setting, outcome: Outcome) -> Predication:
+    """Returns the plan's record of an outcome."""
+    exchanged = {value: mark for value, mark in setting.wrapped.items() if value in body.symbols.position}
+    is_predicated = any(edit.changes_tokens and edit not in outcome.braces for edit in outcome.edits)
+    return Predication(
+        tuple(outcome.edits),
+        tuple(outcome.marks),
+        is_predicated or bool(outcome.marks),
+        sum(outcome.votes.values()),
+        tuple(outcome.barriers.values()),
+        exchanged | outcome.unwrapped,
+        frozenset(outcome.unwrapped),
+    )
+
+
+def _convert(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
+    body, edits = ops.body, ops.outcome.edits
     block = body.definition.body
-    flow = Flow(convergent, gotos)
+    flow = Flow(ops, gotos)
     if mask is not None:
         flow.speculation.region = 0 if body.function.is_kernel else -1  # padding has a kernel's arguments
     end = max(
-        (index + 1 for index, item in enumerate(block.items) if flow.convergent.is_structural(item)),
+        (index + 1 for index, item in enumerate(block.items) if flow.ops.is_structural(item)),
         default=0,
     )
     while 0 < end < len(block.items) and _continues_macro(block.items[end], flow):
@@ -73,12 +76,12 @@ def _convert(convergent: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None
     keeps_result = body.returns_value and mask is not None and not has_returned
     if mask is not None and (tail or keeps_result):
         leave = "return clport_result;" if body.returns_value else "return;"
-        _insert_between(convergent, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
-    prologue = [f"CLPORT_RESULT({_result_type(body, convergent.setting)});"] if keeps_result else []
+        _insert_between(ops, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
+    prologue = [f"CLPORT_RESULT({_result_type(body, ops.setting)});"] if keeps_result else []
     prologue += [f"CLPORT_DECLARE_LABEL({label.keyword.text});" for label in (gotos.jumps if gotos else ())]
     count = len(edits)
     for line in prologue:
-        convergent.insert(after(block.first), Layout.LINE, line, aligned_with=block.items[0].first)
+        ops.insert(after(block.first), Layout.LINE, line, aligned_with=block.items[0].first)
     edits[:] = edits[count:] + edits[:count]
     _initialize(flow)
 
@@ -88,22 +91,22 @@ def _continues_macro(item: Node, flow: Flow) -> bool:
     return before(item).is_inside_macro and item not in flow.escapes
 
 
-def _insert_between(convergent: ConvergentOps, last: Node, tail: list[Node], text: str) -> None:
+def _insert_between(ops: ConvergentOps, last: Node, tail: list[Node], text: str) -> None:
     """Puts a statement after the last exchange, where every build has it."""
-    branches, block = convergent.setting.branches, convergent.body.definition.body
+    branches, block = ops.setting.branches, ops.body.definition.body
     brace = before(block.last).offset
     if (
         branches.go_together(after(last).offset, brace)
         and len({after(each).key for each in options(last)}) == 1
     ):
-        convergent.insert(after(last), Layout.LINE, text, aligned_with=last.first)
+        ops.insert(after(last), Layout.LINE, text, aligned_with=last.first)
         return
     # The last exchange is inside an `#if`. So leave at the next statement of each branch that follows.
     for item in tail:
-        convergent.insert(before(item), text, Layout.LINE)
+        ops.insert(before(item), text, Layout.LINE)
         if branches.go_together(before(item).offset, brace):
             return
-    convergent.insert(before(block.last), text, Layout.LINE)
+    ops.insert(before(block.last), text, Layout.LINE)
 
 
 def _result_type(body: Body, setting: Setting) -> str:
@@ -121,14 +124,14 @@ def _head_type(item: Item, setting: Setting) -> str:
 
 def _initialize(flow: Flow) -> None:
     """A compiler may assume that a path which reads an uninitialized variable is never taken."""
-    convergent, done = flow.convergent, set()
+    ops, done = flow.ops, set()
     for variable in sorted(flow.speculation.read, key=lambda each: each.position):
         for declarator in variable.declarators:
             needs_value = variable.is_private and not variable.is_parameter and not declarator.initializer
             if needs_value and after(declarator).key not in done:
                 done.add(after(declarator).key)
-                end = _end_of(declarator, convergent.body)
-                convergent.insert(
+                end = _end_of(declarator, ops.body)
+                ops.insert(
                     after(end), " = {}" if variable.legacy_type.rank else f" = CLPORT_ZERO({variable.name})"
                 )
 

@@ -20,9 +20,9 @@ class Repeat:
 
 
 class Gotos:
-    def __init__(self, convergent: ConvergentOps) -> None:
-        self._convergent = convergent
-        self._body = body = convergent.body
+    def __init__(self, ops: ConvergentOps) -> None:
+        self._ops = ops
+        self._body = body = ops.body
         jumps: dict[tree.Label, list[Node]] = {}
         for jump, target in body.targets.items():
             if isinstance(jump, tree.Jump) and isinstance(target, tree.Label):
@@ -35,14 +35,14 @@ class Gotos:
             for label in fresh:
                 self.jumps[label] = jumps[label]
                 for node in (label, *self._backward(label)):
-                    convergent.add(node)
+                    ops.add(node)
 
     def _matters(self, label: tree.Label, jumps: list[Node]) -> bool:
-        if self._common(label, jumps)[0] not in self._convergent:
+        if self._common(label, jumps)[0] not in self._ops:
             return False
         start = min(self._top(node) for node in (label, *jumps))
-        items, synced = self._body.definition.body.items[start:], self._convergent.setting.synced
-        return any(item in self._convergent or item in synced for item in items)
+        items, synced = self._body.definition.body.items[start:], self._ops.setting.synced
+        return any(item in self._ops or item in synced for item in items)
 
     def _top(self, node: Node) -> int:
         return self._body.definition.body.items.index([node, *self._body.ancestors(node)][-2])
@@ -53,7 +53,7 @@ class Gotos:
         return [node for node in self._body.ancestors(label) if all(node in each for each in around)]
 
     def _backward(self, label: tree.Label) -> list[Node]:
-        position = self._convergent.position
+        position = self._ops.position
         return [jump for jump in self.jumps[label] if position[jump] > position[label]]
 
     @property
@@ -74,7 +74,7 @@ class Gotos:
     def repeats(self) -> list[Repeat]:
         """Outermost first. Ranges that overlap are widened until they nest."""
         spans: list[tuple[tree.Block, int, int, str]] = []
-        for label in sorted(self.jumps, key=self._convergent.position.__getitem__, reverse=True):
+        for label in sorted(self.jumps, key=self._ops.position.__getitem__, reverse=True):
             if not (jumps := self._backward(label)):
                 continue
             block = next(

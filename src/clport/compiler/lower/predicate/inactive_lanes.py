@@ -14,11 +14,11 @@ from clport.syntax.tree import Node, unwrapped, walk
 
 
 class InactiveLanes:
-    def __init__(self, convergent: ConvergentOps, speculation: Speculation) -> None:
-        self._convergent = convergent
+    def __init__(self, ops: ConvergentOps, speculation: Speculation) -> None:
+        self._ops = ops
         self._speculation = speculation
-        self._body = convergent.body
-        self._symbols = convergent.body.symbols
+        self._body = ops.body
+        self._symbols = ops.body.symbols
 
     def operands(self, call: Node) -> list[Node]:
         """The arguments that another lane may read. A helper may shuffle any of its own."""
@@ -41,7 +41,7 @@ class InactiveLanes:
     def supplied(self, node: Node) -> Pieces | None:
         """`node` with its indices kept in bounds, if that is enough for idle lanes to evaluate it."""
         speculation = self._speculation
-        if node in self._convergent:
+        if node in self._ops:
             return None
         if speculation.use(node):
             return [copy(node)]
@@ -70,7 +70,7 @@ class InactiveLanes:
         verdicts = list(self._verdicts(operand, set()))
         is_variable = self._body.builtin(call) and self._speculation.private_indices(operand) is not None
         if verdicts or is_variable:
-            sources = self._convergent.outcome.inactive_sources
+            sources = self._ops.outcome.inactive_sources
             sources[call] = all(verdicts) and sources.get(call, True)
 
     def _verdicts(self, operand: Node, seen: set[Variable]) -> Iterator[bool]:

@@ -25,16 +25,16 @@ class Lifting:
     def __init__(self, flow: Flow, inactive: InactiveLanes) -> None:
         self._flow = flow
         self._inactive = inactive
-        self._convergent = flow.convergent
-        self._body = flow.convergent.body
+        self._ops = flow.ops
+        self._body = flow.ops.body
 
     def lift(self, statement: Node, mask: Level) -> bool:
         """Returns whether it could, for a statement that is one macro use in every build."""
         use = statement.first.invocation
         if not use or not self._is_plain(statement) or not all(_is_one_use(e) for e in options(statement)):
             return False
-        written = tokenize(self._convergent.setting.sources.text(use.start, use.end), use.start)
-        calls = [node for node in walk(statement) if self._convergent.is_exchange(node)]
+        written = tokenize(self._ops.setting.sources.text(use.start, use.end), use.start)
+        calls = [node for node in walk(statement) if self._ops.is_exchange(node)]
         if not calls or any(call.last.site != use.start for call in calls):
             return False
         spans = {self._span(call, written) for call in calls}
@@ -55,13 +55,13 @@ class Lifting:
 
     def _is_plain(self, statement: Node) -> bool:
         """Nothing else in it needs an edit."""
-        setting = self._convergent.setting
+        setting = self._ops.setting
         if self._flow.gotos or self._flow.speculation.is_off or statement in self._flow.escapes:
             return False
         return not any(
             node in setting.wrapped
             or node in setting.synced
-            or self._convergent.is_barrier(node)
+            or self._ops.is_barrier(node)
             or isinstance(node, tree.Label)
             or (node in self._body.calls and self._body.calls[node].functions)
             for node in walk(statement)
@@ -76,7 +76,7 @@ class Lifting:
                 written[first + 1].text == "(" and closing(written, first + 1) == index[call.last.start]
             )
             return (first, index[call.last.start]) if is_whole else None
-        expansions = self._convergent.setting.expansions
+        expansions = self._ops.setting.expansions
         macro = expansions.macro_at(call.last.start)
         uses = [at for at, token in enumerate(written) if at and macro and token.text == macro.name]
         if not macro or len(uses) != 1 or written[uses[0] + 1].text != "(":
@@ -93,7 +93,7 @@ class Lifting:
         first, last = (written[at] for at in span)
         if node.last.start == last.start:
             return isinstance(node, tree.Call)
-        macro = self._convergent.setting.expansions.macro_at(node.last.start)
+        macro = self._ops.setting.expansions.macro_at(node.last.start)
         if not macro or macro.name != first.text:
             return False
         body = macro.body
@@ -119,7 +119,7 @@ class Lifting:
         """Whether `node` could write through a pointer to private memory."""
         if isinstance(node, tree.Call):
             is_harmless = self._flow.speculation.is_harmless_operator(node)
-            if is_harmless or self._convergent.is_exchange(node):
+            if is_harmless or self._ops.is_exchange(node):
                 return False
             return any(map(self._may_point_privately, node.arguments))
         is_step = isinstance(node, tree.Unary) and node.operator in ("++", "--")
@@ -146,7 +146,7 @@ class Lifting:
             done = after(last)
         pieces = [*lets, "if (clport_live) ", *rest, Copy(done, after(statement))]
         braced = ["{", Layout.INDENT, Layout.LINE, *pieces, Layout.DEDENT, Layout.LINE, "}"]
-        self._convergent.replace(before(statement), after(statement), *braced)
+        self._ops.replace(before(statement), after(statement), *braced)
 
 
 def _outermost(spans: list[Span]) -> list[Span]:

@@ -16,15 +16,15 @@ from clport.syntax.tree import options
 class Loops:
     def __init__(self, flow: Flow, expressions: FullExpressions, nested: Nested) -> None:
         self._flow = flow
-        self._convergent = flow.convergent
-        self._symbols = flow.convergent.body.symbols
+        self._ops = flow.ops
+        self._symbols = flow.ops.body.symbols
         self._expressions = expressions
         self._nested = nested
 
     def convert(self, loop: tree.Loop, mask: Mask, later: bool) -> Mask:
         """Returns the mask that holds after `loop`."""
-        in_head = loop.condition in self._convergent or loop.step in self._convergent
-        repeats_exchange = in_head or self._convergent.is_structural(loop.body)
+        in_head = loop.condition in self._ops or loop.step in self._ops
+        repeats_exchange = in_head or self._ops.is_structural(loop.body)
         if mask is None and not self._parts_work_items(loop, repeats_exchange, later):
             self._start(loop, None)
             if loop.condition:
@@ -42,14 +42,12 @@ class Loops:
         if self._flow.jumps_to_convert(loop, None, later or repeats_exchange):
             return True
         return repeats_exchange and any(
-            map(self._convergent.diverges, (loop.condition, *self._flow.own_jumps(loop)))
+            map(self._ops.diverges, (loop.condition, *self._flow.own_jumps(loop)))
         )
 
     def _voted(self, loop: tree.Loop, mask: Mask) -> Mask:
-        convergent = self._convergent
-        closing = convergent.surround(
-            loop, loop, ["CLPORT_LOOP", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"]
-        )
+        ops = self._ops
+        closing = ops.surround(loop, loop, ["CLPORT_LOOP", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"])
         self._flow.converted.add(loop)
         self._start(loop, mask)
         inner = self._flow.enter(
@@ -58,18 +56,18 @@ class Loops:
         all_step = self._share_counter(loop)
         self._vote(loop, inner)
         if loop.step and all_step:
-            convergent.insert(before(loop.step), "CLPORT_REJOIN, ")
+            ops.insert(before(loop.step), "CLPORT_REJOIN, ")
         elif loop.step:
             self._expressions.effect(loop.step, inner, "CLPORT_REJOIN, ")
         self._nested(loop.body, inner, True)
-        convergent.outcome.edits.append(closing)
+        ops.outcome.edits.append(closing)
         return self._flow.left_by(loop, mask, inner)
 
     def _share_counter(self, loop: tree.Loop) -> bool:
         """Returns whether idle work-items may run the step too."""
         speculation = self._flow.speculation
         counter = None if self._flow.gotos else counter_of(loop, self._symbols)
-        if not counter or loop.step in self._convergent or not all(map(speculation.use, counter.operands)):
+        if not counter or loop.step in self._ops or not all(map(speculation.use, counter.operands)):
             return False
         if all(map(speculation.is_current, (counter.start, *counter.operands))):
             speculation.shared.add(counter.variable)
@@ -86,13 +84,14 @@ class Loops:
         """Keeps the loop turning while any work-item is in it, or waits for a label inside."""
         labels = self._flow.gotos.entering(loop) if self._flow.gotos else []
         waiting = "".join(f" | CLPORT_ANY(clport_to_{name})" for name in labels)
+        self._ops.outcome.votes[loop.first.place] = 0 if loop.runs_once and not labels else 1 + len(labels)
         if loop.runs_once and loop.condition and not labels:
             self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
         elif loop.condition:
             test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))
             self._expressions.replace(loop.condition, ["CLPORT_WHILE(", *test, ")" + waiting])
         elif loop.start:
-            self._convergent.insert(after(loop.start), " CLPORT_WHILE(true)" + waiting)
+            self._ops.insert(after(loop.start), " CLPORT_WHILE(true)" + waiting)
 
     def _counted(self, loop: tree.Loop, mask: Level) -> bool:
         """Leaves the loop's head alone if idle work-items can count along."""
@@ -110,7 +109,8 @@ class Loops:
         if not all(map(speculation.is_constant, parts)):
             del speculation.ranges[counter.variable]
             # With nobody live, the guard that kept a bound sane is gone, and the loop might never end.
-            self._convergent.insert(before(loop), "if (CLPORT_ANY(clport_live))", Layout.LINE)
+            self._ops.outcome.votes[loop.first.place] = 1
+            self._ops.insert(before(loop), "if (CLPORT_ANY(clport_live))", Layout.LINE)
         elif values := values_of(loop, counter, self._symbols):
             speculation.ranges[counter.variable] = values
         self._nested(loop.body, mask, True)

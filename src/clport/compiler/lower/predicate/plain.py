@@ -27,14 +27,14 @@ def _sole_condition(run: list[Node]) -> Node | None:
 
 
 class PlainStatements:
-    def __init__(self, convergent: ConvergentOps, convert: Callable[[tree.Jump], list[Piece]]) -> None:
-        self._convergent = convergent
+    def __init__(self, ops: ConvergentOps, convert: Callable[[tree.Jump], list[Piece]]) -> None:
+        self._ops = ops
         self._convert = convert
         self._labels: dict[tuple[int, int], str] = {}
 
     def emit(self, run: list[Node], jumps: list[tree.Jump], is_guarded: bool) -> None:
         """`jumps` are those of the last statement that must become flags."""
-        convergent = self._convergent
+        ops = self._ops
         first, last = run[0], run[-1]
         if all(isinstance(each, tree.ExpressionStatement) and not each.expression for each in run):
             return
@@ -47,16 +47,16 @@ class PlainStatements:
         is_lone_jump = jumps == run and not jumps[0].value
         closing = None
         if is_guarded and not label and (condition := _sole_condition(run)):
-            closing = convergent.surround(condition, condition, ["clport_live && ("], [")"])
+            closing = ops.surround(condition, condition, ["clport_live && ("], [")"])
         elif (is_guarded and not is_lone_jump) or label:
             self._require_same_edges(first, last)
-            closing = convergent.surround(first, last, *self._brackets(run, is_guarded, label))
+            closing = ops.surround(first, last, *self._brackets(run, is_guarded, label))
         for jump in jumps:
             macro = self._convert(jump)
             pieces = ["{ ", *macro, f"; goto {label}; }}"] if jump in resumed else [*macro, ";"]
-            convergent.replace(before(jump.keyword), after(jump), *pieces)
+            ops.replace(before(jump.keyword), after(jump), *pieces)
         if closing:
-            convergent.outcome.edits.append(closing)
+            ops.outcome.edits.append(closing)
 
     def _brackets(self, run: list[Node], is_guarded: bool, label: str) -> tuple[list[Piece], list[Piece]]:
         resume: list[Piece] = [Layout.LINE, f"{label}:;"] if label else []
@@ -64,7 +64,7 @@ class PlainStatements:
             return [], resume
         if len(run) == 1 and isinstance(run[0], tree.ExpressionStatement | tree.Block) and not label:
             return ["if (clport_live) "], []
-        if not self._convergent.setting.expansions.starts_line(run[0].first):
+        if not self._ops.setting.expansions.starts_line(run[0].first):
             return ["if (clport_live) { "], [f" {label}:; }}" if label else " }"]
         return ["if (clport_live) {", Layout.INDENT, Layout.LINE], [*resume, Layout.DEDENT, Layout.LINE, "}"]
 
@@ -80,7 +80,7 @@ class PlainStatements:
 
     def _ends(self, jump: tree.Jump, statement: Node) -> bool:
         """Whether nothing more of `statement` would run if the jump were not there."""
-        parent = self._convergent.body.symbols.parent
+        parent = self._ops.body.symbols.parent
         node: Node = jump
         is_last = True
         while node is not statement:

@@ -48,11 +48,11 @@ class EffectReader:
 
     def __init__(self, flow: Flow, inactive: InactiveLanes, mask: Level) -> None:
         self.effects = Effects()
-        self._convergent = flow.convergent
+        self._ops = flow.ops
         self._speculation = flow.speculation
-        self._symbols = flow.convergent.body.symbols
+        self._symbols = flow.ops.body.symbols
         self._escapes = flow.escapes
-        self._wrapped = flow.convergent.setting.wrapped
+        self._wrapped = flow.ops.setting.wrapped
         self._inactive = inactive
         self._splits_lanes = mask is Level.LANE
         self._set: set[Variable] = set()
@@ -60,7 +60,7 @@ class EffectReader:
     def admit(self, effects: Effects) -> None:
         """Records that idle work-items do have these effects."""
         self._speculation.read |= effects.read - effects.declared
-        self._convergent.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in effects.loads)
+        self._ops.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in effects.loads)
         for call in effects.exchanges:
             for operand in self._inactive.operands(call) if self._splits_lanes else ():
                 self._inactive.note(call, operand)
@@ -79,7 +79,7 @@ class EffectReader:
         return self._symbols.variables.get(store.children()[0]) if store and is_store else None
 
     def _statement(self, node: Node) -> bool:
-        if node in self._convergent.setting.synced or node in self._escapes:
+        if node in self._ops.setting.synced or node in self._escapes:
             return False
         match node:
             case tree.ExpressionStatement():
@@ -89,7 +89,7 @@ class EffectReader:
             case tree.Declaration():
                 return all(map(self._declarator, node.declarators))
             case tree.If():
-                is_met = node not in self._convergent or self._speculation.is_fixed(node.condition)
+                is_met = node not in self._ops or self._speculation.is_fixed(node.condition)
                 return (
                     is_met and self.value(node.condition) and all(map(self._statement, node.children()[1:]))
                 )
@@ -124,14 +124,14 @@ class EffectReader:
             return is_safe and self.value(node.value) and self._store(node.target, node.operator != "=")
         if isinstance(node, tree.Unary) and node.operator in ("++", "--"):
             return self._store(node.operand, True)
-        if isinstance(node, tree.Call) and self._convergent.is_exchange(node):
+        if isinstance(node, tree.Call) and self._ops.is_exchange(node):
             return self._exchange(node)
         if isinstance(node, tree.Subscript):
             return self._element(node) or self._load(node)
         if not self._speculation.is_harmless_operator(node):
             return self._load(node)
         operands = node.arguments if isinstance(node, tree.Call) else node.children()
-        if node in self._convergent and any(arm in self._convergent for arm in arms(node)):
+        if node in self._ops and any(arm in self._ops for arm in arms(node)):
             return self._speculation.is_fixed(operands[0]) and all(map(self.value, operands))
         return all(map(self.value, operands))
 
@@ -166,25 +166,25 @@ class EffectReader:
         return True
 
     def _exchange(self, call: tree.Call) -> bool:
-        builtin = self._convergent.body.builtin(call)
+        builtin = self._ops.body.builtin(call)
         if builtin is None or builtin.kind is Kind.BARRIER:
             return False
         for operand in self._inactive.operands(call) if self._splits_lanes else ():
             if not self._speculation.allows(operand) and self._inactive.supplied(operand):
                 return False  # its index has to be kept in bounds
         self.effects.exchanges.append(call)
-        return all(map(self.value, self._convergent.operands(call)))
+        return all(map(self.value, self._ops.operands(call)))
 
     def _load(self, node: Node) -> bool:
-        use, user = node.first.invocation, self._convergent.body.user(node)
+        use, user = node.first.invocation, self._ops.body.user(node)
         is_operand = isinstance(user, tree.Call | tree.Assignment | tree.Declarator) or (
             isinstance(user, tree.Binary) and user.operator != ","
         )
-        if not use or node.last.invocation is not use or node in self._convergent or not is_operand:
+        if not use or node.last.invocation is not use or node in self._ops or not is_operand:
             return False
         if not use.start < node.first.start <= node.last.start < use.end:
             return False
-        written = tokenize(self._convergent.setting.sources.text(node.first.start, node.last.end))
+        written = tokenize(self._ops.setting.sources.text(node.first.start, node.last.end))
         self.effects.loads.append(node)
         return _texts(written) == _texts(use.tokens[node.first.index : node.last.index + 1])
 
@@ -206,8 +206,8 @@ class SpeculatedRuns:
     def __init__(self, flow: Flow, inactive: InactiveLanes) -> None:
         self._flow = flow
         self._inactive = inactive
-        self._convergent = flow.convergent
-        self._symbols = flow.convergent.body.symbols
+        self._ops = flow.ops
+        self._symbols = flow.ops.body.symbols
         self._numbers: dict[tuple[int, int], int] = {}
 
     def plan(self, items: list[Node], start: int, mask: Level) -> SpeculatedRun | None:
@@ -216,12 +216,12 @@ class SpeculatedRuns:
         block = self._symbols.parent[first]
         if self._flow.gotos or self._flow.speculation.is_off or not isinstance(block, tree.Block):
             return None
-        if before(first).is_inside_macro or not (first in self._convergent or first.first.invocation):
+        if before(first).is_inside_macro or not (first in self._ops or first.first.invocation):
             return None
         reader = EffectReader(self._flow, self._inactive, mask)
         run, last, effects = self._longest_run(block, items, start, reader)
         is_hidden = any(call.delimiters[0].invocation for call in effects.exchanges)
-        if not is_hidden and sum(item in self._convergent for item in run) < _WORTH_IT:
+        if not is_hidden and sum(item in self._ops for item in run) < _WORTH_IT:
             return None
         saved = [each for each in effects.written - effects.declared if self._outlives(each, block)]
         declared = {each.name for each in effects.declared if block in self._scopes(each)}
@@ -244,7 +244,7 @@ class SpeculatedRuns:
         total = Effects()
         stop, end, last = start, items[start], items[start]
         for index in range(start, len(items)):
-            if not self._convergent.are_adjacent(last, items[index]) or not reader.item(items[index]):
+            if not self._ops.are_adjacent(last, items[index]) or not reader.item(items[index]):
                 break
             last = max([last, *options(items[index])], key=_end)
             is_edge = all(_starts_anew(each, last) for each in items[index + 1 : index + 2])
@@ -269,12 +269,12 @@ class SpeculatedRuns:
 
     def _scopes(self, variable: Variable) -> set[Node]:
         """What holds its declaration, in each build."""
-        paths = (self._convergent.body.ancestors(each)[1:] for each in variable.declarators)
+        paths = (self._ops.body.ancestors(each)[1:] for each in variable.declarators)
         return {next(node for node in path if not isinstance(node, tree.Choice)) for path in paths}
 
     def _can_save(self, variable: Variable, at: Node) -> bool:
         """It must be one value, and every build that has `at` must have it."""
-        around = self._convergent.setting.branches.around
+        around = self._ops.setting.branches.around
         names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
         here = set(around(at.first.site))
         return not variable.legacy_type.rank and any(here.issuperset(around(name.site)) for name in names)
@@ -288,7 +288,7 @@ class SpeculatedRuns:
         for name in (each.name for each in variables):
             opening += f"CLPORT_LET(clport_{name}_{number}, {name});", Layout.LINE
             closing += Layout.LINE, f"if (!clport_live) {name} = clport_{name}_{number};"
-        self._convergent.outcome.edits.append(self._convergent.surround(first, last, opening, closing))
+        self._ops.outcome.edits.append(self._ops.surround(first, last, opening, closing))
 
 
 def _starts_anew(following: Node, last: Node) -> bool:

@@ -11,10 +11,10 @@ from clport.syntax.tree import Node, unwrapped, walk
 
 
 class Speculation:
-    def __init__(self, convergent: ConvergentOps) -> None:
-        self._convergent = convergent
-        self._body = convergent.body
-        self._symbols = convergent.body.symbols
+    def __init__(self, ops: ConvergentOps) -> None:
+        self._ops = ops
+        self._body = ops.body
+        self._symbols = ops.body.symbols
         self.region = 0
         """The position from which some work-items may be idle; -1 if they are on entry."""
         self.shared: set[Variable] = set()
@@ -40,7 +40,7 @@ class Speculation:
         names = self._symbols.host_names
         for name in names.intersection(walk(node)) if names else ():
             if not isinstance(self._body.user(name), tree.SizeOf):
-                self._convergent.outcome.inactive_macros.add(name)
+                self._ops.outcome.inactive_macros.add(name)
 
     def allows(self, node: Node) -> bool:
         """No load, store, call or division: nothing that can fault or be seen."""
@@ -133,7 +133,7 @@ class Speculation:
 
     def is_steady(self, node: Node) -> bool:
         """Whether idle work-items get the live ones' value, so that a real branch can depend on it."""
-        setting = self._convergent.setting
+        setting = self._ops.setting
         if not self.allows(node) or not all(map(self._is_current, self.variables(node))):
             return False
         return not setting.uniformity.exceeds(node, setting.tolerated) and self.use(node)

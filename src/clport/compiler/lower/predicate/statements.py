@@ -28,10 +28,10 @@ from clport.syntax.tree import Node
 class Statements:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._convergent = flow.convergent
-        self._body = flow.convergent.body
-        self._plain = PlainStatements(flow.convergent, flow.converted_jump)
-        inactive = InactiveLanes(flow.convergent, flow.speculation)
+        self._ops = flow.ops
+        self._body = flow.ops.body
+        self._plain = PlainStatements(flow.ops, flow.converted_jump)
+        inactive = InactiveLanes(flow.ops, flow.speculation)
         self._speculated_runs = SpeculatedRuns(flow, inactive)
         self._lifting = Lifting(flow, inactive)
         self._expressions = FullExpressions(flow, inactive, self._statement_expression)
@@ -55,9 +55,9 @@ class Statements:
 
     def sequence(self, items: list[Node], mask: Mask, later: bool, is_scope: bool = True) -> Mask:
         """`later` says whether an exchange can follow the last item."""
-        convergent = self._convergent
+        ops = self._ops
         last_convergent = max(
-            (i for i, item in enumerate(items) if self._convergent.is_structural(item)), default=-1
+            (i for i, item in enumerate(items) if self._ops.is_structural(item)), default=-1
         )
         run: list[Node] = []
         repeating: list[tuple[Repeat, Edit]] = []
@@ -75,13 +75,13 @@ class Statements:
             follows = later or index < last_convergent
             # A declaration can go inside a guard only if the guard lasts to the end of its scope.
             declares = bool(_declarations(item)) and not (is_scope and self._is_one_run(items[index:]))
-            is_parted = bool(run) and not self._convergent.are_adjacent(run[-1], item)
-            if self._convergent.is_structural(item) or declares or is_parted:
+            is_parted = bool(run) and not self._ops.are_adjacent(run[-1], item)
+            if self._ops.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
             repeating += [self._open_repeat(repeat) for repeat in self._repeats if repeat.first is item]
-            if item in convergent.setting.synced:
+            if item in ops.setting.synced:
                 self._sync(item)
-            if item in convergent or declares:
+            if item in ops or declares:
                 mask = self._statement(item, mask, follows)
             else:
                 run.append(item)
@@ -91,16 +91,16 @@ class Statements:
                     mask = self._flow.after(item, mask, jumps)
             while repeating and repeating[-1][0].last is item:
                 self._flush(run, mask)
-                convergent.outcome.edits.append(repeating.pop()[1])
+                ops.outcome.edits.append(repeating.pop()[1])
         self._flush(run, mask)
         return mask
 
     def _is_one_run(self, items: list[Node]) -> bool:
         """Whether one guard can cover all of `items`."""
         jumps_early = any(item in self._flow.escapes for item in items[:-1])
-        if jumps_early or any(map(self._convergent.is_structural, items)):
+        if jumps_early or any(map(self._ops.is_structural, items)):
             return False
-        return all(map(self._convergent.are_adjacent, items, items[1:]))
+        return all(map(self._ops.are_adjacent, items, items[1:]))
 
     def _flush(self, run: list[Node], mask: Mask) -> None:
         if run and mask is not None:
@@ -110,41 +110,45 @@ class Statements:
     def _open_repeat(self, repeat: Repeat) -> tuple[Repeat, Edit]:
         opening: Pieces = [f"CLPORT_REPEAT({repeat.label})", Layout.LINE]
         closing: Pieces = [Layout.LINE, f"CLPORT_END_REPEAT({repeat.label})"]
-        return repeat, self._convergent.surround(repeat.first, repeat.last, opening, closing)
+        self._ops.outcome.votes[after(repeat.last).key[:2]] = 1
+        return repeat, self._ops.surround(repeat.first, repeat.last, opening, closing)
 
     def _sync(self, item: Node) -> None:
-        setting = self._convergent.setting
+        setting = self._ops.setting
         marks = setting.synced[item]
+        if item in setting.barriers:
+            self._ops.outcome.barriers[item.first.place] = setting.barriers[item]
         pieces: tuple[Piece, ...] = marks, Layout.LINE if setting.expansions.starts_line(item.first) else " "
         if item.first.kind == PRAGMA and setting.sources.file_at(at := item.first.site).line_start(at) == at:
             pieces = (
                 setting.expansions.margin(item.first) + marks + "\n",
             )  # a directive includes its margin
-        self._convergent.outcome.edits.append(Edit(before(item), None, pieces, changes_tokens=False))
+        self._ops.outcome.edits.append(Edit(before(item), None, pieces, changes_tokens=False))
 
     def _nested(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask:
         """The body of a branch or loop, which may turn into several statements."""
-        if isinstance(body, tree.Block) and body in self._convergent:
+        if isinstance(body, tree.Block) and body in self._ops:
             return self.sequence(body.items, mask, later)
-        edits = self._convergent.outcome.edits
+        edits = self._ops.outcome.edits
         count = len(edits)
         mask = self.sequence([body], mask, later)
         if needs_braces and len(edits) > count and not self._is_one_statement(body, edits[-1]):
             inner, edits[count:] = edits[count:], []
-            gap: Piece = Layout.LINE if self._convergent.setting.expansions.starts_line(body.first) else " "
-            closing = self._convergent.surround(body, body, ["{", gap], [gap, "}"])
+            gap: Piece = Layout.LINE if self._ops.setting.expansions.starts_line(body.first) else " "
+            closing = self._ops.surround(body, body, ["{", gap], [gap, "}"])
+            self._ops.outcome.braces |= {edits[-1], closing}
             edits += [*inner, closing]
         return mask
 
     def _is_one_statement(self, body: Node, last: Edit) -> bool:
         """Whether `body` still is one, with no `if` that could take a following `else`."""
-        convergent = self._convergent
-        is_exchange = isinstance(body, tree.ExpressionStatement) and body in convergent
-        has_prefix = body in convergent.setting.synced or convergent.is_barrier(body)
+        ops = self._ops
+        is_exchange = isinstance(body, tree.ExpressionStatement) and body in ops
+        has_prefix = body in ops.setting.synced or ops.is_barrier(body)
         return is_exchange and not has_prefix and last.pieces[0] != "if (clport_live) "
 
     def _statement(self, node: Node, mask: Mask, later: bool) -> Mask:
-        if mask is not None and node in self._convergent and self._lifting.lift(node, mask):
+        if mask is not None and node in self._ops and self._lifting.lift(node, mask):
             return mask
         match node:
             case tree.Block():
@@ -168,18 +172,18 @@ class Statements:
             )
         if isinstance(node, tree.Declaration):
             self._expressions.declaration(node, mask)
-        elif self._convergent.is_barrier(node):
+        elif self._ops.is_barrier(node):
             if mask is not None:
-                self._convergent.insert(before(node), "if (CLPORT_AT_BARRIER) ")
+                self._ops.insert(before(node), "if (CLPORT_AT_BARRIER) ")
         else:
             self._expressions.expression_statement(node, mask)
         return mask
 
     def _choice(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
         """Options that are written in one place have to agree on their edits."""
-        edits, speculation = self._convergent.outcome.edits, self._flow.speculation
+        edits, speculation = self._ops.outcome.edits, self._flow.speculation
         count, shared, was_off = len(edits), set(speculation.shared), speculation.is_off
-        unwrapped = set(self._convergent.outcome.unwrapped)
+        unwrapped = dict(self._ops.outcome.unwrapped)
         try:
             return self._options(choice, mask, later)
         except ConfigurationError:
@@ -187,14 +191,14 @@ class Statements:
                 raise
         # What is a constant in one build may be the host's expression in another.
         del edits[count:]
-        self._convergent.outcome.unwrapped = unwrapped
+        self._ops.outcome.unwrapped = unwrapped
         speculation.shared, speculation.is_off = shared, True
         result = self._options(choice, mask, later)
         speculation.is_off = False
         return result
 
     def _options(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
-        edits = self._convergent.outcome.edits
+        edits = self._ops.outcome.edits
         made: dict[tuple[int, int], list[object]] = {}
         result = mask
         for option in choice.options:
@@ -216,7 +220,7 @@ class Statements:
         *items, last = block.items
         if is_value and isinstance(last, tree.ExpressionStatement) and last.expression:
             self.sequence(items, mask, True, is_scope=False)
-            if last in self._convergent.setting.synced:
+            if last in self._ops.setting.synced:
                 self._sync(last)
             self._expressions.value(last.expression, mask)
         else:
@@ -235,7 +239,7 @@ class Statements:
         macro = self._flow.converted_jump(
             jump, self._expressions.lowered(jump.value, mask) if jump.value else None
         )
-        self._convergent.replace(before(jump.keyword), after(jump), *macro, ";")
+        self._ops.replace(before(jump.keyword), after(jump), *macro, ";")
         return self._flow.after(jump, mask, [jump])
 
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from clport.base.diagnostics import Code
 from clport.base.source import SourceError
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
 from clport.syntax.tokens import STRING, Token
@@ -30,14 +32,13 @@ def _applies(unit: Unit, options: Options) -> bool:
 TRIGGER = Trigger(lambda options: _HINT if options.needs(fixes.LITERALS) else None, _applies)
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     if context.options.needs(fixes.NO_DOUBLE):
         _refuse(context)
     edits = Edits()
     for token in _constants(context.unit) if context.options.needs(fixes.LITERALS) else ():
-        macro = "CLPORT_M" if _CONSTANT.fullmatch(token.text) else "CLPORT_F"
-        edits.marks.append((Mark(token, replacement=f"{macro}({token.text})"),))
-        context.polyfills.add("single")
+        mark = marks.FLOAT_CONSTANT if _CONSTANT.fullmatch(token.text) else marks.FLOAT_LITERAL
+        edits.marks.append((Mark(token, replacement=edits.use(mark, token.text)),))
     return edits
 
 

@@ -7,12 +7,14 @@ from operator import add
 
 from clport.base.diagnostics import Code, quoted
 from clport.base.source import NEWLINE
+from clport.catalog import marks
 from clport.compiler.analysis import nested
 from clport.compiler.analysis.nested import Nested
+from clport.compiler.context import PassContext
 from clport.compiler.edits import ConfigurationError, Edit, Edits, Mark, TextEdit, after, before
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.launch.entry import REST_OF_LINE, opening
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Variable
 from clport.compiler.variability.expansions import indentation, spell
 from clport.syntax import tree
@@ -30,13 +32,14 @@ class _StuckError(Exception):
     """Says why a declaration cannot be moved."""
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for function, group in groupby(nested.find(context.unit), lambda each: each.function):
         found = list(group)
         if nested.may_be_kernel(function):
             edits.extend(_Hoister(context, found).edits)
-            context.has_hoisted = True
+            if context.options.vendor == "intel":  # its compiler refuses the original
+                edits.needs.lacking.add("nested variables")
             continue
         is_always_built = len(function.variants) == len(context.unit.configurations)
         for each in found:
@@ -79,7 +82,7 @@ class _Hoister:
 
     def _rename(self, variables: list[Variable]) -> None:
         """A name that is also used outside its scope changes all through it. Inner scopes win."""
-        marks: dict[_Place, Mark] = {}
+        found: dict[_Place, Mark] = {}
         for index, variable in enumerate(variables):
             inside = {token.place: token for item in self._items for token in _in_scope(item, variable)}
             uses = (
@@ -88,12 +91,12 @@ class _Hoister:
             is_hidden = any(each.name == variable.name for each in variables[:index])
             if is_hidden or any(token.place not in inside for token in uses):
                 number = 1 + sum(each.name == variable.name for each in variables[:index])
-                self._context.polyfills.add(f"inner:{number}")
+                self.edits.needs.polyfills.add(f"inner:{number}")
                 self._warn_of_host_macros(variable)
-                text = f"CLPORT_INNER{number}({variable.name})"
-                marks.update((place, Mark(token, replacement=text)) for place, token in inside.items())
-        self._renamed = {place: mark.replacement or "" for place, mark in marks.items()}
-        self.edits.marks += ((mark,) for mark in marks.values())
+                text = f"{marks.INNER.macro}{number}({variable.name})"
+                found.update((place, Mark(token, replacement=text)) for place, token in inside.items())
+        self._renamed = {place: mark.replacement or "" for place, mark in found.items()}
+        self.edits.marks += ((mark,) for mark in found.values())
 
     def _warn_of_host_macros(self, variable: Variable) -> None:
         scope = nested.holder(self._symbols, self._symbols.parent[variable.declarators[0]])

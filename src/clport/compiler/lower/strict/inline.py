@@ -2,9 +2,11 @@
 
 import re
 
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, TextEdit, before
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
@@ -12,7 +14,6 @@ from clport.targets import fixes
 
 _SPELLINGS = ("inline", "__inline", "__inline__")
 _HINT = re.compile(r"inline(?<!static inline)")
-_MARK = "CLPORT_STATIC "
 
 TRIGGER = Trigger(
     lambda options: _HINT if options.needs(fixes.INLINE) else None,
@@ -20,7 +21,7 @@ TRIGGER = Trigger(
 )
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     bare, others = _keywords(context.unit) if context.options.needs(fixes.INLINE) else ([], [])
     shared = {token.start for token in others}
@@ -29,10 +30,8 @@ def run(context: PassContext) -> Edits:
         if token.start in shared and not before(token).is_inside_macro:
             sites.add(token.site)  # `INLINE`, which is also used as `static INLINE`
         else:
-            edits.marks.append((Mark(token, before=_MARK),))
-    edits.text += (TextEdit(site, site, (_MARK,)) for site in sorted(sites))
-    if bare:
-        context.polyfills.add("static")
+            edits.marks.append((Mark(token, before=f"{edits.use(marks.STATIC)} "),))
+    edits.text += (TextEdit(site, site, (f"{edits.use(marks.STATIC)} ",)) for site in sorted(sites))
     return edits
 
 

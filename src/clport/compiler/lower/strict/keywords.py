@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 
 from clport.base.diagnostics import Code
+from clport.catalog import marks
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, TextEdit
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
@@ -23,14 +25,14 @@ _Head = tuple[Item | None, Item, Token]
 """A kernel in one build, between the item before it and its own keyword."""
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for heads in _misplaced(context.unit) if context.options.needs(fixes.KEYWORDS) else ():
         keyword = heads[0][2]
-        moved = Mark(keyword, replacement=f"CLPORT_MOVED({keyword.text})")
+        moved = Mark(keyword, replacement=marks.MOVED.spelled(keyword.text))
         if all(item.tokens[0].invocation is each.invocation is not None for _, item, each in heads):
             edits.marks += (
-                (Mark(item.tokens[0], before="CLPORT_KERNEL "), moved._replace(token=each))
+                (Mark(item.tokens[0], before=f"{marks.KERNEL.macro} "), moved._replace(token=each))
                 for _, item, each in heads
             )
         elif opening := _opening(context, heads):
@@ -40,7 +42,7 @@ def run(context: PassContext) -> Edits:
             message = f"an attribute stands before `{keyword.text}`, which some compilers refuse"
             context.report.warning(Code.KEYWORD_ORDER, keyword.shown_at, message, "move it after the keyword")
             continue
-        context.polyfills.add("kernel_first")
+        edits.use(marks.KERNEL)
     return edits
 
 
@@ -78,4 +80,4 @@ def _opening(context: PassContext, heads: list[_Head]) -> TextEdit | None:
     start = groups[0].opener.start if groups else start
     if any(previous and start <= previous.tokens[-1].site < keyword.site for previous, _, _ in heads):
         return None
-    return TextEdit(start, start, ("CLPORT_KERNEL\n" if groups else "CLPORT_KERNEL ",))
+    return TextEdit(start, start, (marks.KERNEL.macro + ("\n" if groups else " "),))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit
-from clport.compiler.lower.context import PassContext
 from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
 from clport.compiler.sema.uses import pragma_extension
 from clport.options import Options
@@ -24,13 +25,13 @@ TRIGGER = Trigger(
 )
 
 
-def run(context: PassContext) -> Edits:
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
     lines = (line for each in context.unit.configurations for line in each.pragmas)
     tests = dict.fromkeys(filter(pragma_extension, lines), "CLPORT_NATIVE")
     for line, name in _unguarded(context.unit, context.options):
         tests[line] = f"CLPORT_NATIVE || CLPORT_CLAIMS_{name}"
-        context.claims.add(name)
-    edits = Edits()
+        edits.needs.claims.add(name)
     for line, test in tests.items():
         if context.is_for_adreno and pragma_extension(line).startswith("cl_qcom_"):
             continue

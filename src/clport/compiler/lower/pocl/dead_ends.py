@@ -1,4 +1,4 @@
-"""Comparisons in a chain of `?:` that PoCL 3 must not join into a switch.
+"""The workaround for `DEAD_ENDS`: keeps the comparisons in a chain of `?:` from becoming a switch.
 
 With a case for every value, the switch has a default that leads nowhere: see `local/dead_ends.cl.j2`.
 That shim keeps the tests of `if` statements apart, but no macro can reach an operator.
@@ -8,9 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from clport.catalog import marks
 from clport.compiler.analysis.uniformity import Level, Uniformity
-from clport.compiler.edits import Mark
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits, Mark
+from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.unit import reachable
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -18,15 +22,16 @@ _FULL_SWITCH = 4
 """The fewest cases that cover a value: the two bits of `x & 3`. One bit makes a plain branch."""
 
 
-def marks(body: Body, uniformity: Uniformity) -> list[tuple[Mark, ...]]:
-    operators = {test.left.last: test.operator for test in _joinable(body, uniformity)}
-    items = (item for _, item in body.function.variants) if operators else ()
-    return [
-        (Mark(token, after=" CLPORT_APART()"),)
-        for item in items
-        for previous, token in pairwise(item.tokens)
-        if operators.get(previous) == token.text
-    ]
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits, beside_barriers = Edits(), set(reachable(context.analysis.convergent))
+    for function, body in context.analysis.bodies.items():
+        tests = _joinable(body, context.analysis.uniformity) if function in beside_barriers else ()
+        operators = {test.left.last: test.operator for test in tests}
+        for _, item in function.variants if operators else ():
+            for previous, token in pairwise(item.tokens):
+                if operators.get(previous) == token.text:
+                    edits.marks.append((Mark(token, after=f" {edits.use(marks.APART)}()"),))
+    return edits
 
 
 def _joinable(body: Body, uniformity: Uniformity) -> Iterator[tree.Binary]:

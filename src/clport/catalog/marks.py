@@ -1,0 +1,184 @@
+"""The `CLPORT_*` macros that a port puts into the source's own lines.
+
+A row says what its mark means on the vendor's compiler, which is also how `restore` takes it out, and
+which shim defines it for other devices. Predication's macros are not here: they stand only in a second
+copy of the code, which `restore` drops whole.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Spacing(Enum):
+    """The white space that is written with a mark, and that goes when the mark is removed."""
+
+    NONE = auto()
+    BLANK_BEFORE = auto()
+    BLANK_AFTER = auto()
+    LINE_BEFORE = auto()
+    """A blank before it, or the line that it starts."""
+    LINE_AFTER = auto()
+    """A blank after it, or the end of its line."""
+    INDENTED_LINE_AFTER = auto()
+    """The same, with the next line's indentation."""
+
+
+class Native(Enum):
+    """Where the definition for the vendor's compiler is written."""
+
+    ALWAYS = auto()
+    WITH_PART = auto()
+    BY_SHIM = auto()
+    """The mark's own shim has it, or no port for the vendor's compiler has the mark."""
+
+
+class PortMark(NamedTuple):
+    name: str
+    parameters: tuple[str, ...] | None
+    """None for an object-like macro."""
+    original: str
+    """What it stands for: nothing, a word, or all of its parameters."""
+    spacing: Spacing
+    native: Native
+    part: str
+    """The template in `shims/common` that defines it."""
+    polyfill: str
+    """Or the one in `shims/polyfills`."""
+
+    @property
+    def macro(self) -> str:
+        return f"CLPORT_{self.name}"
+
+    @property
+    def is_wrapper(self) -> bool:
+        """Whether its arguments are the source's own code."""
+        return bool(self.parameters and self.original)
+
+    def spelled(self, *arguments: object) -> str:
+        """Returns a use of the mark, or with no arguments its name."""
+        return f"{self.macro}({', '.join(map(str, arguments))})" if arguments else self.macro
+
+
+MARKS: dict[str, PortMark] = {}
+"""By the macro's name, in the order that their native definitions are written."""
+
+
+def _row(
+    head: str,
+    original: str = "",
+    spacing: Spacing = Spacing.NONE,
+    *,
+    part: str = "",
+    polyfill: str = "",
+    native: Native | None = None,
+) -> PortMark:
+    name, parenthesis, rest = head.removesuffix(")").partition("(")
+    parameters = tuple(filter(None, rest.split(", "))) if parenthesis else None
+    native = native or (Native.WITH_PART if part else Native.BY_SHIM)
+    row = MARKS[f"CLPORT_{name}"] = PortMark(name, parameters, original, spacing, native, part, polyfill)
+    return row
+
+
+_BEFORE, _AFTER = Spacing.BLANK_BEFORE, Spacing.BLANK_AFTER
+_LINE, _STATEMENT = Spacing.LINE_BEFORE, Spacing.INDENTED_LINE_AFTER
+_ALWAYS, _BY_SHIM = Native.ALWAYS, Native.BY_SHIM
+
+# Every port defines these, since a host may join it with others that rely on the first one's.
+SUB_GROUPS = _row("SUB_GROUPS(size)", "", _LINE, part="context", native=_ALWAYS)
+EXCHANGES = _row("EXCHANGES(size, bytes, items)", "", _LINE, part="exchange", native=_ALWAYS)
+LOCAL_SIZE = _row("LOCAL_SIZE(x, y, z)", "", _LINE, native=_ALWAYS)
+CONSTANT = _row("CONSTANT(name)", "", _LINE, native=_ALWAYS)
+PARAM = _row("PARAM", "", _AFTER, part="context", native=_ALWAYS)
+SOLE_PARAM = _row("SOLE_PARAM", "void", part="context", native=_ALWAYS)
+NEW_PARAM = _row("NEW_PARAM", part="context", native=_ALWAYS)
+ARG = _row("ARG", "", _AFTER, part="context", native=_ALWAYS)
+SOLE_ARG = _row("SOLE_ARG", part="context", native=_ALWAYS)
+FIRST_LANE = _row("FIRST_LANE(pointer)", "pointer", part="first_lane", native=_ALWAYS)
+SYNCED = _row("SYNCED(value)", "value", part="sync", native=_ALWAYS)
+SYNC_THEN = _row("SYNC_THEN(value)", "value", part="sync", native=_ALWAYS)
+SYNC = _row("SYNC", "", _STATEMENT, part="sync", native=_ALWAYS)
+
+# A kernel's first line.
+GROUP_EXCHANGES = _row("GROUP_EXCHANGES(size, bytes, items)", "", _LINE, part="group")
+RAGGED = _row("RAGGED(size)", "", _LINE, part="exchange", native=_BY_SHIM)
+WITHIN_WARP = _row("WITHIN_WARP(size)", "", _LINE, part="exchange", native=_BY_SHIM)
+IN_TURNS = _row("IN_TURNS", "", _BEFORE, part="turns")
+IN_STEP = _row("IN_STEP", "", _BEFORE, part="in_step")
+IN_PACK = _row("IN_PACK(x, y, z)", "", _LINE, part="pack", native=_BY_SHIM)
+
+# Barriers and exchanges that the source leaves implicit.
+FIRST_LIVE_LANE = _row("FIRST_LIVE_LANE(pointer)", "pointer", part="first_live_lane", native=_BY_SHIM)
+GLOBAL_SYNCED = _row("GLOBAL_SYNCED(value)", "value", part="global_sync")
+GLOBAL_SYNC_THEN = _row("GLOBAL_SYNC_THEN(value)", "value", part="global_sync")
+GLOBAL_SYNC = _row("GLOBAL_SYNC", "", _STATEMENT, part="global_sync")
+
+# Staging. `PUBLISH` and `PUBLISHED` have a form for each rank of a variable.
+PUBLISHES = _row("PUBLISHES(size, bytes, items, each, most, beside)", "", _LINE, part="board")
+UNLESS_KHR = _row("UNLESS_KHR(bytes)", part="board", native=_BY_SHIM)
+PLACE = _row("PLACE(name, start, bytes)", "", _LINE, part="board")
+MEET = _row("MEET", "", _STATEMENT, part="board")
+ON_BOARD = _row("ON_BOARD(Pointer)", "Pointer", part="board")
+READ = _row("READ(shuffle)", "shuffle", part="board")
+STAGED_BY_RANK = tuple(
+    (
+        _row(f"PUBLISH{form}(name)", "", _AFTER, part="board"),
+        _row(f"PUBLISHED{form}(name)", "name", part="board"),
+    )
+    for form in ("", "_ARRAY", "_MATRIX")
+)
+GATHER = _row("GATHER(name)", "", _LINE, part="board")
+GATHERS = _row("GATHERS(name, component, element)", "", _AFTER, part="board")
+STAGED_GATHER = (
+    _row("PUBLISH_GATHER(name, array)", "", _AFTER, part="board"),
+    _row("PUBLISHED_GATHER(name)", "name", part="board"),
+)
+
+# Optional arguments of built-ins.
+XY = _row("XY(x, y)", "x, y", part="ids")
+XYZ = _row("XYZ(x, y, z)", "x, y, z", part="ids")
+SCOPED = _row("SCOPED(flags, scope)", "flags, scope", part="scoped")
+
+# Workarounds for drivers' quirks.
+ALIGNED = _row("ALIGNED", "", _AFTER, part="aligned")
+APART = _row("APART()", "", _LINE, part="apart")
+INLINED = _row("INLINED", "", _BEFORE, part="inlined")
+JOIN = _row("JOIN", "", _AFTER, part="join")
+JOINED = _row("JOINED", "", _BEFORE, part="join")
+JOIN_THEN = _row("JOIN_THEN", "", _AFTER, part="join")
+TOGETHER = _row("TOGETHER(test)", "test", part="together")
+MAY_NARROW = _row("MAY_NARROW", "", _BEFORE, polyfill="half")
+
+# Launches that need the host's help.
+TRUE_SIZE = _row("TRUE_SIZE", "", _BEFORE, part="padding", native=_BY_SHIM)
+SOLE_TRUE_SIZE = _row("SOLE_TRUE_SIZE", part="padding", native=_BY_SHIM)
+TRUE_SIZE_FOR_VOID = _row("TRUE_SIZE_FOR_VOID", "void", part="padding", native=_BY_SHIM)
+IDLE_PADDING = _row("IDLE_PADDING", "", _BEFORE, part="padding", native=_BY_SHIM)
+SKIP_PADDING = _row("SKIP_PADDING", "", _BEFORE, part="padding", native=_BY_SHIM)
+GIVEN = _row("GIVEN(name)", "name", polyfill="specialization")
+SPECIALIZED = _row("SPECIALIZED(type, name, value)", "", _LINE, polyfill="specialization")
+WAS = _row("WAS(type)", "type", polyfill="images")
+BUFFER = _row("BUFFER(layout)", "", _LINE, polyfill="images")
+IMAGE_VIEW = _row("IMAGE_VIEW", "", _BEFORE, polyfill="images")
+VIEW = _row("VIEW(image)", "image", polyfill="images")
+WHOLE = _row("WHOLE(argument)", "argument", polyfill="images")
+ON_BUFFER = _row("ON_BUFFER(function)", "function", polyfill="images")
+TO_EDGE = _row("TO_EDGE(function)", "function", polyfill="images")
+WITH_BORDER = _row("WITH_BORDER(function)", "function", polyfill="images")
+
+# Fixes for strict compilers.
+STATIC = _row("STATIC", "", _AFTER, polyfill="static")
+KERNEL = _row("KERNEL", "", Spacing.LINE_AFTER, polyfill="kernel_first")
+MOVED = _row("MOVED(keyword)", "keyword", polyfill="kernel_first")
+FLOAT_LITERAL = _row("F(literal)", "literal", polyfill="single")
+FLOAT_CONSTANT = _row("M(constant)", "constant", polyfill="single")
+INNER = _row("INNER(name)", "name", polyfill="inner")
+"""Its name ends in a number, which tells apart the variables of one name."""
+HIGH_COMPONENTS = {
+    f"s{letter}": _row(f"S{letter.upper()}", f"s{letter}", polyfill="wide_vectors")
+    for letter in "ghijklmnopqrstuv"
+}
+
+
+def find(macro: str) -> PortMark | None:
+    """Returns the row of a macro that stands in a port."""
+    return INNER if macro.rstrip("0123456789") == INNER.macro else MARKS.get(macro)

@@ -1,0 +1,62 @@
+"""What planning and every lowering are given: one version of a source, its analyses and the target."""
+
+from dataclasses import dataclass
+
+from clport.base.caching import cached_property
+from clport.base.diagnostics import Report
+from clport.compiler.analysis.results import AnalysisResults
+from clport.compiler.analysis.uniformity import Level
+from clport.compiler.sema.unit import Unit
+from clport.compiler.variability.expansions import Expansions
+from clport.options import Options
+from clport.syntax.branches import Branches
+from clport.syntax.lines import Line
+from clport.targets import TARGETS, WARP, Target
+from clport.targets.features import ADRENO, NO_SHUFFLE
+
+
+@dataclass(frozen=True)
+class PassContext:
+    unit: Unit
+    analysis: AnalysisResults
+    options: Options
+    report: Report
+    covered: frozenset[Line] = frozenset()
+    """The branches that were read before the template was divided, and so belong to some version."""
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.options.target]
+
+    @property
+    def is_for_adreno(self) -> bool:
+        return self.options.features is not None and ADRENO in self.options.features.switches
+
+    @cached_property
+    def runs_on_hardware_sub_groups(self) -> bool:
+        """Whether the target is sure to run the kernels on hardware sub-groups of their own size."""
+        if self.options.non_uniform:
+            return False  # a short work-group is not laid out as the hardware's sub-groups are
+        if self.target.name == "nvidia":
+            return self.tolerated is Level.SUB_GROUP
+        features = self.options.features
+        if not features or not self.target.has_sub_groups:
+            return self.target.has_sub_groups
+        sizes = {kernel.geometry.size for kernel in self.analysis.kernels.values()}
+        has_that_width = features.widest is None or sizes <= {None, features.widest}
+        return has_that_width and NO_SHUFFLE not in features.switches
+
+    @cached_property
+    def tolerated(self) -> Level:
+        """The most that control flow may diverge around an exchange. Only warps let sub-groups diverge."""
+        sizes = (kernel.geometry.size or WARP for kernel in self.analysis.kernels.values())
+        is_in_warps = self.target.name == "nvidia" and max(sizes, default=0) <= WARP
+        return Level.SUB_GROUP if is_in_warps and not self.options.non_uniform else Level.GROUP
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.unit.program, self.unit.configurations)
+
+    @cached_property
+    def expansions(self) -> Expansions:
+        return Expansions(self.unit.configurations, self.unit.program)

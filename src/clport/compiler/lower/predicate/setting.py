@@ -1,0 +1,77 @@
+"""What predication is told about a whole unit: where its convergent operations are, and what may diverge."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from clport.base.source import Sources
+from clport.catalog import marks
+from clport.catalog.marks import PortMark
+from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.compiler.context import PassContext
+from clport.compiler.lower import staging
+from clport.compiler.plan import StagingBuffer
+from clport.compiler.sema.unit import Function
+from clport.compiler.variability.expansions import Expansions
+from clport.syntax.branches import Branches
+from clport.syntax.tree import Node
+from clport.targets.quirks import Quirk
+
+
+@dataclass(frozen=True)
+class Setting:
+    sources: Sources
+    branches: Branches
+    expansions: Expansions
+    uniformity: Uniformity
+    tolerated: Level
+    """The most that control flow may diverge around a convergent operation."""
+    keeps_uniform_branches: bool
+    """Whether a `switch`, or a branch among predicated code, may hold an exchange if it is uniform."""
+    convergent: set[Function]
+    """The functions that reach a convergent operation."""
+    wrapped: dict[Node, PortMark]
+    """The values that must pass through an implicit exchange or barrier, each with its mark."""
+    barriers: dict[Node, PortMark]
+    """The statements that need a sub-group barrier before them, each with its mark."""
+    synced: dict[Node, str]
+    """The statements that have such a barrier or a staged store before them, each with all those marks."""
+    loads: set[Node]
+    """The shuffles of staged variables, which need no other lane to be there."""
+
+    def is_implicit(self, node: Node) -> bool:
+        """Whether the port adds a convergent operation at this node."""
+        return node in self.wrapped or node in self.synced
+
+
+def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerated: Level) -> Setting:
+    analysis = context.analysis
+    wrapped = {call.arguments[0]: marks.FIRST_LANE for _, call in analysis.lane_pointers}
+    barriers: dict[Node, PortMark] = {}
+    # The global marks fence local memory too, so they stand where both are asked for.
+    for hazards, statement, operand, value in (
+        (analysis.hazards, marks.SYNC, marks.SYNC_THEN, marks.SYNCED),
+        (analysis.global_hazards, marks.GLOBAL_SYNC, marks.GLOBAL_SYNC_THEN, marks.GLOBAL_SYNCED),
+    ):
+        for found in hazards.values():
+            wrapped |= dict.fromkeys(found.values, value)
+            wrapped |= dict.fromkeys(found.operands, operand)
+            barriers |= dict.fromkeys(found.before, statement)
+    synced = {node: mark.macro for node, mark in barriers.items()}
+    loads: set[Node] = set()
+    for buffer in buffers:
+        for node, stores in staging.stores(buffer).items():
+            synced[node] = f"{stores} {synced.get(node, '')}".strip()
+        loads |= set() if buffer.is_tentative else buffer.reads
+    return Setting(
+        context.unit.sources,
+        context.branches,
+        context.expansions,
+        analysis.uniformity,
+        tolerated,
+        tolerated > Level.GROUP or Quirk.COPIES_AFTER_BARRIERS not in context.target.quirks,
+        analysis.convergent,
+        wrapped,
+        barriers,
+        synced,
+        loads,
+    )

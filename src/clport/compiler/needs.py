@@ -1,0 +1,37 @@
+"""What a port needs of the shims."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Needs:
+    """The needs of one lowering, one port, or all the ports that share a shim header."""
+
+    builtins: set[str] = field(default_factory=set)
+    on_images: set[str] = field(default_factory=set)
+    """The block reads and writes that are given an image. `builtins` has those that are given a pointer."""
+    variadic: set[str] = field(default_factory=set)
+    """The built-ins whose macro must take any number of arguments, which older compilers do not allow."""
+    withheld: set[str] = field(default_factory=set)
+    """The built-ins that only a host's macro could call. They must not reach the device's own."""
+    parts: set[str] = field(default_factory=set)
+    """The templates in `shims/common`."""
+    polyfills: set[str] = field(default_factory=set)
+    """The templates in `shims/polyfills`, each as `name` or `name:argument`."""
+    claims: set[str] = field(default_factory=set)
+    """The extensions of which the port must know whether the compiler itself has them."""
+    attributes: set[str] = field(default_factory=set)
+    supplied: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+    switches: set[str] = field(default_factory=set)
+    """The macros that a profile chose, from `TargetFeatures`."""
+    vendors: set[str] = field(default_factory=set)
+    """The source's vendor, unless it is Intel."""
+    lacking: set[str] = field(default_factory=set)
+    """The features that the original calls for, and that its vendor's compiler may lack."""
+
+    def add(self, other: Needs) -> None:
+        for name, values in vars(other).items():
+            vars(self)[name] |= values

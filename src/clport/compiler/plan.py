@@ -1,0 +1,158 @@
+"""The plan: every decision about a port, made before the first edit and never changed.
+
+`planning/` makes it. The lowerings, `scan` and the layer only read it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from clport.catalog.marks import PortMark
+from clport.compiler.analysis.results import Kernel
+from clport.compiler.analysis.staging import StagedValue
+from clport.compiler.edits import Edit, Mark
+from clport.compiler.sema.unit import Function, Unit
+from clport.syntax.tree import Node
+from clport.targets.quirks import Quirk
+
+
+class Mode(Enum):
+    """How a kernel's work-items come to its convergent operations."""
+
+    INDEPENDENT = auto()
+    """It has none."""
+    CONVERGENT = auto()
+    """All work-items come to each one, by predication where they would diverge."""
+    UNPREDICATED = auto()
+    """Its control flow is not known, so it must run on the hardware's own sub-groups."""
+    WITHHELD = auto()
+    """It cannot be ported, and the builds that have it stop with `#error`."""
+
+
+class Optimization(Enum):
+    STAGING = "staging"
+    DOUBLE_BUFFERING = "double buffering"
+    WHOLE_WARP_MASKS = "whole-warp masks"
+    PACKING = "packing"
+
+
+class Slot(NamedTuple):
+    """A staged variable's bytes in the staging buffer, for each work-item."""
+
+    start: int
+    """Counted back from the scratch."""
+    size: int
+
+
+@dataclass(frozen=True)
+class StagingBuffer:
+    """The variables that one function stages. The buffer ends where the scratch begins."""
+
+    end: int
+    """The bytes for each work-item, with those of other functions' buffers that may be in use."""
+    is_tentative: bool
+    """Whether only the device's compiler can tell that there is room, so that the shuffles stay exchanges."""
+    values: tuple[StagedValue, ...] = ()
+    slots: Mapping[str, Slot] = field(default_factory=dict)
+    """By the variable's name."""
+    alignment: int = 16
+
+    @property
+    def reads(self) -> set[Node]:
+        """The shuffles that read a staged value."""
+        return {read.call for each in self.values for read in each.reads}
+
+
+@dataclass(frozen=True)
+class Predication:
+    """How one function brings all work-items to its convergent operations.
+
+    Whether a region can be predicated depends on where `#if` and macros let its edits go, so the plan
+    keeps the edits that showed it.
+    """
+
+    edits: tuple[Edit, ...] = ()
+    guards: tuple[tuple[Mark, ...], ...] = ()
+    """The guards in the arguments of macros that stay unexpanded."""
+    uses_active_flag: bool = False
+    votes: int = 0
+    """How many work-group votes keep its loops turning."""
+    barriers: tuple[PortMark, ...] = ()
+    """One for each statement that `edits` puts a sub-group barrier before."""
+    exchanged: Mapping[Node, PortMark] = field(default_factory=dict)
+    """The values that pass through an exchange or a barrier which the source leaves implicit."""
+    rewritten: frozenset[Node] = frozenset()
+    """The values among them whose mark is part of `edits`."""
+
+    @property
+    def is_restructured(self) -> bool:
+        return any(edit.changes_tokens for edit in self.edits)
+
+
+class FunctionPlan(NamedTuple):
+    """The plan for a function that reaches a convergent operation."""
+
+    predication: Predication
+    staging: StagingBuffer | None
+    quirks: frozenset[Quirk]
+    """The target's quirks that can affect it."""
+
+
+class StagingRoom(NamedTuple):
+    """How a kernel's staging buffers share local memory with its scratch, in bytes."""
+
+    each: int
+    """For each work-item."""
+    most: int
+    """The largest buffer that there is room for."""
+    scratch: int
+    """What is left beside it for other exchanges."""
+
+
+class Scratch(NamedTuple):
+    """The local memory that a kernel's exchanges get."""
+
+    size: int = 0
+    """In bytes."""
+    slots: int | None = None
+    """The launched work-items, rounded up to whole sub-groups, if that is known."""
+    staging: StagingRoom | None = None
+
+
+@dataclass(frozen=True)
+class KernelPlan:
+    kernel: Kernel
+    """Its function, sub-group size and work-group."""
+    mode: Mode
+    lowerings: tuple[str, ...]
+    """Those of the target's that it may run with."""
+    functions: Mapping[Function, FunctionPlan]
+    """The plans of the functions that it reaches, itself included."""
+    items: int | None
+    """The most work-items in a work-group as it is launched, if that is known."""
+    scratch: Scratch
+    pack_axes: frozenset[int]
+    """The axes along which the host may pack its work-groups."""
+    obstacles: Mapping[Optimization, str]
+    """For each optimisation that was not applied, why not."""
+    awaits_shape: frozenset[Optimization]
+    """The optimisations that a port for a known work-group could apply. Planned only for the layer."""
+
+    def applies(self, optimization: Optimization) -> bool:
+        return optimization not in self.obstacles
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The plan for one version of a source."""
+
+    unit: Unit
+    kernels: Mapping[Function, KernelPlan]
+    functions: Mapping[Function, FunctionPlan]
+    barred: frozenset[str]
+    """The built-ins that a pasted name could be, and that would be wrong in an unpredicated kernel."""
+    assumed_constants: frozenset[str]
+    """The host's macros that must be constants for the plan to hold."""

@@ -1,0 +1,1 @@
+"""Makes the plan. Each module decides one thing, and `planner.py` puts the decisions together."""

@@ -1,0 +1,158 @@
+"""Ports a unit: as one version, or where its builds need different edits, as several that are interleaved."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from clport.base.diagnostics import Report
+from clport.base.source import File
+from clport.catalog import extensions
+from clport.compiler.analysis.results import AnalysisResults
+from clport.compiler.context import PassContext
+from clport.compiler.edits import ConfigurationError
+from clport.compiler.emit.output import Output, interleave
+from clport.compiler.emit.placement import Placement
+from clport.compiler.emit.render import Renderer
+from clport.compiler.lower import includes
+from clport.compiler.lower.passes import lower
+from clport.compiler.needs import Needs
+from clport.compiler.plan import Optimization, Plan
+from clport.compiler.planning.planner import make_plan
+from clport.compiler.planning.predication import Remedy
+from clport.compiler.sema.unit import Function, Unit
+from clport.compiler.variability.division import dividing_condition
+from clport.compiler.variability.forecast import likely_division
+from clport.compiler.variability.unfolding import Unfolding
+from clport.options import Options
+from clport.portfile.duties import Duty
+from clport.syntax.conditions import Condition
+from clport.syntax.preprocessor import Constraints, Program
+
+_DIVISIONS = 3
+"""How many conditions a template may be divided on, one inside another."""
+
+
+@dataclass
+class Ported:
+    """A source's new text, still without the shims."""
+
+    plans: list[Plan]
+    """One for each version."""
+    files: dict[File, Output] = field(default_factory=dict)
+    """The source, and each header unless they are written out in it."""
+    needs: Needs = field(default_factory=Needs)
+    duties: list[Duty] = field(default_factory=list)
+    one_way: set[File] = field(default_factory=set)
+    """The files whose port no longer holds all of the original's code."""
+    head: str = ""
+    """The lines of its own that go between the shims and the source."""
+
+
+class Analyses:
+    """The source of a port's analyses. None depends on the target, so a subclass may keep them."""
+
+    def unit(self, program: Program, given: Constraints, options: Options) -> Unit:
+        return Unit(program, extensions.DEVICE_DEFAULTS, given, is_padded=options.non_uniform)
+
+    def analysis(self, unit: Unit, options: Options) -> AnalysisResults:
+        return AnalysisResults(unit, options)
+
+
+class Versions:
+    def __init__(
+        self, whole: Unit, options: Options, report: Report, inline: bool, analyses: Analyses
+    ) -> None:
+        """With `inline`, the headers are written out in the source."""
+        self._whole = whole
+        self._options = options
+        self._report = report
+        self._inline = inline
+        self._analyses = analyses
+        self._covered = frozenset(line for build in whole.configurations for line in build.choices.values())
+
+    def port(self) -> Ported | Unfolding:
+        """Returns the port, or the text that has one if this does not."""
+        condition = likely_division(self._whole)
+        return self._divided(condition, ()) if condition else self._version(self._whole, ())
+
+    def _version(self, unit: Unit, given: Constraints) -> Ported | Unfolding:
+        result = self._undivided(unit, self._analyses.analysis(unit, self._options), len(given) < _DIVISIONS)
+        return self._divided(result, given) if isinstance(result, Condition) else result
+
+    def _divided(self, condition: Condition, given: Constraints) -> Ported | Unfolding:
+        sides = []
+        for holds in (True, False):
+            side = (*given, (condition, holds))
+            result = self._version(self._analyses.unit(self._whole.program, side, self._options), side)
+            if isinstance(result, Unfolding):
+                return result
+            sides.append(result)
+        return _interleaved(condition, *sides)
+
+    def _undivided(
+        self, unit: Unit, analysis: AnalysisResults, may_divide: bool, unmarked: Collection[Function] = ()
+    ) -> Ported | Remedy:
+        context = PassContext(unit, analysis, self._options, Report(unit.sources), self._covered)
+        plan = make_plan(context, may_divide=may_divide, unmarked=unmarked)
+        if not isinstance(plan, Plan):
+            return plan
+        result = self._emit(context, plan)
+        if isinstance(result, ConfigurationError):
+            if optimized := _optimized_at(plan, result.start):
+                return self._undivided(unit, analysis, may_divide, {*unmarked, *optimized})
+            if may_divide and (condition := dividing_condition(unit, result.start, result.end)):
+                return condition
+            raise result
+        self._report.absorb(context.report)
+        return result
+
+    def _emit(self, context: PassContext, plan: Plan) -> Ported | ConfigurationError:
+        """Returns the text of a plan, or the conflict if some of its edits suit only some builds."""
+        try:
+            return _emitted(context, plan, self._inline)
+        except ConfigurationError as conflict:
+            return conflict
+
+
+def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported:
+    edits = lower(context, plan)
+    if inline:
+        edits.extend(includes.write_out(context))
+    if context.report.failed:
+        return Ported([plan])
+    program = context.unit.program
+    placement = Placement(edits, program, context.expansions)
+    forks, one_way = [], set[File]()
+    if "native" in context.target.lowerings or context.options.is_in_place:
+        forks = placement.fork_ranges(edits.forks)
+    else:
+        sites = (*(first.site for first, _ in edits.forks), *placement.opened)
+        one_way = set(map(program.sources.file_at, sites))
+    renderer = Renderer(program, placement, context.expansions, forks)
+    headers = [] if inline else [file for each in context.unit.configurations for file in each.inclusions]
+    files = {file: renderer.render(file) for file in dict.fromkeys([program.sources.main, *headers])}
+    return Ported([plan], files, edits.needs, edits.duties, one_way)
+
+
+def _optimized_at(plan: Plan, offset: int) -> set[Function]:
+    """Returns the staged or packed kernels that reach the function at `offset`."""
+    return {
+        kernel
+        for kernel, planned in plan.kernels.items()
+        if planned.applies(Optimization.STAGING) or planned.applies(Optimization.PACKING)
+        for function in kernel.reach
+        if any(item.tokens[0].site <= offset <= item.tokens[-1].site for item in function.items)
+    }
+
+
+def _interleaved(condition: Condition, first: Ported, second: Ported) -> Ported:
+    macro = f"CLPORT_VERSION_{zlib.crc32(str(condition).encode()):08X}"
+    files = {**second.files, **first.files}
+    for file in first.files.keys() & second.files.keys():
+        files[file] = interleave(macro, first.files[file], second.files[file])
+    first.needs.add(second.needs)
+    head = f"#undef {macro}\n#if {condition}\n#define {macro}\n#endif\n" + first.head + second.head
+    duties, one_way = first.duties + second.duties, first.one_way | second.one_way
+    return Ported(first.plans + second.plans, files, first.needs, duties, one_way, head)

@@ -1,0 +1,29 @@
+"""The faults of drivers that a port works around. Each target lists those that it may meet."""
+
+from enum import Enum
+
+
+class Quirk(Enum):
+    """Each value says what the driver does. `compiler/lower/pocl` has a module for each of PoCL's."""
+
+    COPIES_AFTER_BARRIERS = "PoCL 3 copies the code after a conditional barrier, and picks one copy for all"
+    EXPONENTIAL_COPIES = "PoCL 3 never finishes those copies in a function with many conditional barriers"
+    MERGES_JOINS = "PoCL 3 sends all work-items one way once LLVM has merged their join with a uniform one"
+    REPEATS_WORK_ITEM = "PoCL 3 runs the first work-item twice around a branch, in a work-group one wide"
+    DEAD_ENDS = "PoCL 3 takes the barriers after a switch with an unreachable default for conditional"
+    UNALIGNED_ARRAYS = "PoCL keeps a private array in memory, aligned only for its elements"
+    DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
+    SLOW_BARRIERS = "PoCL's compile time grows with the square of a kernel's barriers"
+    BARRIERS_IN_CALLS = "Intel's CPU runtime takes a call for a barrier if the callee holds one anywhere"
+
+
+OF_LOCAL_LOWERING = frozenset({Quirk.COPIES_AFTER_BARRIERS, Quirk.UNALIGNED_ARRAYS, Quirk.SLOW_BARRIERS})
+"""The quirks that any port works around, since `-DCLPORT_FORCE_LOCAL` can bring any port to PoCL."""
+OF_POCL = OF_LOCAL_LOWERING | {
+    Quirk.EXPONENTIAL_COPIES,
+    Quirk.MERGES_JOINS,
+    Quirk.REPEATS_WORK_ITEM,
+    Quirk.DEAD_ENDS,
+    Quirk.DROPS_NARROWING,
+}
+OF_INTEL_CPU = frozenset({Quirk.BARRIERS_IN_CALLS})
