@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from clport.catalog import arithmetic
 from clport.catalog.builtins import Builtin
@@ -37,6 +38,8 @@ class Body:
     calls: dict[Node, Callee] = field(default_factory=dict)
     targets: dict[Node, Node] = field(default_factory=dict)
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
+    analyses: dict[object, Any] = field(default_factory=dict)
+    """What later stages have worked out from it alone, by the class that does so."""
 
     @property
     def nodes(self) -> list[Node]:

@@ -1,0 +1,175 @@
+"""A function's control-flow graph, and what follows from it: dominance, reachability and loops.
+
+Questions are asked about nodes of the tree. Each structure behind the answers is built on first use.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import cast
+
+from clport.base.caching import cached_property
+from clport.compiler.analysis.blocks import BasicBlock, Layout, Point
+from clport.compiler.analysis.dominance import DepthFirstTree, DominatorTree
+from clport.compiler.analysis.loops import Loop, innermost_loops
+from clport.compiler.sema.body import Body
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+
+def flow_of(body: Body) -> ControlFlowGraph:
+    """Returns the function's graph, which is built once."""
+    if ControlFlowGraph not in body.analyses:
+        body.analyses[ControlFlowGraph] = ControlFlowGraph(body)
+    return cast(ControlFlowGraph, body.analyses[ControlFlowGraph])
+
+
+class ControlFlowGraph:
+    def __init__(self, body: Body) -> None:
+        self._layout = Layout(body)
+        self._parent = body.symbols.parent
+        self.blocks = self._layout.blocks
+        self.entry, self.exit = self.blocks[0], self.blocks[-1]
+
+    def span_of(self, node: Node) -> tuple[Point, Point]:
+        """Returns the points before and after `node`, or those of the step that it is a part of."""
+        return self._layout.spans[self._placed(node)]
+
+    def point_of(self, node: Node) -> Point:
+        """Returns where a statement starts, or where an expression takes effect, after its operands."""
+        node = self._placed(node)
+        return self._layout.steps.get(node) or self._layout.spans[node][0]
+
+    def block_of(self, node: Node) -> BasicBlock:
+        return self.point_of(node).block
+
+    def _placed(self, node: Node) -> Node:
+        spans = self._layout.spans
+        while node not in spans:
+            node = self._parent[node]
+        return node
+
+    @cached_property
+    def _successors(self) -> list[list[int]]:
+        return [[each.index for each in block.successors] for block in self.blocks]
+
+    @cached_property
+    def _predecessors(self) -> list[list[int]]:
+        return [[each.index for each in block.predecessors] for block in self.blocks]
+
+    @cached_property
+    def _search(self) -> DepthFirstTree:
+        return DepthFirstTree(self._successors, self.entry.index)
+
+    def is_reachable(self, block: BasicBlock) -> bool:
+        return block.index in self._search.number
+
+    def reaching(self, targets: Iterable[Node]) -> Callable[[Node], bool]:
+        """Returns a test of whether one of `targets` may run after a node has ended. It takes one search."""
+        last: dict[BasicBlock, int] = {}
+        for block, step in map(self.point_of, targets):
+            last[block] = max(step, last.get(block, 0))
+        leading: set[BasicBlock] = set()
+        pending = list(last)
+        while pending:
+            fresh = set(pending.pop().predecessors) - leading
+            leading |= fresh
+            pending += fresh
+
+        def reaches(node: Node) -> bool:
+            start, end = self.span_of(node)
+            if isinstance(node, tree.Jump):  # it ends where it leads
+                return (self.span_of(node.value)[1] if node.value else start).block in leading
+            return end.block in leading or last.get(end.block, -1) >= end.step
+
+        return reaches
+
+    def reaches(self, source: Node, target: Node) -> bool:
+        """Whether `target` may run after `source` has ended."""
+        return self.reaching([target])(source)
+
+    @cached_property
+    def _dominators(self) -> DominatorTree:
+        return DominatorTree(self._successors, self._predecessors, self.entry.index)
+
+    @cached_property
+    def _post_dominators(self) -> DominatorTree:
+        """An endless loop is given an edge from its header to the exit, so that each block has one."""
+        end = self.exit.index
+        ending = DepthFirstTree(self._predecessors, end).number
+        successors, predecessors = list(self._successors), list(self._predecessors)
+        endless = [loop.header.index for loop in self.loops if loop.header.index not in ending]
+        for header in endless:
+            successors[header] = [*successors[header], end]
+        predecessors[end] = predecessors[end] + endless
+        return DominatorTree(predecessors, successors, end)
+
+    def immediate_dominator(self, block: BasicBlock) -> BasicBlock | None:
+        index = self._dominators.parent.get(block.index)
+        return None if index is None else self.blocks[index]
+
+    def block_dominates(self, upper: BasicBlock, lower: BasicBlock) -> bool:
+        return self._dominators.dominates(upper.index, lower.index)
+
+    def dominates(self, earlier: Node, later: Node) -> bool:
+        """Whether every path to `later` passes `earlier`. The parts of one step dominate each other."""
+        first, second = self.point_of(earlier), self.point_of(later)
+        if first.block is second.block:
+            return first.step <= second.step
+        return self.block_dominates(first.block, second.block)
+
+    def post_dominates(self, later: Node, earlier: Node) -> bool:
+        """Whether every path from `earlier` to the function's end passes `later`."""
+        first, second = self.point_of(earlier), self.point_of(later)
+        if first.block is second.block:
+            return first.step <= second.step
+        return self._post_dominators.dominates(second.block.index, first.block.index)
+
+    def controlling(
+        self, blocks: Iterable[BasicBlock], within: Callable[[BasicBlock], bool] | None = None
+    ) -> list[BasicBlock]:
+        """Returns the branches that decide whether, or how often, any of `blocks` runs.
+
+        That is their iterated control dependence. The search stops at a branch that is not `within`.
+        """
+        frontiers = self._post_dominators.frontiers
+        found: dict[BasicBlock, None] = {}
+        pending = list(blocks)
+        while pending:
+            for branch in map(self.blocks.__getitem__, frontiers[pending.pop().index]):
+                if branch not in found and self.is_reachable(branch) and (not within or within(branch)):
+                    found[branch] = None
+                    pending.append(branch)
+        return list(found)
+
+    @cached_property
+    def innermost(self) -> dict[BasicBlock, Loop]:
+        """The innermost loop of each block that is in one."""
+        return innermost_loops(self._layout, self._search)
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """All loops, in the order of their headers."""
+        return sorted(set(self.innermost.values()), key=lambda loop: loop.header.index)
+
+    def holds(self, loop: Loop, block: BasicBlock) -> bool:
+        return block in self.innermost and loop in self.innermost[block].outwards()
+
+    def loop_of(self, statement: tree.Loop) -> Loop | None:
+        """Returns the loop that a statement makes. None if it never repeats, as `do {} while (0)`."""
+        loop = self.innermost.get(self._layout.headers[statement])
+        return loop if loop and (loop.statement is statement or not loop.is_natural) else None
+
+    def loops_around(self, node: Node) -> list[Loop]:
+        """Returns the loops that may run `node` again, innermost first."""
+        loop = self.innermost.get(self.block_of(node))
+        return list(loop.outwards()) if loop else []
+
+    def repeats(self, node: Node) -> bool:
+        """Whether `node` may run twice in one call of the function."""
+        return self.block_of(node) in self.innermost
+
+    def is_backward(self, jump: tree.Jump) -> bool:
+        """Whether `jump` is a `goto` to a label above it."""
+        block = self.span_of(jump)[0].block
+        return bool(jump.label) and any(target.index <= block.index for target in block.successors)
