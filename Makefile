@@ -32,8 +32,8 @@ real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
 real-acl: setup ## Port Arm Compute Library's dot-product kernels, and build and run them on PoCL
 	$(PYTEST) -m slow tests/real/test_acl.py $(ARGS)
 
-conformance: setup ## Compare the preprocessor and the grammar with clang on the outside trees
-	$(PYTEST) -m "" tests/syntax/test_conformance.py $(ARGS)
+conformance: setup ## Compare the preprocessor, the grammar and the types with clang on the outside trees
+	$(PYTEST) -m "" tests/syntax/test_conformance.py tests/compiler/sema/test_conformance.py $(ARGS)
 
 test-install: setup ## Install from a wheel and from git, then port and verify
 	$(PYTEST) -m "" tests/test_install.py $(ARGS)

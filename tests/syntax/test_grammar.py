@@ -22,7 +22,7 @@ typedef int a, *b, (*c)[2]; void f(void) { a x; b y; c z; int i, a; a = 1; }
 typedef int t; struct s { int t; t u; }; void f(void) { enum { t }; int a = t; }
 void f(void) { { typedef int v; } int v; v = 1; }
 float f(float4 v) { return (float4)(v.xy, 1, 2).s3 + ((float2)(1)).lo + v.hi.even + vec_step(float3); }
-void f(int a) { __asm__ volatile("" : "=r"(a) : "r"(min(a, 1)) : "memory"); }
+void f(int a) { __asm__ volatile("" : "=r"(a) : "r"(a + 1) : "memory"); }
 _Static_assert(sizeof(int) == 4, "a" "b"); void f(void) { _Static_assert(1, ""); }
 int f(int a) { return _Generic(a, int: 1, global int*: 2, default: 3); }
 int f(int a) { __typeof__(a) b = ({ int c = a ?: 1; c; }); return __builtin_astype(b, uint); }

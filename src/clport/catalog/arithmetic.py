@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from clport.syntax.language import PURE_FUNCTION
+from clport.catalog import standard
 
 KHR_DOT = "cl_khr_integer_dot_product"
 KHR_DOT_VECTORS = "__opencl_c_integer_dot_product_input_4x8bit"
@@ -109,7 +109,7 @@ VENDOR_FUNCTIONS = {name: row for name, row in FUNCTIONS.items() if name != "dot
 @lru_cache(maxsize=4096)
 def is_pure(name: str) -> bool:
     """Whether a built-in, standard or a vendor's, touches no memory and cannot fault."""
-    return name in FUNCTIONS or bool(PURE_FUNCTION.fullmatch(name))
+    return name in FUNCTIONS or (name in standard.FUNCTIONS and standard.FUNCTIONS[name].is_pure)
 
 
 def device_flag(macro: str) -> str:

@@ -1,10 +1,25 @@
 """The built-ins that clport ports. A row names the shim family that implements it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import NamedTuple
 
 from clport.catalog.extensions import WORK_GROUP_COLLECTIVES
+from clport.catalog.operations import (
+    LANE,
+    OTHER,
+    READ_IMAGE,
+    VALUE,
+    WRITTEN_IMAGE,
+    Effect,
+    Operand,
+    Result,
+    Role,
+    Rule,
+    loaded,
+    stored,
+    vector_name,
+)
 from clport.syntax.tokens import Token
 
 
@@ -21,21 +36,34 @@ class Kind(Enum):
         self.is_block = value.startswith("block")
         self.is_exchange = not self.is_block and value != "query"
 
-    __hash__ = object.__hash__  # rows are hashed often, and `Enum` does it in Python
 
-
-class Builtin(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Builtin:
     name: str
     extension: str
     kind: Kind
     family: str
     operation: str
     """What the family's template does for it; synonyms share one."""
-    arguments: int
+    operands: tuple[Operand, ...]
+    returns: Result
     result: str = "lane"
     """The result is the same across the `group`, `sub-group` or `lane`, or as its `index` or `arguments`."""
     element: str = ""
     width: int = 1
+
+    @property
+    def arguments(self) -> int:
+        return len(self.operands)
+
+    @property
+    def effects(self) -> Effect:
+        """Those that its operands do not show."""
+        return _EFFECTS.get(self.kind, Effect.NONE)
+
+    def positions(self, role: Role) -> list[int]:
+        """Returns the indices of the operands that have a role."""
+        return [index for index, operand in enumerate(self.operands) if operand.role is role]
 
     @property
     def is_clustered(self) -> bool:
@@ -54,9 +82,22 @@ class Builtin(NamedTuple):
         return self.kind.is_block and arguments == self.arguments + 1
 
 
+_KHR = "cl_khr_subgroups"
+_EFFECTS = {
+    Kind.SHUFFLE: Effect.EXCHANGE,
+    Kind.COLLECTIVE: Effect.EXCHANGE,
+    Kind.BARRIER: Effect.EXCHANGE | Effect.FENCE,
+    Kind.WORK_GROUP: Effect.CONVERGENT,
+}
 _FOLDS = {"reduce": "sub-group", "scan_inclusive": "lane", "scan_exclusive": "lane"}
 _BASIC_OPERATORS = ("add", "min", "max")
 _OPERATORS = (*_BASIC_OPERATORS, "mul", "and", "or", "xor", "logical_and", "logical_or", "logical_xor")
+
+# Operands with a result's type.
+_FOLD = (VALUE,), Rule.SAME
+_VOTE = (VALUE,), "int"
+_SHUFFLE = (VALUE, LANE), Rule.SAME
+_PAIR_SHUFFLE = (VALUE, VALUE, LANE), Rule.SAME
 
 
 def _queries() -> Iterator[Builtin]:
@@ -68,34 +109,34 @@ def _queries() -> Iterator[Builtin]:
         ("sub_group_id", "sub-group"),
         ("sub_group_local_id", "lane"),
     ):
-        yield Builtin(f"get_{operation}", "cl_khr_subgroups", Kind.QUERY, "queries", operation, 0, result)
+        yield Builtin(f"get_{operation}", _KHR, Kind.QUERY, "queries", operation, (), "uint", result)
 
 
 def _shuffles() -> Iterator[Builtin]:
-    for name, extension, operation, arguments in (
-        ("intel_sub_group_shuffle", "cl_intel_subgroups", "shuffle", 2),
-        ("intel_sub_group_shuffle_xor", "cl_intel_subgroups", "shuffle_xor", 2),
-        ("intel_sub_group_shuffle_down", "cl_intel_subgroups", "shuffle_pair_down", 3),
-        ("intel_sub_group_shuffle_up", "cl_intel_subgroups", "shuffle_pair_up", 3),
-        ("sub_group_shuffle", "cl_khr_subgroup_shuffle", "shuffle", 2),
-        ("sub_group_shuffle_xor", "cl_khr_subgroup_shuffle", "shuffle_xor", 2),
-        ("sub_group_shuffle_down", "cl_khr_subgroup_shuffle_relative", "shuffle_down", 2),
-        ("sub_group_shuffle_up", "cl_khr_subgroup_shuffle_relative", "shuffle_up", 2),
+    for name, extension, operation, (operands, returns) in (
+        ("intel_sub_group_shuffle", "cl_intel_subgroups", "shuffle", _SHUFFLE),
+        ("intel_sub_group_shuffle_xor", "cl_intel_subgroups", "shuffle_xor", _SHUFFLE),
+        ("intel_sub_group_shuffle_down", "cl_intel_subgroups", "shuffle_pair_down", _PAIR_SHUFFLE),
+        ("intel_sub_group_shuffle_up", "cl_intel_subgroups", "shuffle_pair_up", _PAIR_SHUFFLE),
+        ("sub_group_shuffle", "cl_khr_subgroup_shuffle", "shuffle", _SHUFFLE),
+        ("sub_group_shuffle_xor", "cl_khr_subgroup_shuffle", "shuffle_xor", _SHUFFLE),
+        ("sub_group_shuffle_down", "cl_khr_subgroup_shuffle_relative", "shuffle_down", _SHUFFLE),
+        ("sub_group_shuffle_up", "cl_khr_subgroup_shuffle_relative", "shuffle_up", _SHUFFLE),
     ):
         result = "index" if operation == "shuffle" else "lane"
-        yield Builtin(name, extension, Kind.SHUFFLE, "shuffles", operation, arguments, result)
+        yield Builtin(name, extension, Kind.SHUFFLE, "shuffles", operation, operands, returns, result)
 
 
 def _collectives() -> Iterator[Builtin]:
-    for prefix, extension in (("", "cl_khr_subgroups"), ("intel_", "cl_intel_subgroups_short")):
-        stem = f"{prefix}sub_group_"
-        yield Builtin(f"{stem}broadcast", extension, Kind.COLLECTIVE, "shuffles", "broadcast", 2, "index")
+    kind = Kind.COLLECTIVE
+    for stem, extension in (("sub_group_", _KHR), ("intel_sub_group_", "cl_intel_subgroups_short")):
+        yield Builtin(f"{stem}broadcast", extension, kind, "shuffles", "broadcast", *_SHUFFLE, "index")
         for fold, result in _FOLDS.items():
             for operation in (f"{fold}_{operator}" for operator in _BASIC_OPERATORS):
-                yield Builtin(stem + operation, extension, Kind.COLLECTIVE, "folds", operation, 1, result)
+                yield Builtin(stem + operation, extension, kind, "folds", operation, *_FOLD, result)
     for vote in ("any", "all"):
-        yield Builtin(f"sub_group_{vote}", "cl_khr_subgroups", Kind.COLLECTIVE, "votes", vote, 1, "sub-group")
-    yield Builtin("sub_group_barrier", "cl_khr_subgroups", Kind.BARRIER, "barrier", "barrier", 1, "group")
+        yield Builtin(f"sub_group_{vote}", _KHR, kind, "votes", vote, *_VOTE, "sub-group")
+    yield Builtin("sub_group_barrier", _KHR, Kind.BARRIER, "barrier", "barrier", (OTHER,), "void", "group")
 
 
 def _blocks() -> Iterator[Builtin]:
@@ -107,48 +148,58 @@ def _blocks() -> Iterator[Builtin]:
         ("_ul", "cl_intel_subgroups_long", "ulong", (1, 2, 4, 8)),
     ):
         for width in widths:
-            digits = str(width) if width > 1 else ""
-            for verb, kind, arguments in (("read", Kind.BLOCK_READ, 1), ("write", Kind.BLOCK_WRITE, 2)):
-                name = f"intel_sub_group_block_{verb}{suffix}{digits}"
-                operation = f"{verb}_{element}{digits}"
-                yield Builtin(name, extension, kind, "blocks", operation, arguments, "lane", element, width)
+            data = vector_name(element, width)
+            for verb, kind, operands, returns in (
+                ("read", Kind.BLOCK_READ, (loaded(width),), data),
+                ("write", Kind.BLOCK_WRITE, (stored(width), VALUE), "void"),
+            ):
+                name, operation = (
+                    vector_name(f"intel_sub_group_block_{verb}{suffix}", width),
+                    f"{verb}_{data}",
+                )
+                yield Builtin(
+                    name, extension, kind, "blocks", operation, operands, returns, "lane", element, width
+                )
 
 
 def _rotations() -> Iterator[Builtin]:
-    for operation, family, arguments in (("rotate", "shuffles", 2), ("clustered_rotate", "segments", 3)):
+    for operation, family, operands in (
+        ("rotate", "shuffles", (VALUE, LANE)),
+        ("clustered_rotate", "segments", (VALUE, LANE, OTHER)),
+    ):
         name = f"sub_group_{operation}"
-        yield Builtin(name, "cl_khr_subgroup_rotate", Kind.SHUFFLE, family, operation, arguments)
+        yield Builtin(name, "cl_khr_subgroup_rotate", Kind.SHUFFLE, family, operation, operands, Rule.SAME)
 
 
 def _ballots() -> Iterator[Builtin]:
-    extension = "cl_khr_subgroup_ballot"
-    for operation in ("ballot", "broadcast_first"):
-        yield Builtin(
-            f"sub_group_{operation}", extension, Kind.COLLECTIVE, "polls", operation, 1, "sub-group"
-        )
+    extension, kind = "cl_khr_subgroup_ballot", Kind.COLLECTIVE
+    yield Builtin("sub_group_ballot", extension, kind, "polls", "ballot", (VALUE,), "uint4", "sub-group")
+    yield Builtin(
+        "sub_group_broadcast_first", extension, kind, "polls", "broadcast_first", *_FOLD, "sub-group"
+    )
     name = "sub_group_non_uniform_broadcast"
-    yield Builtin(name, extension, Kind.COLLECTIVE, "shuffles", "broadcast", 2, "index")
-    for operation, arguments, result in (
-        ("inverse_ballot", 1, "lane"),
-        ("ballot_bit_extract", 2, "arguments"),
-        ("ballot_bit_count", 1, "arguments"),
-        ("ballot_inclusive_scan", 1, "lane"),
-        ("ballot_exclusive_scan", 1, "lane"),
-        ("ballot_find_lsb", 1, "arguments"),
-        ("ballot_find_msb", 1, "arguments"),
+    yield Builtin(name, extension, kind, "shuffles", "broadcast", *_SHUFFLE, "index")
+    for operation, operands, returns, result in (
+        ("inverse_ballot", (OTHER,), "int", "lane"),
+        ("ballot_bit_extract", (OTHER, OTHER), "int", "arguments"),
+        ("ballot_bit_count", (OTHER,), "uint", "arguments"),
+        ("ballot_inclusive_scan", (OTHER,), "uint", "lane"),
+        ("ballot_exclusive_scan", (OTHER,), "uint", "lane"),
+        ("ballot_find_lsb", (OTHER,), "uint", "arguments"),
+        ("ballot_find_msb", (OTHER,), "uint", "arguments"),
     ):
-        yield Builtin(f"sub_group_{operation}", extension, Kind.QUERY, "masks", operation, arguments, result)
+        name = f"sub_group_{operation}"
+        yield Builtin(name, extension, Kind.QUERY, "masks", operation, operands, returns, result)
     for operation in (f"{relation}_mask" for relation in ("eq", "ge", "gt", "le", "lt")):
-        yield Builtin(f"get_sub_group_{operation}", extension, Kind.QUERY, "masks", operation, 0)
+        yield Builtin(f"get_sub_group_{operation}", extension, Kind.QUERY, "masks", operation, (), "uint4")
 
 
 def _non_uniform_votes() -> Iterator[Builtin]:
     extension = "cl_khr_subgroup_non_uniform_vote"
-    yield Builtin("sub_group_elect", extension, Kind.COLLECTIVE, "polls", "elect", 0)
+    yield Builtin("sub_group_elect", extension, Kind.COLLECTIVE, "polls", "elect", (), "int")
     for vote, family in (("any", "votes"), ("all", "votes"), ("all_equal", "polls")):
-        yield Builtin(
-            f"sub_group_non_uniform_{vote}", extension, Kind.COLLECTIVE, family, vote, 1, "sub-group"
-        )
+        name = f"sub_group_non_uniform_{vote}"
+        yield Builtin(name, extension, Kind.COLLECTIVE, family, vote, *_VOTE, "sub-group")
 
 
 def _non_uniform_folds() -> Iterator[Builtin]:
@@ -156,37 +207,42 @@ def _non_uniform_folds() -> Iterator[Builtin]:
     for fold, result in _FOLDS.items():
         for operator in _OPERATORS:
             family, operation = "folds" if operator in _BASIC_OPERATORS else "clusters", f"{fold}_{operator}"
-            name = f"sub_group_non_uniform_{operation}"
-            yield Builtin(name, extension, Kind.COLLECTIVE, family, operation, 1, result)
+            name, returns = f"sub_group_non_uniform_{operation}", _result_of(operator)
+            yield Builtin(name, extension, Kind.COLLECTIVE, family, operation, (VALUE,), returns, result)
 
 
 def _clustered_reductions() -> Iterator[Builtin]:
     extension = "cl_khr_subgroup_clustered_reduce"
-    for operation in (f"clustered_reduce_{operator}" for operator in _OPERATORS):
-        yield Builtin(f"sub_group_{operation}", extension, Kind.COLLECTIVE, "clusters", operation, 2)
+    for operator in _OPERATORS:
+        operation, returns = f"clustered_reduce_{operator}", _result_of(operator)
+        name = f"sub_group_{operation}"
+        yield Builtin(name, extension, Kind.COLLECTIVE, "clusters", operation, (VALUE, OTHER), returns)
+
+
+def _result_of(operator: str) -> Result:
+    return "int" if operator.startswith("logical") else Rule.SAME
 
 
 def _work_group_collectives() -> Iterator[Builtin]:
-    results = dict.fromkeys(("any", "all", "broadcast"), "group")
-    for fold in _FOLDS:
-        results |= {f"{fold}_{each}": "group" if fold == "reduce" else "lane" for each in _BASIC_OPERATORS}
-    for name, result in results.items():
-        operation, arguments = f"group_{name}", 2 if name == "broadcast" else 1
-        yield Builtin(
-            f"work_{operation}",
-            WORK_GROUP_COLLECTIVES,
-            Kind.WORK_GROUP,
-            "groups",
-            operation,
-            arguments,
-            result,
+    def row(name: str, operands: tuple[Operand, ...], returns: Result, result: str) -> Builtin:
+        operation, extension = f"group_{name}", WORK_GROUP_COLLECTIVES
+        return Builtin(
+            f"work_{operation}", extension, Kind.WORK_GROUP, "groups", operation, operands, returns, result
         )
+
+    yield row("any", *_VOTE, "group")
+    yield row("all", *_VOTE, "group")
+    yield row("broadcast", *_SHUFFLE, "group")
+    for fold in _FOLDS:
+        for operator in _BASIC_OPERATORS:
+            yield row(f"{fold}_{operator}", *_FOLD, "group" if fold == "reduce" else "lane")
 
 
 def _qcom_shuffles() -> Iterator[Builtin]:
+    extension, operands = "cl_qcom_subgroup_shuffle", (VALUE, LANE, OTHER, OTHER)
     for way in ("up", "down", "rotate_up", "rotate_down", "xor"):
         name = f"qcom_sub_group_shuffle_{way}"
-        yield Builtin(name, "cl_qcom_subgroup_shuffle", Kind.SHUFFLE, "segments", f"qcom_{way}", 4)
+        yield Builtin(name, extension, Kind.SHUFFLE, "segments", f"qcom_{way}", operands, Rule.SAME)
 
 
 _TABLES = (
@@ -204,21 +260,26 @@ _TABLES = (
 )
 BUILTINS = {row.name: row for rows in _TABLES for row in rows()}
 
-IMAGE_BLOCKS = {
-    name: row._replace(family="images", operation=f"{row.operation}_of_image", arguments=row.arguments + 1)
-    for name, row in BUILTINS.items()
-    if row.kind.is_block
-}
+
+def _on_image(row: Builtin) -> Builtin:
+    pointer, *others = row.operands
+    operands = WRITTEN_IMAGE if pointer.writes else READ_IMAGE, OTHER, *others
+    return replace(row, family="images", operation=f"{row.operation}_of_image", operands=operands)
+
+
+IMAGE_BLOCKS = {name: _on_image(row) for name, row in BUILTINS.items() if row.kind.is_block}
 """The overloads that take an image."""
 
 SIZE_QUERIES = {
-    f"get_{operation}": Builtin(f"get_{operation}", "", Kind.QUERY, "sizes", operation, arguments, result)
-    for operation, arguments, result in (
-        ("global_size", 1, "group"),
-        ("local_size", 1, "group"),
-        ("enqueued_local_size", 1, "group"),
-        ("local_linear_id", 0, "lane"),
-        ("global_linear_id", 0, "lane"),
+    f"get_{operation}": Builtin(
+        f"get_{operation}", "", Kind.QUERY, "sizes", operation, operands, "size_t", result
+    )
+    for operation, operands, result in (
+        ("global_size", (OTHER,), "group"),
+        ("local_size", (OTHER,), "group"),
+        ("enqueued_local_size", (OTHER,), "group"),
+        ("local_linear_id", (), "lane"),
+        ("global_linear_id", (), "lane"),
     )
 }
 """Standard built-ins, which a port replaces only where the host pads the launch."""

@@ -1,10 +1,10 @@
 """One function for each alias in the grammar. Each gets the rule's tokens and nodes, in order."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from clport.syntax import tree
 from clport.syntax.conditions import PRECEDENCE
-from clport.syntax.language import SCALAR_TYPES
+from clport.syntax.language import SCALAR_TYPES, VECTOR_BYTES
 from clport.syntax.terminals import Folded, final
 from clport.syntax.tokens import NAME, Token
 
@@ -48,7 +48,7 @@ def function(c: Children) -> tree.Node:
 def macro_headed_function(c: Children) -> tree.Node:
     """`KERNEL(name)(...) {...}`: the host's macro supplies the return type."""
     head = next(index for index, child in enumerate(c) if isinstance(child, tree.Declarator))
-    words = tree.Specifiers(*_ends(c[: head + 1]), [token.text for token in c[:head]])
+    words = tree.Specifiers(*_ends(c[: head + 1]), [token.text for token in c[:head]], c[:head])
     return tree.FunctionDefinition(*_ends(c), words, function_of(c[head:-1]), c[-1])
 
 
@@ -61,7 +61,7 @@ parameter = type_name = declaration
 
 
 def host_parameters(c: Children) -> tree.Node:
-    return tree.Declaration(*_ends(c), tree.Specifiers(*_ends(c), [c[0].text]), [])
+    return tree.Declaration(*_ends(c), tree.Specifiers(*_ends(c), [c[0].text], c), [])
 
 
 def initialized(c: Children) -> Any:
@@ -74,15 +74,18 @@ def bit_field(c: Children) -> Any:
 
 
 def specifiers(c: Children) -> tree.Node:
-    words = [child.text for child in c if type(child) is not tree.Specifiers]
+    tokens = [child for child in c if type(child) is not tree.Specifiers]
+    words = [token.text for token in tokens]
     if len(words) < len(c) and (inner := _one(tree.Specifiers, c)):
-        return tree.Specifiers(*_ends(c), words + inner.words, inner.members, inner.enumerators)
-    return tree.Specifiers(c[0], final(c[-1]), words, [], [])
+        return tree.Specifiers(
+            *_ends(c), words + inner.words, tokens, inner.members, inner.enumerators, inner
+        )
+    return tree.Specifiers(c[0], final(c[-1]), words, tokens)
 
 
 def record(c: Children) -> tree.Node:
     words = [token.text for token in c[:2] if token.kind == NAME]
-    return tree.Specifiers(*_ends(c), words, _all(tree.Declaration, c), _all(tree.Declarator, c))
+    return tree.Specifiers(*_ends(c), words, [], _all(tree.Declaration, c), _all(tree.Declarator, c))
 
 
 enumeration = record
@@ -100,7 +103,8 @@ def _derived(c: Children, *derivations: tree.Derivation) -> tree.Declarator:
 
 
 def pointer_to(c: Children) -> tree.Node:
-    return _derived(c, tree.Derivation("pointer"))
+    qualifiers = [child.text for child in c[1:] if isinstance(child, Token)]
+    return _derived(c, tree.Derivation("pointer", qualifiers=qualifiers))
 
 
 def grouped(c: Children) -> tree.Node:
@@ -116,11 +120,16 @@ def function_of(c: Children) -> tree.Declarator:
 
 
 def initializer_list(c: Children) -> tree.Node:
-    return tree.Elements(c[0], c[-1], _all(tree.Node, c))
+    items = [each.value if type(each) is _Designated else each for each in c if not isinstance(each, Token)]
+    return tree.Elements(c[0], c[-1], items, any(type(each) is _Designated for each in c))
 
 
-def designated(c: Children) -> Any:
-    return c[-1]
+class _Designated(NamedTuple):
+    value: tree.Node
+
+
+def designated(c: Children) -> _Designated:
+    return _Designated(c[-1])
 
 
 def block(c: Children) -> tree.Node:
@@ -203,21 +212,26 @@ def cast(c: Children) -> tree.Node:
     while isinstance(operand, (tree.Member, tree.Subscript)):
         postfixes.append(operand)
         operand = operand.base
-    is_vector = not type_.declarators and SCALAR_TYPES.isdisjoint(type_.specifiers.words)
-    if not (is_vector and isinstance(operand, tree.Parenthesized) and _is_comma(operand.inner)):
+    words = type_.specifiers.words
+    is_list = isinstance(operand, tree.Parenthesized) and _is_comma(operand.inner)
+    may_be_vector = SCALAR_TYPES.isdisjoint(words) if is_list else postfixes and words[-1] in VECTOR_BYTES
+    if type_.declarators or not may_be_vector or not isinstance(operand, tree.Parenthesized):
         return tree.Cast(c[0], c[3].last, type_, c[3])
-    items, rest = [], operand.inner
-    while isinstance(rest, tree.Binary) and _is_comma(rest):
-        items.append(rest.right)
-        rest = rest.left
-    elements = tree.Elements(operand.first, operand.last, [rest, *reversed(items)])
-    literal_ = tree.Cast(c[0], operand.last, type_, elements)
+    literal_ = tree.Cast(c[0], operand.last, type_, _components(operand) if is_list else operand)
     if not postfixes:
         return literal_
     postfixes[-1].base = literal_
     for node in postfixes:
         node.first = c[0]
     return postfixes[0]
+
+
+def _components(parenthesized: tree.Parenthesized) -> tree.Elements:
+    items, rest = [], parenthesized.inner
+    while isinstance(rest, tree.Binary) and _is_comma(rest):
+        items.append(rest.right)
+        rest = rest.left
+    return tree.Elements(parenthesized.first, parenthesized.last, [rest, *reversed(items)])
 
 
 def _is_comma(node: tree.Node) -> bool:

@@ -1,8 +1,5 @@
 """The words of standard OpenCL C."""
 
-import re
-from functools import lru_cache
-
 SCALAR_BYTES = {
     "char": 1,
     "uchar": 1,
@@ -44,45 +41,4 @@ QUALIFIERS = frozenset(
 )
 KEYWORDS = frozenset("if else switch case default while do for break continue goto return enum".split())
 
-PURE_FUNCTION = re.compile(
-    r"""(as|convert)_(u?(char|short|int|long)|float|double|half|size_t|u?intptr_t|ptrdiff_t)
-          (2|3|4|8|16)?(_sat)?(_rt[ezpn])?
-      | (native_|half_)?(cos|sin|tan|exp|exp2|exp10|log|log2|log10|powr|r?sqrt|recip|divide)
-      | a?(cos|sin|tan)(h|pi)? | atan2(pi)? | cbrt|ceil|copysign|erfc?|expm1|fabs|fdim|floor|fma|fmax|fmin
-      | fmod|hypot|i?logb|ldexp|[lt]gamma|log1p|mad|maxmag|minmag|nan|nextafter|pown?|remainder|rint|rootn
-      | round|trunc|abs|abs_diff|(add|sub|mad)_sat|r?hadd|clamp|clz|ctz|(mad|mul)(_hi|24)|max|min|rotate
-      | upsample|popcount|degrees|radians|mix|step|smoothstep|sign|cross|dot
-      | (fast_)?(distance|length|normalize) | any|all|bitselect|select|shuffle2?|signbit
-      | is(equal|notequal|greater|greaterequal|less|lessequal|lessgreater|finite|inf|nan|normal)
-      | is(un)?ordered | get_image_\w+ | __builtin_(expect|astype|constant_p)
-      | get_(work_dim|global_size|local_size|enqueued_local_size|num_groups|group_id|global_offset)
-      | get_(global|local)(_linear)?_id""",
-    re.VERBOSE,
-)
-"""Built-ins that touch no memory and cannot fault."""
-
-READING_FUNCTION = re.compile(r"vloada?(_half)?(2|3|4|8|16)?|read_image(f|h|i|ui)|prefetch")
-STORING_FUNCTION = re.compile(r"vstorea?(_half)?(2|3|4|8|16)?(_rt[ezpn])?")
-ATOMIC_FUNCTION = re.compile(r"(atomic|atom)_\w+")
-GROUP_FUNCTION = re.compile(r"barrier|work_group_\w+|async_work_group_\w+|wait_group_events")
-"""Built-ins that the whole work-group must reach."""
 BARRIERS = ("barrier", "work_group_barrier")
-
-_OTHER_FUNCTION = re.compile(
-    r"""printf|write_image(f|h|i|ui)|(read_|write_)?mem_fence|fract|frexp|lgamma_r|modf|remquo|sincos
-      | to_(global|local|private)|get_fence|\w+_pipe(_\w+)?|enqueue_\w+|__builtin_\w+""",
-    re.VERBOSE,
-)
-STANDARD_CONSTANT = re.compile(
-    r"""true|false|NULL|NAN|INFINITY|MAXFLOAT|HUGE_VALF?|__func__|memory_(order|scope)_\w+|CLK?_\w+|cl_\w+
-      | (FLT|DBL|HALF|FP)_[A-Z_0-9]+
-      | M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT1?_?2)(_[FH])?
-      | [SU]?(CHAR|SHRT|INT|LONG)_(MAX|MIN|BIT) | __OPENCL_\w+""",
-    re.VERBOSE,
-)
-
-
-@lru_cache(maxsize=4096)
-def is_standard_function(name: str) -> bool:
-    patterns = (PURE_FUNCTION, READING_FUNCTION, STORING_FUNCTION, ATOMIC_FUNCTION, GROUP_FUNCTION)
-    return any(pattern.fullmatch(name) for pattern in (*patterns, _OTHER_FUNCTION))

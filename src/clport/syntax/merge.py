@@ -10,6 +10,7 @@ from clport.syntax.tokens import Token
 from clport.syntax.tree import Choice, Node, options
 
 _SPACES = frozenset({"local", "__local", "global", "__global", "constant", "__constant"})
+_TYPED = (tree.Declaration, tree.Cast, tree.SizeOf)
 
 
 class Merger:
@@ -20,7 +21,10 @@ class Merger:
 
     def function(self, into: tree.FunctionDefinition, other: tree.FunctionDefinition) -> None:
         known = {parameter.first.place: parameter for parameter in into.parameters}
-        pairs = ((known.get(each.first.place), each) for each in other.parameters)
+        pairs = [(known.get(each.first.place), each) for each in other.parameters]
+        for ours, theirs in pairs:
+            if ours and _kind(ours) == _kind(theirs):
+                _note_alternative(ours, theirs)
         into.restated += (theirs for ours, theirs in pairs if ours and _kind(ours) != _kind(theirs))
         extra = [parameter for parameter in other.parameters if parameter.first.place not in known]
         into.declarator.derivations[0].parameters.extend(extra)
@@ -79,7 +83,9 @@ def _loop_shape(loop: tree.Loop) -> tuple[str, bool, bool]:
 
 
 def _alike(ours: Node, theirs: Node) -> bool:
+    """Whether they differ in types at most. If so, `ours` takes those of `theirs` as alternatives."""
     our_nodes, their_nodes = [ours], [theirs]
+    typed: list[tuple[Node, Node]] = []
     while our_nodes and len(our_nodes) == len(their_nodes):
         a, b = our_nodes.pop(), their_nodes.pop()
         if type(a) is not type(b) or a.last.text != b.last.text:
@@ -95,9 +101,31 @@ def _alike(ours: Node, theirs: Node) -> bool:
                 return False
             our_nodes += (step.length for step in a.derivations if step.length)
             their_nodes += (step.length for step in b.derivations if step.length)
+        if type(a) in _TYPED:
+            typed.append((a, b))
         our_nodes += a.children()
         their_nodes += b.children()
-    return len(our_nodes) == len(their_nodes)
+    if len(our_nodes) != len(their_nodes):
+        return False
+    for a, b in typed:
+        _note_alternative(a, b)
+    return True
+
+
+def _note_alternative(ours: Node, theirs: Node) -> None:
+    match ours, theirs:
+        case tree.Cast(), tree.Cast():
+            _note_alternative(ours.type, theirs.type)
+        case tree.SizeOf(), tree.SizeOf():
+            ours.alternatives += (theirs.operand,)
+        case tree.Declaration(), tree.Declaration():
+            is_simple = not ours.specifiers.record and not any(each.derivations for each in ours.declarators)
+            if (
+                not is_simple
+                or ours.specifiers.words != theirs.specifiers.words
+                or _kind(ours) != _kind(theirs)
+            ):
+                ours.alternatives += (theirs,)
 
 
 def _kind(declaration: tree.Declaration) -> object:

@@ -8,7 +8,7 @@ Where a wrong guess could hide an assignment, a jump, a call or an address-of, p
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from itertools import compress, count
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from clport.base import limits
 from clport.base.source import LimitError, ParseError, SourceError
 from clport.syntax import scopes
 from clport.syntax.conditions import PRECEDENCE
-from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_standard_function
+from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
 
@@ -50,7 +50,7 @@ _VALUES = (Meaning.VALUE, Meaning.POINTER)
 _SPECIFIERS = frozenset({"QUALIFIER", "PRIMITIVE", "RECORD", "enum"})
 _EFFECTS = frozenset({"=", "COMPOUND_ASSIGNMENT", "STEP", "&", ";", "{", *KEYWORDS})
 _TYPE_LIKE = re.compile(r"(?:(?i:type|ptr)|_t)\d*$")
-_ATTRIBUTE_LIKE = re.compile(r"align|attr", re.IGNORECASE)
+ATTRIBUTE_LIKE = re.compile(r"align|attr", re.IGNORECASE)
 
 
 class Folded(Token):
@@ -135,7 +135,14 @@ class Stream(NamedTuple):
 class Terminals:
     """`kinds[i]` is the terminal of `tokens[i]`."""
 
-    def __init__(self, tokens: list[Token], typedefs: set[str], values: Container[str] = ()) -> None:
+    def __init__(
+        self,
+        tokens: list[Token],
+        typedefs: set[str],
+        values: Container[str] = (),
+        is_function: Callable[[str], object] = lambda _: False,
+    ) -> None:
+        """`values` are the top-level functions and variables. `is_function` knows the built-ins."""
         self.kinds: list[str] = []
         self.tokens: list[Token] = []
         try:
@@ -146,6 +153,7 @@ class Terminals:
         self._closers = _pair_brackets(self._input, self._texts)
         self._scopes = Scopes(typedefs)
         self._values = values
+        self._is_function = is_function
         self._host_types: set[str] = set()
         self._host_values: set[str] = set()
         """Undeclared names, by what their neighbours have shown them to be so far."""
@@ -238,7 +246,7 @@ class Terminals:
             return "NAME", index
         end = self._closers[opening]
         for at in range(opening, end):
-            calls = self._is_name(at) and texts[at + 1] == "(" and not is_standard_function(texts[at])
+            calls = self._is_name(at) and texts[at + 1] == "(" and not self._is_function(texts[at])
             if calls or texts[at] == "{":
                 raise ParseError("an operand of `asm` cannot run other code", self._input[at].shown_at)
         return "ASSEMBLY", end
@@ -276,7 +284,7 @@ class Terminals:
             return False
         if ";" in texts[index:end]:
             return True  # `LOOP(n, i, { ... })`
-        is_attribute = _ATTRIBUTE_LIKE.search(texts[index]) or _TYPE_LIKE.search(texts[index])
+        is_attribute = ATTRIBUTE_LIKE.search(texts[index]) or _TYPE_LIKE.search(texts[index])
         return not is_attribute and self._starts_specifiers(end + 1) and self._type_follows(end + 1)
 
     def _guess(self, index: int, end: int, previous: str) -> str | None:
@@ -328,7 +336,7 @@ class Terminals:
         if before in _ENDS_OPERAND or operand >= len(self._input):
             return False
         token = self._input[operand]
-        if "sub_group" in texts[index] or is_standard_function(texts[index]):
+        if "sub_group" in texts[index] or self._is_function(texts[index]):
             return False
         if token.text == "(":
             return True

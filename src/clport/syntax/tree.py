@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from clport.syntax.tokens import Token
@@ -33,8 +33,12 @@ def _present(*nodes: Node | None) -> list[Node]:
 @dataclass(eq=False, slots=True, repr=False)
 class Specifiers(Node):
     words: list[str]
-    members: list[Declaration] = field(default_factory=list)
-    enumerators: list[Declarator] = field(default_factory=list)
+    tokens: list[Token]
+    """Those of `words` that are not in `record`."""
+    members: Sequence[Declaration] = ()
+    enumerators: Sequence[Declarator] = ()
+    record: Specifiers | None = None
+    """The part from `struct`, `union` or `enum` to the tag or the closing brace."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -46,6 +50,8 @@ class Derivation:
     length: Node | None = None
     parameters: list[Declaration] = field(default_factory=list)
     opening: Token | None = None
+    qualifiers: list[str] = field(default_factory=list)
+    """Those after a pointer's `*`."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -64,6 +70,8 @@ class Declaration(Node):
 
     specifiers: Specifiers
     declarators: list[Declarator]
+    alternatives: tuple[Declaration, ...] = ()
+    """In a merged tree, the same declaration as other builds have it, where its type may differ."""
 
     def children(self) -> list[Node]:
         return list(self.declarators)
@@ -128,6 +136,8 @@ class SizeOf(Node):
     """The operand is not evaluated, so it is not a child."""
 
     operand: Node
+    alternatives: tuple[Node, ...] = ()
+    """In a merged tree, the operands that other builds have."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -176,6 +186,8 @@ class Elements(Node):
     """A braced initializer, or the parts of a vector literal."""
 
     items: list[Node]
+    is_designated: bool = False
+    """Whether some item has a designator, which the tree leaves out."""
 
     def children(self) -> list[Node]:
         return self.items

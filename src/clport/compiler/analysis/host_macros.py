@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from clport.catalog.arithmetic import is_pure
+from clport.catalog.standard import constant_type
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
-from clport.syntax.language import STANDARD_CONSTANT
 from clport.syntax.tree import Node, unwrapped, walk
 
 
@@ -107,5 +107,5 @@ def host_macros(unit: Unit, function: Function, start: int = 0, end: int | None 
                 ways.append(branch.constraints[-1:])
         names.update(name for way in ways for condition, _ in way for name in condition.names())
         undeclared = {token.text for token in tokens if token.text[:1].isupper()} - unit.global_names
-        names.update(name for name in undeclared if len(name) > 2 and not STANDARD_CONSTANT.fullmatch(name))
+        names.update(name for name in undeclared if len(name) > 2 and not constant_type(name))
     return names - unit.named.keys()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clport.compiler.sema.body import Body, read_body
-from clport.compiler.sema.geometry import Geometry
-from clport.compiler.sema.names import Types, Variable, constant
+from clport.compiler.sema.body import Bodies, Body
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
+from clport.syntax.conditions import integer_value
 from clport.syntax.parser import parse
 from clport.syntax.tree import Node, unwrapped
 
@@ -40,16 +40,13 @@ class Images:
 
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._types = Types(unit)
+        self._sema = Bodies(unit)
         self._bodies: dict[Function, list[Body]] = {}
 
     def bodies(self, function: Function) -> list[Body]:
         """One for each of its items."""
         if function not in self._bodies:
-            functions = map(self._unit.parse, function.items)
-            self._bodies[function] = [
-                read_body(self._unit, self._types, function, each, Geometry()) for each in functions
-            ]
+            self._bodies[function] = self._sema.each_build(function)
         return self._bodies[function]
 
     def has_type(self, slot: Slot, type_: str) -> bool:
@@ -83,7 +80,7 @@ class Images:
                 return None if first is None or second is None else first | second
             case tree.Cast(operand=operand):
                 return self.flags(body, operand, depth + 1)
-            case tree.Literal() if constant(sampler) == 0:
+            case tree.Literal() if integer_value(unwrapped(sampler).first.text) == 0:
                 return frozenset()  # the other numbers differ among compilers
             case tree.Name(text=text) if text.startswith("CLK_"):
                 return frozenset([text])
@@ -102,7 +99,7 @@ class Images:
 
     def _initializers(self, name: str) -> Iterator[tuple[Body | None, Node]]:
         for item in (each for each in self._unit.declarations if {name, "="} <= each.words):
-            for node in parse(item.tokens, set(self._unit.types[0])):
+            for node in parse(item.tokens, set(self._unit.type_names)):
                 for each in node.declarators if isinstance(node, tree.Declaration) else ():
                     if each.name and each.name.text == name and each.initializer:
                         yield None, each.initializer

@@ -4,12 +4,11 @@ import re
 from math import prod
 
 from clport.base.diagnostics import Code, Report
-from clport.compiler.sema.body import read_body
-from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Geometry, Shape, attributes, geometry
-from clport.compiler.sema.names import Types
+from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Shape, attributes, geometry
+from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function, Unit
 from clport.options import ASSUMED_SIZE, Options
-from clport.syntax import tree
 from clport.syntax.includes import written_texts
 from clport.syntax.preprocessor import Program
 from clport.targets.features import TargetFeatures
@@ -62,8 +61,6 @@ def _own_bytes(unit: Unit, kernel: Function) -> int:
     """Of the arrays whose size is known."""
     if {"local", "__local"}.isdisjoint(kernel.words):
         return 0
-    if not isinstance(function := unit.tree_of(kernel), tree.FunctionDefinition):
-        return 0
-    symbols = read_body(unit, Types(unit), kernel, function, Geometry()).symbols
-    types = (each.legacy_type for each in set(symbols.variables.values()))
-    return sum(symbols.size_of(each) or 0 for each in types if each.space == "local" and not each.is_pointer)
+    body = Bodies(unit).of(kernel)
+    variables = body.symbols.declared if body else []
+    return sum(each.variants[0].type.size or 0 for each in variables if each.space is Space.LOCAL)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clport.compiler.sema.names import Symbols, Types, Variable
+from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.names import Symbols, Variable
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.outline import Item
@@ -54,12 +55,13 @@ class Hint:
 
 def find(unit: Unit) -> Iterator[Nested]:
     """Parses only the functions whose tokens suggest one."""
+    bodies = Bodies(unit)
     for function in unit.functions:
         if not any(_is_suspect(item) for item in function.items):
             continue
-        if not isinstance(definition := unit.tree_of(function), tree.FunctionDefinition):
+        if not (body := bodies.of(function)):
             continue
-        symbols = Symbols(definition, unit, Types(unit))
+        symbols, definition = body.symbols, body.definition
         for node in symbols.statements:
             if not isinstance(node, tree.Declaration) or not {"static", "extern"}.isdisjoint(
                 node.specifiers.words

@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from clport.base.caching import cached_property
 from clport.compiler.analysis.barriers import Hazards, find_global_hazards, find_hazards
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
 from clport.compiler.analysis.buffers import Buffers
 from clport.compiler.analysis.uniformity import Uniformity
-from clport.compiler.sema.body import Body, read_body
+from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
-from clport.compiler.sema.names import Types
 from clport.compiler.sema.parameters import give_values
 from clport.compiler.sema.unit import Function, Unit, reachable
 from clport.options import Options
-from clport.syntax import tree
 from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
 
@@ -141,20 +138,14 @@ class AnalysisResults:
 
 class _Reader:
     def __init__(self, unit: Unit, values: Mapping[str, str]) -> None:
-        self._unit = unit
+        self._sema = Bodies(unit)
         self._values = values
         self.bodies: dict[Function, Body] = {}
 
-    @cached_property
-    def _types(self) -> Types:
-        return Types(self._unit)
-
     def body_of(self, function: Function) -> Body | None:
-        if function not in self.bodies and isinstance(
-            definition := self._unit.tree_of(function), tree.FunctionDefinition
-        ):
-            self.bodies[function] = read_body(self._unit, self._types, function, definition, Geometry())
-            give_values(self.bodies[function], self._values)
+        if function not in self.bodies and (body := self._sema.of(function)):
+            self.bodies[function] = body
+            give_values(body, self._values)
         return self.bodies.get(function)
 
 

@@ -6,7 +6,8 @@ No pointer to such a variable is kept, so all that changes it is in sight.
 from __future__ import annotations
 
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import Variable, picks_operand
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.places import picks_operand
 from clport.syntax import tree
 from clport.syntax.language import SCALAR_BYTES, VECTOR_BYTES
 from clport.syntax.tree import Node, unwrapped

@@ -4,29 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
-from clport.catalog import arithmetic
+from clport.base.caching import cached_property
 from clport.catalog.builtins import Builtin
+from clport.compiler.sema.callees import Callee
+from clport.compiler.sema.effects import UNKNOWN_FUNCTION, Effects, Summary
+from clport.compiler.sema.expressions import Types
+from clport.compiler.sema.file_scope import FileScope
 from clport.compiler.sema.geometry import Geometry
-from clport.compiler.sema.names import Symbols, Types
+from clport.compiler.sema.legacy import LegacyTypes
+from clport.compiler.sema.names import Symbols
+from clport.compiler.sema.types import VOID
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
-from clport.syntax.language import is_standard_function
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node
 
-
-@dataclass(frozen=True)
-class Callee:
-    name: str
-    builtin: Builtin | None
-    """For a name that the host's macros complete, the most demanding one that it can be."""
-    functions: list[Function]
-    is_unknown: bool
-    """Neither standard nor declared, so a macro of the host's."""
-
-    def is_exchange(self, convergent: set[Function]) -> bool:
-        """`meeting` has the functions that reach one."""
-        return self.builtin.kind.is_exchange if self.builtin else not convergent.isdisjoint(self.functions)
+__all__ = ["Bodies", "Body", "Callee"]
 
 
 @dataclass(eq=False)
@@ -34,7 +28,8 @@ class Body:
     function: Function
     definition: tree.FunctionDefinition
     symbols: Symbols
-    geometry: Geometry
+    bodies: Bodies
+    geometry: Geometry = field(default_factory=Geometry)
     calls: dict[Node, Callee] = field(default_factory=dict)
     targets: dict[Node, Node] = field(default_factory=dict)
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
@@ -42,13 +37,21 @@ class Body:
     """What later stages have worked out from it alone, by the class that does so."""
 
     @property
+    def types(self) -> Types:
+        return self.symbols.typer
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.symbols, self.bodies.summary)
+
+    @property
     def nodes(self) -> list[Node]:
         return list(self.symbols.position)
 
     @property
     def returns_value(self) -> bool:
-        is_pointer = len(self.definition.declarator.derivations) > 1
-        return not self.function.is_kernel and (is_pointer or "void" not in self.definition.specifiers.words)
+        signatures = self.types.file.signatures(self.function)
+        return not self.function.is_kernel and signatures[0].result != VOID
 
     def builtin(self, node: Node) -> Builtin | None:
         callee = self.calls.get(node)
@@ -72,39 +75,72 @@ class Body:
         return found
 
 
-def read_body(
-    unit: Unit, types: Types, function: Function, definition: tree.FunctionDefinition, geometry: Geometry
-) -> Body:
-    body = Body(function, definition, Symbols(definition, unit, types), geometry)
-    body.calls = _callees(unit, body.symbols)
-    nodes = body.symbols.statements
+class Bodies:
+    """Analyses the functions of one unit on demand."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        # Each body refers to this object, and a cycle would leave every tree to the garbage collector.
+        self._bodies: WeakValueDictionary[Function, Body] = WeakValueDictionary()
+        self._summaries: dict[Function, Summary] = {}
+
+    @cached_property
+    def file(self) -> FileScope:
+        return FileScope(self._unit)
+
+    @cached_property
+    def _legacy(self) -> LegacyTypes:
+        return LegacyTypes(self._unit)
+
+    def of(self, function: Function) -> Body | None:
+        """Returns the function with the branches of all its builds, or None if it cannot be parsed."""
+        body = self._bodies.get(function)
+        if not body and isinstance(definition := self._unit.tree_of(function), tree.FunctionDefinition):
+            body = self._bodies[function] = self._read(function, definition)
+        return body
+
+    def each_build(self, function: Function) -> list[Body]:
+        """Returns a body for each of the function's items. Raises `ParseError`."""
+        return [self._read(function, self._unit.parse(item)) for item in function.items]
+
+    def summary(self, function: Function) -> Summary:
+        """Returns what a call of the function may do. One that recurs may do anything."""
+        if function not in self._summaries:
+            self._summaries[function] = UNKNOWN_FUNCTION
+            if body := self.of(function):
+                self._summaries[function] = body.effects.summary(body.definition.body)
+        return self._summaries[function]
+
+    def _read(self, function: Function, definition: tree.FunctionDefinition) -> Body:
+        body = Body(function, definition, Symbols(definition, self.file, self._legacy), self)
+        body.calls = {call: self.file.callees.of(call) for call in body.symbols.calls}
+        body.targets = _targets(definition, body.symbols)
+        return body
+
+
+def _targets(definition: tree.FunctionDefinition, symbols: Symbols) -> dict[Node, Node]:
+    nodes = symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
+    owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}
+    nearest: dict[object, dict[Node, Node]] = {}
+    targets: dict[Node, Node] = {}
     for node in nodes:
         if isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
-            body.targets[node] = labels.get(node.label, definition)
+            targets[node] = labels.get(node.label, definition)
         elif isinstance(node, tree.Jump) or (isinstance(node, tree.Label) and node.is_case):
-            owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}
             kinds = owners.get(node.keyword.text, (tree.Switch,))
-            body.targets[node] = next((a for a in body.ancestors(node) if isinstance(a, kinds)), definition)
-    return body
+            targets[node] = _nearest(
+                node, (*kinds, tree.FunctionDefinition), symbols, nearest.setdefault(kinds, {})
+            )
+    return targets
 
 
-def _callees(unit: Unit, symbols: Symbols) -> dict[Node, Callee]:
-    found: dict[Node, Callee] = {}
-    by_spelling: dict[tuple[str, str], Callee] = {}
-    for call in symbols.calls:
-        name = unwrapped(call.callee)
-        if isinstance(name, tree.Name):
-            symbols.host_names.discard(name)
-            spelling = name.text, name.first.form.stem
-            found[call] = by_spelling[spelling] = by_spelling.get(spelling) or _callee(unit, name)
-        else:
-            found[call] = Callee("", None, [], True)
+def _nearest(node: Node, kinds: tuple[type[Node], ...], symbols: Symbols, known: dict[Node, Node]) -> Node:
+    """Returns the innermost ancestor of one of `kinds`. With `known`, no path is climbed twice."""
+    path = []
+    while node not in known and not isinstance(node, kinds):
+        path.append(node)
+        node = symbols.parent[node]
+    found = known.get(node, node)
+    known.update(dict.fromkeys(path, found))
     return found
-
-
-def _callee(unit: Unit, name: tree.Name) -> Callee:
-    builtins, functions = unit.builtins_named(name.first), unit.callees_named(name.first)
-    builtin = max(builtins, key=lambda row: (row.kind.is_exchange, row.result == "lane"), default=None)
-    is_known = bool(builtin or functions) or name.text in unit.global_names or is_standard_function(name.text)
-    return Callee(name.text, builtin, functions, not (is_known or name.text in arithmetic.FUNCTIONS))

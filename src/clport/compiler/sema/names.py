@@ -1,37 +1,33 @@
-"""The variables of one function: what each name means, its type's outline, and where it is written."""
+"""Name resolution in one function: what each name means, and where each variable is written."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 
-from clport.base.caching import Memo
-from clport.compiler.sema.legacy import LegacyType
-from clport.compiler.sema.unit import Unit
+from clport.catalog.standard import constant_type
+from clport.compiler.sema import declarations, records
+from clport.compiler.sema.bindings import Binding, Kind, join_bindings
+from clport.compiler.sema.conversions import join_qualified
+from clport.compiler.sema.expressions import Types
+from clport.compiler.sema.file_scope import FileScope
+from clport.compiler.sema.legacy import BYTES, RESIZING, VALUE, LegacyType, LegacyTypes
+from clport.compiler.sema.places import Use, root_of, use_of
+from clport.compiler.sema.types import Array, Qualified, Qualifier, Space, Type, is_integer
 from clport.syntax import tree
-from clport.syntax.conditions import BINARY, UNARY, integer_value
-from clport.syntax.language import SCALAR_BYTES, STANDARD_CONSTANT, VECTOR_BYTES
+from clport.syntax.terminals import Folded
 from clport.syntax.tree import Node, unwrapped, walk
 
-_BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
-_WIDE = frozenset({"int", "uint", "unsigned", "long", "ulong", "size_t", "short", "ushort"})
-_IS_STANDARD = Memo(STANDARD_CONSTANT.fullmatch)
 _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
-_AFTER_TYPEDEF_NAME = frozenset({";", ",", "[", "__attribute__"})
-_RESIZING = frozenset({"ext_vector_type", "__ext_vector_type__", "vector_size", "__vector_size__"})
-"""Attributes that change a type's size, and that the tree does not show."""
-VALUE = (0, False, "private")
-"""The outline of a private number, vector or structure."""
-
-
-_PLAIN_TYPES = Memo[tuple[str, ...], LegacyType](lambda words: LegacyType(words, ()))
+_ONLY_READ = frozenset({tree.Binary, tree.Cast, tree.Elements, tree.Declarator, tree.Conditional})
+"""These do nothing to an operand but read it, unless it is an array."""
 
 
 @dataclass(eq=False)
 class Variable:
     name: str
+    qualified: Qualified
+    """What holds in all builds."""
     legacy_type: LegacyType
     declarators: list[tree.Declarator]
     """One for each branch of `#if` that declares it."""
@@ -46,11 +42,28 @@ class Variable:
     given: int | None = None
     """The value that a kernel's parameter is specialised for."""
     legacy_types: list[LegacyType] = field(default_factory=list)
-    """One for each declarator. `type` is the first, or a pointer where that is a value: see `outlines.py`."""
+    variants: list[Qualified] = field(default_factory=list)
+    """The type that each declarator gives it."""
+    is_array: bool = False
+    """Whether it is one in some build."""
+
+    @property
+    def type(self) -> Type:
+        return self.qualified.type
+
+    @property
+    def space(self) -> Space:
+        """Where the variable itself is, as against what it points to."""
+        return self.qualified.space or Space.PRIVATE
+
+    @property
+    def qualifiers(self) -> Qualifier:
+        return self.qualified.qualifiers
 
     @property
     def is_private(self) -> bool:
-        return self.legacy_type.is_pointer or self.legacy_type.space == "private"
+        """Whether each work-item may have its own."""
+        return self.qualified.space in (Space.PRIVATE, Space.UNKNOWN)
 
     @property
     def definition(self) -> Node | None:
@@ -59,79 +72,11 @@ class Variable:
         return self.declarators[0].initializer if fixed else None
 
 
-class Types:
-    def __init__(self, unit: Unit) -> None:
-        self._named: dict[str, LegacyType] = {}
-        self.array_members: dict[str, int] = {}
-        """Each name with its most dimensions."""
-        self.local_members: set[str] = set()
-        """Those that point to local memory."""
-        self._uncertain: set[str] = set()
-        for declaration in unit.types[1]:
-            self.define(declaration)
-        # By the text, since a second typedef of a name need not parse as one.
-        seen: set[str] = set()
-        for item in (each for each in unit.declarations if "typedef" in each.words):
-            names = {word for word, following in pairwise(item.texts) if following in _AFTER_TYPEDEF_NAME}
-            self._uncertain |= names & seen if _RESIZING.isdisjoint(item.words) else names
-            seen |= names
-        self._uncertain &= self._named.keys()
-
-    def for_function(self) -> Types:
-        """A function's own typedefs end with it."""
-        inner = copy.copy(self)
-        inner._named, inner._uncertain = dict(self._named), set(self._uncertain)
-        return inner
-
-    def is_member_array(self, place: Node) -> bool:
-        """Or a row of one."""
-        subscripts = 0
-        while isinstance(place := unwrapped(place), tree.Subscript):
-            place, subscripts = place.base, subscripts + 1
-        return isinstance(place, tree.Member) and subscripts < self.array_members.get(place.name, 0)
-
-    def outline_of(self, name: str) -> tuple[int, bool, str] | None:
-        return self._named[name].outline if name in self._named else None
-
-    def are_certain(self, words: Iterable[str]) -> bool:
-        """Whether each typedef among them is just what it seems, in all builds and scopes."""
-        return self._uncertain.isdisjoint(words)
-
-    def define(self, declaration: tree.Declaration) -> None:
-        specifiers = declaration.specifiers
-        for member in specifiers.members:
-            self.define(member)
-            for each in member.declarators:
-                if each.name and (rank := self.of(member, each).rank):
-                    self.array_members[each.name.text] = max(rank, self.array_members.get(each.name.text, 0))
-            pointers = (each for each in member.declarators if self.of(member, each).space == "local")
-            self.local_members.update(each.name.text for each in pointers if each.name)
-        if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
-            self._named[specifiers.words[-1]] = LegacyType((), (), tuple(specifiers.members))
-        if "typedef" in specifiers.words:
-            if not any(each.name for each in declaration.declarators):  # its name was already a type's
-                self._uncertain.update(self._named.keys() & specifiers.words)
-            for declarator in declaration.declarators:
-                if declarator.name:
-                    self._uncertain.update(self._named.keys() & {declarator.name.text})
-                    self._named[declarator.name.text] = self.of(declaration, declarator)
-
-    def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> LegacyType:
-        words = tuple(declaration.specifiers.words)
-        derivations = tuple(declarator.derivations) if declarator else ()
-        members = tuple(declaration.specifiers.members)
-        for word in words:
-            if named := self._named.get(word):
-                return LegacyType(
-                    words + named.words, derivations + named.derivations, members or named.members
-                )
-        return LegacyType(words, derivations, members) if derivations or members else _PLAIN_TYPES[words]
-
-
 class Symbols:
-    def __init__(self, function: tree.FunctionDefinition, unit: Unit, types: Types) -> None:
-        self.types = types.for_function()
-        self.variables: dict[Node, Variable] = {}
+    def __init__(self, function: tree.FunctionDefinition, file: FileScope, legacy: LegacyTypes) -> None:
+        self.types = legacy.for_function()
+        self.typer = Types(file)
+        self.variables = self.typer.variables
         """For each name and declarator."""
         self.declared: list[Variable] = []
         self.position: dict[Node, int] = {}
@@ -143,48 +88,76 @@ class Symbols:
         """All but blocks, in order."""
         self.effects: list[Node] = []
         """Assignments, `++`, `--` and blocks. Only these and calls do more than give a value."""
-        self._unit = unit
-        self._enumerators: set[str] = set()
-        self._visible: dict[str, Variable | None] = {}
-        self._hidden: dict[str, Variable | None] = {}
+        self._global_names = file.unit.global_names
+        self._visible = self.typer.scope
+        self._hidden: dict[str, Variable | Binding | None] = {}
         """For each name that the innermost scope declares, what it means outside."""
-        self.parameters = [self._declare(each, each.declarators[0], True) for each in function.parameters]
+        self._designators: list[Node] = []
+        """The names that may be more than read."""
+        self.parameters = [self._declare_parameter(each) for each in function.parameters]
         for each in function.restated:
-            self._declare(each, each.declarators[0], True)
+            self._declare_parameter(each)
         self._visit(function.body, function)
+        self.typer.close_scope()
+        self.host_names.difference_update(unwrapped(call.callee) for call in self.calls)
+        for name in self._designators:
+            self._note_use(name)
+
+    def _declare_parameter(self, declaration: tree.Declaration) -> Variable:
+        declarator = declaration.declarators[0]
+        legacy = self.types.of(declaration, declarator)
+        if legacy.rank:
+            legacy = LegacyType(
+                legacy.words, (tree.Derivation("pointer"), *legacy.derivations[1:]), legacy.members
+            )
+        return self._declare(declarator, declarations.parameter(self.typer, declaration), legacy, True)
 
     def _declare(
-        self, declaration: tree.Declaration, declarator: tree.Declarator, is_parameter: bool
+        self, declarator: tree.Declarator, type_: Qualified, legacy: LegacyType, is_parameter: bool
     ) -> Variable:
+        """A second declarator of a name in one scope is another build's."""
         name = declarator.name.text if declarator.name else ""
-        type_ = self.types.of(declaration, declarator)
-        if is_parameter and type_.rank:
-            type_ = LegacyType(
-                type_.words, (tree.Derivation("pointer"), *type_.derivations[1:]), type_.members
-            )
         variable = self._visible.get(name)
-        if variable is None or name not in self._hidden:
-            self._hidden[name] = variable
-            variable = self._visible[name] = Variable(name, type_, [], len(self.position), is_parameter)
+        if isinstance(variable, Variable) and name in self._hidden:
+            variable.qualified = join_qualified((variable.qualified, type_))
+        else:
+            self._hidden.setdefault(name, variable)
+            position = self.position.get(declarator, -1) + 1
+            variable = self._visible[name] = Variable(name, type_, legacy, [], position, is_parameter)
             self.declared.append(variable)
         variable.declarators.append(declarator)
-        variable.legacy_types.append(type_)
-        if type_.is_pointer and variable.legacy_type.outline == VALUE:
-            variable.legacy_type = type_
+        variable.variants.append(type_)
+        variable.is_array |= type(type_.type) is Array
+        variable.legacy_types.append(legacy)
+        if legacy.is_pointer and variable.legacy_type.outline == VALUE:
+            variable.legacy_type = legacy
         self.variables[declarator] = variable
         return variable
+
+    def _bind(self, name: str, binding: Binding, declaration: Node) -> None:
+        """Declares a typedef, a tag or an enumerator."""
+        earlier, holder = self._visible.get(name), self.parent[declaration]
+        is_optional = isinstance(holder, tree.Choice) and len(holder.options) == 1
+        if name not in self._hidden and is_optional:
+            earlier = earlier or self.typer.file.lookup(name)
+        if isinstance(earlier, Binding) and (name in self._hidden or is_optional):
+            binding = join_bindings((binding, earlier))
+        self._hidden.setdefault(name, self._visible.get(name))
+        self._visible[name] = binding
+        self.typer.has_own_types = True
 
     def _visit(self, node: Node, parent: Node) -> None:
         self.position[node] = len(self.position)
         self.parent[node] = parent
         # Nearly all nodes are of these few, which have little to record.
         if type(node) is tree.Name:
-            if not (variable := self._visible.get(node.text)):
-                self._note_undeclared(node)
+            meaning = self._visible.get(node.text)
+            if type(meaning) is not Variable:
+                self._note_other_name(node)
                 return
-            self.variables[node] = variable
-            if type(parent) is not tree.Binary or variable.legacy_type.rank:
-                self._note_access(node, variable)
+            self.variables[node] = meaning
+            if type(parent) not in _ONLY_READ or meaning.is_array:
+                self._designators.append(node)
         elif type(node) is tree.Binary:
             self._visit(node.left, node)
             self._visit(node.right, node)
@@ -208,6 +181,12 @@ class Symbols:
             for child in node.callee, *node.arguments:
                 self._visit(child, node)
         elif type(node) is tree.Cast:
+            if (
+                self.typer.has_own_types
+                or node.type.declarators
+                or Folded in map(type, node.type.specifiers.tokens)
+            ):
+                self.typer.named(node.type)  # while its scope is open
             self._visit(node.operand, node)
         elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
@@ -218,16 +197,10 @@ class Symbols:
         if isinstance(node, tree.Block) or (isinstance(node, tree.Unary) and node.operator in ("++", "--")):
             self.effects.append(node)
         elif isinstance(node, tree.Declaration):
-            self.types.define(node)
-            for name in (each.name.text for each in node.specifiers.enumerators if each.name):
-                self._enumerators.add(name)
-                self._hidden.setdefault(name, self._visible.pop(name, None))
-        elif isinstance(node, tree.Declarator) and isinstance(parent, tree.Declaration):
-            if "typedef" not in parent.specifiers.words:
-                self._declare(parent, node, False)
-            for step in node.derivations:
-                if step.length:
-                    self._visit(step.length, node)
+            self._visit_declaration(node)
+            return
+        elif isinstance(node, tree.SizeOf):
+            self.typer.bind(node)
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
@@ -240,34 +213,48 @@ class Symbols:
             self._visible.update(self._hidden)
             self._hidden = outer
 
-    def _note_undeclared(self, name: tree.Name) -> None:
-        declared = name.text in self._unit.global_names or name.text in self._enumerators
-        if not declared and not _IS_STANDARD[name.text]:
+    def _visit_declaration(self, node: tree.Declaration) -> None:
+        self.types.define(node)
+        for each in (node, *node.alternatives) if node.specifiers.record else ():
+            for name, binding in list(records.bindings(self.typer, each.specifiers)):
+                self._bind(name, binding, node)
+        if not node.declarators:  # the argument of a macro or of a built-in
+            self.typer.named(node)
+        for index, declarator in enumerate(node.declarators):
+            self.position[declarator], self.parent[declarator] = len(self.position), node
+            if "typedef" not in node.specifiers.words:
+                type_ = declarations.variable(self.typer, node, index, Space.PRIVATE)
+                self._declare(declarator, type_, self.types.of(node, declarator), False)
+            elif declarator.name:
+                self._bind(
+                    declarator.name.text,
+                    Binding(Kind.TYPE, declarations.declared(self.typer, node, index)),
+                    node,
+                )
+            for step in declarator.derivations:
+                if step.length:
+                    self._visit(step.length, declarator)
+            if declarator.initializer:
+                self._visit(declarator.initializer, declarator)
+
+    def _note_other_name(self, name: tree.Name) -> None:
+        if meaning := self._visible.get(name.text):
+            self.typer.meanings[name] = meaning
+        elif name.text not in self._global_names and not constant_type(name.text):
             self.host_names.add(name)
 
-    def _note_access(self, name: tree.Name, variable: Variable) -> None:
-        node: Node = name
-        rank, is_chosen = variable.legacy_type.rank, False
-        while True:
-            parent = self.parent[node]
-            if type(parent) is tree.Member and not parent.through_pointer:
-                rank = self.types.array_members.get(parent.name, 0)
-            elif type(parent) is tree.Subscript and parent.base is node:
-                if not rank and variable.legacy_type.is_pointer:
-                    return
-                rank = max(rank - 1, 0)
-            elif not rank and picks_operand(parent):
-                is_chosen = True
-            elif type(parent) is not tree.Parenthesized:
-                break
-            node = parent
-        operator = parent.operator if type(parent) is tree.Unary else ""
-        is_written = operator in ("++", "--") or (type(parent) is tree.Assignment and parent.target is node)
-        if rank or operator == "&" or type(parent) is tree.Assembly or (is_written and is_chosen):
-            variable.addresses.append(parent if operator == "&" else node)
+    def _note_use(self, name: Node) -> None:
+        variable, use = self.variables[name], use_of(name, self.parent, self.typer)
+        if use.takes_address:
+            is_explicit = type(use.user) is tree.Unary and use.user.operator == "&"
+            variable.addresses.append(use.user if is_explicit else use.place)
             variable.escapes = True
-        elif is_written:
-            variable.writes.append((self.position[name], parent))
+        elif use.writes:
+            variable.writes.append((self.position[name], use.user))
+
+    def use_of(self, place: Node) -> Use:
+        """Returns whether an lvalue is read or written, or has its address taken."""
+        return use_of(place, self.parent, self.typer)
 
     def around(self, nodes: Iterable[Node]) -> set[Node]:
         """`nodes` and all that holds one of them."""
@@ -280,38 +267,16 @@ class Symbols:
 
     def root(self, place: Node) -> Variable | None:
         """The variable whose own storage holds `place`, if it is not reached through a pointer."""
-        subscripts = 0
-        while True:
-            place = unwrapped(place)
-            if isinstance(place, tree.Subscript):
-                subscripts += 1
-            elif not isinstance(place, tree.Member) or place.through_pointer:
-                break
-            place = place.base
-        variable = self.variables.get(place)
-        return (
-            None
-            if variable and variable.legacy_type.is_pointer and subscripts > variable.legacy_type.rank
-            else variable
-        )
+        return root_of(place, self.typer)
 
     def resolved(self, node: Node) -> Node:
         """`node` without parentheses and integer casts, and through variables that never change."""
         for _ in range(32):
             node = unwrapped(node)
             variable = self.variables.get(node)
-            if (
-                isinstance(node, tree.Cast)
-                and not node.type.declarators
-                and _is_wide(node.type.specifiers.words)
-            ):
+            if isinstance(node, tree.Cast) and _holds_any_id(self.typer.of(node)):
                 node = node.operand
-            elif (
-                variable
-                and variable.definition
-                and _is_wide(variable.legacy_type.words)
-                and not variable.legacy_type.derivations
-            ):
+            elif variable and variable.definition and _holds_any_id(variable.type):
                 node = variable.definition
             else:
                 break
@@ -330,11 +295,13 @@ class Symbols:
 
     def has_certain_type(self, variable: Variable, words: Iterable[str]) -> bool:
         """Whether it is what the tree shows, in all builds. `words` are those of its function."""
-        is_as_shown = len(variable.declarators) == 1 and _RESIZING.isdisjoint(words)
+        is_as_shown = len(variable.declarators) == 1 and RESIZING.isdisjoint(words)
         return is_as_shown and self.types.are_certain(variable.legacy_type.words)
 
-    def constant(self, node: Node, depth: int = 0) -> int | None:
-        return constant(node, self, depth)
+    def constant(self, node: Node) -> int | None:
+        """Returns the value of an integer expression, if it is fixed and an `int` can hold it."""
+        value = self.typer.value(node)
+        return value if value is not None and abs(value) < 1 << 31 else None
 
     def size_of(self, type_: LegacyType) -> int | None:
         """An upper bound on the bytes of a variable, padding included."""
@@ -347,42 +314,10 @@ class Symbols:
         if type_.members:
             sizes = [self.size_of(self.types.of(m, each)) for m in type_.members for each in m.declarators]
             return None if None in sizes else count * sum(-(-(size or 0) // 16) * 16 for size in sizes)
-        sized = [word for word in type_.words if word in _BYTES]
+        sized = [word for word in type_.words if word in BYTES]
         sized = [word for word in sized if word not in ("unsigned", "int")] or sized
-        return count * _BYTES[sized[0]] if sized else None
+        return count * BYTES[sized[0]] if sized else None
 
 
-def picks_operand(node: Node) -> bool:
-    """Whether the compiler puts one of its operands in its place, which can then be assigned to."""
-    if type(node) is tree.Call:
-        return node.first.text == "__builtin_choose_expr"
-    return type(node) is tree.Choice
-
-
-def _is_wide(words: list[str] | tuple[str, ...]) -> bool:
-    """An integer type that holds any id or index unchanged."""
-    return not _WIDE.isdisjoint(words) and "char" not in words
-
-
-def constant(node: Node, symbols: Symbols | None = None, depth: int = 0) -> int | None:
-    """The value of a small integer expression, where no type's width can matter."""
-    node = symbols.resolved(node) if symbols else unwrapped(node)
-    if isinstance(node, tree.Literal):
-        return integer_value(node.first.text)
-    if symbols and (variable := symbols.variables.get(node)):
-        return None if variable.writes or variable.escapes else variable.given
-    if depth > 16 or not isinstance(node, (tree.Unary, tree.Binary, tree.Conditional)):
-        return None
-    values = []
-    for child in node.children():
-        if (value := constant(child, symbols, depth + 1)) is None:
-            return None
-        values.append(value)
-    if isinstance(node, tree.Conditional):
-        return values[-2] if values[0] else values[-1]
-    if isinstance(node, tree.Unary):
-        return int(UNARY[node.operator](*values)) if node.operator in UNARY else None
-    if node.operator not in BINARY or (min(values) < 0 and node.operator not in "+-*"):
-        return None
-    result = int(BINARY[node.operator](*values))
-    return result if abs(result) < 1 << 31 else None
+def _holds_any_id(type_: Type) -> bool:
+    return is_integer(type_) and (type_.size or 0) > 1

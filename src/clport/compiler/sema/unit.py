@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 from operator import is_not
 
 from clport.base.caching import cached_property
+from clport.catalog import standard
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
 from clport.syntax import tree, variants
 from clport.syntax.conditions import Assumptions
@@ -16,7 +17,7 @@ from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError, parse
 from clport.syntax.preprocessor import Configuration, Constraints, Program
 from clport.syntax.terminals import Folded, Stream, Terminals
-from clport.syntax.tokens import NAME, Token
+from clport.syntax.tokens import NAME, Token, closing, tokenize
 
 
 @dataclass(eq=False)
@@ -114,6 +115,7 @@ class Unit:
         self, program: Program, defaults: Assumptions, given: Constraints = (), *, is_padded: bool = False
     ) -> None:
         self.program = program
+        self.given = given
         self.is_padded = is_padded
         self.sources = program.sources
         self.items: dict[Configuration, list[Item]] = {}
@@ -124,6 +126,7 @@ class Unit:
         self.functions: list[Function] = []
         self.named: dict[str, list[Function]] = {}
         self._trees: dict[Function, tree.FunctionDefinition | ParseError] = {}
+        self._declarations: dict[tuple[object, ...], list[tree.Declaration]] = {}
         self._find_functions()
         for function in self.functions:
             self._find_uses(function)
@@ -212,9 +215,17 @@ class Unit:
         """Names that the source declares at the top level, as against those that the host defines."""
         return {token.text for item in self.declarations for token in _declared(item)}
 
+    @property
+    def type_names(self) -> set[str]:
+        """The names of the top-level typedefs."""
+        return self._types[0]
+
+    @property
+    def type_declarations(self) -> list[tree.Declaration]:
+        return self._types[1]
+
     @cached_property
-    def types(self) -> tuple[set[str], list[tree.Declaration]]:
-        """The names of the top-level typedefs, and the declarations that define a type."""
+    def _types(self) -> tuple[set[str], list[tree.Declaration]]:
         names: set[str] = set()
         found: list[tree.Declaration] = []
         for item in self.declarations:
@@ -232,7 +243,7 @@ class Unit:
         """The top-level functions and variables, so that `(name)` does not read as a cast."""
         declarations = (item for item in self.declarations if "typedef" not in item.words)
         declared = (token.text for item in declarations for token in _declarators(item))
-        return {*self._function_names, *declared} - self.types[0]
+        return {*self._function_names, *declared} - self.type_names
 
     def tree_of(self, function: Function) -> tree.FunctionDefinition | ParseError:
         """The function with the branches of all its configurations, or why it cannot be parsed."""
@@ -246,7 +257,7 @@ class Unit:
     def _merged(self, function: Function) -> tree.FunctionDefinition:
         """The sides of a divided template have most functions in common."""
         versions, trees = [item.tokens for item in function.items], self.program.trees
-        types, values = (frozenset(function.words & names) for names in (self.types[0], self._values))
+        types, values = (frozenset(function.words & names) for names in (self.type_names, self._values))
         if (key := (*function.items, types, values)) not in trees:
             trees[key] = variants.merged(list(map(self._stream, versions)), self.sources)
         return trees[key]
@@ -254,10 +265,43 @@ class Unit:
     def parse(self, item: Item) -> tree.FunctionDefinition:
         return variants.function_in(self._stream(item.tokens))
 
+    def parse_head(self, item: Item) -> tree.FunctionDefinition:
+        """Returns a function with an empty body. Raises `ParseError`."""
+        return variants.function_in(self._stream([*item.tokens[: item.body + 1], item.tokens[-1]]))
+
+    def parse_declaration(self, item: Item) -> list[tree.Declaration]:
+        """Returns what a top-level item declares, or nothing if it cannot be parsed."""
+        key = item.tokens[0].place, *item.texts
+        if key not in self._declarations:
+            pairs = pairwise(item.texts) if "typedef" in item.words else ()
+            own = {word for word, following in pairs if following in _AFTER_TYPEDEF_NAME}
+            try:
+                nodes = parse(_without_table(item), (self.type_names & item.words) - own)
+            except ParseError:
+                nodes = []
+            self._declarations[key] = [node for node in nodes if isinstance(node, tree.Declaration)]
+        return self._declarations[key]
+
+    def parse_operand(self, tokens: list[Token], typedefs: set[str], variables: set[str]) -> tree.Node:
+        """Returns the expression or the type name in a pair of parentheses. Raises `ParseError`."""
+        declaration = [*tokenize("int _ = sizeof"), *tokens, *tokenize(";")]
+        nodes = parse(declaration, (self.type_names | typedefs) - variables, self._values | variables)
+        return next(node for node in tree.walk(nodes[0]) if isinstance(node, tree.SizeOf)).operand
+
     def _stream(self, tokens: list[Token]) -> Stream:
-        return Terminals(tokens, set(self.types[0]), self._values).stream
+        return Terminals(tokens, set(self.type_names), self._values, standard.function).stream
 
 
+def _without_table(item: Item) -> list[Token]:
+    """Returns the tokens without a braced initializer, unless that gives an array its length."""
+    texts = item.texts
+    start = texts.index("=") if "=" in item.words and "enum" not in item.words else 0
+    if not start or texts[start + 1 : start + 2] != ["{"] or ("[", "]") in pairwise(texts[:start]):
+        return item.tokens
+    return item.tokens[:start] + item.tokens[closing(item.tokens, start + 1) + 1 :]
+
+
+_AFTER_TYPEDEF_NAME = (";", ",", "[", "__attribute__")
 _STEMS = {*BUILTINS, *(name[: name.rindex("_") + 1] for name in BUILTINS if name.count("_") > 2)}
 
 

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import VALUE, Types, Variable
+from clport.compiler.sema.legacy import VALUE, LegacyTypes
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.unit import Unit
 from clport.syntax.outline import Item
 from clport.syntax.tree import Block, Declarator, Member, Name, Node, Subscript, unwrapped
@@ -25,7 +26,7 @@ class Conflict(NamedTuple):
 
 def in_typedefs(unit: Unit) -> dict[str, Conflict]:
     """By the text, since a second typedef of a name need not parse as one."""
-    types, found = Types(unit), {}
+    types, found = LegacyTypes(unit), {}
     first: dict[str, tuple[object, int]] = {}
     for item in (each for each in unit.declarations if "typedef" in each.words):
         words = _outside_brackets(item)
@@ -33,7 +34,7 @@ def in_typedefs(unit: Unit) -> dict[str, Conflict]:
         marks = [word for word in (each.lstrip("_") for each in words) if word in _MARKS]
         named = {types.outline_of(word) for word in words if word not in names} - {None, VALUE}
         site = item.tokens[0].site
-        for name in names & unit.types[0]:
+        for name in names & unit.type_names:
             outline, start = first.setdefault(name, ((marks, named), site))
             if outline != (marks, named):
                 found[name] = Conflict(name, min(start, site), max(start, site))

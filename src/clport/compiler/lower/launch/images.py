@@ -91,7 +91,7 @@ class _Rewriter:
                 self._rewrite(use, layout)
 
     def _retype(self, slot: Slot, layout: Layout, new_type: str) -> None:
-        types = {layout.type, *self._context.unit.types[0]}
+        types = {layout.type, *self._context.unit.type_names}
         prototypes = (each for each in self._context.unit.declarations if each.name == slot.function.name)
         for item in (*slot.function.items, *prototypes):
             for declaration in declarations(item)[slot.position :][:1]:

@@ -12,7 +12,7 @@ from clport.compiler.edits import Edit, Edits, Layout, Mark, after
 from clport.compiler.lower.launch.arguments import ask, placed, trigger_for
 from clport.compiler.lower.launch.entry import opening
 from clport.compiler.plan import Plan
-from clport.compiler.sema.names import Symbols, Types
+from clport.compiler.sema.body import Bodies
 from clport.compiler.sema.parameters import Named
 from clport.portfile import duties
 from clport.syntax.language import QUALIFIERS, TYPE_NAMES
@@ -36,10 +36,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 def _specialize(context: PassContext, parameter: Named, position: int, edits: Edits) -> None:
-    kernel, name, types = parameter.kernel, parameter.name, Types(context.unit)
-    variables = [
-        Symbols(context.unit.parse(item), context.unit, types).parameters[position] for item in kernel.items
-    ]
+    kernel, name = parameter.kernel, parameter.name
+    variables = [body.symbols.parameters[position] for body in Bodies(context.unit).each_build(kernel)]
     found = {
         "*" if each.legacy_type.derivations else _type_name(each.legacy_type.words, context)
         for each in variables
@@ -57,7 +55,7 @@ def _specialize(context: PassContext, parameter: Named, position: int, edits: Ed
 
 
 def _type_name(words: tuple[str, ...], context: PassContext) -> str:
-    own = [each for each in words if each not in QUALIFIERS and each not in context.unit.types[0]]
+    own = [each for each in words if each not in QUALIFIERS and each not in context.unit.type_names]
     return "u" * ("unsigned" in own) + (" ".join(each for each in own if each not in _MODIFIERS) or "int")
 
 

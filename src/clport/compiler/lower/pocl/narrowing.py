@@ -4,13 +4,13 @@ import re
 
 from clport.base.caching import Memo
 from clport.catalog import marks
+from clport.catalog.standard import constant_type
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
 from clport.compiler.lower.launch.entry import opening
 from clport.compiler.lower.polyfill import half
 from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Function
-from clport.syntax.language import STANDARD_CONSTANT
 
 _DOUBLE = re.compile(
     r"\w*double\w*|DBL_\w+|HUGE_VAL|M_\w+(?<!_[FH])|(?=\d*\.|\d+[eE]|0[xX].*[pP]).*\d\.?[lL]?"
@@ -36,5 +36,5 @@ def _may_have_double(context: PassContext, kernel: Function) -> bool:
     """Whether the kernel spells a `double`, or in a template, a host's macro that may be one."""
     words = set().union(*(function.words for function in kernel.reach))
     unknown = (word for word in words - context.unit.global_names if word.isupper() and len(word) > 2)
-    may_be_hosts = context.options.defines is None and not all(map(STANDARD_CONSTANT.fullmatch, unknown))
+    may_be_hosts = context.options.defines is None and not all(map(constant_type, unknown))
     return may_be_hosts or any(map(_IS_DOUBLE.__getitem__, words))
