@@ -28,3 +28,24 @@ def test_an_unaffected_function_is_one_item() -> None:
 )
 def test_a_use_that_differs_is_expanded_again(text: str, expected: list[str]) -> None:
     assert [each.tokens[-1].text for each in both(text)[1:]] == expected
+
+
+def test_a_use_that_pastes_is_shared() -> None:
+    _, first, second = both("#define AB 1\n#define F(x) x##B\n#ifdef OPEN\n#endif\nF(A)")
+    assert first.tokens == second.tokens
+
+
+@pytest.mark.parametrize(
+    ("change", "condition"),
+    [
+        ("#define A 1", "A"),
+        ("#define A 1", "INDIRECT"),
+        ("#define AB 1", "PASTE(A, B)"),
+        ("#undef ZERO", "!defined ZERO"),
+        ("__COUNTER__", "__COUNTER__"),
+    ],
+)
+def test_a_condition_whose_macros_differ_is_read_again(change: str, condition: str) -> None:
+    head = "#define INDIRECT A\n#define PASTE(a, b) a##b\n#define ZERO 0\n"
+    text = f"{head}#ifdef OPEN\n{change}\n#endif\n#if {condition}\nyes\n#else\nno\n#endif"
+    assert [each.tokens[-1].text for each in both(text)[1:]] == ["no", "yes"]

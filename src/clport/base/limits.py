@@ -17,4 +17,13 @@ CONDITION_NESTING = 256
 """Levels of operators and parentheses in one `#if`."""
 OPEN_CONDITIONS = 512
 """Conditions on the host's macros that lead to one line."""
+OPEN_BRANCHES = 512
+"""Branches of one `#if` group that test the host's macros."""
 CONFIGURATIONS = 64
+"""Configurations that are tried for a source with no long `#elif` chain."""
+CONFIGURATIONS_PER_BRANCH = 4
+"""The same for each branch of the longest chain, where that gives more."""
+EXPLORED_TOKENS = 8_000_000
+"""Tokens in all configurations together, past which a long chain gets no further ones."""
+CACHED_READINGS = 16
+"""Versions of one macro use, `#if` group or top-level item that are kept for other configurations."""

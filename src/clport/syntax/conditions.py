@@ -1,10 +1,11 @@
 """`#if` conditions as small trees, in which the macros that only the host knows stay symbolic."""
 
+from __future__ import annotations
+
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from clport.base import limits
 from clport.base.source import LimitError, SourceError
@@ -59,14 +60,42 @@ Assumptions = Mapping[str, int | None]
 """Values for open macros. None, or no entry, means undefined."""
 
 
-class Condition(NamedTuple):
-    operator: str
-    """`number`, `value` and `defined` are leaves."""
-    operands: tuple["Condition", ...] = ()
-    name: str = ""
-    number: int = 0
-    unsigned: bool = False
-    height: int = 0
+class Condition:
+    """An immutable expression, compared by value. A leaf's operator is `number`, `value` or `defined`."""
+
+    __slots__ = ("_hash", "_names", "height", "name", "number", "operands", "operator", "unsigned")
+
+    def __init__(
+        self,
+        operator: str,
+        operands: tuple[Condition, ...] = (),
+        *,
+        name: str = "",
+        number: int = 0,
+        unsigned: bool = False,
+    ) -> None:
+        self.operator = operator
+        self.operands = operands
+        self.name = name
+        self.number = number
+        self.unsigned = unsigned
+        self.height = 0
+        self._hash = 0
+        self._names: tuple[str, ...] = (name,) if name else ()
+        for operand in operands:
+            self.height = max(self.height, operand.height + 1)
+            self._names += tuple([each for each in operand.names() if each not in self._names])
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.operator, self.operands, self.name, self.number, self.unsigned
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Condition) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = hash(self._identity())
+        return self._hash
 
     def __str__(self) -> str:
         parts = [f"({each})" if each.operands else str(each) for each in self.operands]
@@ -80,41 +109,50 @@ class Condition(NamedTuple):
             return "{} ? {} : {}".format(*parts)
         return f" {self.operator} ".join(parts) if len(parts) == 2 else self.operator + parts[0]
 
-    def leaves(self) -> Iterator["Condition"]:
+    def leaves(self) -> Iterator[Condition]:
         if not self.operands:
             yield self
         for operand in self.operands:
             yield from operand.leaves()
 
-    def names(self) -> list[str]:
-        if not self.operands:
-            return [self.name] if self.name else []
-        return list(dict.fromkeys([name for operand in self.operands for name in operand.names()]))
+    def names(self) -> tuple[str, ...]:
+        """Returns the open macros in it, in order and each once."""
+        return self._names
 
     def value(self, assumed: Assumptions) -> int:
-        if not self.operands:
-            if self.operator == "defined":
+        operator, operands = self.operator, self.operands
+        if not operands:
+            if operator == "defined":
                 return assumed.get(self.name) is not None
             return assumed.get(self.name) or 0 if self.name else self.number
-        if self.operator == "&&":
-            return int(bool(self.operands[0].value(assumed) and self.operands[1].value(assumed)))
-        if self.operator == "||":
-            return int(bool(self.operands[0].value(assumed) or self.operands[1].value(assumed)))
-        values = [operand.value(assumed) for operand in self.operands]
-        if self.operator == "?":
-            result = values[1] if values[0] else values[2]
-        elif len(values) == 1:
-            result = UNARY[self.operator](values[0])
+        first = operands[0].value(assumed)
+        if operator == "&&":
+            return bool(first and operands[1].value(assumed))
+        if operator == "||":
+            return bool(first or operands[1].value(assumed))
+        if operator == "?":
+            result = operands[1 if first else 2].value(assumed)
+        elif len(operands) == 1:
+            result = UNARY[operator](first)
         else:
-            if self.operator not in ("<<", ">>") and any(operand.unsigned for operand in self.operands):
-                values = [value % _WORD for value in values]
-            result = BINARY[self.operator](*values)
+            second = operands[1].value(assumed)
+            if (operands[0].unsigned or operands[1].unsigned) and operator not in ("<<", ">>"):
+                first, second = first % _WORD, second % _WORD
+            result = BINARY[operator](first, second)
+        if operator in _BOOLEAN:
+            return result
         return result % _WORD if self.unsigned else (result + _WORD // 2) % _WORD - _WORD // 2
+
+
+Constraint = tuple[Condition, bool]
+"""A condition on open macros, and the outcome that it must have."""
+Constraints = tuple[Constraint, ...]
+"""A path condition: all that must hold for a build to reach some line."""
 
 
 @lru_cache(maxsize=4096)
 def integer_value(text: str) -> int | None:
-    """The value of an integer or character literal."""
+    """Returns the value of an integer or character literal."""
     if found := _INTEGER.fullmatch(text):
         digits = found[1]
         return int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
@@ -132,7 +170,7 @@ def number(value: int) -> Condition:
 
 
 class ConditionParser:
-    """Reads macro-expanded tokens. `lookup` turns `defined X` and a remaining `X` into leaves."""
+    """Parses macro-expanded tokens. `lookup` turns `defined X` and a remaining `X` into leaves."""
 
     def __init__(self, tokens: list[Token], at: int, lookup: Callable[[str, str], Condition]) -> None:
         self._tokens = tokens
@@ -169,15 +207,15 @@ class ConditionParser:
         return depth
 
     def _apply(self, operator: str, operands: tuple[Condition, ...], unsigned: bool) -> Condition:
-        """A result that no open macro can change becomes a number, so that no branch seems open in vain."""
+        """Returns the operation, folded to a number if no open macro can change its result."""
         known = [bool(each.number) for each in operands if each.operator == "number"]
         if operator in ("&&", "||") and (operator == "||") in known:
             return number(operator == "||")
-        height = self._within_limit(1 + max(each.height for each in operands))
-        result = Condition(operator, operands, unsigned=unsigned, height=height)
+        result = Condition(operator, operands, unsigned=unsigned)
+        self._within_limit(result.height)
         if len(known) < len(operands):
             return result
-        return Condition("number", number=result.value({}), unsigned=unsigned)
+        return Condition("number", number=int(result.value({})), unsigned=unsigned)
 
     def _conditional(self) -> Condition:
         test = self._binary(1)

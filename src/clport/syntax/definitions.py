@@ -11,6 +11,7 @@ from clport.syntax.lines import ALTERNATIVES, OPENERS, Line
 from clport.syntax.macros import Macro
 from clport.syntax.tokens import NAME
 
+_WORD = re.compile(r"\w+")
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
 
 
@@ -30,6 +31,12 @@ class Definitions:
         self._index()
         return name in self._defined and name not in self._defaults
 
+    def owned(self, names: set[str]) -> set[str]:
+        """Returns those of `names` that the source owns."""
+        if names:
+            self._index()
+        return (names & self._defined) - self._defaults
+
     @property
     def has_families(self) -> bool:
         """Whether some `NAME2` builds on `NAME1`."""
@@ -37,12 +44,12 @@ class Definitions:
         return self._has_families
 
     def family(self, stem: str) -> list[int]:
-        """The numbers that follow `stem` in the names of macros."""
+        """Returns the numbers that follow `stem` in the names of macros."""
         self._index()
         return list(self._families.get(stem, {}))
 
     def numbers_after(self, stem: str) -> list[int]:
-        """The values worth trying for a host's macro that is pasted to `stem`, as in `LOOP ## N`."""
+        """Returns the values worth trying for a host's macro that is pasted to `stem`, as in `LOOP ## N`."""
         self._index()
         family = self._families.get(stem, {})
         if 2 in family and all(self._only_repeats(macro, stem) for macro in family.values()):
@@ -56,20 +63,20 @@ class Definitions:
     def _index(self) -> None:
         files, self._indexed = self._sources.files[self._indexed :], len(self._sources.files)
         for file in files:
-            tests: list[str] = []
+            tests: list[set[str]] = []  # the words in the conditions of each enclosing group
             for line in self._lines(file):
                 if line.name in OPENERS:
-                    tests.append(line.text)
+                    tests.append(set(_WORD.findall(line.text)))
                 elif line.name in ALTERNATIVES:
-                    tests[-1] += " " + line.text
+                    tests[-1].update(_WORD.findall(line.text))
                 elif line.name == "endif":
                     tests.pop()
                 elif line.name == "define" and line.text.strip()[:1].isidentifier():
                     self._add(self._macro(line), tests)
 
-    def _add(self, macro: Macro, tests: list[str]) -> None:
+    def _add(self, macro: Macro, tests: list[set[str]]) -> None:
         self._defined.add(macro.name)
-        if any(macro.name in test and macro.name in re.findall(r"\w+", test) for test in tests):
+        if any(macro.name in test for test in tests):
             self._defaults.add(macro.name)
         if numbered := _NUMBERED.fullmatch(macro.name):
             self._families[numbered[1]][int(numbered[2])] = macro

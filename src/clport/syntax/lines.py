@@ -29,6 +29,7 @@ _SCAN = re.compile(
       | {_OPAQUE} | /(?P<unclosed>\*)""",
     re.VERBOSE,
 )
+_STARTS_WITH_WORD = re.compile(r"[ \t\r\n]*\w")
 OPENERS = frozenset({"if", "ifdef", "ifndef"})
 ALTERNATIVES = frozenset({"elif", "else", "elifdef", "elifndef"})
 CONDITIONALS = OPENERS | ALTERNATIVES | {"endif"}
@@ -56,9 +57,14 @@ class Line:
     def tokens(self) -> list[Token]:
         return tokenize(self.text, self.body)
 
+    @property
+    def has_tokens(self) -> bool:
+        """Whether it holds more than blanks and comments. Most code shows that without being tokenized."""
+        return bool(_STARTS_WITH_WORD.match(self.text) or self.tokens)
+
     @cached_property
     def as_token(self) -> Token:
-        """Of a pragma. Configurations can share a function only if they share all its tokens."""
+        """A pragma as one token. It is cached, since configurations share functions by their tokens."""
         words = " ".join([token.text for token in self.tokens])
         return new_token(PRAGMA, f"#pragma {words}", self.start, self.end, True)
 

@@ -1,8 +1,12 @@
 """Merges the trees of one function in several configurations into a tree that has every branch.
 
 Statements are matched by where they are written. One that only some configurations have, or that
-differs among them, becomes a `Choice`: at most one of its options is there in any build.
+differs among them, becomes a `Choice`: at most one of its options is there in any build. Merging a
+version costs time in proportion to its own size, however many came before it.
 """
+
+from collections.abc import Hashable, Iterator
+from operator import eq
 
 from clport.base.source import Sources
 from clport.syntax import tree
@@ -10,109 +14,120 @@ from clport.syntax.tokens import Token
 from clport.syntax.tree import Choice, Node, options
 
 _SPACES = frozenset({"local", "__local", "global", "__global", "constant", "__constant"})
-_TYPED = (tree.Declaration, tree.Cast, tree.SizeOf)
+_Place = tuple[int, int]
+
+
+class _MergedBlock:
+    def __init__(self, block: tree.Block) -> None:
+        self.items = {item.first.place: item for item in block.items}
+        self.in_all = set(self.items)
+        """The places at which every version so far has a statement."""
+        self.has_grown = False
 
 
 class Merger:
-    def __init__(self, sources: Sources, omitted: dict[Token, Node]) -> None:
-        """`omitted` has the tokens that stand for statements of ours, and loses each that is in its place."""
+    """Merges other versions of a function into the first, which is complete after `finish`."""
+
+    def __init__(self, first: tree.FunctionDefinition, sources: Sources) -> None:
+        self._function = first
         self._sources = sources
-        self._omitted = omitted
+        self._parameters = {parameter.first.place: parameter for parameter in first.parameters}
+        self._blocks: dict[tree.Block, _MergedBlock] = {}
+        self._options: dict[Choice, dict[Hashable, Node]] = {}
+        self._omitted: dict[Token, Node] = {}
 
-    def function(self, into: tree.FunctionDefinition, other: tree.FunctionDefinition) -> None:
-        known = {parameter.first.place: parameter for parameter in into.parameters}
-        pairs = [(known.get(each.first.place), each) for each in other.parameters]
-        for ours, theirs in pairs:
-            if ours and _kind(ours) == _kind(theirs):
-                _note_alternative(ours, theirs)
-        into.restated += (theirs for ours, theirs in pairs if ours and _kind(ours) != _kind(theirs))
-        extra = [parameter for parameter in other.parameters if parameter.first.place not in known]
-        into.declarator.derivations[0].parameters.extend(extra)
-        self._block(into.body, other.body)
+    def add(self, version: tree.FunctionDefinition, omitted: dict[Token, Node]) -> bool:
+        """Merges one version, in which the `;` tokens in `omitted` stand for statements of the first.
 
-    def _block(self, into: tree.Block, other: tree.Block) -> None:
-        ours = {item.first.place: item for item in into.items}
-        theirs = {item.first.place: item for item in other.items}
-        places = list(ours | theirs)
-        if len(places) > len(ours):
-            places.sort(key=lambda at: (self._sources.reading_order(at[0]), at[1]))
-        merged = (self._optional(ours.get(place), theirs.get(place)) for place in places)
-        into.items = [item for item in merged if item]
+        Returns whether each of those was found in the place of its statement.
+        """
+        self._omitted = dict(omitted)
+        extra = []
+        for parameter in version.parameters:
+            known = self._parameters.get(parameter.first.place)
+            if known is None:
+                extra.append(parameter)
+            elif _kind(known) != _kind(parameter):
+                self._function.restated.append(parameter)
+            else:
+                _note_alternative(known, parameter)
+        self._function.declarator.derivations[0].parameters.extend(extra)
+        self._parameters.update((parameter.first.place, parameter) for parameter in extra)
+        self._block(self._function.body, version.body)
+        return not self._omitted
+
+    def finish(self) -> tree.FunctionDefinition:
+        for block, merged in self._blocks.items():
+            places = list(merged.items)
+            if merged.has_grown:
+                places.sort(key=lambda at: (self._sources.reading_order(at[0]), at[1]))
+            block.items = [merged.items[place] for place in places]
+        return self._function
+
+    def _block(self, ours: tree.Block, theirs: tree.Block) -> None:
+        if ours not in self._blocks:
+            self._blocks[ours] = _MergedBlock(ours)
+        merged = self._blocks[ours]
+        their_items = {item.first.place: item for item in theirs.items}
+        for place in merged.in_all.difference(their_items):
+            merged.items[place] = _as_choice(merged.items[place])
+            merged.in_all.remove(place)
+        for place, item in their_items.items():
+            known = merged.items.get(place)
+            merged.items[place] = self._either(known, item) if known else _as_choice(item)
+            merged.has_grown |= known is None
 
     def _optional(self, ours: Node | None, theirs: Node | None) -> Node | None:
         if ours and theirs:
             return self._either(ours, theirs)
         only = ours or theirs
-        return only and Choice(only.first, only.last, options(only))
+        return only and _as_choice(only)
 
     def _either(self, ours: Node, theirs: Node) -> Node:
+        """Returns a node that stands for both."""
         is_lone = type(theirs) is tree.ExpressionStatement and theirs.expression is None
         if is_lone and self._omitted.get(theirs.last) is options(ours)[0]:
             del self._omitted[theirs.last]
-            return ours
-        if any(self._absorb(option, theirs) for option in options(ours)):
-            return ours
-        return Choice(ours.first, ours.last, [*options(ours), theirs])
+        elif same := self._matching_option(ours, theirs):
+            self._merge_children(same, theirs)
+        else:
+            ours = _as_choice(ours)
+            ours.options.append(theirs)
+        return ours
 
-    def _absorb(self, ours: Node, theirs: Node) -> bool:
-        """Makes `ours` stand for both, if they are the same construct in the same place."""
-        if (ours.first.place, ours.last.place) != (theirs.first.place, theirs.last.place):
-            return False
+    def _matching_option(self, ours: Node, theirs: Node) -> Node | None:
+        """Returns the option of `ours` that is the same construct as `theirs`, in the same place."""
+        if not isinstance(ours, Choice) or len(ours.options) == 1:
+            only = options(ours)[0]
+            return only if all(map(eq, _signature(only), _signature(theirs))) else None
+        index = self._options.setdefault(ours, {})
+        for option in ours.options[len(index) :]:
+            index.setdefault(tuple(_signature(option)), option)
+        return index.get(tuple(_signature(theirs)))
+
+    def _merge_children(self, ours: Node, theirs: Node) -> None:
         match ours, theirs:
             case tree.Block(), tree.Block():
                 self._block(ours, theirs)
-            case tree.If(), tree.If() if bool(ours.otherwise) == bool(theirs.otherwise):
+            case tree.If(), tree.If():
                 ours.condition = self._either(ours.condition, theirs.condition)
                 ours.then = self._either(ours.then, theirs.then)
                 ours.otherwise = self._optional(ours.otherwise, theirs.otherwise)
             case tree.Switch(), tree.Switch():
                 ours.condition = self._either(ours.condition, theirs.condition)
                 ours.body = self._either(ours.body, theirs.body)
-            case tree.Loop(), tree.Loop() if _loop_shape(ours) == _loop_shape(theirs):
+            case tree.Loop(), tree.Loop():
                 ours.start = self._optional(ours.start, theirs.start)
                 ours.condition = self._optional(ours.condition, theirs.condition)
                 ours.step = self._optional(ours.step, theirs.step)
                 ours.body = self._either(ours.body, theirs.body)
             case _:
-                return _alike(ours, theirs)
-        return True
-
-
-def _loop_shape(loop: tree.Loop) -> tuple[str, bool, bool]:
-    return loop.keyword.text, loop.condition is None, loop.step is None
-
-
-def _alike(ours: Node, theirs: Node) -> bool:
-    """Whether they differ in types at most. If so, `ours` takes those of `theirs` as alternatives."""
-    our_nodes, their_nodes = [ours], [theirs]
-    typed: list[tuple[Node, Node]] = []
-    while our_nodes and len(our_nodes) == len(their_nodes):
-        a, b = our_nodes.pop(), their_nodes.pop()
-        if type(a) is not type(b) or a.last.text != b.last.text:
-            return False
-        if a.first is not b.first and (a.first.text, a.first.place) != (b.first.text, b.first.place):
-            return False
-        if getattr(a, "operator", "") != getattr(b, "operator", ""):
-            return False
-        if isinstance(a, tree.Declaration) and isinstance(b, tree.Declaration) and _kind(a) != _kind(b):
-            return False
-        if isinstance(a, tree.Declarator) and isinstance(b, tree.Declarator):
-            if _outline(a) != _outline(b):
-                return False
-            our_nodes += (step.length for step in a.derivations if step.length)
-            their_nodes += (step.length for step in b.derivations if step.length)
-        if type(a) in _TYPED:
-            typed.append((a, b))
-        our_nodes += a.children()
-        their_nodes += b.children()
-    if len(our_nodes) != len(their_nodes):
-        return False
-    for a, b in typed:
-        _note_alternative(a, b)
-    return True
+                for (our_part, _), (their_part, _) in zip(_parts(ours), _parts(theirs), strict=True):
+                    _note_alternative(our_part, their_part)
 
 
 def _note_alternative(ours: Node, theirs: Node) -> None:
+    """Records the type in `theirs` as an alternative, where two nodes that become one may differ in it."""
     match ours, theirs:
         case tree.Cast(), tree.Cast():
             _note_alternative(ours.type, theirs.type)
@@ -120,17 +135,55 @@ def _note_alternative(ours: Node, theirs: Node) -> None:
             ours.alternatives += (theirs.operand,)
         case tree.Declaration(), tree.Declaration():
             is_simple = not ours.specifiers.record and not any(each.derivations for each in ours.declarators)
-            if (
-                not is_simple
-                or ours.specifiers.words != theirs.specifiers.words
-                or _kind(ours) != _kind(theirs)
-            ):
+            is_same = ours.specifiers.words == theirs.specifiers.words and _kind(ours) == _kind(theirs)
+            if not (is_simple and is_same):
                 ours.alternatives += (theirs,)
 
 
-def _kind(declaration: tree.Declaration) -> object:
-    return _SPACES.intersection(declaration.specifiers.words), list(map(_outline, declaration.declarators))
+def _as_choice(node: Node) -> Choice:
+    return node if isinstance(node, Choice) else Choice(node.first, node.last, [node])
 
 
-def _outline(declarator: tree.Declarator) -> list[tuple[str, bool]]:
-    return [(step.kind, step.length is None) for step in declarator.derivations]
+def _signature(root: Node) -> Iterator[object]:
+    """Yields what two nodes must have in common to become one.
+
+    For a compound statement that is only its place and its outline, since its children are merged in turn.
+    """
+    yield type(root), root.first.place, root.last.place
+    if isinstance(root, tree.If):
+        yield root.otherwise is None
+    elif isinstance(root, tree.Loop):
+        yield root.keyword.text, root.condition is None, root.step is None
+    elif not isinstance(root, (tree.Block, tree.Switch)):
+        yield from _contents(root)
+
+
+def _contents(root: Node) -> Iterator[object]:
+    for node, children in _parts(root):
+        detail = getattr(node, "operator", None)
+        if isinstance(node, tree.Declaration):
+            detail = _kind(node)
+        elif isinstance(node, tree.Declarator):
+            detail = _derivations(node)
+        yield type(node), node.first.text, node.first.place, node.last.text, detail, children
+
+
+def _parts(root: Node) -> Iterator[tuple[Node, int]]:
+    """Yields `root` and all below it, array lengths included, each with the number of its children."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        children = node.children()
+        if isinstance(node, tree.Declarator):
+            children = [*(step.length for step in node.derivations if step.length), *children]
+        yield node, len(children)
+        pending += children
+
+
+def _kind(declaration: tree.Declaration) -> Hashable:
+    spaces = _SPACES.intersection(declaration.specifiers.words)
+    return spaces, tuple(map(_derivations, declaration.declarators))
+
+
+def _derivations(declarator: tree.Declarator) -> Hashable:
+    return tuple((step.kind, step.length is None) for step in declarator.derivations)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, compress, count
 
+from clport.base import limits
 from clport.base.caching import cached_property
 from clport.base.source import SourceError
 from clport.syntax.language import QUALIFIERS
@@ -104,23 +105,31 @@ class Outliner:
 
     def __call__(self, tokens: list[Token]) -> list[Item]:
         items: list[Item] = []
-        start, texts = 0, [token.text for token in tokens]
+        texts: list[str] = []
+        start = 0
         while start < len(tokens):
             if tokens[start].kind == PRAGMA:
                 start += 1
-            else:
-                items.append(self._item_at(tokens, texts, start) or Item(tokens[start:], texts[start:]))
-                start += len(items[-1].tokens)
+                continue
+            item = self._shared_item(tokens, start)
+            if item is None:
+                texts = texts or [token.text for token in tokens]
+                item = self._new_item(tokens, texts, start)
+            items.append(item)
+            start += len(item.tokens)
         return items
 
-    def _item_at(self, tokens: list[Token], texts: list[str], start: int) -> Item | None:
-        known = self._known.setdefault(tokens[start], [])
-        for each in known:
-            if each.tokens == tokens[start : start + len(each.tokens)]:
-                return each
-        if item := _read_item(tokens, texts, start):
+    def _shared_item(self, tokens: list[Token], start: int) -> Item | None:
+        for item in self._known.get(tokens[start], ()):
+            if item.tokens == tokens[start : start + len(item.tokens)]:
+                return item
+        return None
+
+    def _new_item(self, tokens: list[Token], texts: list[str], start: int) -> Item:
+        item, known = _read_item(tokens, texts, start), self._known.setdefault(tokens[start], [])
+        if item and len(known) < limits.CACHED_READINGS:
             known.append(item)
-        return item
+        return item or Item(tokens[start:], texts[start:])
 
 
 def outline(tokens: list[Token]) -> list[Item]:

@@ -19,9 +19,11 @@ from clport.base.encoding import UnreadableError
 from clport.base.source import File, LimitError, SourceError
 from clport.syntax.bounds import OutsideError
 from clport.syntax.conditions import Condition, ConditionParser, number
+from clport.syntax.directives import ALWAYS_DEFINED, completes_guard, included_name
+from clport.syntax.expander import Expander
 from clport.syntax.lines import OPENERS, Line, split_lines
-from clport.syntax.macros import SPECIAL_MACROS, Expander, Macro
-from clport.syntax.preprocessor import ALWAYS_DEFINED, Program, completes_guard, included_name, named_macro
+from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
+from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import NAME, Token
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from clport.base.source import SourceError
 from clport.syntax.definitions import Definitions
-from clport.syntax.macros import Expander
+from clport.syntax.expander import Expander
 from clport.syntax.tokens import NAME, Invocation, Token, new_token, split_arguments, tokenize
 
 _BLOCK = "clport_block"

@@ -17,7 +17,7 @@ from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
 
 _SHORTEST = 4
-"""Terminals, in a statement that is worth leaving out."""
+"""The fewest terminals in a statement that is worth leaving out."""
 
 
 def merged(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinition:
@@ -25,10 +25,10 @@ def merged(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinit
         with suppress(ParseError):
             if function := _merged_with_omissions(versions, sources):
                 return function
-    first, *others = map(function_in, versions)
-    for other in others:
-        Merger(sources, {}).function(first, other)
-    return first
+    merger = Merger(function_in(versions[0]), sources)
+    for version in versions[1:]:
+        merger.add(function_in(version), {})
+    return merger.finish()
 
 
 def function_in(stream: Stream) -> tree.FunctionDefinition:
@@ -44,18 +44,19 @@ def function_in(stream: Stream) -> tree.FunctionDefinition:
 
 
 def _merged_with_omissions(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinition | None:
-    """None if some version has a shared statement inside another construct than the first has."""
+    """Returns None if some version has a shared statement inside another construct than the first has."""
     first = function_in(versions[0])
-    model = _Model(versions[0], first)
+    model, merger = _Model(versions[0], first), Merger(first, sources)
     for version in versions[1:]:
         shorter, omitted = model.without_shared(version)
-        Merger(sources, omitted).function(first, function_in(shorter))
-        if omitted:
+        if not merger.add(function_in(shorter), omitted):
             return None
-    return first
+    return merger.finish()
 
 
 class _Model:
+    """The first version's statements, for finding them again in the other versions."""
+
     def __init__(self, stream: Stream, function: tree.FunctionDefinition) -> None:
         self._stream = stream
         self._statements: dict[Token, tuple[Node, slice]] = {}
@@ -68,7 +69,7 @@ class _Model:
                 self._statements[stream.tokens[start]] = node, slice(start, last + 1)
 
     def without_shared(self, version: Stream) -> tuple[Stream, dict[Token, Node]]:
-        """Also gives the statement that each new `;` stands for."""
+        """Returns the version with `;` for each shared statement, and the statement that each stands for."""
         model, (kinds, tokens, leads) = self._stream, version
         led_apart = {token for token, _ in _places(leads) ^ _places(model.leads)}
         shorter, omitted = Stream([], [], leads), {}
@@ -96,7 +97,7 @@ def _places(leads: dict[Token, Token]) -> set[tuple[Token, tuple[int, int]]]:
 
 
 def _in_blocks(statement: Node) -> Iterator[Node]:
-    """The statements of each block that a merge goes into."""
+    """Yields the statements of each block that a merge goes into."""
     pending = [statement]
     while pending:
         node = pending.pop()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, compress, pairwise
-from operator import is_not
+from itertools import chain, pairwise
 
 from clport.base.caching import cached_property
 from clport.catalog import standard
@@ -37,11 +36,14 @@ class Function:
     @cached_property
     def items(self) -> list[Item]:
         """The variants that differ."""
-        distinct: list[Item] = []
-        for _, item in self.variants:
-            if item not in distinct and not any(_same(item, other) for other in distinct):
-                distinct.append(item)
-        return distinct
+        items = list(dict.fromkeys(item for _, item in self.variants))
+        if len(items) == 1:
+            return items
+        distinct: dict[Hashable, Item] = {}
+        for item in items:
+            sites = [(token.invocation or token).start for token in item.tokens]
+            distinct.setdefault((tuple(item.texts), tuple(sites)), item)
+        return list(distinct.values())
 
     @cached_property
     def words(self) -> set[str]:
@@ -75,11 +77,6 @@ class Function:
     @property
     def exchanges(self) -> bool:
         return any(builtin.kind.is_exchange for builtin in self.builtins)
-
-
-def _same(item: Item, other: Item) -> bool:
-    pairs = compress(zip(item.tokens, other.tokens, strict=False), map(is_not, item.tokens, other.tokens))
-    return item.texts == other.texts and all(a.place == b.place for a, b in pairs)
 
 
 def reachable(roots: Iterable[Function]) -> list[Function]:

@@ -1,0 +1,156 @@
+"""Scans the active code of one configuration for uses of macros, and replaces each by its expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from clport.base import limits
+from clport.base.source import LimitError
+from clport.syntax.directives import DirectiveReader
+from clport.syntax.expander import Expander
+from clport.syntax.lines import CODE
+from clport.syntax.macros import Bindings, Macro
+from clport.syntax.repeats import Repeat, Repeats, read_repeat
+from clport.syntax.tokens import NUMBER, STRING, Invocation, Token, new_token
+
+if TYPE_CHECKING:
+    from clport.syntax.preprocessor import Configuration, Program
+
+
+class CachedExpansion(NamedTuple):
+    """An expansion that any configuration can share in which the words in it mean the same."""
+
+    use: Invocation
+    length: int
+    """How many tokens it takes after the macro's name."""
+    bindings: Bindings
+    used: dict[Macro, None]
+    cost: int
+
+
+class Scanner:
+    """Fills in the tokens of `result`. It is also the expander's `Following`."""
+
+    def __init__(self, program: Program, result: Configuration) -> None:
+        self._program = program
+        self._result = result
+        megabytes = 1 + len(program.sources.main.text) // (1 << 20)
+        self._expander = Expander(limits.EXPANDED_TOKENS * megabytes, self._special, self._guess)
+        self._directives = DirectiveReader(program, result, self._expander)
+        self._counter = 0
+        self._is_cacheable = True
+        """Whether the current expansion depends on nothing but the definitions of its words."""
+        self._repeats = Repeats(result.tokens)
+        self._runs = self._directives.runs()
+        self._run: list[Token] = []
+        self._position = 0
+        self._macro_positions: Iterator[int] = iter(())
+
+    def scan(self) -> None:
+        out = self._result.tokens
+        while self._position < len(self._run) or self._next_run():
+            run, start = self._run, self._position
+            position = next(self._macro_positions, len(run))
+            if position < start:  # a call took it as an argument
+                continue
+            out += run[start:position]
+            self._position = position
+            if position < len(run):
+                self._position += 1
+                out += self._replacement(run[position])
+            if len(out) > limits.CONFIGURATION_TOKENS:
+                message = f"the source has more than {limits.CONFIGURATION_TOKENS:,} tokens"
+                raise LimitError(message, out[-1].site)
+        self._repeats.close()
+        vars(self).clear()  # the expander refers back to this scanner, which would keep the tokens alive
+
+    def opens_call(self) -> bool:
+        # A directive between a name and its `(` ends the search, as in clang.
+        return self._position < len(self._run) and self._run[self._position].text == "("
+
+    def take(self) -> Token | None:
+        use = self._expander.invocation
+        assert use
+        if self._position == len(self._run):
+            file_at = self._program.sources.file_at
+            if not self._next_run() or file_at(self._run[0].start) is not file_at(use.start):
+                return None
+        token = self._run[self._position]
+        self._position += 1
+        use.end = token.start + token.form.length
+        return token
+
+    def _next_run(self) -> bool:
+        self._directives.record_uses()
+        self._run, self._position, macros = next(self._runs, []), 0, self._expander.macros
+        self._macro_positions = iter([index for index, token in enumerate(self._run) if token.text in macros])
+        return bool(self._run)
+
+    def _replacement(self, name: Token) -> list[Token]:
+        """Returns what the use of a macro at `name` stands for, and moves past its arguments."""
+        expander, cache = self._expander, self._program.expansions[name]
+        for cached in cache:
+            if cached.bindings.hold_in(expander.macros) and expander.charge(cached.cost, cached.used):
+                self._position += cached.length
+                self._result.invocations.append(cached.use)
+                return cached.use.tokens
+        self._is_cacheable = len(cache) < limits.CACHED_READINGS
+        if repeat := self._repeat(name):
+            self._position += repeat.length - 1
+            self._result.invocations += repeat.head, repeat.tail
+            return self._repeats.start(repeat)
+        return self._expand(name, cache)
+
+    def _expand(self, name: Token, cache: list[CachedExpansion]) -> list[Token]:
+        use, run, start = Invocation(name), self._run, self._position - 1
+        expanded, used, cost = self._expander.expand_use(use, name, self)
+        if not used:
+            return [name]
+        self._result.invocations.append(use)
+        self._program.invocations.append(use)
+        use.adopt(expanded)
+        # A directive among the arguments may go another way in another configuration.
+        if self._is_cacheable and run is self._run:
+            written = run[start : self._position]
+            if bindings := self._expander.bindings({token.text for token in written}, used):
+                cache.append(CachedExpansion(use, len(written) - 1, bindings, used, cost))
+        return use.tokens
+
+    def _repeat(self, name: Token) -> Repeat | None:
+        if not self._repeats.may_start or not self.opens_call():
+            return None
+        is_unknown, definitions = self._directives.is_unknown, self._program.definitions
+        repeat = read_repeat(self._written_from(name), self._expander, is_unknown, definitions)
+        return repeat if repeat and self._position + repeat.length <= len(self._run) else None
+
+    def _written_from(self, name: Token) -> Iterator[Token]:
+        """Yields the rest of the file's code, in all branches."""
+        run = self._run
+        yield from map(run.__getitem__, range(self._position - 1, len(run)))
+        for line in self._program.lines_between(name.start, self._program.sources.file_at(name.start).end):
+            if line.name == CODE and line.tokens is not run:
+                yield from line.tokens
+
+    def _guess(self, stem: str, name: str) -> str:
+        """Returns the number for an open macro that is pasted to `stem`, if that names other macros."""
+        may_be_unknown = name.isupper() and self._program.is_open(name)
+        numbers = self._program.definitions.numbers_after(stem) if may_be_unknown else []
+        self._is_cacheable &= not numbers
+        if not numbers or not self._directives.is_unknown(name) or not self._expander.invocation:
+            return name
+        self._result.guesses[name] = numbers
+        self._expander.invocation.is_guessed = True
+        assumed = self._result.assumed.get(name)
+        return str(assumed if assumed in numbers else numbers[0])
+
+    def _special(self, name: Token, site: int) -> Token:
+        """Returns the value of `__FILE__`, `__LINE__` or `__COUNTER__`."""
+        file = self._program.sources.file_at(site)
+        if name.text == "__FILE__":
+            text = Path(file.name).name.replace("\n", "\\n")
+            return new_token(STRING, f'"{text}"', name.start, name.end, name.spaced)
+        value = file.line_index(site) + 1 if name.text == "__LINE__" else self._counter
+        self._counter += name.text == "__COUNTER__"
+        return new_token(NUMBER, str(value), name.start, name.end, name.spaced)

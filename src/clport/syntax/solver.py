@@ -1,0 +1,127 @@
+"""Finds values for open macros that meet constraints, by a short backtracking search.
+
+The search is incomplete: it tries only the values that the conditions themselves suggest.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, product
+
+from clport.base.caching import Memo
+from clport.syntax.chains import AnyOf
+from clport.syntax.conditions import Assumptions, Condition, Constraint, Constraints
+
+_TRIES = 2000
+
+
+def holds(constraints: Iterable[Constraint], assumed: Assumptions) -> bool:
+    return all(bool(condition.value(assumed)) == wanted for condition, wanted in constraints)
+
+
+class Solution:
+    """Values for open macros, which grow to meet more and more constraints."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, int | None] = {}
+        self._chains: list[Constraint] = []
+        """The constraints on an `AnyOf`. They leave most macros free, so each extension checks them again."""
+
+    def extend(self, goal: Constraints) -> bool:
+        """Gives values to free macros so that `goal` holds too. Changes nothing if it finds none."""
+        plain = [each for each in goal if type(each[0]) is not AnyOf]
+        chains = self._chains + [each for each in goal if type(each[0]) is AnyOf]
+        if not _Search(self.values, chains).solve(plain):
+            return False
+        self._chains = list(dict.fromkeys(chains))
+        return True
+
+
+def assignment(wanted: Constraints, dead_ends: Iterable[Constraints], defaults: Assumptions) -> Assumptions:
+    """Returns values that meet `wanted`, and that avoid as many of `dead_ends` as they can."""
+    solution = Solution()
+    chains_last = sorted(wanted, key=lambda constraint: type(constraint[0]) is AnyOf)
+    if not all(solution.extend((constraint,)) for constraint in chains_last):
+        solution = Solution()
+        solution.extend(wanted)
+    for dead_end in dead_ends:
+        for condition, outcome in reversed(dead_end):
+            escape = ((condition, not outcome),)
+            if not solution.extend(escape):
+                fresh = Solution()
+                if not fresh.extend(escape + wanted):
+                    continue
+                solution = fresh
+            wanted = escape + wanted
+            break
+    return {**defaults, **solution.values}
+
+
+class _Search:
+    def __init__(self, values: dict[str, int | None], chains: list[Constraint]) -> None:
+        self._values = values
+        self._chains = chains
+        self._budget = _TRIES
+
+    def solve(self, goal: list[Constraint]) -> bool:
+        """Meets the goal and then the chains. Leaves the values as they were if it cannot."""
+        return self._meet(goal, 0, self._candidates(goal))
+
+    def _candidates(self, goal: list[Constraint]) -> dict[str, dict[int | None, None]]:
+        """Returns the values to try for each free macro, in order."""
+        candidates: dict[str, dict[int | None, None]] = {}
+        for condition, _ in goal:
+            for name, values in _SUGGESTIONS[condition].items():
+                if name not in self._values:
+                    candidates.setdefault(name, {}).update(values)
+        for condition, _ in self._chains:
+            assert isinstance(condition, AnyOf)
+            for name in condition.chain.names.intersection(candidates):
+                candidates[name].update(dict.fromkeys(condition.chain.outliers))
+        return candidates
+
+    def _meet(self, goal: list[Constraint], done: int, candidates: dict[str, dict[int | None, None]]) -> bool:
+        if done == len(goal):
+            return self._meet_chains()
+        condition, wanted = goal[done]
+        free = self._free(condition)
+        all_defined = [(1,) * len(free)] if len(free) > 3 else []
+        for values in chain(all_defined, product(*[candidates[name] for name in free])):
+            self._budget -= 1
+            if self._budget < 0:
+                break
+            self._values.update(zip(free, values, strict=True))
+            if bool(condition.value(self._values)) == wanted and self._meet(goal, done + 1, candidates):
+                return True
+        for name in free:
+            self._values.pop(name, None)
+        return False
+
+    def _meet_chains(self) -> bool:
+        for condition, wanted in self._chains:
+            assert isinstance(condition, AnyOf)
+            if bool(condition.value(self._values)) != wanted:
+                return any(self.solve([(member, wanted)]) for member in self._repairs(condition, wanted))
+        return True
+
+    def _repairs(self, condition: AnyOf, wanted: bool) -> Iterator[Condition]:
+        """Yields the members whose free macros could give a chain the wanted outcome."""
+        if wanted:
+            yield from filter(self._free, reversed(condition.members))
+        elif self._free(culprit := condition.chain.conditions[condition.chain.first_true(self._values)]):
+            yield culprit
+
+    def _free(self, condition: Condition) -> list[str]:
+        return [name for name in condition.names() if name not in self._values]
+
+
+def _suggestions(condition: Condition) -> dict[str, dict[int | None, None]]:
+    """Returns the values worth trying for each macro: undefined, 1, and those near the numbers beside it."""
+    numbers = [leaf.number for leaf in condition.leaves() if not leaf.name]
+    near = [value + step for step in (0, 1, -1) for value in numbers]
+    found: dict[str, dict[int | None, None]] = {name: {None: None, 1: None} for name in condition.names()}
+    for leaf in condition.leaves():
+        if leaf.operator == "value":
+            found[leaf.name].update(dict.fromkeys((*near, 0, 2, 16)))
+    return found
+
+
+_SUGGESTIONS = Memo(_suggestions, capacity=1 << 12)
