@@ -17,7 +17,7 @@ from clport.compiler.emit.output import Output
 from clport.options import Options
 from clport.portfile import duties, parameter_options, stamp
 from clport.portfile.build_options import parse, translate
-from clport.portfile.checks import lost_edits, lost_original, one_way, other_target
+from clport.portfile.checks import lost_edits, lost_original, one_way, other_target, unchecked_shims
 from clport.portfile.duties import Duty
 from clport.portfile.unport import OneWayError
 from clport.target_lookup import resolve
@@ -139,6 +139,7 @@ def port_source(source: str, name: str, options: Options, disk: Disk | None = No
         diagnostics += lost_original(name, source, new)
     text = None if has_error(diagnostics) else new
     if text is not None:
+        diagnostics += unchecked_shims(name, source, text)
         diagnostics += parameter_options.unmatched(name, [options], duties.read(text))
     built, plans = translate(options, text or "", name), tuple(ported.plans if ported else ())
     return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output, plans)

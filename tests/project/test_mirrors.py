@@ -32,7 +32,10 @@ def mode(name):
     [
         ('#if 0\n#include "x.h"\n#endif', [], ""),
         ('#ifdef __cplusplus\n#include "x.h"\n#endif', [], ""),
-        ('#ifndef __OPENCL_VERSION__\n#include "x.h"\n#endif', [], ""),
+        ('#ifndef __OPENCL_VERSION__\n#include "x.h"\n#endif', [], "x"),
+        ('#ifndef CL_VERSION_2_0\n#include "x.h"\n#endif', ["-DB"], "x"),
+        ('#ifdef CL_VERSION_3_0\n#include "x.h"\n#else\n#include "y.h"\n#endif', [], "xy"),
+        ('#ifdef __OPENCL_CPP_VERSION__\n#include "x.h"\n#endif', ["-DB"], "x"),
         ('#ifdef A\n#include "x.h"\n#else\n#include "y.h"\n#endif', ["-DB"], "y"),
         ('#ifdef A\n#include "x.h"\n#else\n#include "y.h"\n#endif', [], "xy"),
         ('#if N == 1\n#include "x.h"\n#elif N * 2 == 4\n#include "y.h"\n#endif', ["-DN=2"], "y"),
@@ -63,10 +66,35 @@ def test_a_header_is_copied_if_some_build_reads_it(head, flags, copied, kind):
     assert clport("rewrite", "k", "-o", "out", "--check", *flags).status == 0
 
 
-def test_a_mirror_without_a_dead_header_is_current_by_itself():
+def test_a_host_s_header_out_of_bounds_is_neither_copied_nor_an_error():
+    Path(".git").rmdir()
+    write({"k/a.cl": '#ifndef __OPENCL_VERSION__\n#include "../host.h"\n#endif\n' + kernel(), "host.h": ""})
+    assert mirrored("k") == {"a.cl"}
+
+
+@pytest.mark.parametrize("name", ["src/p/j.cl", "src/p/new/n.cl"])
+def test_a_run_over_one_file_keeps_the_mirror_s_layout(name):
+    write({"src/p/a.cl": kernel(CALL, include="p/u.h"), "src/p/u.h": HELPER, "src/p/j.cl": kernel()})
+    whole = mirrored("src/p", "-Isrc")
+    write({name: kernel(size=4)})
+    assert clport("rewrite", name, "-Isrc", "-o", "out/").status == 0
+    assert set(snapshot("out")) == whole | {name.removeprefix("src/")}
+    assert clport("rewrite", "src/p", "-Isrc", "-o", "out", "--check").status == 0
+
+
+def test_a_copy_of_the_sources_is_not_taken_for_a_mirror():
+    write({"src/p/a.cl": kernel(), "out/src/p/a.cl": kernel()})
+    assert mirrored("src/p") == {"a.cl", "src/p/a.cl"}
+
+
+@pytest.mark.parametrize("is_ported", [False, True])
+def test_a_mirror_without_a_dead_header_is_current_by_itself(is_ported):
     head = '#if 0\n#include "x.h"\n#endif\n'
     write({"k/a.cl": head + kernel(CALL, include="h.h"), "k/h.h": HELPER, "k/x.h": "#define X 1\n"})
+    if is_ported:
+        assert clport("rewrite", "k", "--in-place", "--target", "local").status == 0
     assert mirrored("k", "--target", "local") == {"a.cl", "h.h"}
+    assert clport("rewrite", "k", "-o", "out", "--check", "--target", "local").status == 0
     shutil.rmtree("k")
     assert clport("rewrite", "out", "--check") == (
         0,
@@ -220,3 +248,36 @@ def test_a_header_in_a_private_folder_makes_its_port_private():
     Path("own").chmod(0o700)
     assert clport("rewrite", "c.cl", "-o", "port.cl").status == 0
     assert (mode("own/h.h"), mode("port.cl")) == (0o644, 0o600)
+
+
+@pytest.mark.usefixtures("_private")
+@pytest.mark.parametrize("private", ["k/a.cl", "inc/h.h"])
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("scan k --format html -o r.html", "r.html"),
+        ("verify k/a.cl --level 1 -o r.txt", "r.txt"),
+        ("verify k/a.cl --init", "k/a.launch.toml"),
+    ],
+)
+def test_what_other_commands_write_is_private_too(command, output, private):
+    Path("inc/h.h").chmod(0o644)
+    Path(private).chmod(0o600)
+    assert (clport(*command.split()).status, mode(output)) == (0, 0o600)
+    Path(output).unlink()
+    Path(private).chmod(0o644)
+    assert (clport(*command.split()).status, mode(output)) == (0, 0o644)
+
+
+@pytest.mark.usefixtures("_private", "intel")
+def test_a_recording_is_private_too():
+    assert clport("verify", "k/a.cl", "--init").status == 0
+    Path("k/a.launch.toml").chmod(0o644)
+    status = clport("verify", "k/a.cl", "--record", "--level", "1").status
+    assert (status, mode("k/a.recorded.npz")) == (0, 0o600)
+
+
+@pytest.mark.usefixtures("_private")
+def test_a_restored_file_is_private_though_it_replaces_one_that_was_not():
+    write({"out/inc/h.h": "old"})
+    assert (clport("restore", "k", "-o", "out").status, mode("out/inc/h.h")) == (0, 0o600)

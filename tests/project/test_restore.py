@@ -208,3 +208,142 @@ def test_a_stored_one_way_port_builds_and_is_not_restored(oclgrind):
 def test_a_stored_port_is_restored():
     status, stdout, _ = clport("restore", STORED / "auto.cl")
     assert (status, stdout.split()) == (0, (STORED / "original.cl").read_bytes().split())
+
+
+@pytest.fixture
+def apart():
+    """A port whose ported header only `-I inc` finds. Returns the tree as it was."""
+    write({"s/k.cl": kernel(CALL, include="h.h"), "inc/h.h": HELPER})
+    before = snapshot()
+    port("s", "inc", "-Iinc", "--shim-header", "clport.h")
+    return before
+
+
+@pytest.mark.parametrize("arguments", ["s --in-place", "s -o out", "inc --in-place", "s inc --in-place"])
+def test_a_port_and_its_header_are_not_restored_apart(arguments, apart):
+    ported = snapshot()
+    status, _, stderr = clport("restore", *arguments.split())
+    assert (status, "with -I" in stderr, snapshot()) == (1, True, ported)
+    assert (clport("restore", "s", "-Iinc", "--in-place").status, snapshot()) == (0, apart)
+
+
+def test_a_port_that_is_restored_over_itself_takes_its_headers_along(apart):
+    assert (clport("restore", "s/k.cl", "-Iinc", "-o", "s/k.cl").status, snapshot()) == (0, apart)
+
+
+@pytest.mark.parametrize("flags", [[], ["-Iinc"], ["-Iinc", "-o", "k2.cl"]])
+def test_a_port_that_is_restored_alone_names_its_headers(flags, apart):
+    status, _, stderr = clport("restore", "s/k.cl", *flags)
+    assert (status, "only this file is restored" in stderr, "h.h" in stderr) == (0, True, True)
+
+
+def test_headers_that_were_not_ported_for_it_need_not_be_found():
+    host = "#ifdef __cplusplus\n#include <vector>\n#endif\n"
+    write({"s/k.cl": host + kernel(CALL, include="h.h"), "inc/h.h": HELPER})
+    before = snapshot()
+    port("s", "-Iinc")
+    assert (clport("restore", "s", "--in-place").status, snapshot()) == (0, before)
+
+
+def test_a_header_that_only_the_host_names_draws_a_warning():
+    write({"s/k.cl": "#include H\n" + kernel(CALL), "inc/h.h": HELPER})
+    port("s", "inc", "-Iinc", "-DH=<h.h>")
+    assert "a macro names a header" in clport("restore", "s", "--check").stderr
+    assert "a macro names a header" not in clport("restore", "s", "inc", "--check").stderr
+
+
+@pytest.mark.parametrize("name", ["s/.h.cl", ".hid/j.cl", "other/j.txt"])
+def test_what_a_hidden_port_needs_stays(name, oclgrind):
+    write({**dict.fromkeys(["s/k.cl", name], kernel(CALL, include="../s/h.h")), "s/h.h": HELPER})
+    before = snapshot()
+    port("s", name, "--target", "local", "--shim-header", "clport.h")
+    assert clport("restore", "s", "--in-place").status == 0
+    assert results(oclgrind, name) == sums()
+    assert (clport("restore", name, "--in-place").status, snapshot()) == (0, before)
+
+
+def test_with_no_repository_shims_stay_for_ports_beside_their_folder(oclgrind):
+    Path(".git").rmdir()
+    write({"a/k.cl": kernel(), "b/k.cl": kernel()})
+    before = snapshot()
+    port("a", "b", "--target", "local", "--shim-header", "a/clport.h")
+    assert clport("restore", "a", "--in-place").status == 0
+    assert results(oclgrind, "b/k.cl") == sums()
+    assert (clport("restore", "b", "--in-place").status, snapshot()) == (0, before)
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_shims_that_do_not_say_where_their_ports_are_go_only_in_a_repository(is_repository):
+    if not is_repository:
+        Path(".git").rmdir()
+    write({"k/a.cl": kernel()})
+    port("k", "--shim-header", "s.h")
+    write({"k/s.h": re.sub(r" \(ports within.*\)", "", Path("k/s.h").read_text())})
+    status, _, stderr = clport("restore", "k", "--in-place")
+    assert (status, Path("k/s.h").exists(), "not removed" in stderr) == (0, *[not is_repository] * 2)
+
+
+@pytest.mark.parametrize("has_checksum", [True, False])
+def test_edited_shims_are_not_removed(has_checksum, shared):
+    text = Path("k/shims.h").read_text() + "#define MINE 1\n"
+    write({"k/shims.h": text if has_checksum else re.sub(r" \(ports within.*\)", "", text)})
+    status, _, stderr = clport("restore", "k", "--in-place")
+    assert (status, "edited" in stderr, "MINE" in Path("k/shims.h").read_text()) == (0, True, True)
+
+
+@pytest.mark.parametrize("command", ["restore", "rewrite"])
+@pytest.mark.parametrize("mode", [[], ["--in-place"]])
+def test_an_edit_that_may_be_in_a_stored_port_s_shims_draws_a_warning(command, mode):
+    shutil.copy(STORED / "auto.cl", "k.cl")
+    edit("k.cl", "#define CLPORT_PORTED\n", "#define CLPORT_PORTED\n#define MINE 1\n")
+    status, _, stderr = clport(command, "k.cl", *mode)
+    assert (status, "any edit in them is dropped" in stderr) == (0, True)
+
+
+def test_an_edited_port_with_another_suffix_is_named_and_a_patch_is_not():
+    write({"s/j.txt": kernel()})
+    write({"s/j.patch": clport("rewrite", "s/j.txt", "--diff").stdout})
+    port("s/j.txt")
+    edit("s/j.txt", "size_t g", "uint g")
+    before = snapshot()
+    status, _, stderr = clport("restore", "s", "--in-place")
+    assert (status, "s/j.txt: warning" in stderr, "j.patch" in stderr, snapshot()) == (0, True, False, before)
+
+
+def test_an_edit_in_a_pipe_onto_its_source_can_be_restored():
+    write({"k.cl": SOURCES["one line"]})
+    edited = SOURCES["one line"].replace("100", "101").encode()
+    assert clport("rewrite", "--target", "khr", "-", "-o", "k.cl", stdin=edited).status == 0
+    assert clport("restore", "k.cl")[:2] == (0, edited)
+
+
+def test_a_pipe_replaces_a_one_way_port_with_another():
+    shutil.copy(STORED / "one_way.cl", "k.cl")
+    source = SOURCES["one line"].encode()
+    assert clport("rewrite", "--target", "khr", "-", "-o", "k.cl", stdin=source).status == 0
+    assert "one-way" in Path("k.cl").read_text()
+
+
+def test_the_advice_fits_the_cause():
+    write({"k.cl": kernel()})
+    port("k.cl", "--target", "khr")
+    assert "run `clport restore`" in clport("rewrite", "k.cl", "--target", "local").stderr
+    assert "port the original" in clport("rewrite", STORED / "one_way.cl", "--target", "khr").stderr
+    assert "version control" in clport("restore", STORED / "one_way.cl").stderr
+    edit("k.cl", "size_t g", "int CLPORT_MY; size_t g")
+    for command in ("restore", "rewrite"):
+        stderr = clport(command, "k.cl").stderr
+        assert ("rename" in stderr, "version control" in stderr) == (True, False)
+
+
+@pytest.mark.usefixtures("intel")
+@pytest.mark.parametrize("target", ["khr", "local"])
+@pytest.mark.parametrize("paths", [["s"], ["s", "inc"]], ids=["written out", "ported"])
+def test_a_port_with_headers_is_verified_against_its_original(paths, target):
+    head = '#include "../inc/h.h"\n'
+    write({"s/k.cl": head + kernel(CALL, include="../inc/h.h")})
+    write({"inc/h.h": '#pragma once\n#include "g.h"\n', "inc/g.h": HELPER})
+    port(*paths, "--target", target)
+    assert clport("verify", "s/k.cl", "--init").status == 0
+    status, stdout, stderr = clport("verify", "s/k.cl", "--level", "2")
+    assert status == 0, (stdout, stderr)

@@ -132,3 +132,41 @@ def test_ports_from_two_vendors_share_a_header_and_not_their_macros(oclgrind):
     assert "from qcom" in Path("b.cl").read_text() and '#include "shims.h"' in Path("b.cl").read_text()
     assert results(oclgrind, "a.cl") == sums()
     assert results(oclgrind, "b.cl") == [len(VALUES)] * len(VALUES)
+
+
+def test_an_edited_header_is_kept_until_it_must_grow():
+    write({"k/a.cl": kernel()})
+    port("k")
+    write({"k/shims.h": (edited := Path("k/shims.h").read_text() + "#define MINE 1\n"), "k/b.cl": kernel()})
+    assert (port("k").status, clport("rewrite", "k", "-o", "out").status) == (0, 0)
+    assert Path("k/shims.h").read_text() == Path("out/shims.h").read_text() == edited
+    write({"k/c.cl": kernel("p[g] = sub_group_any(p[g]);")})
+    before = snapshot()
+    status, _, stderr = port("k")
+    assert (status, "k/shims.h was edited" in stderr, snapshot()) == (2, True, before)
+    edit("k/shims.h", "checksum ", "")
+    status, _, stderr = port("k")
+    assert (status, "any edit that was made in it is dropped" in stderr) == (0, True)
+
+
+def test_a_licence_above_the_shims_stays():
+    write({"a.cl": kernel()})
+    port(".")
+    write(
+        {"shims.h": "// Licence\n" + Path("shims.h").read_text(), "b.cl": kernel("p[g] = sub_group_any(1);")}
+    )
+    assert (port(".").status, Path("shims.h").read_text().startswith("// Licence\n")) == (0, True)
+
+
+@pytest.mark.parametrize("mode", [["--in-place"], ["-o", "out"]])
+@pytest.mark.parametrize(
+    ("link", "target", "name"),
+    [("s.h", "../../escaped.h", "s.h"), ("up", "../..", "up/s.h"), ("s.h", "../.git/s.h", "s.h")],
+)
+def test_a_link_does_not_take_the_header_out_of_the_tree(link, target, name, mode, tmp_path, monkeypatch):
+    write({"repo/.git/HEAD": "", "repo/s/k.cl": kernel(), "repo/out/keep": ""})
+    monkeypatch.chdir("repo")
+    Path("out" if "out" in mode else "s", link).symlink_to(target)
+    status, _, stderr = clport("rewrite", "s", *mode, "--shim-header", name)
+    assert (status, "leads out of the tree" in stderr) == (2, True)
+    assert not [each for each in tmp_path.rglob("*.h") if not each.is_symlink()]

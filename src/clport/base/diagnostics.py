@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from typing import Literal
 
 from clport.base.source import Sources
@@ -155,6 +156,11 @@ def is_silenced(code: str, line: str) -> bool:
 
 def has_error(diagnostics: Iterable[Diagnostic]) -> bool:
     return any(each.severity == "error" for each in diagnostics)
+
+
+def about_file(code: Code, severity: Severity, path: Path, message: str, advice: str) -> Diagnostic:
+    """Returns a diagnostic about a whole file, with no line."""
+    return Diagnostic(code.value, severity, message, advice, str(path))
 
 
 def unreadable(name: str, error: object) -> Diagnostic:

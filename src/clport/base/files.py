@@ -14,6 +14,7 @@ from clport.base import permissions
 from clport.base.processes import stop_signals_blocked
 
 _LOCK = ".clport.lock"
+_TEMPORARY = ".clport-*.tmp"
 
 
 class Expected(NamedTuple):
@@ -63,6 +64,11 @@ def contents(path: Path) -> bytes | None:
         return None
 
 
+def is_temporary(path: Path) -> bool:
+    """Returns whether it is a file that another run is about to rename, or that a killed run has left."""
+    return path.match(_TEMPORARY)
+
+
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
     write_one(Change(path, data, mode=mode))
 
@@ -82,7 +88,7 @@ def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> 
     file is not as `expected`.
     """
     places = [Path(os.path.realpath(each.path)) for each in changes]
-    drafts = [place.parent / f".clport-{secrets.token_hex(6)}.tmp" for place in places]
+    drafts = [place.parent / _TEMPORARY.replace("*", secrets.token_hex(6)) for place in places]
     try:
         for change, place, draft in zip(changes, places, drafts, strict=True):
             try:

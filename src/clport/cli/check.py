@@ -22,7 +22,8 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from clport.project.plan import Request, check
+    from clport.project.plan import check
+    from clport.project.request import Request
 
     request = Request(
         arguments.paths, finder_of(arguments), force_exclude=arguments.force_exclude, jobs=arguments.jobs

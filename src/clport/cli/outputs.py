@@ -13,6 +13,7 @@ from clport.base import encoding, files
 from clport.base.diagnostics import unreadable, visible
 from clport.base.files import ChangedError, Expected
 from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
+from clport.portfile import stamp
 from clport.portfile.checks import changed_meanwhile
 from clport.project import changes
 from clport.project.changes import Plan, Planner
@@ -25,7 +26,7 @@ class OneSource(NamedTuple):
     text: str
     form: encoding.Encoding
     is_the_output: bool
-    """Whether `-o` names the source itself."""
+    """Whether `-o` names the source itself, or a file from which standard input may have come."""
 
 
 def add_arguments(parser: argparse.ArgumentParser, result: str) -> None:
@@ -52,6 +53,11 @@ def is_tree(arguments: argparse.Namespace) -> bool:
     if output is None:
         return first != "-" and is_dry(arguments)
     return os.path.isdir(output) or output.endswith(("/", os.sep))
+
+
+def is_onto_source(arguments: argparse.Namespace) -> bool:
+    """Returns whether `-o` names the one file that is read."""
+    return arguments.paths[0] != "-" and _is_same(Path(arguments.paths[0]), _output_of(arguments))
 
 
 def mirror_of(arguments: argparse.Namespace, results: str) -> Path | None:
@@ -104,9 +110,20 @@ def read_one(arguments: argparse.Namespace) -> OneSource | None:
         show([unreadable(name, error)])
         return None
     output = _output_of(arguments)
-    held = files.contents(output) if output and output.is_file() else None
-    is_the_output = _is_same(Path(name), output) or (is_piped and held == form.encode(text))
+    is_the_output = _is_same(Path(name), output) or (is_piped and _may_hold_original(output))
     return OneSource(name, text, form, is_the_output)
+
+
+def _may_hold_original(output: Path | None) -> bool:
+    """Returns whether a file is there that is neither empty nor a one-way port, and may be the only copy."""
+    if not output or not os.path.isfile(output):
+        return False
+    try:
+        text = encoding.read(output)[0]
+    except encoding.UnreadableError:
+        return True
+    found = stamp.find(text)
+    return bool(text) and not (found and stamp.ONE_WAY in found.facts)
 
 
 def write_one(source: OneSource, text: str, headers: Sequence[Path], arguments: argparse.Namespace) -> int:

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport.base.diagnostics import has_error
 from clport.cli import outputs
 from clport.cli.common import FAILED, USAGE, show
 from clport.project.settings import Finder, Layer
@@ -29,15 +30,21 @@ def add_parser(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from clport.project import restore
+    from clport.project.sources import Source
 
-    if outputs.is_tree(arguments):
-        mirror = outputs.mirror_of(arguments, "originals")
-        flags = Layer("auto", include_dirs=tuple(arguments.include_dirs))
-        finder = Finder(flags, arguments.config, arguments.isolated)
+    flags = Layer("auto", include_dirs=tuple(arguments.include_dirs))
+    finder = Finder(flags, arguments.config, arguments.isolated)
+    is_tree = outputs.is_tree(arguments)
+    if is_tree or outputs.is_onto_source(arguments):  # its headers must be restored with it
+        mirror = outputs.mirror_of(arguments, "originals") if is_tree else None
         planner = restore.planner([*map(Path, arguments.paths)], finder, mirror, arguments.force_exclude)
         return outputs.summarize(outputs.carry_out(planner, arguments, mirror), "restored", arguments)
     if not (source := outputs.read_one(arguments)):
         return USAGE
-    original, errors = restore.original(source.name, source.text)
-    show(errors)
-    return FAILED if errors else outputs.write_one(source, original, (), arguments)
+    original, found = restore.original(source.name, source.text)
+    show(found)
+    if has_error(found):
+        return FAILED
+    path = Path(source.name)
+    show(restore.headers_left_ported(Source(path, path, source.text), finder))
+    return outputs.write_one(source, original, (), arguments)

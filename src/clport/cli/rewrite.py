@@ -26,7 +26,7 @@ from clport.portfile import build_options
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
-    from clport.project.plan import Request
+    from clport.project.request import Request
 
 
 def add_parser(commands: Commands) -> None:
@@ -48,7 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _tree(arguments: argparse.Namespace) -> int:
-    from clport.project.plan import Request, planner
+    from clport.project.plan import planner
+    from clport.project.request import Request
 
     if arguments.verify:
         raise UsageError("--verify is for one source with one output")

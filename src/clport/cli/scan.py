@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,13 +32,14 @@ def add_parser(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from clport.scan.formats import render
-    from clport.scan.tree import has_read, scan
+    from clport.scan.tree import files_read, scan
 
     finder = finder_of(arguments)
     found = scan(arguments.paths, finder, force_exclude=arguments.force_exclude, jobs=arguments.jobs)
     report = render(found, arguments.format)
     output = None if arguments.output == "-" else arguments.output
-    if output and has_read(found, finder, Path(output)):
+    inputs = files_read(found, finder, [*arguments.paths, Path(output)]) if output else ()
+    if output and os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, inputs):
         raise UsageError(f"the report would overwrite {output}, which was scanned")
-    write(report, output)
+    write(report, output, inputs=inputs)
     return USAGE if not found.is_complete else FAILED if found.is_blocked else DONE

@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
             progress=advance,
         )
     show(each for each in report.diagnostics if each.severity != "note")
-    write(render(report, arguments.format), output)
+    write(render(report, arguments.format), output, inputs=report.inputs)
     return _EXIT[report.status]
 
 

@@ -1,5 +1,6 @@
 """What a source may include under a run's options, and the errors for what it may not."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from clport.base.diagnostics import Code, Diagnostic
@@ -15,6 +16,7 @@ from clport.syntax.reach import Reach, reach
 
 _COMPILERS = ("__", "CLK_", "CLPORT_")
 """How the names start that a compiler or the shims may define, whatever the host does."""
+_LANGUAGE_PREFIXES = ("CL_VERSION_", "__OPENCL_")
 
 
 def disk_for(name: str, options: Options) -> BoundedDisk:
@@ -23,19 +25,42 @@ def disk_for(name: str, options: Options) -> BoundedDisk:
 
 
 def reach_of(name: str, text: str, options: Options) -> Reach:
-    """Returns what a source or its port may include on any device, with the defines that are given."""
+    """Returns what a source or its port may include on any device, with the defines that are given.
 
-    def is_open(macro: str) -> bool:
-        if extensions.is_other_language(macro):
-            return False
-        return options.defines is None or extensions.is_device_macro(macro) or macro.startswith(_COMPILERS)
-
+    As when porting, the compiler is taken to be one for OpenCL C that defines every `CL_VERSION_*`.
+    """
     if "include" not in text:
         return Reach()
     defines = {**extensions.LANGUAGE_MACROS, **(options.defines or {})}
+    return reach(_program(name, text, options, defines, lambda macro: _is_open(macro, options)))
+
+
+def widest_reach_of(name: str, text: str, options: Options) -> Reach:
+    """Returns what `reach_of` does, with the macros that tell the language and its version left open too.
+
+    A mirror must build with a compiler of any version, an offline one, or one for C++ for OpenCL.
+    """
+
+    def is_open(macro: str) -> bool:
+        return macro.startswith(_LANGUAGE_PREFIXES) or _is_open(macro, options)
+
+    if "include" not in text:
+        return Reach()
+    return reach(_program(name, text, options, options.defines or {}, is_open), predefined=())
+
+
+def _is_open(macro: str, options: Options) -> bool:
+    if extensions.is_other_language(macro):
+        return False
+    return options.defines is None or extensions.is_device_macro(macro) or macro.startswith(_COMPILERS)
+
+
+def _program(
+    name: str, text: str, options: Options, defines: Mapping[str, str], is_open: Callable[[str], bool]
+) -> Program:
     program = Program(name, unwrap(text)[0], defines, options.include_dirs, is_open)
     program.read = disk_for(name, options).read
-    return reach(program)
+    return program
 
 
 def refusals(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:

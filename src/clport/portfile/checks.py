@@ -5,7 +5,7 @@ from clport.base.source import Sources
 from clport.options import Options
 from clport.portfile import stamp
 from clport.portfile.raw_strings import unwrap
-from clport.portfile.unport import OneWayError, has_edited_shims, loses_edits, restored
+from clport.portfile.unport import OneWayError, has_edited_shims, loses_edits, restored, shims_of
 
 
 def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
@@ -16,11 +16,8 @@ def about_port(name: str, text: str, severity: Severity, message: str, advice: s
 
 
 def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> tuple[Diagnostic, ...]:
-    fits = (
-        options.features,
-        options.features and options.features._replace(has_half=False),
-    )  # older stamps lack that
-    is_for_target = found.target == options.target and found.features in fits
+    """Returns a warning if a target is named, and the intact port is for another."""
+    is_for_target = (found.target, found.features) == (options.target, options.features)
     if is_for_target or not options.has_target or _adapts(found, options):
         return ()
     is_auto_as_local = options.target == "auto" and options.changes_signatures
@@ -28,7 +25,9 @@ def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> 
         return ()
     which = "another profile of " * (found.target_name == options.target_name)
     message = f"this is already a port for {which}`{found.target_name}`, and is left as it is"
-    return about_port(name, text, "warning", message, "port the original instead")
+    is_one_way = stamp.ONE_WAY in found.facts
+    advice = "port the original instead" if is_one_way else "run `clport restore` on it, and port the result"
+    return about_port(name, text, "warning", message, advice)
 
 
 def _adapts(found: stamp.Stamp, options: Options) -> bool:
@@ -42,7 +41,20 @@ def _adapts(found: stamp.Stamp, options: Options) -> bool:
 
 def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:
     message = f"this port or a header of it was edited, and it cannot be ported again: {error}"
-    return about_port(name, text, severity, message, "make the edit in the original, and port that")
+    found = stamp.find(text)
+    is_header = found and stamp.HEADER in found.facts
+    advice = "name the files that include it" if is_header else recovery_advice(text)
+    return about_port(name, text, severity, message, advice)
+
+
+def recovery_advice(text: str) -> str:
+    """Returns what the user can do about a port whose original cannot be recovered."""
+    found = stamp.find(text)
+    if found and found.format != stamp.FORMAT:
+        return "use the version of clport that made it"
+    if found and stamp.ONE_WAY in found.facts:
+        return "take its original from version control if you have no copy, and make any edit there"
+    return "correct that in this file; rename any name of your own that starts with `CLPORT_` or `clport_`"
 
 
 def changed_meanwhile(name: str) -> Diagnostic:
@@ -78,3 +90,16 @@ def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
         message = "a branch that tests one of clport's macros would be dropped"
         advice = "remove that branch, or test a macro of your own"
     return about_port(name, old, "error", message, advice)
+
+
+def unchecked_shims(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
+    """Returns a warning if `old` is an edited port whose shims have no checksum, and `new` lacks them."""
+    found = stamp.find(old)
+    if not found or found.is_intact or stamp.TOP in found.facts:
+        return ()
+    shims = shims_of(old)
+    if not shims or stamp.digest(shims) == stamp.digest(shims_of(new)):
+        return ()
+    message = "this port was edited, and its stamp has no checksum of its shims: any edit in them is dropped"
+    advice = f"if you edited above `{stamp.END.strip()}`, make that edit again below it"
+    return about_port(name, old, "warning", message, advice)

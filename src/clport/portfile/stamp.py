@@ -65,6 +65,14 @@ def find(text: str) -> Stamp | None:
     return Stamp(int(found[1]), found[2], found.start(), is_intact, facts)
 
 
+def with_fact(text: str, name: str, value: str) -> str:
+    """Returns an intact port with another value for a fact that its stamp has, and a checksum to match."""
+    found = _STAMP.search(text)
+    assert found
+    facts = re.sub(rf"\b{name} \w+", f"{name} {value}", found[3])
+    return seal(text[: found.start(3)] + facts + _UNSEALED + text[found.end(4) :])
+
+
 def erased(text: str) -> str:
     return _STAMP.sub("", text)
 

@@ -125,8 +125,15 @@ def has_edited_shims(text: str) -> bool:
     found = stamp.find(text)
     if not found or found.is_intact or stamp.TOP not in found.facts:
         return False
-    top = re.compile(rf"[^\r\n]*(.*?){re.escape(stamp.END.strip())}", re.DOTALL).match(text, found.offset)
-    return top is not None and stamp.digest(top[1]) != found.facts[stamp.TOP]
+    return stamp.END.strip() in text and stamp.digest(shims_of(text)) != found.facts[stamp.TOP]
+
+
+def shims_of(text: str) -> str:
+    """Returns the shims that a port holds below its stamp, or an empty string."""
+    found = stamp.find(text)
+    pattern = re.compile(rf"[^\r\n]*(.*?){re.escape(stamp.END.strip())}", re.DOTALL)
+    shims = found and pattern.match(text, found.offset)
+    return shims[1] if shims else ""
 
 
 def loses_edits(old: str, new: str) -> bool:

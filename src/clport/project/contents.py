@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from clport.compiler.confinement import reach_of
+from clport.compiler.confinement import widest_reach_of
 from clport.portfile.shared_shims import is_shim_header
 from clport.project.include_graph import IncludeGraph, Root
 from clport.project.layout import Layout
@@ -58,7 +58,7 @@ class Contents:
 
     def _reach(self, root: Root, text: str) -> dict[Lookup, Source]:
         if (root, text) not in self._reached:
-            found = reach_of(str(root.source.path), text, root.options)
+            found = widest_reach_of(str(root.source.path), text, root.options)
             reached = {each: self._cache.get(each.path) for each in found.lookups}
             if not found.is_complete:
                 reached.update(self._as_written(root))

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
+from clport.base.files import is_temporary
 from clport.project.settings import Finder
+from clport.syntax.bounds import VERSION_CONTROL
 
 SUFFIXES = frozenset({".cl", ".clh", ".ocl", ".opencl"})
 _Test = Callable[[Path], bool]
@@ -48,6 +51,24 @@ def every_kernel(
 ) -> list[Path]:
     """The excluded ones too. `source_of` gives the file whose settings count, for one in a mirror."""
     return list(_walk(folder, lambda file: _is_wanted(source_of(file), finder, SUFFIXES), lambda _: True))
+
+
+def every_file(folders: Iterable[Path], *, with_hidden: bool = False) -> Iterator[Path]:
+    """Yields each plain file in the folders once, whatever its suffix, but none in `.git` or `.hg`."""
+
+    def is_visited(name: str) -> bool:
+        return name.lower() not in VERSION_CONTROL and (with_hidden or not name.startswith("."))
+
+    done: set[str] = set()
+    for folder, below, names in chain.from_iterable(map(os.walk, folders)):
+        if (real := os.path.realpath(folder)) in done:
+            below.clear()
+            continue
+        done.add(real)
+        below[:] = sorted(filter(is_visited, below))
+        for path in (Path(folder, each) for each in sorted(names) if is_visited(each)):
+            if os.path.isfile(path) and not path.is_symlink() and not is_temporary(path):
+                yield path
 
 
 def _is_wanted(file: Path, finder: Finder, suffixes: Collection[str]) -> bool:

@@ -34,8 +34,13 @@ class Root:
             return False
         if stamp.INCLUDES not in found.facts:
             return True
-        is_whole = all(each.stamp.is_intact for each in self.headers if each.stamp)
-        return is_whole and found.facts[stamp.INCLUDES] == digest_of(self.headers, self.source.text, {})
+        return all(each.stamp.is_intact for each in self.headers if each.stamp) and self.has_same_headers
+
+    @property
+    def has_same_headers(self) -> bool:
+        """Whether it is a port, and its headers are all found and are those that it was made with."""
+        made = self.source.stamp and self.source.stamp.facts.get(stamp.INCLUDES)
+        return made == digest_of(self.headers, self.source.text, {})
 
 
 class IncludeGraph:
@@ -68,18 +73,18 @@ class IncludeGraph:
         names = [*self._names[source], source.key] if self.cache.follows_links else []
         return [each for each in names if real_folder(each) != real_folder(source.path)]
 
+    def root_of(self, source: Source) -> Root:
+        """Returns the file with the options that its settings give it, and the headers that those find."""
+        settings = self.finder.settings_for(source.path)
+        options = replace(
+            settings.options_for(source.path, source.text),
+            has_target=settings.target is not None,
+            named_paths=self.cache.named_paths,
+        )
+        return Root(source, options, self.cache.headers_of(source, options.include_dirs))
+
     def _read(self, files: Iterable[Path]) -> list[Root]:
-        found = []
-        for source in map(self.cache.get, files):
-            if not is_shim_header(source.text):
-                settings = self.finder.settings_for(source.path)
-                options = replace(
-                    settings.options_for(source.path, source.text),
-                    has_target=settings.target is not None,
-                    named_paths=self.cache.named_paths,
-                )
-                found.append(Root(source, options, self.cache.headers_of(source, options.include_dirs)))
-        return found
+        return [self.root_of(each) for each in map(self.cache.get, files) if not is_shim_header(each.text)]
 
     def _includers(self, follow: bool) -> list[Root]:
         """The files that were not named, and that include a header which this run may change."""
@@ -100,14 +105,10 @@ class IncludeGraph:
 
 def _roots(files: list[Root]) -> list[Root]:
     included = {header for each in files for header in each.headers}
-    roots = [each for each in files if each.source not in included or _is_whole_port(each.source)]
+    roots = [each for each in files if each.source not in included or each.source.is_whole_port]
     reached = {source for each in roots for source in (each.source, *each.headers)}
     for each in files:  # what is left includes itself, by way of others
         if each.source not in reached:
             roots.append(each)
             reached.update(each.headers)
     return roots
-
-
-def _is_whole_port(source: Source) -> bool:
-    return source.stamp is not None and stamp.HEADER not in source.stamp.facts

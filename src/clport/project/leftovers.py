@@ -14,6 +14,24 @@ from clport.project.layout import Layout, absolute
 from clport.project.sources import Source
 
 
+def base_of_mirror(mirror: Path, base: Path, graph: IncludeGraph) -> Path:
+    """Returns the folder that an existing mirror stands for: `base`, or one above it.
+
+    A higher folder is taken if it has the source of each port that the lower one has, and of more.
+    """
+    if not os.path.isdir(mirror):
+        return base
+    files = every_kernel(mirror, graph.finder, lambda each: base / each.relative_to(mirror))
+    ports = [each.relative_to(mirror) for each in files if graph.cache.get(each).stamp]
+    best = {each for each in ports if os.path.isfile(base / each)}
+    for folder in base.parents:
+        if len(best) == len(ports) or folder.resolve() == mirror.resolve():
+            break
+        if (found := {each for each in ports if os.path.isfile(folder / each)}) > best:
+            base, best = folder, found
+    return base
+
+
 class Leftovers:
     """What earlier runs or the user put in a mirror. There are none in place."""
 

@@ -1,6 +1,7 @@
 """The shims of many ports in one file, which records what it holds so that a later run only adds to it."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,9 @@ from clport.portfile.shared_shims import TITLE
 from clport.targets import TARGETS
 
 FORMAT = 1
-_RECORD = re.compile(re.escape(TITLE) + r" \(format (\d+), target ([\w-]+)\).*\n// Holds: (.*)\n")
+_RECORD = re.compile(re.escape(TITLE) + r" \(format (\d+), target ([\w-]+)\)(.*)\n// Holds: (.*)\n")
+_HEIGHT = re.compile(r"ports within (\d{1,4}) up")
+_CHECKSUM = re.compile(r"checksum (\w+)")
 _STORED = {"polyfills": "supplements"}
 """The needs that the record has under another name."""
 _SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1\n", re.DOTALL | re.MULTILINE)
@@ -31,6 +34,8 @@ class ShimHeader:
     """Lines that suit only some ports, by the macro that those define."""
     served: set[str] = field(default_factory=set)
     """A digest of each port's needs, by which it can tell a header that was made without it."""
+    height: int | None = 0
+    """How many folders above the header's own is the one that holds all its ports. None if unknown."""
 
     @classmethod
     def empty(cls, target: str, switches: Iterable[str]) -> "ShimHeader":
@@ -61,22 +66,59 @@ class ShimHeader:
         self.served.add(digest)
         return macro, digest
 
+    def add_port_folder(self, folder: Path, place: Path) -> None:
+        """Records that a port in the real folder `folder` includes this header, which is at `place`."""
+        if self.height is not None:
+            way = Path(os.path.relpath(folder, Path(os.path.realpath(place)).parent))
+            self.height = max(self.height, way.parts.count(".."))
+
     def merge(self, other: "ShimHeader") -> None:
+        self.height = None if self.height is None or other.height is None else max(self.height, other.height)
         self.needs.add(other.needs)
         self.sections = other.sections | self.sections
         self.served |= other.served
 
     @property
     def text(self) -> str:
+        """The whole file: a title with the checksum of the rest, the record, and the shims."""
+        body, height = self.body, "" if self.height is None else f"ports within {self.height} up, "
+        title = f"{TITLE} (format {FORMAT}, target {self.target})"
+        return f"{title}. Generated; do not edit ({height}checksum {stamp.digest(body)}).\n{body}"
+
+    @property
+    def body(self) -> str:
+        """All of the file below its title."""
         record = _record({**vars(self.needs), "served": self.served})
-        title = f"{TITLE} (format {FORMAT}, target {self.target}). Generated; do not edit.\n"
         sections = (
             f"#ifdef {macro}\n#undef {macro}\n{lines}#endif // {macro}\n"
             for macro, lines in sorted(self.sections.items())
         )
-        return "".join(
-            [title, f"// Holds: {record}\n", shims.prelude(TARGETS[self.target], self.needs), *sections]
-        )
+        return "".join([f"// Holds: {record}\n", shims.prelude(TARGETS[self.target], self.needs), *sections])
+
+
+@dataclass(frozen=True)
+class StoredHeader:
+    """A shim header as it was read from a file."""
+
+    path: Path
+    text: str
+    header: ShimHeader
+    preamble: str
+    """What the user put above the title, such as a licence."""
+    digest: str
+    """The digest of what is below the title now."""
+    checksum: str | None
+    """The digest that clport wrote in the title, if it has one."""
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether its checksum proves an edit below the title."""
+        return self.checksum not in (None, self.digest)
+
+    @property
+    def may_be_edited(self) -> bool:
+        """Whether it has no checksum, and differs from what this clport would write for its record."""
+        return self.checksum is None and self.digest != stamp.digest(self.header.body)
 
 
 def kind_of(target: str, switches: Iterable[str]) -> str:
@@ -91,24 +133,32 @@ def _record(sets: Mapping[str, Iterable[str]]) -> str:
 
 def serves(path: Path, port: stamp.Stamp) -> bool:
     try:
-        return port.facts.get(stamp.SHIMS, "") in encoding.read(path)[0]
+        return stamp.SHIMS in port.facts and port.facts[stamp.SHIMS] in encoding.read(path)[0]
     except encoding.UnreadableError:
         return False
 
 
-def load(path: Path) -> ShimHeader | None:
+def load(path: Path) -> StoredHeader | None:
     """None if there is no such file. Any other file than a shim header is never taken for one."""
     if not path.exists():
         return None
     try:
-        text = NEWLINE.sub("\n", encoding.read(path)[0])
+        written = encoding.read(path)[0]
+        text = NEWLINE.sub("\n", written)
         found = _RECORD.search(text)
         if not found or int(found[1]) != FORMAT or found[2] not in TARGETS:
             raise ValueError(f"it is not a shim header of format {FORMAT}")
-        sets = {name: set(values) for name, values in dict(json.loads(found[3])).items()}
+        sets = {name: set(values) for name, values in dict(json.loads(found[4])).items()}
         sets |= {name: sets.pop(stored) for name, stored in _STORED.items() if stored in sets}
         served = sets.pop("served", set())
         needs = Needs(**sets)
     except (encoding.UnreadableError, ValueError, TypeError) as error:
         raise OptionError(f"cannot add to {path}: {error}; give --shim-header another name") from error
-    return ShimHeader(found[2], needs, dict(_SECTION.findall(text)), served)
+    height, checksum = _HEIGHT.search(found[3]), _CHECKSUM.search(found[3])
+    header = ShimHeader(
+        found[2], needs, dict(_SECTION.findall(text)), served, int(height[1]) if height else None
+    )
+    digest = stamp.digest(text[found.end(3) :])
+    return StoredHeader(
+        path, written, header, text[: found.start()], digest, checksum[1] if checksum else None
+    )

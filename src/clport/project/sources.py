@@ -4,13 +4,15 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from clport.base import encoding
 from clport.base.source import File, SourceError
+from clport.compiler.confinement import reach_of
+from clport.options import Options
 from clport.portfile import stamp
 from clport.portfile.unport import OneWayError, unport
 from clport.project.settings import Finder
@@ -48,6 +50,20 @@ class Source:
     def stamp(self) -> stamp.Stamp | None:
         return stamp.find(self.text)
 
+    @property
+    def is_whole_port(self) -> bool:
+        """Whether it is a port that has shims or includes them, as opposed to a ported header."""
+        return self.stamp is not None and stamp.HEADER not in self.stamp.facts
+
+    @property
+    def is_port_with_headers(self) -> bool:
+        """Whether it is a port whose stamp has a digest of the headers that it includes."""
+        return self.stamp is not None and stamp.INCLUDES in self.stamp.facts
+
+    @property
+    def is_ported_header(self) -> bool:
+        return self.stamp is not None and stamp.HEADER in self.stamp.facts
+
     @cached_property
     def has_kernel(self) -> bool:
         return bool(_KERNEL.search(self.text) or ("KERNEL" in self.text and _HOSTS_KERNEL.search(self.text)))
@@ -82,6 +98,15 @@ class Source:
     def has_computed_include(self) -> bool:
         """Whether an `#include` starts with something else than a file's name, such as a macro."""
         return not all(map(_TARGET.match, self._includes))
+
+    @property
+    def has_hosts_include(self) -> bool:
+        """Whether an `#include` takes its name from a macro that this file does not define."""
+        macros = {found[0] for each in self._includes if (found := re.match(r"\w+", each))}
+        defined = (
+            word for e in self._lines() if e.name == "define" for word in re.findall(r"\w+", e.text)[:1]
+        )
+        return bool(macros and macros.difference(defined))
 
     @cached_property
     def included_names(self) -> list[tuple[str, bool]]:
@@ -180,6 +205,12 @@ class SourceCache:
         """All that `root` includes, however indirectly, but itself. `name` is another link to it."""
         found = dict.fromkeys(each.header for each in self._follow(root, include_dirs, name, is_there)[0])
         return [each for each in found if each is not root]
+
+    def files_behind(self, root: Source, options: Options) -> list[Path]:
+        """Returns the paths of a source and of all that it may include, as written or through macros."""
+        written = (each.path for each in self.headers_of(root, options.include_dirs))
+        reached = reach_of(str(root.path), root.text, replace(options, named_paths=self.named_paths))
+        return [root.path, *written, *(each.path for each in reached.lookups)]
 
     def inclusions(self, root: Source, include_dirs: tuple[Path, ...]) -> list[Inclusion]:
         """Returns those of `root` and its headers, in every branch, but for any that are out of bounds."""

@@ -1,7 +1,7 @@
 """Scans the files under some paths, each on its own."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -56,18 +56,14 @@ def scan(
     return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])
 
 
-def has_read(found: Scan, finder: Finder, path: Path) -> bool:
-    """Returns whether a scan read a path as a kernel, host code, a header or settings."""
-    if not os.path.exists(path):
-        return False
-    kernels = [Path(each.path) for each in found.sources]
-    cache = SourceCache(True, [path])  # named, so that it is not missed as a header out of bounds
-    files = [*kernels, *(Path(each.path) for each in found.hosts)]
+def files_read(found: Scan, finder: Finder, named: Sequence[Path]) -> tuple[Path, ...]:
+    """Returns the kernels, host code, headers and settings that a scan of the `named` paths has read."""
+    cache = SourceCache(True, named)
+    files = [Path(each.path) for each in found.sources] + [Path(each.path) for each in found.hosts]
     files += {settings for each in files if (settings := finder.settings_for(each).path)}
     for root in (cache.get(Path(each.path)) for each in found.sources if _was_read(each)):
-        folders = finder.options_for(root.path, root.text).include_dirs
-        files += (header.path for header in cache.headers_of(root, folders))
-    return os.path.realpath(path) in map(os.path.realpath, files)
+        files += cache.files_behind(root, finder.options_for(root.path, root.text))
+    return tuple(dict.fromkeys(files))
 
 
 def _was_read(source: Source) -> bool:

@@ -70,6 +70,11 @@ def repository_of(folder: Path) -> Path:
     return real
 
 
+def is_repository(folder: Path) -> bool:
+    """Returns whether the folder is the top of a tree that is under version control."""
+    return any(os.path.exists(folder / each) for each in VERSION_CONTROL)
+
+
 def why_outside(path: Path, top: Path) -> str:
     """Returns how a path leaves the real folder `top` or enters `.git` or `.hg`, or an empty string."""
     for place in _destinations(path):

@@ -5,7 +5,7 @@ every meaning that it has at the end of either. So no include of any build is mi
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
@@ -45,13 +45,18 @@ class Reach:
     lookups: dict[Lookup, None] = field(default_factory=dict)
     outside: dict[Line, OutsideError] = field(default_factory=dict)
     """Those that are out of bounds, and were not read."""
+    missing: dict[Line, str] = field(default_factory=dict)
+    """The includes that find no file, each with the name that it gives."""
     is_complete: bool = True
     """It is not if the source is malformed, exceeds a limit, or pastes the name of a file."""
 
 
-def reach(program: Program) -> Reach:
-    """Returns what the program may include, however its open macros are defined."""
-    walk = _Walk(program)
+def reach(program: Program, predefined: Iterable[str] = ALWAYS_DEFINED) -> Reach:
+    """Returns what the program may include, however its open macros are defined.
+
+    Every build is taken to define the `predefined` macros, with values that are not known.
+    """
+    walk = _Walk(program, predefined)
     try:
         for file in (program.command_line, program.sources.main):
             lines = program.lines(file)
@@ -76,10 +81,10 @@ _UNDECIDED = Condition("value", name="?")
 
 
 class _Walk:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, predefined: Iterable[str]) -> None:
         self.found = Reach()
         self._program = program
-        self._layers: list[_Layer] = [dict.fromkeys(ALWAYS_DEFINED, _DEFINED)]
+        self._layers: list[_Layer] = [dict.fromkeys(predefined, _DEFINED)]
         """Each branch that is being read has one, with the names that it has changed."""
         self._inclusions = self._depth = 0
 
@@ -228,6 +233,7 @@ class _Walk:
 
     def _include(self, line: Line, name: str, is_quoted: bool) -> None:
         if not (path := self._program.find_include(name, is_quoted, line)):
+            self.found.missing.setdefault(line, name)
             return
         try:
             text = self._program.read(path)

@@ -9,6 +9,7 @@ from math import prod
 from pathlib import Path
 
 from clport.base.diagnostics import Code, Diagnostic, Severity, unreadable
+from clport.base.files import Change, ChangedError, Expected, write_one
 from clport.device.jobs import LocalMemory, Sampler
 from clport.options import Options
 from clport.project.settings import Finder
@@ -49,14 +50,16 @@ def draft_launches(
         try:
             options = replace(finder.options_for(source.path, source.text), named_paths=cache.named_paths)
             text = _HEAD + launch_file.dumps(_draft(source, options))
-            with path.open("x", encoding="utf-8") as stream:
-                stream.write(text)
+            if os.path.lexists(path):
+                raise FileExistsError(path)
+            inputs = tuple(cache.files_behind(source, options))
+            write_one(Change(path, text.encode(), inputs=inputs, expected=Expected(None)))
             written.append(path)
         except originals.RefusedError as error:
             found += error.diagnostics
         except LaunchError as error:
             found.append(_finding("error", source.path, str(error), "give the host's -D options"))
-        except FileExistsError:
+        except (FileExistsError, ChangedError):
             found.append(
                 _finding("warning", path, "it exists, and is left as it is", "delete it for a new draft")
             )

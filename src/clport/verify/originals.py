@@ -6,16 +6,17 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from clport.base.diagnostics import Diagnostic, Report
-from clport.base.source import NEWLINE
+from clport.base.source import NEWLINE, File
 from clport.catalog.extensions import DEVICE_DEFAULTS
 from clport.compiler import pipeline
 from clport.compiler.compilation import Compilation
 from clport.compiler.confinement import disk_for, refusals
 from clport.options import Options
-from clport.portfile import duties, stamp
+from clport.portfile import duties
 from clport.portfile.raw_strings import unwrap
 from clport.portfile.unport import OneWayError
 from clport.project.sources import Source
+from clport.syntax.preprocessor import Configuration, Program
 from clport.verify.builds import Build
 from clport.verify.hosting import as_original
 from clport.verify.signatures import Signature, signatures
@@ -65,15 +66,19 @@ def read(source: Source, build: Build) -> Original:
         program, code = pipeline.open_program(name, unwrap(source.text)[0], options), None
         program.read = disk_for(name, options).read
         changed = duties.read(source.text)
-    if code is not None and source.stamp and stamp.INCLUDES in source.stamp.facts:
-        # Its headers are ports too, which a driver can read as originals only through the shims.
-        code = unwrap(source.text)[0] if source.stamp.target == "auto" else None
+    # Its headers may be ports too, so a driver cannot be left to read them from the disk.
+    has_headers = code is not None and source.is_port_with_headers
+    is_auto = source.stamp and source.stamp.target == "auto"
+    if has_headers and is_auto:
+        code = unwrap(source.text)[0]
         driver_options += ("-DCLPORT_FORCE_NATIVE",)
     report, (major, minor) = Report(program.sources), build.standard or (1, 2)
     with pipeline.reporting(report):
         configuration = program.preprocess(
             {**DEVICE_DEFAULTS, "__OPENCL_C_VERSION__": major * 100 + minor * 10}
         )
+        if has_headers and not is_auto:
+            code = _with_headers(program.sources.main, program, configuration)
         items = program.outline(configuration.tokens)
         texts = [
             NEWLINE.sub("\n", each.text) for each in program.sources.files if each is not program.command_line
@@ -85,3 +90,19 @@ def read(source: Source, build: Build) -> Original:
         kernels = {name: as_original(each, changed) for name, each in signatures(items).items()}
         return Original(code, driver_options, kernels, uses_half, digest, options, words)
     raise RefusedError(report.diagnostics)
+
+
+def _with_headers(file: File, program: Program, configuration: Configuration) -> str:
+    """Returns the file's text with the originals of the headers that one build includes written out."""
+    spans: dict[tuple[int, int], str] = {}
+    for header in program.includes.values():
+        if not header.included_at or program.sources.file_at(header.included_at[0]) is not file:
+            continue
+        if header in configuration.inclusions:
+            spans[header.included_at] = f"\n{_with_headers(header, program, configuration)}\n"
+        else:  # it has no effect here, as when a guard skips it
+            spans.setdefault(header.included_at, "")
+    text = file.text
+    for (start, end), replacement in sorted(spans.items(), reverse=True):
+        text = text[: start - file.base] + replacement + text[end - file.base :]
+    return text

@@ -11,12 +11,12 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from clport.base.files import write_atomically
+from clport.base.files import Change, write_one
 from clport.device.jobs import Image, LocalMemory, Sampler
 from clport.verify.binding import Call
 from clport.verify.comparison import Expected
@@ -56,7 +56,8 @@ def key_of(original: Original, call: Call) -> str:
     return _digest(json.dumps(facts).encode())
 
 
-def save(path: Path, results: Mapping[str, Expected]) -> None:
+def save(path: Path, results: Mapping[str, Expected], inputs: Iterable[Path] = ()) -> None:
+    """Writes a recording that is no more readable than the `inputs` from which its results come."""
     launches = {
         key: {"reference": each.origin, "changed": list(each.changed)} for key, each in results.items()
     }
@@ -67,7 +68,7 @@ def save(path: Path, results: Mapping[str, Expected]) -> None:
         for name, array in {"index": np.frombuffer(index, np.uint8), **arrays}.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    write_atomically(path, stream.getvalue())
+    write_one(Change(path, stream.getvalue(), inputs=tuple(inputs)))
 
 
 def look_up(path: Path, original: Original, call: Call) -> Expected:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from clport.base.diagnostics import NOT_ANALYSED, Code, Diagnostic, Severity, has_error
@@ -105,6 +106,8 @@ class Report:
     results: tuple[Result, ...]
     driver_seconds: float
     """The time that the drivers spent on building and running."""
+    inputs: tuple[Path, ...] = ()
+    """The files whose text or data it may hold."""
 
     @property
     def status(self) -> Status:

@@ -20,7 +20,7 @@ from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.verify import launch_file, originals, recordings
 from clport.verify.builds import Build, builds_of
 from clport.verify.devices import DevicePool
-from clport.verify.inputs import programs
+from clport.verify.inputs import files_read, programs
 from clport.verify.launch_schema import LONGEST_TIMEOUT_S
 from clport.verify.launches import LaunchError, LaunchFile
 from clport.verify.levels import Levels, ReferenceMode, RunOptions, call_of
@@ -64,16 +64,20 @@ def verify(
     if port and len(sources) > 1 and not os.path.isdir(port):
         raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
     results: list[Result] = []
+    inputs: list[Path] = []
     named = real_paths([*given, *([Path(port)] if port else [])])
     with closing(DevicePool(device)) as pool:
         for done, source in enumerate(sources):
             progress(done, len(sources))
             existing = _existing(Path(port), source, given, finder) if port else None
-            found = _file(source, existing, finder, named, pool, run_options)
+            read = files_read(source, finder, cache)
+            found = _file(source, existing, finder, named, pool, run_options, read)
+            inputs += [*read, recordings.path_for(source.path), *([existing.path] if existing else [])]
+            inputs += (Path(each.file) for result in found for each in result.diagnostics)
             if level:
                 _require_level(level, found)
             results += found
-    return Report(tuple(results), pool.driver_seconds)
+    return Report(tuple(results), pool.driver_seconds, tuple(dict.fromkeys(inputs)))
 
 
 def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> Source:
@@ -113,6 +117,7 @@ def _file(
     named: frozenset[str],
     pool: DevicePool,
     run_options: RunOptions,
+    inputs: list[Path],
 ) -> list[Result]:
     name = str(source.path)
     if source.fault:
@@ -128,7 +133,7 @@ def _file(
         options = _at_size_of(existing, options)
         builds = builds_of(file, options, settings.flags, source.path.parent)
         if run_options.reference == "record":
-            _record(source, builds, pool, run_options)
+            _record(source, builds, pool, run_options, inputs)
         ports = Ports(source, options, existing)
         results = [each for build in builds for each in _build(source, build, ports, pool, run_options)]
         for each in results if ran else ():
@@ -164,7 +169,9 @@ def _build(
     yield whole
 
 
-def _record(source: Source, builds: list[Build], pool: DevicePool, run_options: RunOptions) -> None:
+def _record(
+    source: Source, builds: list[Build], pool: DevicePool, run_options: RunOptions, inputs: list[Path]
+) -> None:
     """Runs every launch on the reference and saves the results. Writes nothing unless all of them ran."""
     results, path = {}, recordings.path_for(source.path)
     try:
@@ -177,7 +184,7 @@ def _record(source: Source, builds: list[Build], pool: DevicePool, run_options: 
                     call, run_options.timeout_of(launch)
                 )
         if results:
-            recordings.save(path, results)
+            recordings.save(path, results, inputs)
     except (NoReferenceError, DeviceError, OSError) as error:
         raise recordings.RecordingError(f"cannot record {path}: {error}") from error
 
