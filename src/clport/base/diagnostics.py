@@ -14,7 +14,7 @@ _IGNORE = re.compile(r"(?://|/\*)[\s#]*clport:\s*ignore\[([^]]*)\]")
 
 
 class Code(Enum):
-    """Each has a section in `diagnostics.md`."""
+    """The diagnostic codes. Each has a section in `diagnostics.md`."""
 
     UNREADABLE = "CP001"
     PREPROCESSING = "CP002"
@@ -78,12 +78,12 @@ class Code(Enum):
 
 
 NOT_ANALYSED = (Code.UNREADABLE.value, Code.INTERNAL.value)
-"""These say that clport failed, and nothing about the kernel."""
+"""The codes which say that clport failed, and nothing about the kernel."""
 
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """`line` and `column` count from 1, and are 0 for a finding about the whole file."""
+    """One finding. `line` and `column` count from 1, and are 0 if it is about the whole file."""
 
     code: str
     severity: Severity
@@ -150,7 +150,7 @@ class Report:
 
 
 def is_silenced(code: str, line: str) -> bool:
-    """Whether the line has `// clport: ignore[CODE]`."""
+    """Returns whether the line has `// clport: ignore[CODE]`."""
     return any(code in re.findall(r"\w+", codes.upper()) for codes in _IGNORE.findall(line))
 
 
@@ -180,7 +180,7 @@ def quoted(names: Iterable[str], most: int = 8) -> str:
 
 
 def visible(text: str) -> str:
-    """On one line, with no character that a terminal or a browser would obey."""
+    """Returns the text on one line, with no character that a terminal or a browser would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else escaped(c) for c in text)
 
 

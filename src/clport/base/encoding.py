@@ -55,7 +55,7 @@ def decode(data: bytes) -> tuple[str, Encoding]:
 
 
 def read(path: Path) -> tuple[str, Encoding]:
-    """Returns what `decode` does for the file's bytes."""
+    """Returns a source file's text, and the encoding that gives its bytes back."""
     return decode(bytes_of(path))
 
 

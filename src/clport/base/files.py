@@ -57,7 +57,7 @@ class ChangedError(Exception):
 
 
 def contents(path: Path) -> bytes | None:
-    """The file's bytes, or None if it cannot be read."""
+    """Returns the file's bytes, or None if it cannot be read."""
     try:
         return path.read_bytes()
     except OSError:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def allowed(inputs: Iterable[Path], output: Path, group: int) -> int:
-    """The permissions that let nobody read `output`, a file of `group`, who cannot read all of `inputs`."""
+    """Returns the widest mode for `output`, a file of `group`, that admits only readers of all `inputs`."""
     mode = 0o7777
     for status, for_others in (gate for each in inputs for gate in _gates(each, output)):
         if not status.st_mode & for_others:
@@ -17,7 +17,7 @@ def allowed(inputs: Iterable[Path], output: Path, group: int) -> int:
 
 
 def is_exposed(output: Path, inputs: Iterable[Path]) -> bool:
-    """Whether the file that is there can be read by someone who cannot read all of `inputs`."""
+    """Returns whether the file that is there can be read by someone who cannot read all of `inputs`."""
     if not os.path.isfile(output):
         return False
     status = output.stat()
@@ -25,14 +25,14 @@ def is_exposed(output: Path, inputs: Iterable[Path]) -> bool:
 
 
 def default_mode() -> int:
-    """The permissions of a new file."""
+    """Returns the permissions of a new file."""
     mask = os.umask(0o077)
     os.umask(mask)
     return 0o666 & ~mask
 
 
 def _gates(path: Path, output: Path) -> Iterator[tuple[os.stat_result, int]]:
-    """A file, and its folders that `output` is not in, each with the bit that lets others pass."""
+    """Yields the status of a file and of its folders that `output` is not in, with the bit for others."""
     if os.path.isfile(path):
         real, shared = Path(os.path.realpath(path)), Path(os.path.realpath(output)).parents
         yield real.stat(), stat.S_IROTH

@@ -69,7 +69,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:
-    """argparse would take the value of `--build-options "-DN=4"` for a flag."""
+    """Returns the arguments with `--build-options` joined to its value, which may look like a flag."""
     words: Iterator[str] = iter(arguments)
     return [
         f"{word}={value}" if word == "--build-options" and (value := next(words, None)) is not None else word

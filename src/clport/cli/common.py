@@ -68,7 +68,7 @@ def status_of(diagnostics: Sequence[Diagnostic]) -> int:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, which is told how many files are done and of how many."""
+    """Shows a bar on a terminal, and yields the callback that takes how many files are done, of how many."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -159,7 +159,7 @@ def add_port_options(parser: argparse.ArgumentParser) -> None:
 
 
 def finder_of(arguments: argparse.Namespace) -> Finder:
-    """The settings under the flags of `add_port_options`."""
+    """Returns the finder of settings, which the flags of `add_port_options` override."""
     defines = defines_of(arguments)
     flags = Layer(
         arguments.target,
@@ -184,7 +184,7 @@ def finder_of(arguments: argparse.Namespace) -> Finder:
 
 
 def defines_of(arguments: argparse.Namespace) -> dict[str, str] | None:
-    """None if the command line says nothing about macros, so that the source is a template."""
+    """Returns the macros that `-D` defines, or None, for a template, if there is no `-D` and no `-U`."""
     if not arguments.defines and not arguments.undefines:
         return None
     pairs = (each.partition("=") for each in arguments.defines)

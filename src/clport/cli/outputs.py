@@ -44,7 +44,7 @@ def is_dry(arguments: argparse.Namespace) -> bool:
 
 
 def is_tree(arguments: argparse.Namespace) -> bool:
-    """Whether the run is over a tree, and not from one source to one output."""
+    """Returns whether the run is over a tree, and not from one source to one output."""
     first, output = arguments.paths[0], arguments.output
     if output == "":
         raise UsageError("-o needs a name")
@@ -61,7 +61,7 @@ def is_onto_source(arguments: argparse.Namespace) -> bool:
 
 
 def mirror_of(arguments: argparse.Namespace, results: str) -> Path | None:
-    """The folder that a tree's results go to, or None if they go in place."""
+    """Returns the folder that a tree's results go to, or None if they go in place."""
     if "-" in arguments.paths or arguments.output == "-":
         raise UsageError("- is for one source with one output")
     if not (is_dry(arguments) or arguments.in_place or arguments.output):
@@ -101,7 +101,7 @@ def summarize(plan: Plan, done: str, arguments: argparse.Namespace) -> int:
 
 
 def read_one(arguments: argparse.Namespace) -> OneSource | None:
-    """The run's one source. Shows why, and returns None, if it cannot be read."""
+    """Returns the run's one source. Shows why, and returns None, if it cannot be read."""
     is_piped = arguments.paths[0] == "-"
     name = (arguments.stdin_filename or "<stdin>") if is_piped else arguments.paths[0]
     try:

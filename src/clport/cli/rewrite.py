@@ -72,13 +72,13 @@ def _tree(arguments: argparse.Namespace) -> int:
 
 
 def _show_options(options: tuple[str, ...], arguments: argparse.Namespace) -> None:
-    """If they hold anything but the macros and folders that the user gave."""
+    """Prints the build options, if they hold anything but the macros and folders that the user gave."""
     if arguments.build_options or any(not each.startswith(("-D", "-I")) for each in options):
         print(visible(f"build with: {' '.join(options) or 'no options'}"), file=sys.stderr)
 
 
 def _show_tree_options(request: Request, has_ports: bool, arguments: argparse.Namespace) -> None:
-    """One line stands for all files, so it has what the settings give the first path."""
+    """Prints one line of build options for all files, from the settings of the first path."""
     path = request.paths[0]
     options = request.finder.options_for(path / "*" if path.is_dir() else path)
     built = build_options.for_tree(options, has_ports, str(path))

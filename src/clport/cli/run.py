@@ -57,7 +57,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Becomes the command, which thus has clport's streams, signals and exit status."""
+    """Replaces this process with the command, which thus has clport's streams, signals and exit status."""
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise UsageError("give the command to run, after `--`")

@@ -1,4 +1,4 @@
-"""What a source may include under a run's options, and the errors for what it may not."""
+"""Finds what a source may include under a run's options, and the errors for what it may not."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ from clport.syntax.preprocessor import Program
 from clport.syntax.reach import Reach, reach
 
 _COMPILERS = ("__", "CLK_", "CLPORT_")
-"""How the names start that a compiler or the shims may define, whatever the host does."""
+"""The prefixes of the names that a compiler or the shims may define, whatever the host does."""
 _LANGUAGE_PREFIXES = ("CL_VERSION_", "__OPENCL_")
 
 

@@ -1,4 +1,4 @@
-"""From the options that a host builds the original with, to those that its port needs on the target."""
+"""Translates the options that a host builds the original with into those that its port needs."""
 
 import re
 from collections.abc import Iterator
@@ -23,16 +23,16 @@ _Version = tuple[int, int]
 
 
 class HostOptions(NamedTuple):
-    """A host's option string."""
+    """A host's string of build options, parsed."""
 
     words: tuple[str, ...]
-    """As they are written, each with its value."""
+    """The options as they are written, each with its value."""
     defines: dict[str, str | None]
-    """None for a macro that `-U` removes."""
+    """The macros' values, with None for one that `-U` removes."""
     include_dirs: tuple[Path, ...]
 
     def under(self, options: Options) -> Options:
-        """The port is then for exactly these macros and those of `options`, which go first."""
+        """Returns `options` with these macros and folders added. Its own take precedence."""
         defines = {name: value for name, value in self.defines.items() if value is not None}
         return replace(
             options,
@@ -56,12 +56,12 @@ def parse(text: str) -> HostOptions:
 
 
 def translate(options: Options, port: str, name: str = "<source>") -> Translation:
-    """For `port`, which may be an original that needed no change. `name` is for the warnings."""
+    """Returns the build options for `port`, which may be an unchanged original. Warnings are at `name`."""
     return _translate(options, stamp.find(port), name)
 
 
 def for_tree(options: Options, has_ports: bool, name: str) -> Translation:
-    """What suits all its files. They keep their includes."""
+    """Returns the build options that suit all the ports of a tree, which keep their includes."""
     facts = {**(options.features.facts if options.features else {}), stamp.INCLUDES: ""}
     made = stamp.Stamp(stamp.FORMAT, options.target, 0, True, facts)
     return _translate(options, made if has_ports else None, name)
@@ -90,7 +90,7 @@ def build_option(flag: str, value: str) -> str:
 
 
 def _split(text: str) -> Iterator[str]:
-    """As drivers do: only double quotes group, and a backslash is an escape only before one."""
+    """Yields the options as drivers split them: only `"` groups, and a backslash escapes only that."""
     found = list(_WORD.finditer(text))
     if any(each[1] for each in found):
         raise OptionError("a quote in the build options is never closed")
@@ -114,7 +114,7 @@ def _define(word: str) -> tuple[str, str | None]:
 
 
 def _for_target(options: Options, made: stamp.Stamp | None) -> tuple[list[str], list[str]]:
-    """The options that are not about macros or the language, and what is lost with those that are dropped."""
+    """Returns the target's options, less macros, folders and `-cl-std`, and what dropping others costs."""
     from clport.targets import vendor_options
 
     kept, losses = [], []
@@ -133,7 +133,7 @@ def _for_target(options: Options, made: stamp.Stamp | None) -> tuple[list[str], 
 
 
 def _standard(options: Options, made: stamp.Stamp | None) -> tuple[_Version | None, bool]:
-    """The host's, raised to what the port needs, and whether it had to be lowered for the device."""
+    """Returns the host's language version, raised for the port, and whether the device lowered it."""
     target = made and (made.features or TARGETS.get(made.target))
     needed, asked = _version(target.build_options if target else ()), _version(options.host_options)
     if asked and made and not (made.features and NO_STATIC in made.features.switches):

@@ -9,7 +9,7 @@ from clport.portfile.unport import OneWayError, has_edited_shims, loses_edits, r
 
 
 def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
-    """A finding at the stamp."""
+    """Returns a CP106 diagnostic at the port's stamp."""
     found, report = stamp.find(text), Report(Sources(name, text))
     report.add(Code.EDITED_PORT, severity, found.offset if found else 0, message, advice)
     return report.diagnostics
@@ -31,7 +31,10 @@ def other_target(name: str, text: str, found: stamp.Stamp, options: Options) -> 
 
 
 def _adapts(found: stamp.Stamp, options: Options) -> bool:
-    """`auto` goes by what the compiler claims, so it does not avoid the faults that a profile records."""
+    """Returns whether it is an `auto` port that suits the target.
+
+    `auto` goes by what the compiler claims, so it does not avoid the faults that a profile records.
+    """
     if found.target != "auto" or not options.profile:
         return found.target == "auto"
     from clport.targets.choice import has_faulty_sub_groups
@@ -40,6 +43,7 @@ def _adapts(found: stamp.Stamp, options: Options) -> bool:
 
 
 def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:
+    """Returns the finding for an edited port whose original cannot be recovered."""
     message = f"this port or a header of it was edited, and it cannot be ported again: {error}"
     found = stamp.find(text)
     is_header = found and stamp.HEADER in found.facts
@@ -63,7 +67,7 @@ def changed_meanwhile(name: str) -> Diagnostic:
 
 
 def lost_original(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
-    """An error unless `new`, which is to replace `old`, gives the same original back byte for byte."""
+    """Returns an error unless `new`, which is to replace `old`, gives back the same original exactly."""
     try:
         if restored(new) == restored(old):
             return ()
@@ -76,7 +80,7 @@ def lost_original(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
 
 
 def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
-    """An error if `old` is a port with an edit in clport's own lines, which `new` lacks."""
+    """Returns an error if `old` is a port with an edit in clport's own lines, which `new` lacks."""
     if old != new and has_edited_shims(old):
         message = "the shims in this port were edited, and the edit would be dropped"
         advice = f"move the edit below the shims, or to drop it, delete `{stamp.TOP} ...,` from this line"

@@ -17,9 +17,9 @@ class Duty:
     kind: str
     kernel: str
     text: str
-    """What to do, for people."""
+    """What the host must do, in words."""
     facts: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """The same for programs. Each kind has its own."""
+    """The duty's parameters, for programs to read. Each kind has its own."""
 
     def __str__(self) -> str:
         return f"The host of {self.kernel} must {self.text}."

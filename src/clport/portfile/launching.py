@@ -13,7 +13,7 @@ from clport.portfile.duties import BUFFER, IMAGE, PAD, VALUE, Duty
 from clport.targets.images import Layout, parse_layout
 
 ImageMaker = Callable[[Any, Layout, bool], Any]
-"""From the original argument, its layout and whether it stays an image, to the port's argument."""
+"""A function that makes a port's argument from the original's, a layout and whether it stays an image."""
 
 
 class DutyError(ValueError):
@@ -28,7 +28,7 @@ def fulfil(
     arguments: Sequence[Any],
     make_image: ImageMaker,
 ) -> tuple[tuple[int, ...], list[Any]]:
-    """The port's global size and arguments. Raises `DutyError`."""
+    """Returns the port's global size and arguments. Raises `DutyError`."""
     size, passed = tuple(global_size), list(arguments)
     for duty in (each for each in duties if each.kernel == kernel):
         if duty.kind == PAD:
@@ -52,7 +52,7 @@ def fulfil(
 
 
 def _rounded_up(global_size: Sequence[int], local_size: Sequence[int] | None) -> tuple[int, ...]:
-    """A driver that is left to choose the work-group chooses one that divides the launch."""
+    """Returns the global size in whole work-groups. With no local size, the driver picks one that fits."""
     steps = local_size or [1] * len(global_size)
     if len(steps) != len(global_size) or min(steps, default=0) < 1:
         raise DutyError(f"a global size of {tuple(global_size)} cannot have work-groups of {tuple(steps)}")
@@ -63,7 +63,7 @@ def _rounded_up(global_size: Sequence[int], local_size: Sequence[int] | None) ->
 
 
 def _check_value(duty: Duty, given: Any) -> None:
-    """By its bytes, which are all that the kernel sees."""
+    """Raises `DutyError` unless the argument has the bytes of the value that the port was made for."""
     type_, value = duty.facts["type"], duty.facts["value"]
     if isinstance(given, np.generic | np.ndarray):
         given_bytes: bytes | None = given.tobytes()

@@ -1,4 +1,4 @@
-"""Holds `images` and `specialize` against the duties that a port has."""
+"""Reconciles the options `images` and `specialize` with the duties that a port has."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from clport.portfile.duties import BUFFER, IMAGE, VALUE, Duty
 
 
 def as_before(options: Options, earlier: Sequence[Duty]) -> Options:
-    """What an edited port was made with, and the user does not say again."""
+    """Returns the options, with the images and values of an earlier port that the user does not repeat."""
     images, values, kept = dict(options.images), dict(options.specialize), set[str]()
     for duty in earlier:
         facts = duty.facts
@@ -23,7 +23,7 @@ def as_before(options: Options, earlier: Sequence[Duty]) -> Options:
 
 
 def unmatched(file: str, asked: Iterable[Options], duties: Iterable[Duty]) -> tuple[Diagnostic, ...]:
-    """A warning for each name that gave no duty."""
+    """Returns a warning for each name in `images` or `specialize` that gave no duty."""
     matched = {name for duty in duties for name in _names(duty)}
     names = {name for options in asked for name in (*options.images, *options.specialize)}
     advice = "correct the name; for a port, give the option with its original"

@@ -39,7 +39,7 @@ class Wrapper(NamedTuple):
 
 
 def unwrap(text: str) -> tuple[str, Wrapper]:
-    """The OpenCL C in `text`, and what puts it back."""
+    """Returns the OpenCL C in `text`, and the wrapper that puts it back."""
     opener = _next_opener(text, 0) if 'R"' in text else None
     if not opener:
         return text, Wrapper()
@@ -61,7 +61,7 @@ def unwrap(text: str) -> tuple[str, Wrapper]:
 
 
 def _next_opener(text: str, start: int) -> re.Match[str] | None:
-    """None if a kernel comes first, since the file is then OpenCL C itself."""
+    """Returns the next raw string's opening, or None if a kernel comes first and the file is OpenCL C."""
     found = next((each for each in _OPENER.finditer(text, start) if each.lastgroup), None)
     return found if found and found.lastgroup == "tag" else None
 

@@ -7,7 +7,7 @@ from clport.base.source import NEWLINE, File
 from clport.syntax.lines import OPENERS, Line, split_lines
 
 MID_LINE = " // mid-line"
-"""Follows a directive of clport's that breaks a line of the source, so that the line can be joined again."""
+"""The comment after a directive of clport's that breaks a line, so that the line can be joined again."""
 
 
 class Resolved(NamedTuple):
@@ -17,7 +17,10 @@ class Resolved(NamedTuple):
 
 
 def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
-    """`holds` is given each `#if` and `#elif`. For an `#if`, None leaves the whole group."""
+    """Returns the text with each `#if` group replaced by the branch that `holds` chooses.
+
+    `holds` is given each `#if` and `#elif`. If it returns None for an `#if`, the whole group stays.
+    """
     lines = split_lines(File("", text, 0))
     cuts: list[tuple[int, int]] = []
     dropped: list[tuple[Line, str]] = []
@@ -45,7 +48,7 @@ def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
 
 
 def ending_like(model: str, text: str) -> str:
-    """Removing a last line that had no line end must not leave the file with one."""
+    """Returns `text`, less its last line end if `model` has none."""
     return text if model.endswith(("\n", "\r")) else text.removesuffix("\n").removesuffix("\r")
 
 

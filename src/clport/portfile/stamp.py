@@ -31,6 +31,8 @@ SHIMS = "shims"
 
 
 class Stamp(NamedTuple):
+    """A port's stamp, parsed. `is_intact` says whether the checksum still matches the text."""
+
     format: int
     target: str
     offset: int
@@ -53,6 +55,7 @@ def line(target: str, facts: Mapping[str, str]) -> str:
 
 
 def seal(text: str) -> str:
+    """Returns the text with its checksum filled in."""
     return text.replace(_UNSEALED, f"checksum {digest(text)}", 1)
 
 
@@ -78,6 +81,6 @@ def erased(text: str) -> str:
 
 
 def digest(text: str) -> str:
-    """Blind to white space, which editors and version control change by themselves."""
+    """Returns a checksum that ignores white space, which editors and version control change by themselves."""
     dense = text if text.isascii() else "".join(text.lstrip("\ufeff").split())
     return f"{zlib.crc32(dense.encode(errors='replace').translate(None, _BLANKS)):08x}"

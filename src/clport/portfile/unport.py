@@ -31,7 +31,7 @@ _BROKEN_ABOVE = rf"{_NEWLINE}#if CLPORT_NATIVE{MID_LINE}"
 _BROKEN_BELOW = rf"#endif{MID_LINE}{_NEWLINE}"
 _STOP = r'\s*#error "clport:[^\r\n]*\s*'
 _JOIN, _JOINED = "\ue002", "\ue003"
-"""Stand before and after a line end that clport added."""
+"""The placeholders that stand before and after a line end that clport added."""
 _BREAK = f"{_JOIN}{_NEWLINE}|{_NEWLINE}{_JOINED}"
 _DIRECTIVE = re.compile(r"[ \t]*#")
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
@@ -52,7 +52,7 @@ class OneWayError(Exception):
 
 
 def unport(text: str) -> str:
-    """The original of a port, with its user's edits. Text that is no port comes back as it is."""
+    """Returns the original of a port, with its user's edits. Text that is no port comes back as it is."""
     found = stamp.find(text)
     if not found:
         return text
@@ -64,13 +64,13 @@ def unport(text: str) -> str:
 
 
 def restored(file: str) -> str:
-    """The same for a whole file, which may keep its source in C++ raw strings."""
+    """Returns the original of a whole file, which may keep its source in C++ raw strings."""
     code, wrapper = unwrap(file)
     return wrapper.around(unport(code)) if stamp.find(code) else file
 
 
 def original_of(body: str) -> str:
-    """The original of a port that has neither stamp nor shims."""
+    """Returns the original of a port that has neither stamp nor shims."""
     bare = re.sub(_LINE_NUMBER, "", body)
     for pattern in _LINES:
         bare = re.sub(_START + pattern, "", bare)
@@ -81,7 +81,7 @@ def original_of(body: str) -> str:
 
 
 def _joined(found: re.Match[str]) -> str:
-    """Nothing for a line end that clport added, unless an edit put a comment or directive beside it."""
+    """Returns nothing for a line end that clport added, unless a comment or directive now needs it."""
     text, start = found.string, found.start()
     above = text[max(text.rfind(each, 0, start) for each in "\r\n") + 1 : start]
     is_needed = "//" in above or above.lstrip().startswith("#") or _DIRECTIVE.match(text, found.end())
@@ -89,7 +89,7 @@ def _joined(found: re.Match[str]) -> str:
 
 
 def without_shims(text: str) -> str:
-    """Without the stamp's line, and the shims if they follow it."""
+    """Returns the text without the stamp's line, and without the shims if they follow it."""
     while found := stamp.find(text):
         start = max(text.rfind(each, 0, found.offset) for each in "\r\n") + 1
         end = found.offset
@@ -104,7 +104,7 @@ def without_shims(text: str) -> str:
 
 
 def copies(text: str) -> str:
-    """A digest of the second copies of code, which `unport` drops. Empty if there are none."""
+    """Returns a digest of the second copies of code, which `unport` drops, or an empty string for none."""
     dropped = _original_sides(without_shims(text)).dropped
     code = "".join(
         side for opener, side in dropped if "CLPORT_IN_" not in opener.text and not re.fullmatch(_STOP, side)
@@ -113,7 +113,7 @@ def copies(text: str) -> str:
 
 
 def holds(body: str, original: str) -> bool:
-    """Whether `original` comes back byte for byte from a port that has neither stamp nor shims."""
+    """Returns whether `original` comes back byte for byte from a port that has neither stamp nor shims."""
     try:
         return original_of(body) == original
     except OneWayError:
@@ -121,7 +121,7 @@ def holds(body: str, original: str) -> bool:
 
 
 def has_edited_shims(text: str) -> bool:
-    """Whether someone edited the shims that a port holds, which `unport` drops."""
+    """Returns whether someone edited the shims that a port holds, which `unport` drops."""
     found = stamp.find(text)
     if not found or found.is_intact or stamp.TOP not in found.facts:
         return False
@@ -137,7 +137,7 @@ def shims_of(text: str) -> str:
 
 
 def loses_edits(old: str, new: str) -> bool:
-    """Whether someone edited a copy in `old`, and `new` does not have the edit."""
+    """Returns whether someone edited a branch of clport's in `old`, and `new` does not have the edit."""
     found = stamp.find(old)
     if not found or found.is_intact:
         return False

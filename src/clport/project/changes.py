@@ -10,18 +10,20 @@ from clport.base.files import Change, ChangedError, write_together
 
 @dataclass(frozen=True)
 class Plan:
+    """The changes of one run, with its diagnostics and counts."""
+
     changes: list[Change]
     diagnostics: list[Diagnostic]
     base: Path
     """The folder that the mirror stands for."""
     done: int
-    """How many of the named files are ported or restored. The next two count named files too."""
+    """The number of named files that are ported or restored. The next two count named files too."""
     unchanged: int
     failed: int
 
 
 Planner = Callable[[Collection[Path]], Plan]
-"""Makes a plan that leaves alone the given sources, which changed after they were read."""
+"""A function that makes a plan which leaves alone the given sources, since they have changed."""
 
 
 def carry_out(planner: Planner) -> Plan:

@@ -1,4 +1,4 @@
-"""Which files a run's outputs stand for, and which of them a mirror needs."""
+"""Finds the files that a run's outputs stand for, and those of them that a mirror needs."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

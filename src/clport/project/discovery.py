@@ -21,7 +21,7 @@ def discover(
     suffixes: Collection[str] = SUFFIXES,
     skip: Path | None = None,
 ) -> list[Path]:
-    """Each file under each name that leads to it, in a stable order.
+    """Returns each file under each name that leads to it, in a stable order.
 
     A named file counts whatever its suffix. What cannot be read is listed too, so that its reader says
     why. Hidden files and folders, `skip` and links back to an enclosing folder are passed over.
@@ -49,7 +49,10 @@ def discover(
 def every_kernel(
     folder: Path, finder: Finder, source_of: Callable[[Path], Path] = lambda path: path
 ) -> list[Path]:
-    """The excluded ones too. `source_of` gives the file whose settings count, for one in a mirror."""
+    """Returns the kernel files in a folder, even those that the settings exclude.
+
+    For a file in a mirror, `source_of` gives the file whose settings count.
+    """
     return list(_walk(folder, lambda file: _is_wanted(source_of(file), finder, SUFFIXES), lambda _: True))
 
 
@@ -93,7 +96,7 @@ def _walk(folder: Path, takes: _Test, enters: _Test, around: frozenset[str] = fr
 
 
 def distinct(files: Iterable[Path]) -> list[Path]:
-    """One name for each file, and not a link where there is a choice."""
+    """Returns one name for each file, and not a link where there is a choice."""
     chosen: dict[str, Path] = {}
     for path in files:
         real = os.path.realpath(path)

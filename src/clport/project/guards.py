@@ -18,7 +18,7 @@ _KHRONOS = ("cl_khr_subgroup", "__opencl_c_subgroups")
 
 
 def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
-    """Reads the source as a device with no sub-groups does, then as one with only Khronos's."""
+    """Returns the errors for a device with no sub-groups, and for one with only Khronos's."""
     vendors = Compilation(name, text, options)
     with pipeline.reporting(vendors.report):
         if uses.may_need_porting(vendors.program, options.defines or {}) or arithmetic.HINT.search(text):
@@ -27,7 +27,7 @@ def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
 
 
 def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:
-    """Each built-in once a file, since one port mends all its uses."""
+    """Returns the findings in order, with each built-in once a file, since one port mends all its uses."""
     first: dict[Diagnostic, Diagnostic] = {}
     for each in sorted((e for some in found for e in some), key=lambda e: (e.file, e.line, e.column)):
         is_use = each.code == Code.UNGUARDED.value

@@ -35,20 +35,20 @@ _GUARDED = re.compile(
 
 
 class Version(NamedTuple):
-    """What one inclusion needs."""
+    """The ported text of a header that one inclusion of it needs."""
 
     macro: str
     text: str
-    """Without the guards of its pragmas, which suit every includer."""
+    """The text without the guards of its pragmas, which suit every includer."""
     has_guards: bool
     is_one_way: bool
-    is_pinned: bool
+    is_selected_at_include: bool
     """Whether the macro is defined around the `#include`, as another inclusion needs another version."""
 
 
 @dataclass
 class HeaderNeeds:
-    """What all its includers need of one header."""
+    """What all of a header's includers need its text to offer."""
 
     versions: list[Version] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ class HeaderNeeds:
     target: str = ""
 
     def add_unchanged_includer(self, includer: Source, its_headers: Sequence[Source]) -> None:
-        """An includer that stays as it is."""
+        """Records what an includer needs if the run leaves it as it is."""
         if not includer.stamp:
             self.needs_original = True
         elif stamp.HEADER not in includer.stamp.facts:
@@ -65,7 +65,11 @@ class HeaderNeeds:
 
 
 def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[Path, list[Version]]:
-    """Pins versions in the texts of `ported`. Raises `CycleError` if headers repeat each other."""
+    """Returns the versions of each header that a port needs.
+
+    Where it needs several of one header, each `#include` in `ported` gains the macro that selects its own.
+    Raises `CycleError` if headers include each other.
+    """
     inclusions: dict[Path, list[File]] = {}
     order = TopologicalSorter[Path]()
     for file in ported.files:
@@ -76,13 +80,15 @@ def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[P
     found: dict[Path, list[Version]] = {}
     for key in filter(inclusions.__contains__, order.static_order()):
         texts = {file: _GUARDED.subn(r"\2", ported.files[file].text) for file in inclusions[key]}
-        is_pinned = len({text for text, _ in texts.values()}) > 1
+        is_selected_at_include = len({text for text, _ in texts.values()}) > 1
         for file, (text, guards) in texts.items():
-            version = Version(_macro(key, text), text, guards > 0, file in ported.one_way, is_pinned)
+            version = Version(
+                _macro(key, text), text, guards > 0, file in ported.one_way, is_selected_at_include
+            )
             found.setdefault(key, []).append(version)
-            if is_pinned and file.included_at:
+            if is_selected_at_include and file.included_at:
                 parent = sources.file_at(file.included_at[0])
-                ported.files[parent] = _pinned(ported.files[parent], file.included_at, version.macro)
+                ported.files[parent] = _selecting(ported.files[parent], file.included_at, version.macro)
     return found
 
 
@@ -90,7 +96,7 @@ def _macro(key: Path, text: str) -> str:
     return f"CLPORT_HEADER_{stamp.digest(key.name + text).upper()}"
 
 
-def _pinned(parent: Output, span: tuple[int, int], macro: str) -> Output:
+def _selecting(parent: Output, span: tuple[int, int], macro: str) -> Output:
     ends = [*(at for at, _, _ in parent.parts[1:]), len(parent.text)]
     starts = [
         at + span[0] - offset
@@ -104,12 +110,14 @@ def _pinned(parent: Output, span: tuple[int, int], macro: str) -> Output:
 
 
 def macro_for(version: Version, header: str) -> str:
-    """What an includer defines to get its version. Empty if it need not."""
-    return version.macro if f"defined({version.macro})" in header and not version.is_pinned else ""
+    """Returns the macro that an includer defines to get its version, or an empty string if it needs none."""
+    return (
+        version.macro if f"defined({version.macro})" in header and not version.is_selected_at_include else ""
+    )
 
 
 def offers(header: str, version: Version) -> bool:
-    """Whether the header, as it is, gives the version."""
+    """Returns whether the header, as it is, gives the version."""
     found = stamp.find(header)
     if found and not (found.is_intact and stamp.HEADER in found.facts):
         return False
@@ -118,9 +126,9 @@ def offers(header: str, version: Version) -> bool:
 
 
 def digest_of(headers: Sequence[Source], port: str, texts: Mapping[Source, str]) -> str:
-    """Of the originals, and of what `port` sees of them: a header may be put back as it was.
+    """Returns a digest of the headers' originals, and of the versions of them that `port` sees.
 
-    `texts` has the headers that are about to change.
+    Both count, since a header may be put back as it was. `texts` has the headers that are about to change.
     """
     found, macros = {each.original_digest for each in headers}, set(_MACRO.findall(port))
     for text in (texts.get(each, each.text) for each in headers):
@@ -146,6 +154,7 @@ def _side(header: str, macro: str = "") -> str:
 
 
 def text_for(header: Source, needs: HeaderNeeds) -> str:
+    """Returns the header's new text, which gives each includer the version that it needs."""
     original = _GUARDED.sub(r"\2", unport(header.text)) if header.stamp else header.text
     texts = {each.macro: each.text for each in needs.versions}
     if needs.kept:
@@ -154,7 +163,7 @@ def text_for(header: Source, needs: HeaderNeeds) -> str:
             if any(f"#define {macro}" in text for text in needs.kept):
                 texts.setdefault(macro, _side(header.text, macro))
     else:
-        votes = Counter(each.macro for each in needs.versions if not each.is_pinned)
+        votes = Counter(each.macro for each in needs.versions if not each.is_selected_at_include)
         usual = texts[max(sorted(votes), key=votes.__getitem__)] if votes else original
     others = {f"defined({macro})": texts[macro] for macro in sorted(texts)}
     had_original = bool(needs.kept) and _UNPORTED in _GUARDED.sub("", header.text)

@@ -20,11 +20,13 @@ from clport.syntax.bounds import repository_of
 
 @dataclass(eq=False)
 class Root:
+    """A file with its options, and all the headers that it includes as written."""
+
     source: Source
     options: Options
     headers: list[Source]
     is_named: bool = True
-    """If not, it includes a header of the run and must go on working, but is not written."""
+    """Whether the run may write it. If not, it includes a header of the run, and must go on working."""
 
     @property
     def is_current(self) -> bool:
@@ -44,6 +46,8 @@ class Root:
 
 
 class IncludeGraph:
+    """The files that were named, as `inputs`, and the `roots` among them and their includers."""
+
     def __init__(
         self, paths: Sequence[Path], finder: Finder, mirror: Path | None, force_exclude: bool, follow: bool
     ) -> None:
@@ -69,7 +73,7 @@ class IncludeGraph:
         self.roots = _roots([*self.inputs, *([] if mirror else self._includers(follow))])
 
     def names_elsewhere(self, source: Source) -> list[Path]:
-        """In place, the file's names in other folders, from which one port must build too."""
+        """Returns the file's names in other folders, from which a port in place must build too."""
         names = [*self._names[source], source.key] if self.cache.follows_links else []
         return [each for each in names if real_folder(each) != real_folder(source.path)]
 
@@ -87,7 +91,7 @@ class IncludeGraph:
         return [self.root_of(each) for each in map(self.cache.get, files) if not is_shim_header(each.text)]
 
     def _includers(self, follow: bool) -> list[Root]:
-        """The files that were not named, and that include a header which this run may change."""
+        """Returns the files that were not named, and that include a header which this run may change."""
         named = {each.source for each in self.inputs}
         included = {header for each in self.inputs for header in each.headers}
         headers = {each for each in included if self.scope.may_write(each.path)}

@@ -1,4 +1,4 @@
-"""Where each file of a run goes: back where it was, or into a mirror."""
+"""Decides where each file of a run goes: back where it was, or into a mirror."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -34,7 +34,7 @@ class Layout:
         include_dirs: Sequence[Path],
         lookups: Sequence[Lookup] = (),
     ) -> None:
-        """A header from an outside `-I` folder goes to the mirror's top, so that `-I MIRROR` finds it.
+        """Chooses the base. A header from an outside `-I` folder goes to the top, for `-I MIRROR` to find.
 
         Where that cannot work, the mirror starts further up: for `#include "../x.h"`, and for one of
         `lookups` that finds a file of `base` from a folder above it.
@@ -61,7 +61,7 @@ class Layout:
         return None not in places and len(set(places)) == len(places) and all(map(self._finds, lookups))
 
     def _is_found_from_above(self, lookup: Lookup, mirror: Path) -> bool:
-        """Whether the mirror's own name leads there, as `-o out/p` does for `"p/x.h"` with `-I out`."""
+        """Returns whether the mirror's own name completes the include, as `-o out/p` does for `"p/x.h"`."""
         folder, name = absolute(lookup.folder), Path(os.path.normpath(lookup.name)).parts
         is_from_above = self.base.is_relative_to(folder) and absolute(lookup.path).is_relative_to(self.base)
         return (
@@ -69,7 +69,7 @@ class Layout:
         )
 
     def _finds(self, lookup: Lookup) -> bool:
-        """Whether the name leads from the folder's place in the mirror to the header's."""
+        """Returns whether the name leads from the folder's place in the mirror to the header's."""
         folder = self._inside(lookup.folder) or Path()
         return Path(os.path.normpath(folder / lookup.name)) == self._inside(lookup.path)
 
@@ -81,7 +81,10 @@ class Layout:
         return self.mirror / (self._inside(path) or path.name) if self.mirror else path
 
     def include_name(self, header: Path, includer: Path) -> str:
-        """Between real folders, since `..` leads out of a linked folder's target."""
+        """Returns the name by which the includer's output includes the header's.
+
+        It leads between real folders, since `..` leads out of a linked folder's target.
+        """
         folder, place = os.path.realpath(self.place(includer).parent), self.place(header)
         real = Path(os.path.realpath(place.parent), place.name)
         name = Path(os.path.relpath(real, folder)).as_posix()
@@ -90,7 +93,7 @@ class Layout:
         return name
 
     def shim_header(self, name: Path) -> Path:
-        """Where `--shim-header NAME` is, among the sources."""
+        """Returns the path, among the sources, that `--shim-header NAME` stands for."""
         given = absolute(name)
         if self.mirror and given.is_relative_to(absolute(self.mirror)):
             return self.base / given.relative_to(absolute(self.mirror))

@@ -68,7 +68,7 @@ class Leftovers:
         shims: Mapping[Path, shim_header.ShimHeader],
         severity: Severity,
     ) -> list[Diagnostic]:
-        """Returns one for each leftover that is stale or in the way. `texts` has all that the run writes."""
+        """Returns a finding for each leftover that is stale or in the way. `texts` has all the outputs."""
         return [
             Diagnostic(Code.STALE_MIRROR.value, severity, message, advice, str(path))
             for path, message, advice in (*self._stale(changes, texts, shims), *self._hiding())

@@ -29,7 +29,7 @@ def differences(old: list[bytes], new: list[bytes]) -> Iterator[Difference]:
 
 
 def _matches(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int]]:
-    """Runs of equal lines: where each starts in both, and its length."""
+    """Yields each run of equal lines, as its start in both texts and its length."""
     at = to = 0
     for start, other in (*_anchors(old, new), (len(old), len(new))):
         if start < at or other < to:
@@ -48,7 +48,7 @@ def _matches(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int
 
 
 def _anchors(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
-    """Lines that the old text has once, each with its first place in the new: the most that are in order."""
+    """Returns the longest ordered run of pairs: a line that is unique in `old`, and its first in `new`."""
     counts, places = Counter(old), dict(zip(reversed(new), reversed(range(len(new))), strict=True))
     pairs = [(at, places[line]) for at, line in enumerate(old) if counts[line] == 1 and line in places]
     if all(starmap(lt, pairwise([place for _, place in pairs]))):

@@ -1,4 +1,4 @@
-"""Where a symlink makes one file of two that must differ."""
+"""Finds the symlinks that make one file of two that must differ."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from clport.project.include_graph import IncludeGraph, Root
 
 
 def with_other_headers(root: Root, graph: IncludeGraph) -> Path | None:
-    """A name of the file under which it includes what its port did not see."""
+    """Returns another name of the file, if under that name it includes headers that its port did not see."""
     for name in graph.names_elsewhere(root.source):
         if not set(graph.cache.headers_of(root.source, root.options.include_dirs, name)) <= set(root.headers):
             return name
@@ -18,7 +18,7 @@ def with_other_headers(root: Root, graph: IncludeGraph) -> Path | None:
 
 
 def check_mirror(files: Sequence[Change]) -> None:
-    """Writes follow links, so a link in the mirror must lead to another of its files with the same bytes."""
+    """Raises `OptionError` unless each link in the mirror leads to a file of it with the same bytes."""
     written: dict[str, Change] = {}
     for each in sorted(files, key=lambda each: os.path.islink(each.path)):
         first = written.setdefault(os.path.realpath(each.path), each)

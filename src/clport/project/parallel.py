@@ -33,7 +33,7 @@ def each_of(
     size: Callable[[T], int],
     crashed: Callable[[T, Exception], R],
 ) -> Iterator[tuple[int, R]]:
-    """Each result with the index of its task, as soon as it is done."""
+    """Yields the index and the result of each task, as soon as it is done."""
     workers = min(jobs, len(tasks) // 2)
     if workers < 2:
         yield from enumerate(_run(work, task) for task in tasks)

@@ -1,4 +1,4 @@
-"""Changes as a patch that `git apply` and `patch -p1` take."""
+"""Renders changes as a patch that `git apply` and `patch -p1` take."""
 
 import io
 import os
@@ -14,7 +14,10 @@ _CONTEXT = 3
 
 
 def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
-    """Files with git's own head come last, since the next file's names would be read as a part of it."""
+    """Yields the patch of each change.
+
+    Those with git's own header come last, since the next file's names would be read as a part of it.
+    """
     headed = []
     for name, change in zip(names([each.path for each in changes], top), changes, strict=True):
         body = patch(name, old := change.old, change.data)
@@ -26,7 +29,7 @@ def patches(changes: Sequence[Change], top: Path) -> Iterator[bytes]:
 
 
 def _git_head(name: str, new: Change) -> bytes:
-    """Only this can make a file that is empty or executable."""
+    """Returns the `diff --git` header that a new file needs if it is empty or executable, or nothing."""
     is_executable = new.like is not None and new.like.stat().st_mode & stat.S_IXUSR
     if new.data and not is_executable:
         return b""
@@ -36,7 +39,10 @@ def _git_head(name: str, new: Change) -> bytes:
 
 
 def names(paths: Sequence[Path], top: Path) -> list[str]:
-    """From here, or else from the folder that holds them all and `top`: git refuses `..` and links."""
+    """Returns the names of the paths in a patch, which must have no `..` and no link for git to take them.
+
+    They start from the current folder, or else from the folder that holds them all and `top`.
+    """
     real, start = [Path(os.path.realpath(each)) for each in paths], Path.cwd()
     if not all(each.is_relative_to(start) for each in real):
         start = Path(os.path.commonpath([os.path.realpath(top), *(each.parent for each in real)]))
@@ -44,7 +50,7 @@ def names(paths: Sequence[Path], top: Path) -> list[str]:
 
 
 def patch(name: str, old: bytes | None, new: bytes | None) -> bytes:
-    """The patch between two files, or to or from none. It compares bytes, and so keeps encodings."""
+    """Returns the patch between two files, or to or from none. It compares bytes, to keep encodings."""
     names = tuple(b"/dev/null" if e is None else _label(side, name) for side, e in (("a", old), ("b", new)))
     before, after = (io.BytesIO(each or b"").readlines() for each in (old, new))
     pieces = []

@@ -26,6 +26,8 @@ _RAW_STRING = "it is in a raw string, which has no folder to include from"
 
 @dataclass(frozen=True)
 class Task:
+    """What a worker needs to port one root."""
+
     path: Path
     text: str
     options: Options
@@ -38,22 +40,24 @@ class Task:
 
 @dataclass
 class Result:
+    """The outcome of porting one root: a draft, its original, or only diagnostics."""
+
     diagnostics: tuple[Diagnostic, ...] = ()
     draft: Draft | None = None
     original: str | None = None
-    """The text to have if there is nothing to port. None if the file must stay as it is."""
+    """The file's new text if there is nothing to port, or None if it must stay as it is."""
     versions: dict[Path, list[headers.Version]] = field(default_factory=dict)
     included: list[Path] = field(default_factory=list)
     """The headers that preprocessing reached."""
     checksums: dict[Path, int] = field(default_factory=dict)
-    """Of the headers that were read."""
+    """The checksum of each header, as it was read."""
     is_inlined: bool = False
     own_names: list[str] = field(default_factory=list)
-    """Built-ins' names that the source has a function, a macro or a test of its own for."""
+    """The names of built-ins for which the source has a function, a macro or a test of its own."""
     keeps_shims: str = ""
     """Why it cannot take its shims from a shared header, if it cannot."""
     macro_sources: dict[Path, set[Path]] = field(default_factory=dict)
-    """For the file and its headers, the files whose macros may be written out in each."""
+    """The files whose macros may be written out in the source, and in each of its headers."""
 
 
 def run(task: Task) -> Result:
@@ -99,7 +103,7 @@ def _result(task: Task, attempt: Compilation) -> Result:
 
 
 def _versions(task: Task, attempt: Compilation, ported: Ported) -> dict[Path, list[headers.Version]] | None:
-    """None if the headers must be written out in the file."""
+    """Returns the versions that the port needs of each header, or None if it must write them out."""
     sources, scope = attempt.program.sources, task.scope
     if len(ported.files) == 1:
         return {}

@@ -1,4 +1,4 @@
-"""Which files a run may write."""
+"""Decides which files a run may write."""
 
 import os
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ from clport.project.settings import Finder
 
 @dataclass(frozen=True)
 class Scope:
+    """The files and folders in which a run may replace files."""
+
     is_in_place: bool
     paths: frozenset[str]
-    """Real paths of the files and folders that the user gave. Strings are quick to send to a worker."""
+    """The real paths of the named files and folders, as strings, which are quick to send to a worker."""
     finder: Finder
 
     def may_write(self, path: Path) -> bool:

@@ -39,7 +39,7 @@ def obstacle(ported: Ported, own: set[str], options: Options) -> str:
 
 
 def _may_be_taken(name: str, polyfills: set[str]) -> bool:
-    """Whether a supplement that only another port needs would define `name` in a shared header."""
+    """Returns whether a polyfill that only another port needs would define `name` in a shared header."""
     if name == half.EXTENSION:
         return "half" not in polyfills
     kinds = ("half", "arithmetic", "announced", "wide_vectors")

@@ -28,10 +28,12 @@ _SECTION = re.compile(r"^#ifdef (CLPORT_WITH_\w+)\n#undef \1\n(.*?)^#endif // \1
 
 @dataclass
 class ShimHeader:
+    """What a shim header holds for its ports."""
+
     target: str
     needs: Needs = field(default_factory=Needs)
     sections: dict[str, str] = field(default_factory=dict)
-    """Lines that suit only some ports, by the macro that those define."""
+    """The lines that suit only some ports, by the macro that those define."""
     served: set[str] = field(default_factory=set)
     """A digest of each port's needs, by which it can tell a header that was made without it."""
     height: int | None = 0
@@ -122,7 +124,7 @@ class StoredHeader:
 
 
 def kind_of(target: str, switches: Iterable[str]) -> str:
-    """Ports can share a header if this is the same for them."""
+    """Returns a description of a header's target. Ports can share a header if theirs are equal."""
     listed = ", ".join(sorted(switches))
     return f"{target} with {listed}" if listed else target
 
@@ -132,6 +134,7 @@ def _record(sets: Mapping[str, Iterable[str]]) -> str:
 
 
 def serves(path: Path, port: stamp.Stamp) -> bool:
+    """Returns whether the shim header at the path was made with this port's needs."""
     try:
         return stamp.SHIMS in port.facts and port.facts[stamp.SHIMS] in encoding.read(path)[0]
     except encoding.UnreadableError:
@@ -139,7 +142,7 @@ def serves(path: Path, port: stamp.Stamp) -> bool:
 
 
 def load(path: Path) -> StoredHeader | None:
-    """None if there is no such file. Any other file than a shim header is never taken for one."""
+    """Returns the shim header at the path, or None. Raises `OptionError` if another file is there."""
     if not path.exists():
         return None
     try:

@@ -27,19 +27,21 @@ _HOSTS_KERNEL = re.compile(r"(?<![^\r\n])\s*KERNEL\s*\(")
 
 
 def key_of(path: str | Path, follows_links: bool) -> Path:
-    """A mirror has a file for each link. In place, all links lead to one."""
+    """Returns what identifies a file: its real path in place, and its own in a mirror, which copies links."""
     return Path(os.path.realpath(path) if follows_links else os.path.abspath(path))
 
 
 def real_folder(path: Path) -> Path:
-    """Where the name stands, even if it is a link to a file elsewhere."""
+    """Returns the real folder that holds the name, even if that is a link to a file elsewhere."""
     return Path(os.path.realpath(path.parent))
 
 
 @dataclass(eq=False)
 class Source:
+    """One file of a run, as it was read."""
+
     path: Path
-    """As the user or an `#include` names it."""
+    """The path by which the user or an `#include` names it."""
     key: Path
     text: str = ""
     form: encoding.Encoding = field(default_factory=encoding.Encoding)
@@ -70,7 +72,7 @@ class Source:
 
     @cached_property
     def shim_header(self) -> Path | None:
-        """The one that this port includes."""
+        """The shim header that this port includes, if any."""
         found = self.stamp and _SHIMS.search(self.text, 0, self.stamp.offset)
         return self.path.parent / found[1] if found else None
 
@@ -110,7 +112,7 @@ class Source:
 
     @cached_property
     def included_names(self) -> list[tuple[str, bool]]:
-        """In every branch or by its own macros, each with whether it is in quotes."""
+        """The names that it includes, in any branch or through its own macros, and whether each is quoted."""
         texts = list(self._includes)
         if macros := {found[0] for each in texts if (found := re.match(r"\w+", each))}:
             definitions = (each.text.split(maxsplit=1) for each in self._lines() if each.name == "define")
@@ -132,7 +134,7 @@ class Inclusion(NamedTuple):
     lookup: Lookup
     real_folder: Path
     missed: tuple[Path, ...]
-    """Where the compiler looks first."""
+    """The paths that the compiler tries first, and finds nothing at."""
 
     @property
     def path(self) -> Path:
@@ -202,7 +204,7 @@ class SourceCache:
         name: Path | None = None,
         is_there: Callable[[Source], bool] = lambda header: True,
     ) -> list[Source]:
-        """All that `root` includes, however indirectly, but itself. `name` is another link to it."""
+        """Returns all other files that `root` includes, however indirectly. `name` is another link to it."""
         found = dict.fromkeys(each.header for each in self._follow(root, include_dirs, name, is_there)[0])
         return [each for each in found if each is not root]
 
@@ -213,7 +215,7 @@ class SourceCache:
         return [root.path, *written, *(each.path for each in reached.lookups)]
 
     def inclusions(self, root: Source, include_dirs: tuple[Path, ...]) -> list[Inclusion]:
-        """Returns those of `root` and its headers, in every branch, but for any that are out of bounds."""
+        """Returns the includes of `root` and its headers, in every branch, but for any out of bounds."""
         return self._follow(root, include_dirs, None, lambda header: True)[0]
 
     def may_lead_outside(self, root: Source, include_dirs: tuple[Path, ...]) -> bool:
@@ -228,7 +230,7 @@ class SourceCache:
         name: Path | None,
         is_there: Callable[[Source], bool],
     ) -> tuple[list[Inclusion], bool]:
-        """Also returns whether any is out of bounds.
+        """Returns the includes that are in bounds, and whether there are others.
 
         A linked file finds its includes beside the link, so it is followed once for each folder.
         """

@@ -1,4 +1,4 @@
-"""One text for many versions of it, which share all the lines that they can."""
+"""Merges many versions of a text into one with `#if` groups, sharing all the lines that they can."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ Span = tuple[int, int]
 
 
 def merged(usual: str, others: Mapping[str, str]) -> str:
-    """Each of `others` where the condition that is its key holds, and `usual` where none does."""
+    """Returns a text that gives each of `others` where its key holds, and `usual` where none does."""
     changes = {test: list(differences(usual, text)) for test, text in others.items() if text != usual}
     newline = Output(usual).newline
     pieces: list[str] = []

@@ -42,7 +42,7 @@ class Bounds:
         return self.holds_real(os.path.realpath(path))
 
     def holds_real(self, place: str) -> bool:
-        """Returns the same for a path that has no links and no `..` in it."""
+        """Returns whether a file may be read, given a path that has no links and no `..` in it."""
         while place not in self._named and place not in self._tops:
             place, name = os.path.split(place)
             if not name or name.lower() in VERSION_CONTROL:

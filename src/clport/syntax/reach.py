@@ -44,11 +44,11 @@ class Reach:
 
     lookups: dict[Lookup, None] = field(default_factory=dict)
     outside: dict[Line, OutsideError] = field(default_factory=dict)
-    """Those that are out of bounds, and were not read."""
+    """The includes that are out of bounds, and were not read."""
     missing: dict[Line, str] = field(default_factory=dict)
     """The includes that find no file, each with the name that it gives."""
     is_complete: bool = True
-    """It is not if the source is malformed, exceeds a limit, or pastes the name of a file."""
+    """Whether all were found. It is false for a malformed source, at a limit, or for a pasted file name."""
 
 
 def reach(program: Program, predefined: Iterable[str] = ALWAYS_DEFINED) -> Reach:
@@ -69,7 +69,7 @@ def reach(program: Program, predefined: Iterable[str] = ALWAYS_DEFINED) -> Reach
 class _Bodiless(Enum):
     UNDEFINED = 0
     DEFINED = 1
-    """By the host or the device, as anything."""
+    """The host or the device defines the macro, with a body that is not known."""
 
 
 _Meanings = frozenset[Line | _Bodiless]
@@ -85,7 +85,7 @@ class _Walk:
         self.found = Reach()
         self._program = program
         self._layers: list[_Layer] = [dict.fromkeys(predefined, _DEFINED)]
-        """Each branch that is being read has one, with the names that it has changed."""
+        """One layer for each branch that is being read, with the names that it has changed."""
         self._inclusions = self._depth = 0
 
     def read(self, lines: list[Line], index: int, end: int) -> None:
@@ -113,7 +113,7 @@ class _Walk:
         return next((each[name] for each in reversed(self._layers) if name in each), None)
 
     def _is_open(self, name: str) -> bool:
-        """A file's path stands for its `#pragma once`, which no host can set."""
+        """Returns whether a build may define the name. A path stands for its file's `#pragma once`."""
         return not os.path.isabs(name) and self._program.is_open(name)
 
     def _group(self, lines: list[Line], index: int) -> int:
@@ -159,7 +159,7 @@ class _Walk:
             self._layers[-1][condition.name] = (meanings or _DEFINED) if holds else _UNDEFINED
 
     def _condition(self, lines: list[Line], index: int) -> Condition:
-        """Returns a number if all builds that come here agree."""
+        """Returns a branch's condition, which is a number if all builds that come here agree."""
         line = lines[index]
         if line.name in ("else", "endif"):
             return number(1)
@@ -256,7 +256,7 @@ class _Walk:
 
 
 def _has_body(definition: Line) -> bool:
-    """`__LINE__` and its like are defined as nothing, and the preprocessor supplies their values."""
+    """Returns whether the definition is real: `__LINE__` and its like are only placeholders."""
     return definition.tokens[0].text not in SPECIAL_MACROS
 
 
