@@ -36,11 +36,9 @@ def gotos(ops: ConvergentOps) -> set[Node]:
 
 def _skipping_jumps(ops: ConvergentOps) -> set[Node]:
     """Returns the jumps that return before an exchange, or leave a loop that holds one."""
-    body, found = ops.body, set[Node]()
-    for jump, target in body.targets.items():
-        ancestors = body.ancestors(jump) if isinstance(jump, tree.Jump) and not jump.label else []
-        left = ancestors[: ancestors.index(target) + 1] if target in ancestors else ancestors
-        is_early = target is body.definition and ops.next_point(ops.position[jump] + 1) is not None
-        if is_early or any(isinstance(each, tree.Loop) and each in ops for each in left):
+    bodies = (node.body for node in ops.nodes if isinstance(node, tree.Loop))
+    found: set[Node] = {jump for body in bodies for jump in ops.exits.of(body) if not jump.label}
+    for jump, target in ops.body.targets.items():
+        if target is ops.body.definition and ops.next_point(ops.position[jump] + 1):
             found.add(jump)
     return found

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from clport.base.caching import cached_property
 from clport.catalog import marks
+from clport.compiler.analysis.flow import flow_of
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier, after, before
 from clport.compiler.lower.pocl.choices import affected, chooses, kept_tests, skips_exchange
@@ -89,8 +90,9 @@ class _Joins:
 
     def _parts_from(self, node: Node) -> bool:
         """Whether work-items may part once they have come to `node`. A helper's caller is not known."""
-        loops = [each for each in self._body.ancestors(node) if isinstance(each, tree.Loop)]
-        start = self._ops.position[loops[-1] if loops else node]
+        loops = flow_of(self._body).loops_around(node)
+        first = (loops[-1].statement or self._body.definition.body) if loops else node
+        start = min(self._ops.position[first], self._ops.position[node])
         return not self._body.function.is_kernel or self._last_divergent >= start
 
     def _stretches(self) -> Iterator[Node]:
@@ -100,8 +102,12 @@ class _Joins:
             each.children()[-1] for each in self._skips.values() if isinstance(each, tree.FunctionDefinition)
         )
         pending += (each.body for each in self._skips.values() if isinstance(each, tree.Loop))
+        seen: set[Node] = set()
         while pending:
-            match stretch := pending.pop():
+            if (stretch := pending.pop()) in seen:
+                continue
+            seen.add(stretch)
+            match stretch:
                 case tree.Choice():
                     pending += filter(self._ops.is_structural, stretch.options)
                 case tree.If() if stretch.condition not in self._ops:
@@ -115,12 +121,9 @@ class _Joins:
         return items[next((i for i, item in enumerate(items) if self._ops.is_structural(item)), 0) :]
 
     def _jumps_out(self, stretch: Node) -> Iterator[tree.Jump]:
-        tail = set(self._tail(stretch))
-        for jump, target in self._body.targets.items():
-            if not isinstance(jump, tree.Jump) or tail.isdisjoint((jump, *self._body.ancestors(jump))):
-                continue
-            if target is self._body.definition or stretch not in self._body.ancestors(target):
-                yield jump
+        exits, tail = self._ops.exits, self._tail(stretch)
+        leaving = set(exits.of(stretch))
+        return (jump for statement in tail for jump in exits.of(statement) if jump in leaving)
 
     def _can_close(self, stretch: Node) -> bool:
         """Whether it has a brace to put a mark before, and no jump that only some work-items take."""
@@ -140,12 +143,14 @@ class _Joins:
 
     def _skippers(self) -> Iterator[Node]:
         """The statements that may skip an exchange, and that a divergent branch could be moved into."""
-        parent = self._body.symbols.parent
+        parent, seen = self._body.symbols.parent, set[Node]()
         for node in (*self._ifs, *(each for each in self._skips.values() if isinstance(each, tree.Loop))):
-            while not isinstance(parent[node], tree.Block):
+            while node not in seen and not isinstance(parent[node], tree.Block):
+                seen.add(node)
                 node = parent[node]
-            if self._meets_branch_after(node):
+            if node not in seen and self._meets_branch_after(node):
                 yield node
+            seen.add(node)
 
     def _meets_branch_after(self, statement: Node) -> bool:
         """An `if` brings its own call, from `local/dead_ends.cl.j2`."""

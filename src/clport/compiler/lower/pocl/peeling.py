@@ -8,6 +8,7 @@ so `out[i] += x` happens twice. With a barrier on every side of the branch, noth
 from collections.abc import Iterator
 
 from clport.catalog import marks
+from clport.compiler.analysis.flow import flow_of
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Tier, wrapping
@@ -79,7 +80,7 @@ def _updates_memory(body: Body) -> bool:
 def _loops_over_exchange(body: Body, convergent: set[Function]) -> bool:
     """PoCL keeps the counter of such a loop in memory."""
     exchanges = (call for call, callee in body.calls.items() if callee.is_exchange(convergent))
-    return any(isinstance(node, tree.Loop) and not node.runs_once for node in body.symbols.around(exchanges))
+    return any(map(flow_of(body).repeats, exchanges))
 
 
 def _has_open_index(body: Body, write: Node) -> bool:
@@ -102,10 +103,13 @@ def _deciding(ops: ConvergentOps, is_converted: bool) -> Iterator[tree.If | tree
         parts = [node.body, node.step] if isinstance(node, tree.Loop) else [node]
         if isinstance(node, tree.If | tree.Loop) and any(part in ops for part in parts):
             yield node
+    passed: set[tuple[Node, Node]] = set()
     for jump, target in () if is_converted else body.targets.items():
-        if isinstance(jump, tree.Jump) and skips_exchange(ops, jump, target):
-            path = body.ancestors(jump)
-            left = path[: path.index(target)] if target in path else path
-            branches = [each for each in left if isinstance(each, tree.If)]
-            if not jump.label and not ops.diverges(jump):
-                yield from branches
+        if not isinstance(jump, tree.Jump) or jump.label:
+            continue
+        if skips_exchange(ops, jump, target) and not ops.diverges(jump):
+            node = jump
+            while (node := body.symbols.parent[node]) is not target and (node, target) not in passed:
+                passed.add((node, target))
+                if isinstance(node, tree.If):
+                    yield node

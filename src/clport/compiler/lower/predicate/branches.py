@@ -46,7 +46,7 @@ class Branches:
     def convert_switch(self, node: tree.Switch, mask: Mask) -> Mask:
         jumps = self._flow.own_jumps(node)
         is_uniform = mask is None and self._stays(node, mask) and not any(map(self._ops.diverges, jumps))
-        if is_uniform and (self._may_keep(node) or node in self._flow.escapes):
+        if is_uniform and (self._may_keep(node) or node in self._flow.exits):
             self._expressions.value(node.condition, mask)
             self._nested(node.body, mask, True)
             return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from clport.base.caching import cached_property
 from clport.catalog.marks import PortMark
+from clport.compiler.analysis.exits import Exits
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
 from clport.compiler.lower.predicate.setting import Setting
@@ -100,6 +101,10 @@ class ConvergentOps:
         """The exchanges, and the statements that have one before them, in source order."""
         synced = (node for node in self.setting.synced if node in self.position)
         return sorted((*filter(self.is_exchange, self.body.calls), *synced), key=self.position.__getitem__)
+
+    @cached_property
+    def exits(self) -> Exits:
+        return Exits(self.body, self.setting.uniformity)
 
     def next_point(self, start: int) -> Node | None:
         """The first at or after that position."""

@@ -32,24 +32,15 @@ class Flow:
         self._body = ops.body
         self.converted: set[Node] = set(gotos.jumps) if gotos else set()
         """The loops, switches and labels whose jumps are flags."""
-        self.entered: set[Node] = {outer for label in self.converted for outer in self._body.ancestors(label)}
+        self.entered: set[Node] = self._body.symbols.around(
+            self._body.symbols.parent[label] for label in self.converted
+        )
         """Constructs with such a label inside, which all must therefore enter."""
-        self.escapes: dict[Node, list[tree.Jump]] = {}
-        """The jumps that leave each node."""
-        for jump, target in self._body.targets.items():
-            if isinstance(jump, tree.Jump):
-                self._note_escape(jump, target)
-
-    def _note_escape(self, jump: tree.Jump, target: Node) -> None:
-        around_target = set(self._body.ancestors(target)) if isinstance(target, tree.Label) else set()
-        for node in (jump, *self._body.ancestors(jump)):
-            if node is target or node in around_target:
-                break
-            self.escapes.setdefault(node, []).append(jump)
+        self.exits = ops.exits
 
     def jumps_to_convert(self, item: Node, mask: Mask, later: bool) -> list[tree.Jump]:
         """`later` says whether an exchange can follow `item`. With none, a `return` may stay."""
-        jumps = self.escapes.get(item, [])
+        jumps = self.exits.of(item)
         returns = [jump for jump in jumps if jump.keyword.text == "return"]
         converts_returns = later and (mask is not None or any(map(self.ops.diverges, returns)))
         return [jump for jump in jumps if self._is_flag(jump, converts_returns)]
@@ -79,17 +70,17 @@ class Flow:
 
     def left_by(self, node: Node, mask: Mask, level: Level) -> Mask:
         """The mask after a converted construct: it lasts only if some jump out of it became a flag."""
-        flags = [jump for jump in self.escapes.get(node, []) if self._is_flag(jump, self.returns_early)]
+        flags = [jump for jump in self.exits.examples(node) if self._is_flag(jump, self.returns_early)]
         return narrowed(mask, max(level, self.level(*flags))) if flags else mask
 
     def own_jumps(self, node: tree.Loop | tree.Switch) -> list[tree.Jump]:
         """The jumps that decide whether work-items stay together in `node`."""
-        jumps = self.escapes.get(node.body, [])
+        jumps = self.exits.of(node.body)
         if isinstance(node, tree.Switch) or not isinstance(node.body, tree.Block):
             return jumps
         items = node.body.items
         tail = items[
             max((i + 1 for i, item in enumerate(items) if self.ops.is_structural(item)), default=0) :
         ]
-        harmless = {j for item in tail for j in self.escapes.get(item, []) if j.keyword.text == "continue"}
+        harmless = {j for item in tail for j in self.exits.of(item) if j.keyword.text == "continue"}
         return [jump for jump in jumps if jump not in harmless]

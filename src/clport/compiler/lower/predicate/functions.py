@@ -88,7 +88,7 @@ def _convert(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
 
 def _continues_macro(item: Node, flow: Flow) -> bool:
     """Leaving before such a statement would mean expanding its macro."""
-    return before(item).is_inside_macro and item not in flow.escapes
+    return before(item).is_inside_macro and item not in flow.exits
 
 
 def _insert_between(ops: ConvergentOps, last: Node, tail: list[Node], text: str) -> None:

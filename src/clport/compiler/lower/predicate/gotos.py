@@ -7,6 +7,8 @@ so that work-items meet again as early as they would after a loop.
 
 from dataclasses import dataclass
 
+from clport.base.caching import cached_property
+from clport.compiler.analysis.flow import flow_of
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
 from clport.syntax import tree
 from clport.syntax.tree import Node
@@ -23,40 +25,49 @@ class Gotos:
     def __init__(self, ops: ConvergentOps) -> None:
         self._ops = ops
         self._body = body = ops.body
-        jumps: dict[tree.Label, list[Node]] = {}
+        jumps: dict[tree.Label, list[tree.Jump]] = {}
         for jump, target in body.targets.items():
             if isinstance(jump, tree.Jump) and isinstance(target, tree.Label):
                 jumps.setdefault(target, []).append(jump)
-        self.jumps: dict[tree.Label, list[Node]] = {}
+        self.jumps: dict[tree.Label, list[tree.Jump]] = {}
         """The labels that have something to do with an exchange, with the jumps to each."""
-        while fresh := [
-            label for label in jumps if label not in self.jumps and self._matters(label, jumps[label])
-        ]:
+        while fresh := self._mattering(
+            {label: each for label, each in jumps.items() if label not in self.jumps}
+        ):
             for label in fresh:
                 self.jumps[label] = jumps[label]
                 for node in (label, *self._backward(label)):
                     ops.add(node)
 
-    def _matters(self, label: tree.Label, jumps: list[Node]) -> bool:
-        if self._common(label, jumps)[0] not in self._ops:
-            return False
-        start = min(self._top(node) for node in (label, *jumps))
-        items, synced = self._body.definition.body.items[start:], self._ops.setting.synced
-        return any(item in self._ops or item in synced for item in items)
+    def _mattering(self, jumps: dict[tree.Label, list[tree.Jump]]) -> list[tree.Label]:
+        """Returns the labels that share a statement with a convergent operation, before the last one."""
+        items = self._body.definition.body.items if jumps else []
+        last = max((index for index, item in enumerate(items) if self._ops.is_structural(item)), default=-1)
+        return [
+            label
+            for label, own in jumps.items()
+            if self._common(label, own)[0] in self._ops and min(map(self._top, (label, *own))) <= last
+        ]
+
+    @cached_property
+    def _indices(self) -> dict[Node, int]:
+        return {item: index for index, item in enumerate(self._body.definition.body.items)}
 
     def _top(self, node: Node) -> int:
-        return self._body.definition.body.items.index([node, *self._body.ancestors(node)][-2])
+        """Returns the index of the top-level statement that holds `node`."""
+        while node not in self._indices:
+            node = self._body.symbols.parent[node]
+        return self._indices[node]
 
-    def _common(self, label: tree.Label, jumps: list[Node]) -> list[Node]:
+    def _common(self, label: tree.Label, jumps: list[tree.Jump]) -> list[Node]:
         """What holds the label and all the jumps, innermost first."""
         around = [set(self._body.ancestors(jump)) for jump in jumps]
         return [node for node in self._body.ancestors(label) if all(node in each for each in around)]
 
-    def _backward(self, label: tree.Label) -> list[Node]:
-        position = self._ops.position
-        return [jump for jump in self.jumps[label] if position[jump] > position[label]]
+    def _backward(self, label: tree.Label) -> list[tree.Jump]:
+        return list(filter(flow_of(self._body).is_backward, self.jumps[label]))
 
-    @property
+    @cached_property
     def first_item(self) -> Node:
         """The top-level statement from which a work-item may be waiting for a label."""
         start = min(self._top(node) for label, jumps in self.jumps.items() for node in (label, *jumps))

@@ -56,7 +56,7 @@ class Lifting:
     def _is_plain(self, statement: Node) -> bool:
         """Nothing else in it needs an edit."""
         setting = self._ops.setting
-        if self._flow.gotos or self._flow.speculation.is_off or statement in self._flow.escapes:
+        if self._flow.gotos or self._flow.speculation.is_off or statement in self._flow.exits:
             return False
         return not any(
             node in setting.wrapped

@@ -51,7 +51,7 @@ class Loops:
         self._flow.converted.add(loop)
         self._start(loop, mask)
         inner = self._flow.enter(
-            loop, mask, self._flow.level(loop.condition, *self._flow.escapes.get(loop.body, []))
+            loop, mask, self._flow.level(loop.condition, *self._flow.exits.examples(loop.body))
         )
         all_step = self._share_counter(loop)
         self._vote(loop, inner)
@@ -97,7 +97,7 @@ class Loops:
         """Leaves the loop's head alone if idle work-items can count along."""
         speculation = self._flow.speculation
         counter = counter_of(loop, self._symbols)
-        if not counter or not loop.condition or loop.body in self._flow.escapes or loop in self._flow.entered:
+        if not counter or not loop.condition or loop.body in self._flow.exits or loop in self._flow.entered:
             return False
         speculation.shared.add(counter.variable)
         parts = [counter.start, loop.condition, *counter.operands]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from clport.compiler.edits import ConfigurationError, Layout, Piece, after, before
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
@@ -38,7 +39,8 @@ class PlainStatements:
         first, last = run[0], run[-1]
         if all(isinstance(each, tree.ExpressionStatement) and not each.expression for each in run):
             return
-        resumed = [jump for jump in jumps if not self._ends(jump, last)]
+        final = {last: True}
+        resumed = {jump for jump in jumps if not self._is_final(jump, final)}
         label = (
             self._labels.setdefault(last.first.place, f"clport_resume_{len(self._labels) + 1}")
             if resumed
@@ -78,18 +80,15 @@ class PlainStatements:
                 "a statement that has to change differs among builds", first.first.site, after(last).offset
             )
 
-    def _ends(self, jump: tree.Jump, statement: Node) -> bool:
-        """Whether nothing more of `statement` would run if the jump were not there."""
+    def _is_final(self, jump: tree.Jump, known: dict[Node, bool]) -> bool:
+        """Whether nothing more of its statement would run without the jump. Adds the answers to `known`."""
         parent = self._ops.body.symbols.parent
-        node: Node = jump
-        is_last = True
-        while node is not statement:
-            outer = parent[node]
+        path: list[Node] = [jump]
+        while path[-1] not in known:
+            path.append(parent[path[-1]])
+        for outer, node in pairwise(reversed(path)):
             if isinstance(outer, tree.StatementExpression):
                 raise UnsupportedFlowError("this jumps out of an expression, before an exchange", jump)
-            if isinstance(outer, tree.Loop | tree.Switch) or (
-                isinstance(outer, tree.Block) and outer.items[-1] is not node
-            ):
-                is_last = False
-            node = outer
-        return is_last
+            is_followed = isinstance(outer, tree.Block) and outer.items[-1] is not node
+            known[node] = known[outer] and not is_followed and not isinstance(outer, tree.Loop | tree.Switch)
+        return known[jump]

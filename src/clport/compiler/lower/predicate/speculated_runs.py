@@ -51,7 +51,7 @@ class EffectReader:
         self._ops = flow.ops
         self._speculation = flow.speculation
         self._symbols = flow.ops.body.symbols
-        self._escapes = flow.escapes
+        self._exits = flow.exits
         self._wrapped = flow.ops.setting.wrapped
         self._inactive = inactive
         self._splits_lanes = mask is Level.LANE
@@ -79,7 +79,7 @@ class EffectReader:
         return self._symbols.variables.get(store.children()[0]) if store and is_store else None
 
     def _statement(self, node: Node) -> bool:
-        if node in self._ops.setting.synced or node in self._escapes:
+        if node in self._ops.setting.synced or node in self._exits:
             return False
         match node:
             case tree.ExpressionStatement():

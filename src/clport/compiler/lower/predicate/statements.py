@@ -37,8 +37,9 @@ class Statements:
         self._expressions = FullExpressions(flow, inactive, self._statement_expression)
         self._branches = Branches(flow, self._expressions, self._nested)
         self._loops = Loops(flow, self._expressions, self._nested)
-        self._repeats = flow.gotos.repeats() if flow.gotos else []
-        for repeat in self._repeats:
+        self._repeats: dict[Node, list[Repeat]] = {}
+        for repeat in flow.gotos.repeats() if flow.gotos else ():
+            self._repeats.setdefault(repeat.first, []).append(repeat)
             flow.speculation.forbidden.update(self._declared_in(repeat))
 
     def close(self) -> None:
@@ -78,7 +79,7 @@ class Statements:
             is_parted = bool(run) and not self._ops.are_adjacent(run[-1], item)
             if self._ops.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
-            repeating += [self._open_repeat(repeat) for repeat in self._repeats if repeat.first is item]
+            repeating += map(self._open_repeat, self._repeats.get(item, ()))
             if item in ops.setting.synced:
                 self._sync(item)
             if item in ops or declares:
@@ -97,7 +98,7 @@ class Statements:
 
     def _is_one_run(self, items: list[Node]) -> bool:
         """Whether one guard can cover all of `items`."""
-        jumps_early = any(item in self._flow.escapes for item in items[:-1])
+        jumps_early = any(item in self._flow.exits for item in items[:-1])
         if jumps_early or any(map(self._ops.is_structural, items)):
             return False
         return all(map(self._ops.are_adjacent, items, items[1:]))
@@ -168,7 +169,7 @@ class Statements:
                 return self._jump(node, mask, later)
         if self._flow.jumps_to_convert(node, mask, True):
             raise UnsupportedFlowError(
-                "this jumps out of an expression, before an exchange", self._flow.escapes[node][0]
+                "this jumps out of an expression, before an exchange", self._flow.exits.of(node)[0]
             )
         if isinstance(node, tree.Declaration):
             self._expressions.declaration(node, mask)
