@@ -10,6 +10,7 @@ from clport.compiler.edits import Edits, Mark
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import UNKNOWN, Pointer, innermost
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
@@ -28,16 +29,14 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 def _cast_arrays(body: Body) -> list[Variable]:
     symbols = body.symbols
-    arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.legacy_type.rank}
-    casts = (node for node in symbols.position if isinstance(node, tree.Cast)) if arrays else ()
-    found = {
-        variable
-        for cast in casts
-        if (variable := symbols.root(_base(cast.operand))) in arrays
-        and variable
-        and cast.type.declarators
-        and symbols.types.of(cast.type, None).words[-1:] != variable.legacy_type.words[-1:]
-    }
+    arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.is_array}
+    found = set()
+    for cast in (node for node in symbols.position if isinstance(node, tree.Cast)) if arrays else ():
+        variable, pointer = symbols.root(_base(cast.operand)), body.types.of(cast)
+        if variable and variable in arrays and isinstance(pointer, Pointer):
+            target = innermost(pointer.target)
+            if target is UNKNOWN or target != innermost(variable.type):
+                found.add(variable)
     return sorted(found, key=lambda each: each.position)
 
 

@@ -17,8 +17,9 @@ from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.legacy import ATOMIC_FUNCTION
+from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Pointer, Space
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node, walk
@@ -63,18 +64,21 @@ def _runs_along_x(bodies: list[Body]) -> bool:
 
 
 def _updates_memory(body: Body) -> bool:
-    """Repeating anything else changes nothing. A private array is in memory if a variable indexes it."""
+    """Whether the function may update memory, so that running a part of it twice could show."""
+    has_atomics = any(
+        callee.standard and callee.standard.effects & Effect.ATOMIC for callee in body.calls.values()
+    )
+    return has_atomics or any(_is_in_memory(body, variable) for variable in body.symbols.declared)
 
-    def is_in_memory(variable: Variable) -> bool:
-        is_indexed = bool(variable.legacy_type.rank) and any(
-            _has_open_index(body, w) for _, w in variable.writes
-        )
-        return (
-            variable.legacy_type.space == "local" or is_indexed or (variable.escapes and variable.is_private)
-        )
 
-    has_atomics = any(ATOMIC_FUNCTION.fullmatch(callee.name) for callee in body.calls.values())
-    return has_atomics or any(map(is_in_memory, body.symbols.declared))
+def _is_in_memory(body: Body, variable: Variable) -> bool:
+    """Whether it is or points to local memory, or is private and cannot be kept in registers."""
+    if variable.space is Space.LOCAL or (
+        isinstance(variable.type, Pointer) and variable.type.space is Space.LOCAL
+    ):
+        return True
+    is_indexed = variable.is_array and any(_has_open_index(body, write) for _, write in variable.writes)
+    return is_indexed or (variable.escapes and variable.is_private)
 
 
 def _loops_over_exchange(body: Body, convergent: set[Function]) -> bool:

@@ -13,6 +13,7 @@ from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
 
@@ -113,7 +114,7 @@ class FullExpressions:
             self.value(value, mask)
         elif variable in self._constants:
             return
-        elif "event_t" in variable.legacy_type.words and not variable.legacy_type.is_pointer:
+        elif variable.type == NAMED["event_t"]:
             # No structure may hold an event, which rules out `CLPORT_WHEN`.
             opening = "({ event_t clport_event = 0; if (clport_live) clport_event = "
             self.replace(value, [opening, copy(value), "; clport_event; })"])

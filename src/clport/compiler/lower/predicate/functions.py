@@ -131,9 +131,7 @@ def _initialize(flow: Flow) -> None:
             if needs_value and after(declarator).key not in done:
                 done.add(after(declarator).key)
                 end = _end_of(declarator, ops.body)
-                ops.insert(
-                    after(end), " = {}" if variable.legacy_type.rank else f" = CLPORT_ZERO({variable.name})"
-                )
+                ops.insert(after(end), " = {}" if variable.is_array else f" = CLPORT_ZERO({variable.name})")
 
 
 def _end_of(declarator: tree.Declarator, body: Body) -> Token:

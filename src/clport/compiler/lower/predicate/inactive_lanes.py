@@ -9,6 +9,8 @@ from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.pieces import Pieces, splice
 from clport.compiler.lower.predicate.speculation import Speculation
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.places import accessed_space, may_be_array
+from clport.compiler.sema.types import Space, Vector
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -81,38 +83,30 @@ class InactiveLanes:
                 if variable not in seen:
                     seen.add(variable)
                     yield from self._verdicts(variable.definition, seen)
-            elif isinstance(node, tree.Subscript) and (indices := speculation.private_indices(node)):
-                yield speculation.is_current(node.index) and not self._picks_component(node, len(indices))
+            elif isinstance(node, tree.Subscript) and speculation.private_indices(node):
+                yield speculation.is_current(node.index) and not self._picks_component(node)
             elif self._is_indirect(node):
                 yield False
 
-    def _picks_component(self, node: tree.Subscript, depth: int) -> bool:
-        """`vector[i]` with `i` not a constant, which Intel's compiler evaluates for live lanes alone."""
-        owner = self._symbols.root(node)
+    def _picks_component(self, node: tree.Subscript) -> bool:
+        """Whether it is `vector[i]` with no constant `i`, which Intel evaluates only in active lanes."""
         return (
-            owner is not None
-            and depth > owner.legacy_type.rank
-            and self._symbols.constant(node.index) is None
+            isinstance(self._body.types.of(node.base), Vector) and self._symbols.constant(node.index) is None
         )
 
     def _is_indirect(self, node: Node) -> bool:
-        """A read of private memory whose bounds are not known, so that idle lanes have to skip it."""
+        """Whether it reads private memory whose bounds are not known, so that inactive lanes must skip it."""
         match node:
             case (
                 tree.Subscript(base=base)
                 | tree.Member(base=base, through_pointer=True)
                 | tree.Unary(operator="*", operand=base)
             ):
-                base = unwrapped(base)
-            case _:
-                return False
-        if isinstance(base, tree.Member):
-            owner = self._symbols.root(base)
-            return bool(owner and owner.is_private) and base.name in self._symbols.types.array_members
-        pointer = self._symbols.variables.get(base)
-        return (
-            pointer is not None and pointer.legacy_type.is_pointer and pointer.legacy_type.space == "private"
-        )
+                is_private = accessed_space(node, self._body.types) in (Space.PRIVATE, Space.GENERIC)
+                return is_private and (
+                    not self._symbols.root(node) or may_be_array(unwrapped(base), self._body.types)
+                )
+        return False
 
 
 def _reads_one_lane(builtin: Builtin) -> bool:

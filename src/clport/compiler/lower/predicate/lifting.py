@@ -10,12 +10,11 @@ from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Copy, Layout, Piece, after, before
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
-from clport.compiler.lower.predicate.speculated_runs import EffectReader, Effects
-from clport.compiler.sema.names import Variable
+from clport.compiler.lower.predicate.speculated_runs import Footprint, RunChecker
+from clport.compiler.sema.effects import Effect
 from clport.syntax import tree
-from clport.syntax.language import VECTOR_BYTES
 from clport.syntax.tokens import Invocation, Token, closing, tokenize
-from clport.syntax.tree import Node, options, unwrapped, walk
+from clport.syntax.tree import Node, options, walk
 
 Span = tuple[int, int]
 """The first and the last of a macro use's tokens, as written."""
@@ -40,17 +39,19 @@ class Lifting:
         spans = {self._span(call, written) for call in calls}
         if None in spans or any(token.text == "#" for token in written):
             return False
-        reader = EffectReader(self._flow, self._inactive, mask)
+        checker = RunChecker(self._flow, self._inactive, mask)
         lifted = _outermost(sorted(filter(None, spans)))
         for span in lifted:
             for option in options(statement):
                 copies = [node for node in walk(option) if self._is_copy(node, span, written)]
-                if not copies or not all(map(reader.value, copies)):
+                if not copies or not all(map(checker.value, copies)):
                     return False
-        if not set(calls) <= set(reader.effects.exchanges) or not self._is_pure(reader.effects, statement):
+        if not set(calls) <= set(checker.footprint.exchanges) or not self._is_pure(
+            checker.footprint, statement
+        ):
             return False
         self._rewrite(statement, [(written[first], written[last]) for first, last in lifted])
-        reader.admit(reader.effects)
+        checker.admit(checker.footprint)
         return True
 
     def _is_plain(self, statement: Node) -> bool:
@@ -103,38 +104,17 @@ class Lifting:
         starts_alike = (node.first.alias or node.first.text) == body[0].text
         return is_one_operand and starts_alike and node.last.start == body[-1].start
 
-    def _is_pure(self, effects: Effects, statement: Node) -> bool:
+    def _is_pure(self, footprint: Footprint, statement: Node) -> bool:
         """Only shuffles, of variables that hold one value all through `statement`."""
-        if effects.written or effects.loads or not all(map(self._inactive.operands, effects.exchanges)):
+        if footprint.written or footprint.loads or not all(map(self._inactive.operands, footprint.exchanges)):
             return False
         inside = set(walk(statement))
-        stores = [node for node in inside if isinstance(node, tree.Assignment | tree.Unary | tree.Call)]
+        stores_privately = self._body.effects.of(statement, constant_macros=True) & Effect.WRITE_PRIVATE
         return not any(
             not inside.isdisjoint([*each.declarators, *(write for _, write in each.writes)])
-            or (each.escapes and any(map(self._may_store_privately, stores)))
-            for each in effects.read
+            or (each.escapes and stores_privately)
+            for each in footprint.read
         )
-
-    def _may_store_privately(self, node: Node) -> bool:
-        """Whether `node` could write through a pointer to private memory."""
-        if isinstance(node, tree.Call):
-            is_harmless = self._flow.speculation.is_harmless_operator(node)
-            if is_harmless or self._ops.is_exchange(node):
-                return False
-            return any(map(self._may_point_privately, node.arguments))
-        is_step = isinstance(node, tree.Unary) and node.operator in ("++", "--")
-        is_store = is_step or isinstance(node, tree.Assignment)
-        return is_store and self._may_point_privately(node.children()[0])
-
-    def _may_point_privately(self, value: Node) -> bool:
-        symbols = self._body.symbols
-        types = ((each.legacy_type, each.escapes) for each in self._flow.speculation.variables(value))
-        if any(t.space == "private" and (t.is_pointer or escapes or t.members) for t, escapes in types):
-            return True
-        # A host's type may be a pointer too.
-        bases = (part.children()[0] for part in walk(value) if _is_dereference(part))
-        followed = filter(None, (symbols.variables.get(unwrapped(base)) for base in bases))
-        return any(each.legacy_type.space == "private" and not _is_number(each) for each in followed)
 
     def _rewrite(self, statement: Node, spans: list[tuple[Token, Token]]) -> None:
         lets: list[Piece] = []
@@ -151,19 +131,6 @@ class Lifting:
 
 def _outermost(spans: list[Span]) -> list[Span]:
     return [(first, last) for first, last in spans if not any(a < first and last <= b for a, b in spans)]
-
-
-def _is_dereference(node: Node) -> bool:
-    match node:
-        case tree.Subscript() | tree.Member(through_pointer=True) | tree.Unary(operator="*"):
-            return True
-    return False
-
-
-def _is_number(variable: Variable) -> bool:
-    return variable.legacy_type.has_scalar_base or not VECTOR_BYTES.keys().isdisjoint(
-        variable.legacy_type.words
-    )
 
 
 def _is_one_use(statement: Node) -> bool:

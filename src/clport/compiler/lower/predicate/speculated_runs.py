@@ -26,7 +26,7 @@ _WORTH_IT = 3
 
 
 @dataclass
-class Effects:
+class Footprint:
     read: set[Variable] = field(default_factory=set)
     """Before anything here has surely set them."""
     written: set[Variable] = field(default_factory=set)
@@ -35,7 +35,7 @@ class Effects:
     loads: list[Node] = field(default_factory=list)
     """Values in a macro's arguments that only live work-items may evaluate."""
 
-    def add(self, other: Effects) -> None:
+    def add(self, other: Footprint) -> None:
         self.read |= other.read
         self.written |= other.written
         self.declared |= other.declared
@@ -43,11 +43,11 @@ class Effects:
         self.loads += other.loads
 
 
-class EffectReader:
+class RunChecker:
     """Each method returns whether idle work-items can run its node, and records what that does."""
 
     def __init__(self, flow: Flow, inactive: InactiveLanes, mask: Level) -> None:
-        self.effects = Effects()
+        self.footprint = Footprint()
         self._ops = flow.ops
         self._speculation = flow.speculation
         self._symbols = flow.ops.body.symbols
@@ -57,11 +57,11 @@ class EffectReader:
         self._splits_lanes = mask is Level.LANE
         self._set: set[Variable] = set()
 
-    def admit(self, effects: Effects) -> None:
-        """Records that idle work-items do have these effects."""
-        self._speculation.read |= effects.read - effects.declared
-        self._ops.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in effects.loads)
-        for call in effects.exchanges:
+    def admit(self, footprint: Footprint) -> None:
+        """Records that idle work-items do all this."""
+        self._speculation.read |= footprint.read - footprint.declared
+        self._ops.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in footprint.loads)
+        for call in footprint.exchanges:
             for operand in self._inactive.operands(call) if self._splits_lanes else ():
                 self._inactive.note(call, operand)
 
@@ -101,7 +101,7 @@ class EffectReader:
         variable = self._symbols.variables.get(declarator)
         if variable is None or not variable.is_private:
             return False
-        self.effects.declared.add(variable)
+        self.footprint.declared.add(variable)
         return all(map(self.value, declarator.children()))
 
     def value(self, node: Node) -> bool:
@@ -120,7 +120,7 @@ class EffectReader:
 
     def _operation(self, node: Node) -> bool:
         if isinstance(node, tree.Assignment):
-            is_safe = node.operator not in ("/=", "%=")
+            is_safe = not self._speculation.may_trap(node)
             return is_safe and self.value(node.value) and self._store(node.target, node.operator != "=")
         if isinstance(node, tree.Unary) and node.operator in ("++", "--"):
             return self._store(node.operand, True)
@@ -137,17 +137,17 @@ class EffectReader:
 
     def _name(self, name: tree.Name) -> bool:
         variable = self._symbols.variables.get(name)
-        if variable in self.effects.read or variable in self._set:
+        if variable in self.footprint.read or variable in self._set:
             return True
         allowed = self._speculation.allows(name)
         if variable and allowed:
-            self.effects.read.add(variable)
+            self.footprint.read.add(variable)
         return allowed
 
     def _element(self, node: Node) -> bool:
         """Of a private array, and surely within it."""
         allowed = self._speculation.allows(node)
-        self.effects.read.update(self._speculation.variables(node) if allowed else ())
+        self.footprint.read.update(self._speculation.variables(node) if allowed else ())
         return allowed
 
     def _store(self, place: Node, also_reads: bool) -> bool:
@@ -157,12 +157,12 @@ class EffectReader:
         if (
             self._splits_lanes
             and variable in self._inactive.variables
-            and variable not in self.effects.declared
+            and variable not in self.footprint.declared
         ):
             return False  # a later shuffle may read the value that an idle lane had
-        self.effects.written.add(variable)
+        self.footprint.written.add(variable)
         if (also_reads or not isinstance(unwrapped(place), tree.Name)) and variable not in self._set:
-            self.effects.read.add(variable)
+            self.footprint.read.add(variable)
         return True
 
     def _exchange(self, call: tree.Call) -> bool:
@@ -172,7 +172,7 @@ class EffectReader:
         for operand in self._inactive.operands(call) if self._splits_lanes else ():
             if not self._speculation.allows(operand) and self._inactive.supplied(operand):
                 return False  # its index has to be kept in bounds
-        self.effects.exchanges.append(call)
+        self.footprint.exchanges.append(call)
         return all(map(self.value, self._ops.operands(call)))
 
     def _load(self, node: Node) -> bool:
@@ -185,7 +185,7 @@ class EffectReader:
         if not use.start < node.first.start <= node.last.start < use.end:
             return False
         written = tokenize(self._ops.setting.sources.text(node.first.start, node.last.end))
-        self.effects.loads.append(node)
+        self.footprint.loads.append(node)
         return _texts(written) == _texts(use.tokens[node.first.index : node.last.index + 1])
 
 
@@ -197,8 +197,8 @@ class SpeculatedRun(NamedTuple):
     run: list[Node]
     last: Node
     """Of all builds' last statements, the one that ends last."""
-    reader: EffectReader
-    effects: Effects
+    checker: RunChecker
+    footprint: Footprint
     saved: list[Variable]
 
 
@@ -218,43 +218,43 @@ class SpeculatedRuns:
             return None
         if before(first).is_inside_macro or not (first in self._ops or first.first.invocation):
             return None
-        reader = EffectReader(self._flow, self._inactive, mask)
-        run, last, effects = self._longest_run(block, items, start, reader)
-        is_hidden = any(call.delimiters[0].invocation for call in effects.exchanges)
+        checker = RunChecker(self._flow, self._inactive, mask)
+        run, last, footprint = self._longest_run(block, items, start, checker)
+        is_hidden = any(call.delimiters[0].invocation for call in footprint.exchanges)
         if not is_hidden and sum(item in self._ops for item in run) < _WORTH_IT:
             return None
-        saved = [each for each in effects.written - effects.declared if self._outlives(each, block)]
-        declared = {each.name for each in effects.declared if block in self._scopes(each)}
+        saved = [each for each in footprint.written - footprint.declared if self._outlives(each, block)]
+        declared = {each.name for each in footprint.declared if block in self._scopes(each)}
         if any(each.name in declared for each in saved):
             return None  # where it would be put back, its name means another variable
-        return SpeculatedRun(run, last, reader, effects, sorted(saved, key=lambda each: each.position))
+        return SpeculatedRun(run, last, checker, footprint, sorted(saved, key=lambda each: each.position))
 
     def apply(self, speculated_run: SpeculatedRun) -> int:
         """Returns how many statements it covers."""
         self._save(speculated_run.saved, speculated_run.run[0], speculated_run.last)
-        speculated_run.reader.admit(speculated_run.effects)
+        speculated_run.checker.admit(speculated_run.footprint)
         for statement in speculated_run.run:
             self._flow.speculation.note_macros(statement)
         return len(speculated_run.run)
 
     def _longest_run(
-        self, block: Node, items: list[Node], start: int, reader: EffectReader
-    ) -> tuple[list[Node], Node, Effects]:
+        self, block: Node, items: list[Node], start: int, checker: RunChecker
+    ) -> tuple[list[Node], Node, Footprint]:
         """It ends after an exchange, and outside any macro. Also gives the node that ends it."""
-        total = Effects()
+        total = Footprint()
         stop, end, last = start, items[start], items[start]
         for index in range(start, len(items)):
-            if not self._ops.are_adjacent(last, items[index]) or not reader.item(items[index]):
+            if not self._ops.are_adjacent(last, items[index]) or not checker.item(items[index]):
                 break
             last = max([last, *options(items[index])], key=_end)
             is_edge = all(_starts_anew(each, last) for each in items[index + 1 : index + 2])
             if is_edge and not after(last).is_inside_macro:
-                written = reader.effects.written - reader.effects.declared - total.written
+                written = checker.footprint.written - checker.footprint.declared - total.written
                 if any(self._outlives(each, block) and not self._can_save(each, last) for each in written):
                     break
-                if reader.effects.exchanges:
-                    total.add(reader.effects)
-                    reader.effects = Effects(declared=set(total.declared))
+                if checker.footprint.exchanges:
+                    total.add(checker.footprint)
+                    checker.footprint = Footprint(declared=set(total.declared))
                     stop, end = index + 1, last
                 elif stop == start:
                     break
@@ -277,7 +277,7 @@ class SpeculatedRuns:
         around = self._ops.setting.branches.around
         names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
         here = set(around(at.first.site))
-        return not variable.legacy_type.rank and any(here.issuperset(around(name.site)) for name in names)
+        return not variable.is_array and any(here.issuperset(around(name.site)) for name in names)
 
     def _save(self, variables: list[Variable], first: Node, last: Node) -> None:
         if not variables:

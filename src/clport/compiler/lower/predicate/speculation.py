@@ -1,13 +1,24 @@
 """What an idle work-item may evaluate, and when it gets the same answer as the live ones."""
 
-from clport.catalog.arithmetic import is_pure
-from clport.catalog.builtins import Kind
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Array, Vector, component
 from clport.syntax import tree
-from clport.syntax.language import VECTOR_BYTES
-from clport.syntax.tokens import NUMBER
 from clport.syntax.tree import Node, unwrapped, walk
+
+_OPERATORS = (
+    tree.Literal,
+    tree.SizeOf,
+    tree.Unary,
+    tree.Binary,
+    tree.Conditional,
+    tree.Cast,
+    tree.Elements,
+    tree.Parenthesized,
+    tree.Call,
+    tree.Choice,
+)
 
 
 class Speculation:
@@ -51,39 +62,31 @@ class Speculation:
             return self._is_address(node.operand)
         if isinstance(node, tree.Name):
             variable = self._symbols.variables.get(node)
-            return variable is None or bool(variable.legacy_type.rank) or self._is_readable(variable)
+            return variable is None or variable.is_array or self._is_readable(variable)
         if isinstance(node, tree.Subscript):
             indices = self.private_indices(node)
             return indices is not None and all(self._is_in_bounds(*index) for index in indices)
         return self.is_harmless_operator(node) and all(map(self.allows, self._operands(node)))
 
     def is_harmless_operator(self, node: Node) -> bool:
-        match node:
-            case tree.Unary():
-                return node.operator in ("+", "-", "~", "!")
-            case tree.Binary(operator="/" | "%"):
-                divisor = unwrapped(node.right)
-                is_real = (
-                    isinstance(divisor, tree.Literal)
-                    and divisor.first.kind == NUMBER
-                    and "." in divisor.first.text
-                )
-                return is_real or ((self._symbols.constant(divisor) or 0) > 0 and not self.variables(divisor))
-            case tree.Member():
-                return not node.through_pointer
-            case tree.Call():
-                builtin = self._body.builtin(node)
-                return builtin.kind is Kind.QUERY if builtin else is_pure(self._body.name_called(node))
-        simple = (
-            tree.Literal,
-            tree.SizeOf,
-            tree.Binary,
-            tree.Conditional,
-            tree.Cast,
-            tree.Elements,
-            tree.Parenthesized,
-        )
-        return isinstance(node, (*simple, tree.Choice))
+        """Whether `node` only computes a value from its operands, whatever they are."""
+        if isinstance(node, tree.Member):
+            return not node.through_pointer
+        if not isinstance(node, _OPERATORS) or (isinstance(node, tree.Unary) and node.operator in ("*", "&")):
+            return False
+        return not self._body.effects.own(node) and not self.may_trap(node)
+
+    def may_trap(self, node: Node) -> bool:
+        """Whether a division may fault in an inactive work-item, whose variables may hold anything."""
+        if getattr(node, "operator", "") not in ("/", "%", "/=", "%="):
+            return False
+        divisor = node.children()[1]
+        if all(isinstance(part, tree.Literal | tree.Parenthesized | tree.Binary) for part in walk(divisor)):
+            return self._symbols.constant(divisor) in (0, -1)  # a template's builds may have other numbers
+        if self._body.effects.own(node, constant_macros=True) & Effect.TRAP:
+            return True
+        scalar = component(self._body.types.of(node))
+        return not (scalar and scalar.is_floating) and bool(self.variables(divisor))
 
     def private_indices(self, place: Node) -> list[tuple[tree.Subscript, int | None]] | None:
         """For an element of a private array, or a part of one: each subscript with the array's length."""
@@ -97,12 +100,13 @@ class Speculation:
             elif subscripts:
                 return None  # an array inside a structure
             place = place.base
-        type_ = variable.legacy_type
-        is_vector = not type_.is_pointer and not VECTOR_BYTES.keys().isdisjoint(type_.words)
-        if len(subscripts) > type_.rank + is_vector:
-            return None
-        lengths = (self._symbols.constant(step.length) if step.length else None for step in type_.derivations)
-        return list(zip(subscripts, (*lengths, None), strict=False))
+        found: list[tuple[tree.Subscript, int | None]] = []
+        for subscript in subscripts:
+            whole = self._body.types.of(subscript.base)
+            if not isinstance(whole, Array | Vector):
+                return None
+            found.append((subscript, whole.length if isinstance(whole, Array) else whole.width))
+        return found
 
     def _is_in_bounds(self, subscript: tree.Subscript, length: int | None) -> bool:
         index = unwrapped(subscript.index)
