@@ -52,7 +52,7 @@ class Point(NamedTuple):
 class Layout:
     """A function's blocks. The first is its entry, and the last, which is empty, its exit."""
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, has_returns: bool) -> None:
         self.blocks = [BasicBlock(0)]
         self.spans: dict[Node, tuple[Point, Point]] = {}
         """Where each statement, step and branching expression starts and ends."""
@@ -60,6 +60,7 @@ class Layout:
         self.headers: dict[tree.Loop, BasicBlock] = {}
         """The block at which each round of a loop statement starts."""
         self._targets = body.targets
+        self._has_returns = has_returns
         self._parent = body.symbols.parent
         self._split = body.symbols.around(
             node
@@ -215,6 +216,8 @@ class Layout:
     def _jump(self, jump: tree.Jump) -> None:
         if jump.value:
             self._add(jump.value)
+        if jump.keyword.text == "return" and not self._has_returns:
+            return
         self._current.terminator = jump
         if jump.label:
             self._gotos.append((self._current, jump.label))

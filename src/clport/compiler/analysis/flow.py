@@ -25,8 +25,9 @@ def flow_of(body: Body) -> ControlFlowGraph:
 
 
 class ControlFlowGraph:
-    def __init__(self, body: Body) -> None:
-        self._layout = Layout(body)
+    def __init__(self, body: Body, has_returns: bool = True) -> None:
+        """Without `has_returns`, a `return` goes on to the next statement."""
+        self._layout = Layout(body, has_returns)
         self._parent = body.symbols.parent
         self.blocks = self._layout.blocks
         self.entry, self.exit = self.blocks[0], self.blocks[-1]
@@ -111,6 +112,19 @@ class ControlFlowGraph:
     def block_dominates(self, upper: BasicBlock, lower: BasicBlock) -> bool:
         return self._dominators.dominates(upper.index, lower.index)
 
+    def block_post_dominates(self, lower: BasicBlock, upper: BasicBlock) -> bool:
+        return self._post_dominators.dominates(lower.index, upper.index)
+
+    def branches_before(self, join: BasicBlock) -> list[BasicBlock]:
+        """Returns the branches on the ways from a block's immediate dominator to it."""
+        top = self.immediate_dominator(join)
+        region, seen = [join], {join}
+        for block in region:
+            fresh = [each for each in block.predecessors if each not in seen] if block is not top else []
+            seen.update(fresh)
+            region += fresh
+        return [each for each in region[1:] if len(each.successors) > 1]
+
     def dominates(self, earlier: Node, later: Node) -> bool:
         """Whether every path to `later` passes `earlier`. The parts of one step dominate each other."""
         first, second = self.point_of(earlier), self.point_of(later)
@@ -123,7 +137,7 @@ class ControlFlowGraph:
         first, second = self.point_of(earlier), self.point_of(later)
         if first.block is second.block:
             return first.step <= second.step
-        return self._post_dominators.dominates(second.block.index, first.block.index)
+        return self.block_post_dominates(second.block, first.block)
 
     def controlling(
         self, blocks: Iterable[BasicBlock], within: Callable[[BasicBlock], bool] | None = None
