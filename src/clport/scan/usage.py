@@ -27,6 +27,7 @@ class Usage:
 
     def __init__(self, unit: Unit, compiled_by: Compiler) -> None:
         self.unit = unit
+        self._arithmetic = arithmetic.Finder(unit)
         self.conditions = places.Conditions(unit.program)
         self._compiled_by = compiled_by
         self._own: dict[Function, list[Use]] = {}
@@ -74,7 +75,7 @@ class Usage:
         for index, token in enumerate(item.tokens[:-1]) if words else ():
             if token.text in words and token.kind == NAME and (provider := self._provider(item, index)):
                 yield self._use(token, provider)
-        for row, token in arithmetic.calls_in(item):
+        for row, token in self._arithmetic.calls_in(item):
             if row.name == "dot" and row.name not in self.unit.named:  # only its operands tell
                 yield self._use(token, (row.extension,))
 

@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clport.base.caching import cached_property
 from clport.catalog import arithmetic, extensions
 from clport.catalog.arithmetic import FUNCTIONS, VENDOR_FUNCTIONS, Function
+from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.types import component
 from clport.compiler.sema.unit import Unit, call_openings
 from clport.compiler.sema.uses import conditions_around
 from clport.syntax.branches import Branches
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
-from clport.syntax.tokens import Token, closing
+from clport.syntax.tokens import Token
+from clport.syntax.tree import unwrapped
 
 HINT = re.compile(
     r"_dot_product|dot_(?:acc_sat|4x8)|arm_dot|qcom_u?dot8|amd_[blmpqsu]|intel_convert_|cl_intel_bfloat16"
     r"|\A(?=(?s:.*)char4)(?=(?s:.*)dot\s*\()"
 )
 _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")
-_FLOATS = re.compile(r"(as_|convert_)?(float|half|double)\w*")
 _PASTED = re.compile(r"(intel_convert_|amd_|dot_(?:acc_sat_)?4x8packed_)[a-z0-9_]*(?=[A-Z])")
 _VENDOR_STEMS = {"amd_" if name.startswith("amd_") else name[:7] for name in VENDOR_FUNCTIONS}
 
@@ -31,8 +34,9 @@ class Call(NamedTuple):
 
 
 def calls(unit: Unit) -> list[Call]:
-    """Not of a name for which the source has a fallback of its own."""
-    made = {item: list(calls_in(item)) for item in unit.distinct_items}
+    """Returns the calls, but for those of a name for which the source has a fallback of its own."""
+    finder = Finder(unit)
+    made = {item: list(finder.calls_in(item)) for item in unit.distinct_items}
     own = _own_names(unit) if any(made.values()) else set()
     return [
         Call(row, token, _is_guarded(configuration, token, row))
@@ -44,7 +48,7 @@ def calls(unit: Unit) -> list[Call]:
 
 
 def in_macros(unit: Unit) -> list[Call]:
-    """What the source's macros spell. A template's host may reach one by a name that it pastes together."""
+    """Returns the calls that the source's macros spell, which a host may reach by a name that it pastes."""
     files = [file for file in unit.sources.files if any(each in file.text for each in _VENDOR_STEMS)]
     if not files:
         return []
@@ -63,37 +67,50 @@ def _own_names(unit: Unit) -> set[str]:
     return {*unit.named, *(macro.name for each in unit.configurations for macro in each.definitions)}
 
 
-def calls_in(item: Item) -> Iterator[tuple[Function, Token]]:
-    spelled = " ".join(item.words)
-    names = item.words & (FUNCTIONS if "char4" in spelled else VENDOR_FUNCTIONS).keys()
-    for name, opening in call_openings(item, names) if names else ():
-        if opening > item.body > 0 and (name in VENDOR_FUNCTIONS or _takes_bytes(item, opening)):
-            yield FUNCTIONS[name], item.tokens[opening - 1 - (item.texts[opening - 1] == ")")]
-    for index in item.positions(filter(_PASTED.match, item.words)) if _PASTED.search(spelled) else ():
-        token = item.tokens[index]
-        if token.stem and (known := _PASTED.match(token.text)):  # a host's macro completes the name
-            yield from ((row, token) for row in FUNCTIONS.values() if row.name.startswith(known[0]))
+class Finder:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._bodies = Bodies(unit)
+
+    def calls_in(self, item: Item) -> Iterator[tuple[Function, Token]]:
+        names = item.words & VENDOR_FUNCTIONS.keys()
+        if "dot" in item.words and self._has_bytes:
+            names.add("dot")
+        dots = self._floating_dots(item) if "dot" in names and item.body else {}
+        for name, opening in call_openings(item, names) if names else ():
+            token = item.tokens[opening - 1 - (item.texts[opening - 1] == ")")]
+            if opening > item.body > 0 and (name != "dot" or _is_integer_dot(item, dots.get(token.place))):
+                yield FUNCTIONS[name], token
+        for index in (
+            item.positions(filter(_PASTED.match, item.words)) if _PASTED.search(" ".join(item.words)) else ()
+        ):
+            token = item.tokens[index]
+            if token.stem and (known := _PASTED.match(token.text)):  # a host's macro completes the name
+                yield from ((row, token) for row in FUNCTIONS.values() if row.name.startswith(known[0]))
+
+    @cached_property
+    def _has_bytes(self) -> bool:
+        return any("char4" in word for word in self._unit.words)
+
+    def _floating_dots(self, item: Item) -> dict[tuple[int, int], bool]:
+        """Returns whether each `dot` takes floats, by the place of its name, where its operands show that."""
+        function = next(
+            each for each in self._unit.named[item.name] if any(item is own for _, own in each.variants)
+        )
+        body = self._bodies.of(function)
+        found: dict[tuple[int, int], bool] = {}
+        for call in body.symbols.calls if body else ():
+            if body and body.calls[call].name == "dot":
+                scalars = (component(body.types.of(each)) for each in call.arguments)
+                if scalar := next(filter(None, scalars), None):
+                    place = unwrapped(call.callee).first.place
+                    found[place] = scalar.is_floating and found.get(place, True)
+        return found
 
 
-def _takes_bytes(item: Item, opening: int) -> bool:
-    """Whether a `dot` may be the integer one. A wrong yes costs a shim, and a wrong no fails to build."""
-    for word in item.texts[opening + 1 : closing(item.tokens, opening)]:
-        if _BYTES.fullmatch(word) or _FLOATS.fullmatch(word):
-            return bool(_BYTES.fullmatch(word))
-        if word.isidentifier() and (declared := _declared_type(item, word, opening)):
-            return bool(_BYTES.fullmatch(declared))
-    return any(map(_BYTES.fullmatch, item.words))
-
-
-def _declared_type(item: Item, name: str, limit: int) -> str:
-    """The type before the first mention of `name` in the same statement, if it is bytes or floats."""
-    first = item.positions([name])[0]
-    for word in map(item.texts.__getitem__, reversed(range(first if first < limit else 0))):
-        if word in (";", "{", "}"):
-            break
-        if word.startswith(("char4", "uchar4", "float", "half", "double")):
-            return word
-    return ""
+def _is_integer_dot(item: Item, is_floating: bool | None) -> bool:
+    """A wrong yes costs a shim, and a wrong no fails to build."""
+    return any(map(_BYTES.fullmatch, item.words)) if is_floating is None else not is_floating
 
 
 def _is_guarded(configuration: Configuration, token: Token, row: Function) -> bool:

@@ -14,7 +14,10 @@ from clport.syntax import tree
 def lane_dependent_blocks(
     bodies: Iterable[Body], uniformity: Uniformity, may_expand: bool
 ) -> list[tuple[Body, tree.Call]]:
-    """Where a macro's use needs it and cannot be written out, all its uses get it, in the macro itself."""
+    """Returns the calls that must fetch the first lane's pointer.
+
+    If one is in a macro's use that cannot be expanded, the macro itself is edited, so all its uses count.
+    """
     calls = [
         (body, call)
         for body in bodies
@@ -22,13 +25,13 @@ def lane_dependent_blocks(
         if isinstance(call, tree.Call) and callee.builtin and callee.builtin.kind.is_block and call.arguments
         if not callee.builtin.is_on_image(len(call.arguments))
     ]
-    needy = {call: body for body, call in calls if uniformity.exceeds(call.arguments[0], Level.SUB_GROUP)}
+    varying = {call: body for body, call in calls if uniformity.exceeds(call.arguments[0], Level.SUB_GROUP)}
     spelled = {
         call.delimiters[0].start
-        for call, body in needy.items()
+        for call, body in varying.items()
         if not (may_expand and _is_expandable(body, call))
     }
-    return [(body, call) for body, call in calls if call in needy or call.delimiters[0].start in spelled]
+    return [(body, call) for body, call in calls if call in varying or call.delimiters[0].start in spelled]
 
 
 def _is_expandable(body: Body, call: tree.Call) -> bool:

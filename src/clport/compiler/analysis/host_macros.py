@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
-from clport.catalog.arithmetic import is_pure
 from clport.catalog.standard import constant_type
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.places import Use
+from clport.compiler.sema.types import Pointer, Space, innermost
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
@@ -15,7 +17,7 @@ def unknown_calls(body: Body) -> list[Node]:
 
 
 def hidden_writes(body: Body) -> list[Node]:
-    """The host's macros that may change a variable, or stand for one that is changed."""
+    """Returns the host's macros that may change a variable, or stand for one that is changed."""
     return [*unknown_calls(body), *(each for each in body.symbols.host_names if _may_be_written(body, each))]
 
 
@@ -23,45 +25,42 @@ def hides_pointer(body: Body) -> bool:
     """Whether a host's macro may have given the function a pointer to one of its variables."""
     symbols = body.symbols
     macros = {*unknown_calls(body), *symbols.host_names}
-    users = (body.user(_whole_place(body, each)) for each in macros)
-    if any(isinstance(each, tree.Unary) and each.operator == "&" for each in users):
+    if any(_use_of_target(body, each).takes_address for each in macros):
         return True
-    pointers = (
-        each
-        for each in symbols.declared
-        if each.legacy_type.is_pointer and each.legacy_type.space == "private"
-    )
+    pointers = (each for each in symbols.declared if macros and _may_point_privately(each))
     values = (node for each in pointers for node in (*each.declarators, *(write for _, write in each.writes)))
     return any(not macros.isdisjoint(walk(each)) for each in values)
 
 
+def _may_point_privately(variable: Variable) -> bool:
+    types = (innermost(each.type) for each in variable.variants)
+    return any(isinstance(each, Pointer) and each.space.may_be(Space.PRIVATE) for each in types)
+
+
 def _may_be_written(body: Body, name: Node) -> bool:
-    place = _whole_place(body, name)
-    match user := body.user(place):
-        case tree.Assignment():
-            return user.target is place
-        case tree.Unary():
-            return user.operator in ("++", "--")
-        case tree.Call():  # it may be an array
-            return not body.builtin(user) and not is_pure(body.name_called(user))
-    return isinstance(user, tree.ExpressionStatement | tree.Assembly)
+    use = _use_of_target(body, name)
+    if callee := body.calls.get(use.user):  # it may be an array
+        return not callee.builtin and not callee.is_pure
+    return use.writes or isinstance(use.user, tree.ExpressionStatement | tree.Assembly)
 
 
-def _whole_place(body: Body, node: Node) -> Node:
-    """With the members, subscripts and casts that pick a part of it."""
+def _use_of_target(body: Body, macro: Node) -> Use:
+    """Returns how a macro is used, beyond casts and dereferences, since it may be a pointer to a variable."""
+    use = body.symbols.use_of(macro)
     while True:
-        parent = body.symbols.parent[node]
-        is_followed = isinstance(parent, tree.Unary) and parent.operator == "*"
-        is_base = getattr(parent, "base", None) is node
-        if not (is_followed or is_base or isinstance(parent, tree.Parenthesized | tree.Cast)):
-            return node
-        node = parent
+        match use.user:
+            case tree.Cast() | tree.Unary(operator="*") | tree.Member():
+                use = body.symbols.use_of(use.user)
+            case tree.Subscript(base=base) if unwrapped(base) is use.place:
+                use = body.symbols.use_of(use.user)
+            case _:
+                return use
 
 
 def opaque_statement(
     body: Body, is_implied: Callable[[Node], bool], convergent: set[Function]
 ) -> Node | None:
-    """A statement that is only a host's macro, and so may hide a jump past a later exchange."""
+    """Returns a statement that is only a host's macro, and so may hide a jump past a later exchange."""
     position = body.symbols.position
     unknown = {*unknown_calls(body), *body.symbols.host_names}
     statements = (node for node in body.symbols.statements if isinstance(node, tree.ExpressionStatement))
@@ -71,25 +70,20 @@ def opaque_statement(
     exchanges = [
         node
         for node in position
-        if is_implied(node)
-        or (
-            (callee := body.calls.get(node))
-            and (
-                callee.builtin.kind.is_exchange
-                if callee.builtin
-                else not convergent.isdisjoint(callee.functions)
-            )
-        )
+        if is_implied(node) or (node in body.calls and body.calls[node].is_exchange(convergent))
     ]
-    repeated = {outer for node in exchanges for outer in body.ancestors(node) if isinstance(outer, tree.Loop)}
-    for node in opaque if exchanges else ():
-        if position[node] < position[exchanges[-1]] or not repeated.isdisjoint(body.ancestors(node)):
+    if not exchanges:
+        return None
+    around = body.symbols.around(exchanges)
+    for node in opaque:
+        loops = (each for each in body.ancestors(node) if isinstance(each, tree.Loop))
+        if position[node] < position[exchanges[-1]] or not around.isdisjoint(loops):
             return node
     return None
 
 
 def host_macros(unit: Unit, function: Function, start: int = 0, end: int | None = None) -> set[str]:
-    """The open macros that decide the text of `routine`, or of a range in it."""
+    """Returns the open macros that decide the text of `function`, or of a range in it."""
     names: set[str] = set()
     for configuration, item in function.variants:
         tokens = [token for token in item.tokens if end is None or start <= token.site <= end]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import NAMED
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.conditions import integer_value
-from clport.syntax.parser import parse
 from clport.syntax.tree import Node, unwrapped
 
 Flags = frozenset[str] | None
@@ -44,14 +44,14 @@ class Images:
         self._bodies: dict[Function, list[Body]] = {}
 
     def bodies(self, function: Function) -> list[Body]:
-        """One for each of its items."""
+        """Returns a body for each of the function's items."""
         if function not in self._bodies:
             self._bodies[function] = self._sema.each_build(function)
         return self._bodies[function]
 
     def has_type(self, slot: Slot, type_: str) -> bool:
         found = (body.symbols.parameters[slot.position :][:1] for body in self.bodies(slot.function))
-        return all(each and type_ in each[0].legacy_type.words for each in found)
+        return all(each and each[0].type == NAMED[type_] for each in found)
 
     def uses(self, slot: Slot) -> Iterator[Use]:
         for body in self.bodies(slot.function):
@@ -65,7 +65,7 @@ class Images:
                         yield Use(body, node, None, 0)
 
     def arguments(self, slot: Slot) -> Iterator[tuple[Body, Node]]:
-        """What each caller passes."""
+        """Yields what each caller passes."""
         for caller in (each for each in self._unit.functions if slot.function in each.callees):
             for body in self.bodies(caller):
                 for call, callee in body.calls.items():
@@ -73,7 +73,7 @@ class Images:
                         yield from ((body, unwrapped(each)) for each in call.arguments[slot.position :][:1])
 
     def flags(self, body: Body | None, sampler: Node, depth: int = 0) -> Flags:
-        """`body` is None outside functions."""
+        """Returns a sampler's flags. `body` is None outside functions."""
         match unwrapped(sampler) if depth < 32 else None:
             case tree.Binary(operator="|", left=left, right=right):
                 first, second = (self.flags(body, each, depth + 1) for each in (left, right))
@@ -99,7 +99,7 @@ class Images:
 
     def _initializers(self, name: str) -> Iterator[tuple[Body | None, Node]]:
         for item in (each for each in self._unit.declarations if {name, "="} <= each.words):
-            for node in parse(item.tokens, set(self._unit.type_names)):
-                for each in node.declarators if isinstance(node, tree.Declaration) else ():
+            for node in self._unit.parse_declaration(item):
+                for each in node.declarators:
                     if each.name and each.name.text == name and each.initializer:
                         yield None, each.initializer

@@ -2,11 +2,12 @@
 
 import re
 from math import prod
+from typing import NamedTuple
 
 from clport.base.diagnostics import Code, Report
-from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Shape, attributes, geometry
-from clport.compiler.sema.types import Space
+from clport.compiler.sema.types import Pointer, Space
 from clport.compiler.sema.unit import Function, Unit
 from clport.options import ASSUMED_SIZE, Options
 from clport.syntax.includes import written_texts
@@ -17,7 +18,7 @@ _HINT = re.compile(r"reqd_work_group_size|\b(?:__)?local\b")
 
 
 def may_exceed(program: Program, options: Options) -> bool:
-    """A search of the text, so that most files with nothing to port are never parsed."""
+    """Whether the text suggests a limit, so that most files with nothing to port are never parsed."""
     if not options.features:
         return False
     texts = written_texts(program)
@@ -25,7 +26,7 @@ def may_exceed(program: Program, options: Options) -> bool:
 
 
 def check(unit: Unit, options: Options, report: Report) -> None:
-    """An excess is an error if every build has it."""
+    """Reports each excess, as an error if every build has it."""
     if not (features := options.features):
         return
     for kernel in unit.kernels:
@@ -42,7 +43,7 @@ def check(unit: Unit, options: Options, report: Report) -> None:
 
 
 def _shapes(unit: Unit, kernel: Function, options: Options) -> list[Shape]:
-    """In each build. `--local-size` is only for the kernels that are ported."""
+    """Returns each build's work-group shape. `--local-size` is only for the kernels that are ported."""
     given = options.local_size if any(each.builtins for each in kernel.reach) else None
     return [geometry([each], ASSUMED_SIZE, given or UNKNOWN_SHAPE).shape for each in attributes(unit, kernel)]
 
@@ -58,9 +59,43 @@ def _excess(shape: Shape, features: TargetFeatures) -> str | None:
 
 
 def _own_bytes(unit: Unit, kernel: Function) -> int:
-    """Of the arrays whose size is known."""
-    if {"local", "__local"}.isdisjoint(kernel.words):
-        return 0
-    body = Bodies(unit).of(kernel)
-    variables = body.symbols.declared if body else []
-    return sum(each.variants[0].type.size or 0 for each in variables if each.space is Space.LOCAL)
+    body = None if kernel.words.isdisjoint(("local", "__local")) else Bodies(unit).of(kernel)
+    return local_memory(body).size if body else 0
+
+
+class LocalMemory(NamedTuple):
+    """The local memory that a kernel declares."""
+
+    size: int
+    """In bytes. In a template, it is the most that a build was seen to need."""
+    is_complete: bool
+    """Whether that is all of it: the host sizes `__local` arguments, and its macros may size arrays."""
+    is_exact: bool
+    """Whether it is also the same in every build."""
+
+
+def local_memory(body: Body, granule: int = 1) -> LocalMemory:
+    """Returns a kernel's own local memory, with each variable's size rounded up to `granule`."""
+
+    def total(sizes: list[list[int | None]]) -> int:
+        return sum(-(-max(size or 0 for size in each) // granule) * granule for each in sizes)
+
+    sizes, file = _local_sizes(body), body.types.file
+    is_known = not any(None in each for each in sizes)
+    parameters = (variant.type for each in body.symbols.parameters for variant in each.variants)
+    has_argument = any(isinstance(each, Pointer) and each.space is Space.LOCAL for each in parameters)
+    is_complete = is_known and not has_argument
+    size = total(sizes)
+    if not is_known and (file.open_tokens or len(file.unit.configurations) > 1):
+        size = max(size, *(total(_local_sizes(each)) for each in body.bodies.as_configured(body.function)))
+    return LocalMemory(size, is_complete, is_complete and all(len(each) == 1 for each in sizes))
+
+
+def _local_sizes(body: Body) -> list[list[int | None]]:
+    """Returns the size that each declarator gives each variable in local memory."""
+    variables = (each.variants for each in body.symbols.declared)
+    return [
+        [each.type.size for each in variants]
+        for variants in variables
+        if any(e.space is Space.LOCAL for e in variants)
+    ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clport.compiler.sema.body import Bodies
 from clport.compiler.sema.names import Symbols, Variable
+from clport.compiler.sema.types import NAMED, Space
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.outline import Item
@@ -29,7 +30,7 @@ class Nested(NamedTuple):
 
 
 class Hint:
-    """Counts braces, since most kernels that have such variables declare them in the right place."""
+    """Searches a text for such variables. It counts braces, since most are in the right place."""
 
     def search(self, text: str) -> bool:
         spaces = "|".join([_SPACE, *_ALIAS.findall(text)])
@@ -54,7 +55,7 @@ class Hint:
 
 
 def find(unit: Unit) -> Iterator[Nested]:
-    """Parses only the functions whose tokens suggest one."""
+    """Yields the misplaced declarations, and parses only the functions whose tokens suggest one."""
     bodies = Bodies(unit)
     for function in unit.functions:
         if not any(_is_suspect(item) for item in function.items):
@@ -74,8 +75,9 @@ def find(unit: Unit) -> Iterator[Nested]:
 
 
 def is_shared(variable: Variable) -> bool:
-    type_ = variable.legacy_type
-    return type_.space in ("local", "constant") and not type_.is_pointer and "sampler_t" not in type_.words
+    """Whether some build puts it in local or constant memory. A sampler may stand anywhere."""
+    variants = (each for each in variable.variants if each.type != NAMED["sampler_t"])
+    return any(each.space in (Space.LOCAL, Space.CONSTANT) for each in variants)
 
 
 def holder(symbols: Symbols, statement: tree.Node) -> tree.Node:

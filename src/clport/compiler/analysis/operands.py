@@ -5,23 +5,20 @@ All else in such an operand has to be the same for the whole sub-group.
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
-from clport.catalog.arithmetic import is_pure
-from clport.catalog.builtins import Kind
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.analysis.views import viewed_bytes
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.effects import Effect
+from clport.compiler.sema.types import Pointer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
-
-_CONVERSION = re.compile(r"(as|convert)_\w+")
 
 
 class Operand(NamedTuple):
     name: tree.Name
-    """The variable's."""
+    """The name of the variable."""
     view: tree.Cast | None
     """The pointer through which it is read."""
 
@@ -33,20 +30,22 @@ def operand_of(call: tree.Call, body: Body, uniformity: Uniformity) -> Operand |
     operand = _part_of_variable(call.arguments[0], body, uniformity)
     if not operand or not isinstance(call.callee, tree.Name) or not _is_plain(call.arguments[1], body):
         return None
-    # A block literal runs later, on the values that it captured.
-    in_block_literal = any(
-        isinstance(each, tree.StatementExpression) and each.first.text == "^" for each in body.ancestors(call)
-    )
-    return None if in_block_literal else operand
+    return None if _is_in_block_literal(call, body) else operand
 
 
-def is_common(expression: Node, body: Body, uniformity: Uniformity) -> bool:
+def _is_in_block_literal(node: Node, body: Body) -> bool:
+    """A block runs later, on the values that it captured."""
+    outer = body.enclosing(node, tree.StatementExpression)
+    return outer is not None and (outer.first.text == "^" or _is_in_block_literal(outer, body))
+
+
+def is_uniform_operand(expression: Node, body: Body, uniformity: Uniformity) -> bool:
     """Whether it changes nothing, and is the same for the whole sub-group."""
     return _is_plain(expression, body) and not uniformity.exceeds(expression, Level.SUB_GROUP)
 
 
 def _part_of_variable(node: Node, body: Body, uniformity: Uniformity) -> Operand | None:
-    """Or a conversion of one."""
+    """Returns the variable that `node` is a part of, or a conversion of a part of."""
     view = None
     while True:
         match node:
@@ -58,32 +57,36 @@ def _part_of_variable(node: Node, body: Body, uniformity: Uniformity) -> Operand
                 return Operand(node, view) if is_direct else None
             case tree.Parenthesized(inner=inner) | tree.Member(base=inner, through_pointer=False):
                 node = inner
-            case tree.Cast(operand=inner) if not node.type.declarators:
+            case tree.Cast(operand=inner) if not isinstance(body.types.of(node), Pointer):
                 node = inner
-            case tree.Cast() if viewed_bytes(node) and not view:
+            case tree.Cast() if viewed_bytes(node, body) and not view:
                 view, node = node, unwrapped(node.operand)
                 if isinstance(node, tree.Unary) and node.operator == "&":
                     node = node.operand
-            case tree.Call(arguments=[inner]) if _CONVERSION.fullmatch(body.name_called(node)):
+            case tree.Call(arguments=[inner]) if _is_conversion(node, body):
                 node = inner
-            case tree.Subscript(base=inner, index=index) if is_common(index, body, uniformity):
+            case tree.Subscript(base=inner, index=index) if is_uniform_operand(index, body, uniformity):
                 node = inner
             case _:
                 return None
 
 
+def _is_conversion(call: tree.Call, body: Body) -> bool:
+    callee = body.calls[call]
+    return bool(callee.standard and callee.standard.is_conversion) and not callee.functions
+
+
 def _is_plain(expression: Node, body: Body) -> bool:
-    """It changes nothing, and holds no exchange."""
+    """Whether it has no side effect, and a mark can take it as an argument."""
+    if not all(_fits_in_mark(node, body) for node in walk(expression)):
+        return False
+    return not body.effects.of(expression, constant_macros=True) & (Effect.SIDE_EFFECT | Effect.VOLATILE)
 
-    def is_plain(node: Node) -> bool:
-        match node:
-            case tree.Call():
-                builtin = body.builtin(node)
-                return builtin.kind is Kind.QUERY if builtin else is_pure(body.name_called(node))
-            case tree.Unary():
-                return node.operator not in ("++", "--")
-            case tree.Elements():
-                return node.first.text != "{"  # a mark's arguments would be split at its commas
-        return not isinstance(node, tree.Assignment | tree.StatementExpression | tree.Assembly)
 
-    return all(map(is_plain, walk(expression)))
+def _fits_in_mark(node: Node, body: Body) -> bool:
+    """A macro's arguments are split at the commas in braces, and a copy of a call lacks the port's edits."""
+    if isinstance(node, tree.Call):
+        callee = body.calls[node]
+        return callee.is_pure or not (callee.functions or callee.builtin)
+    is_braced = isinstance(node, tree.Elements) and node.first.text == "{"
+    return not is_braced and not isinstance(node, tree.StatementExpression)

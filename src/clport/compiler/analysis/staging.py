@@ -5,9 +5,10 @@ Each lane can store such a variable once in local memory, where the shuffles the
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import prod
+from itertools import pairwise
 from typing import NamedTuple
 
 from clport.compiler.analysis.gathers import Gather, gather_of
@@ -17,21 +18,20 @@ from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.views import viewed_bytes, writes_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Qualifier, Space, dimensions, innermost, is_plain_data
 from clport.syntax import tree
-from clport.syntax.language import SCALAR_BYTES, VECTOR_BYTES
 from clport.syntax.tokens import PRAGMA
 from clport.syntax.tree import Node, unwrapped
 
-_NUMBERS = {**SCALAR_BYTES, **VECTOR_BYTES, "unsigned": 4}
-_USUAL_TURNS = 4
-"""Of a loop that does not plainly count."""
+_USUAL_TRIPS = 4
+"""The trip count that is assumed for a loop whose own is not known."""
 
 
 class Read(NamedTuple):
     call: tree.Call
     operand: Operand
     times: int
-    """About how often it runs for each publication."""
+    """About how often it runs for each store of the variable."""
 
 
 class StagedValue(NamedTuple):
@@ -45,16 +45,16 @@ class StagedValue(NamedTuple):
     earliest: Node
     """The first statement of that block before which it could stand instead."""
     gather: Gather | None = None
-    """If the reads are of a vector that was filled from the variable."""
+    """Set if the reads are of a vector that was filled from the variable."""
 
     @property
     def name(self) -> str:
-        """That of the variable which the shuffles read."""
+        """The name of the variable that the shuffles read."""
         return (self.gather.vector if self.gather else self.variable).name
 
 
 def find_staged_values(body: Body, uniformity: Uniformity) -> list[StagedValue]:
-    """All that would be right, whether or not they pay. A gather is another way to serve the same reads."""
+    """Returns all that would be right, whether or not they pay. A gather competes for the same reads."""
     if len(body.function.items) > 1:
         return []  # a merged tree does not show what each build leaves out
     by_variable: defaultdict[Variable, dict[tree.Call, Operand]] = defaultdict(dict)
@@ -66,8 +66,8 @@ def find_staged_values(body: Body, uniformity: Uniformity) -> list[StagedValue]:
     unsure = _entries(body) | body.symbols.around(hidden_writes(body))
     found: list[StagedValue] = []
     for variable, calls in by_variable.items():
-        if (sizes := _sizes(variable, body)) and writes_of(variable, body) is not None:
-            calls = {call: operand for call, operand in calls.items() if _is_aligned(operand, sizes[0])}
+        if (sizes := _sizes(variable)) and writes_of(variable, body) is not None:
+            calls = {call: operand for call, operand in calls.items() if _is_aligned(operand, sizes[0], body)}
             found += _staged_values(body, variable, calls, unsure, sizes)
             if gather := gather_of(variable, body, uniformity):
                 found += _gathered(body, gather, calls, unsure)
@@ -75,48 +75,50 @@ def find_staged_values(body: Body, uniformity: Uniformity) -> list[StagedValue]:
 
 
 def in_fewest_places(body: Body, staged_values: list[StagedValue]) -> list[StagedValue]:
-    """Moves each up to an earlier one where it can, so that they share their barriers."""
+    """Moves each store up to an earlier one where it can, so that they share their barriers."""
     position, parent = body.symbols.position, body.symbols.parent
-    places = sorted({each.before for each in staged_values}, key=position.__getitem__)
-    kept: list[Node] = []
+    earliest: dict[Node, int] = {}
+    for each in staged_values:
+        earliest[each.before] = max(position[each.earliest], earliest.get(each.before, 0))
+    kept: defaultdict[Node, list[Node]] = defaultdict(list)
     moved = {}
-    for place in places:
-        here = [each for each in staged_values if each.before is place]
-        earliest = max(position[each.earliest] for each in here)
-        earlier = (each for each in kept if parent[each] is parent[place] and position[each] >= earliest)
-        moved[place] = next(earlier, place)
-        kept.append(moved[place])
+    for place in sorted(earliest, key=position.__getitem__):
+        siblings = kept[parent[place]]
+        index = bisect_left(siblings, earliest[place], key=position.__getitem__)
+        if index == len(siblings):
+            siblings.append(place)
+        moved[place] = siblings[index]
     return [each._replace(before=moved[each.before]) for each in staged_values]
 
 
-def _is_aligned(operand: Operand, element: int) -> bool:
+def _is_aligned(operand: Operand, element: int, body: Body) -> bool:
     """A view of more than an element could rely on an alignment that the copy lacks."""
-    return not operand.view or (viewed_bytes(operand.view) or 0) <= element
+    return not operand.view or (viewed_bytes(operand.view, body) or 0) <= element
 
 
-def _sizes(variable: Variable, body: Body) -> tuple[int, int] | None:
-    """Of one element and of all, for a number, a vector, or an array of up to two dimensions of them."""
-    type_ = variable.legacy_type
+def _sizes(variable: Variable) -> tuple[int, int] | None:
+    """Returns the bytes of an element and of the whole, for plain data in up to two dimensions."""
+    type_, element = variable.type, innermost(variable.type)
     is_plain = (
-        not type_.is_pointer and not type_.members and type_.rank <= 2 and "volatile" not in type_.words
+        is_plain_data(element)
+        and len(dimensions(type_)) <= 2
+        and not variable.qualifiers & Qualifier.VOLATILE
     )
-    sizes = [_NUMBERS[word] for word in type_.words if word in _NUMBERS and word not in ("int", "unsigned")]
-    element = sizes[0] if sizes else 4 * any(word in _NUMBERS for word in type_.words)
-    lengths = [body.symbols.constant(step.length) if step.length else None for step in type_.derivations]
-    is_certain = body.symbols.has_certain_type(variable, body.function.words)
-    if not (is_plain and is_certain and element and all(each and each > 0 for each in lengths)):
-        return None
-    return element, element * prod(each or 0 for each in lengths)
+    is_alone = len(variable.declarators) == 1 and variable.space is Space.PRIVATE
+    return (element.size, type_.size) if is_plain and is_alone and element.size and type_.size else None
 
 
 def _entries(body: Body) -> set[Node]:
-    """What a jump can enter from outside."""
-    found: set[Node] = set()
-    for label in (each for each in body.symbols.statements if isinstance(each, tree.Label)):
-        path = [label, *body.ancestors(label)]
-        switch = body.targets.get(label)
-        found.update(path[: path.index(switch)] if switch in path else path)
-    return found
+    """Returns the statements that a jump can enter from outside."""
+    labels = [each for each in body.symbols.statements if isinstance(each, tree.Label)]
+    found = body.symbols.around(each for each in labels if not each.is_case)
+    climbed: set[Node] = set()
+    for label in (each for each in labels if each.is_case):
+        node: Node = label
+        while node is not body.targets[label] and node not in climbed:
+            climbed.add(node)
+            node = body.symbols.parent[node]
+    return found | climbed
 
 
 def _staged_values(
@@ -127,80 +129,107 @@ def _staged_values(
     sizes: tuple[int, int],
 ) -> Iterator[StagedValue]:
     """`unsure` has the statements across which no variable is sure to keep its value."""
-    changing = unsure | _changing(body, variable)
+    stretches = _Stretches(body, variable, unsure)
     runs: defaultdict[Node, list[tree.Call]] = defaultdict(list)
     for call in calls:
-        if start := _start_of_run(body, call, changing):
-            runs[start].append(call)
+        if statement := stretches.outermost(call):
+            runs[stretches.start(statement)].append(call)
     for run in runs.values():
-        if before := _place_before(body, run, changing):
-            reads = [Read(call, calls[call], _turns(body, call, before)) for call in run]
-            yield StagedValue(variable, before, reads, *sizes, _first_unchanged(body, before, changing))
+        if before := stretches.place_before(run):
+            reads = [Read(call, calls[call], _trips(body, call, before)) for call in run]
+            yield StagedValue(variable, before, reads, *sizes, stretches.start(before))
 
 
 def _gathered(
     body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node]
 ) -> Iterator[StagedValue]:
     """The array has to stay as it is for as long as the vector lives."""
-    changing, declaration = unsure | _changing(body, gather.array), gather.declaration
-    sizes = _sizes(gather.array, body)
-    is_steady = body.symbols.parent[declaration] not in changing
-    if sizes and is_steady and (before := _place_before(body, declaration.children()[:1], changing)):
-        reads = [Read(call, operand, _turns(body, call, before)) for call, operand in calls.items()]
-        yield StagedValue(
-            gather.array, before, reads, *sizes, _first_unchanged(body, before, changing), gather
-        )
+    stretches, declaration = _Stretches(body, gather.array, unsure), gather.declaration
+    sizes = _sizes(gather.array)
+    is_invariant = not stretches.changes(body.symbols.parent[declaration])
+    if sizes and is_invariant and (before := stretches.place_before(declaration.children()[:1])):
+        reads = [Read(call, operand, _trips(body, call, before)) for call, operand in calls.items()]
+        yield StagedValue(gather.array, before, reads, *sizes, stretches.start(before), gather)
 
 
-def _changing(body: Body, variable: Variable) -> set[Node]:
-    return body.symbols.around([*variable.declarators, *(writes_of(variable, body) or ())])
+class _Stretches:
+    """The runs of consecutive statements in which one variable keeps its value."""
 
+    def __init__(self, body: Body, variable: Variable, unsure: set[Node]) -> None:
+        self._body = body
+        self._parent = body.symbols.parent
+        self._unsure = unsure
+        self._writing = body.symbols.around([*variable.declarators, *(writes_of(variable, body) or ())])
+        self._outermost: dict[Node, Node | None] = {body.definition: None}
+        self._starts: dict[Node, Node] = {}
 
-def _start_of_run(body: Body, call: Node, changing: set[Node]) -> Node | None:
-    """The first of the longest run of statements around `call` in which the variable stays as it is."""
-    statements = [each for each in body.ancestors(call) if each not in changing and _is_in_block(body, each)]
-    return _first_unchanged(body, statements[-1], changing) if statements else None
+    def changes(self, node: Node) -> bool:
+        return node in self._writing or node in self._unsure
 
+    def outermost(self, node: Node) -> Node | None:
+        """Returns the outermost statement of a block that holds `node` and leaves the variable alone."""
+        path = []
+        while node not in self._outermost and node not in self._writing:
+            path.append(node)
+            node = self._parent[node]
+        found = self._outermost.get(node)
+        for inner in reversed(path):
+            if not found and not self.changes(inner) and _is_in_block(self._body, inner):
+                found = inner
+            self._outermost[inner] = found
+        return found
 
-def _first_unchanged(body: Body, statement: Node, changing: set[Node]) -> Node:
-    siblings = body.symbols.parent[statement].children()
-    index = siblings.index(statement)
-    while index and siblings[index - 1] not in changing:
-        index -= 1
-    return siblings[index]
+    def start(self, statement: Node) -> Node:
+        """Returns the first statement of the run that `statement` is in."""
+        if statement not in self._starts:
+            siblings = self._parent[statement].children()
+            self._starts[siblings[0]] = siblings[0]
+            for earlier, later in pairwise(siblings):
+                self._starts[later] = later if self.changes(earlier) else self._starts[earlier]
+        return self._starts[statement]
+
+    def place_before(self, run: Sequence[Node]) -> Node | None:
+        """Returns the latest statement before all of `run` that is in no loop that need not hold it."""
+        holding = set(self._path(run[-1]))
+        found = None
+        for node in reversed(self._path(run[0])):
+            if self.changes(node):
+                continue
+            if _is_in_block(self._body, node) and self._parent[node] in holding:
+                found = node
+            if found and (node not in holding or isinstance(node, tree.Loop | tree.Switch)):
+                break
+        is_after_pragma = found and found.first.kind == PRAGMA and not isinstance(found, tree.Loop)
+        return None if is_after_pragma else found
+
+    def _path(self, node: Node) -> list[Node]:
+        """Returns the ancestors of `node`, as far as the block of its outermost statement."""
+        statement, path = self.outermost(node), []
+        while statement and node is not self._parent[statement]:
+            path.append(node := self._parent[node])
+        return path
 
 
 def _is_in_block(body: Body, node: Node) -> bool:
-    """Not in that of a statement expression, whose macro would have to be opened."""
+    """Whether it is a statement of a block. That of a statement expression would need its macro expanded."""
     parent = body.symbols.parent
     return isinstance(parent[node], tree.Block) and not isinstance(
         parent.get(parent[node]), tree.StatementExpression
     )
 
 
-def _place_before(body: Body, run: Sequence[Node], changing: set[Node]) -> Node | None:
-    """The latest statement that comes before all of `run`, and is in no loop that need not hold it."""
-    parent, holding = body.symbols.parent, body.symbols.around(run[-1:])
-    found = None
-    for node in reversed(body.ancestors(run[0])):
-        if node in changing:
-            continue
-        if _is_in_block(body, node) and parent[node] in holding:
-            found = node
-        if found and (node not in holding or isinstance(node, tree.Loop | tree.Switch)):
-            break
-    is_after_pragma = found and found.first.kind == PRAGMA and not isinstance(found, tree.Loop)
-    return None if is_after_pragma else found
-
-
-def _turns(body: Body, call: Node, before: Node) -> int:
-    start = body.symbols.position[before]
-    loops = (each for each in body.ancestors(call) if isinstance(each, tree.Loop) and not each.runs_once)
-    return prod(_bound(body, loop) for loop in loops if body.symbols.position[loop] >= start)
+def _trips(body: Body, call: Node, before: Node) -> int:
+    """Returns about how often `call` runs for each time that `before` starts."""
+    position, trips = body.symbols.position, 1
+    loop = body.enclosing(call, tree.Loop)
+    while isinstance(loop, tree.Loop) and position[loop] >= position[before]:
+        trips *= 1 if loop.runs_once else _bound(body, loop)
+        loop = body.enclosing(loop, tree.Loop)
+    return trips
 
 
 def _bound(body: Body, loop: tree.Loop) -> int:
     test = unwrapped(loop.condition) if loop.condition else None
     is_counted = isinstance(test, tree.Binary) and test.operator == "<"
     bound = body.symbols.constant(test.children()[1]) if test and is_counted else None
-    return max(bound, 1) if bound is not None else _USUAL_TURNS
+    return max(bound, 1) if bound is not None else _USUAL_TRIPS

@@ -12,79 +12,25 @@ if someone asks about it.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import IntEnum
 
-from clport.catalog.arithmetic import is_pure
 from clport.catalog.builtins import Builtin, Kind
+from clport.catalog.operations import Role
+from clport.compiler.analysis.facts import LANE, UNIFORM, ControlStack, Fact, Level, join
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.legacy import READING_FUNCTION
+from clport.compiler.sema.callees import Callee
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import reaches_volatile
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
+__all__ = ["Level", "Uniformity"]
+
 _AXES = (0, 1, 2)
 _ID_FUNCTIONS = ("get_local_id", "get_global_id")
-_LINEAR_ID_FUNCTIONS = ("get_local_linear_id", "get_global_linear_id")
+_VOLATILE = ("volatile", "__volatile", "__volatile__")
 _SEQUENCES = (tree.ExpressionStatement, tree.Declaration, tree.Block, tree.Choice, tree.Label)
 _STATEMENTS = (tree.Declarator, tree.If, tree.Switch, tree.Loop, tree.Jump)
-
-
-class Level(IntEnum):
-    GROUP = 0
-    SUB_GROUP = 1
-    LANE = 2
-
-
-_LANE = Level.LANE
-"""Looking it up in its class is slow."""
-
-
-class Fact:
-    __slots__ = ("axes", "ceiling", "host_name", "inputs", "level", "users")
-
-    def __init__(self, level: Level = Level.GROUP, ceiling: Level = _LANE, host_name: str = "") -> None:
-        self.level = level
-        self.ceiling = ceiling
-        self.host_name = host_name
-        self.axes: Iterable[int] = ()
-        """Along which it differs among work-groups, apart from its inputs."""
-        self.inputs: list[Fact] = []
-        self.users: list[Fact] = []
-
-    def depend(self, others: Iterable[Fact]) -> Fact:
-        for other in others:
-            if other is not _UNIFORM:
-                self.inputs.append(other)
-                other.users.append(self)
-                if other.level > self.level:
-                    self._raise(other.level)
-        return self
-
-    def along(self, axes: Iterable[int]) -> Fact:
-        self.axes = axes
-        return self
-
-    def _raise(self, level: Level) -> None:
-        pending = [(self, level)]
-        while pending:
-            fact, level = pending.pop()
-            if (level := min(level, fact.ceiling)) > fact.level:
-                fact.level = level
-                pending += ((user, level) for user in fact.users)
-
-
-_UNIFORM = Fact()
-
-
-def _join(facts: list[Fact]) -> Fact:
-    varying = []
-    for fact in facts:
-        if fact.level is _LANE:
-            return fact  # no other can add to that
-        if fact is not _UNIFORM:
-            varying.append(fact)
-    return _UNIFORM if not varying else varying[0] if len(varying) == 1 else Fact().depend(varying)
 
 
 class Uniformity:
@@ -102,10 +48,10 @@ class Uniformity:
             reader.read()
 
     def forget_arguments(self, functions: Iterable[Function]) -> None:
-        """For helpers that also have a caller which could not be read."""
+        """Makes the parameters of `functions` vary by lane, since a caller of theirs could not be parsed."""
         for body in filter(None, map(self.bodies.get, functions)):
             for parameter in body.symbols.parameters:
-                self.variables[parameter].depend([Fact(_LANE)])
+                self.variables[parameter].depend([Fact(LANE)])
 
     def exceeds(self, node: Node, level: Level) -> bool:
         """Whether `node` may vary more than `level` allows. A "no" is noted as relied on."""
@@ -121,14 +67,14 @@ class Uniformity:
         if node not in self.facts:
             for reader in self._readers:
                 reader.catch_up(node)
-        return self.facts.setdefault(node, _UNIFORM)
+        return self.facts.setdefault(node, UNIFORM)
 
     def assumed_constants(self) -> set[str]:
-        """The host's macros that must be constants for the answers so far to hold."""
+        """Returns the host's macros that must be constants for the answers so far to hold."""
         return {fact.host_name for fact in _with_inputs(self._relied_on) if fact.host_name}
 
     def axes_of(self, nodes: Iterable[Node]) -> frozenset[int] | None:
-        """Along which their values differ among work-groups. None unless they are the same within one."""
+        """Returns the axes along which the values differ among work-groups. None if they vary in one."""
         facts = set(map(self._fact, nodes))
         sources = _with_inputs(facts)
         if any(each.level for each in facts) or any(each.host_name for each in sources):
@@ -139,7 +85,7 @@ class Uniformity:
 def _with_inputs(facts: set[Fact]) -> set[Fact]:
     seen, pending = set(facts), list(facts)
     while pending:
-        fresh = [each for each in pending.pop().inputs if each not in seen and each.level < _LANE]
+        fresh = [each for each in pending.pop().inputs if each not in seen and each.level < LANE]
         seen.update(fresh)
         pending += fresh
     return seen
@@ -154,8 +100,8 @@ class _Reader:
         self._symbols = body.symbols
         self._sub_group = Level.GROUP if body.geometry.is_one_sub_group else Level.SUB_GROUP
         self._gotos = Fact()
-        self._control: list[Fact] = []
-        """What decides whether the present point runs, outermost first."""
+        self._control = ControlStack()
+        self._has_volatile = not body.types.file.unit.words.isdisjoint(_VOLATILE)
         self._depths: dict[Variable, int] = {}
         self._frames: dict[tuple[Node, str], int] = {}
         """The entry of `_control` that a `break` or a `continue` feeds."""
@@ -165,20 +111,22 @@ class _Reader:
 
     def read(self) -> None:
         for variable in self._symbols.declared:
-            if (variable.escapes and variable.is_private) or "volatile" in variable.legacy_type.words:
-                self._variables[variable].depend([Fact(_LANE)])
+            is_volatile = self._has_volatile and any(map(reaches_volatile, variable.variants))
+            if is_volatile or (variable.escapes and variable.is_private):
+                self._variables[variable].depend([Fact(LANE)])
         self._statement(self._body.definition.body)
 
     def catch_up(self, node: Node) -> None:
         """Reads the postponed value that holds `node`, if there is one."""
-        while node in self._symbols.parent and node not in self._postponed:
-            node = self._symbols.parent[node]
+        parent = self._symbols.parent
+        while node in parent and node not in self._postponed and type(node) not in _STATEMENTS:
+            node = parent[node]
         if node in self._postponed:
             self._postponed.remove(node)
             self._value(node)
 
     def _under(self, condition: Fact, *nodes: Node | None) -> list[Fact]:
-        self._control.append(condition)
+        self._control.push(condition)
         facts = [self._statement(node) for node in nodes if node]
         self._control.pop()
         return facts
@@ -188,7 +136,7 @@ class _Reader:
             fact = self._facts[node] = self._value(node.expression)
             return fact
         if type(node) in _SEQUENCES:
-            fact = self._facts[node] = _join([self._statement(child) for child in node.children()])
+            fact = self._facts[node] = join([self._statement(child) for child in node.children()])
             return fact
         if type(node) not in _STATEMENTS:
             return self._value(node)
@@ -207,13 +155,13 @@ class _Reader:
                 self._loop(node)
             case tree.Jump():
                 self._jump(node)
-        return _UNIFORM
+        return UNIFORM
 
     def _loop(self, loop: tree.Loop) -> None:
         leaves = Fact()
         self._frames[loop, "break"] = len(self._control)
         self._frames[loop, "continue"] = len(self._control) + 1
-        self._control.append(leaves)
+        self._control.push(leaves)
         if loop.start:
             self._statement(loop.start)
         if loop.condition:
@@ -225,7 +173,7 @@ class _Reader:
 
     def _jump(self, jump: tree.Jump) -> None:
         frame = self._frames.get((self._body.targets[jump], jump.keyword.text))
-        control = _join([*self._control[0 if frame is None else frame + 1 :], self._gotos])
+        control = join([*self._control.since(0 if frame is None else frame + 1), self._gotos])
         self._facts[jump] = control
         if frame is not None:
             self._control[frame].depend([control])
@@ -236,8 +184,8 @@ class _Reader:
 
     def _assign(self, variable: Variable, *values: Fact) -> None:
         fact = self._variables[variable]
-        if fact.level is not _LANE:
-            fact.depend([*values, *self._control[self._depths.get(variable, 0) :], self._gotos])
+        if fact.level is not LANE:
+            fact.depend([*values, *self._control.since(self._depths.get(variable, 0)), self._gotos])
 
     def _value(self, node: Node) -> Fact:
         # Nearly all nodes are of these few, and a class pattern is slow.
@@ -247,7 +195,7 @@ class _Reader:
         elif type(node) is tree.Binary:
             fact = self._binary(node)
         elif type(node) is tree.Literal:
-            fact = _UNIFORM
+            fact = UNIFORM
         elif type(node) is tree.Member:
             fact = self._value(node.base)
         elif type(node) is tree.Parenthesized:
@@ -255,7 +203,7 @@ class _Reader:
         elif type(node) is tree.Assignment:
             fact = self._store(node.target, node.value)
         elif type(node) is tree.Subscript:
-            fact = _join([self._value(node.base), self._value(node.index)])
+            fact = join([self._value(node.base), self._value(node.index)])
         else:
             fact = self._evaluate(node)
         self._facts[node] = fact
@@ -266,46 +214,46 @@ class _Reader:
             case tree.Call():
                 return self._call(node)
             case tree.SizeOf():
-                return _UNIFORM
+                return UNIFORM
             case tree.Unary(operator="++" | "--"):
                 return self._store(node.operand, None)
             case tree.Conditional():
                 condition = self._value(node.condition)
-                return _join([condition, *self._under(condition, node.then, node.otherwise)])
+                return join([condition, *self._under(condition, node.then, node.otherwise)])
             case tree.StatementExpression():
                 self._statement(node.body)
                 is_value = node.first.text == "(" and bool(node.body.items)
-                return self._facts.get(node.body.items[-1], Fact(_LANE)) if is_value else Fact(_LANE)
+                return self._facts.get(node.body.items[-1], Fact(LANE)) if is_value else Fact(LANE)
             case tree.Assembly():
-                return Fact(_LANE)
-            case tree.Cast() if "volatile" in node.type.specifiers.words:
-                return Fact(_LANE).depend([self._value(node.operand)])
+                return Fact(LANE)
+            case tree.Cast() if self._has_volatile and reaches_volatile(self._body.types.named(node.type)):
+                return Fact(LANE).depend([self._value(node.operand)])
             case tree.Block():
                 return self._statement(node)
-        return _join([self._value(child) for child in node.children()])
+        return join([self._value(child) for child in node.children()])
 
     def _binary(self, node: tree.Binary) -> Fact:
         left = self._value(node.left)
         if node.operator in ("&&", "||"):
-            return _join([left, *self._under(left, node.right)])
-        fact = _join([left, self._value(node.right)])
+            return join([left, *self._under(left, node.right)])
+        fact = join([left, self._value(node.right)])
         if node.operator in ("/", ">>", "-") and self._drops_the_lane(node):
             return Fact(self._sub_group, self._sub_group).along(_AXES).depend([fact])
         return fact
 
     def _undeclared(self, name: tree.Name) -> Fact:
         if name not in self._symbols.host_names:
-            return _UNIFORM
+            return UNIFORM
         parent = self._symbols.parent[name]
         is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
-        return Fact(host_name=name.text) if is_number else Fact(_LANE)
+        return Fact(host_name=name.text) if is_number else Fact(LANE)
 
     def _store(self, place: Node, value: Node | None) -> Fact:
         result = self._value(place)
-        if value and result.level is _LANE and value not in self._has_effect:
+        if value and result.level is LANE and value not in self._has_effect:
             self._postponed.add(value)
         elif value:
-            result = _join([result, self._value(value)])
+            result = join([result, self._value(value)])
         variable = self._symbols.root(place)
         if variable and variable.is_private:
             self._assign(variable, result)
@@ -316,38 +264,44 @@ class _Reader:
         arguments = [self._value(argument) for argument in call.arguments]
         if callee.builtin:
             return self._builtin(callee.builtin, arguments)
-        if callee.functions:
-            return _join([self._helper(function, arguments) for function in callee.functions])
+        results = [self._helper(function, arguments) for function in callee.functions]
+        if callee.standard or not results:  # a helper may overload a standard function
+            results.append(self._standard(call, callee, arguments))
+        if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
+            # A host's macro that stands as a statement is there to change its arguments.
+            for variable in filter(None, map(self._symbols.variables.get, walk(call))):
+                self._assign(variable, Fact(LANE))
+        return join(results)
+
+    def _standard(self, call: tree.Call, callee: Callee, arguments: list[Fact]) -> Fact:
+        row, geometry = callee.standard, self._body.geometry
         if callee.name in (*_ID_FUNCTIONS, "get_group_id") and call.arguments:
             dimension = self._symbols.constant(call.arguments[0])
             axes = () if callee.name == "get_local_id" else _AXES if dimension is None else (dimension,)
             if callee.name == "get_group_id":
                 return Fact().along(axes).depend(arguments)
-            if dimension in _AXES and dimension is not None and self._body.geometry.fixes(dimension):
-                is_fixed = self._body.geometry.shape[dimension] == 1
-                return Fact(Level.GROUP if is_fixed else self._sub_group).along(axes)
-        elif callee.name not in _LINEAR_ID_FUNCTIONS and (
-            is_pure(callee.name) or READING_FUNCTION.fullmatch(callee.name)
-        ):
-            return _join(arguments)
-        if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
-            # A host's macro that stands as a statement is there to change its arguments.
-            for variable in filter(None, map(self._symbols.variables.get, walk(call))):
-                self._assign(variable, Fact(_LANE))
-        return Fact(_LANE)
+            if dimension in _AXES and dimension is not None and geometry.fixes(dimension):
+                return Fact(Level.GROUP if geometry.shape[dimension] == 1 else self._sub_group).along(axes)
+        follows_arguments = (row.only_reads and not row.is_work_item_id) if row else callee.is_pure
+        return join(arguments) if follows_arguments else Fact(LANE)
 
     def _builtin(self, builtin: Builtin, arguments: list[Fact]) -> Fact:
         if builtin.result == "arguments":
-            return _join(arguments)
+            return join(arguments)
         if builtin.result == "index":
-            return Fact(self._sub_group).along(_AXES).depend(arguments[1:])
-        fact = Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": _LANE}[builtin.result])
+            lanes = (
+                fact
+                for each, fact in zip(builtin.operands, arguments, strict=False)
+                if each.role is Role.LANE
+            )
+            return Fact(self._sub_group).along(_AXES).depend(lanes)
+        fact = Fact({"group": Level.GROUP, "sub-group": self._sub_group, "lane": LANE}[builtin.result])
         return fact if builtin.kind is Kind.QUERY else fact.along(_AXES)
 
     def _helper(self, function: Function, arguments: list[Fact]) -> Fact:
         body = self._bodies.get(function)
         if body is None:
-            return Fact(_LANE)
+            return Fact(LANE)
         parameters = body.symbols.parameters
         lines_up = len(function.items) == 1 and len(parameters) == len(arguments)
         for index, parameter in enumerate(parameters):
@@ -355,7 +309,7 @@ class _Reader:
         return self._results[function]
 
     def _drops_the_lane(self, node: tree.Binary) -> bool:
-        """`get_local_id(0) / 16` and its like, where sub-groups lie along that dimension."""
+        """Whether it is `get_local_id(0) / 16` or its like, where sub-groups lie along that dimension."""
         left = self._symbols.resolved(node.left)
         name, geometry = self._body.name_called(left), self._body.geometry
         if name not in _ID_FUNCTIONS or not isinstance(left, tree.Call) or not left.arguments:

@@ -10,6 +10,7 @@ from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, wrapping
 from clport.compiler.lower.launch.entry import opening, slot_declarations
 from clport.compiler.plan import Plan, StagingBuffer
+from clport.compiler.sema.types import dimensions
 from clport.compiler.sema.unit import Function
 from clport.compiler.variability.expansions import spell
 from clport.syntax.tree import Node
@@ -38,7 +39,7 @@ def stores(buffer: StagingBuffer) -> dict[Node, str]:
 
 
 def _store_and_load(value: StagedValue) -> tuple[PortMark, PortMark]:
-    return marks.STAGED_GATHER if value.gather else marks.STAGED_BY_RANK[value.variable.legacy_type.rank]
+    return marks.STAGED_GATHER if value.gather else marks.STAGED_BY_RANK[len(dimensions(value.variable.type))]
 
 
 def _reads(value: StagedValue, edits: Edits) -> Iterator[tuple[Mark, ...]]:

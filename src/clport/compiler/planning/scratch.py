@@ -1,10 +1,10 @@
 """Decides how much local memory a kernel's exchanges get. Any scratch is right; more means fewer rounds."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.base.diagnostics import Code
+from clport.compiler.analysis.limits import LocalMemory, local_memory
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.context import PassContext
 from clport.compiler.plan import StagingBuffer, StagingRoom
@@ -19,16 +19,6 @@ _USUAL = 1024
 _WIDE_TYPES = frozenset({*VECTOR_BYTES, "long", "ulong", "double"})
 _ON_NVIDIA = 48 << 10
 _STAGING_ALIGNMENT = 128
-
-
-class _OwnMemory(NamedTuple):
-    """The local memory that a kernel declares."""
-
-    size: int
-    is_complete: bool
-    """Whether that is all of it: the host sizes `__local` arguments, and may size arrays."""
-    is_exact: bool
-    """Whether its types are also the same in every build."""
 
 
 class MemoryBudget:
@@ -121,18 +111,9 @@ class MemoryBudget:
         return self._context.options.memory_limit or next(tiers, self._own.size)
 
     @cached_property
-    def _own(self) -> _OwnMemory:
+    def _own(self) -> LocalMemory:
         body = self._context.analysis.bodies.get(self._function)
-        if body is None:
-            return _OwnMemory(0, False, False)
-        symbols = body.symbols
-        variables = [each for each in symbols.declared if each.legacy_type.space == "local"]
-        arrays = (each for each in variables if not each.legacy_type.is_pointer)
-        sizes = [[symbols.size_of(type_) for type_ in each.legacy_types] for each in arrays]
-        is_complete = not any(None in each for each in sizes) and not any(e.is_parameter for e in variables)
-        is_certain = all(symbols.has_certain_type(each, self._function.words) for each in variables)
-        total = sum(max(_rounded(size or 0, _SLOT) for size in each) for each in sizes)
-        return _OwnMemory(total, is_complete, is_complete and is_certain)
+        return local_memory(body, _SLOT) if body else LocalMemory(0, False, False)
 
 
 def _rounded(number: int, multiple: int) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
@@ -35,6 +36,7 @@ class Body:
     """For each jump and `case`: the loop, switch, label or function that it belongs to."""
     analyses: dict[object, Any] = field(default_factory=dict)
     """What later stages have worked out from it alone, by the class that does so."""
+    _enclosing: dict[object, dict[Node, Node]] = field(default_factory=dict)
 
     @property
     def types(self) -> Types:
@@ -48,10 +50,11 @@ class Body:
     def nodes(self) -> list[Node]:
         return list(self.symbols.position)
 
-    @property
+    @cached_property
     def returns_value(self) -> bool:
-        signatures = self.types.file.signatures(self.function)
-        return not self.function.is_kernel and signatures[0].result != VOID
+        head = self.definition
+        base = self.types.named(tree.Declaration(head.first, head.last, head.specifiers, [])).type
+        return not self.function.is_kernel and (len(head.declarator.derivations) > 1 or base != VOID)
 
     def builtin(self, node: Node) -> Builtin | None:
         callee = self.calls.get(node)
@@ -62,17 +65,28 @@ class Body:
         return callee.name if callee and not callee.functions else ""
 
     def user(self, node: Node) -> Node:
-        """The parent, beyond any parentheses."""
+        """Returns the parent, beyond any parentheses."""
         while isinstance(node := self.symbols.parent[node], tree.Parenthesized):
             pass
         return node
 
     def ancestors(self, node: Node) -> list[Node]:
-        """From the parent outwards, to the function's body."""
+        """Returns the nodes around `node`, from its parent to the function's body. That costs its depth."""
         found = []
         while (node := self.symbols.parent[node]) is not self.definition:
             found.append(node)
         return found
+
+    def enclosing(self, node: Node, *kinds: type[Node]) -> Node | None:
+        """Returns the innermost ancestor of one of `kinds`. No path is climbed twice."""
+        known, parent, path = self._enclosing.setdefault(kinds, {}), self.symbols.parent, []
+        node = parent[node]
+        while node not in known and node is not self.definition and not isinstance(node, kinds):
+            path.append(node)
+            node = parent[node]
+        found = known.get(node, node)
+        known.update(dict.fromkeys(path, found))
+        return None if found is self.definition else found
 
 
 class Bodies:
@@ -96,12 +110,21 @@ class Bodies:
         """Returns the function with the branches of all its builds, or None if it cannot be parsed."""
         body = self._bodies.get(function)
         if not body and isinstance(definition := self._unit.tree_of(function), tree.FunctionDefinition):
-            body = self._bodies[function] = self._read(function, definition)
+            body = self._bodies[function] = self._read(function, definition, self.file)
         return body
 
     def each_build(self, function: Function) -> list[Body]:
         """Returns a body for each of the function's items. Raises `ParseError`."""
-        return [self._read(function, self._unit.parse(item)) for item in function.items]
+        return [self._read(function, self._unit.parse(item), self.file) for item in function.items]
+
+    def as_configured(self, function: Function) -> Iterator[Body]:
+        """Yields a body for each item, with the macros and typedefs of one build that has it.
+
+        Their types are samples, which need not hold in any other build. Raises `ParseError`.
+        """
+        for item in function.items:
+            build = next(configuration for configuration, own in function.variants if own is item)
+            yield self._read(function, self._unit.parse(item), FileScope(self._unit, build))
 
     def summary(self, function: Function) -> Summary:
         """Returns what a call of the function may do. One that recurs may do anything."""
@@ -111,36 +134,23 @@ class Bodies:
                 self._summaries[function] = body.effects.summary(body.definition.body)
         return self._summaries[function]
 
-    def _read(self, function: Function, definition: tree.FunctionDefinition) -> Body:
-        body = Body(function, definition, Symbols(definition, self.file, self._legacy), self)
-        body.calls = {call: self.file.callees.of(call) for call in body.symbols.calls}
-        body.targets = _targets(definition, body.symbols)
+    def _read(self, function: Function, definition: tree.FunctionDefinition, file: FileScope) -> Body:
+        body = Body(function, definition, Symbols(definition, file, self._legacy), self)
+        body.calls = {call: file.callees.of(call) for call in body.symbols.calls}
+        body.targets = _targets(body)
         return body
 
 
-def _targets(definition: tree.FunctionDefinition, symbols: Symbols) -> dict[Node, Node]:
-    nodes = symbols.statements
+def _targets(body: Body) -> dict[Node, Node]:
+    nodes = body.symbols.statements
     labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
     owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}
-    nearest: dict[object, dict[Node, Node]] = {}
     targets: dict[Node, Node] = {}
     for node in nodes:
         if isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
-            targets[node] = labels.get(node.label, definition)
+            targets[node] = labels.get(node.label, body.definition)
         elif isinstance(node, tree.Jump) or (isinstance(node, tree.Label) and node.is_case):
-            kinds = owners.get(node.keyword.text, (tree.Switch,))
-            targets[node] = _nearest(
-                node, (*kinds, tree.FunctionDefinition), symbols, nearest.setdefault(kinds, {})
+            targets[node] = (
+                body.enclosing(node, *owners.get(node.keyword.text, (tree.Switch,))) or body.definition
             )
     return targets
-
-
-def _nearest(node: Node, kinds: tuple[type[Node], ...], symbols: Symbols, known: dict[Node, Node]) -> Node:
-    """Returns the innermost ancestor of one of `kinds`. With `known`, no path is climbed twice."""
-    path = []
-    while node not in known and not isinstance(node, kinds):
-        path.append(node)
-        node = symbols.parent[node]
-    found = known.get(node, node)
-    known.update(dict.fromkeys(path, found))
-    return found

@@ -17,8 +17,8 @@ from clport.syntax.tokens import NAME, Token
 class OpenTokens:
     """A container of such tokens. It is false if there can be none."""
 
-    def __init__(self, unit: Unit) -> None:
-        self._ends = {macro.line.start: macro.line.end for macro in _open_macros(unit)}
+    def __init__(self, macros: list[Macro]) -> None:
+        self._ends = {macro.line.start: macro.line.end for macro in macros}
 
     def __bool__(self) -> bool:
         return bool(self._ends)
@@ -30,7 +30,8 @@ class OpenTokens:
         return any(token.stem or start <= token.start < self._ends[start] for start in used)
 
 
-def _open_macros(unit: Unit) -> list[Macro]:
+def open_macros(unit: Unit) -> list[Macro]:
+    """Returns the definitions that another build may replace unseen."""
     conditional = {macro for each in unit.configurations for macro, way in each.definitions.items() if way}
     simple = [macro for macro in conditional if macro.body and macro.parameters is None]
     if not simple:

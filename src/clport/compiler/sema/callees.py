@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from clport.catalog import arithmetic, standard
-from clport.catalog.builtins import IMAGE_BLOCKS, Builtin
+from clport.catalog.builtins import IMAGE_BLOCKS, Builtin, Kind
 from clport.catalog.operations import Operand
 from clport.catalog.standard import Standard
 from clport.compiler.sema.unit import Function, Unit
@@ -25,6 +25,14 @@ class Callee:
     """The standard function of that name, which `functions` may overload."""
     is_unknown: bool
     """Whether it is neither a built-in nor declared, and so is a host's macro."""
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it is a built-in that touches no memory, needs no other work-item and cannot fault."""
+        if self.builtins:
+            return all(row.kind is Kind.QUERY for row in self.builtins)
+        is_harmless = self.standard.is_pure if self.standard else self.name in arithmetic.FUNCTIONS
+        return is_harmless and not self.functions
 
     def is_exchange(self, convergent: set[Function]) -> bool:
         """Whether it is an exchange, or one of `convergent`, the functions that reach one."""

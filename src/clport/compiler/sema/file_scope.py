@@ -10,7 +10,7 @@ from clport.base.caching import cached_property
 from clport.compiler.sema import declarations
 from clport.compiler.sema.attributes import AttributeIndex
 from clport.compiler.sema.bindings import Binding, Kind, join_bindings
-from clport.compiler.sema.builds import OpenTokens
+from clport.compiler.sema.builds import OpenTokens, open_macros
 from clport.compiler.sema.callees import Callees
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.types import NAMED, UNKNOWN, Qualified, Signature, Space, Type
@@ -18,6 +18,7 @@ from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError
+from clport.syntax.preprocessor import Configuration
 
 _PACK_PRAGMA = re.compile(r"ragma\W+pack\b")
 _UNKNOWN = Binding(Kind.OBJECT, Qualified(UNKNOWN, Space.UNKNOWN))
@@ -25,13 +26,15 @@ _UNKNOWN_SIGNATURE = Signature(UNKNOWN, None)
 
 
 class FileScope:
-    """A name means the join of its declarations in all builds."""
+    """A name means the join of its declarations in all builds, or with `only`, what it means in that one."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, only: Configuration | None = None) -> None:
+        self._builds = [unit.items[only]] if only else list(unit.items.values())
+        self._distinct = unit.items[only] if only else unit.distinct_items
         self.unit = unit
         self.callees = Callees(unit)
-        self.open_tokens = OpenTokens(unit)
-        self.attributes = AttributeIndex(unit.distinct_items, self.open_tokens)
+        self.open_tokens = OpenTokens([] if only else open_macros(unit))
+        self.attributes = AttributeIndex(self._distinct, self.open_tokens)
         self.definitions: dict[tree.Specifiers, Type] = {}
         """The record or enumeration that each definition stands for, in any scope."""
         self.plain: dict[tuple[str, ...], Qualified] = {}
@@ -95,7 +98,7 @@ class FileScope:
     def _items(self) -> dict[str, list[Item]]:
         """The declarations that hold each word."""
         index: defaultdict[str, list[Item]] = defaultdict(list)
-        for item in self.unit.distinct_items:
+        for item in self._distinct:
             for word in () if item.body else item.words:
                 index[word].append(item)
         return index
@@ -123,5 +126,5 @@ class FileScope:
 
     def _is_missing_somewhere(self, word: str, declaring: set[Item]) -> bool:
         """Whether a build uses the name without declaring it, which leaves it to the host."""
-        builds = (items for items in self.unit.items.values() if declaring.isdisjoint(items))
+        builds = (items for items in self._builds if declaring.isdisjoint(items))
         return any(word in item.words for items in builds for item in items)

@@ -32,7 +32,7 @@ class Geometry(NamedTuple):
         return self.items is not None and self.size is not None and self.items <= self.size
 
     def stride(self, dimension: int) -> int | None:
-        """How far the linear id moves for each step along `dimension`."""
+        """Returns how far the linear id moves for each step along `dimension`."""
         earlier = [extent for extent in self.shape[:dimension] if extent]
         return prod(earlier) if len(earlier) == dimension else None
 
@@ -69,7 +69,7 @@ class Attributes:
 
     @property
     def number(self) -> int | None:
-        """The size, if it is known. 0 for a name that means none."""
+        """The sub-group size, or None if it is not known, or 0 for a name that Qualcomm does not define."""
         if self.is_named:
             return QCOM_SIZES.get("".join(token.text for token in self.size), 0)
         return integer(self.size)
@@ -96,7 +96,7 @@ def _first(heads: list[Item], name: str) -> tuple[Token, list[list[Token]]] | No
 
 
 def geometry(stated: list[Attributes], default_size: int, default_shape: Shape) -> Geometry:
-    """What holds in every configuration. The user's shape counts only if none has its own."""
+    """Returns what holds in every configuration. The user's shape counts only if none has its own."""
     if any(each.shape for each in stated):
         default_shape = UNKNOWN_SHAPE
     found = []

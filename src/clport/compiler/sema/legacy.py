@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterable
-from itertools import pairwise
 
 from clport.base.caching import Memo, cached_property
 from clport.compiler.sema.unit import Unit
@@ -57,9 +55,6 @@ class LegacyType:
 
 
 BYTES = {**SCALAR_BYTES, **VECTOR_BYTES, "bool": 1, "size_t": 8, "unsigned": 4, "atomic_int": 4}
-_AFTER_TYPEDEF_NAME = frozenset({";", ",", "[", "__attribute__"})
-RESIZING = frozenset({"ext_vector_type", "__ext_vector_type__", "vector_size", "__vector_size__"})
-"""Attributes that change a type's size, and that the tree does not show."""
 VALUE = (0, False, "private")
 """The outline of a private number, vector or structure."""
 
@@ -74,21 +69,13 @@ class LegacyTypes:
         """Each name with its most dimensions."""
         self.local_members: set[str] = set()
         """Those that point to local memory."""
-        self._uncertain: set[str] = set()
         for declaration in unit.type_declarations:
             self.define(declaration)
-        # By the text, since a second typedef of a name need not parse as one.
-        seen: set[str] = set()
-        for item in (each for each in unit.declarations if "typedef" in each.words):
-            names = {word for word, following in pairwise(item.texts) if following in _AFTER_TYPEDEF_NAME}
-            self._uncertain |= names & seen if RESIZING.isdisjoint(item.words) else names
-            seen |= names
-        self._uncertain &= self._named.keys()
 
     def for_function(self) -> LegacyTypes:
         """A function's own typedefs end with it."""
         inner = copy.copy(self)
-        inner._named, inner._uncertain = dict(self._named), set(self._uncertain)
+        inner._named = dict(self._named)
         return inner
 
     def is_member_array(self, place: Node) -> bool:
@@ -97,13 +84,6 @@ class LegacyTypes:
         while isinstance(place := unwrapped(place), tree.Subscript):
             place, subscripts = place.base, subscripts + 1
         return isinstance(place, tree.Member) and subscripts < self.array_members.get(place.name, 0)
-
-    def outline_of(self, name: str) -> tuple[int, bool, str] | None:
-        return self._named[name].outline if name in self._named else None
-
-    def are_certain(self, words: Iterable[str]) -> bool:
-        """Whether each typedef among them is just what it seems, in all builds and scopes."""
-        return self._uncertain.isdisjoint(words)
 
     def define(self, declaration: tree.Declaration) -> None:
         specifiers = declaration.specifiers
@@ -117,11 +97,8 @@ class LegacyTypes:
         if specifiers.members and specifiers.words[-1] not in ("struct", "union"):
             self._named[specifiers.words[-1]] = LegacyType((), (), tuple(specifiers.members))
         if "typedef" in specifiers.words:
-            if not any(each.name for each in declaration.declarators):  # its name was already a type's
-                self._uncertain.update(self._named.keys() & specifiers.words)
             for declarator in declaration.declarators:
                 if declarator.name:
-                    self._uncertain.update(self._named.keys() & {declarator.name.text})
                     self._named[declarator.name.text] = self.of(declaration, declarator)
 
     def of(self, declaration: tree.Declaration, declarator: tree.Declarator | None) -> LegacyType:

@@ -11,9 +11,9 @@ from clport.compiler.sema.bindings import Binding, Kind, join_bindings
 from clport.compiler.sema.conversions import join_qualified
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.file_scope import FileScope
-from clport.compiler.sema.legacy import BYTES, RESIZING, VALUE, LegacyType, LegacyTypes
-from clport.compiler.sema.places import Use, root_of, use_of
-from clport.compiler.sema.types import Array, Qualified, Qualifier, Space, Type, is_integer
+from clport.compiler.sema.legacy import BYTES, VALUE, LegacyType, LegacyTypes
+from clport.compiler.sema.places import Use, picks_operand, root_of, use_of
+from clport.compiler.sema.types import Array, Pointer, Qualified, Qualifier, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.terminals import Folded
 from clport.syntax.tree import Node, unwrapped, walk
@@ -36,7 +36,7 @@ class Variable:
     writes: list[tuple[int, Node]] = field(default_factory=list)
     """The position and node of each assignment, but for the initializer."""
     escapes: bool = False
-    """Its address is taken, so it may be written anywhere."""
+    """Whether its address is taken, so that it may be written anywhere."""
     addresses: list[Node] = field(default_factory=list)
     """The expressions that take it."""
     given: int | None = None
@@ -67,7 +67,7 @@ class Variable:
 
     @property
     def definition(self) -> Node | None:
-        """Its initializer, if it always holds that."""
+        """The initializer, if the variable never holds anything else."""
         fixed = not self.writes and not self.escapes and len(self.declarators) == 1
         return self.declarators[0].initializer if fixed else None
 
@@ -77,7 +77,7 @@ class Symbols:
         self.types = legacy.for_function()
         self.typer = Types(file)
         self.variables = self.typer.variables
-        """For each name and declarator."""
+        """The variable of each name and declarator."""
         self.declared: list[Variable] = []
         self.position: dict[Node, int] = {}
         self.parent: dict[Node, Node] = {}
@@ -85,7 +85,7 @@ class Symbols:
         """Names that nothing declares: the host's macros."""
         self.calls: list[tree.Call] = []
         self.statements: list[Node] = []
-        """All but blocks, in order."""
+        """All statements but blocks, in order."""
         self.effects: list[Node] = []
         """Assignments, `++`, `--` and blocks. Only these and calls do more than give a value."""
         self._global_names = file.unit.global_names
@@ -156,7 +156,9 @@ class Symbols:
                 self._note_other_name(node)
                 return
             self.variables[node] = meaning
-            if type(parent) not in _ONLY_READ or meaning.is_array:
+            if meaning.is_array or (
+                type(parent) not in _ONLY_READ and self._may_be_more_than_read(node, meaning)
+            ):
                 self._designators.append(node)
         elif type(node) is tree.Binary:
             self._visit(node.left, node)
@@ -190,6 +192,17 @@ class Symbols:
             self._visit(node.operand, node)
         elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
+
+    def _may_be_more_than_read(self, name: Node, variable: Variable) -> bool:
+        """Rules out the commonest uses of a variable that is not an array, which spares them `use_of`."""
+        user, kind = self.parent[name], type(variable.qualified.type)
+        if type(user) is tree.Member and kind is Vector:
+            name, user = user, self.parent[user]
+        if type(user) is tree.Subscript:
+            return user.base is name and (kind is not Pointer or len(variable.variants) > 1)
+        if type(user) is tree.Assignment:
+            return user.target is name
+        return picks_operand(user) if type(user) is tree.Call else type(user) not in _ONLY_READ
 
     def _visit_construct(self, node: Node, parent: Node) -> None:
         if isinstance(node, _STATEMENTS):
@@ -257,7 +270,7 @@ class Symbols:
         return use_of(place, self.parent, self.typer)
 
     def around(self, nodes: Iterable[Node]) -> set[Node]:
-        """`nodes` and all that holds one of them."""
+        """Returns `nodes` and all their ancestors, in time that is linear in the result."""
         found: set[Node] = set()
         for node in nodes:
             while node in self.parent and node not in found:
@@ -266,11 +279,11 @@ class Symbols:
         return found
 
     def root(self, place: Node) -> Variable | None:
-        """The variable whose own storage holds `place`, if it is not reached through a pointer."""
+        """Returns the variable whose own storage holds `place`, unless that is reached through a pointer."""
         return root_of(place, self.typer)
 
     def resolved(self, node: Node) -> Node:
-        """`node` without parentheses and integer casts, and through variables that never change."""
+        """Returns `node` without parentheses and integer casts, and through variables that never change."""
         for _ in range(32):
             node = unwrapped(node)
             variable = self.variables.get(node)
@@ -283,7 +296,7 @@ class Symbols:
         return node
 
     def needed_by(self, expressions: Iterable[Node]) -> set[Variable]:
-        """The variables in `expressions`, and in the initializers of those that never change."""
+        """Returns the variables in `expressions`, and in the initializers of those that never change."""
         found: set[Variable] = set()
         pending = list(expressions)
         while pending:
@@ -292,11 +305,6 @@ class Symbols:
                     pending.append(variable.definition)
                 found.add(variable)
         return found
-
-    def has_certain_type(self, variable: Variable, words: Iterable[str]) -> bool:
-        """Whether it is what the tree shows, in all builds. `words` are those of its function."""
-        is_as_shown = len(variable.declarators) == 1 and RESIZING.isdisjoint(words)
-        return is_as_shown and self.types.are_certain(variable.legacy_type.words)
 
     def constant(self, node: Node) -> int | None:
         """Returns the value of an integer expression, if it is fixed and an `int` can hold it."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clport.base import scalars
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import is_integer
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
@@ -28,7 +29,7 @@ class Named(NamedTuple):
 
 
 def declarations(item: Item) -> list[list[Token]]:
-    """The tokens of each parameter."""
+    """Returns the tokens of each parameter."""
     return split_arguments(item.tokens[item.parameters + 1 : closing(item.tokens, item.parameters)])
 
 
@@ -47,16 +48,16 @@ def named_by(option: Mapping[str, str], unit: Unit) -> Iterator[Named]:
 
 
 def give_values(body: Body, values: Mapping[str, str]) -> None:
-    """Only small, natural numbers, for which the parameter's width and sign cannot matter."""
+    """Notes the small natural numbers that a kernel's integer parameters are specialised for."""
     for parameter in body.symbols.parameters if body.function.is_kernel else ():
         said = said_of(values, body.function.name, parameter.name)
-        if said and {"float", "double"}.isdisjoint(parameter.legacy_type.words):
+        if said and is_integer(parameter.type):
             value = scalars.number(said)
             parameter.given = value if isinstance(value, int) and 0 <= value < 1 << 31 else None
 
 
 def _names(item: Item) -> list[Token | None]:
-    """None for a host's macro, which may stand for any number of parameters."""
+    """Returns the parameters' names, with None for a host's macro, which may stand for any number."""
     bare = (without_annotations(each)[0] for each in declarations(item))
     return [each[-1] if len(each) > 1 and each[-1].text != ")" else None for each in bare]
 

@@ -348,3 +348,23 @@ def pointer_spaces(type_: Type) -> set[Space]:
         case Unknown() | Record():
             return {Space.UNKNOWN}
     return set()
+
+
+def reaches_volatile(qualified: Qualified) -> bool:
+    """Whether an object is `volatile`, or has or points to a part that is."""
+    pending, seen = [(qualified.type, qualified.qualifiers)], set()
+    for type_, qualifiers in pending:
+        if qualifiers & Qualifier.VOLATILE:
+            return True
+        if isinstance(type_ := innermost(type_), Pointer):
+            pending.append((type_.target, type_.qualifiers))
+        elif isinstance(type_, Record) and type_ not in seen:
+            seen.add(type_)
+            pending += ((each.type, each.qualifiers) for each in type_.fields.values())
+    return False
+
+
+def is_plain_data(type_: Type) -> bool:
+    """Whether it is a number or a vector whose size is the same on every device."""
+    is_number = isinstance(type_, Scalar) and type_ is not BOOL and not type_.has_address_size
+    return is_number or (isinstance(type_, Vector) and type_.is_known)

@@ -27,7 +27,7 @@ class Function:
     variants: list[tuple[Configuration, Item]] = field(default_factory=list)
     callees: list[Function] = field(default_factory=list)
     builtins: dict[Builtin, Token] = field(default_factory=dict)
-    """What it uses itself, each with its first use."""
+    """The built-ins that it uses itself, each with its first use."""
 
     @property
     def item(self) -> Item:
@@ -59,7 +59,7 @@ class Function:
 
     @property
     def reach(self) -> list[Function]:
-        """Itself and all that it calls, however indirectly."""
+        """The function itself and all that it calls, however indirectly."""
         return [self, *self._below]
 
     @cached_property
@@ -80,7 +80,7 @@ class Function:
 
 
 def reachable(roots: Iterable[Function]) -> list[Function]:
-    """Callers come before their callees."""
+    """Returns the roots and all that they call, with callers before their callees."""
     seen: set[Function] = set()
     order: list[Function] = []
     for root in reversed(list(roots)):
@@ -97,7 +97,7 @@ def _add_after_callees(function: Function, seen: set[Function], order: list[Func
 
 
 def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
-    """Each call or declaration of one of `names`, with the index of its `(`."""
+    """Yields each call or declaration of one of `names`, with the index of its `(`."""
     texts = item.texts
     for index in item.positions(names):
         before, after = texts[index - 1] if index else "", texts[index + 1 : index + 3]
@@ -171,7 +171,7 @@ class Unit:
         return set(self.named) - {""}
 
     def builtins_named(self, token: Token) -> list[Builtin]:
-        """The built-ins that a called name can be. The author's own functions come first."""
+        """Returns the built-ins that a called name can be. The author's own functions come first."""
         if isinstance(token, Folded):
             stems = [part.text for part in token.parts if part.text in _STEMS and part.text not in self.named]
             return _starting_with(stems[0]) if stems else []
@@ -189,7 +189,7 @@ class Unit:
 
     @cached_property
     def distinct_items(self) -> list[Item]:
-        """Configurations share those that they have alike."""
+        """The items of all configurations, which share those that they have alike."""
         return list(dict.fromkeys(chain.from_iterable(self.items.values())))
 
     @cached_property
@@ -243,7 +243,7 @@ class Unit:
         return {*self._function_names, *declared} - self.type_names
 
     def tree_of(self, function: Function) -> tree.FunctionDefinition | ParseError:
-        """The function with the branches of all its configurations, or why it cannot be parsed."""
+        """Returns the function with the branches of all its configurations, or why it cannot be parsed."""
         if function not in self._trees:
             try:
                 self._trees[function] = self._merged(function)
@@ -252,7 +252,7 @@ class Unit:
         return self._trees[function]
 
     def _merged(self, function: Function) -> tree.FunctionDefinition:
-        """The sides of a divided template have most functions in common."""
+        """Parses once for all the sides of a divided template, which have most functions in common."""
         versions, trees = [item.tokens for item in function.items], self.program.trees
         types, values = (frozenset(function.words & names) for names in (self.type_names, self._values))
         if (key := (*function.items, types, values)) not in trees:
@@ -307,13 +307,13 @@ def _starting_with(stem: str) -> list[Builtin]:
 
 
 def _declarators(item: Item) -> Iterator[Token]:
-    """Of the names in a declaration, those that cannot be its type, which may be the host's."""
+    """Yields the names in a declaration that cannot be its type, which may be the host's."""
     following = dict(zip(item.tokens, item.texts[1:], strict=False))
     return (token for token in _declared(item) if following.get(token) in ("=", "[", ",", ";", "}"))
 
 
 def _declared(item: Item) -> Iterator[Token]:
-    """The names in a declaration, less those in its initializers and array lengths."""
+    """Yields the names in a declaration, less those in its initializers and array lengths."""
     is_enum = "enum" in item.words
     depth, skipping = 0, None
     for token in item.tokens:

@@ -18,7 +18,7 @@ _UNPORTED = Memo(extensions.unported_extension)
 
 
 def pragma_extension(line: Line) -> str:
-    """The sub-group extension that a line enables or disables, if it does."""
+    """Returns the sub-group extension that a line enables or disables, if it does."""
     words = [token.text for token in line.tokens] if line.name == "pragma" else []
     is_extension = words[:2] == ["OPENCL", "EXTENSION"] and len(words) > 2
     return words[2] if is_extension and extensions.is_sub_group_extension(words[2]) else ""
@@ -29,12 +29,12 @@ def tested_macros(unit: Unit) -> set[str]:
 
 
 def size_attributes(unit: Unit) -> set[str]:
-    """The spellings that the unit uses of the size attributes, and of the hints that go with them."""
+    """Returns the size attributes and their hints, as the unit spells them."""
     return unit.words.intersection(extensions.ATTRIBUTE_SPELLINGS)
 
 
 def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
-    """A search of the text, so that a file with nothing to port is never parsed."""
+    """Whether the text suggests anything to port, so that other files are never parsed."""
     texts = written_texts(program)
     if texts is None:
         return True
@@ -65,7 +65,7 @@ def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
 
 
 def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]]]]:
-    """Each call of a catalog row, with its arguments."""
+    """Yields each call of a catalog row, with its arguments."""
     for builtin, item, index in _calls(unit):
         inside = item.tokens[_inside(item, index + 1)]
         yield builtin, item.tokens[index], split_arguments(inside) if inside else []
@@ -84,7 +84,7 @@ def _inside(item: Item, opening: int) -> slice:
 
 
 def called_with_braces(unit: Unit) -> set[str]:
-    """The built-ins that have some among their arguments, where a macro would split at the commas."""
+    """Returns the built-ins with braces in an argument, where a macro would split at the commas."""
     return {row.name for row, item, index in _calls(unit) if "{" in item.texts[_inside(item, index + 1)]}
 
 
@@ -152,7 +152,7 @@ def _is_guarded(configuration: Configuration, token: Token) -> bool:
 
 
 def conditions_around(configuration: Configuration, token: Token) -> set[str]:
-    """The open macros that decide whether `token` is compiled, where it is used or where it is spelled."""
+    """Returns the open macros that decide whether `token` is compiled, where it is used or spelled."""
     offsets = (token.site, token.start)
     inside = [each for each in configuration.taken if any(each.line.start < at < each.end for at in offsets)]
     defining = (

@@ -21,7 +21,7 @@ _COMMENT = re.compile(rf"{BLOCK_COMMENT}|//[^\r\n]*")
 
 
 def inferred(program: Program, defines: Iterable[str]) -> str:
-    """Intel, unless the source is clearly for one other vendor."""
+    """Returns the vendor: Intel, unless the source is clearly for one other."""
     main = program.sources.main.text
     text = "\n".join([*(("include" in main and written_texts(program)) or [main]), *defines])
     if not any(each in text for each in _OTHER_VENDORS):

@@ -1,87 +1,92 @@
 """Variables that are an array in one build and a pointer in another, or that change address space.
 
-The analyses know one outline for each variable, so such builds have to be ported apart.
+The type of such a variable is unknown, which leaves too little to port with, so the builds are ported apart.
 """
 
-from itertools import pairwise
+from collections import defaultdict
 from typing import NamedTuple
 
-from clport.compiler.sema.body import Body
-from clport.compiler.sema.legacy import VALUE, LegacyTypes
+from clport.compiler.sema import declarations
+from clport.compiler.sema.body import Bodies, Body
+from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Pointer, Qualified, Space, dimensions, innermost
 from clport.compiler.sema.unit import Unit
-from clport.syntax.outline import Item
-from clport.syntax.tree import Block, Declarator, Member, Name, Node, Subscript, unwrapped
+from clport.syntax.tree import Declaration, Declarator, Name, unwrapped
 
-_MARKS = frozenset({"*", "[", "local", "global", "constant"})
-_AFTER_NAME = frozenset({";", ",", "[", "__attribute__"})
+_SHARED = {Space.LOCAL: Space.LOCAL, Space.GLOBAL: Space.GLOBAL, Space.CONSTANT: Space.GLOBAL}
+
+
+class _Outline(NamedTuple):
+    """What must be the same in all the builds that are ported together."""
+
+    rank: int = 0
+    is_pointer: bool = False
+    space: Space | None = None
+    """The shared memory that it is in or points to."""
 
 
 class Conflict(NamedTuple):
     name: str
     start: int
     end: int
-    """The two declarations."""
+    """The offsets of the two declarations."""
 
 
 def in_typedefs(unit: Unit) -> dict[str, Conflict]:
-    """By the text, since a second typedef of a name need not parse as one."""
-    types, found = LegacyTypes(unit), {}
-    first: dict[str, tuple[object, int]] = {}
+    """Returns the typedefs whose outline differs among builds, with those that are built on them."""
+    typedefs: defaultdict[str, list[tuple[Declaration, int]]] = defaultdict(list)
     for item in (each for each in unit.declarations if "typedef" in each.words):
-        words = _outside_brackets(item)
-        names = {word for word, after in pairwise(words) if after in _AFTER_NAME}
-        marks = [word for word in (each.lstrip("_") for each in words) if word in _MARKS]
-        named = {types.outline_of(word) for word in words if word not in names} - {None, VALUE}
-        site = item.tokens[0].site
-        for name in names & unit.type_names:
-            outline, start = first.setdefault(name, ((marks, named), site))
-            if outline != (marks, named):
-                found[name] = Conflict(name, min(start, site), max(start, site))
-    return found
-
-
-def _outside_brackets(item: Item) -> list[str]:
-    """Without members, lengths and attributes' arguments, but with each opening bracket."""
-    depth, found = 0, []
-    for text in item.texts:
-        if not depth:
-            found.append(text)
-        depth += (text in ("{", "[", "(")) - (text in ("}", "]", ")"))
+        for declaration in unit.parse_declaration(item):
+            for index, declarator in enumerate(declaration.declarators):
+                if declarator.name:
+                    typedefs[declarator.name.text].append((declaration, index))
+    file, found = Bodies(unit).file, {}
+    for name, variants in typedefs.items():
+        first = variants[0]
+        for other in variants[1:]:
+            if len({_outline(declarations.declared(Types(file), *each)) for each in (first, other)}) > 1:
+                found[name] = Conflict(name, *sorted(each.first.site for each, _ in (first, other)))
+    for name, variants in typedefs.items():
+        for word in (word for each, _ in variants for word in each.specifiers.words if word in found):
+            found.setdefault(name, found[word])
     return found
 
 
 def in_body(body: Body, typedefs: dict[str, Conflict]) -> Conflict | None:
-    for variable in body.symbols.declared:
+    for variable in (each for each in body.symbols.declared if typedefs or len(each.variants) > 1):
         first = variable.declarators[0]
-        for declarator, type_ in zip(variable.declarators, variable.legacy_types, strict=True):
-            if type_.outline != variable.legacy_types[0].outline and not _passes_for_pointer(body, variable):
-                start = min(_declaration(body, each).first.site for each in (first, declarator))
+        for declarator, type_ in zip(variable.declarators, variable.variants, strict=True):
+            declaration = _declaration(body, declarator)
+            if _outline(type_) != _outline(variable.variants[0]) and not _passes_for_pointer(variable):
+                start = min(_declaration(body, first).first.site, declaration.first.site)
                 return Conflict(variable.name, start, max(first.first.site, declarator.first.site))
-            if typedefs and (names := typedefs.keys() & type_.words):
+            words = (
+                word for each in (declaration, *declaration.alternatives) for word in each.specifiers.words
+            )
+            if names := typedefs.keys() & words:
                 return typedefs[min(names)]
     return None
 
 
-def _passes_for_pointer(body: Body, variable: Variable) -> bool:
-    """A value may be taken for the pointer that it is in other builds, unless a part of it is stored to."""
-    if not {each.outline for each in variable.legacy_types} <= {VALUE, variable.legacy_type.outline}:
-        return False
-    places = (unwrapped(each.children()[0]) for each in body.symbols.effects if not isinstance(each, Block))
-    return variable.legacy_type.outline[:2] == (0, True) and not any(
-        body.symbols.variables.get(_base(place)) is variable
-        for place in places
-        if not isinstance(place, Name)
+def _outline(qualified: Qualified) -> _Outline:
+    element = innermost(qualified.type)
+    space = element.space if isinstance(element, Pointer) else qualified.space
+    return _Outline(
+        len(dimensions(qualified.type)), isinstance(element, Pointer), space and _SHARED.get(space)
     )
 
 
-def _base(place: Node) -> Node:
-    while isinstance(place := unwrapped(place), Subscript | Member):
-        place = place.base
-    return place
+def _passes_for_pointer(variable: Variable) -> bool:
+    """Whether it is one pointer or else a private value, and no part of that value is written."""
+    others = set(map(_outline, variable.variants)) - {_Outline()}
+    targets = (unwrapped(write.children()[0]) for _, write in variable.writes)
+    is_pointer = [(each.rank, each.is_pointer) for each in others] == [(0, True)]
+    return is_pointer and all(isinstance(each, Name) for each in targets)
 
 
-def _declaration(body: Body, declarator: Declarator) -> Node:
+def _declaration(body: Body, declarator: Declarator) -> Declaration:
+    if isinstance(parent := body.symbols.parent.get(declarator), Declaration):
+        return parent
     parameters = (*body.definition.parameters, *body.definition.restated)
-    owners = (each for each in parameters if declarator in each.declarators)
-    return body.symbols.parent.get(declarator) or next(owners)
+    return next(each for each in parameters if declarator in each.declarators)

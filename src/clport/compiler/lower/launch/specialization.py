@@ -13,15 +13,14 @@ from clport.compiler.lower.launch.arguments import ask, placed, trigger_for
 from clport.compiler.lower.launch.entry import opening
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.conversions import join
 from clport.compiler.sema.parameters import Named
+from clport.compiler.sema.types import UNKNOWN, Type
 from clport.portfile import duties
-from clport.syntax.language import QUALIFIERS, TYPE_NAMES
 from clport.syntax.parser import ParseError
 from clport.syntax.tokens import PRAGMA, Token
 
 TRIGGER = trigger_for(lambda options: options.specialize)
-
-_MODIFIERS = ("signed", "unsigned", "int")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
@@ -38,13 +37,10 @@ def run(context: PassContext, plan: Plan) -> Edits:
 def _specialize(context: PassContext, parameter: Named, position: int, edits: Edits) -> None:
     kernel, name = parameter.kernel, parameter.name
     variables = [body.symbols.parameters[position] for body in Bodies(context.unit).each_build(kernel)]
-    found = {
-        "*" if each.legacy_type.derivations else _type_name(each.legacy_type.words, context)
-        for each in variables
-    }
-    type_, value = " or ".join(sorted(found)), scalars.number(parameter.said)
-    if not _can_hold(context, parameter, type_, value):
+    declared, value = join(each.type for each in variables), scalars.number(parameter.said)
+    if not _can_hold(context, parameter, declared, value):
         return
+    type_ = str(declared)
     value = scalars.rounded(value, type_)
     line = edits.use(marks.SPECIALIZED, type_, name, scalars.literal(value, type_))
     names = (each.declarators[0].name for each in variables)
@@ -54,19 +50,14 @@ def _specialize(context: PassContext, parameter: Named, position: int, edits: Ed
     ask(context, duties.value(kernel.name, name, position, type_, value), parameter.token.shown_at, edits)
 
 
-def _type_name(words: tuple[str, ...], context: PassContext) -> str:
-    own = [each for each in words if each not in QUALIFIERS and each not in context.unit.type_names]
-    return "u" * ("unsigned" in own) + (" ".join(each for each in own if each not in _MODIFIERS) or "int")
-
-
-def _can_hold(context: PassContext, parameter: Named, type_: str, value: int | float) -> bool:
+def _can_hold(context: PassContext, parameter: Named, type_: Type, value: int | float) -> bool:
     name, at = parameter.name, parameter.token.shown_at
-    if type_ in scalars.TYPES:
-        if scalars.packed(value, type_):
+    if str(type_) in scalars.TYPES:
+        if scalars.packed(value, str(type_)):
             return True
         message = f"`{name}` has the type `{type_}`, which cannot hold {parameter.said}"
         context.report.error(Code.BAD_VALUE, at, message, "give a value of that type")
-    elif type_ in TYPE_NAMES or type_.split()[0] in ("*", "half", "bool", "struct", "union", "enum"):
+    elif type_ is not UNKNOWN:
         message = f"`{name}` is not an integer, a `float` or a `double`, so it cannot be specialised"
         context.report.error(Code.BAD_VALUE, at, message, "if another kernel's is meant, give KERNEL.NAME")
     else:

@@ -16,10 +16,10 @@ from clport.compiler.lower.launch.entry import REST_OF_LINE, opening
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Scalar
 from clport.compiler.variability.expansions import indentation, spell
 from clport.syntax import tree
 from clport.syntax.branches import Enclosure
-from clport.syntax.language import SCALAR_TYPES
 from clport.syntax.outline import Item
 from clport.syntax.tokens import NAME, Token
 
@@ -174,8 +174,7 @@ class _Hoister:
         if len(texts) > 1:
             sites = sorted(each.first.site for each in values)
             raise ConfigurationError(f"`{token.text}` differs among builds", sites[0], sites[-1])
-        type_ = " ".join(word for word in variable.legacy_type.words if word in SCALAR_TYPES)
-        return f"(({type_})({texts.pop()}))"
+        return f"(({variable.type})({texts.pop()}))"
 
     def _inner_names(self) -> set[str]:
         return {each.name for each in self._symbols.declared} | self._inner_types()
@@ -227,7 +226,7 @@ class _Hoister:
 
 def _is_constant(variable: Variable) -> bool:
     nodes = (node for each in variable.declarators for node in tree.walk(each))
-    is_scalar = variable.legacy_type.has_scalar_base and not variable.legacy_type.derivations
+    is_scalar = isinstance(variable.type, Scalar)
     is_fixed = not variable.writes and not variable.escapes
     return is_scalar and is_fixed and not any(isinstance(node, tree.Call) for node in nodes)
 

@@ -1,4 +1,4 @@
-"""Where a variable may be published, and which shuffles then read it."""
+"""Where a variable may be staged, and which shuffles then read it."""
 
 import pytest
 
@@ -31,10 +31,12 @@ def staged_values(body, above=""):
         ("float3 t[2][3] = {}; v += SH(t[sg][n].y, 1);", [("t", "v", 1, 96)]),
         ("unsigned short t = x; v += sub_group_broadcast(convert_int(t), 1);", [("t", "v", 1, 2)]),
         ("v += SH(x, 1); { enum { x = 1 }; v += SH(x, 2); }", [("x", "v", 1, 4)]),
+        ("{ typedef ulong Word; } Word t = x; v += SH(t, 1);", [("t", "v", 1, 4)]),
+        ("typedef ulong Word; Word t[sizeof(short)] = {}; v += SH(t[1], 1);", [("t", "v", 1, 16)]),
     ],
 )
 def test_places(body, wanted):
-    assert staged_values(body) == wanted
+    assert staged_values(body, "typedef uint Word;") == wanted
 
 
 @pytest.mark.parametrize(
@@ -51,8 +53,7 @@ def test_places(body, wanted):
         "uint t[2][2][2] = {}; v += SH(t[0][0][0], 1);",
         "struct { uint a; } t = {x}; v += SH(t.a, 1);",
         "__local uint t; v += SH(t, 1);",
-        "{ typedef ulong Word; } Word t = x; v += SH(t, 1);",
     ],
 )
-def test_what_is_never_published(body):
-    assert staged_values(body, "typedef uint Word;") == []
+def test_what_is_never_staged(body):
+    assert staged_values(body) == []
