@@ -24,6 +24,8 @@ def staged_values(body, above=""):
         ("v += SH(x, 1); x++; n += SH(x, 2);", [("x", "v", 1, 4), ("x", "n", 1, 4)]),
         ("for (int i = 0; i < 5; ++i) { v += SH(x, i); }", [("x", "for", 5, 4)]),
         ("for (int i = 0; i < 5; ++i) { v += SH(x, i); x++; }", [("x", "v", 1, 4)]),
+        ("for (int i = 15; i >= 2; i -= 2) { v += SH(x, i); }", [("x", "for", 7, 4)]),
+        ("int i = 0; while (i != 6) { v += SH(x, i); i++; }", [("x", "while", 6, 4)]),
         ("if (sg) { v += SH(x, 1) + SH(x, 2); }", [("x", "v", 2, 4)]),
         ("if (sg) { v += SH(x, 1); } else { n += SH(x, 2); }", [("x", "if", 2, 4)]),
         ("v += SH(x, 1); here: ; n += SH(x, 2);", [("x", "v", 1, 4), ("x", "n", 1, 4)]),

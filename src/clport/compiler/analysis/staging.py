@@ -11,17 +11,22 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from clport.base.caching import cached_property
+from clport.compiler.analysis.flow import flow_of
 from clport.compiler.analysis.gathers import Gather, gather_of
 from clport.compiler.analysis.host_macros import hidden_writes, hides_pointer
+from clport.compiler.analysis.induction import trip_count
+from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.operands import Operand, operand_of
 from clport.compiler.analysis.uniformity import Uniformity
+from clport.compiler.analysis.values import Frame, values_of
 from clport.compiler.analysis.views import viewed_bytes, writes_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Qualifier, Space, dimensions, innermost, is_plain_data
 from clport.syntax import tree
 from clport.syntax.tokens import PRAGMA
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node
 
 _USUAL_TRIPS = 4
 """The trip count that is assumed for a loop whose own is not known."""
@@ -64,13 +69,14 @@ def find_staged_values(body: Body, uniformity: Uniformity) -> list[StagedValue]:
     if not by_variable or hides_pointer(body):
         return []
     unsure = _entries(body) | body.symbols.around(hidden_writes(body))
+    frequencies = _Frequencies(body)
     found: list[StagedValue] = []
     for variable, calls in by_variable.items():
         if (sizes := _sizes(variable)) and writes_of(variable, body) is not None:
             calls = {call: operand for call, operand in calls.items() if _is_aligned(operand, sizes[0], body)}
-            found += _staged_values(body, variable, calls, unsure, sizes)
+            found += _staged_values(body, variable, calls, unsure, sizes, frequencies)
             if gather := gather_of(variable, body, uniformity):
-                found += _gathered(body, gather, calls, unsure)
+                found += _gathered(body, gather, calls, unsure, frequencies)
     return found
 
 
@@ -127,6 +133,7 @@ def _staged_values(
     calls: dict[tree.Call, Operand],
     unsure: set[Node],
     sizes: tuple[int, int],
+    frequencies: _Frequencies,
 ) -> Iterator[StagedValue]:
     """`unsure` has the statements across which no variable is sure to keep its value."""
     stretches = _Stretches(body, variable, unsure)
@@ -136,19 +143,19 @@ def _staged_values(
             runs[stretches.start(statement)].append(call)
     for run in runs.values():
         if before := stretches.place_before(run):
-            reads = [Read(call, calls[call], _trips(body, call, before)) for call in run]
+            reads = [Read(call, calls[call], frequencies.of(call, before)) for call in run]
             yield StagedValue(variable, before, reads, *sizes, stretches.start(before))
 
 
 def _gathered(
-    body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node]
+    body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node], frequencies: _Frequencies
 ) -> Iterator[StagedValue]:
     """The array has to stay as it is for as long as the vector lives."""
     stretches, declaration = _Stretches(body, gather.array, unsure), gather.declaration
     sizes = _sizes(gather.array)
     is_invariant = not stretches.changes(body.symbols.parent[declaration])
     if sizes and is_invariant and (before := stretches.place_before(declaration.children()[:1])):
-        reads = [Read(call, operand, _trips(body, call, before)) for call, operand in calls.items()]
+        reads = [Read(call, operand, frequencies.of(call, before)) for call, operand in calls.items()]
         yield StagedValue(gather.array, before, reads, *sizes, stretches.start(before), gather)
 
 
@@ -218,18 +225,29 @@ def _is_in_block(body: Body, node: Node) -> bool:
     )
 
 
-def _trips(body: Body, call: Node, before: Node) -> int:
-    """Returns about how often `call` runs for each time that `before` starts."""
-    position, trips = body.symbols.position, 1
-    loop = body.enclosing(call, tree.Loop)
-    while isinstance(loop, tree.Loop) and position[loop] >= position[before]:
-        trips *= 1 if loop.runs_once else _bound(body, loop)
-        loop = body.enclosing(loop, tree.Loop)
-    return trips
+class _Frequencies:
+    """Estimates how often a read runs, from the trip counts of the loops around it."""
 
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._trips: dict[Loop, int] = {}
 
-def _bound(body: Body, loop: tree.Loop) -> int:
-    test = unwrapped(loop.condition) if loop.condition else None
-    is_counted = isinstance(test, tree.Binary) and test.operator == "<"
-    bound = body.symbols.constant(test.children()[1]) if test and is_counted else None
-    return max(bound, 1) if bound is not None else _USUAL_TRIPS
+    @cached_property
+    def _values(self) -> Frame:
+        return values_of(self._body)
+
+    def of(self, call: Node, before: Node) -> int:
+        """Returns about how often `call` runs for each time that the statement `before` starts."""
+        position, times = self._body.symbols.position, 1
+        statement = self._body.enclosing(call, tree.Loop)
+        while isinstance(statement, tree.Loop) and position[statement] >= position[before]:
+            if loop := flow_of(self._body).loop_of(statement):
+                times *= self._trip_count(loop)
+            statement = self._body.enclosing(statement, tree.Loop)
+        return times
+
+    def _trip_count(self, loop: Loop) -> int:
+        if loop not in self._trips:
+            count = trip_count(self._values, loop)
+            self._trips[loop] = _USUAL_TRIPS if count is None else max(count, 1)
+        return self._trips[loop]
