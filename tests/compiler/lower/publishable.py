@@ -18,6 +18,13 @@ def of_type(name, value, fold="(uint)({})", above=""):
 
 
 PUBLISHED = {
+    "vector_by_attribute": of_type(
+        "@_T", "x", "{}.y", "typedef uint @_T __attribute__((ext_vector_type(4)));"
+    ),
+    "typedef_hidden": Piece(
+        "{ typedef uchar @_T; v += sizeof(@_T); } @_T t = x; v += SH(t, 1) * SH(t, 2);", "typedef uint @_T;"
+    ),
+    "type_of": of_type("__typeof__((uint)1 + 1UL)", "x"),
     "assigned": Piece(around("x = x * 3;")),
     "stepped": Piece(around("v += (x)++;")),
     "in_condition": Piece(around("if ((x ^= 5) & 1) v++;")),
@@ -109,13 +116,6 @@ LEFT_ALONE = {
     "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),
     "own_element": Piece("uint t[2] = {x, g}; v += SH(t[lane % 2], 1) * SH(t[lane % 2], 2);"),
     "written_each_time": Piece("for (int i = 0; i < n; ++i) x += SH(x, i);"),
-    "vector_by_attribute": of_type(
-        "@_T", "x", "{}.y", "typedef uint @_T __attribute__((ext_vector_type(4)));"
-    ),
-    "typedef_hidden": Piece(
-        "{ typedef uchar @_T; v += sizeof(@_T); } @_T t = x; v += SH(t, 1) * SH(t, 2);", "typedef uint @_T;"
-    ),
-    "type_of": of_type("__typeof__((uint)1 + 1UL)", "x"),
     "rehearsed": Piece(
         "if (sg) { v += SH(x, 3); @_M(SH(x, 1)); @_M(SH(x, 2) + in[g]); }",
         "#define @_M(a) v += sub_group_reduce_add(g) * (a) + sub_group_reduce_max(a)",

@@ -110,3 +110,8 @@ __kernel void k(__global int *p) {
     port = must_port(source, target="local")
     result = oclgrind.run(port.text, ["-DWIDE=1"], [Launch("k", (16,), (16,), [np.ones(16, np.int32)])])
     assert (result.buffers[0][0].tolist(), result.findings) == ([8] * 8 + [16] * 8, ())
+
+
+def test_a_default_that_the_host_replaces_is_not_taken_for_a_constant(intel, oclgrind):
+    body = "__local uint t[48]; t[lid] = v; /*sync*/ if (lane < 15) v += t[lid + SHIFT];"
+    assert_same(kernel(body, "#ifndef SHIFT\n#define SHIFT 0\n#endif"), "-DSHIFT=1", intel, oclgrind)
