@@ -68,6 +68,12 @@ def elif_definitions(condition):
     return lambda count: _elif_chain(count, condition, "#define STEP(v) ((v) * 3 + {n})") + use
 
 
+def elif_uses(count):
+    """Each of two definitions has to reach every branch."""
+    definitions = "#ifdef LOW\n#define PICK(v) min(v, 1)\n#else\n#define PICK(v) max(v, 1)\n#endif\n"
+    return definitions + _elif_chain(count, "MODE == {n}", "    x += sub_group_reduce_add(PICK(x) + {n});")
+
+
 AXES = {
     "exchanges in a row": (straight, 50),
     "exchanges under branches": (branches, 50),
@@ -78,6 +84,7 @@ AXES = {
     "#elif: code, ranges": (elif_code("SIZE <= {n} * 4"), 20),
     "#elif: defines, one macro": (elif_definitions("MODE == {n}"), 20),
     "#elif: defines, many macros": (elif_definitions("defined(MODE_{n})"), 20),
+    "#elif: uses of a macro": (elif_uses, 20),
     "updates of global memory": (global_updates, 200),
     "stores to local slots": (local_stores, 50),
     "else if": (else_if_chain, 20),

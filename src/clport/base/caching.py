@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """That of `functools` takes a lock before Python 3.12, and slows the object's other attributes."""
+        """Replaces that of `functools`, which locks before Python 3.12 and slows other attributes."""
 
         def __init__(self, method):
             self._method = method

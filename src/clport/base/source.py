@@ -58,7 +58,7 @@ class Origins(NamedTuple):
     lines: list[int]
     """The number that each line has there."""
     unfolded: list[Unfolded]
-    """In order. A port gives the vendor's compiler the uses, so that it can be undone."""
+    """The unfolded ranges, in order. A port keeps the original uses, so that it can be restored."""
 
 
 @dataclass(eq=False)
@@ -123,7 +123,7 @@ class Sources:
         return file.text[start - file.base : end - file.base]
 
     def reading_order(self, offset: int) -> tuple[int, ...]:
-        """A key that sorts offsets as the compiler meets them, through includes."""
+        """Returns a key that sorts offsets in the order that the compiler reads them, through includes."""
         included_at = self.file_at(offset).included_at
         return (*self.reading_order(included_at[0]), offset) if included_at else (offset,)
 

@@ -32,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + stop.number
     except KeyboardInterrupt:
         return INTERRUPTED
+    finally:
+        if arguments is None:
+            gc.freeze()  # or Python would search all that is cached for cycles, several times, as it exits
 
 
 def _run(arguments: Sequence[str]) -> int:

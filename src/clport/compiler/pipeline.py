@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,11 +65,23 @@ def reporting(report: Report) -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """A port makes up to millions of tokens and nodes that all live until its end, so collecting is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def port(
     program: Program, options: Options, report: Report, *, inline: bool, analyses: Analyses | None = None
 ) -> Ported | Unfolding | None:
     """Returns the port, or the text to port instead. None after an error, or with nothing to port."""
-    with reporting(report):
+    with reporting(report), _garbage_collection_paused():
         analyses = analyses or Analyses()
         unit = _unit_to_port(program, options, report, analyses)
         if unit is None or report.failed:

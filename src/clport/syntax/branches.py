@@ -22,7 +22,7 @@ class Branches:
         self._tables: dict[File, tuple[list[int], list[tuple[Enclosure, ...]]]] = {}
 
     def around(self, offset: int) -> tuple[Enclosure, ...]:
-        """Within the offset's own file, outermost first."""
+        """Returns the branches that enclose an offset within its own file, outermost first."""
         starts, nests = self._table(self._program.sources.file_at(offset))
         return nests[bisect_right(starts, offset) - 1]
 
@@ -43,7 +43,7 @@ class Branches:
         )
 
     def between(self, start: int, end: int) -> list[Line]:
-        """The conditional directives from `start` to `end`."""
+        """Returns the conditional directives from `start` to `end`."""
         return [line for line in self._program.lines_between(start, end) if line.name in CONDITIONALS]
 
     def _table(self, file: File) -> tuple[list[int], list[tuple[Enclosure, ...]]]:

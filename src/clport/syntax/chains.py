@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from clport.base.caching import Memo, cached_property
-from clport.syntax.conditions import Assumptions, Condition
+from clport.syntax.conditions import Assumptions, Condition, Constraints
 
 Setting = tuple[str, int | None]
 """A macro with a value. None stands for any value."""
@@ -90,3 +90,14 @@ class AnyOf(Condition):
 
     def value(self, assumed: Assumptions) -> int:
         return int(self.chain.first_true(assumed) < self.count)
+
+
+def long_chain_branch(constraints: Constraints) -> AnyOf | None:
+    """Returns what identifies the innermost branch of a long chain that the constraints lead into, if any.
+
+    That is the `AnyOf` of the conditions before the branch.
+    """
+    for condition, outcome in reversed(constraints):
+        if isinstance(condition, AnyOf) and not outcome:
+            return condition
+    return None

@@ -6,10 +6,10 @@ a queue of alternatives, so choosing the next costs the same however long an `#e
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, filterfalse
-from typing import TypeVar
+from itertools import filterfalse
 
 from clport.base.caching import Memo
+from clport.syntax.chains import AnyOf, Chain, long_chain_branch
 from clport.syntax.conditions import Condition, Constraints, number
 from clport.syntax.groups import Branch, Group
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
@@ -18,14 +18,14 @@ from clport.syntax.preprocessor import Configuration
 from clport.syntax.solver import Solution, holds
 from clport.syntax.tokens import NAME
 
-T = TypeVar("T")
-
 
 class Batch:
     """Up to `size` goals that one assignment of values meets, together with `given`."""
 
     def __init__(self, given: Constraints, size: int) -> None:
         self.goals: list[Constraints] = []
+        self.branches: dict[Chain, AnyOf] = {}
+        """The branch of each long chain that the goals have settled on."""
         self._given = given
         self._size = size
         self._solution = Solution()
@@ -37,6 +37,8 @@ class Batch:
             self._tried[goal] = self._solution.extend(goal if self.goals else self._given + goal)
             if self._tried[goal]:
                 self.goals.append(goal)
+                if branch := long_chain_branch(goal):
+                    self.branches[branch.chain] = branch
         return self._tried.get(goal, False)
 
 
@@ -55,8 +57,10 @@ class Goals:
         self._alternatives: list[deque[Branch]] = []
         self._pairs = _Pairs()
         self._guesses: dict[Constraints, None] = {}
+        self._valid_in: defaultdict[AnyOf, list[Configuration]] = defaultdict(list)
+        """The valid configurations that take each branch of a long chain."""
         self._checked: dict[Constraints, int] = {}
-        """For each goal, how many of the valid configurations are known to miss it."""
+        """For each goal, how many of the configurations that could meet it are known to miss it."""
         self._is_feasible: dict[Constraints, bool] = Memo(lambda goal: Solution().extend(given + goal))
 
     def discover(self, configuration: Configuration) -> None:
@@ -74,6 +78,8 @@ class Goals:
         """Counts all that a valid configuration covers."""
         self.valid.append(configuration)
         self._taken.update(branch.line.start for branch in configuration.taken)
+        for branch in filter(None, {long_chain_branch(each.constraints) for each in configuration.taken}):
+            self._valid_in[branch].append(configuration)
         self._pairs.add(configuration)
         for name, values in configuration.guesses.items():
             macro = Condition("value", name=name)
@@ -92,11 +98,23 @@ class Goals:
             for branch in _pending(queue, self._is_covered):
                 if batch.add(branch.constraints):
                     break
-        guesses = filterfalse(self._is_settled, self._guesses)
-        for goal in chain(self._pairs.pending(self._is_settled), guesses):
+        self._offer(batch, list(self._pairs.pending(None, self._is_settled)))
+        for chain, branches in self._pairs.branches.items():
+            for each in [batch.branches[chain]] if chain in batch.branches else list(branches):
+                if goals := list(self._pairs.pending(each, self._is_settled)):
+                    self._offer(batch, goals)
+                else:
+                    branches.pop(each, None)
+                if chain in batch.branches:
+                    break
+        self._offer(batch, filterfalse(self._is_settled, self._guesses))
+        return batch.goals
+
+    def _offer(self, batch: Batch, goals: Iterable[Constraints]) -> None:
+        """Adds the goals that fit, and retires those that could not be met even alone."""
+        for goal in goals:
             if not batch.add(goal) and not self._is_feasible[goal]:
                 self._retired.add(goal)
-        return batch.goals
 
     def unexplored(self) -> list[Branch]:
         """Returns the branches with code that a build may reach, and that no valid configuration took."""
@@ -105,7 +123,7 @@ class Goals:
         for branch in self._branches:
             is_doubtful = branch.line.start not in self._taken and excluded.isdisjoint(branch.constraints)
             # A branch is unreachable if a build met all of its constraints and still did not take it.
-            if is_doubtful and not self._is_met(branch.constraints):
+            if is_doubtful and not any(holds(branch.constraints, each.assumed) for each in self.valid):
                 found[branch.line.start] = branch
         return list(found.values())
 
@@ -116,14 +134,16 @@ class Goals:
         return goal in self._retired or self._is_met(goal)
 
     def _is_met(self, goal: Constraints) -> bool:
+        branch = long_chain_branch(goal)
+        candidates = self._valid_in[branch] if branch else self.valid
         checked = self._checked.get(goal, 0)
-        while checked < len(self.valid) and not holds(goal, self.valid[checked].assumed):
+        while checked < len(candidates) and not holds(goal, candidates[checked].assumed):
             checked += 1
         self._checked[goal] = checked
-        return checked < len(self.valid)
+        return checked < len(candidates)
 
 
-def _pending(queue: deque[T], is_done: Callable[[T], bool]) -> Iterator[T]:
+def _pending(queue: deque[Branch], is_done: Callable[[Branch], bool]) -> Iterator[Branch]:
     """Drops what is done from the front of a queue, and yields the rest that is not."""
     while queue and is_done(queue[0]):
         queue.popleft()
@@ -136,30 +156,42 @@ class _Pairs:
     def __init__(self) -> None:
         self._definitions: defaultdict[str, dict[Macro, Constraints]] = defaultdict(dict)
         self._covered: set[tuple[Macro, Constraints]] = set()
-        self._sites: defaultdict[str, list[Constraints]] = defaultdict(list)
-        self._waiting: dict[tuple[str, Constraints], set[Macro]] = {}
-        """For a name and the constraints of a use, the definitions that may still have to reach it."""
+        self._sites: defaultdict[str, dict[Constraints, None]] = defaultdict(dict)
+        self._waiting: defaultdict[AnyOf | None, dict[tuple[str, Constraints], set[Macro]]] = defaultdict(
+            dict
+        )
+        """For a name and the constraints of a use, the definitions that may still have to reach it.
+
+        Uses are filed under the branch of a long chain that they are in, or under None.
+        """
+        self.branches: defaultdict[Chain, dict[AnyOf, None]] = defaultdict(dict)
+        """The branches of long chains in which uses may be waiting."""
 
     def add(self, configuration: Configuration) -> None:
         for macro, constraints in configuration.definitions.items():
-            if (
-                constraints
-                and self._definitions[macro.name].get(macro) != constraints
-                and _mentions_code(macro)
-            ):
+            is_new = constraints and self._definitions[macro.name].get(macro) != constraints
+            if is_new and _mentions_code(macro):
                 self._definitions[macro.name][macro] = constraints
                 for site in self._sites[macro.name]:
-                    self._waiting[macro.name, site].add(macro)
+                    self._wait(macro.name, site, [macro])
         for macro, site in configuration.uses:
             if site:
                 self._covered.add((macro, site))
-                if (macro.name, site) not in self._waiting:
-                    self._sites[macro.name].append(site)
-                    self._waiting[macro.name, site] = set(self._definitions[macro.name])
+                if site not in self._sites[macro.name]:
+                    self._sites[macro.name][site] = None
+                    self._wait(macro.name, site, self._definitions[macro.name])
 
-    def pending(self, is_settled: Callable[[Constraints], bool]) -> Iterator[Constraints]:
-        """Yields the goal of each pair that is still wanted, and forgets the other pairs."""
-        for (name, site), waiting in self._waiting.items():
+    def _wait(self, name: str, site: Constraints, definitions: Iterable[Macro]) -> None:
+        branch = long_chain_branch(site)
+        self._waiting[branch].setdefault((name, site), set()).update(definitions)
+        if branch:
+            self.branches[branch.chain][branch] = None
+
+    def pending(
+        self, branch: AnyOf | None, is_settled: Callable[[Constraints], bool]
+    ) -> Iterator[Constraints]:
+        """Yields the goal of each pair under `branch` that is still wanted, and forgets the other pairs."""
+        for (name, site), waiting in self._waiting[branch].items():
             for macro, defined in self._definitions[name].items() if waiting else ():
                 if macro not in waiting:
                     continue

@@ -16,7 +16,7 @@ _READ: WeakKeyDictionary[Program, list[str] | None] = WeakKeyDictionary()
 
 
 def written_texts(program: Program) -> list[str] | None:
-    """The source and all that it may include. None if only preprocessing can tell."""
+    """Returns the source and all that it may include, or None if only preprocessing can tell."""
     if program not in _READ:
         _READ[program] = _read(program)
     texts = _READ[program]

@@ -25,7 +25,7 @@ class Item:
     tokens: list[Token]
     texts: list[str]
     name: str = ""
-    """Of a function. Where a host's macro forms it, as in `FUNC(f)`, the macro's argument."""
+    """The function's name. Where a host's macro forms it, as in `FUNC(f)`, the macro's argument."""
     name_token: Token | None = None
     host_named: bool = False
     parameters: int = 0
@@ -39,7 +39,7 @@ class Item:
         return set(self.texts)
 
     def positions(self, words: Iterable[str]) -> list[int]:
-        """The index of each token that is one of `words`, in order."""
+        """Returns the index of each token that is one of `words`, in order."""
         present = self.words.intersection(words)
         if len(present) > _FEW_WORDS:
             return list(compress(count(), map(present.__contains__, self.texts)))
@@ -57,12 +57,12 @@ class Item:
 
     @cached_property
     def _listing(self) -> str:
-        """A token a line. A string is searched ten times as fast as a list."""
+        """The tokens' texts, one on a line, since a string is searched ten times as fast as a list."""
         return "\n".join(["", *self.texts, ""])
 
     @cached_property
     def sub_group_positions(self) -> list[int]:
-        """Where a name may be a built-in's."""
+        """The index of each name in the body that may be a sub-group or work-group built-in."""
         found = self.positions(word for word in self.words if "sub_group" in word or "work_group_" in word)
         return [index for index in found if self.body <= index < len(self.tokens) - 1]
 
@@ -87,7 +87,7 @@ class Item:
         return False
 
     def attribute(self, name: str) -> tuple[Token, list[list[Token]]] | None:
-        """The name and arguments of one of the function's attributes."""
+        """Returns the name and arguments of one of the function's attributes."""
         spellings = (name, f"__{name}__")
         head = [] if self.words.isdisjoint(spellings) else self.texts[: self.body or None]
         for index, text in enumerate(head[:-1]):
@@ -137,7 +137,7 @@ def outline(tokens: list[Token]) -> list[Item]:
 
 
 def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None:
-    """None if the tokens end before it does."""
+    """Returns the item that begins at `start`, or None if the tokens end before it does."""
     index = start
     groups: list[tuple[int, int]] = []
     is_function = has_initializer = False
@@ -170,7 +170,7 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
 
 
 def _closing_brace(tokens: list[Token], texts: list[str], opening: int) -> int:
-    """`closing`, for a long way with few braces on it."""
+    """Returns what `closing` does, faster for a long body with few braces."""
     depth, index = 0, opening
     with suppress(ValueError):
         while True:

@@ -47,7 +47,7 @@ def _action(state: int, lookahead: str) -> _Action:
 
 
 def _step_after(below: int, rule: str, lookahead: str) -> tuple[_State, _Action]:
-    """After reducing to `rule`, and then by every rule that only passes its child on.
+    """Returns the state and action after reducing to `rule`, and by the unit rules that follow it.
 
     An operand climbs up to six such rules, so remembering where it ends saves most reductions.
     """
@@ -59,7 +59,7 @@ def _step_after(below: int, rule: str, lookahead: str) -> tuple[_State, _Action]
 
 
 def parse(tokens: list[Token], typedefs: set[str], values: Container[str] = ()) -> list[Node]:
-    """The declarations and functions in `tokens`. Adds the types that they define to `typedefs`.
+    """Returns the declarations and functions in `tokens`. Adds the types that they define to `typedefs`.
 
     `values` are the functions and variables that the source declares outside `tokens`.
     """

@@ -28,7 +28,7 @@ class Repeat(NamedTuple):
 
 
 class Repeats:
-    """Those of one configuration, whose `tokens` grow as it is preprocessed."""
+    """The repeated blocks of one configuration, whose `tokens` grow as it is preprocessed."""
 
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
@@ -39,7 +39,7 @@ class Repeats:
         return bool(self._tokens) and self._tokens[-1].text in (";", "{", "}")
 
     def start(self, repeat: Repeat) -> list[Token]:
-        """Gives the tokens that are to come next."""
+        """Notes that a repeated block begins, and returns the tokens of the loop's head."""
         self._open.append((len(self._tokens), repeat))
         return repeat.head.tokens
 
@@ -56,7 +56,10 @@ class Repeats:
 def read_repeat(
     written: Iterator[Token], expander: Expander, is_open: Callable[[str], bool], definitions: Definitions
 ) -> Repeat | None:
-    """`written` is the file's code in all branches, from the name of a macro that starts a statement."""
+    """Returns the loop that a macro use amounts to, if it repeats a block a host's number of times.
+
+    `written` is the file's code in all branches, from the name of a macro that starts a statement.
+    """
     parts = _parts(written)
     if parts is None:
         return None
@@ -82,7 +85,7 @@ def read_repeat(
 
 
 def _parts(written: Iterator[Token]) -> tuple[list[Token], list[Token], Token] | None:
-    """Of `NAME(..., {...})`: what comes before the block, the block, and the last parenthesis."""
+    """Splits `NAME(..., {...})` into what comes before the block, the block, and the last parenthesis."""
     tokens: list[Token] = []
     depth = start = 0
     for token in written:
@@ -99,7 +102,7 @@ def _parts(written: Iterator[Token]) -> tuple[list[Token], list[Token], Token] |
 
 
 def _may_jump(block: Iterable[Token], expander: Expander) -> bool:
-    """In a real loop, `break` and `continue` would mean something else."""
+    """Whether the block may hold `break` or `continue`, which would mean something else in a loop."""
     words = {token.text for token in block}
     fresh = set(words)
     while fresh:
@@ -111,13 +114,13 @@ def _may_jump(block: Iterable[Token], expander: Expander) -> bool:
 
 
 def _statements(tokens: list[Token]) -> list[Token]:
-    """Without the empty ones."""
+    """Returns the tokens without the empty statements."""
     pairs = zip([";", *_texts(tokens)], tokens, strict=False)
     return [token for previous, token in pairs if (previous, token.text) != (";", ";")]
 
 
 def _as_loop(call: list[Token], closer: Token, count: Token, once: list[Token]) -> Repeat | None:
-    """Each round must be the block, in any number of parentheses, and then other statements."""
+    """Returns the loop, if one round is the block, in any parentheses, followed by other statements."""
     texts = _texts(once)
     depth = texts.index(_BLOCK) if texts.count(_BLOCK) == 1 else -1
     opening = ["("] * depth + [_BLOCK] + [")"] * depth + [";"]
@@ -135,7 +138,7 @@ def _as_loop(call: list[Token], closer: Token, count: Token, once: list[Token]) 
 
 
 def _like(model: Token, text: str) -> list[Token]:
-    """New tokens that count as spelled where `model` is."""
+    """Returns new tokens that count as spelled where `model` is."""
     return [
         new_token(each.kind, each.text, model.start, model.start, text[: each.start].endswith(" "))
         for each in tokenize(text)

@@ -18,13 +18,13 @@ class Joined:
             self._removed += accumulate(map(len, pieces[1::2]))
 
     def before_splices(self, offset: int) -> int:
-        """The written offset for one in `text`, short of any splices that were there."""
+        """Returns the written offset for one in `text`, before any splices that were removed there."""
         return offset + self._removed[bisect_left(self._joins, offset)]
 
     def after_splices(self, offset: int) -> int:
         return offset + self._removed[bisect_right(self._joins, offset)]
 
     def stretch_to(self, end: int) -> tuple[int, int]:
-        """For the unspliced stretch of `text` that reaches `end`: what was removed before it, and its end."""
+        """Returns how much was removed before `end`, and the offset of the next splice in `text`."""
         passed = bisect_left(self._joins, end)
         return self._removed[passed], self._joins[passed] if passed < len(self._joins) else len(self.text)

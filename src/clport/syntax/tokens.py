@@ -69,14 +69,14 @@ class Invocation:
         self.end = name.end
         self.tokens: list[Token] = []
         self.is_guessed = False
-        """It pastes an open macro, so `tokens` is one expansion among several."""
+        """Whether it pastes an open macro, so that `tokens` is one expansion among several."""
         self.stands_in: tuple[Invocation, Invocation] | None = None
-        """For an end of a repeated block, both ends. Their tokens do what the use does, in other words."""
+        """For the head or the tail of a repeated block, both. Their tokens spell an equivalent loop."""
         self.macros: set[int] = set()
         """Where each macro that took part is defined."""
 
     def adopt(self, expansion: list[Token]) -> None:
-        """Takes copies, since all uses of a macro share the tokens of its body."""
+        """Sets `tokens` to copies of the expansion, since all uses of a macro share its body's tokens."""
         tokens = self.tokens = list(starmap(Token, repeat((), len(expansion))))
         for index, token, model in zip(count(), tokens, expansion):
             token.text, token.start, token.form = model.text, model.start, model.form
@@ -101,7 +101,7 @@ _form = lru_cache(maxsize=4096)(Form)
 
 
 class Token:
-    """`start` and `end` are where it is spelled: in the file's code, a macro's body or an argument.
+    """A token. `start` and `end` are where it is spelled: in code, a macro's body or an argument.
 
     It has no `__init__`, which would triple the cost of making one. See `new_token`.
     """
@@ -138,7 +138,7 @@ class Token:
 
     @property
     def inert(self) -> bool:
-        """Names a macro that was being expanded when it was read, so it is never expanded."""
+        """Whether it names a macro that was being expanded when it was read, and so never expands."""
         return self.form.inert
 
     @property
@@ -179,7 +179,7 @@ def new_token(kind: int, text: str, start: int, end: int, spaced: bool, stem: st
 
 
 def tokenize(text: str, base: int = 0) -> list[Token]:
-    """The tokens of `text`, whose first character is at offset `base`."""
+    """Returns the tokens of `text`, whose first character is at offset `base`."""
     if "\\" not in text or not splices.SPLICE.search(text):
         return _tokenize_joined(text, base)
     blanked = text.replace(" \\\n", "  \n").replace("\\\n ", " \n ")
@@ -209,35 +209,32 @@ def _restore(tokens: list[Token], joined: splices.Joined, base: int) -> None:
             token.form = _form(token.kind, end + shift - token.start, token.spaced, False, "", "")
 
 
-def _read_piece(piece: str) -> tuple[str, Form, int, int]:
-    """Its token's text, if it has one, and form; where that starts in it; and its length."""
+_Piece = tuple[str, Form, int, int]
+"""A token's text, which is empty for a comment; its form; the blanks before it; and the whole length."""
+
+
+def _read_piece(piece: str) -> _Piece:
     found = _KINDS.match(piece)
     assert found and found.lastindex
     kind, gap = found.lastindex, found.start(found.lastindex)
     text = "" if kind == _COMMENT else found[kind]
     if kind == OTHER and text.startswith("/*"):
-        raise SourceError("this comment is never closed", gap)
+        raise SourceError("this comment is never closed", gap - len(piece))
     form = _form(kind, len(text), gap > 0, False, "", "")
     return sys.intern(_DIGRAPHS.get(text, text)), form, gap, len(piece)
 
 
-def _read_line(line: str) -> list[tuple[str, Form, int]]:
-    """The text, form and column of each token."""
-    found = []
-    column = -1  # the added blank stands for the line end before it
+def _read_line(line: str) -> list[_Piece]:
+    """Returns the pieces of a line, after one blank that stands for the line end before it."""
     try:
-        for text, form, gap, length in map(_PIECES.__getitem__, _PIECE.findall(" " + line)):
-            if text:
-                found.append((text, form, column + gap))
-            column += length
+        return list(map(_PIECES.__getitem__, _PIECE.findall(" " + line)))
     except SourceError as error:
-        error.offset += column
+        error.offset += len(line) + 1  # it counts back from the end, which an unclosed comment reaches
         raise
-    return found
 
 
 _PIECES = Memo(_read_piece)
-_LINES = Memo(_read_line, capacity=1 << 14)
+_LINES = Memo(_read_line)
 """Kernels are copied from one another, so most lines have been read before."""
 
 
@@ -245,16 +242,18 @@ def _tokenize_joined(text: str, base: int) -> list[Token]:
     tokens: list[Token] = []
     if "/*" in text:
         text = _QUOTED_OR_COMMENT.sub(_blanked, text)
+    offset = base - 1
     try:
         for line in text.split("\n"):
-            for spelling, form, column in _LINES[line]:
-                token = Token()
-                token.text, token.form, token.start = spelling, form, base + column
-                token.invocation, token.index = None, 0
-                tokens.append(token)
-            base += len(line) + 1
+            for spelling, form, gap, length in _LINES[line]:
+                if spelling:
+                    token = Token()
+                    token.text, token.form, token.start = spelling, form, offset + gap
+                    token.invocation, token.index = None, 0
+                    tokens.append(token)
+                offset += length
     except SourceError as error:
-        error.offset += base
+        error.offset += offset
         raise
     return tokens
 
@@ -264,7 +263,7 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def closing(tokens: list[Token], opening: int) -> int:
-    """The index of the bracket that closes `tokens[opening]`."""
+    """Returns the index of the bracket that closes `tokens[opening]`."""
     opener = tokens[opening].text
     closer = {"(": ")", "[": "]", "{": "}"}[opener]
     depth = 0

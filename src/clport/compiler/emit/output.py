@@ -34,7 +34,7 @@ class Output:
         return File("", self.text, 0).newline
 
     def origin(self, line: int, column: int) -> int:
-        """The source offset that a line and column came from."""
+        """Returns the source offset that a line and column of the output came from."""
         starts = [0, *(found.end() for found in NEWLINE.finditer(self.text))]
         at = starts[min(max(line, 1), len(starts)) - 1] + max(column - 1, 0)
         return self._part_at(max(min(at, len(self.text) - 1), 0))[1]
@@ -44,16 +44,18 @@ class Output:
         return at, offset + at - start if is_verbatim else offset, is_verbatim
 
     def cut(self, start: int, end: int | None = None) -> Output:
+        """Returns a slice of the text, with its origins."""
         end = len(self.text) if end is None else end
         first, last = (bisect_right(self.parts, at, key=lambda part: part[0]) for at in (start, end - 1))
         parts = (self._part_at(start), *self.parts[first:last])
         return Output(self.text[start:end], tuple((at - start, offset, kind) for at, offset, kind in parts))
 
     def added(self, text: str, at: int) -> Output:
-        """New lines, in this output's style, that point to what stands at `at`."""
+        """Returns new text with this output's line ends, whose origin is that of position `at`."""
         return Output(text.replace("\n", self.newline), ((0, self._part_at(at)[1], False),))
 
     def with_lines(self, text: str, at: int) -> Output:
+        """Returns this output with `text` inserted at position `at`."""
         return joined([self.cut(0, at), self.added(text, at), self.cut(at)])
 
 
@@ -69,7 +71,7 @@ def joined(outputs: list[Output]) -> Output:
 
 
 def interleave(macro: str, defined: Output, undefined: Output) -> Output:
-    """One text that is the first where `macro` is defined and the second where not, sharing their lines."""
+    """Returns one text that selects between two by whether `macro` is defined. They share equal lines."""
     if defined.text == undefined.text:
         return defined
     pieces: list[Output] = []
@@ -95,7 +97,7 @@ def interleave(macro: str, defined: Output, undefined: Output) -> Output:
 
 
 def differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    """Ranges of whole lines that differ, each widened until it holds only whole `#if` groups."""
+    """Yields the ranges of lines that differ, each widened until it holds only whole `#if` groups."""
     sides = _Lines(first), _Lines(second)
     matcher = SequenceMatcher(None, sides[0].lines, sides[1].lines)
     shared = [(a + i, b + i) for a, b, size in matcher.get_matching_blocks() for i in range(size)]
@@ -114,6 +116,8 @@ def differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tupl
 
 
 class _Lines:
+    """A text as logical lines, each with the conditional groups around it."""
+
     def __init__(self, text: str) -> None:
         spans = [found.span() for found in _LOGICAL_LINE.finditer(text) if found[0]]
         self.starts = [*(start for start, _ in spans), len(text)]

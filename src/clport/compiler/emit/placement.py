@@ -1,4 +1,7 @@
-"""Decides where each edit goes in the written text, and which macro uses have to be opened for it."""
+"""Decides where each edit goes in the written text, and which macro uses must be opened for it.
+
+To open a use is to write out its expansion, so that an edit can go inside it.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -16,7 +19,7 @@ from clport.syntax.tokens import Invocation, Token
 
 
 class Rank(IntEnum):
-    """Orders what meets at one offset: marks hug their token, and insertions go outside any cut."""
+    """The order of edits at one offset: marks are nearest their token, then cuts, then insertions."""
 
     FIRST = 0
     MARK_AFTER = 1
@@ -30,6 +33,8 @@ class Rank(IntEnum):
 
 
 class Point(NamedTuple):
+    """A position in the written text, or in the expansion of an opened macro use."""
+
     offset: int
     step: int
     """Within an opened macro use, twice the token's index, and one more for its end."""
@@ -45,6 +50,8 @@ def point(cut: Cut, rank: Rank | None = None) -> Point:
 
 @dataclass(eq=False)
 class Placed:
+    """An edit that replaces the text between two points by `pieces`."""
+
     start: Point
     end: Point
     pieces: tuple[Piece | File, ...]
@@ -78,7 +85,7 @@ class Placement:
         self.placed.sort(key=lambda e: (e.start, e.end != e.start, -e.end.offset, -e.end.step))
 
     def _open_stand_ins(self, edits: list[Edit]) -> None:
-        """An edit that takes a repeated block for a loop is right only if it is written as one."""
+        """Opens each repeated block that has an edit inside, since the edit treats it as a loop."""
         pairs = [uses[0].stands_in for uses in self._expansions.uses.values() if uses[0].stands_in]
         offsets = sorted(cut.offset for edit in edits for cut in edit.cuts) if pairs else []
         for head, tail in pairs:
@@ -87,17 +94,17 @@ class Placement:
 
     def _place_marks(self, groups: list[tuple[Mark, ...]]) -> None:
         in_macros = [group for group in groups if any(mark.token.invocation for mark in group)]
-        while disputed := self._disputed([group for group in in_macros if not self._is_opened(group)]):
+        while conflicting := self._conflicting([group for group in in_macros if not self._is_opened(group)]):
             self.opened.update(
                 (mark.token.site, use)
-                for group in disputed
+                for group in conflicting
                 for mark in group
                 if (use := mark.token.invocation)
             )
         spread = (group for group in in_macros if len(group) > 1 and self._is_opened(group))
         in_order = (sorted((mark.token for mark in group), key=lambda token: token.site) for group in spread)
         self._spans = [(tokens[0], tokens[-1]) for tokens in in_order]
-        """Of the groups that reach into an opened macro. A fork must not part their brackets."""
+        """The ends of each group of marks that reaches into an opened use. No fork may separate them."""
         done: dict[tuple[tuple[int, int], int, Tier], str | None] = {}
         sides = (side for group in groups for each in group for side in _sides(each))
         for mark in sorted(sides, key=lambda side: -side.tier if side.before else side.tier):
@@ -115,8 +122,8 @@ class Placement:
     def _is_opened(self, group: tuple[Mark, ...]) -> bool:
         return all(mark.token.site in self.opened for mark in group if mark.token.invocation)
 
-    def _disputed(self, groups: list[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
-        """The groups that cannot go where they are spelled, because another use of that text differs."""
+    def _conflicting(self, groups: list[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
+        """Returns the groups that cannot go in a macro's body, because its uses need different marks."""
         wanted: defaultdict[int, dict[tuple[int, int], frozenset[object]]] = defaultdict(dict)
         for group in groups:
             for mark in group:
@@ -153,7 +160,7 @@ class Placement:
             self.placed.append(Placed(end, end, (mark.after,)))
 
     def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
-        """The forks and the opened macros, widened to whole `#if` groups and joined where they touch."""
+        """Returns the ranges of the forks and opened uses, widened to whole `#if` groups and coalesced."""
         spans = (*forks, *self._spans)
         ranges = [(Cut(first, False).offset, Cut(last, True).offset) for first, last in spans]
         ends = (use.stands_in or (use, use) for use in self.opened.values())
@@ -172,6 +179,7 @@ class Placement:
         )
 
     def _balanced(self, span: tuple[int, int]) -> tuple[int, int]:
+        """Returns the smallest range around `span` whose ends are in the same `#if` branch."""
         start, end = span
         if self._program.sources.file_at(start) is not self._program.sources.file_at(end):
             raise ConfigurationError("this function continues in another file", start)
@@ -184,7 +192,7 @@ class Placement:
 
 
 def _sides(mark: Mark) -> Iterator[Mark]:
-    """Two passes may each mark one side of a token, such as the comma between two wrapped arguments."""
+    """Splits a mark into one for each side of its token, since two passes may each mark one side."""
     token, before, after, replacement, tier = mark
     sides = Mark(token, before=before), Mark(token, replacement=replacement), Mark(token, after=after)
     return (side._replace(tier=tier) for side in sides if side != Mark(token))

@@ -50,15 +50,16 @@ class Renderer:
         self._range(done, Point(file.end, 0, Rank.LAST))
 
     def _whole_lines(self, start: int, end: int) -> tuple[int, int]:
+        """Widens a range to the start and the end of its lines, where no other code stands there."""
         file = self._sources.file_at(start)
         line = file.line_start(start)
         continued = self._sources.text(max(line - 3, file.base), line).rstrip("\r\n").endswith("\\")
         rest = _REST_OF_LINE.match(file.text, end - file.base)
-        return start if continued or self._sources.text(
-            line, start
-        ).strip() else line, file.base + rest.end() if rest else end
+        starts_line = not continued and not self._sources.text(line, start).strip()
+        return (line if starts_line else start), (file.base + rest.end() if rest else end)
 
     def _fork(self, start: Point, end: Point) -> None:
+        """Writes a range twice: as it was, for the vendor's compiler, and with its edits."""
         file = self._sources.file_at(start.offset)
         starts_line = self._last in "\r\n"
         self._directive(
@@ -79,6 +80,7 @@ class Renderer:
         self._directive("#endif" if ends_line else f"#endif{MID_LINE}\n", end.offset)
 
     def _as_written(self, start: int, end: int) -> None:
+        """Writes a range as the user wrote it, with the macro uses that were unfolded put back."""
         for each in self._sources.main.unfolded:
             if start <= each.start < end:
                 self._write(self._sources.text(start, each.start), start, True)
@@ -90,6 +92,7 @@ class Renderer:
         self._insert(text if self._last in "\r\n" else "\n" + text, at)
 
     def _range(self, start: Point, end: Point) -> None:
+        """Writes a range with its edits applied."""
         done = start
         for index in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
             each = self._placed[index]
@@ -129,7 +132,7 @@ class Renderer:
             self._indent = self._indent[: -1 if self._indent.endswith("\t") else -len(STEP)]
 
     def _source(self, start: Point, end: Point) -> None:
-        """The written text between two points, with opened macros written out."""
+        """Writes the source between two points, with the opened macro uses expanded."""
         done = start.offset
         first = bisect_left(self._opened, start.offset, key=lambda use: use.start)
         for use in self._opened[first : bisect_right(self._opened, end.offset, key=lambda use: use.start)]:

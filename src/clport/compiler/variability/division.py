@@ -10,6 +10,7 @@ from clport.syntax.preprocessor import Constraints
 
 
 def dividing_condition(unit: Unit, start: int, end: int) -> Condition | None:
+    """Returns the likeliest cause of a range's differences, among the conditions that builds disagree on."""
     for constraints in _suspects(unit, start, end):
         for condition, _ in reversed(constraints):
             if len({bool(condition.value(each.assumed)) for each in unit.configurations}) > 1:
@@ -18,17 +19,16 @@ def dividing_condition(unit: Unit, start: int, end: int) -> Condition | None:
 
 
 def _suspects(unit: Unit, start: int, end: int) -> Iterator[Constraints]:
-    """Likeliest first: groups that cut the range, macros that it uses, then groups inside it."""
+    """Yields constraints, likeliest first: of groups that cut the range, its macros, then groups inside."""
     builds, branches = unit.configurations, Branches(unit.program)
-    ways = {macro: way for build in builds for macro, way in build.definitions.items() if way}
-    tested = {
-        branch.line: branch.constraints[-1:] for build in builds for branch in build.taken + build.skipped
-    }
+    defined_under = {macro: way for build in builds for macro, way in build.definitions.items() if way}
+    groups = dict.fromkeys(group for build in builds for group, _ in build.decisions)
+    tested = {branch.line: branch.constraints[-1:] for group in groups for branch in group.branches}
 
     def deciding(lines: list[Line]) -> Iterator[Constraints]:
         yield from (tested[line] for line in lines if line in tested)
         words = {token.text for line in lines for token in line.tokens}
-        yield from (way for macro, way in ways.items() if macro.name in words)
+        yield from (way for macro, way in defined_under.items() if macro.name in words)
 
     cutting = sorted(
         set(branches.around(start)) ^ set(branches.around(end)), key=lambda each: each.opener.start
@@ -38,7 +38,11 @@ def _suspects(unit: Unit, start: int, end: int) -> Iterator[Constraints]:
         {at for use in build.invocations if start <= use.start <= end for at in use.macros}
         for build in builds
     ]
-    varying = [macro for macro in ways if len({macro.line.start in each for each in used if each}) > 1]
-    yield from (ways[macro] for macro in varying if len(macro.body) != 1 or macro.parameters is not None)
+    varying = [
+        macro for macro in defined_under if len({macro.line.start in each for each in used if each}) > 1
+    ]
+    yield from (
+        defined_under[macro] for macro in varying if len(macro.body) != 1 or macro.parameters is not None
+    )
     yield from deciding(branches.between(start, end))
-    yield from (ways[macro] for macro in varying)
+    yield from (defined_under[macro] for macro in varying)

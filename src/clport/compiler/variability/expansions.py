@@ -13,12 +13,12 @@ from clport.syntax.tokens import NAME, PRAGMA, Invocation, Token
 
 _TIGHT = frozenset("()[],;")
 _ENDS_LINE = {";": (")",), "{": (")",), "}": (")", ";", "else", "while")}
-"""Each with the tokens that stay on its line all the same."""
+"""The tokens that end a line, each with the tokens that may still follow it on that line."""
 STEP = "    "
 
 
 def spelling(token: Token) -> str:
-    """Keeps the name of a macro that stands for one token, so that the output still follows it."""
+    """Returns a token's text, or the macro that stands for it alone, so that a port still follows that."""
     alias = token.form.alias
     return alias if alias and not alias.startswith("__") else token.text
 
@@ -31,7 +31,7 @@ def _gap(previous: Token, token: Token) -> str:
 
 
 def spell(tokens: list[Token], sources: Sources) -> str:
-    """On one line, with each macro use that lies wholly inside as it is written."""
+    """Returns the tokens as one line. A macro use that lies wholly among them is left unexpanded."""
     text, index = "", 0
     while index < len(tokens):
         token = tokens[index]
@@ -52,7 +52,7 @@ def indentation(sources: Sources, offset: int) -> str:
 
 
 def gaps(use: Invocation, margin: str) -> list[str]:
-    """The white space before each token, laid out a statement to a line."""
+    """Returns the white space before each token of an expansion, which puts one statement on a line."""
     tokens, open_brackets = use.tokens, list[str]()
     found = ["", *map(_gap, tokens, tokens[1:])]
     for index, token in enumerate(tokens[:-1]):
@@ -94,7 +94,7 @@ class Expansions:
         return found
 
     def macro_at(self, offset: int) -> Macro | None:
-        """The macro whose definition holds `offset`."""
+        """Returns the macro whose definition holds `offset`."""
         line = self._program.directive_at(offset)
         return self._program.macros.get(line.start) if line else None
 
@@ -125,14 +125,14 @@ class Expansions:
         return self._gaps[use.start]
 
     def written(self, use: Invocation) -> list[str]:
-        """Its tokens, with the white space between each two."""
+        """Returns the spellings of an expansion's tokens, alternating with the white space between them."""
         if use.start not in self._written:
             pairs = zip(self.gaps(use), map(spelling, use.tokens), strict=True)
             self._written[use.start] = list(chain.from_iterable(pairs))[1:]
         return self._written[use.start]
 
     def margin(self, token: Token) -> str:
-        """The indentation of the line that `token` is on, once its macro is written out."""
+        """Returns the indentation of the line that `token` is on, once its macro is written out."""
         if token.index and (use := token.invocation):
             gaps = self.gaps(use)
             for index in range(token.index, 0, -1):

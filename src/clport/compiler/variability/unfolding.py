@@ -14,7 +14,7 @@ from clport.syntax.macros import SPECIAL_MACROS, Macro
 from clport.syntax.tokens import NAME, SPLICE, Invocation, Token, split_arguments, tokenize
 
 _LARGE = 2000
-"""Tokens. Below this, an attempt that fails costs little."""
+"""Below this many tokens, an attempt that fails costs little."""
 
 
 class Unfolding(NamedTuple):
@@ -25,7 +25,7 @@ class Unfolding(NamedTuple):
 
 
 def unfold_large_macros(unit: Unit) -> Unfolding | None:
-    """Foresees from tokens alone which macros the port will unfold, and saves analysing them twice."""
+    """Unfolds the large macros that the plan would probably ask for, which saves analysing them twice."""
     expansions, large = Expansions(unit.configurations, unit.program), []
     for start, uses in expansions.uses.items() if len(unit.configurations) > 1 else ():
         if len(uses[0].tokens) > _LARGE and len({len(use.tokens) for use in uses}) > 1:
@@ -56,7 +56,7 @@ def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> Unfolding | Non
 
 
 def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> list[Unfolded]:
-    """`earlier`, once `body` has replaced `use`, which may lie inside one of them."""
+    """Returns the unfolded ranges after `body` has replaced `use`, which may lie inside an earlier one."""
     growth = len(body) - len(written)
     preceding = [each for each in earlier if each.end <= use.start]
     following = [Unfolded(e.start + growth, e.end + growth, e.written) for e in earlier if e.start >= use.end]
@@ -66,6 +66,7 @@ def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> 
 
 
 def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | None:
+    """Returns the text that can replace a use in every build without changing a token, if there is one."""
     use = uses[0]
     macros = {macro for each in uses for macro in map(expansions.macro_at, each.macros) if macro}
     own = [macro for macro in macros if macro.name == use.name]
@@ -91,7 +92,7 @@ def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | N
 
 
 def _is_used_by_all(unit: Unit, uses: list[Invocation]) -> bool:
-    """In another build, the name may be a function's or a macro of the host's."""
+    """Whether every build with this code expands the name. In some it may be a function or the host's."""
     return len(uses) >= sum(build.has_code_at(uses[0].start) for build in unit.configurations)
 
 

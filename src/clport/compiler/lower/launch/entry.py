@@ -77,7 +77,9 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
     kernel, padding = planned.kernel, ""
     if context.options.non_uniform:
         padding = " " + edits.use(marks.IDLE_PADDING if planned.scratch.size else marks.SKIP_PADDING)
-    lines = {each.configuration: _line(context, planned, each, edits) + padding for each in kernel.stated}
+    sizes = {each.configuration: _size(context, kernel, each) for each in kernel.stated}
+    by_size = {size: _line(context, planned, size, edits) + padding for size in dict.fromkeys(sizes.values())}
+    lines = {build: by_size[size] for build, size in sizes.items()}
     brace = opening(kernel.function.item)
     if brace.invocation:
         edits.marks += [
@@ -108,9 +110,9 @@ def opening(item: Item) -> Token:
     return item.tokens[index]
 
 
-def _line(context: PassContext, planned: KernelPlan, stated: Attributes, edits: Edits) -> str:
-    """Returns the kernel's first line in one build."""
-    kernel, size = planned.kernel, _size(context, planned.kernel, stated)
+def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) -> str:
+    """Returns the kernel's first line in the builds that have this sub-group size."""
+    kernel = planned.kernel
     if planned.mode is Mode.UNPREDICATED:
         return edits.use(marks.RAGGED, size)
     if not planned.scratch.size:
