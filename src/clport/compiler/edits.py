@@ -27,13 +27,13 @@ class Cut(NamedTuple):
 
     @property
     def offset(self) -> int:
-        """In the file's code; for a point inside a macro's expansion, the edge of its use."""
+        """The offset in the file's code, which inside a macro's expansion is the edge of its use."""
         written = self.token.invocation or self.token
         return written.end if self.after else written.start
 
     @property
     def key(self) -> tuple[int, int, bool]:
-        """Equal for the same point in any configuration."""
+        """A value that is equal for the same point in any configuration."""
         return (*self.token.place, self.after) if self.is_inside_macro else (self.offset, -1, self.after)
 
 
@@ -67,7 +67,7 @@ Piece = str | Copy | Layout
 
 @dataclass(eq=False, frozen=True)
 class Edit:
-    """Puts `pieces` in place of a range, or with no `end`, at a point. Opens any macro that it cuts."""
+    """The `pieces` that replace a range, or with no `end` go at a point. A macro that it cuts is expanded."""
 
     start: Cut
     end: Cut | None

@@ -41,7 +41,7 @@ def _cast_arrays(body: Body) -> list[Variable]:
 
 
 def _base(pointer: Node) -> Node:
-    """`a`, of `&a[i]` or `a + i`."""
+    """Returns the array `a` of `&a[i]` or `a + i`."""
     match unwrapped(pointer):
         case tree.Unary(operator="&", operand=inner) | tree.Binary(operator="+", left=inner):
             return _base(inner)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from clport.compiler.context import PassContext
 from clport.compiler.edits import before
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
-from clport.compiler.lower.predicate.counters import counter_of
+from clport.compiler.lower.predicate.loop_heads import self_contained_head
 from clport.compiler.lower.predicate.setting import setting_for
 from clport.compiler.plan import Plan, Predication
 from clport.compiler.sema.body import Body
@@ -35,7 +35,7 @@ def chooses(ops: ConvergentOps, node: Node) -> bool:
 
 
 def _varies(ops: ConvergentOps, condition: Node) -> bool:
-    """A condition of constants leaves no branch for the compiler to copy."""
+    """Whether a condition has more than constants, which would leave no branch for the compiler to copy."""
     body = ops.body
     return any(part in body.symbols.variables or part in body.calls for part in walk(condition))
 
@@ -68,9 +68,9 @@ def kept_tests(
 
 
 def _is_open(body: Body, branch: Node, test: Node) -> bool:
-    """A constant test leaves no branch, and a loop between constants none that passes it by."""
-    counter = counter_of(branch, body.symbols) if isinstance(branch, tree.Loop) else None
-    parts = [part for each in (test, *([counter.start] if counter else [])) for part in walk(unwrapped(each))]
-    variables = {v for v in map(body.symbols.variables.get, parts) if v} - {counter and counter.variable}
+    """Whether a test leaves a branch: it is not constant, nor that of a loop between constants."""
+    head = self_contained_head(branch, body) if isinstance(branch, tree.Loop) else None
+    parts = [part for each in (test, *([head.start] if head else [])) for part in walk(unwrapped(each))]
+    variables = {v for v in map(body.symbols.variables.get, parts) if v} - {head and head.variable}
     is_fixed = all(v.definition and body.symbols.constant(v.definition) is not None for v in variables)
     return not is_fixed or any(part in body.calls for part in parts)

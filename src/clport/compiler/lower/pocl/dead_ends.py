@@ -35,7 +35,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 def _joinable(body: Body, uniformity: Uniformity) -> Iterator[tree.Binary]:
-    """The comparisons in `?:` of a value that differs by work-item, and is tested for enough cases."""
+    """Yields the comparisons in `?:` of a divergent value that is tested for enough cases."""
     choices = [node for node in body.symbols.position if isinstance(node, tree.Conditional)]
     ifs = [node for node in body.symbols.statements if isinstance(node, tree.If)] if choices else []
     in_choices = {test for choice in choices for test in _tests(choice.condition)}
@@ -52,7 +52,7 @@ def _joinable(body: Body, uniformity: Uniformity) -> Iterator[tree.Binary]:
 
 
 def _tests(condition: Node) -> Iterator[Node]:
-    """The parts that each become a branch."""
+    """Yields the parts of a condition that each become a branch."""
     pending = [condition]
     while pending:
         match part := unwrapped(pending.pop()):

@@ -16,18 +16,18 @@ _BRANCH_FREE = re.compile(
 
 
 class Divergence:
-    """Reads a function only when it is asked about."""
+    """The divergent branches of each function, found when it is first asked about."""
 
     def __init__(self, uniformity: Uniformity) -> None:
         self._uniformity = uniformity
         self._found: dict[Function, set[Node]] = {}
 
     def within(self, body: Body) -> set[Node]:
-        """The nodes that are or hold such a branch."""
+        """Returns the nodes that are or hold a divergent branch."""
         if body.function not in self._found:
             self._found[body.function] = set()  # against recursion
             branches = [node for node in body.symbols.position if self._is_divergent(node)]
-            branches += (call for call, callee in body.calls.items() if self._may_part(call, callee))
+            branches += (call for call, callee in body.calls.items() if self._may_diverge(call, callee))
             self._found[body.function] = body.symbols.around(branches)
         return self._found[body.function]
 
@@ -35,7 +35,7 @@ class Divergence:
         condition = _condition(node)
         return condition is not None and self._uniformity.level(condition) > Level.GROUP
 
-    def _may_part(self, call: Node, callee: Callee) -> bool:
+    def _may_diverge(self, call: Node, callee: Callee) -> bool:
         if callee.builtin:  # an exchange's shim joins its own branches, and a buffer's block has none
             return isinstance(call, tree.Call) and callee.builtin.is_on_image(len(call.arguments))
         if not callee.functions:

@@ -51,7 +51,7 @@ class _Joins:
     def can_be_marked(self) -> bool:
         others = (node for node in self._choices if not isinstance(node, tree.If))
         gotos = (jump for jump in self._skips if jump.label)
-        if any(map(self._parts_from, (*others, *gotos))):
+        if any(map(self._diverges_from, (*others, *gotos))):
             return False
         if self._body.definition in self._skips.values() and not self._body.function.is_kernel:
             return False  # a helper's ways out meet in its caller
@@ -59,15 +59,15 @@ class _Joins:
 
     def mark(self, predication: Predication, edits: Edits) -> None:
         """Marks the joins of the branches that are not predicated."""
-        is_converted = predication.is_restructured
+        is_predicated = predication.is_restructured
         loops = (node for node in self._ops.nodes if isinstance(node, tree.Loop))
         tests = kept_tests(self._ops, predication, (loop for loop in loops if self._may_pass_by(loop)))
         found = [
             Mark(test.first, before=f"{edits.use(marks.JOIN_THEN)} ")
             for test in tests
-            if is_converted or self._parts_from(test)
+            if is_predicated or self._diverges_from(test)
         ]
-        if not is_converted:
+        if not is_predicated:
             ends = (end for stretch in self._stretches() for end in self._ends(stretch))
             found += (Mark(end, before=f"{edits.use(marks.JOIN)} ") for end in ends)
             found += (Mark(each.last, after=f" {edits.use(marks.JOINED)}") for each in self._skippers())
@@ -88,15 +88,15 @@ class _Joins:
         has_exchange = self._ops.is_structural(loop.body) or loop.step in self._ops
         return has_exchange and loop.keyword.text != "do"
 
-    def _parts_from(self, node: Node) -> bool:
-        """Whether work-items may part once they have come to `node`. A helper's caller is not known."""
+    def _diverges_from(self, node: Node) -> bool:
+        """Whether work-items may diverge once they have come to `node`. In a helper, they always may."""
         loops = flow_of(self._body).loops_around(node)
         first = (loops[-1].statement or self._body.definition.body) if loops else node
         start = min(self._ops.position[first], self._ops.position[node])
         return not self._body.function.is_kernel or self._last_divergent >= start
 
     def _stretches(self) -> Iterator[Node]:
-        """The statements that follow a conditional barrier up to their end, and in which work-items part."""
+        """Yields the statements that run from a conditional barrier to their end, and hold divergence."""
         pending = [arm for branch in self._ifs for arm in self._arms(branch)]
         pending += (
             each.children()[-1] for each in self._skips.values() if isinstance(each, tree.FunctionDefinition)
@@ -116,7 +116,7 @@ class _Joins:
                     yield stretch
 
     def _tail(self, stretch: Node) -> list[Node]:
-        """Its statements from the first exchange on."""
+        """Returns a stretch's statements from the first exchange on."""
         items = stretch.items if isinstance(stretch, tree.Block) else [stretch]
         return items[next((i for i, item in enumerate(items) if self._ops.is_structural(item)), 0) :]
 
@@ -126,14 +126,14 @@ class _Joins:
         return (jump for statement in tail for jump in exits.of(statement) if jump in leaving)
 
     def _can_close(self, stretch: Node) -> bool:
-        """Whether it has a brace to put a mark before, and no jump that only some work-items take."""
+        """Whether a stretch has a brace to put a mark before, and no divergent jump out of it."""
         uniformity = self._ops.setting.uniformity
         return isinstance(stretch, tree.Block) and not any(
             uniformity.level(jump) or jump in self._divergent for jump in self._jumps_out(stretch)
         )
 
     def _ends(self, stretch: Node) -> Iterator[Token]:
-        """The tokens at which work-items leave it."""
+        """Yields the tokens at which work-items leave a stretch."""
         for jump in self._jumps_out(stretch):
             block = self._body.symbols.parent[jump]
             if isinstance(block, tree.Block) and block in self._divergent:
@@ -142,18 +142,18 @@ class _Joins:
             yield stretch.last
 
     def _skippers(self) -> Iterator[Node]:
-        """The statements that may skip an exchange, and that a divergent branch could be moved into."""
+        """Yields the statements that may skip an exchange, and into which a divergent branch could move."""
         parent, seen = self._body.symbols.parent, set[Node]()
         for node in (*self._ifs, *(each for each in self._skips.values() if isinstance(each, tree.Loop))):
             while node not in seen and not isinstance(parent[node], tree.Block):
                 seen.add(node)
                 node = parent[node]
-            if node not in seen and self._meets_branch_after(node):
+            if node not in seen and self._precedes_divergence(node):
                 yield node
             seen.add(node)
 
-    def _meets_branch_after(self, statement: Node) -> bool:
-        """An `if` brings its own call, from `local/dead_ends.cl.j2`."""
+    def _precedes_divergence(self, statement: Node) -> bool:
+        """Whether a divergent branch follows. An `if` does not count: `local/dead_ends.cl.j2` marks it."""
         block = self._body.symbols.parent[statement]
         items = block.children()
         for item in items[items.index(statement) + 1 :]:
@@ -162,7 +162,7 @@ class _Joins:
             if item in self._divergent:
                 return True
         is_last = block is self._body.definition.body and self._body.function.is_kernel
-        return not is_last and self._parts_from(statement)
+        return not is_last and self._diverges_from(statement)
 
     def _is_whole(self, statement: Node) -> bool:
         """Whether it ends at one token in every build."""

@@ -31,8 +31,8 @@ _IDS = ("get_local_id", "get_global_id")
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for ops, predication in affected(context, plan, Quirk.REPEATS_WORK_ITEM):
-        is_converted = any(edit.end for edit in predication.edits)
-        for test in kept_tests(ops, predication, _deciding(ops, is_converted)):
+        is_predicated = any(edit.end for edit in predication.edits)
+        for test in kept_tests(ops, predication, _deciding(ops, is_predicated)):
             if not as_argument(test, []):
                 edits.marks.append(wrapping(test, edits.use(marks.TOGETHER), Tier.CONDITION))
     return edits
@@ -82,7 +82,7 @@ def _is_in_memory(body: Body, variable: Variable) -> bool:
 
 
 def _loops_over_exchange(body: Body, convergent: set[Function]) -> bool:
-    """PoCL keeps the counter of such a loop in memory."""
+    """Whether an exchange is in a loop, whose counter PoCL then keeps in memory."""
     exchanges = (call for call, callee in body.calls.items() if callee.is_exchange(convergent))
     return any(map(flow_of(body).repeats, exchanges))
 
@@ -93,22 +93,22 @@ def _has_open_index(body: Body, write: Node) -> bool:
 
 
 def unmarkable(ops: ConvergentOps) -> set[Node]:
-    """The operators, switches and `goto`s that decide whether an exchange runs. They must be converted."""
+    """Returns the operators, switches and `goto`s that guard an exchange, since no mark fits them."""
     body = ops.body
     branches = (node for node in ops.nodes if chooses(ops, node))
     found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
     return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
 
 
-def _deciding(ops: ConvergentOps, is_converted: bool) -> Iterator[tree.If | tree.Loop]:
-    """Only branches that all work-items come to and take together may get barriers."""
+def _deciding(ops: ConvergentOps, is_predicated: bool) -> Iterator[tree.If | tree.Loop]:
+    """Yields the branches and loops that guard an exchange, and that all work-items come to."""
     body = ops.body
     for node in body.symbols.statements:
         parts = [node.body, node.step] if isinstance(node, tree.Loop) else [node]
         if isinstance(node, tree.If | tree.Loop) and any(part in ops for part in parts):
             yield node
     passed: set[tuple[Node, Node]] = set()
-    for jump, target in () if is_converted else body.targets.items():
+    for jump, target in () if is_predicated else body.targets.items():
         if not isinstance(jump, tree.Jump) or jump.label:
             continue
         if skips_exchange(ops, jump, target) and not ops.diverges(jump):

@@ -1,4 +1,4 @@
-"""Converts `if`, `switch` and labels. Each construct returns the mask that holds after it."""
+"""Predicates `if`, `switch` and labels. Each construct returns the mask that holds after it."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ class Branches:
         self._expressions = expressions
         self._nested = nested
 
-    def convert_if(self, node: tree.If, mask: Mask, later: bool) -> Mask:
+    def predicate_if(self, node: tree.If, mask: Mask, later: bool) -> Mask:
         ops = self._ops
         arms = [arm for arm in (node.then, node.otherwise) if arm]
         if any(map(self._ops.is_structural, arms)):
             stays = self._stays(node, mask)
         else:
-            stays = mask is None and not self._flow.jumps_to_convert(node, mask, later)
+            stays = mask is None and not self._flow.jumps_to_flag(node, mask, later)
         if stays:
             self._expressions.value(node.condition, mask)
             masks = [each for arm in arms if (each := self._nested(arm, mask, later)) is not None]
@@ -43,7 +43,7 @@ class Branches:
         ops.outcome.edits.append(closing)
         return self._flow.left_by(node, mask, inner)
 
-    def convert_switch(self, node: tree.Switch, mask: Mask) -> Mask:
+    def predicate_switch(self, node: tree.Switch, mask: Mask) -> Mask:
         jumps = self._flow.own_jumps(node)
         is_uniform = mask is None and self._stays(node, mask) and not any(map(self._ops.diverges, jumps))
         if is_uniform and (self._may_keep(node) or node in self._flow.exits):
@@ -51,7 +51,7 @@ class Branches:
             self._nested(node.body, mask, True)
             return None
         closing = self._open(node, mask)
-        self._flow.converted.add(node)
+        self._flow.predicated.add(node)
         for label in self._cases(node):
             self._ops.add(label)
             inside = self._body.ancestors(label)
@@ -64,9 +64,9 @@ class Branches:
         self._ops.outcome.edits.append(closing)
         return self._flow.left_by(node, mask, inner)
 
-    def convert_label(self, label: tree.Label) -> None:
+    def predicate_label(self, label: tree.Label) -> None:
         owner = self._body.targets[label] if label.is_case else label
-        if owner not in self._flow.converted:
+        if owner not in self._flow.predicated:
             return
         pieces: Pieces
         if not label.is_case:

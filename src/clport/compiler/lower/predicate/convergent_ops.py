@@ -1,4 +1,4 @@
-"""The state that the parts of the control-flow pass share for one function."""
+"""Where one function's convergent operations are, and the edits that predication makes around them."""
 
 from __future__ import annotations
 
@@ -33,13 +33,13 @@ class Outcome:
     marks: list[tuple[Mark, ...]] = field(default_factory=list)
     """Guards in the arguments of macros that stay unexpanded."""
     predicated: dict[Function, Level] = field(default_factory=dict)
-    """Callees that idle work-items enter too, with how finely they can be idle."""
+    """Callees that inactive work-items enter too, with how finely they can be inactive."""
     unwrapped: dict[Node, PortMark] = field(default_factory=dict)
     """The wrapped values that `edits` already covers."""
     inactive_sources: dict[Node, bool] = field(default_factory=dict)
-    """Shuffles that may read an idle lane, and whether it is proved to supply the right value."""
+    """Shuffles that may read an inactive lane, and whether it is proved to supply the right value."""
     inactive_macros: set[Node] = field(default_factory=set)
-    """The host's macros that idle work-items evaluate."""
+    """The host's macros that inactive work-items evaluate."""
     barriers: dict[tuple[int, int], PortMark] = field(default_factory=dict)
     """The sub-group barriers among `edits`, by the place of their statement."""
     braces: set[Edit] = field(default_factory=set)
@@ -53,7 +53,7 @@ class Outcome:
 
 
 class ConvergentOps:
-    """Knows which nodes hold something that every work-item must reach, and collects the edits."""
+    """The nodes that hold an operation which every work-item must reach. It also collects the edits."""
 
     def __init__(self, body: Body, setting: Setting, distrusted: Collection[Node] = ()) -> None:
         """Conditions and jumps in `distrusted` count as divergent, whatever the analysis says."""
@@ -80,7 +80,7 @@ class ConvergentOps:
 
     @property
     def nodes(self) -> list[Node]:
-        """In source order."""
+        """The nodes, in source order."""
         return sorted(self._nodes, key=self.position.__getitem__)
 
     def add(self, node: Node) -> None:
@@ -107,17 +107,17 @@ class ConvergentOps:
         return Exits(self.body, self.setting.uniformity)
 
     def next_point(self, start: int) -> Node | None:
-        """The first at or after that position."""
+        """Returns the first of `points` at or after a position."""
         index = bisect_left(self.points, start, key=self.position.__getitem__)
         return self.points[index] if index < len(self.points) else None
 
     def operands(self, call: tree.Call) -> list[Node]:
-        """An exchange's arguments, less a cluster's size: idle lanes relay values, and need that as it is."""
+        """Returns an exchange's arguments, less a cluster's size, which must stay a constant."""
         builtin = self.body.builtin(call)
         return list(call.arguments[:-1] if builtin and builtin.is_clustered else call.arguments)
 
     def is_barrier(self, node: Node) -> bool:
-        """The kernel's own, which idle work-items must reach too."""
+        """Whether a statement is a work-group barrier, which inactive work-items must reach too."""
         is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated < Level.LANE
         return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
 

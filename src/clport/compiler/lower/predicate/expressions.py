@@ -1,4 +1,4 @@
-"""Rewrites an expression so that all work-items reach its exchanges, and only live ones the rest."""
+"""Rewrites an expression so that all work-items reach its exchanges, and only active ones the rest."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
 Mask = Level | None
-"""How finely work-items may be idle: None where all are live."""
+"""How finely work-items may be inactive, or None where all are active."""
 
 
 def narrowed(mask: Mask, level: Level) -> Level:
@@ -23,7 +23,7 @@ def narrowed(mask: Mask, level: Level) -> Level:
 
 
 def arms(node: Node) -> list[Node]:
-    """The operands that run only for some values of the first."""
+    """Returns the operands that run only for some values of the first."""
     if isinstance(node, tree.Conditional) or (
         isinstance(node, tree.Binary) and node.operator in ("&&", "||")
     ):
@@ -36,7 +36,7 @@ def _is_void(cast: tree.Cast) -> bool:
 
 
 class Lowering:
-    """One full expression. What must run first gathers in `steps`, each a statement."""
+    """The rewrite of one full expression. The statements that must run first gather in `steps`."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Lowering:
         return any(map(self.splits, node.children()))
 
     def visit_blocks(self, node: Node, is_value: bool) -> None:
-        """For an expression that stays as it is, the statements inside it may still change."""
+        """Predicates the statement expressions inside an expression that otherwise stays as it is."""
         if node in self._ops:
             if isinstance(node, tree.StatementExpression | tree.Block):
                 self._statements(node, None, is_value)
@@ -70,7 +70,7 @@ class Lowering:
                     self.visit_blocks(child, is_value or not isinstance(node, tree.Parenthesized))
 
     def value(self, node: Node, mask: Mask) -> Pieces:
-        """An expression that every work-item may evaluate, once `steps` have run."""
+        """Returns `node` as an expression that every work-item may evaluate, once `steps` have run."""
         ops = self._ops
         if self._is_wrapped(node):
             mark = ops.setting.wrapped[node]
@@ -78,7 +78,7 @@ class Lowering:
                 mark = marks.FIRST_LIVE_LANE
             ops.outcome.unwrapped[node] = mark
             return [f"{mark.macro}(", *as_argument(node, self.value(node, mask)), ")"]
-        if not self._meets(node):
+        if not self._holds_convergent(node):
             return (
                 [copy(node)]
                 if mask is None or self._speculation.use(node)
@@ -132,7 +132,7 @@ class Lowering:
             self._do(self._rest(node, mask), mask)
 
     def _is_simple(self, assignment: tree.Assignment) -> bool:
-        """Whether all may compute the value, so that only the store has to wait for a live work-item."""
+        """Whether all may compute the value, so that only the store needs an active work-item."""
         parts = [part for part in walk(assignment.value) if part in self._ops]
         operators = (part for part in parts if not self._ops.is_exchange(part))
         is_harmless = all(
@@ -144,7 +144,7 @@ class Lowering:
     def _is_wrapped(self, node: Node) -> bool:
         return node in self._ops.setting.wrapped and node not in self._ops.outcome.unwrapped
 
-    def _meets(self, node: Node) -> bool:
+    def _holds_convergent(self, node: Node) -> bool:
         ops = self._ops
         return node in ops and (ops.is_exchange(node) or any(child in ops for child in node.children()))
 
@@ -168,7 +168,7 @@ class Lowering:
         return name
 
     def _rest(self, node: Node, mask: Mask) -> Pieces:
-        """What is left of `node` for live work-items, once `steps` hold its exchanges."""
+        """Returns what is left of `node` for active work-items, once `steps` hold its exchanges."""
         ops = self._ops
         if (
             self._is_wrapped(node)
@@ -176,7 +176,7 @@ class Lowering:
             or (node in ops and isinstance(node, tree.StatementExpression))
         ):
             return [self._let(node, mask)]
-        if not self._meets(node):
+        if not self._holds_convergent(node):
             return [copy(node)]
         if isinstance(node, tree.Block | tree.Choice):
             raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
@@ -188,7 +188,7 @@ class Lowering:
         return splice(node, {child: self._rest(child, mask) for child in node.children()})
 
     def _choose(self, node: Node, mask: Mask) -> Pieces:
-        """`&&`, `||` and `?:`. Each arm with an exchange runs with only its own work-items live."""
+        """Rewrites `&&`, `||` or `?:`. Each arm with an exchange runs with only its own work-items active."""
         condition = node.children()[0]
         test = self._let(condition, mask)
         parts: dict[Node, Pieces] = {condition: [test]}

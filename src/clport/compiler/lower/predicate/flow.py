@@ -1,4 +1,4 @@
-"""Which jumps of a function are flags, and what each does to the mask."""
+"""Tracks which jumps of a function become flags, and what each does to the mask."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from clport.syntax.tree import Node
 
 
 class Nested(Protocol):
-    """Converts the body of a branch or loop, and returns the mask after it."""
+    """Predicates the body of a branch or loop, and returns the mask after it."""
 
     def __call__(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask: ...
 
@@ -30,27 +30,25 @@ class Flow:
         self.speculation = Speculation(ops)
         self.returns_early = False
         self._body = ops.body
-        self.converted: set[Node] = set(gotos.jumps) if gotos else set()
+        self.predicated: set[Node] = set(gotos.jumps) if gotos else set()
         """The loops, switches and labels whose jumps are flags."""
         self.entered: set[Node] = self._body.symbols.around(
-            self._body.symbols.parent[label] for label in self.converted
+            self._body.symbols.parent[label] for label in self.predicated
         )
         """Constructs with such a label inside, which all must therefore enter."""
         self.exits = ops.exits
 
-    def jumps_to_convert(self, item: Node, mask: Mask, later: bool) -> list[tree.Jump]:
-        """`later` says whether an exchange can follow `item`. With none, a `return` may stay."""
+    def jumps_to_flag(self, item: Node, mask: Mask, later: bool) -> list[tree.Jump]:
+        """Returns the jumps out of `item` that become flags. With no exchange `later`, returns stay."""
         jumps = self.exits.of(item)
         returns = [jump for jump in jumps if jump.keyword.text == "return"]
-        converts_returns = later and (mask is not None or any(map(self.ops.diverges, returns)))
-        return [jump for jump in jumps if self._is_flag(jump, converts_returns)]
+        flags_returns = later and (mask is not None or any(map(self.ops.diverges, returns)))
+        return [jump for jump in jumps if self._is_flag(jump, flags_returns)]
 
-    def _is_flag(self, jump: tree.Jump, converts_returns: bool) -> bool:
-        return (
-            converts_returns if jump.keyword.text == "return" else self._body.targets[jump] in self.converted
-        )
+    def _is_flag(self, jump: tree.Jump, flags_returns: bool) -> bool:
+        return flags_returns if jump.keyword.text == "return" else self._body.targets[jump] in self.predicated
 
-    def converted_jump(self, jump: tree.Jump, value: Pieces | None = None) -> Pieces:
+    def as_flag(self, jump: tree.Jump, value: Pieces | None = None) -> Pieces:
         if jump.keyword.text == "return":
             self.returns_early = True
             if jump.value and not self._body.returns_value:
@@ -69,12 +67,12 @@ class Flow:
         return max(self.ops.setting.uniformity.level(node) if node else Level.GROUP for node in nodes)
 
     def left_by(self, node: Node, mask: Mask, level: Level) -> Mask:
-        """The mask after a converted construct: it lasts only if some jump out of it became a flag."""
+        """Returns the mask after a predicated construct, which lasts only if a jump out of it is a flag."""
         flags = [jump for jump in self.exits.examples(node) if self._is_flag(jump, self.returns_early)]
         return narrowed(mask, max(level, self.level(*flags))) if flags else mask
 
     def own_jumps(self, node: tree.Loop | tree.Switch) -> list[tree.Jump]:
-        """The jumps that decide whether work-items stay together in `node`."""
+        """Returns the jumps that decide whether work-items stay together in `node`."""
         jumps = self.exits.of(node.body)
         if isinstance(node, tree.Switch) or not isinstance(node.body, tree.Block):
             return jumps

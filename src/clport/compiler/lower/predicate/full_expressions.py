@@ -1,4 +1,4 @@
-"""Converts the expressions and declarations that a statement holds, in each build that it has."""
+"""Predicates the expressions and declarations that a statement holds, in each build that it has."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class FullExpressions:
     def __init__(
         self, flow: Flow, inactive: InactiveLanes, block: Callable[[tree.Block, Mask, bool], None]
     ) -> None:
-        """`block` converts the body of a statement expression."""
+        """`block` predicates the body of a statement expression."""
         self._flow = flow
         self._ops = flow.ops
         self._symbols = flow.ops.body.symbols
@@ -33,7 +33,7 @@ class FullExpressions:
         return Lowering(self._ops, self._flow.speculation, self._inactive, self._block)
 
     def lowered(self, node: Node, mask: Mask) -> Pieces:
-        """A full expression as one that all may evaluate."""
+        """Returns a full expression as one that all work-items may evaluate."""
         if not isinstance(node, tree.Choice):
             return self._lowered_option(node, mask)
         results = {option: self._lowered_option(option, mask) for option in options(node)}
@@ -61,7 +61,7 @@ class FullExpressions:
         self.replace(node, self.lowered(node, mask))
 
     def _effect_steps(self, node: Node, mask: Mask) -> list[Pieces] | None:
-        """None if the expression stays as it is."""
+        """Returns the statements that evaluate `node` for its effects, or None if it stays as it is."""
         lowering = self._lowering()
         if mask is None and not any(map(lowering.splits, options(node))):
             lowering.visit_blocks(node, False)
@@ -78,7 +78,7 @@ class FullExpressions:
                 self._ops.replace(before(expression), after(statement), *pieces)
 
     def effect(self, node: Node, mask: Mask, prefix: str = "") -> None:
-        """An expression that is evaluated for what it does, where no statement can stand."""
+        """Predicates an expression that is evaluated for its effects, where no statement can stand."""
         if node not in self._ops and mask is not None:
             self.replace(node, [prefix, "CLPORT_DO(", *as_argument(node, [copy(node)]), ")"])
         elif steps := self._effect_steps(node, mask):
@@ -99,7 +99,7 @@ class FullExpressions:
             self._initializer(variable, value, mask)
 
     def _keep(self, variable: Variable, value: Node, mask: Mask) -> None:
-        """For a declaration that runs again while some work-items are already past it."""
+        """Keeps a variable's value where its declaration runs again for work-items that are past it."""
         if isinstance(value, tree.Elements):
             raise UnsupportedFlowError("a `goto` jumps back over this braced initializer", value)
         if variable not in self._constants:

@@ -1,4 +1,4 @@
-"""Converts one function: its statements, then what they need at its start and its end."""
+"""Predicates one function: its statements, then what they need at its start and its end."""
 
 import contextlib
 
@@ -30,7 +30,7 @@ def predicate(ops: ConvergentOps, mask: Mask) -> Outcome:
     gotos = Gotos(ops)
     jumps = [jump for each in gotos.jumps.values() for jump in each]
     if not jumps or (mask is None and not any(map(ops.diverges, jumps))):
-        _convert(ops, None, mask)
+        _predicate(ops, None, mask)
         if not jumps or not ops.outcome.is_restructured:
             return ops.outcome
     if "__label__" in ops.body.function.words:
@@ -38,7 +38,7 @@ def predicate(ops: ConvergentOps, mask: Mask) -> Outcome:
             "this `goto` is in a function that declares labels with `__label__`", jumps[0]
         )
     ops.outcome = Outcome()
-    _convert(ops, gotos, mask)
+    _predicate(ops, gotos, mask)
     return ops.outcome
 
 
@@ -57,7 +57,7 @@ def recorded(body: Body, setting: Setting, outcome: Outcome) -> Predication:
     )
 
 
-def _convert(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
+def _predicate(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
     body, edits = ops.body, ops.outcome.edits
     block = body.definition.body
     flow = Flow(ops, gotos)
@@ -87,7 +87,7 @@ def _convert(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
 
 
 def _continues_macro(item: Node, flow: Flow) -> bool:
-    """Leaving before such a statement would mean expanding its macro."""
+    """Whether a statement continues a macro, which would have to be expanded to return before it."""
     return before(item).is_inside_macro and item not in flow.exits
 
 
@@ -123,7 +123,7 @@ def _head_type(item: Item, setting: Setting) -> str:
 
 
 def _initialize(flow: Flow) -> None:
-    """A compiler may assume that a path which reads an uninitialized variable is never taken."""
+    """Initializes what inactive work-items read, since a compiler may drop a path that reads no value."""
     ops, done = flow.ops, set()
     for variable in sorted(flow.speculation.read, key=lambda each: each.position):
         for declarator in variable.declarators:
@@ -135,7 +135,7 @@ def _initialize(flow: Flow) -> None:
 
 
 def _end_of(declarator: tree.Declarator, body: Body) -> Token:
-    """Its last token, counting the attributes that follow it."""
+    """Returns a declarator's last token, counting the attributes that follow it."""
     item = next(item for item in body.function.items if declarator.last in item.tokens)
     end = item.tokens.index(declarator.last)
     while item.texts[end + 1] in ANNOTATIONS:

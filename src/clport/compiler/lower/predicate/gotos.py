@@ -1,8 +1,8 @@
 """Plans the `goto`s of a function that has to be predicated.
 
-A work-item that jumps goes idle and waits for its label, which wakes it when the others get there.
+A work-item that jumps becomes inactive and waits for its label, which wakes it when the others get there.
 For a jump backwards, the statements from the label to its last `goto` run again while anyone waits,
-so that work-items meet again as early as they would after a loop.
+so that work-items reconverge as early as they would after a loop.
 """
 
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Gotos:
         return self._indices[node]
 
     def _common(self, label: tree.Label, jumps: list[tree.Jump]) -> list[Node]:
-        """What holds the label and all the jumps, innermost first."""
+        """Returns the statements that hold the label and all the jumps, innermost first."""
         around = [set(self._body.ancestors(jump)) for jump in jumps]
         return [node for node in self._body.ancestors(label) if all(node in each for each in around)]
 
@@ -74,7 +74,7 @@ class Gotos:
         return self._body.definition.body.items[start]
 
     def entering(self, loop: tree.Loop) -> list[str]:
-        """The labels inside `loop` that are jumped to from outside it."""
+        """Returns the labels inside `loop` that are jumped to from outside it."""
         return [
             label.keyword.text
             for label, jumps in self.jumps.items()
@@ -83,7 +83,7 @@ class Gotos:
         ]
 
     def repeats(self) -> list[Repeat]:
-        """Outermost first. Ranges that overlap are widened until they nest."""
+        """Returns the ranges that backward jumps repeat, outermost first, widened until they nest."""
         spans: list[tuple[tree.Block, int, int, str]] = []
         for label in sorted(self.jumps, key=self._ops.position.__getitem__, reverse=True):
             if not (jumps := self._backward(label)):

@@ -1,9 +1,10 @@
-"""Lets an idle lane supply its own variable to a shuffle, as it does on Intel's devices."""
+"""Lets an inactive lane supply its own variable to a shuffle, as it does on Intel's devices."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
 from clport.catalog.builtins import Builtin, Kind
+from clport.catalog.operations import Role
 from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.pieces import Pieces, splice
@@ -23,25 +24,25 @@ class InactiveLanes:
         self._symbols = ops.body.symbols
 
     def operands(self, call: Node) -> list[Node]:
-        """The arguments that another lane may read. A helper may shuffle any of its own."""
+        """Returns the arguments that another lane may read. A helper may shuffle any of its own."""
         callee = self._body.calls[call]
         reached = (
             builtin for function in callee.functions for each in function.reach for builtin in each.builtins
         )
         if callee.builtin:
-            end = 2 if callee.builtin.family == "segments" else -1
-            return call.children()[1:end] if _reads_one_lane(callee.builtin) else []
+            values = callee.builtin.positions(Role.VALUE) if _reads_one_lane(callee.builtin) else []
+            return [argument for index, argument in enumerate(call.children()[1:]) if index in values]
         return call.children()[1:] if any(map(_reads_one_lane, reached)) else []
 
     @cached_property
     def variables(self) -> set[Variable]:
-        """Those whose values reach such an argument."""
+        """The variables whose values reach such an argument."""
         return self._symbols.needed_by(
             operand for call in self._body.calls for operand in self.operands(call)
         )
 
     def supplied(self, node: Node) -> Pieces | None:
-        """`node` with its indices kept in bounds, if that is enough for idle lanes to evaluate it."""
+        """Returns `node` with its indices kept in bounds, if inactive lanes may then evaluate it."""
         speculation = self._speculation
         if node in self._ops:
             return None
@@ -68,7 +69,7 @@ class InactiveLanes:
         return splice(node, parts) if len(parts) == len(operands) else None
 
     def note(self, call: Node, operand: Node) -> None:
-        """Records whether an idle lane is sure to supply the element that it would have read."""
+        """Records whether an inactive lane is sure to supply the element that it would have read."""
         verdicts = list(self._verdicts(operand, set()))
         is_variable = self._body.builtin(call) and self._speculation.private_indices(operand) is not None
         if verdicts or is_variable:
@@ -110,4 +111,4 @@ class InactiveLanes:
 
 
 def _reads_one_lane(builtin: Builtin) -> bool:
-    return builtin.kind is Kind.SHUFFLE or builtin.operation == "broadcast"
+    return builtin.kind is not Kind.WORK_GROUP and bool(builtin.positions(Role.LANE))

@@ -28,7 +28,7 @@ class Lifting:
         self._body = flow.ops.body
 
     def lift(self, statement: Node, mask: Level) -> bool:
-        """Returns whether it could, for a statement that is one macro use in every build."""
+        """Lifts the shuffles out of a statement that is one macro use, and returns whether it could."""
         use = statement.first.invocation
         if not use or not self._is_plain(statement) or not all(_is_one_use(e) for e in options(statement)):
             return False
@@ -55,7 +55,7 @@ class Lifting:
         return True
 
     def _is_plain(self, statement: Node) -> bool:
-        """Nothing else in it needs an edit."""
+        """Whether nothing in the statement but its shuffles needs an edit."""
         setting = self._ops.setting
         if self._flow.gotos or self._flow.speculation.is_off or statement in self._flow.exits:
             return False
@@ -69,7 +69,7 @@ class Lifting:
         )
 
     def _span(self, call: Node, written: list[Token]) -> Span | None:
-        """Where the arguments spell `call`, or the one use of the macro whose body does."""
+        """Returns where the arguments spell `call`, or the one use of the macro whose body does."""
         index = {token.start: at for at, token in enumerate(written)}
         if call.first.start in index and call.last.start in index and not call.first.stem:
             first = index[call.first.start]
@@ -105,7 +105,7 @@ class Lifting:
         return is_one_operand and starts_alike and node.last.start == body[-1].start
 
     def _is_pure(self, footprint: Footprint, statement: Node) -> bool:
-        """Only shuffles, of variables that hold one value all through `statement`."""
+        """Whether the lifted code only shuffles variables that hold one value all through `statement`."""
         if footprint.written or footprint.loads or not all(map(self._inactive.operands, footprint.exchanges)):
             return False
         inside = set(walk(statement))

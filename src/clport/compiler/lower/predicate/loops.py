@@ -1,13 +1,13 @@
-"""Converts loops: each keeps turning while any work-item is in it, unless all can count along."""
+"""Predicates loops: each keeps turning while any work-item is in it, unless all can count along."""
 
 from __future__ import annotations
 
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Layout, after, before
-from clport.compiler.lower.predicate.counters import counter_of, values_of
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
+from clport.compiler.lower.predicate.loop_heads import self_contained_head, values_in_body
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.syntax import tree
 from clport.syntax.tree import options
@@ -17,15 +17,15 @@ class Loops:
     def __init__(self, flow: Flow, expressions: FullExpressions, nested: Nested) -> None:
         self._flow = flow
         self._ops = flow.ops
-        self._symbols = flow.ops.body.symbols
+        self._body = flow.ops.body
         self._expressions = expressions
         self._nested = nested
 
-    def convert(self, loop: tree.Loop, mask: Mask, later: bool) -> Mask:
-        """Returns the mask that holds after `loop`."""
+    def predicate(self, loop: tree.Loop, mask: Mask, later: bool) -> Mask:
+        """Predicates a loop, and returns the mask that holds after it."""
         in_head = loop.condition in self._ops or loop.step in self._ops
         repeats_exchange = in_head or self._ops.is_structural(loop.body)
-        if mask is None and not self._parts_work_items(loop, repeats_exchange, later):
+        if mask is None and not self._diverges(loop, repeats_exchange, later):
             self._start(loop, None)
             if loop.condition:
                 self._expressions.value(loop.condition, None)
@@ -37,9 +37,9 @@ class Loops:
             return mask
         return self._voted(loop, mask)
 
-    def _parts_work_items(self, loop: tree.Loop, repeats_exchange: bool, later: bool) -> bool:
+    def _diverges(self, loop: tree.Loop, repeats_exchange: bool, later: bool) -> bool:
         """Whether some work-items could miss an exchange in `loop` or after it."""
-        if self._flow.jumps_to_convert(loop, None, later or repeats_exchange):
+        if self._flow.jumps_to_flag(loop, None, later or repeats_exchange):
             return True
         return repeats_exchange and any(
             map(self._ops.diverges, (loop.condition, *self._flow.own_jumps(loop)))
@@ -48,7 +48,7 @@ class Loops:
     def _voted(self, loop: tree.Loop, mask: Mask) -> Mask:
         ops = self._ops
         closing = ops.surround(loop, loop, ["CLPORT_LOOP", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"])
-        self._flow.converted.add(loop)
+        self._flow.predicated.add(loop)
         self._start(loop, mask)
         inner = self._flow.enter(
             loop, mask, self._flow.level(loop.condition, *self._flow.exits.examples(loop.body))
@@ -64,13 +64,13 @@ class Loops:
         return self._flow.left_by(loop, mask, inner)
 
     def _share_counter(self, loop: tree.Loop) -> bool:
-        """Returns whether idle work-items may run the step too."""
+        """Lets inactive work-items run the loop's step too, and returns whether they may."""
         speculation = self._flow.speculation
-        counter = None if self._flow.gotos else counter_of(loop, self._symbols)
-        if not counter or loop.step in self._ops or not all(map(speculation.use, counter.operands)):
+        head = None if self._flow.gotos else self_contained_head(loop, self._body)
+        if not head or loop.step in self._ops or not all(map(speculation.use, head.operands)):
             return False
-        if all(map(speculation.is_current, (counter.start, *counter.operands))):
-            speculation.shared.add(counter.variable)
+        if all(map(speculation.is_current, (head.start, *head.operands))):
+            speculation.shared.add(head.variable)
         return True
 
     def _start(self, loop: tree.Loop, mask: Mask) -> None:
@@ -94,24 +94,24 @@ class Loops:
             self._ops.insert(after(loop.start), " CLPORT_WHILE(true)" + waiting)
 
     def _counted(self, loop: tree.Loop, mask: Level) -> bool:
-        """Leaves the loop's head alone if idle work-items can count along."""
+        """Leaves the loop's head alone if inactive work-items can count along."""
         speculation = self._flow.speculation
-        counter = counter_of(loop, self._symbols)
-        if not counter or not loop.condition or loop.body in self._flow.exits or loop in self._flow.entered:
+        head = self_contained_head(loop, self._body)
+        if not head or not loop.condition or loop.body in self._flow.exits or loop in self._flow.entered:
             return False
-        speculation.shared.add(counter.variable)
-        parts = [counter.start, loop.condition, *counter.operands]
+        speculation.shared.add(head.variable)
+        parts = [head.start, loop.condition, *head.operands]
         if not all(map(speculation.is_steady, parts)):
-            speculation.shared.discard(counter.variable)
+            speculation.shared.discard(head.variable)
             return False
         # No index is in this range's bounds, yet the counter now passes for a constant.
-        speculation.ranges[counter.variable] = range(-1, 0)
+        speculation.ranges[head.variable] = range(-1, 0)
         if not all(map(speculation.is_constant, parts)):
-            del speculation.ranges[counter.variable]
-            # With nobody live, the guard that kept a bound sane is gone, and the loop might never end.
+            del speculation.ranges[head.variable]
+            # With nobody active, the guard that kept a bound sane is gone, and the loop might never end.
             self._ops.outcome.votes[loop.first.place] = 1
             self._ops.insert(before(loop), "if (CLPORT_ANY(clport_live))", Layout.LINE)
-        elif values := values_of(loop, counter, self._symbols):
-            speculation.ranges[counter.variable] = values
+        elif values := values_in_body(loop, head, self._body):
+            speculation.ranges[head.variable] = values
         self._nested(loop.body, mask, True)
         return True

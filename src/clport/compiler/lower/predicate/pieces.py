@@ -8,7 +8,7 @@ Pieces = list[Piece]
 
 
 def as_argument(node: Node, pieces: Pieces) -> Pieces:
-    """Parenthesised where a comma would otherwise split a macro's argument."""
+    """Returns the pieces, in parentheses where a comma would otherwise split a macro's argument."""
     pending = [node]
     while pending:
         part = pending.pop()
@@ -22,7 +22,7 @@ def as_argument(node: Node, pieces: Pieces) -> Pieces:
 
 
 def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
-    """The text of `node` with some of its parts replaced, in order. It is cut only where they differ."""
+    """Returns the text of `node` with some of its parts replaced, in order."""
     pieces: Pieces = []
     start, at_start = before(node), True
     for part, new in replacements.items():

@@ -1,4 +1,4 @@
-"""Statements with no exchange: idle work-items skip them, and their jumps become flags."""
+"""Guards the statements with no exchange, which inactive work-items skip, and makes their jumps flags."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def jump_macro(jump: tree.Jump, value: list[Piece]) -> list[Piece]:
 
 
 def _sole_condition(run: list[Node]) -> Node | None:
-    """The condition of a lone `if`, where the guard can join it."""
+    """Returns the condition of a lone `if`, where the guard can join it."""
     only = run[0]
     if len(run) > 1 or not isinstance(only, tree.If) or only.otherwise or only.keyword.invocation:
         return None
@@ -28,13 +28,13 @@ def _sole_condition(run: list[Node]) -> Node | None:
 
 
 class PlainStatements:
-    def __init__(self, ops: ConvergentOps, convert: Callable[[tree.Jump], list[Piece]]) -> None:
+    def __init__(self, ops: ConvergentOps, as_flag: Callable[[tree.Jump], list[Piece]]) -> None:
         self._ops = ops
-        self._convert = convert
+        self._as_flag = as_flag
         self._labels: dict[tuple[int, int], str] = {}
 
     def emit(self, run: list[Node], jumps: list[tree.Jump], is_guarded: bool) -> None:
-        """`jumps` are those of the last statement that must become flags."""
+        """Guards a run of statements. `jumps` are those of the last one that must become flags."""
         ops = self._ops
         first, last = run[0], run[-1]
         if all(isinstance(each, tree.ExpressionStatement) and not each.expression for each in run):
@@ -54,7 +54,7 @@ class PlainStatements:
             self._require_same_edges(first, last)
             closing = ops.surround(first, last, *self._brackets(run, is_guarded, label))
         for jump in jumps:
-            macro = self._convert(jump)
+            macro = self._as_flag(jump)
             pieces = ["{ ", *macro, f"; goto {label}; }}"] if jump in resumed else [*macro, ";"]
             ops.replace(before(jump.keyword), after(jump), *pieces)
         if closing:

@@ -1,4 +1,4 @@
-"""Statements that idle work-items can run as written, because they touch only private variables.
+"""Speculates runs of statements that touch only private variables: inactive work-items run them too.
 
 Each variable that outlives them is saved before and put back after. That costs less than a guard
 for every store, and a macro that holds such statements need not be expanded.
@@ -28,12 +28,12 @@ _WORTH_IT = 3
 @dataclass
 class Footprint:
     read: set[Variable] = field(default_factory=set)
-    """Before anything here has surely set them."""
+    """The variables that are read before anything here has surely set them."""
     written: set[Variable] = field(default_factory=set)
     declared: set[Variable] = field(default_factory=set)
     exchanges: list[tree.Call] = field(default_factory=list)
     loads: list[Node] = field(default_factory=list)
-    """Values in a macro's arguments that only live work-items may evaluate."""
+    """Values in a macro's arguments that only active work-items may evaluate."""
 
     def add(self, other: Footprint) -> None:
         self.read |= other.read
@@ -44,7 +44,7 @@ class Footprint:
 
 
 class RunChecker:
-    """Each method returns whether idle work-items can run its node, and records what that does."""
+    """Each method returns whether inactive work-items can run its node, and records what that does."""
 
     def __init__(self, flow: Flow, inactive: InactiveLanes, mask: Level) -> None:
         self.footprint = Footprint()
@@ -58,7 +58,7 @@ class RunChecker:
         self._set: set[Variable] = set()
 
     def admit(self, footprint: Footprint) -> None:
-        """Records that idle work-items do all this."""
+        """Commits to speculating the statements that have this footprint."""
         self._speculation.read |= footprint.read - footprint.declared
         self._ops.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in footprint.loads)
         for call in footprint.exchanges:
@@ -66,7 +66,7 @@ class RunChecker:
                 self._inactive.note(call, operand)
 
     def item(self, item: Node) -> bool:
-        """A statement that surely runs, so that later ones may read what it assigns."""
+        """Checks a statement that surely runs, so that later ones may read what it assigns."""
         if not self._statement(item):
             return False
         assigned = {self._assigned(option) for option in options(item)}
@@ -89,9 +89,11 @@ class RunChecker:
             case tree.Declaration():
                 return all(map(self._declarator, node.declarators))
             case tree.If():
-                is_met = node not in self._ops or self._speculation.is_fixed(node.condition)
+                is_unconditional = node not in self._ops or self._speculation.is_fixed(node.condition)
                 return (
-                    is_met and self.value(node.condition) and all(map(self._statement, node.children()[1:]))
+                    is_unconditional
+                    and self.value(node.condition)
+                    and all(map(self._statement, node.children()[1:]))
                 )
             case tree.Loop():
                 return node.runs_once and self._statement(node.body)
@@ -145,7 +147,7 @@ class RunChecker:
         return allowed
 
     def _element(self, node: Node) -> bool:
-        """Of a private array, and surely within it."""
+        """Checks that `node` is an element of a private array, and surely within it."""
         allowed = self._speculation.allows(node)
         self.footprint.read.update(self._speculation.variables(node) if allowed else ())
         return allowed
@@ -159,7 +161,7 @@ class RunChecker:
             and variable in self._inactive.variables
             and variable not in self.footprint.declared
         ):
-            return False  # a later shuffle may read the value that an idle lane had
+            return False  # a later shuffle may read the value that an inactive lane had
         self.footprint.written.add(variable)
         if (also_reads or not isinstance(unwrapped(place), tree.Name)) and variable not in self._set:
             self.footprint.read.add(variable)
@@ -211,7 +213,7 @@ class SpeculatedRuns:
         self._numbers: dict[tuple[int, int], int] = {}
 
     def plan(self, items: list[Node], start: int, mask: Level) -> SpeculatedRun | None:
-        """For as many of a block's statements from `start` as idle work-items can run, if that pays."""
+        """Returns the longest run from `start` that can be speculated, if that pays."""
         first = items[start]
         block = self._symbols.parent[first]
         if self._flow.gotos or self._flow.speculation.is_off or not isinstance(block, tree.Block):
@@ -230,7 +232,7 @@ class SpeculatedRuns:
         return SpeculatedRun(run, last, checker, footprint, sorted(saved, key=lambda each: each.position))
 
     def apply(self, speculated_run: SpeculatedRun) -> int:
-        """Returns how many statements it covers."""
+        """Speculates a run, and returns how many statements it covers."""
         self._save(speculated_run.saved, speculated_run.run[0], speculated_run.last)
         speculated_run.checker.admit(speculated_run.footprint)
         for statement in speculated_run.run:
@@ -240,7 +242,7 @@ class SpeculatedRuns:
     def _longest_run(
         self, block: Node, items: list[Node], start: int, checker: RunChecker
     ) -> tuple[list[Node], Node, Footprint]:
-        """It ends after an exchange, and outside any macro. Also gives the node that ends it."""
+        """Returns a run that ends after an exchange and outside macros, its last node and its footprint."""
         total = Footprint()
         stop, end, last = start, items[start], items[start]
         for index in range(start, len(items)):
@@ -261,19 +263,19 @@ class SpeculatedRuns:
         return items[start:stop], end, total
 
     def _outlives(self, variable: Variable, block: Node) -> bool:
-        """Whether a work-item that is idle in `block` can wake while the variable is in scope."""
+        """Whether a work-item that is inactive in `block` can wake while the variable is in scope."""
         parent = self._symbols.parent
         if variable.is_parameter or block in self._flow.entered or isinstance(parent[block], tree.Switch):
             return True
         return self._scopes(variable) != {block}
 
     def _scopes(self, variable: Variable) -> set[Node]:
-        """What holds its declaration, in each build."""
+        """Returns the statements that hold a variable's declaration, one for each build."""
         paths = (self._ops.body.ancestors(each)[1:] for each in variable.declarators)
         return {next(node for node in path if not isinstance(node, tree.Choice)) for path in paths}
 
     def _can_save(self, variable: Variable, at: Node) -> bool:
-        """It must be one value, and every build that has `at` must have it."""
+        """Whether a variable is one value, and is declared in every build that has `at`."""
         around = self._ops.setting.branches.around
         names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
         here = set(around(at.first.site))
@@ -292,7 +294,7 @@ class SpeculatedRuns:
 
 
 def _starts_anew(following: Node, last: Node) -> bool:
-    """The semicolon after a macro's use is an empty statement, but belongs to that line."""
+    """Whether `following` starts past a macro's use and the empty statement that its semicolon makes."""
     return after(last).offset <= following.first.site and following.first.text != ";"
 
 

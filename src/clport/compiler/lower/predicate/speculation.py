@@ -1,4 +1,4 @@
-"""What an idle work-item may evaluate, and when it gets the same answer as the live ones."""
+"""Decides what an inactive work-item may evaluate, and when it gets the active ones' answer."""
 
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.sema.effects import Effect
@@ -27,19 +27,19 @@ class Speculation:
         self._body = ops.body
         self._symbols = ops.body.symbols
         self.region = 0
-        """The position from which some work-items may be idle; -1 if they are on entry."""
+        """The position from which some work-items may be inactive; -1 if they are on entry."""
         self.shared: set[Variable] = set()
-        """Variables of the region that idle work-items compute too, from steady values."""
+        """The variables of the region that inactive work-items compute too, from current values."""
         self.ranges: dict[Variable, range] = {}
         """The values of counters with constant bounds."""
         self.is_off = False
-        """Allows only what is plain in any build: names and literals."""
+        """Whether only names and literals are allowed, which are harmless in any build."""
         self.forbidden: set[Variable] = set()
         self.read: set[Variable] = set()
-        """Variables that idle work-items read, which must therefore hold some value."""
+        """Variables that inactive work-items read, which must therefore hold some value."""
 
     def use(self, node: Node) -> bool:
-        """As `allows`, for a node that idle work-items will then evaluate."""
+        """Returns whether `node` is allowed, and if so records that inactive work-items evaluate it."""
         allowed = self.allows(node)
         if allowed:
             self.read.update(self.variables(node))
@@ -47,14 +47,14 @@ class Speculation:
         return allowed
 
     def note_macros(self, node: Node) -> None:
-        """Records the host's macros in a node that idle work-items evaluate."""
+        """Records the host's macros in a node that inactive work-items evaluate."""
         names = self._symbols.host_names
         for name in names.intersection(walk(node)) if names else ():
             if not isinstance(self._body.user(name), tree.SizeOf):
                 self._ops.outcome.inactive_macros.add(name)
 
     def allows(self, node: Node) -> bool:
-        """No load, store, call or division: nothing that can fault or be seen."""
+        """Whether `node` can be speculated: it does nothing that can fault or be seen."""
         node = unwrapped(node)
         if self.is_off and not isinstance(node, tree.Name | tree.Literal):
             return False
@@ -89,7 +89,7 @@ class Speculation:
         return not (scalar and scalar.is_floating) and bool(self.variables(divisor))
 
     def private_indices(self, place: Node) -> list[tuple[tree.Subscript, int | None]] | None:
-        """For an element of a private array, or a part of one: each subscript with the array's length."""
+        """Returns the subscripts of a part of a private array, each with the length that it indexes."""
         variable = self._symbols.root(place)
         if variable is None or not self._is_readable(variable):
             return None
@@ -116,7 +116,7 @@ class Speculation:
             values = range(value, value + 1)
         else:
             return False
-        return values.start >= 0 and values.stop <= (length or 1)
+        return all(0 <= end < (length or 1) for end in (values[0], values[-1]))
 
     def _is_address(self, place: Node) -> bool:
         match place := unwrapped(place):
@@ -136,14 +136,14 @@ class Speculation:
         return [variable for part in walk(node) if (variable := self._symbols.variables.get(part))]
 
     def is_steady(self, node: Node) -> bool:
-        """Whether idle work-items get the live ones' value, so that a real branch can depend on it."""
+        """Whether inactive work-items get the active ones' value, so that a real branch can test it."""
         setting = self._ops.setting
         if not self.allows(node) or not all(map(self._is_current, self.variables(node))):
             return False
         return not setting.uniformity.exceeds(node, setting.tolerated) and self.use(node)
 
     def is_current(self, node: Node) -> bool:
-        """Whether an idle work-item has kept up with every variable in `node`."""
+        """Whether an inactive work-item has kept up with every variable in `node`."""
         return self.allows(node) and all(map(self._is_current, self.variables(node)))
 
     def _is_current(self, variable: Variable) -> bool:

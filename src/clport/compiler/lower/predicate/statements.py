@@ -1,4 +1,4 @@
-"""Converts blocks and jumps, and hands each other statement to its converter.
+"""Predicates blocks and jumps, and hands each other statement to the module for its kind.
 
 Each method returns the mask that holds after its statement.
 """
@@ -30,7 +30,7 @@ class Statements:
         self._flow = flow
         self._ops = flow.ops
         self._body = flow.ops.body
-        self._plain = PlainStatements(flow.ops, flow.converted_jump)
+        self._plain = PlainStatements(flow.ops, flow.as_flag)
         inactive = InactiveLanes(flow.ops, flow.speculation)
         self._speculated_runs = SpeculatedRuns(flow, inactive)
         self._lifting = Lifting(flow, inactive)
@@ -43,11 +43,11 @@ class Statements:
             flow.speculation.forbidden.update(self._declared_in(repeat))
 
     def close(self) -> None:
-        """The parts call back here. That cycle would leave every tree to the slow garbage collector."""
+        """Breaks the cycle with its parts, which would leave every tree to the slow garbage collector."""
         del self._expressions, self._branches, self._loops
 
     def _declared_in(self, repeat: Repeat) -> list[Variable]:
-        """The variables whose declarations run again for work-items that are already past them."""
+        """Returns the variables whose declarations run again for work-items that are past them."""
         symbols = self._body.symbols
         siblings = symbols.parent[repeat.first].children()
         items = siblings[siblings.index(repeat.first) : siblings.index(repeat.last) + 1]
@@ -55,7 +55,7 @@ class Statements:
         return list(filter(None, map(symbols.variables.get, declarators)))
 
     def sequence(self, items: list[Node], mask: Mask, later: bool, is_scope: bool = True) -> Mask:
-        """`later` says whether an exchange can follow the last item."""
+        """Predicates statements in a row. `later` says whether an exchange can follow the last."""
         ops = self._ops
         last_convergent = max(
             (i for i, item in enumerate(items) if self._ops.is_structural(item)), default=-1
@@ -86,7 +86,7 @@ class Statements:
                 mask = self._statement(item, mask, follows)
             else:
                 run.append(item)
-                if jumps := self._flow.jumps_to_convert(item, mask, follows):
+                if jumps := self._flow.jumps_to_flag(item, mask, follows):
                     self._plain.emit(run, jumps, mask is not None)
                     run.clear()
                     mask = self._flow.after(item, mask, jumps)
@@ -127,7 +127,7 @@ class Statements:
         self._ops.outcome.edits.append(Edit(before(item), None, pieces, changes_tokens=False))
 
     def _nested(self, body: Node, mask: Mask, later: bool, needs_braces: bool = True) -> Mask:
-        """The body of a branch or loop, which may turn into several statements."""
+        """Predicates the body of a branch or loop, and braces it if it becomes several statements."""
         if isinstance(body, tree.Block) and body in self._ops:
             return self.sequence(body.items, mask, later)
         edits = self._ops.outcome.edits
@@ -157,17 +157,17 @@ class Statements:
             case tree.Choice():
                 return self._choice(node, mask, later)
             case tree.If():
-                return self._branches.convert_if(node, mask, later)
+                return self._branches.predicate_if(node, mask, later)
             case tree.Loop():
-                return self._loops.convert(node, mask, later)
+                return self._loops.predicate(node, mask, later)
             case tree.Switch():
-                return self._branches.convert_switch(node, mask)
+                return self._branches.predicate_switch(node, mask)
             case tree.Label():
-                self._branches.convert_label(node)
+                self._branches.predicate_label(node)
                 return self.sequence([node.statement], mask, later, is_scope=False)
             case tree.Jump():
                 return self._jump(node, mask, later)
-        if self._flow.jumps_to_convert(node, mask, True):
+        if self._flow.jumps_to_flag(node, mask, True):
             raise UnsupportedFlowError(
                 "this jumps out of an expression, before an exchange", self._flow.exits.of(node)[0]
             )
@@ -181,7 +181,7 @@ class Statements:
         return mask
 
     def _choice(self, choice: tree.Choice, mask: Mask, later: bool) -> Mask:
-        """Options that are written in one place have to agree on their edits."""
+        """Predicates each build's statement. Those that are written in one place must get the same edits."""
         edits, speculation = self._ops.outcome.edits, self._flow.speculation
         count, shared, was_off = len(edits), set(speculation.shared), speculation.is_off
         unwrapped = dict(self._ops.outcome.unwrapped)
@@ -228,24 +228,22 @@ class Statements:
             self.sequence(block.items, mask, True)
 
     def _jump(self, jump: tree.Jump, mask: Mask, later: bool) -> Mask:
-        """A backward `goto`, or a `return` whose value has an exchange."""
+        """Predicates a backward `goto`, or a `return` whose value has an exchange."""
         is_last = self._body.definition.body.items[-1] is jump and not self._flow.returns_early
         stays = (
-            self._body.targets[jump] not in self._flow.converted if jump.label else mask is None or is_last
+            self._body.targets[jump] not in self._flow.predicated if jump.label else mask is None or is_last
         )
         if stays:
             if jump.value:
                 self._expressions.value(jump.value, mask)
             return mask
-        macro = self._flow.converted_jump(
-            jump, self._expressions.lowered(jump.value, mask) if jump.value else None
-        )
+        macro = self._flow.as_flag(jump, self._expressions.lowered(jump.value, mask) if jump.value else None)
         self._ops.replace(before(jump.keyword), after(jump), *macro, ";")
         return self._flow.after(jump, mask, [jump])
 
 
 def _declarations(item: Node) -> list[tree.Declaration]:
-    """What `item` declares in the scope that holds it."""
+    """Returns what `item` declares in the scope that holds it."""
     if isinstance(item, tree.Choice | tree.Label):
         return [each for child in item.children() for each in _declarations(child)]
     return [item] if isinstance(item, tree.Declaration) else []

@@ -1,0 +1,45 @@
+"""The heads of `for` loops that inactive work-items can run too, and that then need no edit."""
+
+from typing import NamedTuple
+
+from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.induction import counter_of
+from clport.compiler.analysis.values import values_of
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.effects import Effect
+from clport.compiler.sema.names import Variable
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped
+
+
+class Head(NamedTuple):
+    """A head that declares one variable, and is all that changes it."""
+
+    variable: Variable
+    start: Node
+    operands: list[Node]
+    """What the step reads besides the variable."""
+
+
+def self_contained_head(loop: tree.Loop, body: Body) -> Head | None:
+    if not isinstance(loop.start, tree.Declaration) or len(loop.start.declarators) != 1 or not loop.step:
+        return None
+    declarator, step = loop.start.declarators[0], unwrapped(loop.step)
+    variable = body.symbols.variables.get(declarator)
+    if variable is None or variable.escapes or [write for _, write in variable.writes] != [step]:
+        return None
+    target, *operands = step.children()
+    if (
+        not declarator.initializer
+        or not isinstance(target, tree.Name)
+        or body.effects.own(step) & Effect.TRAP
+    ):
+        return None
+    return Head(variable, declarator.initializer, operands)
+
+
+def values_in_body(loop: tree.Loop, head: Head, body: Body) -> range | None:
+    """Returns the values that the head's variable takes, if they are known."""
+    cycle = flow_of(body).loop_of(loop)
+    counter = counter_of(values_of(body), cycle) if cycle else None
+    return counter.values if counter and counter.variable is head.variable else None
