@@ -1,12 +1,14 @@
 """Whether each kernel, as it is written, is within the limits of the target's device."""
 
 import re
+from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
 from clport.base.diagnostics import Code, Report
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Shape, attributes, geometry
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Pointer, Space
 from clport.compiler.sema.unit import Function, Unit
 from clport.options import ASSUMED_SIZE, Options
@@ -67,7 +69,7 @@ class LocalMemory(NamedTuple):
     """The local memory that a kernel declares."""
 
     size: int
-    """In bytes. In a template, it is the most that a build was seen to need."""
+    """In bytes. In a template, it may be an estimate."""
     is_complete: bool
     """Whether that is all of it: the host sizes `__local` arguments, and its macros may size arrays."""
     is_exact: bool
@@ -77,25 +79,16 @@ class LocalMemory(NamedTuple):
 def local_memory(body: Body, granule: int = 1) -> LocalMemory:
     """Returns a kernel's own local memory, with each variable's size rounded up to `granule`."""
 
-    def total(sizes: list[list[int | None]]) -> int:
-        return sum(-(-max(size or 0 for size in each) // granule) * granule for each in sizes)
-
-    sizes, file = _local_sizes(body), body.types.file
-    is_known = not any(None in each for each in sizes)
+    variables = [each for each in body.symbols.declared if any(e.space is Space.LOCAL for e in each.variants)]
     parameters = (variant.type for each in body.symbols.parameters for variant in each.variants)
     has_argument = any(isinstance(each, Pointer) and each.space is Space.LOCAL for each in parameters)
+    is_known = all(variant.type.size is not None for each in variables for variant in each.variants)
+    size = sum(-(-max(_sizes(body, each)) // granule) * granule for each in variables)
     is_complete = is_known and not has_argument
-    size = total(sizes)
-    if not is_known and (file.open_tokens or len(file.unit.configurations) > 1):
-        size = max(size, *(total(_local_sizes(each)) for each in body.bodies.as_configured(body.function)))
-    return LocalMemory(size, is_complete, is_complete and all(len(each) == 1 for each in sizes))
+    return LocalMemory(size, is_complete, is_complete and all(len(each.variants) == 1 for each in variables))
 
 
-def _local_sizes(body: Body) -> list[list[int | None]]:
-    """Returns the size that each declarator gives each variable in local memory."""
-    variables = (each.variants for each in body.symbols.declared)
-    return [
-        [each.type.size for each in variants]
-        for variants in variables
-        if any(e.space is Space.LOCAL for e in variants)
-    ]
+def _sizes(body: Body, variable: Variable) -> Iterator[int]:
+    """Yields each declarator's size: the first build's where builds differ, or 0 if only the host knows."""
+    for declarator, variant in zip(variable.declarators, variable.variants, strict=True):
+        yield variant.type.size or body.in_first_build(declarator).size or 0

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
 from clport.base.caching import cached_property
 from clport.catalog.builtins import Builtin
+from clport.compiler.sema import declarations
 from clport.compiler.sema.callees import Callee
 from clport.compiler.sema.effects import UNKNOWN_FUNCTION, Effects, Summary
 from clport.compiler.sema.expressions import Types
@@ -16,7 +16,7 @@ from clport.compiler.sema.file_scope import FileScope
 from clport.compiler.sema.geometry import Geometry
 from clport.compiler.sema.legacy import LegacyTypes
 from clport.compiler.sema.names import Symbols
-from clport.compiler.sema.types import VOID
+from clport.compiler.sema.types import UNKNOWN, VOID, Type
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.tree import Node
@@ -55,6 +55,20 @@ class Body:
         head = self.definition
         base = self.types.named(tree.Declaration(head.first, head.last, head.specifiers, [])).type
         return not self.function.is_kernel and (len(head.declarator.derivations) > 1 or base != VOID)
+
+    def in_first_build(self, declarator: tree.Declarator) -> Type:
+        """Returns a variable's type with the macros and typedefs of one build. It may not hold in others."""
+        declaration = self.symbols.parent.get(declarator)
+        if not isinstance(declaration, tree.Declaration):
+            return UNKNOWN
+        index = declaration.declarators.index(declarator)
+        return declarations.declared(self._first_build, replace(declaration, alternatives=()), index).type
+
+    @cached_property
+    def _first_build(self) -> Types:
+        types = Types(FileScope(self.types.file.unit, self.function.variants[0][0]))
+        types.variables = self.symbols.variables
+        return types
 
     def builtin(self, node: Node) -> Builtin | None:
         callee = self.calls.get(node)
@@ -110,21 +124,12 @@ class Bodies:
         """Returns the function with the branches of all its builds, or None if it cannot be parsed."""
         body = self._bodies.get(function)
         if not body and isinstance(definition := self._unit.tree_of(function), tree.FunctionDefinition):
-            body = self._bodies[function] = self._read(function, definition, self.file)
+            body = self._bodies[function] = self._read(function, definition)
         return body
 
     def each_build(self, function: Function) -> list[Body]:
         """Returns a body for each of the function's items. Raises `ParseError`."""
-        return [self._read(function, self._unit.parse(item), self.file) for item in function.items]
-
-    def as_configured(self, function: Function) -> Iterator[Body]:
-        """Yields a body for each item, with the macros and typedefs of one build that has it.
-
-        Their types are samples, which need not hold in any other build. Raises `ParseError`.
-        """
-        for item in function.items:
-            build = next(configuration for configuration, own in function.variants if own is item)
-            yield self._read(function, self._unit.parse(item), FileScope(self._unit, build))
+        return [self._read(function, self._unit.parse(item)) for item in function.items]
 
     def summary(self, function: Function) -> Summary:
         """Returns what a call of the function may do. One that recurs may do anything."""
@@ -134,9 +139,9 @@ class Bodies:
                 self._summaries[function] = body.effects.summary(body.definition.body)
         return self._summaries[function]
 
-    def _read(self, function: Function, definition: tree.FunctionDefinition, file: FileScope) -> Body:
-        body = Body(function, definition, Symbols(definition, file, self._legacy), self)
-        body.calls = {call: file.callees.of(call) for call in body.symbols.calls}
+    def _read(self, function: Function, definition: tree.FunctionDefinition) -> Body:
+        body = Body(function, definition, Symbols(definition, self.file, self._legacy), self)
+        body.calls = {call: self.file.callees.of(call) for call in body.symbols.calls}
         body.targets = _targets(body)
         return body
 
