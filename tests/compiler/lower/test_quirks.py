@@ -1,0 +1,53 @@
+"""Each quirk has a kernel that gets its workaround only for targets that list it, and then runs right."""
+
+import pytest
+
+from clport.targets import TARGETS
+from clport.targets.quirks import Quirk
+from compiler.lower.sketches import kernel
+from support.cases import run_case
+from support.porting import must_port
+
+SWAP = "v += intel_sub_group_shuffle_xor(v, 1);"
+SHAPE = "__attribute__((reqd_work_group_size(32, 1, 1)))"
+KERNELS = {
+    Quirk.COPIES_AFTER_BARRIERS: kernel(f"if (n) {SWAP} if (sg) {SWAP}"),
+    Quirk.EXPONENTIAL_COPIES: kernel(" ".join(f"if (in[{i}] & 1) {SWAP}" for i in range(17))),
+    Quirk.MERGES_JOINS: kernel(f"if (n) {{ {SWAP} if (v & 4) out[64 + g] = v; }} if (v & 16) v = in[g ^ 1];"),
+    Quirk.REPEATS_WORK_ITEM: """// launch: global=2,16 local=1,16 n=3
+        __attribute__((intel_reqd_sub_group_size(4)))
+        __kernel void k(__global const uint* in, __global uint* out, int n) {
+            uint g = get_global_id(1) + 16 * get_global_id(0), v = in[g];
+            out[g] += v;
+            if (get_group_id(0)) v += intel_sub_group_shuffle_xor(v, 1); else out[64 + g]++;
+            out[g] += v;
+        }""",
+    Quirk.DEAD_ENDS: kernel(
+        f"uint q = g % 4; v = q == 0 ? in[v % 64] : q == 1 ? v : q == 2 ? in[g] : q == 3 ? g : 0; {SWAP}"
+    ),
+    Quirk.UNALIGNED_ARRAYS: kernel(
+        f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
+    ),
+    Quirk.DROPS_NARROWING: kernel(
+        f"half h = (double)(v % 1000); {SWAP} v += (uint)h;",
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable",
+    ),
+    Quirk.SLOW_BARRIERS: kernel(
+        "uint w = v;"
+        + "".join(f"w += intel_sub_group_shuffle(w * 0 + v, {i % 16});" for i in range(100))
+        + "v = w;",
+        SHAPE,
+    ),
+    Quirk.BARRIERS_IN_CALLS: kernel(
+        "for (uint i = 0; i <= sg; ++i) v = swapped(v);", f"uint swapped(uint v) {{ {SWAP} return v; }}"
+    ),
+}
+
+
+@pytest.mark.parametrize("quirk", Quirk, ids=lambda quirk: quirk.name)
+def test_a_workaround_follows_its_quirk(quirk, monkeypatch, intel):
+    source, target = KERNELS[quirk], TARGETS["auto"]
+    port = must_port(source, defines={}).text
+    monkeypatch.setitem(TARGETS, "auto", target._replace(quirks=target.quirks - {quirk}))
+    assert must_port(source, defines={}).text != port
+    assert run_case(intel(), port, ["-DCLPORT_FORCE_LOCAL"]).tolist() == run_case(intel(), source).tolist()
