@@ -9,7 +9,7 @@ JOBS ?= auto
 BASE ?= HEAD
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,7 +38,7 @@ conformance: setup ## Compare the preprocessor, the grammar and the types with c
 test-install: setup ## Install from a wheel and from git, then port and verify
 	$(PYTEST) -m "" tests/test_install.py $(ARGS)
 
-test-trees: setup ## Convert the outside trees, and run both hooks under the real pre-commit
+test-trees: setup ## Port the outside trees, and run both hooks under the real pre-commit
 	$(PYTEST) -m slow tests/project $(ARGS)
 
 test-probe: setup ## Probe Intel's runtime and PoCL 7.1, and run every case's port on PoCL 7.1
@@ -77,6 +77,9 @@ bench-compile: trees ## Measure the CPU of llama.cpp's tree against gemm_image.c
 	git archive $(BASE) | tar -x -C .cache/base
 	$(BIN)/python -m benchmarks.compile_time --base .cache/base $(ARGS)
 
+bench-parsers: trees ## Measure our parser against Lark's own
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.parsers
+
 bench-rivals: trees ## Measure CPU time against Coccinelle and pcpp
 	$(BIN)/python -m benchmarks.rivals .cache/trees/llama $(ARGS)
 
@@ -86,7 +89,7 @@ bench-kernels: setup ## Time ported kernels against ports by hand, on the first 
 trees: setup ## Download the outside kernel trees
 	PYTHONPATH=tests $(BIN)/python -m support.trees
 
-lint: setup ## Check style and types
+lint: setup ## Check style, import rules and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)

@@ -1,4 +1,4 @@
-"""Prints ratios of CPU times. Both sides of each are measured in turns, within this run."""
+"""Prints ratios of CPU times. Both sides of each are measured alternately, within this run."""
 
 import argparse
 

@@ -83,26 +83,26 @@ def launches(flags, outside, folder):
     subprocess.run([compiler, "-O2", HERE / "launches.c", "-o", host, "-lOpenCL"], check=True)
     inside = environment_under(flags, outside)
     bare = {name: value for name, value in inside.items() if name != "OPENCL_LAYERS"}
-    pairs = [in_turns([host, PLAIN], bare, [host, PORTED], inside) for _ in range(7)]
+    pairs = [interleaved([host, PLAIN], bare, [host, PORTED], inside) for _ in range(7)]
     without, under = map(statistics.median, zip(*pairs, strict=True))
     print(f"launch: {under:.2f} us against {without:.2f} us, or {under / without - 1:+.1%}")
 
 
-def in_turns(first, first_environment, second, second_environment, rounds=21):
+def interleaved(first, first_environment, second, second_environment, rounds=21):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     hosts = (
         subprocess.Popen(first, env=first_environment, **pipes),
         subprocess.Popen(second, env=second_environment, **pipes),
     )
 
-    def turn(process):
+    def measure(process):
         process.stdin.write("\n")
         return float(process.stdout.readline())
 
-    turns = [[turn(each) for each in hosts] for _ in range(rounds)]
+    times = [[measure(each) for each in hosts] for _ in range(rounds)]
     for each in hosts:
         each.communicate()
-    return [statistics.median(each) for each in zip(*turns, strict=True)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
 
 
 def main():

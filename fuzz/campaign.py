@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import tree as t
-from .checks import TIMEOUT_S, Bench, Check, Outcome, Porter, Trait, Verdict, rewrite
+from .checks import TIMEOUT_S, Check, Outcome, PortFunction, Runner, Trait, Verdict, rewrite
 from .generate import generate
 from .render import render
 from .shrink import shrink
@@ -16,7 +16,7 @@ from .shrink import shrink
 FOLDER = Path(__file__).resolve().parents[1] / ".cache" / "campaign"
 MAX_REFUSED = 0.01
 
-_bench_of_this_process: Bench
+_runner_of_this_process: Runner
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Report:
 @dataclass(frozen=True)
 class Campaign:
     checks: tuple[Check, ...]
-    porter: Porter = rewrite  # must be picklable to run with several jobs
+    port_function: PortFunction = rewrite  # must be picklable to run with several jobs
     folder: Path = FOLDER
     timeout: float = TIMEOUT_S
 
@@ -95,21 +95,21 @@ class Campaign:
 
     def shrink(self, outcome: Outcome) -> Path:
         """Saves the smallest kernel found that fails in the same way, and returns where."""
-        with Bench(self.porter, self.timeout) as bench:
+        with Runner(self.port_function, self.timeout) as runner:
 
             def fails_alike(kernel: t.Kernel) -> bool:
-                return _symptom(bench.judge(kernel, outcome.seed, outcome.check)) == _symptom(outcome)
+                return _symptom(runner.judge(kernel, outcome.seed, outcome.check)) == _symptom(outcome)
 
             small = shrink(generate(outcome.seed), fails_alike)
-            return self._save(small, bench.judge(small, outcome.seed, outcome.check), "-small")
+            return self._save(small, runner.judge(small, outcome.seed, outcome.check), "-small")
 
     def _outcomes(self, seeds: Sequence[int], jobs: int) -> Iterator[list[Outcome]]:
         if jobs == 1:
-            with Bench(self.porter, self.timeout) as bench:
-                yield from (_examine(seed, self.checks, bench) for seed in seeds)
+            with Runner(self.port_function, self.timeout) as runner:
+                yield from (_examine(seed, self.checks, runner) for seed in seeds)
             return
         context = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(jobs, context, _open_bench, (self.porter, self.timeout))
+        pool = ProcessPoolExecutor(jobs, context, _open_runner, (self.port_function, self.timeout))
         try:
             yield from pool.map(_examine, seeds, [self.checks] * len(seeds))
         finally:
@@ -132,13 +132,15 @@ def _symptom(outcome: Outcome) -> tuple[Verdict, str]:
     return outcome.verdict, outcome.detail.partition(":")[0] if outcome.verdict == Verdict.REFUSED else ""
 
 
-def _open_bench(porter: Porter, timeout: float) -> None:
-    global _bench_of_this_process  # its workers end when this process does
-    _bench_of_this_process = Bench(porter, timeout)
+def _open_runner(port_function: PortFunction, timeout: float) -> None:
+    global _runner_of_this_process  # its workers end when this process does
+    _runner_of_this_process = Runner(port_function, timeout)
 
 
-def _examine(seed: int, checks: tuple[Check, ...], bench: Bench | None = None) -> list[Outcome]:
+def _examine(seed: int, checks: tuple[Check, ...], runner: Runner | None = None) -> list[Outcome]:
     kernel = generate(seed)
     return [
-        (bench or _bench_of_this_process).judge(kernel, seed, check) for check in checks if check.takes(seed)
+        (runner or _runner_of_this_process).judge(kernel, seed, check)
+        for check in checks
+        if check.takes(seed)
     ]

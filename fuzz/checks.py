@@ -21,7 +21,7 @@ from . import tree as t
 from .generate import has_small_groups
 from .render import Case, render
 
-Porter = Callable[..., Any]  # with the signature of `rewrite`
+PortFunction = Callable[..., Any]  # with the signature of `rewrite`
 NATIVE_WIDTHS = (4, 8, 16, 32)
 TIMEOUT_S = 60.0
 JOBS_IN_A_WORKERS_LIFE = 200  # drivers keep memory for each program that they have built
@@ -42,7 +42,7 @@ class Verdict(Enum):
 
 
 class Trait(Enum):
-    PUBLISHED = "published"
+    STAGED = "staged"
     PACKED = "packed"
     IN_STEP = "in step"
 
@@ -115,23 +115,23 @@ def rewrite(source: str, pack: int = 0, **options: Any) -> Any:
 def _traits(text: str, is_packed: bool) -> frozenset[Trait]:
     kernel = text.rpartition("void k(")[2]
     holds = {
-        Trait.PUBLISHED: "CLPORT_PUBLISHES" in kernel,
+        Trait.STAGED: "CLPORT_PUBLISHES" in kernel,
         Trait.PACKED: is_packed,
         Trait.IN_STEP: "CLPORT_IN_STEP" in kernel,
     }
     return frozenset(trait for trait in Trait if holds[trait])
 
 
-class Bench:
-    """Holds a worker for each runtime that has been asked for."""
+class Runner:
+    """A runner ports kernels and runs them. It keeps a worker for each runtime that it has used."""
 
-    def __init__(self, porter: Porter = rewrite, timeout: float = TIMEOUT_S):
-        self.porter = porter
+    def __init__(self, port_function: PortFunction = rewrite, timeout: float = TIMEOUT_S):
+        self.port_function = port_function
         self.timeout = timeout
         self.workers: dict[device.Runtime, device.Worker] = {}
         self.jobs: Counter[device.Runtime] = Counter()
 
-    def __enter__(self) -> "Bench":
+    def __enter__(self) -> "Runner":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -164,7 +164,7 @@ class Bench:
         return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds, traits)
 
     def port(self, case: Case, launch: t.Launch, check: Check) -> Any:
-        return self.porter(
+        return self.port_function(
             case.text,
             target=check.target,
             defines=case.defines if check.passes_defines else None,

@@ -125,7 +125,7 @@ class Expressions:
         return t.Load(binary("%", self.value(scope, level, depth), 4093))
 
     def guarded(self, scope: Scope, level: Level, depth: int) -> t.Expression:
-        """A load or a division that goes wrong in a work-item that should have been idle."""
+        """A load or a division that goes wrong in a work-item that should have been inactive."""
         guard, operand = self.rng.choice(scope.guards), self.value(scope, level, depth)
         if isinstance(guard, t.Var) and level == Level.LANE and self.chance(0.5):
             return binary(self.rng.choice("/%"), operand, guard)

@@ -61,8 +61,8 @@ def generate(seed: int) -> t.Kernel:
             trace = model.run(kernel)
         except model.TooLong:
             continue
-        lively = trace.exchanges >= 2 and (trace.idle_sub_groups or not must_diverge)
-        if lively and render(kernel).text.count("\n") in LINES:
+        exchanges_enough = trace.exchanges >= 2 and (trace.inactive_sub_groups or not must_diverge)
+        if exchanges_enough and render(kernel).text.count("\n") in LINES:
             return kernel
 
 

@@ -47,8 +47,8 @@ class Undefined(Exception):
 class Trace:
     out: np.ndarray
     exchanges: int  # how many ran
-    idle_sub_groups: int  # how many of them some sub-group of the work-group stayed out of
-    idle_lanes: int  # how many of them some lane of the sub-group stayed out of
+    inactive_sub_groups: int  # how many of them some sub-group of the work-group stayed out of
+    inactive_lanes: int  # how many of them some lane of the sub-group stayed out of
     arrivals: list[Mask]  # who came to each exchange or sub-group barrier, in order
 
 
@@ -60,7 +60,7 @@ def run(kernel: t.Kernel) -> Trace:
     machine = _Machine(kernel)
     machine.call(kernel.body, {}, np.ones(machine.items, bool))
     return Trace(
-        machine.out, machine.exchanges, machine.idle_sub_groups, machine.idle_lanes, machine.arrivals
+        machine.out, machine.exchanges, machine.inactive_sub_groups, machine.inactive_lanes, machine.arrivals
     )
 
 
@@ -99,7 +99,7 @@ class _Machine:
         self.items = math.prod(launch.global_size)
         self.nobody = np.zeros(self.items, bool)
         self.out = np.full(t.WORDS, UNWRITTEN, U32)
-        self.statements = self.exchanges = self.idle_sub_groups = self.idle_lanes = 0
+        self.statements = self.exchanges = self.inactive_sub_groups = self.inactive_lanes = 0
         self.frames: list[_Frame] = []
         self.arrivals: list[Mask] = []
         width, (x, y, _) = launch.sub_group_size, launch.local_size
@@ -155,8 +155,8 @@ class _Machine:
     def count_exchange(self, mask: Mask) -> None:
         self.exchanges += 1
         self.arrivals.append(mask)
-        self.idle_lanes += not self.arrive_together(mask, whole_group=False)
-        self.idle_sub_groups += not self.arrive_together(mask[self.first_lane], whole_group=True)
+        self.inactive_lanes += not self.arrive_together(mask, whole_group=False)
+        self.inactive_sub_groups += not self.arrive_together(mask[self.first_lane], whole_group=True)
 
     def place(self, name: str, index: t.Expression | None, mask: Mask) -> tuple[np.ndarray, tuple]:
         variable = self.frame.variables[name]
@@ -303,7 +303,7 @@ class _Machine:
         relative["shuffle_xor"] = self.lane ^ index
         operand, lane = np.divmod(np.where(mask, relative.get(kind, index), 0), width)
         _require((operand >= 0) & (operand < len(data)) & (lane < self.lanes), "shuffle index out of range")
-        _require(mask[self.first_lane + lane][mask], "shuffle from an idle lane")
+        _require(mask[self.first_lane + lane][mask], "shuffle from an inactive lane")
         return np.stack(data)[operand, self.first_lane + lane]
 
     @staticmethod

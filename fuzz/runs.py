@@ -1,4 +1,4 @@
-"""Statements that aim at the optimisations: runs of shuffles of one variable, and group ids that steer."""
+"""Generates statements for the optimisations: runs of shuffles of one variable, and branches on group ids."""
 
 import math
 import random
@@ -20,7 +20,7 @@ class Runs(Statements):
         self.is_calm = is_calm
         self.controlling = rng.sample(range(3), rng.choice((1, 1, 2)))
         self.has_small_groups = launch.group_items == launch.sub_group_size
-        # Other exchanges would have the control flow converted anyway, and hide a publication that does not.
+        # Other exchanges would force predication anyway, and hide a staging store that lacks it.
         self.has_only_runs = self.chance(0.4)
         self.goto_weight = max(self.goto_weight, 3 * self.chance(0.25))
 
@@ -167,12 +167,13 @@ class Runs(Statements):
         return [*statements, self.counted_run(scope, variable)], scope
 
     def counted_run(self, scope: Scope, variable: t.Declarator) -> t.Loop:
-        """Some turn often enough to be published on a warp too."""
+        """Returns a loop of reads. Some run often enough for the variable to be staged on a warp too."""
         name = self.fresh_name(scope, "i")
-        counter, turns = t.Var(name), self.rng.choice((2, 4, 4 * (variable.length or 2)))
+        counter, trip_count = t.Var(name), self.rng.choice((2, 4, 4 * (variable.length or 2)))
         exits = tuple(way for way in scope.exits if way.jump.label)
         inside = replace(scope.repeating(), exits=exits).declaring(Variable(name, scope.control, False))
         body = [self.read(inside, variable, counter)]
-        body += self.interruption(inside, variable) if turns <= 4 else []
+        body += self.interruption(inside, variable) if trip_count <= 4 else []
         step = t.Increment(name, prefix=True)
-        return t.Loop("for", binary("<", counter, turns), block_of(*body), declare(name, t.Const(0)), step)
+        test = binary("<", counter, trip_count)
+        return t.Loop("for", test, block_of(*body), declare(name, t.Const(0)), step)

@@ -13,7 +13,7 @@ class Level(IntEnum):
 
     GROUP = 0
     SUB_GROUP = 1
-    CLUSTER = 2  # a few adjacent lanes: they may shuffle among themselves while the others are idle
+    CLUSTER = 2  # a few adjacent lanes: they may shuffle among themselves while the others are inactive
     LANE = 3
 
 

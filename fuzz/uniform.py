@@ -1,6 +1,6 @@
 """Kernels whose exchanges the whole work-group reaches, so that their ports keep their own branches.
 
-One exchange under a divergent branch converts the whole function, which hides how a device takes the rest.
+One exchange under a divergent branch predicates the whole function, which hides how a device takes the rest.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Statements that aim at the finer forms of publishing: windows on an array, and views through a pointer."""
+"""Generates statements for the finer forms of staging: windows on an array, and views through a pointer."""
 
 import math
 from dataclasses import replace
@@ -42,17 +42,17 @@ class Windows(Runs):
         length = self.rng.randint(2, min(MOST_VALUES // self.launch.sub_group_size, 5))
         line = t.Declarator(self.fresh_name(scope, "v"), self.lane_values(scope, length), length)
         scope = scope.declaring(Variable(line.name, Level.LANE, length=length))
-        width, turns = self.rng.choice((2, 4, 4, 8)), self.rng.randint(2, 3)
+        width, trip_count = self.rng.choice((2, 4, 4, 8)), self.rng.randint(2, 3)
         window = t.Declarator(f"w{width}", (), width, width=width)
         name, inside = self.counting(scope)
         inside = inside.allowing(BREAK).allowing(CONTINUE)
-        reads = math.ceil(2 * length * self.launch.sub_group_size / (width * turns))
+        reads = math.ceil(2 * length * self.launch.sub_group_size / (width * trip_count))
         body = [t.Declare((window,)), self.copies(inside, window, line, t.Var(name), width)]
         for _ in range(self.rng.choice((1, 1, 2))):
             body += self.recopies(inside, window, line) if self.chance(0.4) else []
             body += self.interruption(inside, line) if self.chance(0.6) else []
             body.append(self.window_reads(inside, window, reads))
-        return [t.Declare((line,)), counted(name, turns, *body)], scope
+        return [t.Declare((line,)), counted(name, trip_count, *body)], scope
 
     def copies(
         self,

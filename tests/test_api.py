@@ -70,9 +70,9 @@ PROVOKED = [
 ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, Code.EDITED_PORT}
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR, Code.OWN_SHIMS}  # in tests/project
-ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/passes/test_strict.py
+ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/compiler/lower
 ELSEWHERE |= {Code.UNJOINABLE, Code.NO_VARIANT, Code.NOT_CAPTURED}  # in tests/layer
-ELSEWHERE |= {Code.LOST_OPTION}  # in tests/test_build_options.py
+ELSEWHERE |= {Code.LOST_OPTION}  # in tests/portfile
 ELSEWHERE |= {code for code in Code if "CP311" <= code.value <= "CP315"}  # with images, values and the host
 ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan
 ELSEWHERE |= {code for code in Code if "CP403" <= code.value <= "CP413"}  # in tests/verify

@@ -1,4 +1,4 @@
-"""Builds and checks all variants at once, and then times them in turns, with the device to themselves."""
+"""Builds and checks all variants at once, and then times them alternately, with the device to themselves."""
 
 import contextlib
 import secrets

@@ -66,7 +66,7 @@ def test_a_file_keeps_its_own_meaning_of_a_built_in_s_name(own, oclgrind, clang)
     ],
     ids=["function", "macro", "half"],
 )
-def test_another_file_s_supplement_does_not_displace_a_fallback(own, pocl):
+def test_another_file_s_polyfill_does_not_displace_a_fallback(own, pocl):
     write({"a.cl": kernel("half2 h = p[g]; p[g] = arm_dot((char4)1, (char4)2) + amd_bfm(1u, 2u) + h.x;")})
     write({"b.cl": own + kernel("p[g] = F(p[g]) + 0 * get_sub_group_id();")})
     assert port(".").status == 0

@@ -94,7 +94,7 @@ def test_another_vendors_kernel_is_listed():
     assert kernel.verdicts["khr"].status == "other-vendor"
 
 
-def test_idle_macros_and_helpers_belong_to_the_file():
+def test_unused_macros_and_helpers_belong_to_the_file():
     source = scanned(
         "#define IDLE(x) sub_group_all(x)\nint idle(void) { return get_sub_group_id(); }\nkernel void k() {}"
     )
@@ -239,7 +239,7 @@ def test_barriers_are_those_that_a_compiler_sees(clang, body):
 
 
 @pytest.mark.parametrize("other", ["", "p[i] += sub_group_reduce_add(i);"])
-def test_the_costs_of_published_variables_are_those_that_a_compiler_sees(clang, other):
+def test_the_costs_of_staged_variables_are_those_that_a_compiler_sees(clang, other):
     reads = " + ".join(f"intel_sub_group_shuffle({name}, {lane})" for name in "ab" for lane in range(3))
     body = f"int i = get_global_id(0), a = p[i]; long b = a; p[i] = {reads}; {other}"
     text = f"{SIZE} __attribute__((reqd_work_group_size(20, 1, 1))) kernel void k(global int *p) {{ {body} }}"

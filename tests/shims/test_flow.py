@@ -50,7 +50,7 @@ def test_lanes_leave_a_loop_in_groups_of_one_key(run):
 
 
 @over(OCLGRIND, KHR)
-def test_idle_lanes_relay_within_a_cluster_that_the_host_sizes(run):
+def test_inactive_lanes_relay_within_a_cluster_that_the_host_sizes(run):
     source = kernel("if (g & 1) out[g] = sub_group_clustered_reduce_add(in[g], 8 / PARTS);")
     assert run(source, options=["-DPARTS=2"]) == (ITEMS % 2 * (ITEMS // 4 * 8 + 4)).tolist()
 

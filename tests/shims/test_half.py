@@ -156,7 +156,7 @@ def test_nvidia_never_widens_eight_at_once(clang):
 
 @over(POCL)
 @pytest.mark.parametrize("width", ["", "2", "8"])
-def test_a_published_half(run, width):
+def test_a_staged_half(run, width):
     source = f"""__attribute__((intel_reqd_sub_group_size(16), reqd_work_group_size(16, 1, 1)))
         kernel void k(global half{width}* p) {{
             half{width} mine = p[get_global_id(0)], total = 0;

@@ -4,7 +4,7 @@ import pytest
 
 from clport.portfile import stamp
 from compiler.lower.programs import Piece
-from compiler.lower.publishable import UNROLLED
+from compiler.lower.staging.samples import UNROLLED
 from support.command import clport
 
 

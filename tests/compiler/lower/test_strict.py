@@ -254,7 +254,7 @@ def test_a_host_s_macro_may_name_a_renamed_variable():
 
 
 @pytest.mark.parametrize("target", ["auto", "local"])
-def test_a_hoisted_variable_under_converted_control_flow(target, oclgrind):
+def test_a_hoisted_variable_under_predication(target, oclgrind):
     body = """int t = 100;
     if (get_sub_group_id() == 1) return;
     if (l < 2) {

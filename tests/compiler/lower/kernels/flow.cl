@@ -52,7 +52,7 @@ KERNEL
     if (get_group_id(0) + sg) { const Range r = range(v); v = r.high - r.low + range(v).low + *pick(in, v); bump(&v); }
 END
 
-// case: division and loads that idle work-items must skip
+// case: division and loads that inactive work-items must skip
 KERNEL
     const __global uint* p = sg ? in : 0;
     if (sg) {

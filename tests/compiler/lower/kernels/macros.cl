@@ -53,7 +53,7 @@ KERNEL
     }
 END
 
-// case: a store to what a later shuffle reads from an idle lane
+// case: a store to what a later shuffle reads from an inactive lane
 #define BUMP(x) x += 1; x += intel_sub_group_shuffle(x, lane & 7);
 KERNEL
     if (lane < 8) {
@@ -248,7 +248,7 @@ KERNEL
     v += q[1];
 END
 
-// case: steps after a label, in a helper that idle work-items enter
+// case: steps after a label, in a helper that inactive work-items enter
 #define TWICE(x) x = sub_group_reduce_add(x); x = sub_group_reduce_max(x + 1)
 uint twice(uint x, uint how) {
     uint y;

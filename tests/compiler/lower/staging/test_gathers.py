@@ -1,4 +1,4 @@
-"""Windows on an array are read from the published array, and publications share their barriers."""
+"""Windows on an array are read from the staged array, and the staging stores share their barriers."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from compiler.lower.programs import Piece, launch, outputs
 from support.porting import must_port
 
 FILL = "for (int i = 0; i < 4; ++i) w[i] = line[k + i];"
-MEET = "v += sub_group_reduce_add(x);"
+EXCHANGE = "v += sub_group_reduce_add(x);"
 READ = (
     "for (int j = 0; j < 8; ++j) { const uint4 t = SH(w, j); v = v * 3 + t.x + 5 * t.y + 7 * t.z + 9 * t.w; }"
 )
@@ -39,7 +39,7 @@ LEFT_ALONE = {
     "uneven_fill": windows(f"{FILL} for (int i = 0; i < lane % 3; ++i) w[0] = line[5];"),
     "skipped": windows(f"{FILL} for (int i = 0; i < 2; ++i) {{ if (lane & 1) break; w[0] = line[5]; }}"),
     "among_exchanges": windows(
-        f"{FILL} for (int r = 0; r < sg; ++r) {{ {MEET} w[0] = line[5]; {MEET} {MEET} }}"
+        f"{FILL} for (int r = 0; r < sg; ++r) {{ {EXCHANGE} w[0] = line[5]; {EXCHANGE} {EXCHANGE} }}"
     ),
     "changed": windows(f"{FILL} w.x++;"),
     "added": windows(f"{FILL} w[0] += line[1];"),
@@ -97,7 +97,7 @@ def test_the_original_comes_back_and_is_what_intel_runs(intel, expected):
     assert results(intel(), ["plain"], target="auto")["k_plain"] == expected["k_plain"]
 
 
-def test_a_typedef_of_one_kernel_does_not_stop_another_from_publishing():
+def test_a_typedef_of_one_kernel_does_not_stop_another_from_staging():
     piece = windows(vector="typedef uint4 window; window w;")
     text = must_port(piece.source("first") + piece.source("second"), target="local", defines={}).text
     assert text.count("CLPORT_GATHER(w)") == 2

@@ -1,4 +1,4 @@
-"""A port that publishes variables writes what the port with an exchange for each shuffle writes."""
+"""A port that stages variables writes what the port with an exchange for each shuffle writes."""
 
 import re
 
@@ -7,15 +7,15 @@ import pytest
 import clport
 from clport.portfile.unport import unport
 from compiler.lower.programs import Piece, launch, outputs
-from compiler.lower.publishable import HELPER, LEFT_ALONE, PUBLISHED, TWO, UNROLLED, around
+from compiler.lower.staging.samples import HELPER, LEFT_ALONE, STAGED, TWO, UNROLLED, around
 from support.porting import must_port
 
-PIECES = PUBLISHED | LEFT_ALONE
+PIECES = STAGED | LEFT_ALONE
 AS_WRITTEN = ["-cl-opt-disable"]
 LOOP = Piece(UNROLLED).source()
 
 
-def publishes(text):
+def stages(text):
     return "CLPORT_PUBLISHES" in text.rpartition("__kernel")[2]
 
 
@@ -49,7 +49,7 @@ def found(oclgrind, optimized):
 
 @pytest.mark.parametrize("name", PIECES)
 def test_each_form(name, optimized, found, expected):
-    assert publishes(optimized[name]) == (name in PUBLISHED)
+    assert stages(optimized[name]) == (name in STAGED)
     assert found[f"k_{name}"] == expected[f"k_{name}"]
 
 
@@ -104,7 +104,7 @@ def test_a_template_holds_for_the_hosts_macros(name, oclgrind):
     assert found == wanted
 
 
-def test_a_hosts_number_does_not_end_a_publication():
+def test_a_hosts_number_does_not_force_staging_again():
     source = Piece("for (int i = 0; i < COUNT; ++i) v += SH(x, i) * in[min(i, LAST) * PITCH];").source()
     assert re.search(r"CLPORT_MEET\s+for", must_port(source, target="local").text)
 
@@ -128,31 +128,31 @@ def test_two_helpers_share_room_only_where_the_whole_work_group_waits():
 
 
 @pytest.mark.parametrize(("words", "fits"), [(960, True), (964, False)])
-def test_the_board_and_its_alignment_fit_beside_the_kernels_own_memory(words, fits):
+def test_the_staging_buffer_and_its_alignment_fit_beside_the_kernels_own_memory(words, fits):
     own = f"__local uint own[{words}]; own[g] = x; barrier(CLK_LOCAL_MEM_FENCE); v += own[1];"
     source = Piece(own + UNROLLED).source()
-    assert publishes(must_port(source, target="local", local_memory=4128).text) == fits
+    assert stages(must_port(source, target="local", local_memory=4128).text) == fits
 
 
-def test_no_board_beside_local_memory_of_unsure_size():
+def test_no_staging_buffer_beside_local_memory_of_unsure_size():
     own = "__local Wide own[250]; own[g] = x; barrier(CLK_LOCAL_MEM_FENCE); v += own[1].y;"
     source = Piece(own + UNROLLED, "typedef uint Wide __attribute__((ext_vector_type(4)));").source()
-    assert not publishes(must_port(source, target="local", local_memory=4096).text)
+    assert not stages(must_port(source, target="local", local_memory=4096).text)
 
 
 @pytest.mark.parametrize("target", ["auto", "local", "nvidia"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_the_original_comes_back(target, newline):
-    source = PUBLISHED["pragma"].source().replace("\n", newline)
+    source = STAGED["pragma"].source().replace("\n", newline)
     text = must_port(source, target=target).text
-    assert publishes(text)
+    assert stages(text)
     assert unport(text) == source
     assert must_port(text, target=target).text == text
 
 
 def test_the_keyword_turns_it_off_and_the_stamp_remembers():
     plain = clport.rewrite(LOOP, target="local", optimize=False).text
-    assert not publishes(plain)
+    assert not stages(plain)
     edited = clport.rewrite(plain.replace("v = 1,", "v = 2,"), target="local").text
     assert edited == clport.rewrite(LOOP.replace("v = 1,", "v = 2,"), target="local", optimize=False).text
-    assert publishes(clport.rewrite(LOOP, target="local").text)
+    assert stages(clport.rewrite(LOOP, target="local").text)

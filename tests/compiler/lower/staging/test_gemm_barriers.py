@@ -1,4 +1,4 @@
-"""The matrix product's port executes no more barriers than the hand port that publishes once."""
+"""The matrix product's port executes no more barriers than the hand port that stages once."""
 
 import numpy as np
 import pytest

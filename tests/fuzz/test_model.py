@@ -44,7 +44,7 @@ def test_computes_what_c_would(statements, expected):
     [
         ([when(FIRST_TWO, exchange("reduce_add"))], "not all work-items"),
         ([when(SUB_GROUP, t.Return()), t.Barrier(whole_group=True)], "not all work-items"),
-        ([when(FIRST_TWO, exchange("shuffle", t.Const(2)))], "idle lane"),
+        ([when(FIRST_TWO, exchange("shuffle", t.Const(2)))], "inactive lane"),
         ([exchange("shuffle", t.Const(4))], "out of range"),
         ([exchange("broadcast", LANE)], "differs by lane"),
         ([set_acc(t.BlockRead("uint", LANE))], "differs by lane"),

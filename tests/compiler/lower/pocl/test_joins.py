@@ -45,7 +45,7 @@ MARKED = {
     "helper with a flag": f"v = flag(v, q) ? in[g ^ 1] : v; {STORE}",
     "macro": f"\n#define STEP do {{ if (q) {{ {X} {D} }} }} while (0)\nSTEP; STEP; {T}",
 }
-CONVERTED = {
+PREDICATED = {
     "divergent return": f"if (q) {{ {X} if (v & 4) return; out[64 + g] = v; }} {T}",
     "two returns": f"if (!q) return; {X} if (v & 4) return; out[64 + g] = v; {T}",
     "helper returns early": f"v = early(out, g, v, q); {T}",
@@ -61,7 +61,7 @@ UNMARKED = {
     f"intel_sub_group_block_write(out + {ROW}, v);",
     "block in an arm": f"if (q) {{ {X} intel_sub_group_block_write(out + 64 + {ROW}, v); }} {STORE}",
 }
-BODIES = MARKED | CONVERTED | UNMARKED
+BODIES = MARKED | PREDICATED | UNMARKED
 SIZES = {"known": "__attribute__((reqd_work_group_size(16, 1, 1)))", "unknown": ""}
 
 

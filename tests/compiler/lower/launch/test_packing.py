@@ -8,7 +8,7 @@ from clport.api import port_source
 from clport.layer import facts, plans, wire
 from clport.options import Options
 from compiler.lower.programs import Piece, launch, outputs
-from compiler.lower.publishable import TWO
+from compiler.lower.staging.samples import TWO
 
 QUERIES = ("local_id", "local_size", "group_id", "num_groups", "global_id", "global_size", "global_offset")
 IDS = (
@@ -17,21 +17,21 @@ IDS = (
     + "; }"
 )
 ALL_IDS = f"for (uint i = 0; i < 3; ++i) v = v * 7 + @_ids(i); v += sg + get_num_sub_groups(); {TWO}"
-MEET = "v += sub_group_scan_inclusive_add(x);"
+EXCHANGE = "v += sub_group_scan_inclusive_add(x);"
 # Each with its number of work-groups, and the launched work-group that they make.
 PACKED = {
     "line": (Piece(ALL_IDS, IDS, 8, (8, 1, 1)), (32,), (128, 1, 1)),
     "odd": (Piece(ALL_IDS, IDS, 16, (16, 1, 1)), (3, 6), (16, 2, 1)),
     "column": (Piece(ALL_IDS, IDS, 8, (1, 8, 1)), (4, 2), (32, 2, 1)),
     "cube": (Piece(ALL_IDS, IDS, 8, (2, 2, 2)), (2, 2, 4), (16, 2, 4)),
-    "single": (Piece(ALL_IDS.replace(TWO, MEET), IDS, 1, (1, 1, 1)), (4, 2), (4, 2, 1)),
+    "single": (Piece(ALL_IDS.replace(TWO, EXCHANGE), IDS, 1, (1, 1, 1)), (4, 2), (4, 2, 1)),
     "as_asked": (Piece(ALL_IDS, IDS, 8, (4, 2, 1)), (3, 3), (4, 2)),
-    "steered": (
-        Piece(f"for (int i = 0; i < in[get_group_id(0)] % 3; ++i) {MEET}", shape=(8, 1, 1)),
+    "loop on the group id": (
+        Piece(f"for (int i = 0; i < in[get_group_id(0)] % 3; ++i) {EXCHANGE}", shape=(8, 1, 1)),
         (4, 4),
         (8, 4, 1),
     ),
-    "leaving": (Piece(f"if (get_group_id(1) == 1) return; {MEET}", shape=(8, 1, 1)), (4, 4), (32, 1, 1)),
+    "leaving": (Piece(f"if (get_group_id(1) == 1) return; {EXCHANGE}", shape=(8, 1, 1)), (4, 4), (32, 1, 1)),
 }
 SPINS = "while (get_group_id(0) && !atomic_or(out + 99, 0));"
 
@@ -67,7 +67,7 @@ def _pack_small_launches(monkeypatch):
 def test_ids_and_exchanges_are_the_kernels_own(oclgrind, pocl):
     wanted = run_all(oclgrind, PACKED, 0, ["-cl-opt-disable"])
     assert run_all(oclgrind, PACKED, 128, ["-cl-opt-disable"]) == wanted
-    found = run_all(pocl, ["cube", "steered"], 128)
+    found = run_all(pocl, ["cube", "loop on the group id"], 128)
     assert found == {name: wanted[name] for name in found}
 
 
@@ -84,17 +84,17 @@ def test_ids_and_exchanges_are_the_kernels_own(oclgrind, pocl):
     ],
 )
 def test_a_kernel_that_could_tell_is_not_packed(body, target):
-    assert note_of(port(Piece(MEET, shape=(8, 1, 1)).source(), target)).axes == [0, 1, 2]
-    assert not note_of(port(Piece(body + MEET, shape=(8, 1, 1)).source(), target)).shape
+    assert note_of(port(Piece(EXCHANGE, shape=(8, 1, 1)).source(), target)).axes == [0, 1, 2]
+    assert not note_of(port(Piece(body + EXCHANGE, shape=(8, 1, 1)).source(), target)).shape
 
 
 def test_nor_is_one_of_two_sub_groups_or_one_that_is_not_optimized():
-    assert not note_of(port(Piece(MEET).source())).shape
-    assert not note_of(port(Piece(MEET, shape=(8, 1, 1)).source(), optimize=False)).shape
+    assert not note_of(port(Piece(EXCHANGE).source())).shape
+    assert not note_of(port(Piece(EXCHANGE, shape=(8, 1, 1)).source(), optimize=False)).shape
 
 
 def test_nor_are_kernels_that_share_a_helper_with_ids():
-    first = Piece(f"v += a_ids(0); {MEET}", IDS, shape=(8, 1, 1))
+    first = Piece(f"v += a_ids(0); {EXCHANGE}", IDS, shape=(8, 1, 1))
     assert note_of(port(first.source("a")), "a").shape
     assert not note_of(port(first.source("a") + first._replace(above="").source("b")), "a").shape
 
@@ -102,8 +102,8 @@ def test_nor_are_kernels_that_share_a_helper_with_ids():
 @pytest.mark.parametrize(
     ("body", "axes", "is_in_step"),
     [
-        (f"if (get_group_id(0)) return; {MEET}", [0, 1, 2], True),
-        (f"if (get_group_id(0)) {MEET}", [1, 2], True),
+        (f"if (get_group_id(0)) return; {EXCHANGE}", [0, 1, 2], True),
+        (f"if (get_group_id(0)) {EXCHANGE}", [1, 2], True),
         ("if (lane < 2) v += SH(x + 1, 1);", [0, 1, 2], False),
     ],
 )
@@ -117,13 +117,13 @@ def test_a_warp_waits_as_one_only_if_its_work_groups_stay_together(body, axes, i
     "piece",
     [
         Piece("v += (get_group_id)(0);"),
-        Piece(MEET, "#undef get_group_id"),
-        Piece(MEET, "#ifdef get_local_id\n#endif"),
-        Piece(f"v += linked(); {MEET}", "uint linked(void);"),
-        Piece(f"v += __nvvm_read_ptx_sreg_tid_x(); {MEET}"),
+        Piece(EXCHANGE, "#undef get_group_id"),
+        Piece(EXCHANGE, "#ifdef get_local_id\n#endif"),
+        Piece(f"v += linked(); {EXCHANGE}", "uint linked(void);"),
+        Piece(f"v += __nvvm_read_ptx_sreg_tid_x(); {EXCHANGE}"),
     ],
     ids=["in_parentheses", "undefined", "tested", "linked", "compilers_own"],
 )
 def test_a_kernel_that_could_get_past_the_macros_is_not_packed(piece):
     assert not note_of(port(piece._replace(size=16).source())).shape
-    assert note_of(port(Piece(MEET, size=16).source())).shape
+    assert note_of(port(Piece(EXCHANGE, size=16).source())).shape

@@ -1,4 +1,4 @@
-"""Two scratches that take turns leave an exchange one barrier."""
+"""With double buffering, an exchange needs only one barrier."""
 
 import numpy as np
 import pytest

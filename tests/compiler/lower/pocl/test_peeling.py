@@ -24,7 +24,7 @@ BODIES = {
     "goto": f"out[g]++; if (group) goto end; {SWAP} end: out[g] += v;",
     "counter": "for (int i = 0; i < 3; ++i) { v += i; if (!in[0]) v = sub_group_broadcast(v, 1); "
     "out[g] = v; }",
-    "converted": f"if (g & 4) {SWAP} out[g]++; for (int i = 0; i < group; ++i) {SWAP} out[g] += v;",
+    "predicated": f"if (g & 4) {SWAP} out[g]++; for (int i = 0; i < group; ++i) {SWAP} out[g] += v;",
 }
 
 

@@ -18,7 +18,7 @@ LEAVES_EARLY = """uint step(uint a, uint turns) {
 }"""
 BODIES = {
     "hoisted exits": f"for (uint i = 0; i < n; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
-    "hoisted exits, converted": f"for (uint i = 0; i <= sg; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
+    "hoisted exits, predicated": f"for (uint i = 0; i <= sg; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
     "loop that could spin": "uint i = 0; bool odd = lane & 1; while (i < v % 4 * (g & n / 2)) "
     f"if (odd) out[64 + g] += i++; else out[128 + g] = 5; {SWAP}",
     "full switch": f"switch (lane % 4) {{ {' '.join(CASES)} }} {SWAP}",
@@ -26,7 +26,7 @@ BODIES = {
     "else if": f"{' else '.join(TESTS)} {SWAP}",
     "if after if": f"{' '.join(TESTS)} {SWAP}",
     "operators": f"v = {CHOICES}; {SWAP}",
-    "operators, converted": f"v = {CHOICES}; if (sg) {{ v = {CHOICES}; {SWAP} }}",
+    "operators, predicated": f"v = {CHOICES}; if (sg) {{ v = {CHOICES}; {SWAP} }}",
     "operators in a macro": f"\n#define PICK(q) ({CHOICES})\nv = PICK(q); {SWAP}",
     "operators after an if": f"if (!q) v++; else v = {CHOICES.partition(':')[2]}; {SWAP}",
 }

@@ -11,7 +11,7 @@ from clport.compiler.analysis import staging
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from fuzz.campaign import Campaign
-from fuzz.checks import CHECKS, SUITES, Bench, Trait, rewrite
+from fuzz.checks import CHECKS, SUITES, Runner, Trait, rewrite
 from fuzz.generate import generate
 from fuzz.packs import planned
 from fuzz.render import render
@@ -70,31 +70,34 @@ def test_more_kernels_pass_in_oclgrind(tmp_path):
     assert report.passed, report.summary()
 
 
-@pytest.mark.parametrize("porter", [without_barriers, without_guards, blind_to_divergence])
-def test_a_broken_port_fails_the_campaign(porter, tmp_path):
-    campaign = Campaign((CHECKS["oclgrind"],), porter, tmp_path)
+@pytest.mark.parametrize("port_function", [without_barriers, without_guards, blind_to_divergence])
+def test_a_broken_port_fails_the_campaign(port_function, tmp_path):
+    campaign = Campaign((CHECKS["oclgrind"],), port_function, tmp_path)
     reports = (campaign.run([seed]) for seed in range(40))
     (failure,) = next(report.failures for report in reports if report.failures)
     assert failure.verdict.value in ("finding", "mismatch"), failure.detail
 
 
 @pytest.mark.parametrize(
-    ("porter", "check", "trait"),
+    ("port_function", "check", "trait"),
     [
-        (blind_to_writes, "oclgrind", Trait.PUBLISHED),
+        (blind_to_writes, "oclgrind", Trait.STAGED),
         (blind_to_controlling, "packed", Trait.PACKED),
         (with_the_launchs_own_ids, "packed", Trait.PACKED),
         (blind_to_controlling, "in-step", Trait.IN_STEP),
     ],
 )
-def test_a_broken_optimisation_fails_the_campaign(porter, check, trait, tmp_path):
+def test_a_broken_optimisation_fails_the_campaign(port_function, check, trait, tmp_path):
     def is_changed(seed):
         """Only these can fail, and porting costs less than running."""
         kernel = generate(seed)
-        ports = [Bench(each).port(render(kernel), kernel.launch, CHECKS[check]) for each in (porter, rewrite)]
+        ports = [
+            Runner(each).port(render(kernel), kernel.launch, CHECKS[check])
+            for each in (port_function, rewrite)
+        ]
         return len({(port.text, planned(port, kernel.launch)) for port in ports}) > 1
 
-    campaign = Campaign((CHECKS[check],), porter, tmp_path)
+    campaign = Campaign((CHECKS[check],), port_function, tmp_path)
     reports = (campaign.run([seed]) for seed in range(2, 200, 4) if is_changed(seed))
     (failure,) = next(report.failures for report in reports if report.failures)
     assert failure.verdict.value in ("finding", "mismatch"), failure.detail

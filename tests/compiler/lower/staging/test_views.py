@@ -1,4 +1,4 @@
-"""A variable that is read through a pointer cast is published, if no pointer to it is kept."""
+"""A variable that is read through a pointer cast is staged, if no pointer to it is kept."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from support.porting import must_port
 
 PAIRS = "uint2 t[2] = {(uint2)(x, g), (uint2)(x + g, x * g)};"
 READ = "for (int i = 0; i < 8; ++i) v = v * 3 + SH(((uint*)(&t[i % 2]))[i / 4], i);"
-PUBLISHED = {
+STAGED = {
     "element": f"{PAIRS} {READ}",
     "whole": "uint4 t = (uint4)(x, g, 1, 2); for (int i = 0; i < 8; ++i) v += SH(((const ushort*)&t)[i], i);",
     "array": PAIRS + READ.replace("(&t[i % 2])", "t"),
@@ -24,7 +24,7 @@ LEFT_ALONE = {
     "chosen": f"{PAIRS} {READ} _Generic(1, int: ((uint*)t)[1]) = 3; {READ}",
     "own_part": PAIRS + READ.replace("[i / 4]", "[lane % 2]"),
 }
-PIECES = {name: Piece(body) for name, body in (PUBLISHED | LEFT_ALONE).items()}
+PIECES = {name: Piece(body) for name, body in (STAGED | LEFT_ALONE).items()}
 
 
 def port(name, **settings):
@@ -43,8 +43,8 @@ def test_numbers_are_those_of_plain_shuffles(oclgrind, target):
 
 
 @pytest.mark.parametrize("name", PIECES)
-def test_only_variables_in_plain_sight_are_published(name):
-    assert ("CLPORT_ON_BOARD" in port(name).rpartition("__kernel")[2]) == (name in PUBLISHED)
+def test_only_variables_in_plain_sight_are_staged(name):
+    assert ("CLPORT_ON_BOARD" in port(name).rpartition("__kernel")[2]) == (name in STAGED)
 
 
 def test_the_original_comes_back():

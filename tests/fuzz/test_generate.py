@@ -70,12 +70,12 @@ def test_every_construct_is_written(kernels):
     assert [pattern for pattern in CONSTRUCTS if not re.search(pattern, text)] == []
 
 
-def test_most_kernels_exchange_while_others_are_idle(kernels):
-    """A work-group of one sub-group has no other to leave idle, and uniform flow leaves none."""
+def test_most_kernels_exchange_while_others_are_inactive(kernels):
+    """A work-group of one sub-group has no other to leave inactive, and uniform flow leaves none."""
     seeds = (seed for seed in SEEDS if not has_small_groups(seed) and not has_uniform_flow(seed))
     traces = [model.run(kernels[seed]) for seed in seeds]
-    assert sum(trace.idle_sub_groups > 0 for trace in traces) > 0.7 * len(traces)
-    assert sum(trace.idle_lanes > 0 for trace in traces) > 0.2 * len(traces)
+    assert sum(trace.inactive_sub_groups > 0 for trace in traces) > 0.7 * len(traces)
+    assert sum(trace.inactive_lanes > 0 for trace in traces) > 0.2 * len(traces)
 
 
 def test_some_work_groups_end_in_a_partial_sub_group(kernels):

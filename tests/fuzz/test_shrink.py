@@ -11,20 +11,20 @@ from fuzz.wellformed import is_well_formed
 from .samples import ACC, kernel_of, set_acc
 
 
-def has_idle_sub_groups(kernel):
-    return model.run(kernel).idle_sub_groups > 0
+def has_inactive_sub_groups(kernel):
+    return model.run(kernel).inactive_sub_groups > 0
 
 
 @pytest.fixture(scope="module")
 def divergent():
-    return [kernel for kernel in map(generate, range(6)) if has_idle_sub_groups(kernel)]
+    return [kernel for kernel in map(generate, range(6)) if has_inactive_sub_groups(kernel)]
 
 
 def test_keeps_the_fault_and_little_else(divergent):
     assert divergent
     for kernel in divergent:
-        small = shrink(kernel, has_idle_sub_groups)
-        assert has_idle_sub_groups(small)
+        small = shrink(kernel, has_inactive_sub_groups)
+        assert has_inactive_sub_groups(small)
         assert len(render(small).text) < len(render(kernel).text) / 2
         assert sum(isinstance(node, t.Exchange | t.Fetch) for node in small.walk()) == 1
 

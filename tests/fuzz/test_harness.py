@@ -8,7 +8,7 @@ import pytest
 from clport.device import runtimes
 from fuzz.__main__ import main
 from fuzz.campaign import Campaign, Report
-from fuzz.checks import CHECKS, Bench, Check, Outcome, Verdict
+from fuzz.checks import CHECKS, Check, Outcome, Runner, Verdict
 from fuzz.generate import generate
 from fuzz.render import render
 
@@ -52,20 +52,22 @@ def losing_stores(source, **options):
     ],
 )
 def test_a_port_gets_the_verdict_that_it_deserves(body, verdict):
-    with Bench(lambda source, **options: port_of(f"{HEAD} {{ {body} }}")) as bench:
-        assert bench.judge(kernel_of(), 0, CHECKS["oclgrind"]).verdict == verdict
+    with Runner(lambda source, **options: port_of(f"{HEAD} {{ {body} }}")) as runner:
+        assert runner.judge(kernel_of(), 0, CHECKS["oclgrind"]).verdict == verdict
 
 
 @pytest.mark.usefixtures("oclgrind")
 def test_an_endless_port_is_a_hang():
     endless = f"{HEAD} {{ while (((volatile __global uint*)out)[0]); }}"
-    with Bench(lambda source, **options: port_of(endless), timeout=1) as bench:
-        assert bench.judge(kernel_of(), 0, CHECKS["oclgrind"]).verdict == Verdict.HANG
+    with Runner(lambda source, **options: port_of(endless), timeout=1) as runner:
+        assert runner.judge(kernel_of(), 0, CHECKS["oclgrind"]).verdict == Verdict.HANG
 
 
-@pytest.mark.parametrize(("porter", "verdict"), [(refusing, Verdict.REFUSED), (raising, Verdict.CRASH)])
-def test_a_porter_that_gives_no_port_fails_the_campaign(porter, verdict, tmp_path):
-    report = Campaign((CHECKS["pocl"],), porter, tmp_path).run([3])
+@pytest.mark.parametrize(
+    ("port_function", "verdict"), [(refusing, Verdict.REFUSED), (raising, Verdict.CRASH)]
+)
+def test_a_port_function_that_gives_no_port_fails_the_campaign(port_function, verdict, tmp_path):
+    report = Campaign((CHECKS["pocl"],), port_function, tmp_path).run([3])
     assert [outcome.verdict for outcome in report.outcomes] == [verdict]
     assert not report.passed
     assert (tmp_path / "3-pocl.cl").read_text() == render(generate(3)).text

@@ -17,7 +17,7 @@ def of_type(name, value, fold="(uint)({})", above=""):
     return Piece(f"{name} t = {value}; {reads}", above)
 
 
-PUBLISHED = {
+STAGED = {
     "vector_by_attribute": of_type(
         "@_T", "x", "{}.y", "typedef uint @_T __attribute__((ext_vector_type(4)));"
     ),
@@ -116,7 +116,7 @@ LEFT_ALONE = {
     "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),
     "own_element": Piece("uint t[2] = {x, g}; v += SH(t[lane % 2], 1) * SH(t[lane % 2], 2);"),
     "written_each_time": Piece("for (int i = 0; i < n; ++i) x += SH(x, i);"),
-    "rehearsed": Piece(
+    "speculated": Piece(
         "if (sg) { v += SH(x, 3); @_M(SH(x, 1)); @_M(SH(x, 2) + in[g]); }",
         "#define @_M(a) v += sub_group_reduce_add(g) * (a) + sub_group_reduce_max(a)",
     ),

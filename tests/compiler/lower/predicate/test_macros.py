@@ -1,4 +1,4 @@
-"""What converting control flow around macros must keep: the original, and each build's meaning."""
+"""Predication around macros keeps the original, and each build's meaning."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Compares our table driver with Lark's own parser: `PYTHONPATH=tests python -m syntax.benchmark`."""
+"""Compares our table driver with Lark's own parser: `make bench-parsers`."""
 
 import gc
 import subprocess

@@ -1,1 +1,0 @@
-"""Tests of the kernel generator and the campaign in `fuzz`."""

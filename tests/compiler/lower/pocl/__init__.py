@@ -1,0 +1,1 @@
+"""Tests of the workarounds for PoCL 3."""
