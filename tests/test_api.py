@@ -55,7 +55,7 @@ PROVOKED = [
         kernel("p[g] = intel_sub_group_block_read((__global uint *)p + g);" + HERE),
         {},
     ),
-    (Code.IDLE_LANE, "note", kernel("if (lane > 0)", "p[g] = intel_sub_group_shuffle(g, 0);" + HERE), {}),
+    (Code.INACTIVE_LANE, "note", kernel("if (lane > 0)", "p[g] = intel_sub_group_shuffle(g, 0);" + HERE), {}),
     (Code.LOCKSTEP, "note", kernel(TILE, "tile[lane] = g;", "p[g] = tile[lane ^ 1];" + HERE), {}),
     (
         Code.UNPROVED_LOCKSTEP,

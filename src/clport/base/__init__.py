@@ -1,1 +1,1 @@
-"""Diagnostics, files, caches and resources. Nothing here knows OpenCL."""
+"""This package holds diagnostics, files, caches and resources. Nothing here knows OpenCL."""

@@ -1,4 +1,4 @@
-"""Remembers results within one process. Nothing here is written to disk."""
+"""Memoizes results within one process. Nothing here is written to disk."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
@@ -10,7 +10,7 @@ V = TypeVar("V")
 
 
 class Memo(dict[K, V]):
-    """A function's results, read by subscript, which costs a third of a call to `functools.cache`."""
+    """A memo caches a function's results. A subscript costs a third of a call to `functools.cache`."""
 
     __slots__ = ("_capacity", "_function")
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """Replaces that of `functools`, which locks before Python 3.12 and slows other attributes."""
+        """Replaces `functools.cached_property`, which locks before Python 3.12 and slows other attributes."""
 
         def __init__(self, method):
             self._method = method

@@ -1,4 +1,4 @@
-"""Findings, with the codes that name them. A code never changes its meaning."""
+"""Defines diagnostics and their codes. A code never changes its meaning."""
 
 import re
 from collections.abc import Iterable
@@ -49,7 +49,7 @@ class Code(Enum):
     HOST_MACROS = "CP204"
     UNEXPLORED_BRANCH = "CP205"
     FIRST_LANE = "CP301"
-    IDLE_LANE = "CP302"
+    INACTIVE_LANE = "CP302"
     LOCKSTEP = "CP303"
     UNPROVED_LOCKSTEP = "CP304"
     LOCAL_MEMORY = "CP305"
@@ -83,7 +83,7 @@ NOT_ANALYSED = (Code.UNREADABLE.value, Code.INTERNAL.value)
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One finding. `line` and `column` count from 1, and are 0 if it is about the whole file."""
+    """A diagnostic is one message. `line` and `column` count from 1, and are 0 for a whole file."""
 
     code: str
     severity: Severity

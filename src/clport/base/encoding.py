@@ -1,4 +1,4 @@
-"""The one reader of the user's text files: bytes to text, and back with every unedited byte kept."""
+"""Decodes the user's text files, and encodes them again with every unedited byte kept."""
 
 import json
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class UnreadableError(Exception):
 
 @dataclass(frozen=True)
 class Encoding:
-    """The codec and the byte order mark with which a source is written back."""
+    """An encoding is the codec and the byte order mark with which a source is written back."""
 
     codec: str = "utf-8"
     mark: bytes = b""

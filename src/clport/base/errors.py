@@ -1,4 +1,4 @@
-"""The error for a wrong option, wherever it is given."""
+"""Defines the error for an invalid option, wherever it is given."""
 
 
 class OptionError(ValueError):

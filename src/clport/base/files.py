@@ -18,13 +18,13 @@ _TEMPORARY = ".clport-*.tmp"
 
 
 class Expected(NamedTuple):
-    """The bytes that a file held when it was read. None if there was no such file."""
+    """Records the bytes that a file held when it was read, or None if there was no such file."""
 
     data: bytes | None
 
 
 class Change(NamedTuple):
-    """New contents for a file, or with no `data`, its removal."""
+    """A change gives a file new contents or, with no `data`, removes it."""
 
     path: Path
     data: bytes | None

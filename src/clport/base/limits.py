@@ -1,4 +1,4 @@
-"""Bounds that keep any input quick to refuse. Each is far above what real kernels need."""
+"""Sets the resource limits that bound the work on any input. Each is far above what real kernels need."""
 
 FILE_BYTES = 16 << 20
 INCLUDED_BYTES = 64 << 20

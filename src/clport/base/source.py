@@ -1,4 +1,4 @@
-"""Source text, and the one offset space that a file and its includes share.
+"""Holds source text, in one offset space that a file and its includes share.
 
 Every inclusion gets a range of offsets of its own, so a single integer names any character that
 the compiler would read, and a header that is included twice has two sets of positions.
@@ -45,7 +45,7 @@ class Location:
 
 
 class Unfolded(NamedTuple):
-    """The offsets of a macro's body, and the use that it replaced."""
+    """Records where a macro's body stands in the unfolded text, and the use that it replaced."""
 
     start: int
     end: int
@@ -53,7 +53,7 @@ class Unfolded(NamedTuple):
 
 
 class Origins(NamedTuple):
-    """How a text in which macros were unfolded relates to the user's file."""
+    """Maps a text in which macros were unfolded back to the user's file."""
 
     lines: list[int]
     """The number that each line has there."""

@@ -1,1 +1,1 @@
-"""Every vendor built-in, attribute and extension that clport knows, as data."""
+"""The catalog lists every vendor built-in, attribute and extension that clport knows, as data."""

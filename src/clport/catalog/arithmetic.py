@@ -1,4 +1,4 @@
-"""The built-ins that need no other lane. Each is a pure function, and a row names its shim's family."""
+"""Lists the vendors' arithmetic built-ins. Each is a pure function, and a row names its shim's family."""
 
 from collections.abc import Iterator
 from functools import lru_cache

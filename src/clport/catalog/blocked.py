@@ -1,4 +1,4 @@
-"""What clport recognises and cannot port, and why."""
+"""Lists the features that clport recognises and cannot port, each with the reason."""
 
 import re
 

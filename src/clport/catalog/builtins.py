@@ -1,4 +1,4 @@
-"""The built-ins that clport ports. A row names the shim family that implements it."""
+"""Lists the built-ins that clport ports. A row names the shim family that implements it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Extension macros, and the vendor built-ins that clport recognises but does not port."""
+"""Lists extension macros, and the vendor built-ins that clport recognises but does not port."""
 
 import re
 from functools import lru_cache

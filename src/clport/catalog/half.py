@@ -1,4 +1,4 @@
-"""The built-ins that take `half` under `cl_khr_fp16`, as data for the shims that stand in for them."""
+"""Lists the built-ins that take `half` under `cl_khr_fp16`, as data for their polyfills."""
 
 import re
 from typing import NamedTuple
@@ -9,7 +9,7 @@ EXTENSION = "cl_khr_fp16"
 class Function(NamedTuple):
     name: str
     template: str
-    """In `shims/supplements/half`."""
+    """The name of its macro in `shims/polyfills/half/functions.cl.j2`."""
     signatures: tuple[str, ...] = ()
     """A letter for the result, then one for each parameter.
 

@@ -1,4 +1,4 @@
-"""The `CLPORT_*` macros that a port puts into the source's own lines.
+"""Lists the marks: the `CLPORT_*` macros that a port puts into the source's own lines.
 
 A row says what its mark means on the vendor's compiler, which is also how `restore` takes it out, and
 which shim defines it for other devices. Predication's macros are not here: they stand only in a second
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 
 class Spacing(Enum):
-    """The white space that is written with a mark, and that goes when the mark is removed."""
+    """Says which white space is written with a mark, and removed with it."""
 
     NONE = auto()
     BLANK_BEFORE = auto()
@@ -24,7 +24,7 @@ class Spacing(Enum):
 
 
 class Native(Enum):
-    """Where the definition for the vendor's compiler is written."""
+    """Says where a mark's definition for the vendor's compiler is written."""
 
     ALWAYS = auto()
     WITH_PART = auto()

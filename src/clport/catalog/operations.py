@@ -1,11 +1,11 @@
-"""The terms in which the catalog describes a built-in: its operands, its result and its effects."""
+"""Defines the terms in which the catalog describes a built-in: operands, result and effects."""
 
 from enum import Enum, IntFlag, auto
 from typing import NamedTuple
 
 
 class Effect(IntFlag):
-    """What evaluating something may do, besides giving a value."""
+    """An effect is something that an evaluation may do besides giving a value."""
 
     NONE = 0
     READ_VARIABLE = auto()
@@ -78,7 +78,7 @@ def stored(elements: int | None = 1) -> Operand:
 
 
 class Rule(Enum):
-    """How a result's type follows from the operands. T is the type that the `VALUE` operands choose."""
+    """A rule derives a result's type from the operands. T is the type that the `VALUE` operands choose."""
 
     SAME = auto()
     """T."""

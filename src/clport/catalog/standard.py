@@ -1,4 +1,4 @@
-"""The standard functions and constants of OpenCL C, which every device has."""
+"""Lists the standard functions and constants of OpenCL C, which every device has."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _UPDATED = Operand(Role.POINTER, reads=True, writes=True)
 
 
 class Standard(NamedTuple):
-    """What a standard function takes, gives and does."""
+    """Describes a standard function's operands, result and effects."""
 
     returns: Result
     operands: tuple[Operand, ...] = ()

@@ -1,1 +1,1 @@
-"""A port as a file: its stamp, raw strings, host duties, and restoring its original."""
+"""Handles a port as a file: its stamp, raw strings and host duties, and restoring its original."""

@@ -23,7 +23,7 @@ _Version = tuple[int, int]
 
 
 class HostOptions(NamedTuple):
-    """A host's string of build options, parsed."""
+    """Holds a host's string of build options, parsed."""
 
     words: tuple[str, ...]
     """The options as they are written, each with its value."""

@@ -1,4 +1,4 @@
-"""The findings about a file that is a port, or is about to become one."""
+"""Reports diagnostics about a file that is a port, or is about to become one."""
 
 from clport.base.diagnostics import Code, Diagnostic, Report, Severity
 from clport.base.source import Sources

@@ -1,4 +1,4 @@
-"""What the host must do for a port. The comment at the top of the port is the one record of it."""
+"""A duty is something that the host must do for a port. The port's top comment is its only record."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ LINE = r"// The host of (\w+) must (.*)\. \(clport: ([\w-]+)((?:, [\w-]+ [^,()\s
 
 @dataclass(frozen=True)
 class Duty:
-    """One thing that the host must do when it launches `kernel`."""
+    """A duty is one thing that the host must do when it launches `kernel`."""
 
     kind: str
     kernel: str

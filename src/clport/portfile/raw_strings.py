@@ -1,4 +1,4 @@
-"""Sources that are kept as C++ raw strings, `R"( ... )"`, for a host to `#include`.
+"""Unwraps and rewraps sources that are kept as C++ raw strings, `R"( ... )"`, for a host to `#include`.
 
 The C++ around and between the strings is disguised as comments, so every line keeps its number.
 """

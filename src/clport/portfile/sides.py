@@ -1,4 +1,4 @@
-"""Takes one side of the `#if` groups that clport wrote, and leaves all other text as it is."""
+"""Resolves the `#if` groups that clport wrote to one branch, and leaves all other text as it is."""
 
 from collections.abc import Callable
 from typing import NamedTuple

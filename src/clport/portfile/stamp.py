@@ -1,4 +1,4 @@
-"""The line by which clport knows its own output."""
+"""Reads and writes the stamp: the line by which clport recognises its own output."""
 
 import re
 import zlib
@@ -31,7 +31,7 @@ SHIMS = "shims"
 
 
 class Stamp(NamedTuple):
-    """A port's stamp, parsed. `is_intact` says whether the checksum still matches the text."""
+    """Holds a port's parsed stamp. `is_intact` says whether the checksum still matches the text."""
 
     format: int
     target: str

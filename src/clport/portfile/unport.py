@@ -1,4 +1,4 @@
-"""Turns a port back into its original, with whatever was edited since."""
+"""Turns a port back into its original, and keeps the edits that were made to the port."""
 
 import re
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ _REST_OF_MARKS = re.compile(rf" CLPORT_(IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_P
 
 
 class OneWayError(Exception):
-    """The original cannot be had from this port."""
+    """The original cannot be restored from this port."""
 
 
 def unport(text: str) -> str:

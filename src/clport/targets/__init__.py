@@ -1,4 +1,4 @@
-"""What each target can do."""
+"""Describes each target: its lowerings, its build options and the driver quirks that it may meet."""
 
 from typing import NamedTuple
 

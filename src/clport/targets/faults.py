@@ -1,4 +1,4 @@
-"""Faults that are known of a driver, which its own report of itself does not show."""
+"""Adds to a profile the known faults of its driver, which the driver does not report itself."""
 
 import re
 from dataclasses import replace

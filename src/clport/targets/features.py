@@ -1,4 +1,4 @@
-"""All that a port takes from a profile. It is short enough for the stamp, so a port can be made again."""
+"""Target features are the part of a profile that affects a port. The stamp holds them, to repeat the port."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class TargetFeatures(NamedTuple):
     standard: int | None = None
     """The major version for `-cl-std`, where the lowering needs one."""
     switches: tuple[str, ...] = ()
-    """Macros that steer the shims: a name less its `CLPORT_`, and perhaps a value."""
+    """Macros that configure the shims: a name less its `CLPORT_`, and perhaps a value."""
     max_items: int | None = None
     max_extents: tuple[int, ...] = ()
     """Of a work-group, if any is below `max_items`."""

@@ -1,4 +1,4 @@
-"""The changes that some compilers need, although others take the code as it is. Stamps hold these names."""
+"""Names the source fixes that only strict compilers need. Stamps hold these names."""
 
 INLINE = "inline"
 PRAGMAS = "pragmas"

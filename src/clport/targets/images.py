@@ -1,4 +1,4 @@
-"""The shape and format of an image that a host makes from a buffer, and whether a device can have it."""
+"""Describes an image that a host makes from a buffer, and checks whether a device supports it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The facts that are known of one device. `None` is a fact that nobody has stated, and is never guessed."""
+"""A profile holds the known facts of one device. `None` is an unknown fact, and is never guessed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ DIVERGENT_SUB_GROUPS = "sub-groups-under-divergence"
 
 @dataclass(frozen=True)
 class Images:
-    """A device's image support and limits. Sizes and alignments are in pixels."""
+    """Holds a device's image support and limits. Sizes and alignments are in pixels."""
 
     is_supported: bool | None = None
     max_2d: tuple[int, int] | None = None

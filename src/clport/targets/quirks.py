@@ -1,4 +1,4 @@
-"""The faults of drivers that a port works around. Each target lists those that it may meet."""
+"""A quirk is a driver's fault that a port works around. Each target lists those that it may meet."""
 
 from enum import Enum
 

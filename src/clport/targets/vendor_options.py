@@ -1,4 +1,4 @@
-"""Build options that only one vendor's compiler takes, and what becomes of them on the others."""
+"""Lists the build options that only one vendor's compiler takes, and their translations for the others."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ _LEADING_COMMENTS = re.compile(
 
 @dataclass
 class Draft:
-    """A ported source that lacks only its top."""
+    """A draft is a ported source that still lacks its stamp and its shims."""
 
     body: Output
     wrapper: Wrapper

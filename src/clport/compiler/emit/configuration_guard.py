@@ -1,4 +1,4 @@
-"""The lines that stop a build whose `-D` options are not those that the port was made for."""
+"""Emits the configuration guard, which stops a build whose `-D` options differ from the port's."""
 
 import zlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Output text as lines that know their origin, and the interleaving of two versions of it."""
+"""Holds output as lines that know their origin, and interleaves two versions of it."""
 
 from __future__ import annotations
 
@@ -116,7 +116,7 @@ def differences(first: str, second: str) -> Iterator[tuple[tuple[int, int], tupl
 
 
 class _Lines:
-    """A text as logical lines, each with the conditional groups around it."""
+    """Splits a text into logical lines, each with the conditional groups around it."""
 
     def __init__(self, text: str) -> None:
         spans = [found.span() for found in _LOGICAL_LINE.finditer(text) if found[0]]

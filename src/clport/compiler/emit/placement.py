@@ -19,7 +19,7 @@ from clport.syntax.tokens import Invocation, Token
 
 
 class Rank(IntEnum):
-    """The order of edits at one offset: marks are nearest their token, then cuts, then insertions."""
+    """Orders the edits at one offset: marks are nearest their token, then cuts, then insertions."""
 
     FIRST = 0
     MARK_AFTER = 1
@@ -33,7 +33,7 @@ class Rank(IntEnum):
 
 
 class Point(NamedTuple):
-    """A position in the written text, or in the expansion of an opened macro use."""
+    """A point is a position in the written text, or in the expansion of an opened macro use."""
 
     offset: int
     step: int
@@ -50,7 +50,7 @@ def point(cut: Cut, rank: Rank | None = None) -> Point:
 
 @dataclass(eq=False)
 class Placed:
-    """An edit that replaces the text between two points by `pieces`."""
+    """A placed edit replaces the text between two points by `pieces`."""
 
     start: Point
     end: Point

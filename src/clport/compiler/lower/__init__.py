@@ -1,1 +1,1 @@
-"""The lowerings, which read the plan and return edits."""
+"""The lowerings read the plan and return edits."""

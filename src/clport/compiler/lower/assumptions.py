@@ -42,7 +42,7 @@ def _stop(line: Line) -> TextEdit:
 
 
 def _constants(context: PassContext, names: list[str]) -> str:
-    """A host's macro that steers an exchange was taken to be the same for all work-items."""
+    """Returns the lines which check that the host's macros that control an exchange are constants."""
     everywhere = [name for name in names if _is_always_needed(context, name)]
     lines = [" ".join(marks.CONSTANT.spelled(name) for name in everywhere)] if everywhere else []
     lines += [

@@ -1,4 +1,4 @@
-"""Asks for the shims of the built-ins, attributes and extension macros that the source uses.
+"""Requests the shims of the built-ins, attributes and extension macros that the source uses.
 
 A built-in's shim is a macro under its own name, so its calls need no edit.
 """

@@ -1,4 +1,4 @@
-"""The lowerings. Each reads the plan and returns edits, so order matters only where two edit one place."""
+"""Lists the lowerings. Each reads the plan, so order matters only where two edit one place."""
 
 from collections.abc import Callable
 from typing import NamedTuple

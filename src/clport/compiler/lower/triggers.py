@@ -1,4 +1,4 @@
-"""The reasons to port a source that has nothing to do with sub-groups."""
+"""A trigger is a reason, other than sub-groups, for which a source needs porting."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
@@ -10,14 +10,14 @@ from clport.syntax.preprocessor import Program
 
 
 class Hint(Protocol):
-    """A compiled pattern, or a search that is nearly as quick."""
+    """A hint is a quick test of a source's text: a compiled pattern, or anything with its `search`."""
 
     def search(self, text: str, /) -> object: ...
 
 
 class Trigger(NamedTuple):
     hint: Callable[[Options], Hint | None]
-    """What any source that it applies to spells, so that others are never preprocessed. None if it is off."""
+    """Returns a test that spares most sources from being preprocessed, or None if the trigger is off."""
     applies: Callable[[Unit, Options], bool]
     is_opt_in: bool = False
     """The user asked for it, so a source that cannot be read is an error, and not a fragment to leave."""

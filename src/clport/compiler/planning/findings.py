@@ -1,4 +1,4 @@
-"""Tells the user what a plan adds to the source, and what it has to assume."""
+"""Reports what a plan adds to the source, and what it has to assume."""
 
 from collections.abc import Collection
 
@@ -88,7 +88,8 @@ def report_assumptions(context: PassContext, report: Report, outcomes: Collectio
     if speculated := [each for each in speculated if each.first.text not in checked]:
         names = quoted({each.first.text for each in speculated})
         message = (
-            f"idle work-items evaluate {names} too; the port takes each to have no load, division or effect"
+            f"inactive work-items evaluate {names} too; "
+            "the port takes each to have no load, division or effect"
         )
         report.warning(Code.HOST_MACROS, min(e.first.shown_at for e in speculated), message, _CHECK_MACROS)
 
@@ -96,10 +97,10 @@ def report_assumptions(context: PassContext, report: Report, outcomes: Collectio
 def _note_inactive_source(report: Report, call: Node, is_proved: bool) -> None:
     if is_proved:
         message = "some lanes may skip this exchange; they still supply their variable, as on Intel's devices"
-        report.note(Code.IDLE_LANE, call.first.shown_at, message, "nothing to do")
+        report.note(Code.INACTIVE_LANE, call.first.shown_at, message, "nothing to do")
     else:
         message = (
             "some lanes may skip this exchange, and one that did may supply another element of the array"
         )
-        advice = "if such a lane is ever read, compute the element's index before the lanes part"
+        advice = "if such a lane is ever read, compute the element's index before the lanes diverge"
         report.warning(Code.UNPROVED_LOCKSTEP, call.first.shown_at, message, advice)

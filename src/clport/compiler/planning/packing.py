@@ -1,4 +1,4 @@
-"""Decides whether one launched work-group may hold several of a kernel's, where each is a single sub-group.
+"""Decides whether a kernel can be packed: several work-groups of one sub-group each, launched as one.
 
 A work-group of 16 leaves half of each warp inactive. The packed kernel works out its own ids from the
 launch's shape, which the host is then free to choose: see `shims/pack.cl.j2` and `layer/plans.py`.

@@ -32,7 +32,7 @@ _GIVE_DEFINES = "give the host's -D options"
 
 @dataclass
 class ControlFlow:
-    """The decisions on control flow for one choice of staging buffers."""
+    """Holds the decisions on control flow for one choice of staging buffers."""
 
     report: Report
     buffers: dict[Function, StagingBuffer]

@@ -22,7 +22,7 @@ _STAGING_ALIGNMENT = 128
 
 
 class MemoryBudget:
-    """The local memory that one kernel has left for its exchanges."""
+    """A budget is the local memory that one kernel has left for its exchanges."""
 
     def __init__(self, context: PassContext, kernel: Kernel, items: int | None) -> None:
         """`items` is the most work-items in a work-group as it is launched."""

@@ -1,1 +1,1 @@
-"""Templates: what differs among their builds, and dividing them on a condition."""
+"""Finds what differs among a template's builds, and divides the template on a condition."""

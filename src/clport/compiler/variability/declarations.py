@@ -1,4 +1,4 @@
-"""Variables that are an array in one build and a pointer in another, or that change address space.
+"""Finds variables that are an array in one build and a pointer in another, or that change address space.
 
 The type of such a variable is unknown, which leaves too little to port with, so the builds are ported apart.
 """
@@ -18,7 +18,7 @@ _SHARED = {Space.LOCAL: Space.LOCAL, Space.GLOBAL: Space.GLOBAL, Space.CONSTANT:
 
 
 class _Outline(NamedTuple):
-    """What must be the same in all the builds that are ported together."""
+    """An outline is the part of a variable's type that builds must share to be ported together."""
 
     rank: int = 0
     is_pointer: bool = False

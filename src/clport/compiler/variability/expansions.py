@@ -75,7 +75,7 @@ def _spelled_alike(use: Invocation, other: Invocation) -> bool:
 
 
 class Expansions:
-    """Every macro use in every configuration."""
+    """Indexes every macro use in every configuration."""
 
     def __init__(self, configurations: Iterable[Configuration], program: Program) -> None:
         self._configurations = list(configurations)

@@ -1,4 +1,4 @@
-"""The label of each fact in each form of `clinfo`, and the pattern of the fact's value."""
+"""Lists the label of each fact in each form of `clinfo`, and the pattern of the fact's value."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Undoes what terminals, editors and web pages do to a text."""
+"""Cleans a pasted text of the damage that terminals, editors and web pages do."""
 
 import html
 import re

@@ -1,1 +1,1 @@
-"""A kernel's entry, its scratch memory, and the changes that its launch needs."""
+"""Lowers a kernel's entry, its scratch memory, and the changes that its launch needs."""

@@ -1,4 +1,4 @@
-"""What the lowerings share that change how a kernel is launched."""
+"""Holds the helpers of the lowerings that change how a kernel is launched."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

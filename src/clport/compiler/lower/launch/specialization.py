@@ -1,4 +1,4 @@
-"""Puts the known value of a scalar argument into its kernel.
+"""Specialises a kernel for the known value of a scalar argument.
 
 The parameter is renamed, and a variable of its name and type starts with the value, so the kernel may still
 write it or take its address. A launch with another value prints a message and returns.

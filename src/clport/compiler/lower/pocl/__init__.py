@@ -1,1 +1,1 @@
-"""Workarounds for PoCL 3, a module for each quirk."""
+"""Works around PoCL 3's quirks, with a module for each."""

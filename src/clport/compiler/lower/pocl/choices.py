@@ -1,4 +1,4 @@
-"""The branches and jumps that decide whether an exchange runs."""
+"""Finds the branches and jumps that decide whether an exchange runs."""
 
 from collections.abc import Iterable, Iterator
 

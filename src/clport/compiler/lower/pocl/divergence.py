@@ -16,7 +16,7 @@ _BRANCH_FREE = re.compile(
 
 
 class Divergence:
-    """The divergent branches of each function, found when it is first asked about."""
+    """Finds each function's divergent branches on demand."""
 
     def __init__(self, uniformity: Uniformity) -> None:
         self._uniformity = uniformity

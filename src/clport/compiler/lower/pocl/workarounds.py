@@ -1,4 +1,4 @@
-"""What PoCL's quirks ask of the plan: the functions that they affect, and the branches to predicate."""
+"""Tells the planner which functions PoCL's quirks affect, and which branches to predicate for them."""
 
 from clport.compiler.context import PassContext
 from clport.compiler.lower.pocl import conditional_barriers, joins, peeling

@@ -1,1 +1,1 @@
-"""Polyfills for the built-ins and types that need no other lane."""
+"""Polyfills supply the missing built-ins and types that involve no other lane."""

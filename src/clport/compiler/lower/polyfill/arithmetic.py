@@ -1,4 +1,4 @@
-"""Supplies the built-ins that need no other lane, and switches on the source's paths for them."""
+"""Supplies the vendors' arithmetic built-ins, and enables the source's branches that use them."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Says what the shims for Intel's blocks on images assume."""
+"""Adds a note on the image format that the shims for Intel's image block reads and writes assume."""
 
 from clport.base.diagnostics import Code
 from clport.catalog.builtins import Builtin, Kind

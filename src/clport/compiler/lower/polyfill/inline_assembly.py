@@ -1,4 +1,4 @@
-"""Refuses inline assembly that the target's compiler would have to read, and could not."""
+"""Refuses inline assembly that would reach a compiler which cannot assemble it."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def _foreign(unit: Unit, options: Options) -> Iterator[tuple[Token, bool]]:
 
 
 def _statements(item: Item) -> Iterator[tuple[Token, str]]:
-    """An empty one only steers the optimizer, and any compiler takes it."""
+    """Yields the item's `asm` statements, except empty ones, which any compiler accepts."""
     keywords = item.words & ASM if item.body else None
     for index in item.positions(keywords) if keywords else ():
         rest = dropwhile(QUALIFIERS.__contains__, item.texts[index + 1 :])

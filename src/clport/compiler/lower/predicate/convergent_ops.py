@@ -1,4 +1,4 @@
-"""Where one function's convergent operations are, and the edits that predication makes around them."""
+"""Locates one function's convergent operations, and collects predication's edits around them."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Outcome:
 
 
 class ConvergentOps:
-    """The nodes that hold an operation which every work-item must reach. It also collects the edits."""
+    """Knows which nodes hold an operation that every work-item must reach, and collects the edits."""
 
     def __init__(self, body: Body, setting: Setting, distrusted: Collection[Node] = ()) -> None:
         """Conditions and jumps in `distrusted` count as divergent, whatever the analysis says."""

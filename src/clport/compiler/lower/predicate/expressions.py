@@ -36,7 +36,7 @@ def _is_void(cast: tree.Cast) -> bool:
 
 
 class Lowering:
-    """The rewrite of one full expression. The statements that must run first gather in `steps`."""
+    """Rewrites one full expression. The statements that must run first are collected in `steps`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The heads of `for` loops that inactive work-items can run too, and that then need no edit."""
+"""Finds the `for` headers that inactive work-items can run too, and that therefore need no edit."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from clport.syntax.tree import Node, unwrapped
 
 
 class Head(NamedTuple):
-    """A head that declares one variable, and is all that changes it."""
+    """Describes a loop header that declares one variable, which nothing outside the header changes."""
 
     variable: Variable
     start: Node

@@ -1,4 +1,4 @@
-"""Predicates loops: each keeps turning while any work-item is in it, unless all can count along."""
+"""Predicates loops: each iterates while any work-item is active, unless all can run its header."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What predication is told about a whole unit: where its convergent operations are, and what may diverge."""
+"""Holds predication's inputs for a whole unit: its convergent operations, and what may diverge."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Decides what an inactive work-item may evaluate, and when it gets the active ones' answer."""
+"""Decides what an inactive work-item may evaluate, and when its result equals the active ones'."""
 
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.sema.effects import Effect

@@ -1,1 +1,1 @@
-"""Rewrites of code that one compiler takes and another refuses."""
+"""Rewrites code that one compiler accepts and another refuses."""

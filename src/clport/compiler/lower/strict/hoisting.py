@@ -52,7 +52,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 class _Hoister:
-    """The edits of one kernel."""
+    """Collects the edits that hoist one kernel's declarations."""
 
     def __init__(self, context: PassContext, found: list[Nested]) -> None:
         self.edits = Edits()
