@@ -21,6 +21,10 @@ BODIES = {
     "operators": "out[g] += v; v += group ? sub_group_reduce_max(v) : 1; out[g]++; "
     "if (n && sub_group_any(v & 1)) out[g] += v;",
     "switch": f"out[g]++; switch (group) {{ case 0: {SWAP} break; default: return; }} out[g] += v;",
+    "comma": f"out[g] += v; if (n, group) {SWAP} else out[64 + g]++; out[g] += v;",
+    "comma in a subscript": f"out[g] += v; if (in[n, group] & 1) {SWAP} else out[64 + g]++; out[g] += v;",
+    "comma in a loop": f"out[g] += v; for (int i = 0; n, i < group; ++i) {{ {SWAP} out[g] += v; }} out[g]++;",
+    "comma before a jump": f"out[g] += v; if (n, group) return; {SWAP} out[g] += v;",
     "goto": f"out[g]++; if (group) goto end; {SWAP} end: out[g] += v;",
     "counter": "for (int i = 0; i < 3; ++i) { v += i; if (!in[0]) v = sub_group_broadcast(v, 1); "
     "out[g] = v; }",

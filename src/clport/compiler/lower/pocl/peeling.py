@@ -93,10 +93,12 @@ def _has_open_index(body: Body, write: Node) -> bool:
 
 
 def unmarkable(ops: ConvergentOps) -> set[Node]:
-    """Returns the operators, switches and `goto`s that guard an exchange, since no mark fits them."""
+    """Returns what guards an exchange and takes no mark: operators, switches, `goto`s, tests with a comma."""
     body = ops.body
     branches = (node for node in ops.nodes if chooses(ops, node))
     found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
+    tests = filter(None, (branch.condition for branch in _deciding(ops, is_predicated=False)))
+    found.update(test for test in tests if as_argument(test, []))
     return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
 
 
