@@ -12,6 +12,7 @@ from clport.compiler.analysis.flow import flow_of
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Tier, wrapping
+from clport.compiler.lower.pocl import conditional_barriers
 from clport.compiler.lower.pocl.choices import affected, chooses, kept_tests, skips_exchange
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.pieces import as_argument
@@ -98,7 +99,8 @@ def unmarkable(ops: ConvergentOps) -> set[Node]:
     branches = (node for node in ops.nodes if chooses(ops, node))
     found = {node.children()[0] for node in branches if not isinstance(node, tree.If)}
     tests = filter(None, (branch.condition for branch in _deciding(ops, is_predicated=False)))
-    found.update(test for test in tests if as_argument(test, []))
+    if with_commas := {test for test in tests if as_argument(test, [])}:
+        found |= with_commas | conditional_barriers.statements(ops)
     return found | {jump for jump in body.targets if isinstance(jump, tree.Jump) and jump.label}
 
 
