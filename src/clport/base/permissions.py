@@ -9,7 +9,7 @@ from pathlib import Path
 def allowed(inputs: Iterable[Path], output: Path, group: int) -> int:
     """Returns the widest mode for `output`, a file of `group`, that admits only readers of all `inputs`."""
     mode = 0o7777
-    for status, for_others in (gate for each in inputs for gate in _gates(each, output)):
+    for status, for_others in (gate for each in set(inputs) for gate in _gates(each, output)):
         if not status.st_mode & for_others:
             admits_group = status.st_mode & for_others << 3 and status.st_gid == group
             mode &= ~0o006 if admits_group else ~0o066
@@ -34,6 +34,6 @@ def default_mode() -> int:
 def _gates(path: Path, output: Path) -> Iterator[tuple[os.stat_result, int]]:
     """Yields the status of a file and of its folders that `output` is not in, with the bit for others."""
     if os.path.isfile(path):
-        real, shared = Path(os.path.realpath(path)), Path(os.path.realpath(output)).parents
+        real, shared = Path(os.path.realpath(path)), set(Path(os.path.realpath(output)).parents)
         yield real.stat(), stat.S_IROTH
         yield from ((each.stat(), stat.S_IXOTH) for each in real.parents if each not in shared)

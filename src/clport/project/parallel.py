@@ -14,6 +14,9 @@ from clport.project.roots import Result, Task, run
 T = TypeVar("T")
 R = TypeVar("R")
 
+_UNCOLLECTED = 500_000
+"""How many objects may pile up between collections, since a file's analyses leave some cycles behind."""
+
 
 def processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -103,5 +106,6 @@ def _exit_with_owner() -> None:
 
 def _run(work: Callable[[T], R], task: T) -> R:
     result = work(task)
-    gc.collect(1)  # a file's tokens and nodes form cycles, and would pile up over a tree
+    if gc.get_count()[0] > _UNCOLLECTED:
+        gc.collect(1)
     return result

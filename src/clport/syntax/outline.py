@@ -47,7 +47,7 @@ class Item:
 
     def _occurrences(self, word: str) -> list[int]:
         if word not in self._found:
-            listing, line = self._listing, f"\n{word}\n"
+            listing, line = self.listing, f"\n{word}\n"
             found = self._found[word] = []
             index, done, at = 0, 0, listing.find(line)
             while at >= 0:
@@ -56,7 +56,7 @@ class Item:
         return self._found[word]
 
     @cached_property
-    def _listing(self) -> str:
+    def listing(self) -> str:
         """The tokens' texts, one on a line, since a string is searched ten times as fast as a list."""
         return "\n".join(["", *self.texts, ""])
 

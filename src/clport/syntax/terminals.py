@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container
 from itertools import compress, count
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clport.base import limits
 from clport.base.source import LimitError, ParseError, SourceError
@@ -18,8 +18,9 @@ from clport.syntax import scopes
 from clport.syntax.conditions import PRECEDENCE
 from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
-from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
+from clport.syntax.tokens import CHARACTER, NAME, NUMBER, STRING, Form, Token, closing
 
+_T = TypeVar("_T")
 _FIXED = {
     **dict.fromkeys(PRECEDENCE, "OPERATOR"),
     **{text: text for text in (*KEYWORDS, *"()[]{},;:?=.*&+-^", "...", "_Generic")},
@@ -79,12 +80,17 @@ def final(token: Token) -> Token:
 
 def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, Token]]:
     """Drops attributes and pragmas. Also gives, for a token that follows some, where they begin."""
-    kept: list[Token] = []
+    kept, leads = _between_annotations(tokens, [token.text for token in tokens])
+    return _joined(tokens, kept), leads
+
+
+def _between_annotations(tokens: list[Token], texts: list[str]) -> tuple[list[slice], dict[Token, Token]]:
+    kept: list[slice] = []
     leads: dict[Token, Token] = {}
     lead: Token | None = None
     done = 0
-    notable = [i for i, token in enumerate(tokens) if token.text in _NOTABLE or token.form.kind == PRAGMA]
-    for index in notable:
+    notable = {word for word in set(texts) if word in _NOTABLE or word.startswith("#pragma")}
+    for index in compress(count(), map(notable.__contains__, texts)) if notable else ():
         token, end = tokens[index], index
         if index < done:
             continue
@@ -94,11 +100,18 @@ def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, T
             end = closing(tokens, index + 1)
         if index > done and lead:
             leads[tokens[done]], lead = lead, None
-        kept += tokens[done:index]
+        kept.append(slice(done, index))
         lead, done = lead or token, end + 1
     if lead and done < len(tokens):
         leads[tokens[done]] = lead
-    return kept + tokens[done:], leads
+    return [*kept, slice(done, None)], leads
+
+
+def _joined(values: list[_T], parts: list[slice]) -> list[_T]:
+    joined: list[_T] = []
+    for part in parts:
+        joined += values[part]
+    return joined
 
 
 def _pair_brackets(tokens: list[Token], texts: list[str]) -> dict[int, int]:
@@ -141,15 +154,20 @@ class Terminals:
         typedefs: set[str],
         values: Container[str] = (),
         is_function: Callable[[str], object] = lambda _: False,
+        texts: list[str] | None = None,
     ) -> None:
-        """`values` are the top-level functions and variables. `is_function` knows the built-ins."""
+        """`values` are the top-level functions and variables. `is_function` knows the built-ins.
+
+        `texts` are those of the tokens, if the caller has them.
+        """
+        texts = texts or [token.text for token in tokens]
         self.kinds: list[str] = []
         self.tokens: list[Token] = []
         try:
-            self._input, self.leads = without_annotations(tokens)
+            kept, self.leads = _between_annotations(tokens, texts)
         except SourceError as error:
             raise ParseError(error.message, error.offset) from None
-        self._texts = [token.text for token in self._input] + [""] * 4
+        self._input, self._texts = _joined(tokens, kept), _joined(texts, kept) + [""] * 4
         self._closers = _pair_brackets(self._input, self._texts)
         self._scopes = Scopes(typedefs)
         self._values = values

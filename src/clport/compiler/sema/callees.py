@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from clport.base.caching import cached_property
 from clport.catalog import arithmetic, standard
 from clport.catalog.builtins import IMAGE_BLOCKS, Builtin, Kind
-from clport.catalog.operations import Operand
+from clport.catalog.operations import Operand, Role
 from clport.catalog.standard import Standard
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
@@ -33,6 +34,12 @@ class Callee:
             return all(row.kind is Kind.QUERY for row in self.builtins)
         is_harmless = self.standard.is_pure if self.standard else self.name in arithmetic.FUNCTIONS
         return is_harmless and not self.functions
+
+    @cached_property
+    def has_memory_operands(self) -> bool:
+        """Whether it may be a built-in that takes a pointer or an image."""
+        rows = self.builtins or ([self.standard] if self.standard else [])
+        return any(each.role in (Role.POINTER, Role.IMAGE) for row in rows for each in row.operands)
 
     def is_exchange(self, convergent: set[Function]) -> bool:
         """Whether it is an exchange, or one of `convergent`, the functions that reach one."""

@@ -118,7 +118,7 @@ class Effects:
                 )
             case tree.Declarator() if node.initializer and (variable := self._symbols.variables.get(node)):
                 return [Access(node, variable.space, False, True, variable)]
-            case tree.Call():
+            case tree.Call() if self._types.file.callees.of(node).has_memory_operands:
                 return list(self._of_call(node))
         return []
 
@@ -188,7 +188,7 @@ class Effects:
         effect = callee.standard.effects if callee.standard else _NONE
         for row in callee.builtins:
             effect |= row.effects
-        for operands in callee.operands(len(call.arguments)):
+        for operands in callee.operands(len(call.arguments)) if callee.has_memory_operands else ():
             for image in (each for each in operands if each.role is Role.IMAGE):
                 effect |= Effect.TRAP | (Effect.WRITE_IMAGE if image.writes else Effect.READ_IMAGE)
         return effect

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
@@ -36,14 +36,14 @@ class Function:
     @cached_property
     def items(self) -> list[Item]:
         """The variants that differ."""
-        items = list(dict.fromkeys(item for _, item in self.variants))
-        if len(items) == 1:
-            return items
-        distinct: dict[Hashable, Item] = {}
-        for item in items:
-            sites = [(token.invocation or token).start for token in item.tokens]
-            distinct.setdefault((tuple(item.texts), tuple(sites)), item)
-        return list(distinct.values())
+        found: list[Item] = []
+        by_text: dict[str, list[Item]] = {}
+        for item in dict.fromkeys(item for _, item in self.variants):
+            alike = by_text.setdefault(item.listing, [])
+            if not any(_sites(item) == _sites(other) for other in alike):
+                alike.append(item)
+                found.append(item)
+        return found
 
     @cached_property
     def words(self) -> set[str]:
@@ -77,6 +77,10 @@ class Function:
     @property
     def exchanges(self) -> bool:
         return any(builtin.kind.is_exchange for builtin in self.builtins)
+
+
+def _sites(item: Item) -> list[int]:
+    return [(token.invocation or token).start for token in item.tokens]
 
 
 def reachable(roots: Iterable[Function]) -> list[Function]:
@@ -253,18 +257,20 @@ class Unit:
 
     def _merged(self, function: Function) -> tree.FunctionDefinition:
         """Parses once for all the sides of a divided template, which have most functions in common."""
-        versions, trees = [item.tokens for item in function.items], self.program.trees
+        trees = self.program.trees
         types, values = (frozenset(function.words & names) for names in (self.type_names, self._values))
         if (key := (*function.items, types, values)) not in trees:
-            trees[key] = variants.merged(list(map(self._stream, versions)), self.sources)
+            trees[key] = variants.merged(list(map(self._stream, function.items)), self.sources)
         return trees[key]
 
     def parse(self, item: Item) -> tree.FunctionDefinition:
-        return variants.function_in(self._stream(item.tokens))
+        return variants.function_in(self._stream(item))
 
     def parse_head(self, item: Item) -> tree.FunctionDefinition:
         """Returns a function with an empty body. Raises `ParseError`."""
-        return variants.function_in(self._stream([*item.tokens[: item.body + 1], item.tokens[-1]]))
+        end = item.body + 1
+        head = Item([*item.tokens[:end], item.tokens[-1]], [*item.texts[:end], item.texts[-1]])
+        return variants.function_in(self._stream(head))
 
     def parse_declaration(self, item: Item) -> list[tree.Declaration]:
         """Returns what a top-level item declares, or nothing if it cannot be parsed."""
@@ -285,8 +291,10 @@ class Unit:
         nodes = parse(declaration, (self.type_names | typedefs) - variables, self._values | variables)
         return next(node for node in tree.walk(nodes[0]) if isinstance(node, tree.SizeOf)).operand
 
-    def _stream(self, tokens: list[Token]) -> Stream:
-        return Terminals(tokens, set(self.type_names), self._values, standard.function).stream
+    def _stream(self, item: Item) -> Stream:
+        return Terminals(
+            item.tokens, set(self.type_names), self._values, standard.function, item.texts
+        ).stream
 
 
 def _without_table(item: Item) -> list[Token]:

@@ -118,8 +118,9 @@ class ConvergentOps:
 
     def is_barrier(self, node: Node) -> bool:
         """Whether a statement is a work-group barrier, which inactive work-items must reach too."""
-        is_statement = isinstance(node, tree.ExpressionStatement) and self.setting.tolerated < Level.LANE
-        return is_statement and any(self.body.name_called(call) in BARRIERS for call in node.children())
+        if not isinstance(node, tree.ExpressionStatement) or not node.expression:
+            return False
+        return self.body.name_called(node.expression) in BARRIERS and self.setting.tolerated < Level.LANE
 
     def diverges(self, node: Node | None) -> bool:
         if node is None or not self.setting.uniformity.exceeds(node, self.setting.tolerated):
@@ -129,7 +130,10 @@ class ConvergentOps:
 
     def are_adjacent(self, last: Node, following: Node) -> bool:
         """Whether one guard can cover both: in a template, no `#if` may come between."""
-        start, end = (last.last.invocation or last.last).end, following.first.site
+        use = last.last.invocation
+        if use and use is following.first.invocation:
+            return True
+        start, end = (use or last.last).end, following.first.site
         file_at = self.setting.sources.file_at
         return file_at(start) is file_at(end) and not self.setting.branches.between(start, end)
 

@@ -38,8 +38,8 @@ def self_contained_head(loop: tree.Loop, body: Body) -> Head | None:
     return Head(variable, declarator.initializer, operands)
 
 
-def values_in_body(loop: tree.Loop, head: Head, body: Body) -> range | None:
-    """Returns the values that the head's variable takes, if they are known."""
+def values_in_body(loop: tree.Loop, variable: Variable, body: Body) -> range | None:
+    """Returns the values that the variable of a loop's head takes, if they are known."""
     cycle = flow_of(body).loop_of(loop)
     counter = counter_of(values_of(body), cycle) if cycle else None
-    return counter.values if counter and counter.variable is head.variable else None
+    return counter.values if counter and counter.variable is variable else None

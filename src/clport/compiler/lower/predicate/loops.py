@@ -7,7 +7,7 @@ from clport.compiler.edits import Layout, after, before
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
-from clport.compiler.lower.predicate.loop_heads import self_contained_head, values_in_body
+from clport.compiler.lower.predicate.loop_heads import self_contained_head
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.syntax import tree
 from clport.syntax.tree import options
@@ -104,14 +104,11 @@ class Loops:
         if not all(map(speculation.is_steady, parts)):
             speculation.shared.discard(head.variable)
             return False
-        # No index is in this range's bounds, yet the counter now passes for a constant.
-        speculation.ranges[head.variable] = range(-1, 0)
+        speculation.counters[head.variable] = loop  # so that it passes for a constant
         if not all(map(speculation.is_constant, parts)):
-            del speculation.ranges[head.variable]
+            del speculation.counters[head.variable]
             # With nobody active, the guard that kept a bound sane is gone, and the loop might never end.
             self._ops.outcome.votes[loop.first.place] = 1
             self._ops.insert(before(loop), "if (CLPORT_ANY(clport_live))", Layout.LINE)
-        elif values := values_in_body(loop, head, self._body):
-            speculation.ranges[head.variable] = values
         self._nested(loop.body, mask, True)
         return True

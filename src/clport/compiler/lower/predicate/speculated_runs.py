@@ -69,21 +69,26 @@ class RunChecker:
         """Checks a statement that surely runs, so that later ones may read what it assigns."""
         if not self._statement(item):
             return False
-        assigned = {self._assigned(option) for option in options(item)}
-        self._set.update(filter(None, assigned if len(assigned) == 1 else ()))
+        if variable := self._assigned(item):
+            self._set.add(variable)
         return True
 
     def _assigned(self, statement: Node) -> Variable | None:
+        """Returns the variable that a statement sets as a whole, in all its builds."""
+        if isinstance(statement, tree.Choice):
+            assigned = set(map(self._assigned, statement.options))
+            return assigned.pop() if len(assigned) == 1 else None
         store = statement.expression if isinstance(statement, tree.ExpressionStatement) else None
-        is_store = isinstance(store, tree.Assignment) and store.operator == "="
-        return self._symbols.variables.get(store.children()[0]) if store and is_store else None
+        if isinstance(store, tree.Assignment) and store.operator == "=":
+            return self._symbols.variables.get(store.target)
+        return None
 
     def _statement(self, node: Node) -> bool:
         if node in self._ops.setting.synced or node in self._exits:
             return False
         match node:
             case tree.ExpressionStatement():
-                return all(map(self.value, node.children()))
+                return not node.expression or self.value(node.expression)
             case tree.Choice() | tree.Block():
                 return all(map(self._statement, node.children()))
             case tree.Declaration():
@@ -113,7 +118,7 @@ class RunChecker:
         if type(node) is tree.Binary and node.operator not in _MAY_FAULT_OR_BRANCH:
             return self.value(node.left) and self.value(node.right)
         if type(node) is tree.Name:
-            return self._name(node)
+            return self._symbols.variables.get(node) in self.footprint.read or self._name(node)
         if type(node) is tree.Member and not node.through_pointer:
             return self.value(node.base)
         if type(node) is tree.Parenthesized:
@@ -139,7 +144,7 @@ class RunChecker:
 
     def _name(self, name: tree.Name) -> bool:
         variable = self._symbols.variables.get(name)
-        if variable in self.footprint.read or variable in self._set:
+        if variable in self._set:
             return True
         allowed = self._speculation.allows(name)
         if variable and allowed:
@@ -248,6 +253,8 @@ class SpeculatedRuns:
         for index in range(start, len(items)):
             if not self._ops.are_adjacent(last, items[index]) or not checker.item(items[index]):
                 break
+            if _continues_in_macro(last, items[index]):
+                continue
             last = max([last, *options(items[index])], key=_end)
             is_edge = all(_starts_anew(each, last) for each in items[index + 1 : index + 2])
             if is_edge and not after(last).is_inside_macro:
@@ -291,6 +298,14 @@ class SpeculatedRuns:
             opening += f"CLPORT_LET(clport_{name}_{number}, {name});", Layout.LINE
             closing += Layout.LINE, f"if (!clport_live) {name} = clport_{name}_{number};"
         self._ops.outcome.edits.append(self._ops.surround(first, last, opening, closing))
+
+
+def _continues_in_macro(last: Node, item: Node) -> bool:
+    """Whether both end inside one macro's use, where no run can end."""
+    use = item.last.invocation
+    if not use or use is not last.last.invocation or isinstance(item, tree.Choice):
+        return False
+    return use.tokens[-1] not in (last.last, item.last)
 
 
 def _starts_anew(following: Node, last: Node) -> bool:

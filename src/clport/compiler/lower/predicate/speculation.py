@@ -1,6 +1,7 @@
 """Decides what an inactive work-item may evaluate, and when its result equals the active ones'."""
 
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.loop_heads import values_in_body
 from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Array, Vector, component
@@ -26,12 +27,14 @@ class Speculation:
         self._ops = ops
         self._body = ops.body
         self._symbols = ops.body.symbols
+        self._around_macros = self._symbols.around(self._symbols.host_names)
         self.region = 0
         """The position from which some work-items may be inactive; -1 if they are on entry."""
         self.shared: set[Variable] = set()
         """The variables of the region that inactive work-items compute too, from current values."""
-        self.ranges: dict[Variable, range] = {}
-        """The values of counters with constant bounds."""
+        self.counters: dict[Variable, tree.Loop] = {}
+        """The counters with constant bounds, and their loops."""
+        self._values: dict[Variable, range | None] = {}
         self.is_off = False
         """Whether only names and literals are allowed, which are harmless in any build."""
         self.forbidden: set[Variable] = set()
@@ -49,20 +52,24 @@ class Speculation:
     def note_macros(self, node: Node) -> None:
         """Records the host's macros in a node that inactive work-items evaluate."""
         names = self._symbols.host_names
-        for name in names.intersection(walk(node)) if names else ():
+        for name in names.intersection(walk(node)) if node in self._around_macros else ():
             if not isinstance(self._body.user(name), tree.SizeOf):
                 self._ops.outcome.inactive_macros.add(name)
 
     def allows(self, node: Node) -> bool:
         """Whether `node` can be speculated: it does nothing that can fault or be seen."""
         node = unwrapped(node)
-        if self.is_off and not isinstance(node, tree.Name | tree.Literal):
-            return False
-        if isinstance(node, tree.Unary) and node.operator == "&":
-            return self._is_address(node.operand)
-        if isinstance(node, tree.Name):
+        if type(node) is tree.Name:
             variable = self._symbols.variables.get(node)
             return variable is None or variable.is_array or self._is_readable(variable)
+        if type(node) is tree.Literal:
+            return True
+        if self.is_off:
+            return False
+        if type(node) is tree.Member:
+            return not node.through_pointer and self.allows(node.base)
+        if isinstance(node, tree.Unary) and node.operator == "&":
+            return self._is_address(node.operand)
         if isinstance(node, tree.Subscript):
             indices = self.private_indices(node)
             return indices is not None and all(self._is_in_bounds(*index) for index in indices)
@@ -110,13 +117,19 @@ class Speculation:
 
     def _is_in_bounds(self, subscript: tree.Subscript, length: int | None) -> bool:
         index = unwrapped(subscript.index)
-        if (variable := self._symbols.variables.get(index)) in self.ranges and variable:
-            values = self.ranges[variable]
+        if (variable := self._symbols.variables.get(index)) in self.counters and variable:
+            values = self._values_of(variable)
         elif (value := self._symbols.constant(index)) is not None and not self.variables(index):
             values = range(value, value + 1)
         else:
             return False
-        return all(0 <= end < (length or 1) for end in (values[0], values[-1]))
+        return all(0 <= end < (length or 1) for end in (values[0], values[-1])) if values else False
+
+    def _values_of(self, counter: Variable) -> range | None:
+        """Few counters index a private array, and only those need the function's graph."""
+        if counter not in self._values:
+            self._values[counter] = values_in_body(self.counters[counter], counter, self._body)
+        return self._values[counter]
 
     def _is_address(self, place: Node) -> bool:
         match place := unwrapped(place):
@@ -157,14 +170,14 @@ class Speculation:
         return (
             self.allows(node)
             and self.is_constant(node)
-            and self.ranges.keys().isdisjoint(self.variables(node))
+            and self.counters.keys().isdisjoint(self.variables(node))
         )
 
     def is_constant(self, node: Node) -> bool:
         """Whether the value is fixed when the kernel is built, or is a counter between such values."""
         variables = self.variables(node)
         fixed = (
-            v in self.ranges or (v.definition and self._symbols.constant(v.definition) is not None)
+            v in self.counters or (v.definition and self._symbols.constant(v.definition) is not None)
             for v in variables
         )
         return all(fixed) and not any(isinstance(part, tree.Call) for part in walk(node))
