@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
@@ -88,7 +87,7 @@ def write_together(changes: Sequence[Change], *, make_folders: bool = False) -> 
     file is not as `expected`.
     """
     places = [Path(os.path.realpath(each.path)) for each in changes]
-    drafts = [place.parent / _TEMPORARY.replace("*", secrets.token_hex(6)) for place in places]
+    drafts = [place.parent / _TEMPORARY.replace("*", os.urandom(6).hex()) for place in places]
     try:
         for change, place, draft in zip(changes, places, drafts, strict=True):
             try:

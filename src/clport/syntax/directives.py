@@ -12,7 +12,7 @@ from clport.base.source import File, IncludeError, SourceError
 from clport.syntax.conditions import Condition, ConditionParser, Constraints, number
 from clport.syntax.expander import Expander
 from clport.syntax.groups import Decision, Group
-from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line
+from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, Run
 from clport.syntax.macros import Bindings, Macro, named_macro
 from clport.syntax.tokens import NAME, Token
 
@@ -63,7 +63,7 @@ class DirectiveReader:
         self._once: set[Path] = set()
         self._including: list[Path] = []
 
-    def runs(self) -> Iterator[list[Token]]:
+    def runs(self) -> Iterator[Run]:
         """Yields each run of active code. The caller expands it before it asks for the next."""
         yield from self._read(self._program.command_line)
         self._settled.clear()
@@ -80,7 +80,7 @@ class DirectiveReader:
         is_unset = name.isupper() and name not in self._settled and name not in self._macros
         return is_unset and self._program.is_open(name)
 
-    def _read(self, file: File) -> Iterator[list[Token]]:
+    def _read(self, file: File) -> Iterator[Run]:
         lines = self._program.lines(file)
         entered: list[tuple[Group, Constraints]] = []
         index = 0
@@ -89,7 +89,7 @@ class DirectiveReader:
             if line.name == CODE:
                 if line.tokens:
                     self._result.code.append(line)
-                    yield line.tokens
+                    yield line.run
             elif line.name == "define":
                 macro = self._program.macro(line)
                 self._macros[macro.name] = macro
@@ -108,7 +108,7 @@ class DirectiveReader:
                 yield from self._execute(line)
             index += 1
 
-    def _execute(self, line: Line) -> Iterator[list[Token]]:
+    def _execute(self, line: Line) -> Iterator[Run]:
         if line.name == "undef":
             self._macros.pop(name := named_macro(line), None)
             self._settled.add(name)
@@ -122,13 +122,13 @@ class DirectiveReader:
             elif words[:1] in (["push_macro"], ["pop_macro"]):
                 raise SourceError(f"`#pragma {words[0]}` is not supported", line.start)
             else:
-                yield [line.as_token]
+                yield line.run
         elif line.name == "error":
             self._result.errors.append((line, self._constraints))
         elif line.name not in _IGNORED_DIRECTIVES and not line.name.isdigit():
             raise SourceError(f"`#{line.name}` is not a directive", line.start)
 
-    def _include(self, line: Line) -> Iterator[list[Token]]:
+    def _include(self, line: Line) -> Iterator[Run]:
         tokens = line.tokens
         if tokens and tokens[0].kind == NAME:
             tokens = self._expander.expand_directive(tokens)

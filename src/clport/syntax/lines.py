@@ -6,6 +6,7 @@ Lines are tokenized only when read. Generated programs define thousands of macro
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.base.source import File, SourceError
@@ -36,6 +37,13 @@ CONDITIONALS = OPENERS | ALTERNATIVES | {"endif"}
 CODE = "<code>"
 
 
+class Run(NamedTuple):
+    """Tokens that no directive interrupts. Each configuration searches their texts for macros."""
+
+    tokens: list[Token]
+    texts: list[str]
+
+
 class Line:
     """A directive, or the run of code between two. `start` and `end` exclude a directive's line end."""
 
@@ -63,10 +71,13 @@ class Line:
         return bool(_STARTS_WITH_WORD.match(self.text) or self.tokens)
 
     @cached_property
-    def as_token(self) -> Token:
-        """A pragma as one token. It is cached, since configurations share functions by their tokens."""
-        words = " ".join([token.text for token in self.tokens])
-        return new_token(PRAGMA, f"#pragma {words}", self.start, self.end, True)
+    def run(self) -> Run:
+        """What it gives the parser: its code, or a pragma as one token, which all configurations share."""
+        texts = [token.text for token in self.tokens]
+        if self.name == CODE:
+            return Run(self.tokens, texts)
+        text = f"#pragma {' '.join(texts)}"
+        return Run([new_token(PRAGMA, text, self.start, self.end, True)], [text])
 
 
 def split_lines(file: File) -> list[Line]:

@@ -4,7 +4,6 @@ Most functions never reach a built-in that needs porting, and only those that do
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, compress, count
 
@@ -59,6 +58,10 @@ class Item:
     def listing(self) -> str:
         """The tokens' texts, one on a line, since a string is searched ten times as fast as a list."""
         return "\n".join(["", *self.texts, ""])
+
+    def inside(self, opening: int) -> list[str]:
+        """Returns the texts between the parenthesis at `opening` and the one that closes it."""
+        return self.texts[opening + 1 : _closing(self.tokens, self.texts, opening)]
 
     @cached_property
     def sub_group_positions(self) -> list[int]:
@@ -144,7 +147,7 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
     while index < len(tokens):
         text = texts[index]
         if text == "(":
-            end = closing(tokens, index)
+            end = _closing(tokens, texts, index)
             before = texts[index - 1] if index > start else ""
             if before not in ANNOTATIONS and before not in TYPEOF and not has_initializer:
                 groups.append((index - start, end - start))
@@ -155,7 +158,7 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
             is_function = False
             index = closing(tokens, index) if text == "[" else index
         elif text in ("{", ";"):
-            end = _closing_brace(tokens, texts, index) if text == "{" else index
+            end = _closing(tokens, texts, index) if text == "{" else index
             if text == ";" or is_function:
                 item = Item(tokens[start : end + 1], texts[start : end + 1])
                 if is_function and "typedef" not in item.texts[: groups[0][0]]:
@@ -169,17 +172,20 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
     return None
 
 
-def _closing_brace(tokens: list[Token], texts: list[str], opening: int) -> int:
-    """Returns what `closing` does, faster for a long body with few braces."""
+def _closing(tokens: list[Token], texts: list[str], opening: int) -> int:
+    """Returns what `closing` does for a brace or a parenthesis, faster."""
+    opener = texts[opening]
+    closer = "}" if opener == "{" else ")"
     depth, index = 0, opening
-    with suppress(ValueError):
+    try:
         while True:
-            end = texts.index("}", index)
-            depth += texts[index:end].count("{") - 1
+            end = texts.index(closer, index)
+            depth += texts[index:end].count(opener) - 1
             if not depth:
                 return end
             index = end + 1
-    return closing(tokens, opening)
+    except ValueError:
+        return closing(tokens, opening)
 
 
 def _name(item: Item, groups: list[tuple[int, int]]) -> None:

@@ -1,10 +1,10 @@
 """Runs the grammar's LALR tables over a list of tokens."""
 
 from collections.abc import Callable, Container
-from functools import cache, partial
+from functools import cache
+from itertools import chain
 from typing import Any
 
-from clport.base.caching import Memo
 from clport.base.source import ParseError
 from clport.syntax import builders, tables
 from clport.syntax.terminals import Stream, Terminals
@@ -22,14 +22,23 @@ _MAY_BE_LED = frozenset({"statement", "declaration"})
 
 
 class _State:
-    __slots__ = ("actions", "after")
+    """Its tables fill as they are needed. They are plain dictionaries, which are the fastest to read."""
+
+    __slots__ = ("actions", "after", "number")
 
     def __init__(self, number: int) -> None:
-        self.actions: dict[str, _Action] = Memo(partial(_action, number))
-        self.after: dict[str, dict[str, tuple[_State, _Action]]] = Memo(
-            lambda rule: Memo(partial(_step_after, number, rule))
-        )
+        self.number = number
+        self.actions: dict[str, _Action] = {}
+        self.after: dict[str, dict[str, tuple[_State, _Action]]] = {}
         """By rule and lookahead: the state after a reduction down to this one, and its action."""
+
+    def add_action(self, lookahead: str) -> "_Action":
+        return self.actions.setdefault(lookahead, _action(self.number, lookahead))
+
+    def add_step(self, rule: str, lookahead: str) -> tuple["_State", "_Action"]:
+        return self.after.setdefault(rule, {}).setdefault(
+            lookahead, _step_after(self.number, rule, lookahead)
+        )
 
 
 _Action = _State | _Rule | None
@@ -72,8 +81,11 @@ def run(terminals: Terminals | Stream) -> list[Node]:
     state = _state(tables.load().start)
     value: Any = None
     stack: _Stack = ()
-    for kind, token in zip([*terminals.kinds, tables.END], [*terminals.tokens, None], strict=True):
-        action = state.actions[kind]
+    for kind, token in chain(zip(terminals.kinds, terminals.tokens, strict=True), [(tables.END, None)]):
+        try:
+            action = state.actions[kind]
+        except KeyError:
+            action = state.add_action(kind)
         while type(action) is tuple:
             name, length, build, splices = action
             if length == 1:
@@ -81,6 +93,9 @@ def run(terminals: Terminals | Stream) -> list[Node]:
             elif length == 3:
                 _, second, (_, first, stack) = stack
                 children = [first, second, value]
+            elif length == 2:
+                _, first, stack = stack
+                children = [first, value]
             elif length:
                 children = [value] * length
                 while length > 1:
@@ -89,9 +104,12 @@ def run(terminals: Terminals | Stream) -> list[Node]:
             else:
                 children, stack = [], (state, value, stack)
             value = build(_flattened(children) if splices else children)
-            if leads and name in _MAY_BE_LED and build is not _passed_on:
+            if name in _MAY_BE_LED and leads and build is not _passed_on:
                 value.first = leads.get(value.first, value.first)
-            state, action = stack[0].after[name][kind]
+            try:
+                state, action = stack[0].after[name][kind]
+            except KeyError:
+                state, action = stack[0].add_step(name, kind)
         if type(action) is not _State:
             if token is None and state is _state(tables.load().accept):
                 return list(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress, count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -84,8 +85,9 @@ class Scanner:
 
     def _next_run(self) -> bool:
         self._directives.record_uses()
-        self._run, self._position, macros = next(self._runs, []), 0, self._expander.macros
-        self._macro_positions = iter([index for index, token in enumerate(self._run) if token.text in macros])
+        self._run, texts = next(self._runs, ([], []))
+        self._position = 0
+        self._macro_positions = compress(count(), map(self._expander.macros.__contains__, texts))
         return bool(self._run)
 
     def _replacement(self, name: Token) -> list[Token]:

@@ -21,6 +21,7 @@ FILE, BLOCK, LIST, RECORD, ENUM, FOR, CONTROL, HEAD, GROUP, OTHER = range(10)
 TRACKED = frozenset({*"()[]{},;=:?", "TYPE_NAME", "PRIMITIVE", "RECORD", "enum"})
 """The terminals that `Scopes.see` must be shown."""
 _OF_NAMES, _OF_TYPES = frozenset({GROUP, ENUM}), frozenset({RECORD, ENUM})
+_OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _CONTROLS = {"for": FOR, "if": CONTROL, "while": CONTROL, "switch": CONTROL}
 
 
@@ -76,7 +77,7 @@ class Scopes:
     def see(self, kind: str, previous: str, following: str) -> None:
         """`previous` is the terminal before this one, and `following` the text after it."""
         level = self.level
-        if kind in "([{":
+        if kind in _OPENING:
             if kind == "{" or level.expects_name or level.holds == FILE or previous in _CONTROLS:
                 holds = self._holds(kind, previous, level.expects_name and not self._starts_type(following))
             else:
@@ -85,7 +86,7 @@ class Scopes:
             self.level = Level(holds, level.hidden if holds in _OF_NAMES else [])
             level.expects_name = holds in _OF_TYPES
             level.tag = OTHER
-        elif kind in ")]}":
+        elif kind in _CLOSING:
             self.closed, self._closed_type = level.holds, level.holds == OTHER and level.declares
             self.level = self._outer.pop()
             if level.holds == BLOCK:

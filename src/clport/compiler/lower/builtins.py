@@ -41,7 +41,7 @@ def _blocks(unit: Unit) -> tuple[set[str], set[str]]:
     on_pointers: set[str] = set()
     for _, name, arguments in uses.builtin_calls(unit) if uses.uses_blocks(unit) else ():
         for row in (each for each in unit.builtins_named(name) if each.kind.is_block):
-            (on_images if row.is_on_image(len(arguments)) else on_pointers).add(row.name)
+            (on_images if row.is_on_image(arguments) else on_pointers).add(row.name)
     return on_images, on_pointers
 
 

@@ -38,7 +38,7 @@ class Callee:
     @cached_property
     def has_memory_operands(self) -> bool:
         """Whether it may be a built-in that takes a pointer or an image."""
-        rows = self.builtins or ([self.standard] if self.standard else [])
+        rows = filter(None, [*self.builtins, self.standard])
         return any(each.role in (Role.POINTER, Role.IMAGE) for row in rows for each in row.operands)
 
     def is_exchange(self, convergent: set[Function]) -> bool:

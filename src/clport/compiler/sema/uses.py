@@ -12,8 +12,9 @@ from clport.syntax.includes import written_texts
 from clport.syntax.lines import CODE, Line
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration, Program
-from clport.syntax.tokens import Token, closing, split_arguments
+from clport.syntax.tokens import Token
 
+_NESTING = {"(": 1, "[": 1, "{": 1, ",": 0, ")": -1, "]": -1, "}": -1}
 _UNPORTED = Memo(extensions.unported_extension)
 
 
@@ -64,11 +65,10 @@ def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
     return False
 
 
-def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, list[list[Token]]]]:
-    """Yields each call of a catalog row, with its arguments."""
+def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, int]]:
+    """Yields each call of a catalog row, with the number of its arguments."""
     for builtin, item, index in _calls(unit):
-        inside = item.tokens[_inside(item, index + 1)]
-        yield builtin, item.tokens[index], split_arguments(inside) if inside else []
+        yield builtin, item.tokens[index], _count_arguments(item.inside(index + 1))
 
 
 def _calls(unit: Unit) -> Iterator[tuple[Builtin, Item, int]]:
@@ -79,13 +79,17 @@ def _calls(unit: Unit) -> Iterator[tuple[Builtin, Item, int]]:
                     yield rows[0], item, index
 
 
-def _inside(item: Item, opening: int) -> slice:
-    return slice(opening + 1, closing(item.tokens, opening))
+def _count_arguments(texts: list[str]) -> int:
+    commas = depth = 0
+    for text in filter(_NESTING.__contains__, texts):
+        depth += _NESTING[text]
+        commas += text == "," and not depth
+    return commas + 1 if texts else 0
 
 
 def called_with_braces(unit: Unit) -> set[str]:
     """Returns the built-ins with braces in an argument, where a macro would split at the commas."""
-    return {row.name for row, item, index in _calls(unit) if "{" in item.texts[_inside(item, index + 1)]}
+    return {row.name for row, item, index in _calls(unit) if "{" in item.inside(index + 1)}
 
 
 def uses_blocks(unit: Unit) -> bool:

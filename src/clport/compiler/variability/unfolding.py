@@ -74,7 +74,7 @@ def _body(unit: Unit, expansions: Expansions, uses: list[Invocation]) -> str | N
     if len(own) != 1 or own[0].variadic or not differs_inside or not _is_used_by_all(unit, uses):
         return None
     macro, written = own[0], tokenize(unit.sources.text(use.start, use.end), use.start)
-    is_inert = any(token.form.inert for each in set(uses) for token in each.tokens)
+    is_inert = any(form.inert for each in set(uses) for form in {token.form for token in each.tokens})
     if is_inert or any(each.has_operators for each in macros - {macro}):
         return None
     if any(not each.words.isdisjoint(SPECIAL_MACROS) for each in macros) or _could_join(unit, use):

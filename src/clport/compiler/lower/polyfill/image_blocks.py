@@ -15,7 +15,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         return Edits()
     noted: set[int] = set()
     for builtin, name, arguments in uses.builtin_calls(context.unit):
-        if builtin.is_on_image(len(arguments)) and name.start not in noted:
+        if builtin.is_on_image(arguments) and name.start not in noted:
             noted.add(name.start)  # once for all the uses of a macro
             advice = "with another format, the kernel prints a message, reads all ones and writes nothing"
             context.report.note(Code.IMAGE_FORMAT, name.shown_at, _assumption(builtin), advice)
