@@ -23,6 +23,13 @@ CONFIGURATIONS = 64
 """Configurations that are tried for a source with no long `#elif` chain."""
 CONFIGURATIONS_PER_BRANCH = 4
 """The same for each branch of the longest chain, where that gives more."""
+SMALL_CONFIGURATIONS = 256
+"""The same for combinations of definitions, while all configurations have under `SMALL_TOKENS` together."""
+SMALL_TOKENS = 1_000_000
+COVERAGE_STEPS = 500_000
+"""Operations on decision diagrams, in checking what the configurations of one source cover."""
+STEPS_PER_EXPANSION = 20
+"""What that check is charged for expanding a directive, or for writing out one test."""
 EXPLORED_TOKENS = 8_000_000
 """Tokens in all configurations together, past which a long chain gets no further ones."""
 CACHED_READINGS = 16

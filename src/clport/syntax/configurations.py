@@ -14,6 +14,7 @@ from itertools import chain
 from clport.base import limits
 from clport.base.source import LimitError, SourceError
 from clport.syntax.conditions import Assumptions, Constraints
+from clport.syntax.coverage import Coverage, Gap
 from clport.syntax.goals import Goals
 from clport.syntax.groups import Branch
 from clport.syntax.lines import Line
@@ -28,6 +29,11 @@ class Exploration:
     configurations: list[Configuration]
     unexplored: list[Branch]
     """Branches with code that a build may reach, and that no configuration took."""
+    _coverage: Coverage
+
+    def gaps(self) -> list[Gap]:
+        """Returns all other text that a build may compile, and that no configuration has."""
+        return self._coverage.gaps(self.configurations, self.unexplored)
 
 
 def explore(
@@ -53,11 +59,14 @@ class _Explorer:
         self._check = check
         self._given = given
         self._goals = Goals(given)
+        self._coverage = Coverage(program, given)
         self._dead_ends: dict[Constraints, None] = {}
         """Constraints under which a build is known to fail."""
         self._latest: Configuration | None = None
         self._failures: list[SourceError] = []
         self._attempts = self._tokens = 0
+        self._is_completing = False
+        """Whether the batch comes from the check of coverage."""
 
     def run(self) -> Exploration:
         """Real templates have branches that were never built.
@@ -77,17 +86,30 @@ class _Explorer:
                 goals.accept(found)
             if found or len(batch) == 1:
                 goals.retire(batch)
-            batch = goals.next_batch(_UNBOUNDED if found or len(batch) < 2 else len(batch) // 2)
+                self._coverage.retire(batch)
+            size = _UNBOUNDED if found or len(batch) < 2 else len(batch) // 2
+            batch = goals.next_batch(size)
+            self._is_completing = not batch
+            batch = batch or self._coverage.next_batch(goals.valid, goals.unexplored(), size)
             if not batch:
                 break
             assumed = self._values_for(batch)
         if not goals.valid:
             raise next(iter(self._failures), LimitError("every build that was tried stops with `#error`", 0))
-        return Exploration(goals.valid, goals.unexplored())
+        return Exploration(goals.valid, goals.unexplored(), self._coverage)
 
     def _may_continue(self) -> bool:
-        """Each branch of a chain needs a configuration of its own, so a long chain raises the limit."""
+        """Each branch of a chain needs a configuration of its own, so a long chain raises the limit.
+
+        So does a small source, for the combinations of its macros' definitions.
+        """
         if self._attempts < limits.CONFIGURATIONS:
+            return True
+        if (
+            self._is_completing
+            and self._attempts < limits.SMALL_CONFIGURATIONS
+            and self._tokens < limits.SMALL_TOKENS
+        ):
             return True
         allowed = limits.CONFIGURATIONS_PER_BRANCH * self._goals.longest_group
         return self._attempts < allowed and self._tokens < limits.EXPLORED_TOKENS

@@ -13,7 +13,7 @@ from clport.syntax.conditions import Condition, ConditionParser, Constraints, nu
 from clport.syntax.expander import Expander
 from clport.syntax.groups import Decision, Group
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, Line, Run
-from clport.syntax.macros import Bindings, Macro, named_macro
+from clport.syntax.macros import Bindings, Macro, named_macro, plain_macro_name
 from clport.syntax.tokens import NAME, Token
 
 if TYPE_CHECKING:
@@ -42,9 +42,12 @@ def included_name(tokens: list[Token]) -> tuple[str, bool] | None:
     return (found[1] or found[2], bool(found[1])) if found else None
 
 
-def completes_guard(name: str, line: Line) -> bool:
-    """Whether `line` completes an include guard, which no host sets."""
-    return line.name == "define" and [token.text for token in line.tokens] == [name]
+def opens_guard(lines: list[Line], index: int) -> bool:
+    """Whether `lines[index]` opens an include guard, which no host sets. A guard has no `#else`."""
+    line, following = lines[index : index + 2]
+    if (line.name, following.name, lines[line.next_branch].name) != ("ifndef", "define", "endif"):
+        return False
+    return [token.text for token in following.tokens] == [plain_macro_name(line)]
 
 
 class DirectiveReader:
@@ -209,7 +212,7 @@ class DirectiveReader:
         line = lines[index]
         if line.name.endswith("def"):
             name = named_macro(line)
-            if line.name == "ifndef" and name not in self._macros and completes_guard(name, lines[index + 1]):
+            if name not in self._macros and opens_guard(lines, index):
                 return number(1)
             leaf = self._lookup("defined", name)
             return Condition("!", (leaf,)) if line.name.endswith("ndef") else leaf

@@ -38,7 +38,7 @@ class Expander:
         self._budget = budget
         self._in_use: dict[Macro, None] = {}
         """The macros that have taken part in the current use."""
-        self._pasted: set[str] = set()
+        self.pasted: set[str] = set()
         """The words that `##` has formed since `bindings` was last asked."""
         self._floor = 0
         """What `_budget` may fall to during the current use."""
@@ -58,8 +58,8 @@ class Expander:
 
     def bindings(self, written: set[str], used: Iterable[Macro]) -> Bindings | None:
         """Returns all that the latest expansion depends on. None if it also depends on where it happens."""
-        words = written.union(self._pasted, *[macro.words for macro in used])
-        self._pasted.clear()
+        words = written.union(self.pasted, *[macro.words for macro in used])
+        self.pasted.clear()
         if not words.isdisjoint(SPECIAL_MACROS):
             return None
         return Bindings(words, {name: self.macros[name] for name in self.macros.keys() & words})
@@ -292,7 +292,7 @@ class Expander:
     def _paste(self, left: Token, right: Token) -> list[Token]:
         text = left.text + right.text
         self._spend(len(text) // 8, left)  # repeated pasting can double one token's length
-        self._pasted.add(text)
+        self.pasted.add(text)
         if left.kind == right.kind == NAME and text not in self.macros and right.text not in self.macros:
             text = left.text + self._guess(left.text, right.text)
         return paste(left, right, text, self._site(left))

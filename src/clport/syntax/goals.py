@@ -12,11 +12,9 @@ from clport.base.caching import Memo
 from clport.syntax.chains import AnyOf, Chain, long_chain_branch
 from clport.syntax.conditions import Condition, Constraints, number
 from clport.syntax.groups import Branch, Group
-from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Configuration
 from clport.syntax.solver import Solution, holds
-from clport.syntax.tokens import NAME
 
 
 class Batch:
@@ -81,7 +79,7 @@ class Goals:
         for branch in filter(None, {long_chain_branch(each.constraints) for each in configuration.taken}):
             self._valid_in[branch].append(configuration)
         self._pairs.add(configuration)
-        for name, values in configuration.guesses.items():
+        for name, values in {each.name: each.numbers for each in configuration.guesses}.items():
             macro = Condition("value", name=name)
             for value in values[1:]:
                 self._guesses[((Condition("==", (macro, number(value))), True),)] = None
@@ -122,7 +120,7 @@ class Goals:
         found: dict[int, Branch] = {}
         for branch in self._branches:
             is_doubtful = branch.line.start not in self._taken and excluded.isdisjoint(branch.constraints)
-            # A branch is unreachable if a build met all of its constraints and still did not take it.
+            # If a build met its constraints and did not take it, they do not decide it. `coverage.py` does.
             if is_doubtful and not any(holds(branch.constraints, each.assumed) for each in self.valid):
                 found[branch.line.start] = branch
         return list(found.values())
@@ -170,7 +168,7 @@ class _Pairs:
     def add(self, configuration: Configuration) -> None:
         for macro, constraints in configuration.definitions.items():
             is_new = constraints and self._definitions[macro.name].get(macro) != constraints
-            if is_new and _mentions_code(macro):
+            if is_new and macro.mentions_code:
                 self._definitions[macro.name][macro] = constraints
                 for site in self._sites[macro.name]:
                     self._wait(macro.name, site, [macro])
@@ -199,9 +197,3 @@ class _Pairs:
                     waiting.remove(macro)
                 else:
                     yield defined + site
-
-
-def _mentions_code(macro: Macro) -> bool:
-    """Whether a macro is more than a number or a type, which is the same kind of value in any branch."""
-    words = (token.text for token in macro.line.tokens[1:] if token.kind == NAME)
-    return any(word not in TYPE_NAMES and word not in PRIMITIVES for word in words)

@@ -83,6 +83,12 @@ class Group:
         return {name: list(branches) for name, branches in found.items()}
 
     @cached_property
+    def sets_macros(self) -> bool:
+        """Whether any branch may define or undefine a macro."""
+        lines = self._lines[self.branches[0].index : self.endif]
+        return any(line.name in ("define", "undef", "include") for line in lines)
+
+    @cached_property
     def _chain(self) -> Chain:
         return Chain(self._conditions)
 
@@ -118,10 +124,10 @@ class Group:
             line, constraints = self._lines[index], self._constraints(position)
             if len(constraints) > limits.OPEN_CONDITIONS:
                 raise LimitError(f"more than {limits.OPEN_CONDITIONS} conditions lead here", line.start)
-            has_code = group_has_code if line.name == "endif" else _has_code(self._inside(index))
-            group_has_code |= has_code
+            matters = group_has_code if line.name == "endif" else has_code(self._inside(index))
+            group_has_code |= matters
             end = self._lines[line.next_branch or index].start
-            self.branches.append(Branch(line, constraints, end, has_code, index))
+            self.branches.append(Branch(line, constraints, end, matters, index))
 
     def _constraints(self, position: int) -> Constraints:
         is_folded = position > 1 and len(self._conditions) > SHORT_CHAIN
@@ -141,7 +147,7 @@ class Decision(NamedTuple):
     taken: Branch
 
 
-def _has_code(lines: list[Line]) -> bool:
+def has_code(lines: list[Line]) -> bool:
     """Whether a branch can affect a port. One that opens with `#error` is never built."""
     matters = (line for line in lines if line.name == "error" or line.name in OPENERS or _matters(line))
     first = next(matters, None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.base.source import SourceError
+from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.lines import Line
 from clport.syntax.tokens import NAME, Token
 
@@ -43,6 +44,20 @@ class Macro:
     @cached_property
     def words(self) -> set[str]:
         return {token.text for token in self.body}
+
+    @cached_property
+    def free_words(self) -> set[str]:
+        """The words after the name, less the parameters. Unlike `words`, it accepts a malformed macro."""
+        texts = [token.text for token in self.line.tokens[1:]]
+        if texts[:1] == ["("] and not self.line.tokens[1].spaced and ")" in texts:
+            return set(texts).difference(texts[: texts.index(")")])
+        return set(texts)
+
+    @cached_property
+    def mentions_code(self) -> bool:
+        """Whether it is more than a number or a type, which is the same kind of value in any branch."""
+        words = (token.text for token in self.line.tokens[1:] if token.kind == NAME)
+        return any(word not in TYPE_NAMES and word not in PRIMITIVES for word in words)
 
     @cached_property
     def has_operators(self) -> bool:

@@ -26,7 +26,7 @@ from clport.syntax.groups import Branch, Decision
 from clport.syntax.lines import CODE, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
 from clport.syntax.outline import Outliner
-from clport.syntax.scanner import CachedExpansion, Scanner
+from clport.syntax.scanner import CachedExpansion, Guess, Scanner
 from clport.syntax.tokens import Invocation, Token
 from clport.syntax.tree import FunctionDefinition
 
@@ -53,8 +53,7 @@ class Configuration:
     inclusions: set[File] = field(default_factory=set)
     """The included files that had any effect."""
     invocations: list[Invocation] = field(default_factory=list)
-    guesses: dict[str, list[int]] = field(default_factory=dict)
-    """Open macros that were pasted to form a macro's name, with the values that would form one."""
+    guesses: dict[Guess, None] = field(default_factory=dict)
     choices: dict[Line, Line] = field(default_factory=dict)
     """For each `#if` that was reached, the directive whose branch was taken."""
 
@@ -105,6 +104,8 @@ class Program:
         """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
         self.groups: defaultdict[tuple[Line, Constraints], list[CachedGroup]] = defaultdict(list)
         """By the `#if`, and the constraints that lead to it."""
+        self.pasted_names: set[str] = set()
+        """The words that `##` has formed in any configuration."""
         self.outline = Outliner()
         self.trees: dict[Hashable, FunctionDefinition] = {}
         """By the versions that were merged, and all else that parsing them depends on."""

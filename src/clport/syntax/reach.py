@@ -19,7 +19,7 @@ from clport.base.encoding import UnreadableError
 from clport.base.source import File, LimitError, SourceError
 from clport.syntax.bounds import OutsideError
 from clport.syntax.conditions import Condition, ConditionParser, number
-from clport.syntax.directives import ALWAYS_DEFINED, completes_guard, included_name
+from clport.syntax.directives import ALWAYS_DEFINED, included_name, opens_guard
 from clport.syntax.expander import Expander
 from clport.syntax.lines import OPENERS, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
@@ -172,7 +172,7 @@ class _Walk:
             name = named_macro(line)
         except SourceError:
             return _UNDECIDED
-        if line.name == "ifndef" and not self._changed(name) and completes_guard(name, lines[index + 1]):
+        if not self._changed(name) and opens_guard(lines, index):
             return number(1)
         leaf = self._leaf("defined", name)
         if not line.name.endswith("ndef"):

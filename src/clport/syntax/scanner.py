@@ -31,6 +31,14 @@ class CachedExpansion(NamedTuple):
     cost: int
 
 
+class Guess(NamedTuple):
+    """An open macro that a use pastes to form a macro's name, with the values that would form one."""
+
+    offset: int
+    name: str
+    numbers: tuple[int, ...]
+
+
 class Scanner:
     """Fills in the tokens of `result`. It is also the expander's `Following`."""
 
@@ -108,6 +116,7 @@ class Scanner:
     def _expand(self, name: Token, cache: list[CachedExpansion]) -> list[Token]:
         use, run, start = Invocation(name), self._run, self._position - 1
         expanded, used, cost = self._expander.expand_use(use, name, self)
+        self._program.pasted_names.update(self._expander.pasted)
         if not used:
             return [name]
         self._result.invocations.append(use)
@@ -142,7 +151,7 @@ class Scanner:
         self._is_cacheable &= not numbers
         if not numbers or not self._directives.is_unknown(name) or not self._expander.invocation:
             return name
-        self._result.guesses[name] = numbers
+        self._result.guesses[Guess(self._expander.invocation.start, name, tuple(numbers))] = None
         self._expander.invocation.is_guessed = True
         assumed = self._result.assumed.get(name)
         return str(assumed if assumed in numbers else numbers[0])

@@ -3,7 +3,7 @@
 The search is incomplete: it tries only the values that the conditions themselves suggest.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, product
 
 from clport.base.caching import Memo
@@ -11,10 +11,31 @@ from clport.syntax.chains import AnyOf
 from clport.syntax.conditions import Assumptions, Condition, Constraint, Constraints
 
 _TRIES = 2000
+_COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 
 
 def holds(constraints: Iterable[Constraint], assumed: Assumptions) -> bool:
     return all(bool(condition.value(assumed)) == wanted for condition, wanted in constraints)
+
+
+def is_contradictory(constraints: Sequence[Constraint]) -> bool:
+    """Whether no value meets some constraints on one macro. False means only that there is no proof.
+
+    A comparison with a number changes its outcome only at that number, so the values near it stand for all.
+    """
+    simple = [each for each in constraints if _is_simple(each[0])]
+    values = (
+        {name: value} for each, _ in simple for name in each.names() for value in _SUGGESTIONS[each][name]
+    )
+    return bool(simple) and not any(holds(simple, each) for each in values)
+
+
+def _is_simple(condition: Condition) -> bool:
+    """Whether it tests one macro alone, or compares it with a signed number."""
+    operands = condition.operands
+    is_plain = {each.operator for each in operands} == {"value", "number"}
+    is_signed = not any(each.unsigned for each in operands)
+    return not operands or (condition.operator in _COMPARISONS and is_plain and is_signed)
 
 
 class Solution:
@@ -120,7 +141,7 @@ def _suggestions(condition: Condition) -> dict[str, dict[int | None, None]]:
     found: dict[str, dict[int | None, None]] = {name: {None: None, 1: None} for name in condition.names()}
     for leaf in condition.leaves():
         if leaf.operator == "value":
-            found[leaf.name].update(dict.fromkeys((*near, 0, 2, 16)))
+            found[leaf.name].update(dict.fromkeys((*near, 0, 2, 16, -1)))
     return found
 
 

@@ -1,13 +1,20 @@
 """One port of a template, made with no defines, is right however the host then builds it."""
 
+import re
+from itertools import product
+from random import Random
+
 import numpy as np
 import pytest
 
 import clport
+from clport.base import limits
 from clport.device import Launch
+from clport.syntax.preprocessor import Program
 from compiler.lower.sketches import kernel, reference
 from support.cases import run_case
 from support.porting import must_port
+from syntax.templates import HOST_MACROS, conditional_template
 
 SPLIT_BRANCH = kernel("""
 #ifdef BY_ROW
@@ -115,3 +122,59 @@ __kernel void k(__global int *p) {
 def test_a_default_that_the_host_replaces_is_not_taken_for_a_constant(intel, oclgrind):
     body = "__local uint t[48]; t[lid] = v; /*sync*/ if (lane < 15) v += t[lid + SHIFT];"
     assert_same(kernel(body, "#ifndef SHIFT\n#define SHIFT 0\n#endif"), "-DSHIFT=1", intel, oclgrind)
+
+
+HIDDEN_BY_A_DEFAULT = kernel(
+    """
+#if defined A
+    v += intel_sub_group_shuffle(v, 1);
+#elif defined B
+#if W == 2
+    if (sg) v = sub_group_reduce_add(v);
+#endif
+#endif""",
+    "#ifndef W\n#define W 1\n#endif",
+)
+
+
+@pytest.mark.parametrize("options", ["-DA", "-DB", "-DB -DW=2"])
+def test_a_branch_that_a_default_hides_is_ported(options, intel, oclgrind):
+    assert_same(HIDDEN_BY_A_DEFAULT, options, intel, oclgrind)
+
+
+def tokens_of_build(port, defines):
+    """Returns None if the build stops with clport's message. The marks are left as they are written."""
+    shims, _, code = port.text.partition("// End of clport's shims.")
+    text = "".join(re.findall(r"#undef CLPORT_VERSION_.*?#endif\n", shims, re.S)) + code
+    build = Program("port.cl", text, defines).preprocess({})
+    assert all("clport: " in line.text for line, _ in build.errors)
+    return None if build.errors else [token.text for token in build.tokens]
+
+
+def test_a_build_past_the_limit_stops_and_the_others_run(monkeypatch, intel, oclgrind):
+    for name in ("CONFIGURATIONS", "SMALL_CONFIGURATIONS", "CONFIGURATIONS_PER_BRANCH"):
+        monkeypatch.setattr(limits, name, 2 * (name != "CONFIGURATIONS_PER_BRANCH"))
+    macros = (
+        "#ifdef A\n#define step(x) if (sg) x = sub_group_reduce_add(x)\n#else\n#define step(x) ++x\n#endif"
+    )
+    template = kernel("#ifdef B\nstep(v);\n#else\nstep(v); step(v);\n#endif", macros)
+    port = clport.rewrite(template, target="local")
+    assert {each.code for each in port.diagnostics} == {"CP205"}
+    assert tokens_of_build(port, {"A": "1"}) is None
+    options = ["-DA", "-DB"]
+    expected = reference(intel(), f"// options: -DA -DB\n{template}")
+    assert run_case(oclgrind, port.text, options).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_every_build_of_a_generated_template_stops_or_has_each_exchange_predicated(seed):
+    statement = "if (v > {}) v = sub_group_reduce_add(v);".format
+    # A macro that holds a branch and differs among builds is refused, so these only compute.
+    body = conditional_template(Random(seed), statement, "v += {};".format)
+    port = clport.rewrite(kernel(body), target="local")
+    assert {each.code for each in port.diagnostics} <= {"CP205"}
+    for values in product((None, "1", "2"), repeat=len(HOST_MACROS)):
+        defines = {name: value for name, value in zip(HOST_MACROS, values, strict=True) if value}
+        if words := tokens_of_build(port, defines):
+            assert "if" not in words
+            assert words.count("CLPORT_IF") == words.count("sub_group_reduce_add") > 0

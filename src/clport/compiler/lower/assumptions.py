@@ -24,6 +24,13 @@ def run(context: PassContext, plan: Plan) -> Edits:
         context.report.warning(
             Code.UNEXPLORED_BRANCH, line.start, message, "to use it, port with -D options that take it"
         )
+    for gap in unit.gaps():
+        start = unit.sources.main.base
+        edits.text.append(TextEdit(start, start, (f"#if {gap.condition}\n{_STOP}\n#endif\n",)))
+        message = f"clport did not read this code as a build with `{gap.condition}` has it, so that one stops"
+        context.report.warning(
+            Code.UNEXPLORED_BRANCH, gap.offset, f"{message} with `#error`", "port it with its -D options"
+        )
     withheld = (kernel for kernel, planned in plan.kernels.items() if planned.mode is Mode.WITHHELD)
     for site in {item.tokens[0].site for kernel in withheld for item in kernel.items}:
         edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))

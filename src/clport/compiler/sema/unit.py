@@ -124,6 +124,7 @@ class Unit:
         self.configurations = exploration.configurations
         self.items = {configuration: self.items[configuration] for configuration in self.configurations}
         self.unexplored = exploration.unexplored
+        self.gaps = exploration.gaps
         self.functions: list[Function] = []
         self.named: dict[str, list[Function]] = {}
         self._trees: dict[Function, tree.FunctionDefinition | ParseError] = {}
