@@ -63,6 +63,7 @@ class _Explorer:
         self._dead_ends: dict[Constraints, None] = {}
         """Constraints under which a build is known to fail."""
         self._latest: Configuration | None = None
+        self._kept: list[Configuration] = []
         self._failures: list[SourceError] = []
         self._attempts = self._tokens = 0
         self._is_completing = False
@@ -84,6 +85,7 @@ class _Explorer:
                 continue
             if found:
                 goals.accept(found)
+                self._keep(found)
             if found or len(batch) == 1:
                 goals.retire(batch)
                 self._coverage.retire(batch)
@@ -96,7 +98,17 @@ class _Explorer:
             assumed = self._values_for(batch)
         if not goals.valid:
             raise next(iter(self._failures), LimitError("every build that was tried stops with `#error`", 0))
-        return Exploration(goals.valid, goals.unexplored(), self._coverage)
+        return Exploration(self._kept, goals.unexplored(), self._coverage)
+
+    def _keep(self, found: Configuration) -> None:
+        """Puts a late find before the configurations that lack a definition.
+
+        A merged tree has alternatives in this order, and an undefined macro may jump past the later ones.
+        """
+        kept = self._kept
+        later = range(1, len(kept)) if self._is_completing else ()
+        lacking = (index for index in later if any(_missing_definitions(self._program, kept[index])))
+        kept.insert(next(lacking, len(kept)), found)
 
     def _may_continue(self) -> bool:
         """Each branch of a chain needs a configuration of its own, so a long chain raises the limit.

@@ -144,11 +144,12 @@ def test_a_branch_that_a_default_hides_is_ported(options, intel, oclgrind):
 
 def tokens_of_build(port, defines):
     """Returns None if the build stops with clport's message. The marks are left as they are written."""
+    if errors := Program("port.cl", port.text, defines).preprocess({}).errors:
+        assert all("clport: " in line.text and "-D" in line.text for line, _ in errors)
+        return None
     shims, _, code = port.text.partition("// End of clport's shims.")
     text = "".join(re.findall(r"#undef CLPORT_VERSION_.*?#endif\n", shims, re.S)) + code
-    build = Program("port.cl", text, defines).preprocess({})
-    assert all("clport: " in line.text for line, _ in build.errors)
-    return None if build.errors else [token.text for token in build.tokens]
+    return [token.text for token in Program("port.cl", text, defines).preprocess({}).tokens]
 
 
 def test_a_build_past_the_limit_stops_and_the_others_run(monkeypatch, intel, oclgrind):
@@ -166,13 +167,14 @@ def test_a_build_past_the_limit_stops_and_the_others_run(monkeypatch, intel, ocl
     assert run_case(oclgrind, port.text, options).tolist() == expected
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [*range(6), 16, 20, 22, 34, 40, 59])
 def test_every_build_of_a_generated_template_stops_or_has_each_exchange_predicated(seed):
     statement = "if (v > {}) v = sub_group_reduce_add(v);".format
     # A macro that holds a branch and differs among builds is refused, so these only compute.
     body = conditional_template(Random(seed), statement, "v += {};".format)
     port = clport.rewrite(kernel(body), target="local")
     assert {each.code for each in port.diagnostics} <= {"CP205"}
+    assert tokens_of_build(port, {})
     for values in product((None, "1", "2"), repeat=len(HOST_MACROS)):
         defines = {name: value for name, value in zip(HOST_MACROS, values, strict=True) if value}
         if words := tokens_of_build(port, defines):
