@@ -37,6 +37,13 @@ def test_loops_around_a_node(code, depth):
     assert flow.repeats(kernel["A"]) == bool(depth)
 
 
+def test_a_macro_that_runs_once_in_each_build_is_no_loop():
+    macros = (
+        "#if X\n#define ONCE do { n++; A(); } while (0)\n#else\n#define ONCE do { B(); } while (0)\n#endif"
+    )
+    assert not flow_of(Marked("ONCE;", macros).body).loops
+
+
 def test_a_loop_with_two_entries_is_not_natural():
     kernel = Marked("if (n) goto inside; while (m) { A(); inside:; } while (n) B();")
     assert [loop.is_natural for loop in flow_of(kernel.body).loops] == [False, True]

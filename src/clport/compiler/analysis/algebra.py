@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable
 from math import gcd, inf
 
-from clport.compiler.analysis.polynomials import ONE, ZERO, Source, Symbol, Value
+from clport.compiler.analysis.polynomials import ONE, ZERO, Monomial, Source, Symbol, Value
 from clport.syntax.conditions import BINARY
 
 OBJECT = "object"
 """The operator of an object's address."""
+SIZE_OF = "sizeof"
+"""The operator of the size of a host's type."""
 QUOTIENTS = {"floor/": "floor%", "/": "%"}
 """Each division with its remainder. `floor/` rounds down, and `/` towards zero."""
 _MOST_TERMS = 32
@@ -41,22 +43,41 @@ class Algebra:
 
     def bounded(self, value: Value) -> Value:
         """Returns `value` in a bounded number of terms. A pointer keeps its object."""
+        if len(value.terms) > _MOST_TERMS:
+            value = self._with_named_coefficients(value)
         if len(value.terms) <= _MOST_TERMS:
             return value
         base = object_of(value)
         start = Value.of(base) if base else ZERO
         return start + self.apply("sum", value - start)
 
+    def _with_named_coefficients(self, value: Value) -> Value:
+        """Returns `value` with one symbol for each sum of the launch's values, such as a row's pitch."""
+        coefficients: dict[Monomial, dict[Monomial, int]] = {}
+        for monomial, number in value.terms.items():
+            index = tuple(each for each in monomial if not each.source or each.operator == SIZE_OF)
+            coefficients.setdefault(index, {})[tuple(each for each in monomial if each not in index)] = number
+        total = ZERO
+        for index, terms in coefficients.items():
+            constant, unit = Value.of(terms.pop((), 0)), gcd(*terms.values())
+            rest = Value({monomial: number // unit for monomial, number in terms.items()})
+            total += Value({index: 1}) * constant.plus(
+                self.apply("sum", rest) if len(terms) > 1 else rest, unit
+            )
+        return total
+
     def binary(self, operator: str, left: Value, right: Value, is_unsigned: bool = False) -> Value:
         match operator:
-            case "+" | "-":
-                return self.bounded(left.plus(right, 1 if operator == "+" else -1))
+            case "+":
+                return self.bounded(self._recombined(left + right))
+            case "-":
+                return self.bounded(left - right)
             case "*":
                 return self.bounded(left * right)
             case "<" | ">" | "<=" | ">=" | "==" | "!=":
                 return self._comparison(operator, left, right, is_unsigned)
             case "&&" | "||":
-                return self.apply(operator, left, right, low=0, high=1)
+                return self._logical(operator, left, right)
             case "/" | "%":
                 return self._division(operator, left, right, is_unsigned)
             case "<<" | ">>":
@@ -69,6 +90,11 @@ class Algebra:
 
     def selection(self, selector: Value, chosen: Value, otherwise: Value) -> Value:
         """Returns `chosen` where `selector` is one, and `otherwise` where it is zero."""
+        symbols = chosen.symbols + otherwise.symbols
+        is_build = selector.symbol and selector.symbol.operator == "build"
+        if is_build and chosen != otherwise and symbols and all(each.source for each in symbols):
+            low = min(chosen.bounds[0], otherwise.bounds[0])
+            return self.apply("either", chosen, otherwise, subject=selector, low=low)  # the host's choice
         return self.bounded(otherwise + selector * (chosen - otherwise))
 
     def wrapped(self, value: Value, bits: int, is_signed: bool) -> Value:
@@ -99,6 +125,22 @@ class Algebra:
         if symbol.operator.startswith("floor"):
             return self.floor_division(dividend, divisor.constant or 1)[is_quotient]
         return self._division("%" if is_quotient else "/", dividend, divisor, False)
+
+    def _recombined(self, value: Value) -> Value:
+        """Returns `value` with `x` in place of `x / n * n + x % n`."""
+        for monomial, factor in list(value.terms.items()):
+            if len(monomial) == 1 and monomial[0].operator in QUOTIENTS.values():
+                dividend, divisor = monomial[0].operands
+                whole = self.partner(monomial[0]) * divisor + Value.of(monomial[0])
+                if all(value.terms.get(each) == factor * c for each, c in whole.terms.items()):
+                    value = value.plus(dividend - whole, factor)
+        return value
+
+    def _logical(self, operator: str, left: Value, right: Value) -> Value:
+        for known, other in ((left, right), (right, left)):
+            if known.constant is not None:
+                return self.truth(other if bool(known.constant) == (operator == "&&") else known)
+        return self.apply(operator, left, right, low=0, high=1)
 
     def _division(self, operator: str, left: Value, right: Value, is_unsigned: bool) -> Value:
         divisor, is_natural = right.constant or 0, left.bounds[0] >= 0
@@ -131,8 +173,9 @@ class Algebra:
         if mask is not None and left.constant is not None:
             return Value.of(BINARY[operator](left.constant, mask))
         if operator == "&":
-            if mask is not None and _is_power_of_two(mask + 1):
-                return self.floor_division(left, mask + 1)[1]
+            if mask and _is_power_of_two(mask // (lowest := mask & -mask) + 1):  # one run of bits
+                field = self.floor_division(self.floor_division(left, lowest)[0], mask // lowest + 1)[1]
+                return field * Value.of(lowest)
             if mask is not None and _is_power_of_two(-mask):
                 return left - self.floor_division(left, -mask)[1]
             limits = [high for low, high in (left.bounds, right.bounds) if low >= 0]

@@ -1,317 +1,274 @@
-"""Finds where lanes pass data through memory with no barrier, which needs lockstep.
+"""Barrier insertion: finds where the lanes of a sub-group rely on lockstep to order their accesses to memory.
 
-The walk carries the accesses made since the last barrier. A statement that could meet one of them in
-another lane needs a sub-group barrier before it. The outermost such statement is chosen, because a
-barrier outside a branch costs less than one inside.
+It is one dataflow pass over the control-flow graph, in the shape of Triton's Membar. The state is the set of
+accesses made since the last barrier. An access needs a barrier before it unless it is proved to be apart from
+all of those. A helper is summarised by the accesses before its first barrier and those after its last.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from heapq import heappop, heappush
+from typing import NamedTuple
 
-from clport.base.caching import cached_property
-from clport.compiler.analysis.accesses import Access, Accesses, Summary
-from clport.compiler.analysis.buffer_accesses import BufferAccesses, Call, Shared
-from clport.compiler.analysis.buffers import Buffers
-from clport.compiler.analysis.offsets import Values
-from clport.compiler.analysis.uniformity import Level, Uniformity
+from clport.compiler.analysis.algebra import Algebra
+from clport.compiler.analysis.blocks import BasicBlock, Point
+from clport.compiler.analysis.conflicts import Conflicts, members
+from clport.compiler.analysis.dependence import Dependence, Verdict
+from clport.compiler.analysis.exemptions import Exemptions
+from clport.compiler.analysis.footprints import Footprints
+from clport.compiler.analysis.lanes import Lanes, used_dimensions
+from clport.compiler.analysis.loops import Loop
+from clport.compiler.analysis.memory import Access, Activation, Event, Memory
+from clport.compiler.analysis.placement import Hazards, Placement
+from clport.compiler.analysis.polynomials import Source
+from clport.compiler.analysis.regions import Strides
+from clport.compiler.analysis.uniformity import Uniformity
+from clport.compiler.analysis.values import Frame, Numbering
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.tree import Node, unwrapped, walk
 
-Pending = frozenset[Access]
+__all__ = ["Hazards", "find_hazards"]
 
-
-@dataclass
-class Hazards:
-    before: dict[Node, Node] = field(default_factory=dict)
-    """Statements that need a barrier before them, each with the earlier access."""
-    operands: dict[Node, Node] = field(default_factory=dict)
-    """The same for values where no statement can stand: in a loop's head, or after a comma."""
-    values: list[Node] = field(default_factory=list)
-    """Values that every lane must have before any lane goes on to use its own."""
-    unproved: list[Node] = field(default_factory=list)
-
-    arms: list[Node] = field(default_factory=list)
-    """Branches with a store in one arm that another lane may read in the other."""
-
-    @property
-    def adds_barriers(self) -> bool:
-        return bool(self.before or self.operands or self.values)
+_LEAST_OFFSETS = {Space.LOCAL: Source.HOST, Space.GLOBAL: Source.ARGUMENT}
+"""The host lays out global memory, so its arguments separate rows there. Local memory is the kernel's own."""
 
 
-def find_hazards(bodies: list[Body], uniformity: Uniformity) -> dict[Function, Hazards]:
-    """Those in local memory. `bodies` has callers before their callees."""
-    summaries: dict[Function, Summary] = {}
-    found = {body.function: Hazards() for body in reversed(bodies)}
-    called = {callee for body in bodies for callee in body.function.callees}
-    for body in reversed(bodies):
-        accesses = Accesses(body, uniformity, summaries)
-        if accesses.suspects or body.function in called:
-            summaries[body.function] = _Search(body, uniformity, accesses, found[body.function]).run()
-    return found
-
-
-def find_global_hazards(
-    entries: list[Body], buffers: Buffers, uniformity: Uniformity
+def find_hazards(
+    entries: Iterable[Body],
+    space: Space,
+    footprints: Footprints,
+    uniformity: Uniformity,
+    exemptions: Exemptions,
 ) -> dict[Function, Hazards]:
-    """A helper is searched for each way in which it is called, since that decides what its pointers are."""
-    summaries: dict[Call, Summary] = {}
-    found: dict[Function, Hazards] = {}
-
-    def summary_of(call: Call) -> Summary:
-        if call not in summaries:
-            summaries[call] = Summary()  # what a recursive call sees
-            body, hazards = uniformity.bodies[call.function], found.setdefault(call.function, Hazards())
-            summaries[call] = _Search(body, uniformity, BufferAccesses(call, shared), hazards).run()
-        return summaries[call]
-
-    shared = Shared(uniformity, buffers, Values(), summary_of)
+    """Returns the barriers that `entries` and their helpers need for local or for global memory."""
+    found: defaultdict[Function, Hazards] = defaultdict(Hazards)
     for body in entries:
-        if both := buffers.read_and_written(body):
-            summary_of(Call(body.function, frozenset((each, each) for each in both)))
-    del shared.summary_of  # that cycle would leave every tree to the slow garbage collector
-    return found
+        if contended := footprints.contended(body, space):
+            frame = _entry_frame(body, uniformity)
+            memory = Memory(frame, space, contended, footprints)
+            conflicts = Conflicts(memory.accesses, _dependence(frame, memory, space), exemptions)
+            for root in memory.roots:
+                _Pass(root, conflicts, found).run()
+    return dict(found)
 
 
-class _Search:
-    def __init__(
-        self, body: Body, uniformity: Uniformity, accesses: Accesses | BufferAccesses, hazards: Hazards
-    ) -> None:
-        self.hazards = hazards
-        self._body = body
-        self._uniformity = uniformity
-        self._accesses = accesses
-        self._summary = Summary()
-        self._entry = Access(body.definition)
-        """Pending for as long as no barrier has come since the function began."""
-        self._within: dict[Node, list[Access]] = {}
-        self._stores: set[Access] = set()
-        self._has_barrier: set[Node] = set()
-        self._carried: dict[Node, Pending] = {}
-        self._arriving: dict[Node, Pending] = {}
+def _entry_frame(body: Body, uniformity: Uniformity) -> Frame:
+    algebra, used = Algebra(), used_dimensions(filter(None, map(uniformity.bodies.get, body.function.reach)))
+    return Frame(Numbering(algebra, Lanes(algebra, body.geometry, used, uniformity), uniformity.bodies), body)
 
-    def run(self) -> Summary:
-        body = self._body
-        suspects = self._accesses.suspects
-        within, parent = defaultdict[Node, list[Access]](list), body.symbols.parent
-        barriers: list[Node] = []
-        for node in sorted({*suspects, *body.calls}, key=body.symbols.position.__getitem__):
-            accesses = list(self._accesses.made_by(node)) if node in suspects else []
-            if node in body.calls and self._accesses.is_barrier(node):
-                barriers.append(node)
-            elif not accesses:
-                continue
-            while node in parent:
-                within[node] += accesses
-                node = parent[node]
-        self._within, self._has_barrier = dict(within), body.symbols.around(barriers)
-        made = chain(within[body.definition.body], *self._accesses.after.values())
-        self._stores = {access for access in made if access.writes}
-        self.hazards.unproved += self._accesses.unknown
-        if self._within:
-            pending = self._statement(body.definition.body, frozenset({self._entry}))
-            pending |= self._arriving.get(body.definition, frozenset())
-            self._summary.tail = list(pending - {self._entry})
-            self._summary.always_meets = self._entry not in pending
-        return self._summary
 
-    def _first_conflict(self, pending: Pending, accesses: list[Access]) -> Node | None:
-        conflict, position = self._accesses.conflict, self._body.symbols.position
-        stores = [access for access in accesses if access.writes]
-        earlier = pending if stores else pending & self._stores
-        if not (accesses and earlier):
-            return None
-        for each in sorted(earlier, key=lambda access: position.get(access.node, 0), reverse=True):
-            rivals = () if each is self._entry else accesses if each.writes else stores
-            if any(conflict(each, later) for later in rivals):
-                return each.node
-        return None
+def _dependence(frame: Frame, memory: Memory, space: Space) -> Dependence:
+    strides = Strides(lambda: (each.region for each in memory.accesses if each.writes), _LEAST_OFFSETS[space])
+    return Dependence(frame.algebra, frame.lanes, strides)
 
-    def _statement(self, node: Node, pending: Pending) -> Pending:
-        if isinstance(node, (tree.ExpressionStatement, tree.Declaration)):
-            return self._expression(node, self._guard(node, pending)) if node in self._within else pending
-        if not isinstance(node, (tree.Block, tree.Choice, tree.Label)):
-            pending = self._guard(node, pending)
-        match node:
-            case tree.Block():
-                for item in node.items:
-                    pending = self._statement(item, pending)
-                return pending
-            case tree.Choice():
-                return pending.union(*(self._statement(option, pending) for option in node.options))
-            case tree.Label():
-                whole = self._body.definition.body
-                jumped = (
-                    self._arriving.get(self._body.targets[node], ())
-                    if node.is_case
-                    else self._within.get(whole, ())
-                )
-                return self._statement(node.statement, pending.union(jumped))
-            case tree.If():
-                pending = self._expression(node.condition, pending)
-                self._compare_arms(node)
-                otherwise = self._statement(node.otherwise, pending) if node.otherwise else pending
-                return self._statement(node.then, pending) | otherwise
-            case tree.Switch():
-                self._arriving[node] = pending = self._expression(node.condition, pending)
-                return self._statement(node.body, pending) | self._arriving[node]
-            case tree.Loop():
-                return self._loop(node, pending)
-        pending = self._expression(node, pending)
-        if isinstance(node, tree.Jump):
-            target = self._body.targets[node]
-            self._arriving[target] = pending | self._arriving.get(target, frozenset())
-        return pending
 
-    def _compare_arms(self, branch: tree.If) -> None:
-        """Lanes that part run one arm after the other, and no barrier can say which comes first."""
-        if not branch.otherwise or self._uniformity.level(branch.condition) is not Level.LANE:
-            return
-        then, otherwise = (self._within.get(arm, []) for arm in (branch.then, branch.otherwise))
-        pairs = ((a, b) for a in then for b in otherwise if a.writes != b.writes)
-        if branch not in self.hazards.arms and any(self._accesses.conflict(a, b) for a, b in pairs):
-            self.hazards.arms.append(branch)
+class _Pending(NamedTuple):
+    """The accesses since the last barrier."""
 
-    def _guard(self, node: Node, pending: Pending) -> Pending:
-        """Asks for a barrier before `node` if it, or its head where it has barriers inside, needs one."""
-        parts, is_split = [node], node in self._split_loops
-        if (is_split or node in self._has_barrier) and isinstance(node, tree.If | tree.Switch | tree.Loop):
-            parts = [each for each in (getattr(node, "start", None), node.condition) if each]
-        accesses = [access for part in parts for access in self._within.get(part, ())]
-        if earlier := self._first_conflict(pending, accesses):
-            if is_split:
-                self.hazards.unproved.append(node)
-            else:
-                self.hazards.before.setdefault(node, earlier)
-        return frozenset() if node in self.hazards.before else pending
+    accesses: Mapping[Loop | None, int]
+    """By the outermost loop that has started another round since."""
+    is_open: bool = False
+    """Whether some way from a helper's entry has no barrier."""
 
-    @cached_property
-    def _with_steps(self) -> set[Node]:
-        """The nodes that hold a block or a helper's call, whose accesses come in some order."""
-        symbols = self._body.symbols
-        blocks = (each for each in symbols.effects if isinstance(each, tree.Block))
-        return symbols.around([*blocks, *self._accesses.after])
+    def union(self, other: _Pending) -> _Pending:
+        accesses = dict(self.accesses)
+        for loop, bits in other.accesses.items():
+            accesses[loop] = accesses.get(loop, 0) | bits
+        return _Pending(accesses, self.is_open or other.is_open)
 
-    @cached_property
-    def _split_loops(self) -> set[Node]:
-        """Those with an attribute under `#if`. A barrier before one would part the two in some builds."""
-        loops = [each for each in self._body.symbols.statements if isinstance(each, tree.Loop)]
-        starts = Counter(keyword for keyword, _ in {(e.keyword.place, e.first.place) for e in loops})
-        return {each for each in loops if starts[each.keyword.place] > 1}
 
-    def _loop(self, loop: tree.Loop, pending: Pending) -> Pending:
-        if loop.start:
-            pending = self._expression(loop.start, pending)
-        if loop not in self._carried:
-            self._carried[loop] = (
-                self._iteration(loop, frozenset()) if self._within.get(loop) else frozenset()
-            )
-        return pending | self._iteration(loop, pending | self._carried[loop])
+_NOTHING = _Pending({})
 
-    def _iteration(self, loop: tree.Loop, pending: Pending) -> Pending:
-        tested = self._within.get(loop.condition, []) if loop.condition else []
-        pending = self._statement(loop.body, pending.union(tested))
-        pending |= self._arriving.get(loop, frozenset())
-        for part in filter(None, (loop.step, loop.condition)):
-            pending = self._in_turn(_sequence(part), pending)
-        return pending
 
-    def _in_turn(self, operands: list[Node], pending: Pending) -> Pending:
-        for operand in operands:
-            if earlier := self._first_conflict(pending, self._within.get(operand, [])):
-                if self._has_value(operand):
-                    self.hazards.operands.setdefault(operand, earlier)
-                else:
-                    self.hazards.unproved.append(operand)
-            pending = self._whole(operand, frozenset() if operand in self.hazards.operands else pending)
-        return pending
+class _Summary(NamedTuple):
+    head: int
+    """The accesses that a helper may make before its first barrier."""
+    tail: int
+    """Those after its last."""
+    is_open: bool
+    """Whether it may return without a barrier."""
 
-    def _has_value(self, node: Node) -> bool:
-        """Whether `node` is surely one value, which a macro can pass on."""
-        node = unwrapped(node)
-        if isinstance(node, tree.Call):
-            return isinstance(self._body.user(node), tree.Declarator)
-        return isinstance(
-            node, tree.Assignment | tree.Binary | tree.Unary | tree.Subscript | tree.Member | tree.Name
+
+class _Pass:
+    def __init__(self, activation: Activation, conflicts: Conflicts, found: dict[Function, Hazards]) -> None:
+        self._activation = activation
+        self._conflicts = conflicts
+        self._frame = activation.frame
+        self._flow = activation.frame.flow
+        self._events: defaultdict[BasicBlock, list[Event]] = defaultdict(list)
+        for event in activation.events:
+            self._events[event.point.block].append(event)
+        callees = (each for event in activation.events for each in event.callees)
+        self._summaries = {each: _Pass(each, conflicts, found).run() for each in callees}
+        self._hazards = found[self._frame.body.function]
+        self._placement = Placement(activation, self._hazards)
+        self._barriers: defaultdict[BasicBlock, list[int]] = defaultdict(list)
+        """The steps that have an inserted barrier before them."""
+        for node in (*self._hazards.before, *self._hazards.operands):
+            self._add_barrier(self._flow.span_of(node)[0])
+        self._sources, self._targets = _lockstep_edges(self._frame)
+        self._after: dict[BasicBlock, _Pending] = {}
+        self._open: dict[Event, bool] = {}
+        self._queue: list[int] = []
+        self._queued: set[int] = set()
+        self._furthest = 0
+
+    def run(self) -> _Summary:
+        self._enqueue([self._flow.entry, *self._events])  # elsewhere, an empty state needs no visit
+        while self._queue:
+            block = self._flow.blocks[heappop(self._queue)]
+            self._queued.remove(block.index)
+            self._run_from(Point(block, 0), self._before(block))
+        self._check_arms()
+        for event in self._activation.events:
+            if event.is_unparsed or any(map(self._loses_updates, event.accesses)):
+                self._hazards.unproved[event.node] = None
+        head = sum(self._head_of(event) for event, is_open in self._open.items() if is_open)
+        last = self._after.get(self._flow.exit, _NOTHING)
+        return _Summary(head, last.accesses.get(None, 0), last.is_open)
+
+    def _enqueue(self, blocks: Iterable[BasicBlock]) -> None:
+        for block in blocks:
+            if block.index not in self._queued:
+                self._queued.add(block.index)
+                heappush(self._queue, block.index)
+
+    def _add_barrier(self, point: Point) -> None:
+        insort(self._barriers[point.block], point.step)
+
+    def _before(self, block: BasicBlock) -> _Pending:
+        """Returns the state at a block's start. What comes round a loop is marked as carried by it."""
+        flow, own = self._flow, self._flow.innermost.get(block)
+        sources = self._sources.get(block, block.predecessors)
+        states = [self._after[each] for each in sources if each in self._after]
+        is_plain = not (own and own.header is block) and all(
+            flow.innermost.get(each) is own for each in sources
+        )
+        if states and is_plain and states.count(states[0]) == len(states):
+            return states[0]
+        accesses: defaultdict[Loop | None, int] = defaultdict(int)
+        is_open = block is flow.entry and self._frame.caller is not None
+        for source in filter(self._after.__contains__, sources):
+            is_back_edge = own and own.header is block and flow.holds(own, source)
+            is_open |= self._after[source].is_open
+            for loop, bits in self._after[source].accesses.items():
+                carrier = loop if loop and flow.holds(loop, block) else None
+                accesses[carrier or (own if is_back_edge else None)] |= bits
+        if own and own.header is block and own in accesses:
+            accesses[own] &= ~accesses.get(None, 0)  # what came from outside the loop is only passing through
+        return _Pending({loop: bits for loop, bits in accesses.items() if bits}, is_open)
+
+    def _run_from(self, start: Point, pending: _Pending) -> None:
+        """Passes through the rest of a block. A new barrier takes the pass back to where that stands."""
+        self._furthest = max(self._furthest, start.block.index)
+        outcome = self._through(start, pending)
+        while isinstance(outcome, Point):
+            self._add_barrier(start := outcome)
+            stale = self._flow.blocks[start.block.index : self._furthest + 1]
+            for block in stale:
+                self._after.pop(block, None)
+            self._enqueue(filter(self._flow.is_reachable, stale[1:]))
+            self._furthest = start.block.index
+            outcome = self._through(start, _NOTHING)
+        known = self._after.get(start.block, _NOTHING)
+        if outcome != known and (state := outcome if known is _NOTHING else known.union(outcome)) != known:
+            self._after[start.block] = state
+            self._enqueue(self._targets.get(start.block, start.block.successors))
+
+    def _through(self, start: Point, pending: _Pending) -> _Pending | Point:
+        """Returns the state at the end of a block, or the place of the first barrier that it needs."""
+        events, barriers = self._events.get(start.block, []), self._barriers.get(start.block, [])
+        if not events:
+            return _NOTHING if barriers and barriers[-1] >= start.step else pending
+        passed = bisect_left(barriers, start.step)
+        for index in range(bisect_left(events, start.step, key=lambda each: each.point.step), len(events)):
+            event = events[index]
+            if (reached := bisect_right(barriers, event.point.step)) > passed:
+                pending, passed = _NOTHING, reached
+            if point := self._check(event, pending):
+                return point
+            self._open[event] = pending.is_open
+            pending = self._past(event, pending)
+        return _NOTHING if len(barriers) > passed else pending
+
+    def _head_of(self, event: Event) -> int:
+        return sum(1 << each.index for each in event.accesses) + sum(
+            self._summaries[e].head for e in event.callees
         )
 
-    def _expression(self, root: Node, pending: Pending) -> Pending:
-        """Passes through a full expression or a simple statement, which `_guard` has seen."""
-        if root not in self._within:
-            return pending
-        operands = _sequence(root)
-        return self._in_turn(operands, pending) if len(operands) > 1 else self._whole(root, pending)
+    def _check(self, event: Event, pending: _Pending) -> Point | None:
+        """Orders an event after the pending accesses. Returns the place of any new barrier."""
+        for index in members(self._head_of(event)) if pending.accesses else ():
+            for loop, earlier in pending.accesses.items():
+                carrier = self._frame.rounds(loop).symbol if loop else None
+                while rival := self._conflicts.find(earlier, self._conflicts.accesses[index], carrier):
+                    if point := self._placement.separate(rival, event, loop):
+                        return point
+                    earlier ^= 1 << rival.index
+        return None
 
-    def _whole(self, root: Node, pending: Pending) -> Pending:
-        """Passes through an expression whose parts are in no stated order."""
-        if root not in self._within:
-            return pending
-        if root not in self._has_barrier and root not in self._with_steps:
-            own = self._within[root]
-            self._summary.head += own if self._entry in pending else ()
-            self._order(root, own, [])
-            return pending.union(own)
-        nodes = list(self._outside_blocks(root))
-        blocks = [node.body for node in nodes if isinstance(node, tree.StatementExpression)]
-        inside = [access for block in blocks for access in self._within.get(block, ())]
-        own = [access for access in self._within[root] if access not in inside]
-        later = [access for node in nodes for access in self._accesses.after.get(node, ())]
-        if self._entry in pending:
-            self._summary.head += own
-        self._order(root, own + later, inside)
-        is_conditional = any(map(_is_conditional, nodes))
-        for block in blocks:
-            pending = self._statement(block, pending).union(pending if is_conditional else ())
-        if root in self._has_barrier and not is_conditional and any(map(self._accesses.is_barrier, nodes)):
-            return frozenset(later).union(each for each in own if each.node not in self._accesses.after)
-        return pending.union(own, later)
+    def _past(self, event: Event, pending: _Pending) -> _Pending:
+        summaries = [self._summaries[each] for each in event.callees]
+        if event.is_barrier or (summaries and not any(each.is_open for each in summaries)):
+            pending = _NOTHING
+        made = sum(1 << each.index for each in event.accesses if not each.is_awaited)
+        made += sum(each.tail for each in summaries)
+        return pending.union(_Pending({None: made})) if made else pending
 
-    def _outside_blocks(self, node: Node) -> Iterator[Node]:
-        """The parts that touch the memory or hold a barrier, down to any statement expressions."""
-        if node in self._within:
-            yield node
-            for child in () if isinstance(node, tree.StatementExpression) else node.children():
-                yield from self._outside_blocks(child)
+    def _loses_updates(self, access: Access) -> bool:
+        """Whether several lanes are proved to update one place at once, as in `total[0] += 1`."""
+        if not (access.reads and access.writes) or access.operand.is_pointer:
+            return False
+        return self._conflicts.dependence.may_alias(access.region, access.region) is Verdict.YES
 
-    def _order(self, root: Node, own: list[Access], inside: list[Access]) -> None:
-        """`a[i] = a[i + 1]`: in lockstep, every lane has its operands before any lane uses them."""
-        for index, a in enumerate(own) if len(own) + len(inside) > 1 else ():
-            for b in (*own[index + 1 :], *inside):
-                if a.node is b.node or not self._accesses.conflict(a, b):
-                    continue
-                value = self._operand_with(a.node, b.node) or self._operand_with(b.node, a.node)
-                found = self.hazards.values if value else self.hazards.unproved
-                if (value or root) not in found:
-                    found.append(value or root)
-
-    def _operand_with(self, access: Node, other: Node) -> Node | None:
-        """The operand that `access` has to wait for, if `other` is in one."""
-        user = self._body.user(access)
-        operands: Iterable[Node] = ()
-        if isinstance(access, tree.Call):
-            builtin = self._body.builtin(access)
-            operands = access.arguments[1:] if builtin and builtin.kind.is_block else access.arguments
-        elif isinstance(user, tree.Assignment) and unwrapped(user.target) is access:
-            operands = [user.value, access.index] if isinstance(access, tree.Subscript) else [user.value]
-        return next((operand for operand in operands if other in walk(operand)), None)
+    def _check_arms(self) -> None:
+        """Lanes that diverge run one arm after the other, and no barrier can say which comes first."""
+        conflicts = self._conflicts
+        for branch in self._frame.body.symbols.statements if self._activation.events else ():
+            if (
+                isinstance(branch, tree.If)
+                and branch.otherwise
+                and self._frame.lanes.axes_of(branch.condition)
+            ):
+                arms = map(self._placement.indices_within, (branch.then, branch.otherwise))
+                shorter, longer = sorted(arms, key=len)
+                others = (1 << longer.stop) - (1 << longer.start)
+                for access in map(conflicts.accesses.__getitem__, shorter):
+                    rivals = others if access.reads else others & conflicts.loads
+                    if conflicts.find(rivals, access):
+                        self._hazards.arms[branch] = None
 
 
-def _sequence(node: Node) -> list[Node]:
-    """The parts of `node` that are evaluated one after another."""
-    inner = unwrapped(node)
-    if type(inner) is tree.ExpressionStatement and inner.expression:
-        return _sequence(inner.expression)
-    if type(inner) is tree.Binary and inner.operator == ",":
-        return [*_sequence(inner.left), *_sequence(inner.right)]
-    if type(inner) is tree.Declaration:
-        return [each.initializer for each in inner.declarators if each.initializer]
-    return [node]
+_Edges = dict[BasicBlock, list[BasicBlock]]
 
 
-def _is_conditional(node: Node) -> bool:
-    return isinstance(node, tree.Conditional) or getattr(node, "operator", "") in ("&&", "||")
+def _lockstep_edges(frame: Frame) -> tuple[_Edges, _Edges]:
+    """Returns the predecessors and successors that differ from the graph's.
+
+    After a jump that only some lanes take, the others go on with the next statement, and see what those did.
+    """
+    sources: _Edges = {}
+    targets: _Edges = {}
+    for block, following in _fallthroughs(frame):
+        sources.setdefault(following, list(following.predecessors)).append(block)
+        targets[block] = [*block.successors, following]
+    return sources, targets
+
+
+def _fallthroughs(frame: Frame) -> Iterator[tuple[BasicBlock, BasicBlock]]:
+    flow = frame.flow
+    for block in flow.blocks:
+        if isinstance(jump := block.terminator, tree.Jump) and flow.is_reachable(block):
+            target = frame.body.targets[jump]
+            deciding = [jump, target.condition] if isinstance(target, tree.Switch) else [jump]
+            if any(map(frame.lanes.axes_of, deciding)):
+                following = flow.blocks[block.index + 1]
+                while not flow.is_reachable(following) and following is not flow.exit:
+                    onward = [each for each in following.successors[:1] if each.index > following.index]
+                    following = onward[0] if onward else flow.blocks[following.index + 1]
+                yield block, following

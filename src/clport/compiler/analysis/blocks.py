@@ -17,16 +17,8 @@ from clport.syntax.tree import Node, unwrapped
 
 _SEQUENCING = frozenset({"&&", "||", ","})
 _BRANCHING = frozenset({tree.Conditional, tree.Choice, tree.StatementExpression})
-_STATEMENTS = (
-    tree.ExpressionStatement,
-    tree.Declaration,
-    tree.Block,
-    tree.If,
-    tree.Switch,
-    tree.Loop,
-    tree.Jump,
-    tree.Label,
-)
+_SEQUENCES = frozenset({tree.ExpressionStatement, tree.Declaration, tree.Block})
+_STATEMENTS = _SEQUENCES | {tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label}
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -55,7 +47,7 @@ class Layout:
     def __init__(self, body: Body, has_returns: bool) -> None:
         self.blocks = [BasicBlock(0)]
         self.spans: dict[Node, tuple[Point, Point]] = {}
-        """Where each statement, step and branching expression starts and ends."""
+        """Where each statement and each expression with steps inside it starts and ends."""
         self.steps: dict[Node, Point] = {}
         self.headers: dict[tree.Loop, BasicBlock] = {}
         """The block at which each round of a loop statement starts."""
@@ -68,6 +60,7 @@ class Layout:
             if type(node) in _BRANCHING or (type(node) is tree.Binary and node.operator in _SEQUENCING)
         )
         self._current = self.blocks[0]
+        self._point = Point(self._current, 0)
         self._exit = BasicBlock()
         self._breaks: dict[Node, BasicBlock] = {}
         self._continues: dict[Node, BasicBlock] = {}
@@ -82,7 +75,9 @@ class Layout:
                 _link(block, target)
 
     def _here(self) -> Point:
-        return Point(self._current, len(self._current.steps))
+        if self._point.block is not self._current or self._point.step != len(self._current.steps):
+            self._point = Point(self._current, len(self._current.steps))
+        return self._point
 
     def _start(self, block: BasicBlock) -> None:
         block.index = len(self.blocks)
@@ -94,20 +89,28 @@ class Layout:
         self._start(block)
 
     def _add(self, node: Node) -> None:
-        start = self._here()
-        if isinstance(node, _STATEMENTS):
+        start, kind = self._here(), type(node)
+        if kind in _STATEMENTS:
             self._statement(node)
         elif isinstance(node, tree.Choice):
             self._choice(node)
+        elif node in self._split:
+            self._operands(node)
+            self._step(node, self._here())
         else:
-            if node in self._split:
-                self._operands(node)
-            self.steps[node] = self._here()
-            self._current.steps.append(node)
+            self._step(node, start)
+            return
         self.spans[node] = start, self._here()
 
+    def _step(self, node: Node, point: Point) -> None:
+        self.steps[node] = point
+        self._current.steps.append(node)
+
     def _statement(self, node: Node) -> None:
-        if isinstance(node, tree.If):
+        if type(node) in _SEQUENCES:
+            for child in node.children():
+                self._add(child)
+        elif isinstance(node, tree.If):
             self._branch(node, node.condition, node.then, node.otherwise)
         elif isinstance(node, tree.Loop):
             self._loop(node)
@@ -117,9 +120,6 @@ class Layout:
             self._jump(node)
         elif isinstance(node, tree.Label):
             self._label(node)
-        else:
-            for child in node.children():
-                self._add(child)
 
     def _operands(self, node: Node) -> None:
         match node:
@@ -160,6 +160,7 @@ class Layout:
             self._current.terminator, self._current.condition = owner, condition
             _link(self._current, yes)
             _link(self._current, no)
+            return
         self.spans[condition] = start, self._here()
 
     def _loop(self, loop: tree.Loop) -> None:
@@ -258,6 +259,9 @@ def _link(source: BasicBlock, target: BasicBlock) -> None:
 def _written_truth(condition: Node) -> bool | None:
     """Returns the truth of a literal, unless a macro gives it, which another build may define otherwise."""
     condition = unwrapped(condition)
+    if isinstance(condition, tree.Choice):
+        truths = set(map(_written_truth, condition.options))
+        return truths.pop() if len(truths) == 1 else None
     if not isinstance(condition, tree.Literal | tree.Name) or condition.first.alias:
         return None
     text = condition.first.text

@@ -8,18 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from clport.compiler.analysis.flow import ControlFlowGraph, flow_of
 from clport.compiler.analysis.results import AnalysisResults
-from clport.compiler.analysis.spinning import is_backwards, may_wait
+from clport.compiler.analysis.spinning import may_wait
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function
-from clport.syntax import tree
 from clport.syntax.tree import Node
 
 
 def controlling_axes(
     analysis: AnalysisResults, kernel: Function, *, may_leave: bool
 ) -> frozenset[int] | None:
-    """None if sub-groups of one work-group may part. `may_leave` lets them return from the kernel."""
+    """Returns the axes along which work-groups may come to different exchanges.
+
+    Returns None if the sub-groups of one work-group may. `may_leave` lets them return from the kernel.
+    """
     functions = [each for each in kernel.reach if each in analysis.convergent]
     if any(each not in analysis.bodies for each in functions) or may_wait(analysis, kernel):
         return None
@@ -28,40 +31,16 @@ def controlling_axes(
 
 
 def _deciding(analysis: AnalysisResults, body: Body, may_leave: bool) -> Iterator[Node]:
-    symbols, points = body.symbols, list(_convergent_points(analysis, body))
-    convergent = symbols.around(points)
-    for node in convergent:
-        if isinstance(node, tree.Loop):
-            yield from filter(None, [node.condition])
-        elif _is_branch(node) and (node in points or any(arm in convergent for arm in node.children()[1:])):
-            yield node.children()[0]
-    last = max(map(symbols.position.__getitem__, points), default=0)
-    repeats = any(isinstance(each, tree.Jump) and is_backwards(body, each) for each in body.targets)
-    for jump, target in body.targets.items():
-        if not isinstance(jump, tree.Jump):
-            continue
-        if jump.keyword.text != "return":
-            if jump.label or target in convergent:
-                yield jump
-        elif not (may_leave and body.function.is_kernel):
-            loops = (each for each in body.ancestors(jump) if isinstance(each, tree.Loop))
-            if repeats or symbols.position[jump] < last or not convergent.isdisjoint(loops):
-                yield jump
-
-
-def _is_branch(node: Node) -> bool:
-    is_lazy = isinstance(node, tree.Binary) and node.operator in ("&&", "||")
-    return is_lazy or isinstance(node, tree.If | tree.Switch | tree.Conditional)
+    """Yields the conditions on which the function's convergent operations are control dependent."""
+    is_free_to_leave = may_leave and body.function.is_kernel
+    flow = ControlFlowGraph(body, has_returns=False) if is_free_to_leave else flow_of(body)
+    for branch in flow.controlling(map(flow.block_of, _convergent_points(analysis, body))):
+        if branch.condition:
+            yield branch.condition
 
 
 def _convergent_points(analysis: AnalysisResults, body: Body) -> Iterator[Node]:
-    for call, callee in body.calls.items():
-        if (
-            callee.builtin.kind.is_exchange
-            if callee.builtin
-            else not analysis.convergent.isdisjoint(callee.functions)
-        ):
-            yield call
+    yield from (call for call, callee in body.calls.items() if callee.is_exchange(analysis.convergent))
     yield from (call for owner, call in analysis.lane_pointers if owner is body)
     for hazards in (analysis.hazards, analysis.global_hazards):
         if found := hazards.get(body.function):

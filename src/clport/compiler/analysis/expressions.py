@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -132,7 +133,9 @@ class Expressions:
 
     def _host_constant(self, node: Node) -> Value:
         """Returns the symbol for a `sizeof` or a literal that has no one integer value."""
-        subject = node.first.start if isinstance(node, tree.Literal) else node
+        subject: Hashable = node
+        if isinstance(node, tree.Literal):  # a macro's default is the same value as its name in other builds
+            subject = (node.first.alias, None) if node.first.alias else node.first.start
         return self._algebra.input(Symbol("host", source=Source.HOST, subject=subject))
 
     def _load(self, place: Node, part: Part | None) -> Value:
@@ -144,7 +147,7 @@ class Expressions:
         variable = self._types.variables.get(place)
         if variable and variable.is_private:
             return frame.variables.read(Storage(frame, variable), part, place)
-        if isinstance(place, tree.Member) and space is None:  # of a value, such as a call's result
+        if isinstance(place, tree.Member) and not place.through_pointer and space in (None, Space.PRIVATE):
             inner = frame.locations.part_of(place)
             return frame.value(place.base, _within(inner, part)) if inner else frame.unknown(place, part)
         address, size, is_exact = frame.locations.of(place)

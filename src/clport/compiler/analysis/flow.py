@@ -34,7 +34,10 @@ class ControlFlowGraph:
 
     def span_of(self, node: Node) -> tuple[Point, Point]:
         """Returns the points before and after `node`, or those of the step that it is a part of."""
-        return self._layout.spans[self._placed(node)]
+        if span := self._layout.spans.get(node := self._placed(node)):
+            return span
+        start = self._layout.steps[node]
+        return start, Point(start.block, start.step + 1)
 
     def point_of(self, node: Node) -> Point:
         """Returns where a statement starts, or where an expression takes effect, after its operands."""
@@ -45,8 +48,8 @@ class ControlFlowGraph:
         return self.point_of(node).block
 
     def _placed(self, node: Node) -> Node:
-        spans = self._layout.spans
-        while node not in spans:
+        steps, spans = self._layout.steps, self._layout.spans
+        while node not in steps and node not in spans:
             node = self._parent[node]
         return node
 
@@ -167,7 +170,10 @@ class ControlFlowGraph:
         return sorted(set(self.innermost.values()), key=lambda loop: loop.header.index)
 
     def holds(self, loop: Loop, block: BasicBlock) -> bool:
-        return block in self.innermost and loop in self.innermost[block].outwards()
+        around = self.innermost.get(block)
+        while around and around is not loop:
+            around = around.parent
+        return around is loop
 
     def loop_of(self, statement: tree.Loop) -> Loop | None:
         """Returns the loop that a statement makes. None if it never repeats, as `do {} while (0)`."""

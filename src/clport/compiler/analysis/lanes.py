@@ -44,6 +44,8 @@ class Lanes:
         """If a sub-group may span rows, the local ids that differ within it, with x first."""
         self.open_ids = [each for each in self.ids if each.high == _LARGEST_WORK_GROUP - 1]
         """Those of them whose extent the launch decides."""
+        self.row_start = self.size * self._place("sub-group in row", None)
+        """The x id of the first lane, in a row of unknown length."""
         self.linear_id = self._linear_id()
 
     def axes_of(self, node: Node) -> int:
@@ -103,7 +105,7 @@ class Lanes:
     def _place(self, name: str, items: int | None) -> Value:
         """Returns the index of a sub-group among those that `items` work-items make."""
         last = ((items or _LARGEST_WORK_GROUP) - 1) // (self._geometry.size or 1)
-        return self._algebra.input(Symbol(name, low=0, high=last)) if last else ZERO
+        return self._algebra.input(Symbol(name, low=0, high=last, subject=last)) if last else ZERO
 
     def _size(self, name: str, dimension: int = 0) -> Value:
         most = inf if name in _SIZES[2:] else _LARGEST_WORK_GROUP

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
-from clport.compiler.analysis.algebra import OBJECT
+from clport.compiler.analysis.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.polynomials import ONE, Source, Symbol, Value
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import UNKNOWN, VOID, Array, Pointer, Record, Type, Vector
@@ -110,7 +110,7 @@ class Locations:
         if type_.size:
             return Value.of(type_.size)
         subject = type_, self._spelling(user)
-        factor = self._frame.algebra.input(Symbol("sizeof", source=Source.HOST, low=1, subject=subject))
+        factor = self._frame.algebra.input(Symbol(SIZE_OF, source=Source.HOST, low=1, subject=subject))
         if not isinstance(type_, Array):
             return factor
         return (Value.of(type_.length) if type_.length else factor) * self._size(type_.element, user)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from clport.compiler.analysis.barriers import Hazards, find_global_hazards, find_hazards
+from clport.compiler.analysis.barriers import Hazards, find_hazards
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
-from clport.compiler.analysis.buffers import Buffers
+from clport.compiler.analysis.exemptions import Exemptions
+from clport.compiler.analysis.footprints import Footprints
+from clport.compiler.analysis.origins import lies_in
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
 from clport.compiler.sema.parameters import give_values
+from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function, Unit, reachable
 from clport.options import Options
 from clport.syntax.language import BARRIERS
@@ -39,7 +42,8 @@ class AnalysisResults:
         self._reader = _Reader(unit, options.specialize)
         self._may_expand = options.optimize and options.defines is not None
         """Whether to write a macro's use out, to spare its other uses an exchange."""
-        self._buffers = Buffers(self._reader.body_of)
+        self._footprints = Footprints(self._reader.body_of)
+        self._exemptions = Exemptions(unit)
         for function in unit.kernels:
             is_user = function.uses_sub_groups or function.uses_work_group
             if unit.is_padded or is_user or any(each.size for each in attributes(unit, function)):
@@ -70,10 +74,9 @@ class AnalysisResults:
         for function in self.unparsed:
             self.uniformity.forget_arguments(function.callees)
         self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity, self._may_expand)
-        in_lockstep = self._in_lockstep()
-        self.hazards: dict[Function, Hazards] = find_hazards(in_lockstep, self.uniformity)
+        self.hazards = self._find_hazards(Space.LOCAL)
         """Those in local memory."""
-        self.global_hazards = find_global_hazards(self._entries(in_lockstep), self._buffers, self.uniformity)
+        self.global_hazards = self._find_hazards(Space.GLOBAL)
         direct = {body.function for body, _ in self.lane_pointers}
         for hazards in (self.hazards, self.global_hazards):
             direct |= {function for function, found in hazards.items() if found.adds_barriers}
@@ -91,7 +94,7 @@ class AnalysisResults:
             or any(map(self._awaits_padding, function.reach))
             or (
                 self._has_lanes(function)
-                and (any(map(_needs_analysis, function.reach)) or self.may_pass_data(function))
+                and (any(map(_needs_analysis, function.reach)) or self._may_conflict(function))
             )
         ]
         # In a library, any function may be called by all work-items.
@@ -116,7 +119,21 @@ class AnalysisResults:
     def may_pass_data(self, kernel: Function) -> bool:
         """Whether it may read a buffer that it writes."""
         body = self._reader.body_of(kernel)
-        return body is None or bool(self._buffers.read_and_written(body))
+        usages = self._footprints.of(body).items() if body else ()
+        return not body or any(
+            each.is_read and each.stores and lies_in(at, Space.GLOBAL) for at, each in usages
+        )
+
+    def body_of(self, function: Function) -> Body | None:
+        """Returns any function's body, whether or not it is among `bodies`. None if it cannot be parsed."""
+        return self._reader.body_of(function)
+
+    def _may_conflict(self, kernel: Function) -> bool:
+        body = self._reader.body_of(kernel)
+        return not body or any(self._footprints.contended(body, each) for each in (Space.LOCAL, Space.GLOBAL))
+
+    def _find_hazards(self, space: Space) -> dict[Function, Hazards]:
+        return find_hazards(self._entries(), space, self._footprints, self.uniformity, self._exemptions)
 
     def _awaits_padding(self, function: Function) -> bool:
         return self.unit.is_padded and not function.words.isdisjoint(BARRIERS)
@@ -126,13 +143,11 @@ class AnalysisResults:
         is_stated = any(each.size for each in self.kernels[kernel].stated)
         return is_stated or kernel.uses_sub_groups or not (self.unit.is_padded or kernel.uses_work_group)
 
-    def _in_lockstep(self) -> list[Body]:
+    def _entries(self) -> list[Body]:
+        """Returns the kernels that may rely on lockstep, and their helpers whose callers cannot be read."""
         reached = set(reachable(filter(self._has_lanes, self.kernels))) if self.kernels else self.bodies
-        return [body for function, body in self.bodies.items() if function in reached]
-
-    def _entries(self, bodies: list[Body]) -> list[Body]:
-        """The functions whose pointer parameters are taken to be distinct buffers."""
         called = {callee for function in self.bodies for callee in function.callees}
+        bodies = (body for function, body in self.bodies.items() if function in reached)
         return [body for body in bodies if body.function in self.kernels or body.function not in called]
 
 

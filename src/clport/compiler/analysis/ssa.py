@@ -116,7 +116,6 @@ class Definitions:
         for each in self._writes.values():
             each.sort()
         self._starts: dict[BasicBlock, Definition] = {self._flow.entry: None}
-        self._replaced: dict[Definition, Definition] = {}
 
     def before(self, node: Node) -> Definition:
         """Returns the definition that holds when `node` takes effect."""
@@ -127,8 +126,14 @@ class Definitions:
 
     def at_start(self, block: BasicBlock) -> Definition:
         if block not in self._starts:
-            self._remove_trivial(self._join_backwards(block))
-        return self._resolved(self._starts[block])
+            if (
+                len(self._writes) == 1 and self._flow.entry in self._writes
+            ):  # as when a kernel first moves its pointers
+                return self._writes[self._flow.entry][-1][1]
+            joins = self._join_backwards(block)
+            replaced = _trivial(joins)
+            self._starts.update((each.block, _resolved(each, replaced)) for each in joins)
+        return self._starts[block]
 
     def _join_backwards(self, block: BasicBlock) -> list[Phi]:
         """Gives a join to `block`, and to each block on the way back to a known definition."""
@@ -145,24 +150,27 @@ class Definitions:
                 join.operands[source] = self._starts[source]
         return joins
 
-    def _remove_trivial(self, joins: list[Phi]) -> None:
-        """Replaces each join of one definition by that. That takes a pass for each level of loops."""
-        joins.sort(key=lambda join: join.block.index)
-        while True:
-            for join in joins:
-                join.operands = {source: self._resolved(each) for source, each in join.operands.items()}
-                if len(distinct := set(join.operands.values()) - {join}) <= 1:
-                    self._replaced[join] = distinct.pop() if distinct else None
-            left = [join for join in joins if join not in self._replaced]
-            if len(left) == len(joins):
-                return
-            joins = left
 
-    def _resolved(self, definition: Definition) -> Definition:
-        path = []
-        while definition in self._replaced:
-            path.append(definition)
-            definition = self._replaced[definition]
-        for each in path:
-            self._replaced[each] = definition
-        return definition
+def _trivial(joins: list[Phi]) -> dict[Definition, Definition]:
+    """Returns the definition of each join that has only one. That takes a pass for each level of loops."""
+    replaced: dict[Definition, Definition] = {}
+    joins = sorted(joins, key=lambda join: join.block.index)
+    while True:
+        for join in joins:
+            join.operands = {source: _resolved(each, replaced) for source, each in join.operands.items()}
+            if len(distinct := set(join.operands.values()) - {join}) <= 1:
+                replaced[join] = distinct.pop() if distinct else None
+                join.operands.clear()
+        left = [join for join in joins if join not in replaced]
+        if len(left) == len(joins):
+            return replaced
+        joins = left
+
+
+def _resolved(definition: Definition, replaced: dict[Definition, Definition]) -> Definition:
+    path = []
+    while definition in replaced:
+        path.append(definition)
+        definition = replaced[definition]
+    replaced.update(dict.fromkeys(path, definition))
+    return definition

@@ -21,6 +21,8 @@ from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.polynomials import ALL_AXES, Symbol, Value
 from clport.compiler.analysis.variables import Variables
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.conversions import best_overloads
+from clport.compiler.sema.types import UNKNOWN
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node
@@ -38,6 +40,19 @@ def values_of(body: Body) -> Frame:
     """Returns a frame for a function alone. A helper's parameters are then unknown."""
     algebra = Algebra()
     return Frame(Numbering(algebra, Lanes(algebra, body.geometry), {}), body)
+
+
+def overloads(body: Body, call: tree.Call) -> list[Function]:
+    """Returns the helpers that a call may run, given the types of its arguments."""
+    functions = body.calls[call].functions
+    if len(functions) < 2:
+        return functions
+    arguments = [body.types.of_value(each) for each in call.arguments]
+    pairs = [
+        (each, signature.parameters) for each in functions for signature in body.types.file.signatures(each)
+    ]
+    lists = [[UNKNOWN] * len(arguments) if each is None else each for _, each in pairs]
+    return list(dict.fromkeys(pairs[index][0] for index in best_overloads(lists, arguments))) or functions
 
 
 class Numbering:
@@ -89,6 +104,8 @@ class Frame:
     def value(self, node: Node, part: Part | None = None) -> Value:
         """Returns the value of an expression, or of some bytes of an aggregate."""
         node = tree.unwrapped(node)
+        if type(node) is tree.Literal and not part and (number := self.body.types.value(node)) is not None:
+            return Value.of(number)
         found = self.numbering.remembered((self, node, part), lambda: self.expressions.evaluate(node, part))
         return found or self.unknown(node, part)
 
@@ -119,9 +136,9 @@ class Frame:
 
     def only_callee(self, call: tree.Call) -> Frame | None:
         """Returns the frame of the helper that `call` surely runs."""
-        callee = self.body.calls[call]
-        is_sure = len(callee.functions) == 1 and not callee.standard
-        return self.callee(call, callee.functions[0]) if is_sure else None
+        functions = overloads(self.body, call)
+        is_sure = len(functions) == 1 and not self.body.calls[call].standard
+        return self.callee(call, functions[0]) if is_sure else None
 
     def loops_at(self, block: BasicBlock) -> frozenset[Hashable]:
         """Returns the scopes of the loops around `block`, with those around the calls that lead here."""

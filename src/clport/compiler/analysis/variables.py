@@ -184,20 +184,25 @@ class Variables:
         if loop and not all(each.is_natural for each in loop.outwards()):
             return self._unknown(slot, join, join.block)
         if loop and loop.header is join.block:
-            return self._carried(slot, join, loop)
+            return _UNDEFINED if self._is_declared_later(slot, loop) else self._carried(slot, join, loop)
         values = [self._seen_from(join.block, slot, each) for each in join.operands.values()]
         return self._merged(values, join.block)
 
+    def _is_declared_later(self, slot: Slot, loop: Loop) -> bool:
+        """Whether a variable is out of scope at a loop's head, though a `Choice` may skip its declaration."""
+        if slot.storage.frame is not self._frame or not loop.statement:
+            return False
+        return slot.storage.variable.position > self._frame.body.symbols.position[loop.statement.body]
+
     def _merged(self, values: list[Value], block: BasicBlock) -> Value:
         """Returns the value that is one of `values`, according to the way by which a lane came to `block`."""
-        merged = next((each for each in values if each is not _UNDEFINED), _UNDEFINED)
-        first, branches = merged, None
+        merged, branches = _UNDEFINED, None
         for index, value in enumerate(values):
-            if value is not _UNDEFINED and value != first:
+            if merged is _UNDEFINED:
+                merged = value
+            elif value is not _UNDEFINED and value != merged:
                 branches = branches or self._frame.flow.branches_before(block)
-                merged = self._algebra.bounded(
-                    merged + self._selector(block, index, branches) * (value - first)
-                )
+                merged = self._algebra.selection(self._selector(block, index, branches), value, merged)
         return merged
 
     def _selector(self, block: BasicBlock, index: int, branches: list[BasicBlock]) -> Value:

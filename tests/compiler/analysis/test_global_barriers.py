@@ -2,6 +2,7 @@
 
 import pytest
 
+from clport.compiler.analysis.dependence import Dependence
 from compiler.analysis.studies import analysis_of
 
 HELPERS = """
@@ -39,10 +40,11 @@ def findings(body, helpers=HELPERS):
         "a[g] += v;",
         "a[g] = a[g] * 3;",
         "a[g] = b[g ^ 1];",
-        "a[g] = v; a[g ^ 1] = v; v = b[0];",
-        "a[g] = v; a[g + n] = v; a[b[g]] = v;",
+        "a[g] = v; a[g + n] = v;",
         "a[b[g]] += v;",
-        "a[HOST_INDEX(g, n)] = a[HOST_INDEX(g, n)] + 1;",
+        "for (int i = 0; i < n; ++i) a[g * n + i] = v;",
+        "for (int i = 0; i < 4; ++i) a[i * PLANE + g / n * PITCH + g % n] = v;",
+        "const global uint* p = n ? b : NULL; v = p[g ^ 1]; a[g] = v; a[g + 16] = v;",
         "a[g] += v; a[g + n] += v; a[g + 2 * n] += v;",
         "a[g] = v; v = a[g + 16];",
         "a[2 * g] = a[2 * g + 1];",
@@ -83,6 +85,18 @@ def test_no_barrier_where_lanes_keep_apart(body):
     [
         ("a[g] = v; v = a[g ^ 1];", ("before", "v")),
         ("a[g] = v; v = a[g + n];", ("before", "v")),
+        ("a[g] = v; a[g ^ 1] = v;", ("before", "a")),
+        ("a[g] = v; a[b[g]] = v;", ("before", "a")),
+        ("a[g] += v; a[g + b[0]] += v;", ("before", "a")),
+        ("a[HOST_INDEX(g, n)] = a[HOST_INDEX(g, n)] + 1;", ("values", "a")),
+        ("a[g] = v; v = *(global uint*)((ulong)a + 4 * (g ^ 1));", ("before", "v")),
+        ("a[g] = v; v = (*(global uint* global*)b)[g];", ("before", "v")),
+        (
+            "global uint *p = a, *q = b, *r; for (; n--; r = p, p = q, q = r) p[g] = q[g ^ 1];",
+            ("before", "p"),
+        ),
+        ("a[g] = 0; atomic_inc(a + (g ^ 1));", ("before", "atomic_inc")),
+        ("a[g] = v; barrier(FLAGS); v = a[g ^ 1];", ("before", "v")),
         ("a[g] = a[g + 1];", ("values", "a")),
         ("a[g] = v, v = a[g + 1];", ("operands", "v")),
         ("v = (a[g] = 1) + a[g + 1];", ("unproved", "v")),
@@ -112,11 +126,11 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("if (lane < 8) a[g] = v; else v = a[g - 8];", ("arms", "if")),
     ],
 )
-def test_where_lanes_meet(body, expected):
+def test_where_lanes_may_alias(body, expected):
     assert findings(body)[:1] == [expected]
 
 
-def test_a_kernel_that_reads_no_buffer_that_it_writes_is_not_studied():
+def test_a_kernel_that_reads_no_buffer_that_it_writes_is_not_analysed():
     assert not analysis_of(source("a[g] = b[g ^ 1];")).bodies
 
 
@@ -126,3 +140,18 @@ def test_helpers_that_call_each_other_twice_take_little_time():
         for d in range(1, 20)
     )
     assert ("before", "v") in findings("f19(a, g); v = a[g ^ 1];", helpers)
+
+
+@pytest.mark.parametrize("index", ["g + 16 * {i}", "g + {i} * n", "g * 400 + {i}"])
+def test_many_updates_are_not_compared_in_pairs(index, monkeypatch):
+    proofs = []
+    prove = Dependence.are_apart
+    monkeypatch.setattr(Dependence, "are_apart", lambda *arguments: proofs.append(1) or prove(*arguments))
+    updates = "".join(f"if (g + {i} < n) a[{index.format(i=i)}] += v;" for i in range(400))
+    assert findings(updates) == []
+    assert 400 <= len(proofs) < 4 * 400
+
+
+def test_a_conflict_is_found_among_many_accesses():
+    stores = "".join(f"a[g + {16 * i}] = v;" for i in range(100))
+    assert findings(f"{stores} v = a[g + 801];") == [("before", "v")]

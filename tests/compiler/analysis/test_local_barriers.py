@@ -36,6 +36,16 @@ def findings(body, helpers=""):
         "if (!lane) { t[sg] = v; t[sg] += 1; }",
         "atomic_inc(t + (v & 7)); atomic_add(t, v);",
         "intel_sub_group_block_write(t, v); v = t[lane];",
+        "for (int s = 8; s; s /= 2) { if (lid < s) t[lid] += t[lid + s]; barrier(CLK_LOCAL_MEM_FENCE); }",
+        "for (int i = lid; i < n; i += STEP) t[i / WIDTH * PITCH + i % WIDTH] = v;",
+        "t[lane ^ 5] = v; t[lane ^ 5] += v;",
+        "t[(lane + n) & 15] = v; v = t[(lane + n) & 15];",
+        "t[lid] = v; t[lid + TILE] = v;",
+        "if (lane < 8) t[lane] = v; if (lane >= 8) t[23 - lane] = v;",
+        "while (!atomic_or(t, 0)) {}",
+        "do v = t[0]; while (atomic_cmpxchg(t, v, v + 1) != v);",
+        "event_t e = async_work_group_copy(t, in, 32, 0); wait_group_events(1, &e); v = t[lid ^ 1];",
+        "\n#if A\nt[lid] = v;\n#endif\n#if !B\n#if A\n#else\nt[lid ^ 1] = v;\n#endif\n#endif\n",
     ],
 )
 def test_no_barrier_where_lanes_keep_apart(body):
@@ -57,6 +67,21 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("t[lid] = 2 * t[lid + 1];", ("values", "2")),
         ("t[lid] = v, v = t[lid + 1];", ("operands", "v")),
         ("v = (t[lid] = 1) + t[lid + 1];", ("unproved", "v")),
+        ("for (int i = 0; i < n; ++i) if (lane == i) { t[sg] = v; break; }", ("before", "if")),
+        ("t[sg] += 1;", ("unproved", "t")),
+        ("t[lid] = v; t[lid + n] = v;", ("before", "t")),
+        ("t[lid] = v; v = t[lid + HALF];", ("before", "v")),
+        ("t[lid * PITCH] = v; v = t[lid];", ("before", "v")),
+        ("t[lid * PITCH + 1] = v; v = t[lid * PITCH - 1];", ("before", "v")),
+        ("t[lid] = v; barrier(CLK_GLOBAL_MEM_FENCE); v = t[lid ^ 1];", ("before", "v")),
+        ("if (lane == 0) { t[sg] = v; return; } v = t[sg];", ("before", "v")),
+        ("switch (lane) { case 0: t[sg] = v; break; case 1: v = t[sg]; }", ("before", "v")),
+        ("atomic_xchg(t, 0); atomic_add(t, v);", ("before", "atomic_add")),
+        ("atomic_add(t, v); v = atomic_add(t, 1);", ("before", "v")),
+        ("t[lid] = v; event_t e = async_work_group_copy(out, t, 32, 0);", ("before", "event_t")),
+        ("int i = 0; again: t[lid + i] = v; if (++i < n) goto again;", ("before", "t")),
+        ("int i = 0; while (in[g + i]) i++; t[lid + i] = v; v = t[lid + i];", ("before", "v")),
+        ("t[lid] = v; for (int i = 0; i < n; ++i) { v += t[i]; barrier(1); }", ("before", "for")),
     ],
 )
 def test_one_barrier_at_the_outermost_place(body, expected):
@@ -73,5 +98,27 @@ def test_a_helper_that_only_passes_a_pointer_on_is_no_access():
     assert findings("t[lid] = v; f(t);", "void f(__local uint* p) {}") == []
 
 
-def test_a_generic_pointer_is_reported():
-    assert findings("f(t);", "void f(uint* p) { *p = 1; }") == [("unproved", "f")]
+def test_a_generic_pointer_is_followed():
+    helper = "void f(uint* p) { *p = 1; }"
+    assert findings("f(t + lid); v = t[lid];", helper) == []
+    assert findings("f(t + lid); v = t[lid ^ 1];", helper) == [("before", "v")]
+    assert findings("t[lid] = v; f(&v); f(&v);", helper) == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "body", "expected"),
+    [
+        ("16, 2, 1", "t[x] = v; v = t[x];", []),
+        ("8, 4, 1", "t[x] = v; v = t[x];", [("before", "v")]),
+        ("8, 4, 1", "t[8 * y + x] = v; v = t[16 * sg + lane];", []),
+        ("8, 4, 1", "t[4 * y + x] = v; v = t[4 * y + x];", [("before", "v")]),
+        ("", "t[8 * y + x] = v; v = t[8 * y + x];", []),
+        ("", "t[8 * y + x] = v; v = t[8 * y + x + 8];", [("before", "v")]),
+        ("", "if (y == 1) t[x] = v; v = t[x];", [("before", "v")]),
+        ("", "if (y == 1 || n) t[x] = v; v = t[x];", [("before", "v")]),
+        ("", "if (lane == 0) t[y] = v; v = t[y];", [("before", "v")]),
+    ],
+)
+def test_sub_groups_that_span_rows(shape, body, expected):
+    attribute = f"__attribute__((reqd_work_group_size({shape})))" if shape else ""
+    assert findings(f"const uint x = get_local_id(0), y = get_local_id(1); {body}", attribute) == expected

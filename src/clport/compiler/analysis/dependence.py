@@ -1,0 +1,303 @@
+"""Whether two different lanes of a sub-group may touch the same byte, in local or in global memory.
+
+The question becomes a system of integer constraints, with a copy of each symbol that may differ between the
+two accesses: the addresses overlap, each lane passes its guard, and the lanes are not the same. If that has
+no solution, the accesses are apart. Two things are assumed: a kernel's pointer parameters are distinct
+buffers, and the launch's strides and extents do not make lanes collide.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from enum import Enum
+from itertools import product
+from math import gcd, inf
+
+from clport.compiler.analysis.algebra import QUOTIENTS, Algebra
+from clport.compiler.analysis.constraints import Form, System, combined
+from clport.compiler.analysis.guards import Guard
+from clport.compiler.analysis.lanes import Lanes
+from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Monomial, Symbol, Value, bounds_of
+from clport.compiler.analysis.regions import Region, Strides
+from clport.compiler.analysis.subscripts import Subscripts, Terms, subscripts_of
+from clport.compiler.analysis.witnesses import has_witness
+
+_EARLIER, _LATER, _BOTH = range(3)
+_REMAINDERS = frozenset(QUOTIENTS.values())
+_MOST_SELECTORS = 3
+"""How many branches a proof may consider arm by arm."""
+
+
+class Verdict(Enum):
+    NO = "no"
+    YES = "yes"
+    UNKNOWN = "unknown"
+
+
+class Dependence:
+    """Compares two accesses. `carrier` counts the rounds of a loop that has gone round between them."""
+
+    def __init__(self, algebra: Algebra, lanes: Lanes, strides: Strides) -> None:
+        self.algebra = algebra
+        self.lanes = lanes
+        self.strides = strides
+
+    def may_alias(self, earlier: Region, later: Region, carrier: Symbol | None = None) -> Verdict:
+        if self.are_apart(earlier, later, carrier):
+            return Verdict.NO
+        return Verdict.YES if has_witness(self.lanes, earlier, later, carrier) else Verdict.UNKNOWN
+
+    def are_apart(self, earlier: Region, later: Region, carrier: Symbol | None = None) -> bool:
+        """Whether the verdict is no."""
+        if earlier.base and later.base and earlier.base is not later.base:
+            return True
+        problem = _Problem(self, earlier, later, carrier)
+        if problem.is_unsolvable():
+            return True
+        products = (each for side in (earlier, later) for each in side.address.terms if len(each) > 1)
+        factors = dict.fromkeys(each for monomial in products for each in monomial)
+        selectors = [
+            each for each in factors if (each.low, each.high) == (0, 1) and problem.is_shared((each,))
+        ]
+        if not 0 < len(selectors) <= _MOST_SELECTORS:
+            return False
+        choices = (
+            dict(zip(selectors, each, strict=True)) for each in product((ZERO, ONE), repeat=len(selectors))
+        )
+        return all(self.are_apart(_chosen(earlier, each), _chosen(later, each), carrier) for each in choices)
+
+
+def _chosen(region: Region, selectors: dict[Symbol, Value]) -> Region:
+    return Region(region.address.substituted(selectors), region.extent, lambda: region.guard)
+
+
+class _Problem:
+    def __init__(
+        self, dependence: Dependence, earlier: Region, later: Region, carrier: Symbol | None
+    ) -> None:
+        self._algebra = dependence.algebra
+        self._lanes = dependence.lanes
+        self._strides = dependence.strides
+        self._regions = earlier, later
+        self._carrier = carrier
+        self._scope: Hashable = carrier.subject if carrier else None
+        self._system = System()
+        self._numbers: dict[tuple[Monomial, int], int] = {((), _BOTH): 0}
+        self._variables: list[tuple[Monomial, int]] = [((), _BOTH)]
+        self._ranges: list[tuple[float, float]] = [(1, 1)]
+
+    def is_shared(self, monomial: Monomial) -> bool:
+        """Whether it has one value for both lanes, and in both accesses."""
+        return not any(symbol.axes or self._scope in symbol.loops for symbol in monomial)
+
+    def is_unsolvable(self) -> bool:
+        """The addresses alone settle most pairs, so guards and bounds are added only if they do not."""
+        earlier, later = self._regions
+        subscripts = subscripts_of(earlier, later, self.is_shared, self._is_stride)
+        self._require_overlap(subscripts)
+        if self._system.is_contradictory or self._is_one_lane():
+            return True
+        ranges = list(self._ranges)
+        self._require_guards()
+        if ranges != self._ranges[: len(ranges)]:
+            self._require_overlap(subscripts)  # again, with the ranges that the guards give
+        if self._system.is_contradictory or self._is_one_lane():
+            return True
+        self._require_definitions()
+        self._infer_equal_operands()
+        for pair in [*subscripts.outer, subscripts.innermost] if subscripts else ():
+            self._require_narrow_rows(*pair)
+        cases = list(self._cases())
+        bounds = list(self._bounds())
+        for case in cases:
+            for bound in bounds if not case.is_contradictory else ():
+                case.require_natural(bound)
+            if not case.is_infeasible():
+                return False
+        return True
+
+    def _is_stride(self, symbol: Symbol) -> bool:
+        return self._strides.includes(symbol, self._regions[0].base)
+
+    def _number(self, monomial: Monomial, side: int) -> int:
+        key = monomial, _BOTH if self.is_shared(monomial) else side
+        if key not in self._numbers:
+            self._numbers[key] = len(self._variables)
+            self._variables.append(key)
+            self._ranges.append(bounds_of(monomial))
+        return self._numbers[key]
+
+    def _form(self, terms: Terms, side: int) -> Form:
+        return {self._number(monomial, side): coefficient for monomial, coefficient in terms.items()}
+
+    def _difference(self, earlier: Terms, later: Terms) -> Form:
+        return combined(self._form(earlier, _EARLIER), self._form(later, _LATER))
+
+    def _gap(self, symbol: Symbol) -> Form:
+        """Returns a symbol's value in the earlier access less that in the later."""
+        return self._difference({(symbol,): 1}, {(symbol,): 1})
+
+    def _is_equal(self, value: Value) -> bool:
+        return not self._system.reduced(self._difference(value.terms, value.terms))
+
+    def _is_one_lane(self) -> bool:
+        """Whether the equalities leave no distance between the lanes that a sub-group has room for."""
+        gap = self._system.reduced(self._gap(self._lanes.lane))
+        period, shift = gcd(*(c for variable, c in gap.items() if variable)), gap.get(0, 0)
+        nearest = min(shift % period or period, -shift % period or period) if period else abs(shift)
+        ids = self._lanes.ids
+        return not 0 < nearest < self._lanes.count or bool(
+            ids and all(map(self._is_equal, map(Value.of, ids)))
+        )
+
+    def _require_overlap(self, subscripts: Subscripts | None) -> None:
+        if not subscripts:
+            return
+        for pair in subscripts.outer:
+            self._require_digits(self._difference(*pair), 0, 0)
+        first, second = subscripts.extents
+        self._require_digits(self._difference(*subscripts.innermost), 1 - first, second - 1)
+
+    def _require_digits(self, form: Form, least: int, most: int) -> None:
+        """Requires that `form` lies in a range. Its large terms are settled first, like leading digits."""
+        terms = sorted(((v, c) for v, c in form.items() if v), key=lambda term: abs(term[1]))
+        least, most = least - form.get(0, 0), most - form.get(0, 0)
+        reaches = [(0.0, 0.0)]  # of the terms before each
+        for variable, coefficient in terms:
+            low, high = sorted(coefficient * each for each in self._ranges[variable])
+            reaches.append((reaches[-1][0] + low, reaches[-1][1] + high))
+        digit: Form = {}
+        for (variable, coefficient), (low, high) in zip(reversed(terms), reversed(reaches[:-1]), strict=True):
+            digit[variable] = coefficient
+            unit = gcd(*digit.values())
+            if high - low < inf and (first := -((int(high) - least) // unit)) >= (
+                last := (most - int(low)) // unit
+            ):
+                self._system.is_contradictory |= first > last
+                self._system.require_zero(combined(digit, {0: first * unit}))
+                digit, least, most = {}, least - first * unit, most - first * unit
+        self._require_within(self._system, digit, least, most)
+
+    def _require_within(self, system: System, form: Form, least: float, most: float) -> None:
+        if least > -inf:
+            system.require_natural(combined(form, {0: int(least)}))
+        if most < inf:
+            system.require_natural(combined({}, combined(form, {0: int(most)})))
+
+    def _require_guards(self) -> None:
+        for side, region in enumerate(self._regions):
+            for value, is_equality in region.guard.facts:
+                require = self._system.require_zero if is_equality else self._system.require_natural
+                require(form := self._form(value.terms, side))
+                self._narrow(form)
+        if self._carrier:
+            self._require_within(self._system, self._gap(self._carrier), -inf, -1)
+
+    def _narrow(self, fact: Form) -> None:
+        """Tightens the range of a variable, if a form that is not negative has no other."""
+        if len(variables := list(filter(None, fact))) == 1:
+            [variable], constant = variables, fact.get(0, 0)
+            (low, high), limit = self._ranges[variable], constant // abs(fact[variable])
+            self._ranges[variable] = (
+                (max(low, -limit), high) if fact[variable] > 0 else (low, min(high, limit))
+            )
+
+    def _require_definitions(self) -> None:
+        """Relates each quotient and remainder by a constant to its dividend."""
+        for monomial, side in self._variables:  # which grows
+            symbol = monomial[0] if len(monomial) == 1 else None
+            if symbol and (symbol.operator in QUOTIENTS or symbol.operator in _REMAINDERS):
+                dividend, divisor = symbol.operands
+                parts = Value.of(symbol), self._algebra.partner(symbol)
+                quotient, remainder = parts if symbol.operator in QUOTIENTS else parts[::-1]
+                if divisor.constant:
+                    self._system.require_zero(
+                        self._form((dividend - quotient * divisor - remainder).terms, side)
+                    )
+
+    def _infer_equal_operands(self) -> None:
+        """Where an injective operation has one result in both accesses, it has one operand."""
+        settled: set[Symbol] = set()
+        while True:
+            symbols = [m[0] for m, side in self._variables if side == _EARLIER and len(m) == 1]
+            fresh = [(each, self._preimage(each)) for each in symbols if each not in settled]
+            if not any(operand for _, operand in fresh):
+                return
+            for symbol, operand in fresh:
+                if operand:
+                    settled.add(symbol)
+                    index = Region(operand, ONE, Guard)
+                    self._require_overlap(subscripts_of(index, index, self.is_shared, self._is_stride))
+            self._require_definitions()
+
+    def _preimage(self, symbol: Symbol) -> Value | None:
+        """Returns the operand of `symbol` that the equalities show to be the same in both accesses."""
+        is_remainder = symbol.operator == "%"
+        if not (is_remainder or symbol.operator == "^") or not self._is_equal(Value.of(symbol)):
+            return None
+        left, right = symbol.operands
+        if self._is_equal(right):
+            return left if not is_remainder or self._is_equal(self._algebra.partner(symbol)) else None
+        return right if not is_remainder and self._is_equal(left) else None
+
+    def _require_narrow_rows(self, earlier: Terms, later: Terms) -> None:
+        """In `tile[y][x]`, the work-group's extent along x is taken to fit a row."""
+        strides = [abs(c) for monomial, c in earlier.items() if not self.is_shared(monomial)]
+        for symbol in self._lanes.open_ids:
+            own = abs(earlier.get((symbol,), 0))
+            larger = [each for each in strides if each > own]
+            if own and larger and earlier[(symbol,)] == later.get((symbol,)):
+                most = (min(larger) - 1) // own
+                self._require_within(self._system, self._gap(symbol), -most, most)
+
+    def _cases(self) -> Iterator[System]:
+        """Yields a system for each way in which the two lanes can differ."""
+        lanes, lane_gap = self._lanes, self._gap(self._lanes.lane)
+        for side in (_EARLIER, _LATER) if lanes.ids and lanes.linear_id else ():
+            offset = (lanes.linear_id or ZERO) - lanes.row_start - Value.of(lanes.lane)
+            self._system.require_zero(self._form(offset.terms, side))
+        axes = 0
+        for region in self._regions:
+            axes |= (region.address.axes | region.guard.axes) & ALL_AXES
+        # Lanes that differed only in an id which neither access looks at would collide in each by itself.
+        ids = [
+            each
+            for each in lanes.ids
+            if each is lanes.ids[0] or each.axes & axes or each not in lanes.open_ids
+        ]
+        for sign, outermost in product((1, -1), range(len(ids) or 1)):
+            case = self._system.copy()
+            for each in ids[outermost + 1 :]:
+                case.require_zero(self._gap(each))
+            if outermost:
+                self._require_other_row(case, ids[outermost], sign)
+            elif ids:
+                self._require_same_row(case)
+            self._require_within(case, combined({}, lane_gap, sign), 1, lanes.count - 1)
+            yield case
+
+    def _require_same_row(self, case: System) -> None:
+        """A row of unknown length is taken to be shorter than a sub-group, or a multiple of one."""
+        lanes, x = self._lanes, self._lanes.ids[0]
+        case.require_zero(combined(self._gap(x), self._gap(lanes.lane)))
+        for side in (_EARLIER, _LATER) if x in lanes.open_ids else ():
+            self._require_within(
+                case, self._form((Value.of(x) - lanes.row_start).terms, side), 0, lanes.count - 1
+            )
+
+    def _require_other_row(self, case: System, outermost: Symbol, sign: int) -> None:
+        """A sub-group is taken to span rows of an unknown length only if they are shorter than itself."""
+        lanes = self._lanes
+        self._require_within(case, combined({}, self._gap(outermost), sign), 1, lanes.count - 1)
+        if lanes.ids[0] in lanes.open_ids:
+            for side in (_EARLIER, _LATER):
+                self._require_within(case, self._form({(lanes.ids[0],): 1}, side), -inf, lanes.count - 1)
+
+    def _bounds(self) -> Iterator[Form]:
+        for number, (monomial, _) in enumerate(self._variables):
+            is_defined = len(monomial) == 1 and monomial[0].operator == "floor/"
+            low, high = bounds_of(monomial) if monomial and not is_defined else (-inf, inf)
+            if low > -inf:
+                yield combined({number: 1}, {0: int(low)})
+            if high < inf:
+                yield combined({number: -1}, {0: int(high)}, 1)

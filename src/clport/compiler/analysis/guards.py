@@ -1,0 +1,115 @@
+"""What is known wherever a block runs, from the branches that dominate it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Value
+from clport.compiler.analysis.values import Frame
+from clport.syntax import tree
+
+_MOST_FACTS = 12
+"""The outermost beyond these are dropped, which keeps each proof small."""
+
+
+class Fact(NamedTuple):
+    """That a value is zero, or that it is not negative."""
+
+    value: Value
+    is_equality: bool = False
+
+
+class Guard(NamedTuple):
+    facts: tuple[Fact, ...] = ()
+    axes: int = 0
+    """Those along which some lanes may pass it and others not."""
+    is_complete: bool = True
+    """Whether the facts alone decide which lanes pass it."""
+
+    def common(self, other: Guard) -> Guard:
+        """Returns what holds under either guard."""
+        facts = tuple(each for each in self.facts if each in other.facts)
+        return Guard(facts, self.axes | other.axes, self.is_complete and self == other)
+
+
+class Guards:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Frame, BasicBlock], Guard] = {}
+
+    def at(self, frame: Frame, block: BasicBlock) -> Guard:
+        """Returns the guard of a block, which includes those of the calls that lead to its frame."""
+        path: list[BasicBlock] = []
+        above: BasicBlock | None = block
+        while above and (frame, above) not in self._known:
+            path.append(above)
+            above = frame.flow.immediate_dominator(above)
+        if above:
+            guard = self._known[frame, above]
+        else:
+            caller = frame.caller
+            guard = self.at(caller[0], caller[0].flow.block_of(caller[1])) if caller else Guard()
+        for each in reversed(path):
+            guard = self._known[frame, each] = self._entering(frame, each, guard)
+        return guard
+
+    def _entering(self, frame: Frame, block: BasicBlock, guard: Guard) -> Guard:
+        """Returns the guard of a block, given that of its immediate dominator."""
+        flow, above = frame.flow, frame.flow.immediate_dominator(block)
+        if not above or len(above.successors) == 1:
+            return guard
+        loops = flow.innermost[above].outwards() if above in flow.innermost else ()
+        if left := [each for each in loops if not flow.holds(each, block)]:
+            # What held in one round says nothing of the values after the loop.
+            guard = self._known[frame, flow.immediate_dominator(left[-1].header) or flow.entry]
+        if left or block.predecessors != [above]:
+            return guard if flow.block_post_dominates(block, above) else _partly_known(frame, block, guard)
+        if not above.condition:
+            return guard
+        condition = frame.value(above.condition)
+        if isinstance(above.terminator, tree.Switch):
+            return Guard(guard.facts, guard.axes | condition.axes, guard.is_complete and not condition.axes)
+        found = list(_facts(condition, above.successors[0] is block))
+        facts = tuple(dict.fromkeys((*guard.facts, *filter(None, found))))
+        is_complete = guard.is_complete and (all(found) or not condition.axes) and len(facts) <= _MOST_FACTS
+        return Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete)
+
+
+def _partly_known(frame: Frame, block: BasicBlock, guard: Guard) -> Guard:
+    """Returns the guard of a block that several branches lead to, and that some ways pass by."""
+    if not frame.axes_of_branches(frame.flow.branches_before(block)):
+        return guard
+    return Guard(guard.facts, ALL_AXES, False)
+
+
+def _facts(condition: Value, holds: bool) -> Iterator[Fact | None]:
+    """Yields what follows from a condition's outcome, and None for a part that cannot be stated."""
+    symbol = condition.symbol
+    if not symbol and (opposite := (ONE - condition).symbol) and opposite.low >= 0 and opposite.high <= 1:
+        symbol, holds = opposite, not holds
+    operator = symbol.operator if symbol else ""
+    if symbol and operator == ("&&" if holds else "||"):
+        for operand in symbol.operands:
+            yield from _facts(operand, holds)
+    elif symbol and operator in ("<", "unsigned<"):
+        small, large = symbol.operands if holds else symbol.operands[::-1]
+        may_wrap = operator != "<" and min(large.terms.values(), default=0) < 0
+        yield None if may_wrap else Fact(large - small - (ONE if holds else ZERO))
+    elif symbol and operator == "==":
+        left, right = symbol.operands
+        yield from _is_zero(left, right, holds)
+    else:
+        yield from _is_zero(condition if not symbol else Value.of(symbol), ZERO, not holds)
+
+
+def _is_zero(left: Value, right: Value, holds: bool) -> Iterator[Fact | None]:
+    """Yields the facts of `left == right`, or of its opposite."""
+    difference = left - right
+    low, high = difference.bounds
+    if holds:
+        yield Fact(difference, True)
+    elif low >= 0 or high <= 0:
+        yield Fact((difference if low >= 0 else ZERO - difference) - ONE)
+    else:
+        yield None

@@ -1,0 +1,99 @@
+"""The bytes that one lane touches in an access, and the strides by which a kernel lays out an object."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from math import gcd, inf
+from typing import NamedTuple
+
+from clport.base.caching import cached_property
+from clport.compiler.analysis.algebra import Algebra, object_of
+from clport.compiler.analysis.guards import Guard
+from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value
+
+_FREE_AXIS = ALL_AXES + 1
+
+
+class Region:
+    def __init__(self, address: Value, extent: Value, find_guard: Callable[[], Guard]) -> None:
+        self.address = address
+        self.extent = extent
+        self.base = object_of(address)
+        self._find_guard = find_guard
+
+    @cached_property
+    def guard(self) -> Guard:
+        """What holds for the lanes that make the access. Most proofs do without it."""
+        return self._find_guard()
+
+
+def any_number(algebra: Algebra, low: float = -inf, high: float = inf) -> Value:
+    """Returns a symbol for every number in a range, chosen anew for each lane and each access."""
+    return (
+        algebra.input(Symbol("any", (), _FREE_AXIS, low=low, high=high, subject=(low, high)))
+        if high
+        else ZERO
+    )
+
+
+class Hull(NamedTuple):
+    """Covers regions whose addresses have the same terms, by a strided interval for each coefficient."""
+
+    coefficients: dict[Monomial, tuple[int, int, int]]
+    """The least, the greatest and the stride."""
+    extent: Value
+
+    @staticmethod
+    def of(region: Region) -> Hull:
+        terms = {(): 0, **region.address.terms}
+        return Hull({monomial: (c, c, 0) for monomial, c in terms.items()}, region.extent)
+
+    def joined(self, other: Hull) -> Hull:
+        coefficients = {}
+        for monomial, (low, high, stride) in self.coefficients.items():
+            other_low, other_high, other_stride = other.coefficients[monomial]
+            stride = gcd(stride, other_stride, low - other_low)
+            coefficients[monomial] = min(low, other_low), max(high, other_high), stride
+        return Hull(coefficients, self.extent)
+
+    def region(self, find_guard: Callable[[], Guard]) -> Region:
+        address = Value({monomial: low for monomial, (low, _, _) in self.coefficients.items() if low})
+        for monomial, (low, high, stride) in self.coefficients.items():
+            if stride:
+                spread = Symbol("any", axes=_FREE_AXIS, low=0, high=(high - low) // stride)
+                address += Value({(*monomial, spread): stride})
+        return Region(address, self.extent, find_guard)
+
+
+class Strides:
+    """Tells which of the launch's values separate the rows of an object. Those never make lanes collide.
+
+    A stride is a size of the launch, or a value that multiplies an index in a store's address. So is a value
+    from `least_offset` up that sets two stores apart, as `n` does in `a[i] = x; a[i + n] = y;`. A value that
+    only loads add to an address is no stride: it may well be the distance to a neighbour.
+    """
+
+    def __init__(self, stores: Callable[[], Iterable[Region]], least_offset: Source) -> None:
+        self._stores = stores
+        self._least_offset = least_offset
+
+    def includes(self, symbol: Symbol, base: Symbol | None) -> bool:
+        return symbol.source is Source.SIZE or (bool(symbol.source) and symbol in self._by_object[base])
+
+    @cached_property
+    def _by_object(self) -> defaultdict[Symbol | None, set[Symbol]]:
+        strides: defaultdict[Symbol | None, set[Symbol]] = defaultdict(set)
+        firsts: dict[Symbol | None, Value] = {}
+        seen: set[tuple[Symbol | None, Symbol]] = set()
+        for region in self._stores():
+            indices = [region.address]
+            for monomial in (each for index in indices for each in index.terms):
+                if not all(each.source for each in monomial):
+                    strides[region.base].update(monomial)
+                    fresh = [each for each in monomial if each.axes and (region.base, each) not in seen]
+                    seen.update((region.base, each) for each in fresh)
+                    indices += (operand for each in fresh for operand in each.operands)
+            shift = region.address - firsts.setdefault(region.base, region.address)
+            strides[region.base].update(each for each in shift.symbols if each.source >= self._least_offset)
+        return strides
