@@ -26,7 +26,7 @@ PACKED = {
     "cube": (Piece(ALL_IDS, IDS, 8, (2, 2, 2)), (2, 2, 4), (16, 2, 4)),
     "single": (Piece(ALL_IDS.replace(TWO, EXCHANGE), IDS, 1, (1, 1, 1)), (4, 2), (4, 2, 1)),
     "as_asked": (Piece(ALL_IDS, IDS, 8, (4, 2, 1)), (3, 3), (4, 2)),
-    "loop on the group id": (
+    "loop_on_the_group_id": (
         Piece(f"for (int i = 0; i < in[get_group_id(0)] % 3; ++i) {EXCHANGE}", shape=(8, 1, 1)),
         (4, 4),
         (8, 4, 1),
@@ -67,7 +67,7 @@ def _pack_small_launches(monkeypatch):
 def test_ids_and_exchanges_are_the_kernels_own(oclgrind, pocl):
     wanted = run_all(oclgrind, PACKED, 0, ["-cl-opt-disable"])
     assert run_all(oclgrind, PACKED, 128, ["-cl-opt-disable"]) == wanted
-    found = run_all(pocl, ["cube", "loop on the group id"], 128)
+    found = run_all(pocl, ["cube", "loop_on_the_group_id"], 128)
     assert found == {name: wanted[name] for name in found}
 
 
