@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -94,6 +95,7 @@ def _one(arguments: argparse.Namespace) -> int:
     if arguments.force_exclude and settings.exclude.match(Path(name)):
         port = api.Port(text, (), ())
     else:
+        gc.set_threshold(0)  # the process ends with this port, so no collection would pay
         options = replace(settings.options_for(Path(name), text), is_in_place=source.is_the_output)
         port = api.port_source(text, name, replace(options, has_target=settings.target is not None))
     show(port.diagnostics)

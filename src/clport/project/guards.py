@@ -66,7 +66,7 @@ def _on_device(vendors: Compilation, has_khr: bool) -> tuple[Diagnostic, ...]:
 
 
 def _uses(unit: Unit) -> Iterator[Token]:
-    yield from (name for _, name, _ in uses.builtin_calls(unit))
+    yield from (item.tokens[index] for _, item, index in unit.builtin_calls)
     yield from (token for function in unit.functions for token in function.builtins.values())
     yield from (call.name for call in arithmetic.calls(unit) if not call.is_guarded)
     spellings = uses.size_attributes(unit)

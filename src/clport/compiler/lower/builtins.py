@@ -39,8 +39,8 @@ def _blocks(unit: Unit) -> tuple[set[str], set[str]]:
     """Returns the block reads and writes that are given an image, and those that are given a pointer."""
     on_images: set[str] = set()
     on_pointers: set[str] = set()
-    for _, name, arguments in uses.builtin_calls(unit) if uses.uses_blocks(unit) else ():
-        for row in (each for each in unit.builtins_named(name) if each.kind.is_block):
+    for builtins, _, arguments in uses.block_calls(unit):
+        for row in (each for each in builtins if each.kind.is_block):
             (on_images if row.is_on_image(arguments) else on_pointers).add(row.name)
     return on_images, on_pointers
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.catalog import standard
@@ -17,6 +18,14 @@ from clport.syntax.parser import ParseError, parse
 from clport.syntax.preprocessor import Configuration, Constraints, Program
 from clport.syntax.terminals import Folded, Stream, Terminals
 from clport.syntax.tokens import NAME, Token, closing, tokenize
+
+
+class BuiltinCall(NamedTuple):
+    builtins: list[Builtin]
+    """There are several if the host's macros complete the name."""
+    item: Item
+    name: int
+    """The index of the name in `item`."""
 
 
 @dataclass(eq=False)
@@ -127,6 +136,8 @@ class Unit:
         self.gaps = exploration.gaps
         self.functions: list[Function] = []
         self.named: dict[str, list[Function]] = {}
+        self.builtin_calls: list[BuiltinCall] = []
+        """The calls of the catalog's sub-group and work-group built-ins, in all configurations."""
         self._trees: dict[Function, tree.FunctionDefinition | ParseError] = {}
         self._declarations: dict[tuple[object, ...], list[tree.Declaration]] = {}
         self._find_functions()
@@ -155,7 +166,10 @@ class Unit:
                 if opening > item.body:
                     callees.update(dict.fromkeys(self.named[name]))
             for index in item.sub_group_positions:
-                for builtin in self._builtins_at(item, index):
+                builtins = self._builtins_at(item, index)
+                if builtins and item.texts[index + 1] == "(":
+                    self.builtin_calls.append(BuiltinCall(builtins, item, index))
+                for builtin in builtins:
                     function.builtins.setdefault(builtin, item.tokens[index])
             for index in item.positions(SIZE_QUERIES) if self.is_padded else ():
                 function.builtins.setdefault(SIZE_QUERIES[item.texts[index]], item.tokens[index])

@@ -65,18 +65,11 @@ def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
     return False
 
 
-def builtin_calls(unit: Unit) -> Iterator[tuple[Builtin, Token, int]]:
-    """Yields each call of a catalog row, with the number of its arguments."""
-    for builtin, item, index in _calls(unit):
-        yield builtin, item.tokens[index], _count_arguments(item.inside(index + 1))
-
-
-def _calls(unit: Unit) -> Iterator[tuple[Builtin, Item, int]]:
-    for function in unit.functions:
-        for item in function.items if function.builtins else ():
-            for index in item.sub_group_positions:
-                if item.texts[index + 1] == "(" and (rows := unit.builtins_named(item.tokens[index])):
-                    yield rows[0], item, index
+def block_calls(unit: Unit) -> Iterator[tuple[list[Builtin], Token, int]]:
+    """Yields each call that may be a block read or write, with the number of its arguments."""
+    for builtins, item, index in unit.builtin_calls:
+        if any(each.kind.is_block for each in builtins):
+            yield builtins, item.tokens[index], _count_arguments(item.inside(index + 1))
 
 
 def _count_arguments(texts: list[str]) -> int:
@@ -89,7 +82,7 @@ def _count_arguments(texts: list[str]) -> int:
 
 def called_with_braces(unit: Unit) -> set[str]:
     """Returns the built-ins with braces in an argument, where a macro would split at the commas."""
-    return {row.name for row, item, index in _calls(unit) if "{" in item.inside(index + 1)}
+    return {rows[0].name for rows, item, index in unit.builtin_calls if "{" in item.inside(index + 1)}
 
 
 def uses_blocks(unit: Unit) -> bool:

@@ -11,10 +11,8 @@ _ELEMENT_BYTES = {"uchar": 1, "ushort": 2}
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    if not uses.uses_blocks(context.unit):
-        return Edits()
     noted: set[int] = set()
-    for builtin, name, arguments in uses.builtin_calls(context.unit):
+    for (builtin, *_), name, arguments in uses.block_calls(context.unit):
         if builtin.is_on_image(arguments) and name.start not in noted:
             noted.add(name.start)  # once for all the uses of a macro
             advice = "with another format, the kernel prints a message, reads all ones and writes nothing"

@@ -47,15 +47,13 @@ def _unfoldable(unit: Unit) -> set[str]:
 
 
 def _calls(unit: Unit) -> Iterator[_Call]:
-    for item in (item for function in unit.functions if function.builtins for item in function.items):
-        for index in item.sub_group_positions:
-            for builtin in unit.builtins_named(item.tokens[index])[:1]:
-                if builtin.operation in _FOLDERS and item.texts[index + 1] == "(":
-                    delimiters = _delimiters(item.tokens, index + 1)
-                    if len(delimiters) > builtin.arguments:
-                        opening, *commas, end = delimiters[builtin.arguments - 1 :]
-                        folder = _FOLDERS[builtin.operation].get(len(commas) + 1)
-                        yield _Call(builtin.name, opening, commas, end, folder)
+    for (builtin, *_), item, index in unit.builtin_calls:
+        if builtin.operation in _FOLDERS:
+            delimiters = _delimiters(item.tokens, index + 1)
+            if len(delimiters) > builtin.arguments:
+                opening, *commas, end = delimiters[builtin.arguments - 1 :]
+                folder = _FOLDERS[builtin.operation].get(len(commas) + 1)
+                yield _Call(builtin.name, opening, commas, end, folder)
 
 
 def _delimiters(tokens: list[Token], at: int) -> list[Token]:
