@@ -127,6 +127,20 @@ class TextEdit(NamedTuple):
     """Whether the copy that the vendor's compiler sees needs it too."""
 
 
+class Conflict(NamedTuple):
+    """A range of a template that needs one edit in some builds, and another or none in the rest."""
+
+    message: str
+    start: int
+    end: int
+    is_hosts: bool = False
+    """Whether the edit depends on a macro that only the host defines, whichever branches are taken."""
+
+    @classmethod
+    def at(cls, message: str, offset: int) -> Conflict:
+        return cls(message, offset, offset)
+
+
 @dataclass
 class Edits:
     tokens: list[Edit] = field(default_factory=list)
@@ -137,6 +151,8 @@ class Edits:
     """Ranges to write twice where the output has a native lowering: as they were, and edited."""
     needs: Needs = field(default_factory=Needs)
     duties: list[Duty] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+    """Where no one edit suits all builds. With any, the other edits are not applied."""
 
     def use(self, mark: PortMark, *arguments: object) -> str:
         """Returns a use of the mark, and asks for the shim that defines it."""
@@ -153,17 +169,4 @@ class Edits:
         self.forks += other.forks
         self.needs.add(other.needs)
         self.duties += other.duties
-
-
-class ConfigurationError(Exception):
-    """An edit is right in some configurations and wrong in others."""
-
-    def __init__(self, message: str, start: int, end: int | None = None) -> None:
-        super().__init__(message)
-        self.message = message
-        self.start = start
-        self.end = start if end is None else end
-
-
-class HostMacroError(ConfigurationError):
-    """The edit depends on a macro that only the host defines, whichever branches are taken."""
+        self.conflicts += other.conflicts

@@ -11,7 +11,7 @@ from clport.base.diagnostics import Code, Report
 from clport.base.source import IncludeError, LimitError, SourceError
 from clport.catalog import extensions
 from clport.compiler.analysis import limits
-from clport.compiler.edits import ConfigurationError
+from clport.compiler.edits import Conflict
 from clport.compiler.emit import configuration_guard
 from clport.compiler.lower.passes import TRIGGERS
 from clport.compiler.lower.triggers import suspected
@@ -57,8 +57,6 @@ def reporting(report: Report) -> Iterator[None]:
     except SourceError as error:
         advice = "correct the source, or give the host's -D options"
         report.error(Code.PREPROCESSING, error.offset, error.message, advice)
-    except ConfigurationError as error:
-        report.error(Code.NEEDS_DEFINES, error.start, error.message, "give the host's -D options")
     except RecursionError:
         report.error(Code.LIMIT, 0, "expressions or statements nest too deeply", "split the deepest one")
     finally:
@@ -89,7 +87,9 @@ def port(
         result = unfold_large_macros(unit) or Versions(unit, options, report, inline, analyses).port()
         if isinstance(result, Unfolding):
             return result
-        if not report.failed:
+        if isinstance(result, Conflict):
+            report.error(Code.NEEDS_DEFINES, result.start, result.message, "give the host's -D options")
+        elif not report.failed:
             result.head = (
                 configuration_guard.guard([plan.unit for plan in result.plans], options) + result.head
             )

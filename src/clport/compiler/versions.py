@@ -11,7 +11,7 @@ from clport.base.source import File
 from clport.catalog import extensions
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError
+from clport.compiler.edits import Conflict
 from clport.compiler.emit.output import Output, interleave
 from clport.compiler.emit.placement import Placement
 from clport.compiler.emit.render import Renderer
@@ -20,7 +20,6 @@ from clport.compiler.lower.passes import lower
 from clport.compiler.needs import Needs
 from clport.compiler.plan import Optimization, Plan
 from clport.compiler.planning.planner import make_plan
-from clport.compiler.planning.predication import Remedy
 from clport.compiler.sema.unit import Function, Unit
 from clport.compiler.variability.division import dividing_condition
 from clport.compiler.variability.forecast import likely_division
@@ -50,6 +49,10 @@ class Ported:
     """The lines of its own that go between the shims and the source."""
 
 
+Result = Ported | Unfolding | Conflict
+"""A port, or else the text that has one, or else the conflict that no division resolves."""
+
+
 class Analyses:
     """The source of a port's analyses. None depends on the target, so a subclass may keep them."""
 
@@ -72,54 +75,49 @@ class Versions:
         self._analyses = analyses
         self._covered = frozenset(line for build in whole.configurations for line in build.choices.values())
 
-    def port(self) -> Ported | Unfolding:
-        """Returns the port, or the text that has one if this does not."""
+    def port(self) -> Result:
         condition = likely_division(self._whole)
         return self._divided(condition, ()) if condition else self._version(self._whole, ())
 
-    def _version(self, unit: Unit, given: Constraints) -> Ported | Unfolding:
+    def _version(self, unit: Unit, given: Constraints) -> Result:
         result = self._undivided(unit, self._analyses.analysis(unit, self._options), len(given) < _DIVISIONS)
         return self._divided(result, given) if isinstance(result, Condition) else result
 
-    def _divided(self, condition: Condition, given: Constraints) -> Ported | Unfolding:
+    def _divided(self, condition: Condition, given: Constraints) -> Result:
         sides = []
         for holds in (True, False):
             side = (*given, (condition, holds))
             result = self._version(self._analyses.unit(self._whole.program, side, self._options), side)
-            if isinstance(result, Unfolding):
+            if not isinstance(result, Ported):
                 return result
             sides.append(result)
         return _interleaved(condition, *sides)
 
     def _undivided(
         self, unit: Unit, analysis: AnalysisResults, may_divide: bool, unmarked: Collection[Function] = ()
-    ) -> Ported | Remedy:
+    ) -> Result | Condition:
         context = PassContext(unit, analysis, self._options, Report(unit.sources), self._covered)
         plan = make_plan(context, may_divide=may_divide, unmarked=unmarked)
         if not isinstance(plan, Plan):
             return plan
-        result = self._emit(context, plan)
-        if isinstance(result, ConfigurationError):
+        result = _emitted(context, plan, self._inline)
+        if isinstance(result, Conflict):
             if optimized := _optimized_at(plan, result.start):
                 return self._undivided(unit, analysis, may_divide, {*unmarked, *optimized})
             if may_divide and (condition := dividing_condition(unit, result.start, result.end)):
                 return condition
-            raise result
+            return result
         self._report.absorb(context.report)
         return result
 
-    def _emit(self, context: PassContext, plan: Plan) -> Ported | ConfigurationError:
-        """Returns the text of a plan, or the conflict if some of its edits suit only some builds."""
-        try:
-            return _emitted(context, plan, self._inline)
-        except ConfigurationError as conflict:
-            return conflict
 
-
-def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported:
+def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported | Conflict:
+    """Returns the text of a plan, or the first conflict if some of its edits suit only some builds."""
     edits = lower(context, plan)
     if inline:
         edits.extend(includes.write_out(context))
+    if edits.conflicts:
+        return edits.conflicts[0]
     if context.report.failed:
         return Ported([plan])
     program = context.unit.program
@@ -130,9 +128,13 @@ def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported:
     else:
         sites = (*(first.site for first, _ in edits.forks), *placement.opened)
         one_way = set(map(program.sources.file_at, sites))
+    if placement.conflicts:
+        return placement.conflicts[0]
     renderer = Renderer(program, placement, context.expansions, forks)
     headers = [] if inline else [file for each in context.unit.configurations for file in each.inclusions]
     files = {file: renderer.render(file) for file in dict.fromkeys([program.sources.main, *headers])}
+    if renderer.conflicts:
+        return renderer.conflicts[0]
     return Ported([plan], files, edits.needs, edits.duties, one_way)
 
 

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from clport.base.source import File
-from clport.compiler.edits import ConfigurationError, Cut, Edit, Edits, Mark, Piece, Tier
+from clport.compiler.edits import Conflict, Cut, Edit, Edits, Mark, Piece, Tier
 from clport.compiler.variability.expansions import Expansions
 from clport.syntax.branches import Branches
 from clport.syntax.preprocessor import Program
@@ -61,6 +61,7 @@ class Placed:
 
 class Placement:
     def __init__(self, edits: Edits, program: Program, expansions: Expansions) -> None:
+        self.conflicts: list[Conflict] = []
         self._program = program
         self._expansions = expansions
         self._branches = Branches(program)
@@ -74,8 +75,7 @@ class Placement:
         ]
         self._open_stand_ins(edits.tokens)
         self._place_marks(edits.marks)
-        for use in self.opened.values():
-            expansions.check_openable(use)
+        self.conflicts += filter(None, map(expansions.conflict_in, self.opened.values()))
         replaced: set[object] = set()
         for edit in edits.tokens:
             if edit.end is None or edit.key not in replaced:
@@ -117,7 +117,8 @@ class Placement:
                 done[place, side, mark.tier] = text
                 self._place_mark(mark, is_opened)
             elif done[place, side, mark.tier] != text:
-                raise ConfigurationError("this needs a different edit in different builds", mark.token.site)
+                message = "this needs a different edit in different builds"
+                self.conflicts.append(Conflict.at(message, mark.token.site))
 
     def _is_opened(self, group: tuple[Mark, ...]) -> bool:
         return all(mark.token.site in self.opened for mark in group if mark.token.invocation)
@@ -182,7 +183,8 @@ class Placement:
         """Returns the smallest range around `span` whose ends are in the same `#if` branch."""
         start, end = span
         if self._program.sources.file_at(start) is not self._program.sources.file_at(end):
-            raise ConfigurationError("this function continues in another file", start)
+            self.conflicts.append(Conflict.at("this function continues in another file", start))
+            return span
         while (first := self._branches.around(start)) != (last := self._branches.around(end)):
             if len(first) >= len(last):
                 start, end = first[-1].opener.start, max(end, first[-1].closer.end)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 
 from clport.base.source import NEWLINE, File
-from clport.compiler.edits import ConfigurationError, Copy, Layout
+from clport.compiler.edits import Conflict, Copy, Layout
 from clport.compiler.emit.output import Output
 from clport.compiler.emit.placement import Placed, Placement, Point, Rank, point
 from clport.compiler.variability.expansions import STEP, Expansions
@@ -22,6 +22,7 @@ class Renderer:
     def __init__(
         self, program: Program, placement: Placement, expansions: Expansions, forks: list[tuple[int, int]]
     ):
+        self.conflicts: list[Conflict] = []
         self._program = program
         self._sources = program.sources
         self._expansions = expansions
@@ -100,7 +101,7 @@ class Renderer:
                 continue
             if each.start < done:
                 if each.end > done:
-                    raise ConfigurationError("two edits overlap here", each.start.offset)
+                    self.conflicts.append(Conflict.at("two edits overlap here", each.start.offset))
                 continue  # inside a replacement, which copies what it keeps
             self._source(done, each.start)
             self._apply(each)
@@ -151,9 +152,8 @@ class Renderer:
             # Definitions among a macro's arguments outlive its use.
             for line in self._program.lines_between(use.start, use.end):
                 if line.name not in (CODE, "pragma", *CONDITIONALS):
-                    raise ConfigurationError(
-                        f"`{use.name}` must be expanded, and holds a `#{line.name}`", line.start
-                    )
+                    message = f"`{use.name}` must be expanded, and holds a `#{line.name}`"
+                    self.conflicts.append(Conflict.at(message, line.start))
 
     def _verbatim(self, start: int, end: int) -> None:
         if start >= end:

@@ -2,7 +2,7 @@
 
 from clport.base.source import NEWLINE, File
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError, Edits, TextEdit
+from clport.compiler.edits import Conflict, Edits, TextEdit
 
 
 def write_out(context: PassContext) -> Edits:
@@ -11,7 +11,7 @@ def write_out(context: PassContext) -> Edits:
     chosen: dict[int, File] = {}
     for (start, _), file in unit.program.includes.items():
         if file in effective and chosen.get(start) in effective:
-            raise ConfigurationError("this includes different files in different builds", start)
+            return Edits(conflicts=[Conflict.at("this includes different files in different builds", start)])
         if chosen.get(start) not in effective:
             chosen[start] = file
     for file in chosen.values():

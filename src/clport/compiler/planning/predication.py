@@ -9,9 +9,10 @@ from clport.base.diagnostics import Code, Report, quoted
 from clport.compiler.analysis.host_macros import host_macros, opaque_statement
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError, HostMacroError, after
+from clport.compiler.edits import Conflict, after
 from clport.compiler.lower.pocl import workarounds
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome, UnsupportedFlowError
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.errors import ConflictError, UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask, narrowed
 from clport.compiler.lower.predicate.functions import predicate, recorded
 from clport.compiler.lower.predicate.setting import Setting, setting_for
@@ -90,7 +91,7 @@ class _Chooser:
             self._record()
         return self._flow
 
-    def _try(self, body: Body) -> ConfigurationError | None:
+    def _try(self, body: Body) -> Conflict | None:
         """Predicates one function. Returns the conflict, if its builds would need different edits."""
         function, flow = body.function, self._flow
         try:
@@ -108,8 +109,8 @@ class _Chooser:
             )
             flow.failed.add(function)
             return None
-        except ConfigurationError as error:
-            return error.with_traceback(None)
+        except ConflictError as error:
+            return error.conflict
         self._outcomes[function] = outcome
         for callee, level in outcome.predicated.items():
             self._masks[callee] = narrowed(self._masks.get(callee), level)
@@ -119,11 +120,14 @@ class _Chooser:
         setting, mask = self._setting, self._masks.get(body.function)
         if statement := opaque_statement(body, setting.is_implicit, setting.convergent):
             message = f"`{statement.first.text}` may hold any statements, and an exchange follows it"
-            raise HostMacroError(message, statement.first.site, after(statement).offset)
+            raise ConflictError(
+                Conflict(message, statement.first.site, after(statement).offset, is_hosts=True)
+            )
         outcome = self._with_workarounds(body, setting, mask)
         cuts = (cut for edit in outcome.edits for cut in edit.cuts if cut.is_inside_macro)
         for use in filter(None, dict.fromkeys(cut.token.invocation for cut in cuts)):
-            self._context.expansions.check_openable(use)
+            if conflict := self._context.expansions.conflict_in(use):
+                raise ConflictError(conflict)
         return outcome
 
     def _with_workarounds(self, body: Body, setting: Setting, mask: Mask) -> Outcome:
@@ -136,7 +140,7 @@ class _Chooser:
             outcome = predicate(ConvergentOps(body, setting, forced | more), mask)
         return outcome
 
-    def _resolve(self, function: Function, conflict: ConfigurationError) -> Remedy | None:
+    def _resolve(self, function: Function, conflict: Conflict) -> Remedy | None:
         """Returns the remedy for a conflict among builds, or records that the function has failed."""
         if unfolding := unfold(self._unit, self._context.expansions, conflict.start):
             return unfolding
@@ -147,13 +151,13 @@ class _Chooser:
         self._reject(function, conflict)
         return None
 
-    def _division(self, function: Function, conflict: ConfigurationError) -> Condition | None:
+    def _division(self, function: Function, conflict: Conflict) -> Condition | None:
         uses = (token.invocation for token in function.item.tokens if "sub_group" in token.text)
-        if isinstance(conflict, HostMacroError) or any(use and use.is_guessed for use in uses):
+        if conflict.is_hosts or any(use and use.is_guessed for use in uses):
             return None
         return dividing_condition(self._unit, conflict.start, conflict.end)
 
-    def _conflicting_declarations(self) -> dict[Function, ConfigurationError]:
+    def _conflicting_declarations(self) -> dict[Function, Conflict]:
         """Returns the functions with a variable that is another kind of variable in some builds."""
         found, bodies = {}, self._analysis.bodies
         is_template = bodies and len(self._unit.configurations) > 1
@@ -161,7 +165,7 @@ class _Chooser:
         for function, body in bodies.items():
             if conflict := declarations.in_body(body, typedefs):
                 message = f"`{conflict.name}` is another kind of variable in some builds"
-                found[function] = ConfigurationError(message, conflict.start, conflict.end)
+                found[function] = Conflict(message, conflict.start, conflict.end)
                 if function not in self._analysis.convergent:
                     findings.warn_of_unchecked(self._report, function, conflict.start, message)
         return found
@@ -173,11 +177,11 @@ class _Chooser:
             message = f"cannot parse `{function.name}`: {error.message}"
             self._report.error(Code.SYNTAX, error.offset, message, advice)
         elif function in self._analysis.convergent or any(row.kind.is_block for row in function.builtins):
-            self._reject(function, ConfigurationError(error.message, error.offset))
+            self._reject(function, Conflict.at(error.message, error.offset))
         elif function.is_kernel or not function.words.isdisjoint(("local", "__local")):
             findings.warn_of_unchecked(self._report, function, error.offset, error.message)
 
-    def _reject(self, function: Function, conflict: ConfigurationError) -> None:
+    def _reject(self, function: Function, conflict: Conflict) -> None:
         """Reports a function that cannot be predicated, as an error unless the port can do without."""
         self._flow.failed.add(function)
         unit, report, at = self._unit, self._report, conflict.start
@@ -228,7 +232,9 @@ class _Chooser:
     def _with_barriers_only(self, body: Body, setting: Setting) -> Outcome:
         try:
             return self._with_workarounds(body, setting, None)
-        except ConfigurationError:
+        except ConflictError as error:
+            message = f"cannot order the accesses to memory of `{body.function.name}`: {error}"
+            self._report.error(Code.NEEDS_DEFINES, error.conflict.start, message, _GIVE_DEFINES)
             return Outcome()
 
     def _barred_builtins(self) -> frozenset[str]:

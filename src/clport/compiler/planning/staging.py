@@ -13,7 +13,6 @@ from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue, find_staged_values, in_fewest_places
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError
 from clport.compiler.plan import Slot, StagingBuffer
 from clport.compiler.planning.scratch import MemoryBudget
 from clport.compiler.sema.body import Body
@@ -196,9 +195,7 @@ def _can_repeat_indices(context: PassContext, gather: Gather) -> bool:
 
 
 def _can_expand(context: PassContext, use: Invocation) -> bool:
-    try:
-        context.expansions.check_openable(use)
-    except ConfigurationError:
+    if context.expansions.conflict_in(use):
         return False
     # Written out, a name would no longer follow the host's macro that was pasted to it.
     pasted = (token.text.removeprefix(token.stem) for token in use.tokens if token.stem)

@@ -6,7 +6,7 @@ from itertools import chain
 
 from clport.base.caching import cached_property
 from clport.base.source import Sources
-from clport.compiler.edits import ConfigurationError, HostMacroError
+from clport.compiler.edits import Conflict
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.tokens import NAME, PRAGMA, Invocation, Token
@@ -98,26 +98,23 @@ class Expansions:
         line = self._program.directive_at(offset)
         return self._program.macros.get(line.start) if line else None
 
-    def check_openable(self, use: Invocation) -> None:
-        """Raises unless one text is the expansion of `use` in every build."""
+    def conflict_in(self, use: Invocation) -> Conflict | None:
+        """Returns why `use` cannot be written out. None if one text is its expansion in every build."""
         if use.start not in self._openable:
-            self._check_openable(use)
+            if cause := self._why_not_openable(use):
+                message = f"`{use.name}` must be expanded, and {cause}"
+                return Conflict(message, use.start, use.end, is_hosts=use.is_guessed)
             self._openable.add(use.start)
+        return None
 
-    def _check_openable(self, use: Invocation) -> None:
-        same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
-        builds = sum(each.has_code_at(use.start) for each in self._configurations)
+    def _why_not_openable(self, use: Invocation) -> str | None:
         if use.is_guessed:
-            raise HostMacroError(
-                f"`{use.name}` must be expanded, and pastes a host's macro", use.start, use.end
-            )
-        if len(same) < builds:
-            raise ConfigurationError(
-                f"`{use.name}` must be expanded, and differs among builds", use.start, use.end
-            )
-        if inert := next((token for token in use.tokens if token.form.inert), None):
-            message = f"`{use.name}` must be expanded, and `{inert.text}` would then expand a second time"
-            raise ConfigurationError(message, use.start, use.end)
+            return "pastes a host's macro"
+        same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
+        if len(same) < sum(each.has_code_at(use.start) for each in self._configurations):
+            return "differs among builds"
+        inert = next((token for token in use.tokens if token.form.inert), None)
+        return f"`{inert.text}` would then expand a second time" if inert else None
 
     def gaps(self, use: Invocation) -> list[str]:
         if use.start not in self._gaps:

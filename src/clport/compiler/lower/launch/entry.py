@@ -7,7 +7,7 @@ from clport.catalog import marks
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError, Edits, Mark, TextEdit
+from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
 from clport.compiler.variability.expansions import STEP, indentation, spell
@@ -95,9 +95,11 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
     if len(set(lines.values())) == 1:
         text = ("\n" + margin if rest else " ") + next(iter(lines.values()))
     else:
-        text = _by_branch(
-            context, kernel, [margin + lines[each.configuration] for each in kernel.stated], markers
-        )
+        own = [margin + lines[each.configuration] for each in kernel.stated]
+        if not (text := _by_branch(context, kernel, own, markers)):
+            edits.conflicts.append(
+                Conflict.at("the sub-group size differs among builds", kernel.function.offset)
+            )
         text += "" if rest else "\n"
     edits.text.append(TextEdit(at, at, (text,)))
 
@@ -155,13 +157,13 @@ def _items(context: PassContext, planned: KernelPlan) -> str:
 
 
 def _by_branch(context: PassContext, kernel: Kernel, lines: list[str], markers: dict[Line, None]) -> str:
-    """Picks the line by markers, which are defined in the branches that the size comes from."""
+    """Picks the line by markers in the branches that the size comes from. Empty if they cannot tell."""
     needs = [_deciding_branches(each) for each in kernel.stated]
     choices = sorted(dict(zip(needs, lines, strict=True)).items(), key=lambda choice: -len(choice[0]))
     for stated, line in zip(kernel.stated, lines, strict=True):
         taken = {branch.line for branch in stated.configuration.taken}
         if next(text for needed, text in choices if taken.issuperset(needed)) != line:
-            raise ConfigurationError("the sub-group size differs among builds", kernel.function.offset)
+            return ""
     text = ""
     for index, (needed, line) in enumerate(choices):
         markers.update(dict.fromkeys(needed))

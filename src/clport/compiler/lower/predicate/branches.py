@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clport.compiler.edits import Edit, Layout, after, before, copy
-from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
 from clport.compiler.lower.predicate.full_expressions import FullExpressions

@@ -10,7 +10,8 @@ from clport.base.caching import cached_property
 from clport.catalog.marks import PortMark
 from clport.compiler.analysis.exits import Exits
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import ConfigurationError, Copy, Cut, Edit, Mark, Piece, after, before
+from clport.compiler.edits import Conflict, Copy, Cut, Edit, Mark, Piece, after, before
+from clport.compiler.lower.predicate.errors import ConflictError
 from clport.compiler.lower.predicate.setting import Setting
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function
@@ -18,13 +19,6 @@ from clport.syntax import tree
 from clport.syntax.language import BARRIERS
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
-
-
-class UnsupportedFlowError(Exception):
-    def __init__(self, message: str, node: Node) -> None:
-        super().__init__(message)
-        self.message = message
-        self.offset = node.first.shown_at
 
 
 @dataclass
@@ -156,4 +150,5 @@ class ConvergentOps:
 
     def _require(self, holds: Callable[[int, int], bool], start: Cut, end: Cut) -> None:
         if not holds(start.offset, end.offset):
-            raise ConfigurationError("`#if` splits a construct that has to change", start.offset, end.offset)
+            message = "`#if` splits a construct that has to change"
+            raise ConflictError(Conflict(message, start.offset, end.offset))

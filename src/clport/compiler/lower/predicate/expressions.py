@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from clport.catalog import marks
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import HostMacroError, copy
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.edits import copy
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError, hidden_exchange
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
 from clport.compiler.lower.predicate.speculation import Speculation
@@ -179,7 +180,7 @@ class Lowering:
         if not self._holds_convergent(node):
             return [copy(node)]
         if isinstance(node, tree.Block | tree.Choice):
-            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
+            raise hidden_exchange(node)
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
             return self._rest(node.right, mask)
@@ -221,7 +222,7 @@ class Lowering:
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:
         if not isinstance(node, tree.StatementExpression):
-            raise HostMacroError("an exchange is inside a macro of the host's", node.first.site)
+            raise hidden_exchange(node)
         if node.first.text == "^":
             raise UnsupportedFlowError("an exchange is inside a block literal", node)
         self._block(node.body, mask, is_value)

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask, narrowed
 from clport.compiler.lower.predicate.gotos import Gotos
 from clport.compiler.lower.predicate.pieces import Pieces

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import ConfigurationError, Edit, after, before, copy
-from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
+from clport.compiler.edits import Edit, after, before, copy
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError, differing
 from clport.compiler.lower.predicate.expressions import Lowering, Mask
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
@@ -42,7 +42,7 @@ class FullExpressions:
         if all(each == [copy(option)] for option, each in results.items()):
             return [copy(node)]
         if node in self._ops or len({(before(each).key, after(each).key) for each in results}) > 1:
-            raise _differs(node)
+            raise differing("an expression", node, node)
         return ["CLPORT_WHEN((", copy(node), "))"]
 
     def _lowered_option(self, node: Node, mask: Mask) -> Pieces:
@@ -67,7 +67,7 @@ class FullExpressions:
             lowering.visit_blocks(node, False)
             return None
         if len(options(node)) > 1 and node in self._ops:
-            raise _differs(node)
+            raise differing("an expression", node, node)
         lowering.effect(node, mask)
         return None if lowering.steps == [[copy(node), ";"]] else lowering.steps
 
@@ -134,9 +134,3 @@ class FullExpressions:
         )
         cases = (value for node in nodes if isinstance(node, tree.Label) for value in node.values)
         return self._symbols.needed_by(filter(None, (*lengths, *cases)))
-
-
-def _differs(node: Node) -> ConfigurationError:
-    return ConfigurationError(
-        "an expression that has to change differs among builds", node.first.site, after(node).offset
-    )

@@ -2,12 +2,9 @@
 
 import contextlib
 
-from clport.compiler.edits import ConfigurationError, Layout, after, before
-from clport.compiler.lower.predicate.convergent_ops import (
-    ConvergentOps,
-    Outcome,
-    UnsupportedFlowError,
-)
+from clport.compiler.edits import Conflict, Layout, after, before
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
+from clport.compiler.lower.predicate.errors import ConflictError, UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.gotos import Gotos
@@ -112,7 +109,7 @@ def _insert_between(ops: ConvergentOps, last: Node, tail: list[Node], text: str)
 def _result_type(body: Body, setting: Setting) -> str:
     spelled = {_head_type(item, setting) for item in body.function.items}
     if len(spelled) > 1:
-        raise ConfigurationError("the return type differs among builds", body.function.offset)
+        raise ConflictError(Conflict.at("the return type differs among builds", body.function.offset))
     return spelled.pop()
 
 

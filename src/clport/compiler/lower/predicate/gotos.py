@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.flow import flow_of
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError
 from clport.syntax import tree
 from clport.syntax.tree import Node
 

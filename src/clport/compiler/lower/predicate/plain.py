@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
-from clport.compiler.edits import ConfigurationError, Layout, Piece, after, before
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, UnsupportedFlowError
+from clport.compiler.edits import Layout, Piece, after, before
+from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError, differing
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
@@ -76,9 +77,7 @@ class PlainStatements:
             {after(each).key for each in options(last)},
         )
         if len(starts) > 1 or len(ends) > 1:
-            raise ConfigurationError(
-                "a statement that has to change differs among builds", first.first.site, after(last).offset
-            )
+            raise differing("a statement", first, last)
 
     def _is_final(self, jump: tree.Jump, known: dict[Node, bool]) -> bool:
         """Whether nothing more of its statement would run without the jump. Adds the answers to `known`."""

@@ -6,9 +6,9 @@ Each method returns the mask that holds after its statement.
 from __future__ import annotations
 
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import ConfigurationError, Edit, Layout, Piece, after, before
+from clport.compiler.edits import Edit, Layout, Piece, after, before
 from clport.compiler.lower.predicate.branches import Branches
-from clport.compiler.lower.predicate.convergent_ops import UnsupportedFlowError
+from clport.compiler.lower.predicate.errors import ConflictError, UnsupportedFlowError, differing
 from clport.compiler.lower.predicate.expressions import Mask, narrowed
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
@@ -187,7 +187,7 @@ class Statements:
         unwrapped = dict(self._ops.outcome.unwrapped)
         try:
             return self._options(choice, mask, later)
-        except ConfigurationError:
+        except ConflictError:
             if was_off or mask is None:
                 raise
         # What is a constant in one build may be the host's expression in another.
@@ -210,11 +210,7 @@ class Statements:
             if option.first.place in made:
                 del edits[count:]
             if made.setdefault(option.first.place, keys) != keys:
-                raise ConfigurationError(
-                    "a statement that has to change differs among builds",
-                    option.first.site,
-                    after(option).offset,
-                )
+                raise differing("a statement", option, option)
         return result
 
     def _statement_expression(self, block: tree.Block, mask: Mask, is_value: bool) -> None:

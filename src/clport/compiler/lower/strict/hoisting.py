@@ -11,7 +11,7 @@ from clport.catalog import marks
 from clport.compiler.analysis import nested
 from clport.compiler.analysis.nested import Nested
 from clport.compiler.context import PassContext
-from clport.compiler.edits import ConfigurationError, Edit, Edits, Mark, TextEdit, after, before
+from clport.compiler.edits import Conflict, Edit, Edits, Mark, TextEdit, after, before
 from clport.compiler.lower.launch.entry import REST_OF_LINE, opening
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
@@ -147,8 +147,8 @@ class _Hoister:
         }
         cuts = [before(node), *(cut for each in changes for cut in (before(each), after(each))), after(node)]
         is_written = not any(cut.is_inside_macro for cut in cuts)
-        for use in filter(None, (token.invocation for token in (changes if is_written else tokens))):
-            self._context.expansions.check_openable(use)
+        uses = filter(None, (token.invocation for token in (changes if is_written else tokens)))
+        self.edits.conflicts += filter(None, map(self._context.expansions.conflict_in, uses))
         if not is_written:
             runs = ((is_changed, list(run)) for is_changed, run in groupby(tokens, changes.__contains__))
             return " ".join(
@@ -173,7 +173,7 @@ class _Hoister:
         texts = set(map(self._spelled, values))
         if len(texts) > 1:
             sites = sorted(each.first.site for each in values)
-            raise ConfigurationError(f"`{token.text}` differs among builds", sites[0], sites[-1])
+            self.edits.conflicts.append(Conflict(f"`{token.text}` differs among builds", sites[0], sites[-1]))
         return f"(({variable.type})({texts.pop()}))"
 
     def _inner_names(self) -> set[str]:
@@ -194,7 +194,8 @@ class _Hoister:
         for tokens in (item.tokens for item in self._items):
             if node.first in tokens and node.last in tokens:
                 return tokens[tokens.index(node.first) : tokens.index(node.last) + 1]
-        raise ConfigurationError("this declaration differs among builds", node.first.site)
+        self.edits.conflicts.append(Conflict.at("this declaration differs among builds", node.first.site))
+        raise _StuckError("it differs among builds")
 
     def _check_macros(self, text: str, start: int) -> None:
         """Each macro that `text` reaches must mean at the top what it means at `start`."""
