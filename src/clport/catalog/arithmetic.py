@@ -1,10 +1,7 @@
 """Lists the vendors' arithmetic built-ins. Each is a pure function, and a row names its shim's family."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
-
-from clport.catalog import standard
 
 KHR_DOT = "cl_khr_integer_dot_product"
 KHR_DOT_VECTORS = "__opencl_c_integer_dot_product_input_4x8bit"
@@ -104,12 +101,6 @@ def _conversions() -> Iterator[Function]:
 FUNCTIONS = {row.name: row for rows in (_dots, _media_operations, _conversions) for row in rows()}
 VENDOR_FUNCTIONS = {name: row for name, row in FUNCTIONS.items() if name != "dot"}
 """Those that the name alone tells: every device has `dot` for floats."""
-
-
-@lru_cache(maxsize=4096)
-def is_pure(name: str) -> bool:
-    """Whether a built-in, standard or a vendor's, touches no memory and cannot fault."""
-    return name in FUNCTIONS or (name in standard.FUNCTIONS and standard.FUNCTIONS[name].is_pure)
 
 
 def device_flag(macro: str) -> str:

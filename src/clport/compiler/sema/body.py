@@ -14,7 +14,6 @@ from clport.compiler.sema.effects import UNKNOWN_FUNCTION, Effects, Summary
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.file_scope import FileScope
 from clport.compiler.sema.geometry import Geometry
-from clport.compiler.sema.legacy import LegacyTypes
 from clport.compiler.sema.names import Symbols
 from clport.compiler.sema.types import UNKNOWN, VOID, Type
 from clport.compiler.sema.unit import Function, Unit
@@ -40,7 +39,7 @@ class Body:
 
     @property
     def types(self) -> Types:
-        return self.symbols.typer
+        return self.symbols.types
 
     @cached_property
     def effects(self) -> Effects:
@@ -116,10 +115,6 @@ class Bodies:
     def file(self) -> FileScope:
         return FileScope(self._unit)
 
-    @cached_property
-    def _legacy(self) -> LegacyTypes:
-        return LegacyTypes(self._unit)
-
     def of(self, function: Function) -> Body | None:
         """Returns the function with the branches of all its builds, or None if it cannot be parsed."""
         body = self._bodies.get(function)
@@ -140,7 +135,7 @@ class Bodies:
         return self._summaries[function]
 
     def _read(self, function: Function, definition: tree.FunctionDefinition) -> Body:
-        body = Body(function, definition, Symbols(definition, self.file, self._legacy), self)
+        body = Body(function, definition, Symbols(definition, self.file), self)
         body.calls = {call: self.file.callees.of(call) for call in body.symbols.calls}
         body.targets = _targets(body)
         return body

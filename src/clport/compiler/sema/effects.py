@@ -80,7 +80,7 @@ _INERT = Summary(_NONE)
 class Effects:
     def __init__(self, symbols: Symbols, summary_of: Callable[[Function], Summary]) -> None:
         self._symbols = symbols
-        self._types = symbols.typer
+        self._types = symbols.types
         self._summary_of = summary_of
         self._own: dict[Node, Summary] = {}
         self._subtrees: dict[Node, Summary] = {}

@@ -11,7 +11,6 @@ from clport.compiler.sema.bindings import Binding, Kind, join_bindings
 from clport.compiler.sema.conversions import join_qualified
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.file_scope import FileScope
-from clport.compiler.sema.legacy import BYTES, VALUE, LegacyType, LegacyTypes
 from clport.compiler.sema.places import Use, picks_operand, root_of, use_of
 from clport.compiler.sema.types import Array, Pointer, Qualified, Qualifier, Space, Type, Vector, is_integer
 from clport.syntax import tree
@@ -28,7 +27,6 @@ class Variable:
     name: str
     qualified: Qualified
     """What holds in all builds."""
-    legacy_type: LegacyType
     declarators: list[tree.Declarator]
     """One for each branch of `#if` that declares it."""
     position: int
@@ -41,7 +39,6 @@ class Variable:
     """The expressions that take it."""
     given: int | None = None
     """The value that a kernel's parameter is specialised for."""
-    legacy_types: list[LegacyType] = field(default_factory=list)
     variants: list[Qualified] = field(default_factory=list)
     """The type that each declarator gives it."""
     is_array: bool = False
@@ -73,10 +70,9 @@ class Variable:
 
 
 class Symbols:
-    def __init__(self, function: tree.FunctionDefinition, file: FileScope, legacy: LegacyTypes) -> None:
-        self.types = legacy.for_function()
-        self.typer = Types(file)
-        self.variables = self.typer.variables
+    def __init__(self, function: tree.FunctionDefinition, file: FileScope) -> None:
+        self.types = Types(file)
+        self.variables = self.types.variables
         """The variable of each name and declarator."""
         self.declared: list[Variable] = []
         self.position: dict[Node, int] = {}
@@ -89,7 +85,7 @@ class Symbols:
         self.effects: list[Node] = []
         """Assignments, `++`, `--` and blocks. Only these and calls do more than give a value."""
         self._global_names = file.unit.global_names
-        self._visible = self.typer.scope
+        self._visible = self.types.scope
         self._hidden: dict[str, Variable | Binding | None] = {}
         """For each name that the innermost scope declares, what it means outside."""
         self._designators: list[Node] = []
@@ -98,23 +94,16 @@ class Symbols:
         for each in function.restated:
             self._declare_parameter(each)
         self._visit(function.body, function)
-        self.typer.close_scope()
+        self.types.close_scope()
         self.host_names.difference_update(unwrapped(call.callee) for call in self.calls)
         for name in self._designators:
             self._note_use(name)
 
     def _declare_parameter(self, declaration: tree.Declaration) -> Variable:
         declarator = declaration.declarators[0]
-        legacy = self.types.of(declaration, declarator)
-        if legacy.rank:
-            legacy = LegacyType(
-                legacy.words, (tree.Derivation("pointer"), *legacy.derivations[1:]), legacy.members
-            )
-        return self._declare(declarator, declarations.parameter(self.typer, declaration), legacy, True)
+        return self._declare(declarator, declarations.parameter(self.types, declaration), True)
 
-    def _declare(
-        self, declarator: tree.Declarator, type_: Qualified, legacy: LegacyType, is_parameter: bool
-    ) -> Variable:
+    def _declare(self, declarator: tree.Declarator, type_: Qualified, is_parameter: bool) -> Variable:
         """A second declarator of a name in one scope is another build's."""
         name = declarator.name.text if declarator.name else ""
         variable = self._visible.get(name)
@@ -123,14 +112,11 @@ class Symbols:
         else:
             self._hidden.setdefault(name, variable)
             position = self.position.get(declarator, -1) + 1
-            variable = self._visible[name] = Variable(name, type_, legacy, [], position, is_parameter)
+            variable = self._visible[name] = Variable(name, type_, [], position, is_parameter)
             self.declared.append(variable)
         variable.declarators.append(declarator)
         variable.variants.append(type_)
         variable.is_array |= type(type_.type) is Array
-        variable.legacy_types.append(legacy)
-        if legacy.is_pointer and variable.legacy_type.outline == VALUE:
-            variable.legacy_type = legacy
         self.variables[declarator] = variable
         return variable
 
@@ -139,12 +125,12 @@ class Symbols:
         earlier, holder = self._visible.get(name), self.parent[declaration]
         is_optional = isinstance(holder, tree.Choice) and len(holder.options) == 1
         if name not in self._hidden and is_optional:
-            earlier = earlier or self.typer.file.lookup(name)
+            earlier = earlier or self.types.file.lookup(name)
         if isinstance(earlier, Binding) and (name in self._hidden or is_optional):
             binding = join_bindings((binding, earlier))
         self._hidden.setdefault(name, self._visible.get(name))
         self._visible[name] = binding
-        self.typer.has_own_types = True
+        self.types.has_own_types = True
 
     def _visit(self, node: Node, parent: Node) -> None:
         self.position[node] = len(self.position)
@@ -184,11 +170,11 @@ class Symbols:
                 self._visit(child, node)
         elif type(node) is tree.Cast:
             if (
-                self.typer.has_own_types
+                self.types.has_own_types
                 or node.type.declarators
                 or Folded in map(type, node.type.specifiers.tokens)
             ):
-                self.typer.named(node.type)  # while its scope is open
+                self.types.named(node.type)  # while its scope is open
             self._visit(node.operand, node)
         elif type(node) is not tree.Literal:
             self._visit_construct(node, parent)
@@ -213,7 +199,7 @@ class Symbols:
             self._visit_declaration(node)
             return
         elif isinstance(node, tree.SizeOf):
-            self.typer.bind(node)
+            self.types.bind(node)
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
@@ -227,21 +213,20 @@ class Symbols:
             self._hidden = outer
 
     def _visit_declaration(self, node: tree.Declaration) -> None:
-        self.types.define(node)
         for each in (node, *node.alternatives) if node.specifiers.record else ():
-            for name, binding in list(records.bindings(self.typer, each.specifiers)):
+            for name, binding in list(records.bindings(self.types, each.specifiers)):
                 self._bind(name, binding, node)
         if not node.declarators:  # the argument of a macro or of a built-in
-            self.typer.named(node)
+            self.types.named(node)
         for index, declarator in enumerate(node.declarators):
             self.position[declarator], self.parent[declarator] = len(self.position), node
             if "typedef" not in node.specifiers.words:
-                type_ = declarations.variable(self.typer, node, index, Space.PRIVATE)
-                self._declare(declarator, type_, self.types.of(node, declarator), False)
+                type_ = declarations.variable(self.types, node, index, Space.PRIVATE)
+                self._declare(declarator, type_, False)
             elif declarator.name:
                 self._bind(
                     declarator.name.text,
-                    Binding(Kind.TYPE, declarations.declared(self.typer, node, index)),
+                    Binding(Kind.TYPE, declarations.declared(self.types, node, index)),
                     node,
                 )
             for step in declarator.derivations:
@@ -252,12 +237,12 @@ class Symbols:
 
     def _note_other_name(self, name: tree.Name) -> None:
         if meaning := self._visible.get(name.text):
-            self.typer.meanings[name] = meaning
+            self.types.meanings[name] = meaning
         elif name.text not in self._global_names and not constant_type(name.text):
             self.host_names.add(name)
 
     def _note_use(self, name: Node) -> None:
-        variable, use = self.variables[name], use_of(name, self.parent, self.typer)
+        variable, use = self.variables[name], use_of(name, self.parent, self.types)
         if use.takes_address:
             is_explicit = type(use.user) is tree.Unary and use.user.operator == "&"
             variable.addresses.append(use.user if is_explicit else use.place)
@@ -267,7 +252,7 @@ class Symbols:
 
     def use_of(self, place: Node) -> Use:
         """Returns whether an lvalue is read or written, or has its address taken."""
-        return use_of(place, self.parent, self.typer)
+        return use_of(place, self.parent, self.types)
 
     def around(self, nodes: Iterable[Node]) -> set[Node]:
         """Returns `nodes` and all their ancestors, in time that is linear in the result."""
@@ -280,14 +265,14 @@ class Symbols:
 
     def root(self, place: Node) -> Variable | None:
         """Returns the variable whose own storage holds `place`, unless that is reached through a pointer."""
-        return root_of(place, self.typer)
+        return root_of(place, self.types)
 
     def resolved(self, node: Node) -> Node:
         """Returns `node` without parentheses and integer casts, and through variables that never change."""
         for _ in range(32):
             node = unwrapped(node)
             variable = self.variables.get(node)
-            if isinstance(node, tree.Cast) and _holds_any_id(self.typer.of(node)):
+            if isinstance(node, tree.Cast) and _holds_any_id(self.types.of(node)):
                 node = node.operand
             elif variable and variable.definition and _holds_any_id(variable.type):
                 node = variable.definition
@@ -308,23 +293,8 @@ class Symbols:
 
     def constant(self, node: Node) -> int | None:
         """Returns the value of an integer expression, if it is fixed and an `int` can hold it."""
-        value = self.typer.value(node)
+        value = self.types.value(node)
         return value if value is not None and abs(value) < 1 << 31 else None
-
-    def size_of(self, type_: LegacyType) -> int | None:
-        """An upper bound on the bytes of a variable, padding included."""
-        count = 1
-        for step in type_.derivations:
-            length = self.constant(step.length) if step.length else None
-            if length is None:
-                return 8 * count if step.kind == "pointer" else None
-            count *= length
-        if type_.members:
-            sizes = [self.size_of(self.types.of(m, each)) for m in type_.members for each in m.declarators]
-            return None if None in sizes else count * sum(-(-(size or 0) // 16) * 16 for size in sizes)
-        sized = [word for word in type_.words if word in BYTES]
-        sized = [word for word in sized if word not in ("unsigned", "int")] or sized
-        return count * BYTES[sized[0]] if sized else None
 
 
 def _holds_any_id(type_: Type) -> bool:

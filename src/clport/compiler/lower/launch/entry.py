@@ -97,9 +97,8 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
     else:
         own = [margin + lines[each.configuration] for each in kernel.stated]
         if not (text := _by_branch(context, kernel, own, markers)):
-            edits.conflicts.append(
-                Conflict.at("the sub-group size differs among builds", kernel.function.offset)
-            )
+            message = "the sub-group size differs among builds"
+            edits.conflicts.append(Conflict.at(message, kernel.function.offset))
         text += "" if rest else "\n"
     edits.text.append(TextEdit(at, at, (text,)))
 
