@@ -1,14 +1,15 @@
 """Finds the calls of built-ins that need no other lane."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.catalog import arithmetic, extensions
 from clport.catalog.arithmetic import FUNCTIONS, VENDOR_FUNCTIONS, Function
-from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.types import component
+from clport.compiler.sema.unit import Function as SourceFunction
 from clport.compiler.sema.unit import Unit, call_openings
 from clport.compiler.sema.uses import conditions_around
 from clport.syntax.branches import Branches
@@ -25,6 +26,8 @@ _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")
 _PASTED = re.compile(r"(intel_convert_|amd_|dot_(?:acc_sat_)?4x8packed_)[a-z0-9_]*(?=[A-Z])")
 _VENDOR_STEMS = {"amd_" if name.startswith("amd_") else name[:7] for name in VENDOR_FUNCTIONS}
 
+BodyOf = Callable[[SourceFunction], Body | None]
+
 
 class Call(NamedTuple):
     function: Function
@@ -33,9 +36,9 @@ class Call(NamedTuple):
     """Whether only a device that claims the built-in compiles it."""
 
 
-def calls(unit: Unit) -> list[Call]:
+def calls(unit: Unit, body_of: BodyOf | None = None) -> list[Call]:
     """Returns the calls, but for those of a name for which the source has a fallback of its own."""
-    finder = Finder(unit)
+    finder = Finder(unit, body_of)
     made = {item: list(finder.calls_in(item)) for item in unit.distinct_items}
     own = _own_names(unit) if any(made.values()) else set()
     return [
@@ -68,9 +71,10 @@ def _own_names(unit: Unit) -> set[str]:
 
 
 class Finder:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, body_of: BodyOf | None = None) -> None:
+        """`body_of` gives the bodies of an analysis, which need not be read again."""
         self._unit = unit
-        self._bodies = Bodies(unit)
+        self._body_of = body_of or Bodies(unit).of
 
     def calls_in(self, item: Item) -> Iterator[tuple[Function, Token]]:
         names = item.words & VENDOR_FUNCTIONS.keys()
@@ -97,7 +101,7 @@ class Finder:
         function = next(
             each for each in self._unit.named[item.name] if any(item is own for _, own in each.variants)
         )
-        body = self._bodies.of(function)
+        body = self._body_of(function)
         found: dict[tuple[int, int], bool] = {}
         for call in body.symbols.calls if body else ():
             if body and body.calls[call].name == "dot":

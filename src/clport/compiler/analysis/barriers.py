@@ -54,6 +54,7 @@ def find_hazards(
             conflicts = Conflicts(memory.accesses, _dependence(frame, memory, space), exemptions)
             for root in memory.roots:
                 _Pass(root, conflicts, found).run()
+            frame.numbering.close()
     return dict(found)
 
 

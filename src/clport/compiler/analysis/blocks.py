@@ -15,8 +15,6 @@ from clport.syntax import tree
 from clport.syntax.conditions import integer_value
 from clport.syntax.tree import Node, unwrapped
 
-_SEQUENCING = frozenset({"&&", "||", ","})
-_BRANCHING = frozenset({tree.Conditional, tree.Choice, tree.StatementExpression})
 _SEQUENCES = frozenset({tree.ExpressionStatement, tree.Declaration, tree.Block})
 _STATEMENTS = _SEQUENCES | {tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label}
 
@@ -54,11 +52,7 @@ class Layout:
         self._targets = body.targets
         self._has_returns = has_returns
         self._parent = body.symbols.parent
-        self._split = body.symbols.around(
-            node
-            for node in body.symbols.position
-            if type(node) in _BRANCHING or (type(node) is tree.Binary and node.operator in _SEQUENCING)
-        )
+        self._split = body.symbols.around(body.symbols.branching)
         self._current = self.blocks[0]
         self._point = Point(self._current, 0)
         self._exit = BasicBlock()

@@ -7,6 +7,7 @@ each step. Without Omega's dark shadow, "no solution" is a proof, and "perhaps a
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import gcd, inf
 
 Form = dict[int, int]
@@ -63,13 +64,19 @@ class System:
         """Whether it is proved to have no solution."""
         if self.is_contradictory:
             return True
-        rows: dict[_Row, int] = {}
-        fresh: Iterable[Form] = map(self.reduced, self._inequalities)
-        while all(_add_row(rows, form) for form in fresh) and _prune(rows):
-            if not rows or len(rows) > _MOST_ROWS:
-                return False
-            fresh = _eliminated(rows)
-        return True
+        return _is_infeasible(tuple([tuple(self.reduced(each).items()) for each in self._inequalities]))
+
+
+@lru_cache(maxsize=1024)
+def _is_infeasible(inequalities: tuple[_Row, ...]) -> bool:
+    """Accesses of one form give the same system again and again."""
+    rows: dict[_Row, int] = {}
+    fresh: Iterable[Form] = map(dict, inequalities)
+    while all(_add_row(rows, form) for form in fresh) and _prune(rows):
+        if not rows or len(rows) > _MOST_ROWS:
+            return False
+        fresh = _eliminated(rows)
+    return True
 
 
 def combined(first: Form, second: Form, factor: int = -1) -> Form:

@@ -73,9 +73,14 @@ def _immediate_dominators(search: DepthFirstTree, predecessors: Edges) -> dict[i
     dominator: dict[int, int] = {}
     for vertex in reversed(search.preorder[1:]):
         for source in filter(semi.__contains__, predecessors[vertex]):
-            semi[vertex] = min(semi[vertex], semi[forest.lowest(source)])
-        waiting.setdefault(search.preorder[semi[vertex]], []).append(vertex)
+            lowest = forest.lowest(source) if source in forest.ancestor else source
+            if semi[lowest] < semi[vertex]:
+                semi[vertex] = semi[lowest]
         parent = forest.ancestor[vertex] = search.parent[vertex]
+        if (semidominator := search.preorder[semi[vertex]]) == parent:
+            dominator[vertex] = parent
+        else:
+            waiting.setdefault(semidominator, []).append(vertex)
         for each in waiting.pop(parent, ()):
             lowest = forest.lowest(each)
             dominator[each] = lowest if semi[lowest] < semi[each] else parent

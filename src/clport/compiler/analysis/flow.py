@@ -28,9 +28,16 @@ class ControlFlowGraph:
     def __init__(self, body: Body, has_returns: bool = True) -> None:
         """Without `has_returns`, a `return` goes on to the next statement."""
         self._layout = Layout(body, has_returns)
-        self._parent = body.symbols.parent
+        self._parent, self._position = body.symbols.parent, body.symbols.position
         self.blocks = self._layout.blocks
         self.entry, self.exit = self.blocks[0], self.blocks[-1]
+
+    def __del__(self) -> None:
+        """Unlinks the blocks, whose cycles would leave the whole tree to the slow garbage collector."""
+        for loop in set(vars(self).get("innermost", {}).values()):
+            del loop.children
+        for block in vars(self).get("blocks", ()):
+            del block.successors, block.predecessors
 
     def span_of(self, node: Node) -> tuple[Point, Point]:
         """Returns the points before and after `node`, or those of the step that it is a part of."""
@@ -46,6 +53,13 @@ class ControlFlowGraph:
 
     def block_of(self, node: Node) -> BasicBlock:
         return self.point_of(node).block
+
+    def order(self, node: Node) -> tuple[int, int, int]:
+        """Returns a key that sorts the nodes of a block as they take effect: operands before operators."""
+        last = node
+        while children := last.children():
+            last = children[-1]
+        return self.point_of(node).step, self._position[last], -self._position[node]
 
     def _placed(self, node: Node) -> Node:
         steps, spans = self._layout.steps, self._layout.spans
@@ -117,6 +131,17 @@ class ControlFlowGraph:
 
     def block_post_dominates(self, lower: BasicBlock, upper: BasicBlock) -> bool:
         return self._post_dominators.dominates(lower.index, upper.index)
+
+    def joins_of(self, blocks: Iterable[BasicBlock]) -> set[BasicBlock]:
+        """Returns the iterated dominance frontier: where ways from `blocks` meet ways from elsewhere."""
+        frontiers = self._dominators.frontiers
+        found: set[int] = set()
+        pending = [block.index for block in blocks]
+        while pending:
+            fresh = [each for each in frontiers[pending.pop()] if each not in found]
+            found.update(fresh)
+            pending += fresh
+        return {self.blocks[index] for index in found}
 
     def branches_before(self, join: BasicBlock) -> list[BasicBlock]:
         """Returns the branches on the ways from a block's immediate dominator to it."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Value
 from clport.compiler.analysis.values import Frame
+from clport.compiler.sema.types import component
 from clport.syntax import tree
 
 _MOST_FACTS = 12
@@ -32,6 +33,10 @@ class Guard(NamedTuple):
         """Returns what holds under either guard."""
         facts = tuple(each for each in self.facts if each in other.facts)
         return Guard(facts, self.axes | other.axes, self.is_complete and self == other)
+
+    def without_fact(self, axes: int) -> Guard:
+        """Returns the guard past a test that gives no fact, and whose outcome may differ along `axes`."""
+        return Guard(self.facts, self.axes | axes, self.is_complete and not axes)
 
 
 class Guards:
@@ -67,13 +72,22 @@ class Guards:
             return guard if flow.block_post_dominates(block, above) else _partly_known(frame, block, guard)
         if not above.condition:
             return guard
+        if _compares_floats(frame, above.condition):
+            return guard.without_fact(frame.lanes.axes_of(above.condition))
         condition = frame.value(above.condition)
         if isinstance(above.terminator, tree.Switch):
-            return Guard(guard.facts, guard.axes | condition.axes, guard.is_complete and not condition.axes)
+            return guard.without_fact(condition.axes)
         found = list(_facts(condition, above.successors[0] is block))
         facts = tuple(dict.fromkeys((*guard.facts, *filter(None, found))))
         is_complete = guard.is_complete and (all(found) or not condition.axes) and len(facts) <= _MOST_FACTS
         return Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete)
+
+
+def _compares_floats(frame: Frame, condition: tree.Node) -> bool:
+    """Such a test says nothing of an address, and its operands may depend on all that a kernel computes."""
+    test = tree.unwrapped(condition)
+    scalars = (component(frame.body.types.of(each)) for each in test.children())
+    return isinstance(test, tree.Binary) and any(each and each.is_floating for each in scalars)
 
 
 def _partly_known(frame: Frame, block: BasicBlock, guard: Guard) -> Guard:

@@ -14,7 +14,6 @@ from clport.compiler.analysis.guards import Guards
 from clport.compiler.analysis.origins import Origin, Origins, Site, lies_in, points_to
 from clport.compiler.analysis.polynomials import ZERO, Symbol, Value
 from clport.compiler.analysis.regions import Region, any_number
-from clport.compiler.analysis.ssa import ssa_of
 from clport.compiler.analysis.values import Frame, overloads
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Access as Operand
@@ -118,8 +117,7 @@ class Memory:
         for site in points_to(body).sites:
             if origins := self._relevant(frame, site.origins, is_entry):
                 sites.setdefault(site.node, []).append(site._replace(origins=origins))
-        order = ssa_of(body).order
-        for node in sorted(sites, key=lambda each: (flow.block_of(each).index, order(each))):
+        for node in sorted(sites, key=lambda each: (flow.block_of(each).index, flow.order(each))):
             event = Event(node, flow.point_of(node), len(self.accesses))
             if not flow.is_reachable(event.point.block):
                 continue

@@ -97,22 +97,16 @@ class PointsTo:
         """
         return self._resolved(self._value(value, is_pointer))
 
-    def _places(self) -> Iterator[Node]:
-        """Yields the lvalues that are not plainly private variables."""
+    def _places(self) -> list[Node]:
+        """Returns the lvalues that are not plainly private variables, in order."""
         variables, names = self._types.variables, self._types.file.unit.global_names
         shared = {each for each in self._symbols.declared if each.space in _SHARED and not each.is_array}
-        kinds = {tree.Subscript, tree.Member, tree.Unary}
-        if shared or not names.isdisjoint(self._words):
-            kinds.add(tree.Name)
-        for node in [each for each in self._symbols.position if type(each) in kinds]:
-            if type(node) is tree.Name:
-                if node.text in names or variables.get(node) in shared:
-                    yield node
-            elif type(node) is tree.Member:
-                if node.through_pointer:
-                    yield node
-            elif type(node) is not tree.Unary or node.operator == "*":
-                yield node
+        if not shared and names.isdisjoint(self._words):
+            return self._symbols.indirections
+        position = self._symbols.position
+        named = (each for each in position if type(each) is tree.Name)
+        found = [each for each in named if each.text in names or variables.get(each) in shared]
+        return sorted(found + self._symbols.indirections, key=position.__getitem__)
 
     def _sites_of_call(self, call: tree.Call) -> Iterator[Site]:
         callee = self._calls[call]

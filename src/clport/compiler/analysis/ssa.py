@@ -1,7 +1,7 @@
 """Static single assignment on demand: which write of a private variable reaches a point.
 
-It follows Braun et al., "Simple and Efficient Construction of Static Single Assignment Form" (2013), with a
-worklist in place of their recursion. A variable that nobody asks about costs nothing.
+A variable has a join at the iterated dominance frontier of its writes, as in Cytron et al. (1991). Elsewhere
+a block inherits from its immediate dominator. A variable that nobody asks about costs nothing.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import cast
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.flow import ControlFlowGraph, flow_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Qualifier, Space
@@ -55,21 +55,13 @@ class SingleAssignment:
             if variable:
                 writes += [] if variable.is_parameter else variable.declarators
                 writes += [write for _, write in variable.writes] + self._macro_writes.get(variable, [])
-            self._variables[variable] = Definitions(self, writes)
+            self._variables[variable] = Definitions(self.flow, writes)
         return self._variables[variable]
 
     def is_fixed(self, variable: Variable) -> bool:
         """Whether it always holds its argument or its one initializer."""
         is_written = variable.writes or variable.escapes or variable in self._macro_writes
         return not is_written and (variable.is_parameter or len(variable.declarators) == 1)
-
-    def order(self, node: Node) -> tuple[int, int, int]:
-        """Returns a key that sorts the nodes of a block as they take effect: operands before operators."""
-        last = node
-        while children := last.children():
-            last = children[-1]
-        position = self._symbols.position
-        return self.flow.point_of(node).step, position[last], -position[node]
 
     @cached_property
     def _macro_writes(self) -> dict[Variable, list[Node]]:
@@ -107,9 +99,9 @@ class SingleAssignment:
 class Definitions:
     """Those of one variable."""
 
-    def __init__(self, function: SingleAssignment, writes: Iterable[Node]) -> None:
-        self._flow = function.flow
-        self._order = function.order
+    def __init__(self, flow: ControlFlowGraph, writes: Iterable[Node]) -> None:
+        self._flow = flow
+        self._order = flow.order
         self._writes: dict[BasicBlock, list[tuple[tuple[int, int, int], Node]]] = {}
         for write in dict.fromkeys(writes):
             self._writes.setdefault(self._flow.block_of(write), []).append((self._order(write), write))
@@ -125,52 +117,36 @@ class Definitions:
         return self.at_start(block)
 
     def at_start(self, block: BasicBlock) -> Definition:
-        if block not in self._starts:
-            if (
-                len(self._writes) == 1 and self._flow.entry in self._writes
-            ):  # as when a kernel first moves its pointers
-                return self._writes[self._flow.entry][-1][1]
-            joins = self._join_backwards(block)
-            replaced = _trivial(joins)
-            self._starts.update((each.block, _resolved(each, replaced)) for each in joins)
+        """Returns the definition that holds at the start of a block, with the operands of all its joins."""
+        entry = self._flow.entry
+        if block is not entry and self._writes.keys() == {entry}:  # as when a kernel first moves its pointers
+            return self._writes[entry][-1][1]
+        fresh: list[Phi] = []
+        definition = self._reaching(block, fresh)
+        for join in fresh:  # which grows
+            for source in filter(self._flow.is_reachable, join.block.predecessors):
+                is_written = source in self._writes
+                join.operands[source] = (
+                    self._writes[source][-1][1] if is_written else self._reaching(source, fresh)
+                )
+        return definition
+
+    def _reaching(self, block: BasicBlock, fresh: list[Phi]) -> Definition:
+        """Climbs the dominator tree to a write or a join. A new join is added to `fresh`."""
+        path: list[BasicBlock] = []
+        while block not in self._starts:
+            above = self._flow.immediate_dominator(block)
+            if block in self._joins:
+                fresh.append(Phi(block))
+                self._starts[block] = fresh[-1]
+            elif not above or above in self._writes:
+                self._starts[block] = self._writes[above][-1][1] if above else None
+            else:
+                path.append(block)
+                block = above
+        self._starts.update(dict.fromkeys(path, self._starts[block]))
         return self._starts[block]
 
-    def _join_backwards(self, block: BasicBlock) -> list[Phi]:
-        """Gives a join to `block`, and to each block on the way back to a known definition."""
-        joins = [Phi(block)]
-        self._starts[block] = joins[0]
-        for join in joins:
-            for source in filter(self._flow.is_reachable, join.block.predecessors):
-                if source in self._writes:
-                    join.operands[source] = self._writes[source][-1][1]
-                    continue
-                if source not in self._starts:
-                    joins.append(Phi(source))
-                    self._starts[source] = joins[-1]
-                join.operands[source] = self._starts[source]
-        return joins
-
-
-def _trivial(joins: list[Phi]) -> dict[Definition, Definition]:
-    """Returns the definition of each join that has only one. That takes a pass for each level of loops."""
-    replaced: dict[Definition, Definition] = {}
-    joins = sorted(joins, key=lambda join: join.block.index)
-    while True:
-        for join in joins:
-            join.operands = {source: _resolved(each, replaced) for source, each in join.operands.items()}
-            if len(distinct := set(join.operands.values()) - {join}) <= 1:
-                replaced[join] = distinct.pop() if distinct else None
-                join.operands.clear()
-        left = [join for join in joins if join not in replaced]
-        if len(left) == len(joins):
-            return replaced
-        joins = left
-
-
-def _resolved(definition: Definition, replaced: dict[Definition, Definition]) -> Definition:
-    path = []
-    while definition in replaced:
-        path.append(definition)
-        definition = replaced[definition]
-    replaced.update(dict.fromkeys(path, definition))
-    return definition
+    @cached_property
+    def _joins(self) -> set[BasicBlock]:
+        return self._flow.joins_of(self._writes)

@@ -64,7 +64,13 @@ class Numbering:
         self.bodies = bodies
         self.frame_counts: Counter[Node] = Counter()
         self.known: dict[Hashable, Value] = {}
+        self.frames: list[Frame] = []
         self._depth = 0
+
+    def close(self) -> None:
+        """Empties the frames, whose cycles would leave the whole tree to the slow garbage collector."""
+        for frame in self.frames:
+            vars(frame).clear()
 
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value | None:
         """Returns the value for `key`, or None if too many others are waiting for it."""
@@ -87,6 +93,7 @@ class Frame:
     def __init__(
         self, numbering: Numbering, body: Body, caller: tuple[Frame, tree.Call] | None = None
     ) -> None:
+        numbering.frames.append(self)
         self.numbering = numbering
         self.algebra = numbering.algebra
         self.lanes = numbering.lanes

@@ -18,6 +18,8 @@ from clport.syntax.terminals import Folded
 from clport.syntax.tree import Node, unwrapped, walk
 
 _STATEMENTS = (tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump, tree.Label)
+_BRANCHING = (tree.Conditional, tree.Choice, tree.StatementExpression)
+_SEQUENCING = frozenset({"&&", "||", ","})
 _ONLY_READ = frozenset({tree.Binary, tree.Cast, tree.Elements, tree.Declarator, tree.Conditional})
 """These do nothing to an operand but read it, unless it is an array."""
 
@@ -84,6 +86,10 @@ class Symbols:
         """All statements but blocks, in order."""
         self.effects: list[Node] = []
         """Assignments, `++`, `--` and blocks. Only these and calls do more than give a value."""
+        self.branching: list[Node] = []
+        """The expressions that choose or order their operands, and each `Choice`."""
+        self.indirections: list[Node] = []
+        """Subscripts, `->` and unary `*`, in order."""
         self._global_names = file.unit.global_names
         self._visible = self.types.scope
         self._hidden: dict[str, Variable | Binding | None] = {}
@@ -147,9 +153,13 @@ class Symbols:
             ):
                 self._designators.append(node)
         elif type(node) is tree.Binary:
+            if node.operator in _SEQUENCING:
+                self.branching.append(node)
             self._visit(node.left, node)
             self._visit(node.right, node)
         elif type(node) is tree.Member:
+            if node.through_pointer:
+                self.indirections.append(node)
             self._visit(node.base, node)
         elif type(node) is tree.Parenthesized:
             self._visit(node.inner, node)
@@ -162,6 +172,7 @@ class Symbols:
             if node.expression:
                 self._visit(node.expression, node)
         elif type(node) is tree.Subscript:
+            self.indirections.append(node)
             self._visit(node.base, node)
             self._visit(node.index, node)
         elif type(node) is tree.Call:
@@ -193,6 +204,10 @@ class Symbols:
     def _visit_construct(self, node: Node, parent: Node) -> None:
         if isinstance(node, _STATEMENTS):
             self.statements.append(node)
+        elif isinstance(node, _BRANCHING):
+            self.branching.append(node)
+        elif isinstance(node, tree.Unary) and node.operator == "*":
+            self.indirections.append(node)
         if isinstance(node, tree.Block) or (isinstance(node, tree.Unary) and node.operator in ("++", "--")):
             self.effects.append(node)
         elif isinstance(node, tree.Declaration):

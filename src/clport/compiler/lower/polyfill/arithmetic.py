@@ -26,7 +26,7 @@ TRIGGER = Trigger(lambda _: arithmetic.HINT, _applies)
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    calls = _calls(context.unit, context.options)
+    calls = _calls(context.unit, context.options, context.analysis.body_of)
     edits = Edits()
     edits.needs.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
     edits.needs.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
@@ -37,8 +37,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
     return edits
 
 
-def _calls(unit: Unit, options: Options) -> list[arithmetic.Call]:
-    seen = arithmetic.calls(unit)
+def _calls(unit: Unit, options: Options, body_of: arithmetic.BodyOf | None = None) -> list[arithmetic.Call]:
+    seen = arithmetic.calls(unit, body_of)
     if options.defines is not None:
         return seen
     names = {each.function.name for each in seen}

@@ -41,5 +41,7 @@ def self_contained_head(loop: tree.Loop, body: Body) -> Head | None:
 def values_in_body(loop: tree.Loop, variable: Variable, body: Body) -> range | None:
     """Returns the values that the variable of a loop's head takes, if they are known."""
     cycle = flow_of(body).loop_of(loop)
-    counter = counter_of(values_of(body), cycle) if cycle else None
+    frame = values_of(body)
+    counter = counter_of(frame, cycle) if cycle else None
+    frame.numbering.close()
     return counter.values if counter and counter.variable is variable else None
