@@ -112,7 +112,7 @@ class Presence:
                     self._read_file(file, entering)
 
     def _code(self, line: Line, builds: Builds) -> None:
-        for name in self._meanings.touched([token.text for token in line.tokens]):
+        for name in self._meanings.touched(line.run.texts):
             self._follow(name, builds, line.start, frozenset())
         for use in self._uses[bisect_left(self._uses, line.start) : bisect_left(self._uses, line.end)]:
             names = {self._program.macros[start].name for start in self._expanded[use]}
