@@ -46,7 +46,7 @@ class Standard(NamedTuple):
     @property
     def is_pure(self) -> bool:
         """Whether it touches no memory and cannot fault."""
-        return self.only_reads and not any(each.reads for each in self.operands)
+        return not self.effects and not any(each.reads or each.writes for each in self.operands)
 
     @property
     def only_reads(self) -> bool:

@@ -204,7 +204,7 @@ class Algebra:
 
 def object_of(pointer: Value) -> Symbol | None:
     """Returns the object that a pointer points into, if it is known to be one."""
-    bases = [monomial for monomial in pointer.terms if any(each.operator == OBJECT for each in monomial)]
+    bases = [monomial for monomial in pointer.terms for each in monomial if each.operator == OBJECT]
     return bases[0][0] if len(bases) == 1 and len(bases[0]) == pointer.terms[bases[0]] == 1 else None
 
 

@@ -88,6 +88,8 @@ class _Problem:
 
     def is_shared(self, monomial: Monomial) -> bool:
         """Whether it has one value for both lanes, and in both accesses."""
+        if len(monomial) == 1:  # as nearly all are
+            return not (monomial[0].axes or self._scope in monomial[0].loops)
         return not any(symbol.axes or self._scope in symbol.loops for symbol in monomial)
 
     def is_unsolvable(self) -> bool:

@@ -83,6 +83,8 @@ def _adopt(loop: Loop, block: BasicBlock, innermost: dict[BasicBlock, Loop]) -> 
 
 def _representative(collapsed: dict[int, int], vertex: int) -> int:
     """Returns the header of the outermost loop found so far around `vertex`, or else `vertex`."""
+    if vertex not in collapsed:
+        return vertex
     path = []
     while vertex in collapsed:
         path.append(vertex)

@@ -75,7 +75,8 @@ class Statements:
                 mask = self._flow.enter(item, mask, Level.LANE)
             follows = later or index < last_convergent
             # A declaration can go inside a guard only if the guard lasts to the end of its scope.
-            declares = bool(_declarations(item)) and not (is_scope and self._is_one_run(items[index:]))
+            may_last = is_scope and index > last_convergent
+            declares = bool(_declarations(item)) and not (may_last and self._is_one_run(items[index:]))
             is_parted = bool(run) and not self._ops.are_adjacent(run[-1], item)
             if self._ops.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
@@ -97,11 +98,9 @@ class Statements:
         return mask
 
     def _is_one_run(self, items: list[Node]) -> bool:
-        """Whether one guard can cover all of `items`."""
+        """Whether one guard can cover all of `items`, which hold no exchange."""
         jumps_early = any(item in self._flow.exits for item in items[:-1])
-        if jumps_early or any(map(self._ops.is_structural, items)):
-            return False
-        return all(map(self._ops.are_adjacent, items, items[1:]))
+        return not jumps_early and all(map(self._ops.are_adjacent, items, items[1:]))
 
     def _flush(self, run: list[Node], mask: Mask) -> None:
         if run and mask is not None:
