@@ -70,8 +70,15 @@ def test_a_family_whose_members_differ_is_read_in_full(intel, oclgrind):
     assert_same(kernel("JOIN(PART, COUNT)(v)", family), "-DCOUNT=3", intel, oclgrind)
 
 
-def test_a_hosts_statement_before_an_exchange_is_named():
-    port = clport.rewrite(kernel("PROLOGUE;\nv = sub_group_reduce_add(v);"), target="local")
+@pytest.mark.parametrize(
+    "body",
+    [
+        "PROLOGUE;\nv = sub_group_reduce_add(v);",
+        "again: v = sub_group_reduce_add(v);\nPROLOGUE;\nif (--n) goto again;",
+    ],
+)
+def test_a_hosts_statement_before_an_exchange_is_named(body):
+    port = clport.rewrite(kernel(body), target="local")
     assert [
         (each.code, "PROLOGUE" in each.message) for each in port.diagnostics if each.severity == "error"
     ] == [("CP202", True)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from clport.catalog.standard import constant_type
+from clport.compiler.analysis.flow import flow_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.places import Use
@@ -74,10 +75,12 @@ def opaque_statement(
     ]
     if not exchanges:
         return None
-    around = body.symbols.around(exchanges)
+    around, leads_to_exchange = body.symbols.around(exchanges), flow_of(body).reaching(exchanges)
     for node in opaque:
+        # The graph lacks the jumps that the macro hides: forwards, or to the next round of a loop.
         loops = (each for each in body.ancestors(node) if isinstance(each, tree.Loop))
-        if position[node] < position[exchanges[-1]] or not around.isdisjoint(loops):
+        may_jump_to_one = position[node] < position[exchanges[-1]] or not around.isdisjoint(loops)
+        if may_jump_to_one or leads_to_exchange(node):
             return node
     return None
 
