@@ -26,6 +26,8 @@ class Unset(Enum):
 
 
 Meaning = Macro | Unset
+_History = list[tuple[Meaning, Builds]]
+"""The directives that name a macro, in order, each with the builds that read it."""
 
 
 class Expansion(NamedTuple):
@@ -40,7 +42,7 @@ class Meanings:
     def __init__(self, program: Program, diagrams: Diagrams) -> None:
         self._program = program
         self._diagrams = diagrams
-        self._history: defaultdict[str, list[tuple[Meaning, Builds]]] = defaultdict(list)
+        self._history: defaultdict[str, _History] = defaultdict(list)
         self._current: dict[str, dict[Meaning, Builds]] = {}
 
     def assign(self, name: str, meaning: Meaning, builds: Builds) -> None:
@@ -62,11 +64,26 @@ class Meanings:
     def _resolve(self, name: str) -> dict[Meaning, Builds]:
         diagrams, remaining = self._diagrams, ALL
         found: dict[Meaning, Builds] = {}
-        for meaning, builds in [*reversed(self._history.get(name, ())), (Unset.UNTOUCHED, ALL)]:
-            found[meaning] = diagrams.either(found.get(meaning, NONE), diagrams.both(builds, remaining))
-            if not (remaining := diagrams.without(remaining, builds)):
+        history: _History = [(Unset.UNTOUCHED, ALL), *self._history.get(name, ())]
+        for directives, covered in reversed(self._alternatives(history)):
+            for meaning, builds in reversed(directives):
+                found[meaning] = diagrams.either(found.get(meaning, NONE), diagrams.both(builds, remaining))
+            if not (remaining := diagrams.without(remaining, covered)):
                 break
         return found
+
+    def _alternatives(self, history: _History) -> list[tuple[_History, Builds]]:
+        """Cuts a history into parts whose directives exclude one another, each with its builds.
+
+        The branches of a chain are one part. Taking them away one by one would cost their number squared.
+        """
+        parts: list[tuple[_History, Builds]] = []
+        for meaning, builds in history:
+            is_apart = parts and not self._diagrams.both(builds, parts[-1][1])
+            directives, covered = parts.pop() if is_apart else ([], NONE)
+            directives.append((meaning, builds))
+            parts.append((directives, self._diagrams.either(covered, builds)))
+        return parts
 
     def defining(self, name: str, within: Builds, *, by_host: bool = True) -> Builds:
         """Returns those of the builds in which a name is defined."""

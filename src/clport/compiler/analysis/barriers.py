@@ -157,8 +157,9 @@ class _Pass:
         for source in filter(self._after.__contains__, sources):
             is_back_edge = own and own.header is block and flow.holds(own, source)
             is_open |= self._after[source].is_open
+            leaves_loop = source in flow.innermost and not flow.holds(flow.innermost[source], block)
             for loop, bits in self._after[source].accesses.items():
-                carrier = loop if loop and flow.holds(loop, block) else None
+                carrier = None if leaves_loop and loop and not flow.holds(loop, block) else loop
                 accesses[carrier or (own if is_back_edge else None)] |= bits
         if own and own.header is block and own in accesses:
             accesses[own] &= ~accesses.get(None, 0)  # what came from outside the loop is only passing through
@@ -205,9 +206,13 @@ class _Pass:
     def _check(self, event: Event, pending: _Pending) -> Point | None:
         """Orders an event after the pending accesses. Returns the place of any new barrier."""
         for index in members(self._head_of(event)) if pending.accesses else ():
+            access = self._conflicts.accesses[index]
+            rivals = self._conflicts.rivals_of(access)
             for loop, earlier in pending.accesses.items():
+                if not earlier & rivals:
+                    continue
                 carrier = self._frame.rounds(loop).symbol if loop else None
-                while rival := self._conflicts.find(earlier, self._conflicts.accesses[index], carrier):
+                while rival := self._conflicts.find(earlier, access, carrier):
                     if point := self._placement.separate(rival, event, loop):
                         return point
                     earlier ^= 1 << rival.index

@@ -49,8 +49,7 @@ class Conflicts:
 
     def find(self, earlier: int, later: Access, carrier: Symbol | None = None) -> Access | None:
         """Returns one of the `earlier` accesses that is not proved to be apart from `later`."""
-        earlier &= self._sharing_objects(later.origins)
-        earlier &= -1 if later.writes else self.stores
+        earlier &= self.rivals_of(later)
         if earlier.bit_count() <= _FEW:
             return self._first(earlier, later, carrier)
         self._file(earlier & ~self._filed)
@@ -60,6 +59,10 @@ class Conflicts:
                 return found
             earlier &= ~bucket.bits
         return None
+
+    def rivals_of(self, access: Access) -> int:
+        """Returns the accesses that may be to the same object, less the loads if it is one."""
+        return self._sharing_objects(access.origins) & (-1 if access.writes else self.stores)
 
     def _sharing_objects(self, origins: Origins) -> int:
         if origins not in self._rivals:
