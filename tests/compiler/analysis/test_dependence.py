@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from clport.compiler.analysis.constraints import System
 from compiler.analysis.studies import analysis_of
+from compiler.lower.sketches import kernel
 
 SHAPES = [(32, 1), (16, 2), (8, 4), (4, 8), (24, 2)]
 SIZE = 16
@@ -111,3 +112,31 @@ def test_an_infeasible_system_has_no_solution(equalities, inequalities):
             for each in (equalities, inequalities)
         )
         assert any(zeros) or min(naturals, default=0) < 0
+
+
+columns = st.sampled_from(["0", "i", "i + 1", "2 * i", "S - 1 - i", "S - i", "i + S", "lane", "i % S"])
+limits = st.sampled_from(["2", "S", "S + 1", "S - 1", "2 * S", "S / 2"])
+walks = st.tuples(st.sampled_from(["lane", "lane + 1", "2 * lane", "i", "1"]), columns, limits)
+
+
+@settings(max_examples=100, deadline=None)
+@given(st.sampled_from([("W", range(1, 6)), ("n", [40])]), walks, walks)
+def test_rows_of_a_symbolic_stride_that_alias_are_ordered(stride, store, load):
+    """A host's macro may have any value. An argument is only taken to be large."""
+    name, values = stride
+    loop = "for (int i = 0; i < {2}; ++i) {3}t[({0}) * S + {1}]{4};"
+    body = (loop.format(*store, "", " = v") + loop.format(*load, "v += ", "")).replace("S", name)
+    for value in values:
+        stored, loaded = (_walked(*each, value) for each in (store, load))
+        if any(len(stored[place] | loaded[place]) > 1 for place in stored.keys() & loaded.keys()):
+            hazards = analysis_of(kernel(f"__local uint t[4096]; {body}")).hazards.values()
+            assert any(each.before for each in hazards)
+            break
+
+
+def _walked(row, column, limit, stride):
+    """Returns the lanes that touch each element."""
+    found, index = {}, compile(f"({row}) * S + {column}", "index", "eval")
+    for lane, i in product(range(SIZE), range(eval(_in_python(limit), {"S": stride}))):
+        found.setdefault(eval(index, {"lane": lane, "i": i, "S": stride}), set()).add(lane)
+    return found

@@ -43,7 +43,7 @@ def findings(body, helpers=HELPERS):
         "a[g] = v; a[g + n] = v;",
         "a[b[g]] += v;",
         "for (int i = 0; i < n; ++i) a[g * n + i] = v;",
-        "for (int i = 0; i < 4; ++i) a[i * PLANE + g / n * PITCH + g % n] = v;",
+        "for (int i = 0; i < 4; ++i) a[i * n + lane] = v;",
         "const global uint* p = n ? b : NULL; v = p[g ^ 1]; a[g] = v; a[g + 16] = v;",
         "a[g] += v; a[g + n] += v; a[g + 2 * n] += v;",
         "a[g] = v; v = a[g + 16];",
@@ -52,7 +52,7 @@ def findings(body, helpers=HELPERS):
         "a = (global uint*)((global char*)a + n); global uint* p = a + g; *p = a[g] + 1;",
         "for (int i = lid; i < n; i += size) a[i] = v; for (int j = lid; j < n; j += size) a[j] /= v;",
         "int i; for (i = lane; i < n; i += 16) a[i] = v; for (i = lane; i < n; i += 16) v += a[i];",
-        "for (int i = lid; i < n; i += STEP) a[i] = v; for (int i = lid; i < n; i += STEP) v += a[i];",
+        "for (int i = lid; i < n; i += size) a[i] = v; for (int i = lid; i < n; i += size) v += a[i];",
         "for (int i = 0; i < 4; ++i) a[4 * g + i] += v;",
         "for (int i = 0; i < 4; ++i) a[(i + 1) * n + g] = a[i * n + g];",
         "global uint* p = a + g; for (int i = 0; i < 4; ++i, p += n) *p += v;",
@@ -155,3 +155,15 @@ def test_many_updates_are_not_compared_in_pairs(index, monkeypatch):
 def test_a_conflict_is_found_among_many_accesses():
     stores = "".join(f"a[g + {16 * i}] = v;" for i in range(100))
     assert findings(f"{stores} v = a[g + 801];") == [("before", "v")]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (int i = 0; i < n; ++i) a[g * n + i] = v; for (int i = 0; i < n; ++i) v += a[g * n + i + 1];",
+        "a[g + R] = v; v = a[g];",
+        "for (int i = 0; i < 4; ++i) a[i * PLANE + g] = v;",
+    ],
+)
+def test_rows_that_may_overlap_are_ordered(body):
+    assert "before" in dict(findings(body))

@@ -24,7 +24,10 @@ def findings(body, helpers=""):
         "t[lane] = v; v = t[lane + 16];",
         "t[2 * lid] = v; t[2 * lid + 1] = v; v = t[2 * lid];",
         "for (int i = lid; i < 512; i += get_local_size(0)) t[i] += v;",
-        "for (int i = lid; i < 512; i += HOST_STEP) t[i] = v;",
+        "for (int i = 0; i < W; ++i) t[lid * W + i] = v; for (int i = 0; i < W; ++i) v += t[lid * W + i];",
+        "for (int i = 0; i < n; ++i) t[lid * n + i] = v; for (int i = 0; i < n; ++i) v += t[lid * n + i];",
+        "for (int i = lane; i < 512; i += get_sub_group_size()) t[i] += v;",
+        "t[lid] = v; v = t[lid + get_local_size(0)];",
         "for (int i = 0; i < 8; ++i) t[i * 32 + lid] = v;",
         "for (int i = 0; i < 8; ++i) t[lid * 8 + i] = v;",
         "for (int i = 0; i < 8; ++i) t[i * n + lid] = v;",
@@ -37,10 +40,9 @@ def findings(body, helpers=""):
         "atomic_inc(t + (v & 7)); atomic_add(t, v);",
         "intel_sub_group_block_write(t, v); v = t[lane];",
         "for (int s = 8; s; s /= 2) { if (lid < s) t[lid] += t[lid + s]; barrier(CLK_LOCAL_MEM_FENCE); }",
-        "for (int i = lid; i < n; i += STEP) t[i / WIDTH * PITCH + i % WIDTH] = v;",
         "t[lane ^ 5] = v; t[lane ^ 5] += v;",
         "t[(lane + n) & 15] = v; v = t[(lane + n) & 15];",
-        "t[lid] = v; t[lid + TILE] = v;",
+        "if (lid < TILE) { t[lid] = v; t[lid + TILE] = v; }",
         "if (lane < 8) t[lane] = v; if (lane >= 8) t[23 - lane] = v;",
         "while (!atomic_or(t, 0)) {}",
         "do v = t[0]; while (atomic_cmpxchg(t, v, v + 1) != v);",
@@ -122,3 +124,35 @@ def test_a_generic_pointer_is_followed():
 def test_sub_groups_that_span_rows(shape, body, expected):
     attribute = f"__attribute__((reqd_work_group_size({shape})))" if shape else ""
     assert findings(f"const uint x = get_local_id(0), y = get_local_id(1); {body}", attribute) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (int i = 0; i < n; ++i) t[lane * n + i] = v; for (int i = 0; i <= n; ++i) v += t[lane * n + i];",
+        "for (int i = 0; i < n; ++i) t[lane * n + i] = v; for (int i = 0; i < n; ++i) v += t[lane * n + i + 1];",
+        "for (int i = 0; i < W; ++i) t[lane * W + i] = v; for (int i = 0; i < W + 2; ++i) v += t[lane * W + i];",
+        "for (int i = 0; i < W; ++i) t[lane * W + i] = v; for (int i = 0; i < W; ++i) v += t[lane * W + i - 1];",
+        "t[lane * W] = v; for (int i = 0; i < 2 * W; ++i) v += t[lane * W + i];",
+        "t[lane * n] = v; for (int i = 0; i != 2 * n; ++i) v += t[lane * n + i];",
+        "t[lane * n] = v; int i = 0; do v += t[lane * n + i]; while (++i <= n);",
+        "t[lane * (n / 2)] = v; for (int i = 0; i < n; ++i) v += t[lane * (n / 2) + i];",
+        "t[lane * (n & 3)] = v; v = t[lane * (n & 3) + 3];",
+        "if (n < 4) { t[lane * n] = v; v = t[lane * n + 3]; }",
+        "t[lane * n] = v; v = t[lane * n + v];",
+        "t[sg * W + lane] = v; v = t[sg * W + lane + W - 15];",
+        "t[sg * n + lane] = v; v = t[sg * n + lane + n - 15];",
+        "t[lane + R] = v; if (lane < R) t[lane] = 0; v = t[lane + 2 * R];",
+        "t[lane + R] = v; v = t[lane];",
+        "\n#ifndef R\n#define R 1\n#endif\nt[lane + R] = v; v = t[lane];",
+        "\n#ifdef WIDE\n#define R 2\n#else\n#define R 1\n#endif\nt[lane + R] = v; v = t[lane];",
+        "((__local uchar*)t)[4 * lane + sizeof(T)] = v; v = t[lane];",
+        "for (int i = lid; i < 512; i += HOST_STEP) t[i] = v;",
+        "t[lane] = v; v = t[lane + get_local_size(0) - 8];",
+        "t[lane] = v; v = t[lane + get_num_sub_groups()];",
+        "t[lane] = v; v = t[lane + get_sub_group_size() / 2 - 8];",
+        "uint y = get_local_id(1); t[y * 24 + lid] = v; if (y == 1 && lid < 8) v = t[lid + 16];",
+    ],
+)
+def test_rows_that_may_overlap_are_ordered(body):
+    assert "before" in dict(findings(body))

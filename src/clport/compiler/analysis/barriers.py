@@ -23,8 +23,7 @@ from clport.compiler.analysis.lanes import Lanes, used_dimensions
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.memory import Access, Activation, Event, Memory
 from clport.compiler.analysis.placement import Hazards, Placement
-from clport.compiler.analysis.polynomials import Source
-from clport.compiler.analysis.regions import Strides
+from clport.compiler.analysis.strides import Strides
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.values import Frame, Numbering
 from clport.compiler.sema.body import Body
@@ -33,9 +32,6 @@ from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 
 __all__ = ["Hazards", "find_hazards"]
-
-_LEAST_OFFSETS = {Space.LOCAL: Source.HOST, Space.GLOBAL: Source.ARGUMENT}
-"""The host lays out global memory, so its arguments separate rows there. Local memory is the kernel's own."""
 
 
 def find_hazards(
@@ -64,7 +60,8 @@ def _entry_frame(body: Body, uniformity: Uniformity) -> Frame:
 
 
 def _dependence(frame: Frame, memory: Memory, space: Space) -> Dependence:
-    strides = Strides(lambda: (each.region for each in memory.accesses if each.writes), _LEAST_OFFSETS[space])
+    """The host lays out global memory, so its offsets separate rows there. Local memory is the kernel's own."""
+    strides = Strides(lambda: (each.region for each in memory.accesses if each.writes), space is Space.GLOBAL)
     return Dependence(frame.algebra, frame.lanes, strides)
 
 

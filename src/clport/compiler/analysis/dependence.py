@@ -3,7 +3,7 @@
 The question becomes a system of integer constraints, with a copy of each symbol that may differ between the
 two accesses: the addresses overlap, each lane passes its guard, and the lanes are not the same. If that has
 no solution, the accesses are apart. Two things are assumed: a kernel's pointer parameters are distinct
-buffers, and the launch's strides and extents do not make lanes collide.
+buffers, and the launch's arguments and extents do not make lanes collide.
 """
 
 from __future__ import annotations
@@ -18,8 +18,9 @@ from clport.compiler.analysis.constraints import Form, System, combined
 from clport.compiler.analysis.guards import Guard
 from clport.compiler.analysis.lanes import Lanes
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Monomial, Symbol, Value, bounds_of
-from clport.compiler.analysis.regions import Region, Strides
-from clport.compiler.analysis.subscripts import Subscripts, Terms, subscripts_of
+from clport.compiler.analysis.regions import Region
+from clport.compiler.analysis.strides import Strides
+from clport.compiler.analysis.subscripts import Split, Subscripts, Terms, subscripts_of
 from clport.compiler.analysis.witnesses import has_witness
 
 _EARLIER, _LATER, _BOTH = range(3)
@@ -75,6 +76,7 @@ class _Problem:
     def __init__(
         self, dependence: Dependence, earlier: Region, later: Region, carrier: Symbol | None
     ) -> None:
+        self._dependence = dependence
         self._algebra = dependence.algebra
         self._lanes = dependence.lanes
         self._strides = dependence.strides
@@ -95,7 +97,7 @@ class _Problem:
     def is_unsolvable(self) -> bool:
         """The addresses alone settle most pairs, so guards and bounds are added only if they do not."""
         earlier, later = self._regions
-        subscripts = subscripts_of(earlier, later, self.is_shared, self._is_stride)
+        subscripts = subscripts_of(earlier, later, self.is_shared, self._keeps_rows_apart)
         self._require_overlap(subscripts)
         if self._system.is_contradictory or self._is_one_lane():
             return True
@@ -107,6 +109,7 @@ class _Problem:
             return True
         self._require_definitions()
         self._infer_equal_operands()
+        self._require_limits()
         for pair in [*subscripts.outer, subscripts.innermost] if subscripts else ():
             self._require_narrow_rows(*pair)
         cases = list(self._cases())
@@ -118,8 +121,30 @@ class _Problem:
                 return False
         return True
 
-    def _is_stride(self, symbol: Symbol) -> bool:
-        return self._strides.includes(symbol, self._regions[0].base)
+    def _keeps_rows_apart(self, split: Split) -> bool:
+        if not any(split.columns) and split.stride.low > 0 and split.extents == (1, 1):
+            return True
+        if self._strides.can_separate(split, self._regions):
+            return True
+        is_linear = not any(monomial for row in split.rows for monomial in row)
+        return not is_linear and _Problem(self._dependence, *self._regions, self._carrier).fits_in_row(split)
+
+    def fits_in_row(self, split: Split) -> bool:
+        """Whether the columns are proved to be too close together for different rows to overlap."""
+        if not split.extents:
+            return False
+        gap, row = self._difference(*split.columns), self._form({(split.stride,): split.scale}, _BOTH)
+        self._require_guards()
+        self._require_definitions()
+        self._require_limits()
+        for bound in self._bounds():
+            self._system.require_natural(bound)
+        for sign, extent in zip((1, -1), split.extents, strict=True):
+            case = self._system.copy()
+            self._require_within(case, combined(row, gap, -sign), -inf, extent - 1)
+            if not case.is_infeasible():
+                return False
+        return True
 
     def _number(self, monomial: Monomial, side: int) -> int:
         key = monomial, _BOTH if self.is_shared(monomial) else side
@@ -217,6 +242,16 @@ class _Problem:
                         self._form((dividend - quotient * divisor - remainder).terms, side)
                     )
 
+    def _require_limits(self) -> None:
+        """Keeps each id below its size, and each remainder below its divisor, which is taken to be positive."""
+        for symbol, side in [(m[0], side) for m, side in self._variables if len(m) == 1]:
+            if symbol in self._lanes.counted:
+                room = Value.of(symbol) - self._lanes.counted[symbol] - ONE
+                for each in (_EARLIER, _LATER):
+                    self._system.require_natural(self._form(room.terms, each))
+            elif symbol.operator == "%" and (divisor := symbol.operands[1]).symbol:
+                self._system.require_natural(self._form((divisor - Value.of(symbol) - ONE).terms, side))
+
     def _infer_equal_operands(self) -> None:
         """Where an injective operation has one result in both accesses, it has one operand."""
         settled: set[Symbol] = set()
@@ -229,7 +264,7 @@ class _Problem:
                 if operand:
                     settled.add(symbol)
                     index = Region(operand, ONE, Guard)
-                    self._require_overlap(subscripts_of(index, index, self.is_shared, self._is_stride))
+                    self._require_overlap(subscripts_of(index, index, self.is_shared, self._keeps_rows_apart))
             self._require_definitions()
 
     def _preimage(self, symbol: Symbol) -> Value | None:
@@ -274,26 +309,17 @@ class _Problem:
             if outermost:
                 self._require_other_row(case, ids[outermost], sign)
             elif ids:
-                self._require_same_row(case)
+                case.require_zero(combined(self._gap(ids[0]), lane_gap))
             self._require_within(case, combined({}, lane_gap, sign), 1, lanes.count - 1)
             yield case
 
-    def _require_same_row(self, case: System) -> None:
-        """A row of unknown length is taken to be shorter than a sub-group, or a multiple of one."""
-        lanes, x = self._lanes, self._lanes.ids[0]
-        case.require_zero(combined(self._gap(x), self._gap(lanes.lane)))
-        for side in (_EARLIER, _LATER) if x in lanes.open_ids else ():
-            self._require_within(
-                case, self._form((Value.of(x) - lanes.row_start).terms, side), 0, lanes.count - 1
-            )
-
     def _require_other_row(self, case: System, outermost: Symbol, sign: int) -> None:
-        """A sub-group is taken to span rows of an unknown length only if they are shorter than itself."""
+        """A sub-group that spans rows holds the start of the later row, so its lanes there have a small x."""
         lanes = self._lanes
         self._require_within(case, combined({}, self._gap(outermost), sign), 1, lanes.count - 1)
         if lanes.ids[0] in lanes.open_ids:
-            for side in (_EARLIER, _LATER):
-                self._require_within(case, self._form({(lanes.ids[0],): 1}, side), -inf, lanes.count - 1)
+            x = self._form({(lanes.ids[0],): 1}, _EARLIER if sign > 0 else _LATER)
+            self._require_within(case, x, -inf, lanes.count - 2)
 
     def _bounds(self) -> Iterator[Form]:
         for number, (monomial, _) in enumerate(self._variables):

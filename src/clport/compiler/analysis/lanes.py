@@ -18,7 +18,13 @@ DIMENSIONS = (0, 1, 2)
 LANE_AXIS = 0b1000
 _WIDEST_SUB_GROUP = 128
 _LARGEST_WORK_GROUP = 8192
-_SIZES = ("get_local_size", "get_enqueued_local_size", "get_global_size", "get_num_groups")
+_SIZES = {
+    "get_local_size": "get_local_id",
+    "get_enqueued_local_size": "get_local_id",
+    "get_global_size": "get_local_id",
+    "get_num_groups": "get_group_id",
+}
+"""Each with an id that is less than it. A global id may have an offset, so it is not one."""
 
 
 class Lanes:
@@ -37,8 +43,11 @@ class Lanes:
         self._uniformity = uniformity
         self.count = min(geometry.size or _WIDEST_SUB_GROUP, geometry.items or _WIDEST_SUB_GROUP)
         """The most lanes that a sub-group can have."""
-        self.size = Value.of(geometry.size) if geometry.size else self._size("get_max_sub_group_size")
         self.lane = Symbol("lane", axes=LANE_AXIS, low=0, high=self.count - 1)
+        self.counted: dict[Symbol, Value] = {}
+        """For each size that has been asked for, the id that is less than it."""
+        lane = Value.of(self.lane)
+        self.size = Value.of(geometry.size) if geometry.size else self._size("get_max_sub_group_size", lane)
         self._varying = _varying_dimensions(geometry, used)
         self.ids = [self._id_symbol(each, 1 << each) for each in self._varying if len(self._varying) > 1]
         """If a sub-group may span rows, the local ids that differ within it, with x first."""
@@ -61,20 +70,22 @@ class Lanes:
         match name:
             case "get_sub_group_local_id":
                 return Value.of(self.lane)
-            case "get_sub_group_size" | "get_max_sub_group_size":
+            case "get_sub_group_size":
+                return self._own_size()
+            case "get_max_sub_group_size":
                 return self.size
             case "get_sub_group_id":
                 return self._place(name, self._geometry.items)
             case "get_local_linear_id":
                 return Value.of(self.lane) + self.size * self._place("get_sub_group_id", self._geometry.items)
             case "get_num_sub_groups" | "get_enqueued_num_sub_groups":
-                return self._size(name)
+                return self._size(name, self._place("get_sub_group_id", self._geometry.items))
         if dimension is None or dimension not in DIMENSIONS:
             return None
         if name == "get_local_size" and (extent := self._geometry.shape[dimension]):
             return Value.of(extent)
         if name in _SIZES:
-            return self._size(name, dimension)
+            return self._size(name, self.query(_SIZES[name], dimension) or ZERO, dimension)
         if name == "get_group_id":
             return self._algebra.input(Symbol(name, low=0, subject=dimension))
         if name == "get_global_id":
@@ -107,9 +118,21 @@ class Lanes:
         last = ((items or _LARGEST_WORK_GROUP) - 1) // (self._geometry.size or 1)
         return self._algebra.input(Symbol(name, low=0, high=last, subject=last)) if last else ZERO
 
-    def _size(self, name: str, dimension: int = 0) -> Value:
-        most = inf if name in _SIZES[2:] else _LARGEST_WORK_GROUP
-        return self._algebra.input(Symbol(name, source=Source.SIZE, low=1, high=most, subject=dimension))
+    def _own_size(self) -> Value:
+        """Returns the size of this sub-group. The last of a work-group may be partial."""
+        size, items = self._geometry.size, self._geometry.items
+        if size and any(each and each % size == 0 for each in (items, *self._geometry.shape)):
+            return self.size
+        return self._above(Value.of(self.lane), Symbol("get_sub_group_size", low=1, high=self.count))
+
+    def _size(self, name: str, id_: Value, dimension: int = 0) -> Value:
+        most = inf if name in ("get_global_size", "get_num_groups") else _LARGEST_WORK_GROUP
+        return self._above(id_, Symbol(name, source=Source.SIZE, low=1, high=most, subject=dimension))
+
+    def _above(self, id_: Value, size: Symbol) -> Value:
+        value = self._algebra.input(size)
+        self.counted[value.symbols[0]] = id_
+        return value
 
 
 def used_dimensions(bodies: Iterable[Body]) -> set[int]:

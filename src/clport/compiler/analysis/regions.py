@@ -1,16 +1,15 @@
-"""The bytes that one lane touches in an access, and the strides by which a kernel lays out an object."""
+"""The bytes that one lane touches in an access."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from math import gcd, inf
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.algebra import Algebra, object_of
 from clport.compiler.analysis.guards import Guard
-from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value
+from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Symbol, Value
 
 _FREE_AXIS = ALL_AXES + 1
 
@@ -64,36 +63,3 @@ class Hull(NamedTuple):
                 spread = Symbol("any", axes=_FREE_AXIS, low=0, high=(high - low) // stride)
                 address += Value({(*monomial, spread): stride})
         return Region(address, self.extent, find_guard)
-
-
-class Strides:
-    """Tells which of the launch's values separate the rows of an object. Those never make lanes collide.
-
-    A stride is a size of the launch, or a value that multiplies an index in a store's address. So is a value
-    from `least_offset` up that sets two stores apart, as `n` does in `a[i] = x; a[i + n] = y;`. A value that
-    only loads add to an address is no stride: it may well be the distance to a neighbour.
-    """
-
-    def __init__(self, stores: Callable[[], Iterable[Region]], least_offset: Source) -> None:
-        self._stores = stores
-        self._least_offset = least_offset
-
-    def includes(self, symbol: Symbol, base: Symbol | None) -> bool:
-        return symbol.source is Source.SIZE or (bool(symbol.source) and symbol in self._by_object[base])
-
-    @cached_property
-    def _by_object(self) -> defaultdict[Symbol | None, set[Symbol]]:
-        strides: defaultdict[Symbol | None, set[Symbol]] = defaultdict(set)
-        firsts: dict[Symbol | None, Value] = {}
-        seen: set[tuple[Symbol | None, Symbol]] = set()
-        for region in self._stores():
-            indices = [region.address]
-            for monomial in (each for index in indices for each in index.terms):
-                if not all(each.source for each in monomial):
-                    strides[region.base].update(monomial)
-                    fresh = [each for each in monomial if each.axes and (region.base, each) not in seen]
-                    seen.update((region.base, each) for each in fresh)
-                    indices += (operand for each in fresh for operand in each.operands)
-            shift = region.address - firsts.setdefault(region.base, region.address)
-            strides[region.base].update(each for each in shift.symbols if each.source >= self._least_offset)
-        return strides

@@ -37,7 +37,7 @@ def _note_hazards(report: Report, found: Hazards, space: str) -> None:
     advice = f"add {barrier} to the original to make it explicit"
     for statement, earlier in (found.before | found.operands).items():
         line = report.line_of(earlier.first.shown_at)
-        message = f"lanes may meet here in {space} memory that line {line} uses, so the port adds a barrier"
+        message = f"lanes may alias here in {space} memory that line {line} uses, so the port adds a barrier"
         report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)
     for value in found.values:
         message = "a lane may store over what another reads here, so the port adds a barrier between the two"

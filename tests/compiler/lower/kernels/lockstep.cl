@@ -419,3 +419,18 @@ KERNEL
     /*sync*/
     v = row[lid ^ 1];
 END
+
+// case: a halo past the end of a lane's row
+KERNEL
+    __local uint t[128];
+    for (int i = 0; i < n; i++) t[lid * n + i] = v + i; /*sync*/
+    if (lane < 15)
+        for (int i = 0; i <= n; i++) v += t[lid * n + i];
+END
+
+// case: a size of the launch as the distance to a neighbour
+KERNEL
+    __local uint t[32];
+    t[lid] = v; /*sync*/
+    if (lane < 14) v = t[lid + get_num_sub_groups()];
+END
