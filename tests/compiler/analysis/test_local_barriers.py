@@ -130,9 +130,9 @@ def test_sub_groups_that_span_rows(shape, body, expected):
     "body",
     [
         "for (int i = 0; i < n; ++i) t[lane * n + i] = v; for (int i = 0; i <= n; ++i) v += t[lane * n + i];",
-        "for (int i = 0; i < n; ++i) t[lane * n + i] = v; for (int i = 0; i < n; ++i) v += t[lane * n + i + 1];",
-        "for (int i = 0; i < W; ++i) t[lane * W + i] = v; for (int i = 0; i < W + 2; ++i) v += t[lane * W + i];",
-        "for (int i = 0; i < W; ++i) t[lane * W + i] = v; for (int i = 0; i < W; ++i) v += t[lane * W + i - 1];",
+        "for (int i = 0; i < n; ++i) t[lid * n + i] = v; for (int i = 0; i < n; ++i) v = t[lid * n + i + 1];",
+        "for (int i = 0; i < W; ++i) t[lid * W + i] = v; for (int i = 0; i < W + 2; ++i) v = t[lid * W + i];",
+        "for (int i = 0; i < W; ++i) t[lid * W + i] = v; for (int i = 0; i < W; ++i) v = t[lid * W + i - 1];",
         "t[lane * W] = v; for (int i = 0; i < 2 * W; ++i) v += t[lane * W + i];",
         "t[lane * n] = v; for (int i = 0; i != 2 * n; ++i) v += t[lane * n + i];",
         "t[lane * n] = v; int i = 0; do v += t[lane * n + i]; while (++i <= n);",

@@ -60,7 +60,7 @@ def _entry_frame(body: Body, uniformity: Uniformity) -> Frame:
 
 
 def _dependence(frame: Frame, memory: Memory, space: Space) -> Dependence:
-    """The host lays out global memory, so its offsets separate rows there. Local memory is the kernel's own."""
+    """The host lays out global memory, so offsets separate rows there. A kernel lays out local."""
     strides = Strides(lambda: (each.region for each in memory.accesses if each.writes), space is Space.GLOBAL)
     return Dependence(frame.algebra, frame.lanes, strides)
 

@@ -243,7 +243,7 @@ class _Problem:
                     )
 
     def _require_limits(self) -> None:
-        """Keeps each id below its size, and each remainder below its divisor, which is taken to be positive."""
+        """Keeps each id below its size, and each remainder below its divisor, taken to be positive."""
         for symbol, side in [(m[0], side) for m, side in self._variables if len(m) == 1]:
             if symbol in self._lanes.counted:
                 room = Value.of(symbol) - self._lanes.counted[symbol] - ONE

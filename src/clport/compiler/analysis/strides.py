@@ -23,7 +23,7 @@ _IDS = frozenset(
 class Strides:
     """Tells which arguments separate the rows of an object. A host's macro never does, without a proof.
 
-    A stride multiplies an index in a store's address. With `has_offsets`, it may also set two stores apart, as
+    A stride multiplies an index in a store's address. With `has_offsets`, it may set two stores apart, as
     `n` does in `a[i] = x; a[i + n] = y;`. A value that only loads add to an address is no stride: it may well
     be the distance to a neighbour.
     """
@@ -33,7 +33,7 @@ class Strides:
         self._has_offsets = has_offsets
 
     def can_separate(self, split: Split, regions: tuple[Region, Region]) -> bool:
-        """Whether the stride is an argument, and any value of it that is large enough keeps the rows apart."""
+        """Whether the stride is an argument, and any large enough value of it keeps the rows apart."""
         stride = split.stride
         if not (_can_grow(stride) and stride in self._by_object[regions[0].base] and _are_alike(split)):
             return False

@@ -1,6 +1,6 @@
 """Splits two addresses into subscripts, one for each stride that keeps rows apart. This is delinearization.
 
-`a[i * n + x]` and `a[j * n + y]` overlap only if `i == j` and `x == y`, provided that `x - y` is less than `n`
+`a[i * n + x]` and `a[j * n + y]` overlap only if `i == j` and `x == y`, so long as `x - y` is less than `n`
 in magnitude. The caller decides that for each split.
 """
 
