@@ -127,7 +127,17 @@ class _Problem:
         if self._strides.can_separate(split, self._regions):
             return True
         is_linear = not any(monomial for row in split.rows for monomial in row)
-        return not is_linear and _Problem(self._dependence, *self._regions, self._carrier).fits_in_row(split)
+        if is_linear or not self._may_be_positive(split):
+            return False
+        return _Problem(self._dependence, *self._regions, self._carrier).fits_in_row(split)
+
+    def _may_be_positive(self, split: Split) -> bool:
+        """Whether anything bounds the stride from below. Most proofs that would fail stop here."""
+        factors = (each for column in split.columns for monomial in column for each in monomial)
+        if split.stride.low > 0 or any(each.operator == "%" for each in factors):
+            return True
+        facts = (each for region in self._regions for each in region.guard.facts)
+        return any((split.stride,) in each.value.terms for each in facts)
 
     def fits_in_row(self, split: Split) -> bool:
         """Whether the columns are proved to be too close together for different rows to overlap."""
