@@ -81,7 +81,12 @@ def test_the_loop_of_a_statement():
 def test_order_of_two_nodes(code, reaches, dominates, post_dominates):
     kernel = Marked(code)
     flow, a, b = flow_of(kernel.body), kernel["A"], kernel["B"]
-    found = flow.reaches(a, b), flow.dominates(a, b), flow.post_dominates(b, a)
+    first, second = flow.point_of(a), flow.point_of(b)
+    is_one_block = first.block is second.block
+    follows = (
+        first.step <= second.step if is_one_block else flow.block_post_dominates(second.block, first.block)
+    )
+    found = flow.reaches(a, b), flow.dominates(a, b), follows
     assert found == (reaches, dominates, post_dominates)
 
 

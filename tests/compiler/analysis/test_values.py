@@ -50,7 +50,7 @@ def are_equal(code):
         ("", "pair_of(n).a", "n"),
         ("", "({ int i = n; i + 1; })", "n + 1"),
         ("uint x = get_sub_group_local_id();", "(x + 32 * (uint)get_group_id(0)) % 16", "x"),
-        ("\n#if X\nint i = n;\n#else\nuint i = n;\n#endif\n", "i", "n"),
+        ("\n#if X\nint i = 9;\n#else\nuint i = 9;\n#endif\n", "i", "9"),
     ],
 )
 def test_equal_values_have_one_number(code, first, second):
@@ -75,6 +75,9 @@ def test_equal_values_have_one_number(code, first, second):
         "Pair s = {.b = {1, 2}, .a = 3}; r = A(s.b[0]) + B(3);",
         "union { int i; char c; } u; u.i = n; u.c = 0; r = A(u.i) + B(n);",
         "r = A((uchar)n) + B(n);",
+        "HOST_TYPE i = 257; r = A(i) + B(257);",
+        "uint i = n - 1; long j = i; r = A(j) + B(n - 1);",
+        "int a[100000000] = {1}; r = A(a[1]) + B(1);",
         "r = A((int)(float)n) + B(n);",
         "r = A(n / 2) + B(n >> 1);",
         "volatile int i = n; r = A(i) + B(n);",
@@ -108,12 +111,3 @@ def test_the_values_of_a_counter(code, values):
     counter = counter_of(frame, loop)
     assert (counter.variable.name, counter.values) == ("i", values)
     assert trip_count(frame, loop) == (values and len(values))
-
-
-def test_the_parts_of_a_counter():
-    kernel = Marked("int r = A(n + 1) + B(2 * m); for (int i = n + 1; i < 100; i += m + m) {}")
-    frame = values_of(kernel.body)
-    counter = counter_of(frame, frame.flow.loops[0])
-    assert [counter.start, counter.step] == [frame.value(kernel[each].arguments[0]) for each in "AB"]
-    assert counter.bound.constant == 100
-    assert (counter.initializer.first.text, [each.operator for each in counter.updates]) == ("n", ["+="])

@@ -16,6 +16,9 @@ QUOTIENTS = {"floor/": "floor%", "/": "%"}
 """Each division with its remainder. `floor/` rounds down, and `/` towards zero."""
 _MOST_TERMS = 32
 """A longer polynomial becomes a symbol, which keeps the cost of each operation bounded."""
+_MOST_FACTORS = 8
+_LARGEST_COEFFICIENT = 1 << 128
+"""With `_MOST_FACTORS`, this keeps every bound within the range of a `float`."""
 
 
 class Algebra:
@@ -42,10 +45,10 @@ class Algebra:
         return self.input(symbol)
 
     def bounded(self, value: Value) -> Value:
-        """Returns `value` in a bounded number of terms. A pointer keeps its object."""
+        """Returns `value` with a bounded length, degree and magnitude. A pointer keeps its object."""
         if len(value.terms) > _MOST_TERMS:
             value = self._with_named_coefficients(value)
-        if len(value.terms) <= _MOST_TERMS:
+        if len(value.terms) <= _MOST_TERMS and not _has_huge_term(value):
             return value
         base = object_of(value)
         start = Value.of(base) if base else ZERO
@@ -156,14 +159,12 @@ class Algebra:
 
     def _shift(self, operator: str, left: Value, right: Value) -> Value:
         amount = right.constant
-        if amount is None or not 0 <= amount < 32:
+        if amount is None or not 0 <= amount < 64:
             if operator == "<<":
-                return left * self.apply("<<", ONE, right, low=1)
+                return self.bounded(left * self.apply("<<", ONE, right, low=1))
             return self.apply(">>", left, right, low=0 if left.bounds[0] >= 0 else -inf)
         if operator == "<<":
-            return left * Value.of(1 << amount)
-        if (left.constant or 0) < 0:  # the result hangs on the type's sign
-            return self.apply(">>", left, right)
+            return self.bounded(left * Value.of(1 << amount))
         return self.floor_division(left, 1 << amount)[0]
 
     def _bitwise(self, operator: str, left: Value, right: Value) -> Value:
@@ -213,6 +214,13 @@ def _split(value: Value, unit: int) -> tuple[Value, Value]:
     units = {monomial: c // unit for monomial, c in value.terms.items() if not (monomial and c % unit)}
     whole = Value({monomial: c for monomial, c in units.items() if c})
     return whole, value.plus(whole, -unit)
+
+
+def _has_huge_term(value: Value) -> bool:
+    for monomial, coefficient in value.terms.items():
+        if len(monomial) > _MOST_FACTORS or abs(coefficient) > _LARGEST_COEFFICIENT:
+            return True
+    return False
 
 
 def _is_power_of_two(number: int) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from math import inf
 from typing import TYPE_CHECKING
 
 from clport.catalog import arithmetic
 from clport.compiler.analysis.algebra import object_of
+from clport.compiler.analysis.integers import Integers, range_of
 from clport.compiler.analysis.locations import Part, Storage
 from clport.compiler.analysis.polynomials import ONE, ZERO, Source, Symbol, Value
 from clport.compiler.sema import conversions
@@ -32,14 +32,15 @@ if TYPE_CHECKING:
     from clport.compiler.analysis.values import Frame
 
 _COMPONENTWISE = frozenset({"+", "-", "*", "/", "%", "&", "|", "^"})
-_LARGEST_FACTOR = 1 << 26
-"""A larger one in 32 bits is there to overflow, as in a hash."""
+_MOST_ELEMENTS = 1024
+"""The initializer of a longer array is not followed."""
 
 
 class Expressions:
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
         self._algebra = frame.algebra
+        self._integers = Integers(frame.algebra)
         self._types = frame.body.types
 
     def evaluate(self, node: Node, part: Part | None) -> Value:
@@ -83,7 +84,17 @@ class Expressions:
             )
             if _is_floating(self._types.of(write.value)):
                 return self._algebra.apply("convert", updated, subject=self._types.of(target))
-        return self._narrowed(updated, self._types.of(target))
+        type_ = self._types.of(target)
+        if type_ is UNKNOWN:
+            return self._integers.in_host_type(updated, write)
+        return self._integers.narrowed(updated, type_)
+
+    def condition(self, node: Node) -> Value:
+        """Returns a number that is zero exactly where an expression is."""
+        value, type_ = self._frame.value(node), self._types.of_value(node)
+        if not is_integer(type_) or self._integers.exact(value, type_) is value:
+            return value
+        return self._integers.binary("!=", value, ZERO, type_)
 
     def converted(self, node: Node, type_: Type, part: Part | None = None) -> Value:
         """Returns the value of an expression or an initializer, as an object of `type_` holds it."""
@@ -98,21 +109,13 @@ class Expressions:
         if part and source != type_:
             return self._frame.unknown(node, part)
         value = self._frame.value(node, part)
+        if type_ is UNKNOWN:
+            return self._integers.in_host_type(value, node)
         if source == type_:
             return value
         if _is_floating(source) or _is_floating(type_):
-            return self._algebra.apply("convert", value, subject=type_)
-        return self._narrowed(value, type_)
-
-    def _narrowed(self, value: Value, type_: Type) -> Value:
-        scalar = component(type_)
-        if scalar is BOOL:
-            return self._algebra.truth(value)
-        if not scalar or scalar.is_floating or scalar.bits > 32:
-            return value
-        if scalar.bits < 32 or abs(value.constant or 0) >= 1 << 31:
-            return self._algebra.wrapped(value, scalar.bits, scalar.is_signed or scalar.bits == 32)
-        return value
+            return self._algebra.apply("convert", self._integers.exact(value, source), subject=type_)
+        return self._integers.converted(value, source, type_)
 
     def _item(self, items: tree.Elements, type_: Type, part: Part | None) -> Value:
         """Returns a part of a braced initializer or a vector literal, if it has one item for each element."""
@@ -166,7 +169,8 @@ class Expressions:
     ) -> Value:
         """Returns a load from memory that never changes, which is a function of its address."""
         offset = address - Value.of(base) if base else address
-        loaded = self._algebra.apply("load", offset, subject=(base, *subject), low=lowest(subject[0]))
+        low, high = range_of(subject[0])
+        loaded = self._algebra.apply("load", offset, subject=(base, *subject), low=low, high=high)
         for symbol in loaded.symbols:
             symbol.source = min(symbol.source, Source.LOADED)
         return loaded
@@ -183,7 +187,7 @@ class Expressions:
         if not _is_integral(self._types.of_value(node.operand)):
             return self._algebra.apply(f"other{node.operator}", value)
         if node.operator == "!":
-            return ONE - self._algebra.truth(value)
+            return ONE - self._algebra.truth(self.condition(node.operand))
         return {"+": value, "-": ZERO - value, "~": ZERO - value - ONE}.get(node.operator) or frame.unknown(
             node
         )
@@ -196,10 +200,14 @@ class Expressions:
         if part and vector and right and operator in _COMPONENTWISE and part.size == vector.element.size:
             a, b = self.converted(left, vector, part), self.converted(right, vector, part)
             if not vector.element.is_floating:
-                return self._narrowed(self._integer(operator, a, b, vector.element), vector.element)
+                return self._integers.narrowed(
+                    self._integers.binary(operator, a, b, vector.element), vector.element
+                )
         a, b = frame.value(left), frame.value(right) if right else ONE
         if part or not (_is_integral(first) and _is_integral(second)):
             return self._algebra.apply(f"other{operator}", a, b, subject=part)
+        if right and operator in ("&&", "||"):
+            return self._algebra.binary(operator, self.condition(left), self.condition(right))
         if operator in ("+", "-"):
             if _is_pointer(first, a) and _is_pointer(second, b):
                 return self._algebra.binary("/", a - b, frame.locations.step(left))
@@ -208,14 +216,11 @@ class Expressions:
             if right and _is_pointer(second, b):
                 return self._algebra.binary(operator, a * frame.locations.step(right), b)
         common = conversions.arithmetic(first, first if operator in ("<<", ">>") else second)
-        return self._integer(operator, a, b, common)
-
-    def _integer(self, operator: str, left: Value, right: Value, type_: Type) -> Value:
-        is_unsigned = not (isinstance(type_, Scalar) and type_.is_signed)
-        value = self._algebra.binary(operator, left, right, is_unsigned)
-        if type_.size == 4 and any(abs(each) >= _LARGEST_FACTOR for each in value.terms.values()):
-            return self._narrowed(value, type_) if value.constant else self._algebra.apply("wrapped", value)
-        return value
+        if first is not common:
+            a = self._integers.converted(a, first, common)
+        if second is not common:
+            b = self._integers.converted(b, second, common)
+        return self._integers.binary(operator, a, b, common)
 
     def _selection(self, node: tree.Conditional | tree.Choice, part: Part | None) -> Value:
         frame, type_ = self._frame, self._types.of_value(node)
@@ -228,9 +233,10 @@ class Expressions:
         if isinstance(self._types.of(node.condition), Vector):
             return frame.unknown(node, part)
         chosen, otherwise = (
-            self.converted(each or node.condition, type_, part) for each in (node.then, node.otherwise)
+            frame.value(each, part) if type_ is UNKNOWN else self.converted(each, type_, part)
+            for each in (node.then or node.condition, node.otherwise)
         )
-        return self._algebra.selection(self._algebra.truth(frame.value(node.condition)), chosen, otherwise)
+        return self._algebra.selection(self._algebra.truth(self.condition(node.condition)), chosen, otherwise)
 
     def _call(self, call: tree.Call, part: Part | None) -> Value:
         frame, callee = self._frame, self._frame.body.calls[call]
@@ -241,31 +247,30 @@ class Expressions:
         is_function = row.is_pure and not row.is_work_item_id if row else callee.name in arithmetic.FUNCTIONS
         is_conversion = row and row.is_conversion and "_sat" not in callee.name and call.arguments
         if is_conversion and _keeps_numbers(self._types.of(call.arguments[0]), self._types.of(call)):
-            return frame.value(call.arguments[0], part)
+            operand = call.arguments[0]
+            return self._integers.converted(
+                frame.value(operand, part), self._types.of(operand), self._types.of(call)
+            )
         if not part and len(call.arguments) <= 1:
             dimension = frame.value(call.arguments[0]).constant if row and call.arguments else None
             if answer := frame.lanes.query(callee.name, dimension):
                 return answer
         if not is_function:
-            return frame.unknown(call, part, lowest(self._types.of(call)))
+            return frame.unknown(call, part, *range_of(self._types.of(call)))
         return self._function(callee.name, call, part)
 
     def _function(self, name: str, call: tree.Call, part: Part | None) -> Value:
         """Returns the result of a built-in that depends on its arguments alone."""
         arguments, type_ = [self._frame.value(each) for each in call.arguments], self._types.of(call)
-        low, high = lowest(type_), inf
+        low, high = range_of(type_)
         if not part and _is_integral(type_) and len(arguments) > 1:
             if name in ("mul24", "mad24"):
                 return self._algebra.bounded(sum(arguments[2:], arguments[0] * arguments[1]))
+            arguments = [self._integers.exact(each, type_) for each in arguments]
             lows, highs = zip(*(each.bounds for each in arguments), strict=True)
             if name in ("min", "max") and min(lows) >= 0:
                 low, high = (min(lows), min(highs)) if name == "min" else (max(lows), max(highs))
-        return self._algebra.apply(name, *arguments, subject=part, low=low, high=high)
-
-
-def lowest(type_: Type) -> float:
-    """Returns a lower bound for the values of a type."""
-    return 0 if isinstance(type_, Scalar) and not type_.is_signed else -inf
+        return self._algebra.apply(name, *arguments, subject=(type_, part), low=low, high=high)
 
 
 def _within(whole: Part, part: Part | None) -> Part:
@@ -276,7 +281,9 @@ def _members(type_: Type) -> list[tuple[int, Type]]:
     """Returns the offset and type of each element or field, or nothing if one is not known."""
     if isinstance(type_, Array | Vector):
         count, size = type_.length if isinstance(type_, Array) else type_.width, type_.element.size
-        return [(index * size, type_.element) for index in range(count or 0)] if size else []
+        if not size or not count or count > _MOST_ELEMENTS:
+            return []
+        return [(index * size, type_.element) for index in range(count)]
     fields = list(type_.fields.values()) if isinstance(type_, Record) and not type_.is_union else []
     placed = {each.offset: each.type for each in fields if each.offset is not None}
     return list(placed.items()) if len(placed) == len(fields) else []

@@ -160,13 +160,6 @@ class ControlFlowGraph:
             return first.step <= second.step
         return self.block_dominates(first.block, second.block)
 
-    def post_dominates(self, later: Node, earlier: Node) -> bool:
-        """Whether every path from `earlier` to the function's end passes `later`."""
-        first, second = self.point_of(earlier), self.point_of(later)
-        if first.block is second.block:
-            return first.step <= second.step
-        return self.block_post_dominates(second.block, first.block)
-
     def controlling(
         self, blocks: Iterable[BasicBlock], within: Callable[[BasicBlock], bool] | None = None
     ) -> list[BasicBlock]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.integers import may_be_negative
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Value
 from clport.compiler.analysis.values import Frame
 from clport.compiler.sema.types import component
@@ -74,7 +75,7 @@ class Guards:
             return guard
         if _compares_floats(frame, above.condition):
             return guard.without_fact(frame.lanes.axes_of(above.condition))
-        condition = frame.value(above.condition)
+        condition = frame.expressions.condition(above.condition)
         if isinstance(above.terminator, tree.Switch):
             return guard.without_fact(condition.axes)
         found = list(_facts(condition, above.successors[0] is block))
@@ -108,7 +109,7 @@ def _facts(condition: Value, holds: bool) -> Iterator[Fact | None]:
             yield from _facts(operand, holds)
     elif symbol and operator in ("<", "unsigned<"):
         small, large = symbol.operands if holds else symbol.operands[::-1]
-        may_wrap = operator != "<" and min(large.terms.values(), default=0) < 0
+        may_wrap = operator != "<" and may_be_negative(large)
         yield None if may_wrap else Fact(large - small - (ONE if holds else ZERO))
     elif symbol and operator == "==":
         left, right = symbol.operands

@@ -24,15 +24,6 @@ class Counter(NamedTuple):
     """A variable that a loop carries from round to round, and that its exit test reads."""
 
     variable: Variable
-    initializer: Node | None
-    """The expression that gives it its first value, if one does."""
-    updates: list[Node]
-    """Its writes within the loop."""
-    start: Value
-    step: Value | None
-    """What each round adds, if that is always the same."""
-    bound: Value | None
-    """What the test compares it with, if the loop does not change that."""
     values: range | None
     """All that it may be when the loop's body starts."""
 
@@ -45,7 +36,7 @@ def counter_of(frame: Frame, loop: Loop) -> Counter | None:
             if variable.is_private and not variable.escapes:
                 join = ssa_of(frame.body).of(variable).at_start(loop.header)
                 if isinstance(join, Phi) and join.block is loop.header:
-                    return _counter(frame, loop, variable, join, test)
+                    return Counter(variable, _values(frame, loop, variable, test))
     return None
 
 
@@ -106,46 +97,24 @@ def _tests(frame: Frame, loop: Loop) -> list[_Test]:
     ]
 
 
-def _counter(frame: Frame, loop: Loop, variable: Variable, join: Phi, test: _Test) -> Counter:
-    flow, rounds = frame.flow, frame.rounds(loop).symbols[0]
+def _values(frame: Frame, loop: Loop, variable: Variable, test: _Test) -> range | None:
+    rounds = frame.rounds(loop).symbols[0]
     value = frame.variables.at_start(Storage(frame, variable), None, loop.header)
-    firsts = [each for source, each in join.operands.items() if not flow.holds(loop, source)]
-    initializer = _assigned(firsts[0]) if len(firsts) == 1 else None
-    updates = [write for _, write in variable.writes if flow.holds(loop, flow.block_of(write))]
     start = value.substituted({rounds: ZERO})
-    step = value.substituted({rounds: ONE}) - start
-    if _changes(frame, loop, start):
-        first = frame.value(initializer) if initializer else frame.unknown(test.condition)
-        return Counter(variable, initializer, updates, first, None, _bound(frame, loop, test), None)
-    count, values = _rounds(frame, loop, test), None
-    if count is not None and start.constant is not None and step.constant:
-        values = range(start.constant, start.constant + count * step.constant, step.constant)
-    return Counter(variable, initializer, updates, start, step, _bound(frame, loop, test), values)
-
-
-def _assigned(definition: object) -> Node | None:
-    if isinstance(definition, tree.Assignment) and definition.operator == "=":
-        return definition.value
-    return definition.initializer if isinstance(definition, tree.Declarator) else None
-
-
-def _changes(frame: Frame, loop: Loop, value: Value) -> bool:
-    return any((frame, loop) in each.loops for each in value.symbols)
+    first, step = start.constant, (value.substituted({rounds: ONE}) - start).constant
+    count = _rounds(frame, loop, test)
+    if count is None or first is None or not step:
+        return None
+    return range(first, first + count * step, step)
 
 
 def _comparison(frame: Frame, test: _Test) -> tuple[str, Value, Value, bool] | None:
     """Returns a test's operator and operands, and whether the loop goes on while the comparison holds."""
-    value = frame.algebra.truth(frame.value(test.condition))
+    value = frame.algebra.truth(frame.expressions.condition(test.condition))
     for candidate, stays_if in ((value, test.stays_if), (ONE - value, not test.stays_if)):
         if (symbol := candidate.symbol) and symbol.operator in ("<", "unsigned<", "=="):
             return symbol.operator, symbol.operands[0], symbol.operands[1], stays_if
     return None
-
-
-def _bound(frame: Frame, loop: Loop, test: _Test) -> Value | None:
-    comparison = _comparison(frame, test)
-    steady = [each for each in comparison[1:3] if not _changes(frame, loop, each)] if comparison else []
-    return steady[0] if len(steady) == 1 else None
 
 
 def _rounds(frame: Frame, loop: Loop, test: _Test) -> int | None:

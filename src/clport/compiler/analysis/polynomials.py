@@ -1,7 +1,7 @@
 """Value numbers: polynomials with integer coefficients, over symbols that stand for all else.
 
-Two expressions have equal polynomials only if they have equal values. Sums and products of 32 bits or more
-are taken not to overflow. A pointer is its object's symbol plus an offset in bytes.
+Two expressions have equal polynomials only if they have equal values. `integers` says what becomes of those
+that wrap around. A pointer is its object's symbol plus an offset in bytes.
 """
 
 from __future__ import annotations
@@ -125,7 +125,8 @@ class Value:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        low = high = 0.0
+        low: float = 0
+        high: float = 0
         for monomial, coefficient in self.terms.items():
             least, most = bounds_of(monomial)
             low += coefficient * (least if coefficient > 0 else most)
@@ -156,7 +157,8 @@ def axes_of(symbols: Iterable[Symbol]) -> int:
 def bounds_of(monomial: Monomial) -> tuple[float, float]:
     if len(monomial) == 1:
         return monomial[0].low, monomial[0].high
-    low = high = 1.0
+    low: float = 1
+    high: float = 1
     for symbol in monomial:
         corners = [a * b if a and b else 0 for a in (low, high) for b in (symbol.low, symbol.high)]
         low, high = min(corners), max(corners)

@@ -116,9 +116,9 @@ class Frame:
         found = self.numbering.remembered((self, node, part), lambda: self.expressions.evaluate(node, part))
         return found or self.unknown(node, part)
 
-    def unknown(self, node: Node, part: Part | None = None, low: float = -inf) -> Value:
+    def unknown(self, node: Node, part: Part | None = None, low: float = -inf, high: float = inf) -> Value:
         """Returns a symbol for whatever `node` gives."""
-        return self.opaque((node, part), self.flow.block_of(node), self.lanes.axes_of(node), low)
+        return self.opaque((node, part), self.flow.block_of(node), self.lanes.axes_of(node), low, high)
 
     def opaque(
         self, subject: Hashable, block: BasicBlock, axes: int, low: float = -inf, high: float = inf

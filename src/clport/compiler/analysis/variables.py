@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from clport.compiler.analysis.algebra import object_of
 from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.expressions import lowest
 from clport.compiler.analysis.induction import back_edge_count
+from clport.compiler.analysis.integers import range_of
 from clport.compiler.analysis.locations import Location, Part, Storage
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value
@@ -126,7 +126,7 @@ class Variables:
             return frame.locations.object(Storage(None, variable))
         if variable.given is not None and not slot.part:
             return Value.of(variable.given)
-        low = -inf if slot.part else lowest(variable.type)
+        low = -inf if slot.part else range_of(variable.type)[0]
         return self._algebra.input(Symbol("argument", source=Source.ARGUMENT, low=low, subject=slot))
 
     def _before(self, slot: Slot, write: Node) -> Value:

@@ -82,10 +82,6 @@ class Opaque(Type):
 
     name: str
 
-    @property
-    def is_image(self) -> bool:
-        return self.name.startswith("image")
-
     def __repr__(self) -> str:
         return self.name
 
