@@ -94,11 +94,11 @@ class Integers:
 
     def _untyped(self, operator: str, left: Value, right: Value) -> Value:
         """Returns the result of an operator on pointers, or in a type that the host decides."""
-        hangs_on_sign = operator in ("/", "%", ">>") and _subtracts(left)
         hangs_on_width = operator in ("<<", ">>") and (right.constant or 0) >= 32
-        if hangs_on_sign or hangs_on_width:
+        if hangs_on_width or (operator == ">>" and _subtracts(left)):
             return self._algebra.apply(f"other{operator}", left, right)
-        return self._algebra.binary(operator, left, right, True)
+        may_round_up = operator in ("/", "%") and _subtracts(left)
+        return self._algebra.binary(operator, left, right, is_unsigned=not may_round_up)
 
 
 def range_of(type_: Type) -> tuple[float, float]:
