@@ -50,7 +50,7 @@ def are_equal(code):
         ("", "pair_of(n).a", "n"),
         ("", "({ int i = n; i + 1; })", "n + 1"),
         ("uint x = get_sub_group_local_id();", "(x + 32 * (uint)get_group_id(0)) % 16", "x"),
-        ("\n#if X\nint i = 9;\n#else\nuint i = 9;\n#endif\n", "i", "9"),
+        ("\n#if X\nint i = n;\n#else\nuint i = n;\n#endif\n", "i", "n"),
     ],
 )
 def test_equal_values_have_one_number(code, first, second):

@@ -10,10 +10,10 @@ from collections.abc import Hashable
 from math import gcd, inf
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from clport.compiler.analysis.algebra import object_of
+from clport.compiler.analysis.algebra import QUOTIENTS, object_of
 from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.induction import back_edge_count
-from clport.compiler.analysis.integers import range_of
+from clport.compiler.analysis.integers import may_be_negative, range_of
 from clport.compiler.analysis.locations import Location, Part, Storage
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value
@@ -94,7 +94,11 @@ class Variables:
         if isinstance(definition, tree.Declarator):
             if not definition.initializer:
                 return _UNDEFINED
-            return frame.expressions.converted(definition.initializer, slot.storage.variable.type, slot.part)
+            variable = slot.storage.variable
+            type_ = variable.type
+            if type_ is UNKNOWN:  # it may differ among builds, and be known in this one
+                type_ = variable.variants[variable.declarators.index(definition)].type
+            return frame.expressions.converted(definition.initializer, type_, slot.part)
         found = None
         if isinstance(definition, tree.Assignment | tree.Unary):
             found = self._after_store(slot, definition)
@@ -225,7 +229,10 @@ class Variables:
             return numbering.known.get(key, placeholder)
         numbering.known[key], [symbol] = placeholder, placeholder.symbols
         symbol.placeholders = frozenset({key})
-        step = self._seen_from(join.block, slot, inside.pop()) - placeholder
+        following = self._seen_from(join.block, slot, inside.pop())
+        if _keeps_sign(following, placeholder) and not may_be_negative(start):
+            symbol.low = 0
+        step = following - placeholder
         if symbol in step.symbols:
             return placeholder
         numbering.forget(key, since)
@@ -267,3 +274,12 @@ class Variables:
         final = Symbol("final", (), axes, symbol.loops & around, low=symbol.low, high=symbol.high)
         final.placeholders, final.subject = symbol.placeholders, (symbol, left)
         return self._algebra.input(final)
+
+
+def _keeps_sign(following: Value, present: Value) -> bool:
+    """Whether a round divides a variable, so that it is negative only if it started so."""
+    quotient = following.symbol
+    if not quotient or quotient.operator not in QUOTIENTS:
+        return False
+    dividend, divisor = quotient.operands
+    return quotient.low >= 0 or (dividend == present and divisor.bounds[0] > 0)
