@@ -140,6 +140,7 @@ def test_sub_groups_that_span_rows(shape, body, expected):
         "t[lane * (n & 3)] = v; v = t[lane * (n & 3) + 3];",
         "if (n < 4) { t[lane * n] = v; v = t[lane * n + 3]; }",
         "t[lane * n] = v; v = t[lane * n + v];",
+        "t[lane * n] = v; for (int i = 0; i <= n; ++i) v += t[lane * n + (ushort)i];",
         "t[sg * W + lane] = v; v = t[sg * W + lane + W - 15];",
         "t[sg * n + lane] = v; v = t[sg * n + lane + n - 15];",
         "t[lane + R] = v; if (lane < R) t[lane] = 0; v = t[lane + 2 * R];",

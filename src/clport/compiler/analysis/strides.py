@@ -15,6 +15,8 @@ from clport.compiler.analysis.subscripts import Split, Terms
 _ARGUMENTS = (Source.LOADED, Source.ARGUMENT)
 _GROWING = frozenset({"sum", "/", "floor/", ">>"})
 """The operations that grow without limit as their first operand does."""
+_NARROWEST_TYPE = 255
+"""A range this wide may come from a type, and then the value may still follow a stride."""
 _IDS = frozenset(
     {"lane", "get_local_id", "get_sub_group_id", "sub-group in row", "get_group_id", "get_global_id"}
 )
@@ -92,7 +94,7 @@ class _Growth:
             return not self._is_tied(monomial)
         if any(self._is_tied(each) for limit in self._limits(monomial) for each in limit):
             return False
-        if symbol.high - symbol.low < inf:
+        if symbol.high - symbol.low < _NARROWEST_TYPE:
             return True
         operands = symbol.operands[1:] if symbol.operator == "%" else symbol.operands
         is_arithmetic = bool(operands) and symbol.operator != "load"
