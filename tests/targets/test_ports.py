@@ -113,9 +113,9 @@ def test_a_port_for_another_profile_is_reported():
 
 
 def test_a_stored_port_still_suits_its_profile():
-    """An earlier release's stamp says nothing of `half` or of fixes."""
+    """The first release's stamp has no checksum of the shims."""
     text = must_port(kernel(), target="mali-g52").text
-    old = re.sub(r"(half|fixes) [\w -]+, ", "", re.sub(r"checksum \w+", "checksum --------", text))
+    old = re.sub(r"top \w+, ", "", re.sub(r"checksum \w+", "checksum --------", text))
     assert findings(stamp.seal(old), target="mali-g52") == []
 
 
