@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clport.base.diagnostics import Code, Report, quoted
+from clport.catalog import marks
 from clport.compiler.analysis.host_macros import host_macros, opaque_statement
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
@@ -230,8 +231,12 @@ class _Chooser:
             self._flow.barred = self._barred_builtins()
 
     def _with_barriers_only(self, body: Body, setting: Setting) -> Outcome:
+        """Places the barriers of a function whose exchanges, implicit ones too, are left to the hardware."""
+        wrapped = {value: mark for value, mark in setting.wrapped.items() if mark is not marks.FIRST_LANE}
         try:
-            return self._with_workarounds(body, setting, None)
+            return self._with_workarounds(
+                body, replace(setting, wrapped=wrapped, exempt=set(body.calls)), None
+            )
         except ConflictError as error:
             message = f"cannot order the accesses to memory of `{body.function.name}`: {error}"
             self._report.error(Code.NEEDS_DEFINES, error.conflict.start, message, _GIVE_DEFINES)

@@ -84,7 +84,9 @@ class ConvergentOps:
 
     def is_exchange(self, node: Node) -> bool:
         callee = self.body.calls.get(node)
-        return bool(callee and node not in self.setting.loads and callee.is_exchange(self.setting.convergent))
+        return bool(
+            callee and node not in self.setting.exempt and callee.is_exchange(self.setting.convergent)
+        )
 
     def is_structural(self, item: Node) -> bool:
         """Whether all work-items must come to `item`."""

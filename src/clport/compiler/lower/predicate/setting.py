@@ -35,8 +35,8 @@ class Setting:
     """The statements that need a sub-group barrier before them, each with its mark."""
     synced: dict[Node, str]
     """The statements that have such a barrier or a staged store before them, each with all those marks."""
-    loads: set[Node]
-    """The shuffles of staged variables, which need no other lane to be there."""
+    exempt: set[Node]
+    """The calls that no work-item has to be brought to, such as shuffles of staged variables."""
 
     def is_implicit(self, node: Node) -> bool:
         """Whether the port adds a convergent operation at this node."""
