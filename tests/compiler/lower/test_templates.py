@@ -189,14 +189,15 @@ def test_every_build_of_a_generated_template_stops_or_has_each_exchange_predicat
             assert words.count("CLPORT_IF") == words.count("sub_group_reduce_add") > 0
 
 
-HANDOVER = "__local uint s[32]; {}; s[lid] = v; /*sync*/ v += s[lid ^ 1];"
-
-
-def test_an_unpredicated_kernel_keeps_its_barriers(intel):
-    template = kernel(HANDOVER.format("REPEAT({ v += sub_group_reduce_add(v); })"))
+@pytest.mark.parametrize("condition", ["n", "lane < 6"])
+def test_an_unpredicated_kernel_keeps_its_barriers(condition, intel):
+    template = kernel(f"""
+        __local uint s[32];
+        REPEAT({{ v += sub_group_reduce_add(v); }});
+        if ({condition}) {{ s[lid] = v; /*sync*/ v += s[lid ^ 1]; }}""")
     port = must_port(template, target="khr")
     assert "CP203" in {each.code for each in port.diagnostics}
-    assert "CLPORT_SYNC v += s[lid ^ 1];" in port.text
+    assert re.search(r"CLPORT_SYNC\s+v \+= s", port.text)
     macro = "#define REPEAT(body) for (int i = 0; i < 3; ++i) body\n"
     found = run_case(intel(16), macro + port.text, port.build_options)
     assert found.tolist() == reference(intel(), macro + template)
