@@ -157,3 +157,56 @@ def test_sub_groups_that_span_rows(shape, body, expected):
 )
 def test_rows_that_may_overlap_are_ordered(body):
     assert "before" in dict(findings(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "v += get_local_id(1); if (lane < 4) t[lid] = v; v = t[lid];",
+        "v += get_local_id(1); atomic_add(t + lid, v); v = t[lid];",
+        "t[get_local_linear_id()] = v; v = t[lid];",
+        "if (lane < 4) t[lid] = get_global_linear_id(); v = t[lid];",
+        "if (lane < 16 / get_local_size(1)) t[lid] = v; v = t[lid];",
+    ],
+)
+def test_lanes_in_different_rows_may_share_an_x_id(body):
+    assert "before" in dict(findings(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int i = lane; t[i] = v; v = t[16 + (i + R) % 16];",
+        "int i = lane; t[i] = v; v = t[16 + (i + n * R) % 16];",
+        "T i = (int)lane - 1; t[lane] = v; v = t[16 + i % 16];",
+        "t[lane + 1] = v; if ((uint)(lane + R) >= 16u) v = t[lane + R + 3];",
+        "t[lane + 4] = v; for (int i = R; i; i /= 2) v += t[i + 20];",
+    ],
+)
+def test_a_hosts_macro_or_type_may_make_an_index_negative(body):
+    assert "before" in dict(findings(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (n == 3) { t[lane * n] = v; v = t[lane * n + 3]; }",
+        "if (3 == n) { t[lane * n] = v; v = t[lane * n + 3]; }",
+        "t[lane * n] = v; for (int i = 0; i < 8; ++i) if (i == n) v = t[lane * n + i];",
+        "t[lane * n] = v; for (int i = 0; i < 8; ++i) if (i >= n) v += t[lane * n + i];",
+    ],
+)
+def test_a_guard_may_keep_a_stride_short(body):
+    assert "before" in dict(findings(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "union { char c; uchar u; } w; w.c = (int)lane - 16; t[lane + 240] = v; v = t[w.u + 1];",
+        "char c = (int)lane - 16; t[lane + 240] = v; v = t[*(uchar*)&c + 1];",
+        "short c; *(ushort*)&c = 65520 + lane; t[lane] = v; v = t[c + 17];",
+    ],
+)
+def test_an_index_may_be_read_with_the_other_signedness(body):
+    assert "before" in dict(findings(body))

@@ -16,7 +16,7 @@ from math import gcd, inf
 from clport.compiler.analysis.algebra import QUOTIENTS, Algebra
 from clport.compiler.analysis.constraints import Form, System, combined
 from clport.compiler.analysis.guards import Guard
-from clport.compiler.analysis.lanes import Lanes
+from clport.compiler.analysis.lanes import LANE_AXIS, Lanes
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Monomial, Symbol, Value, bounds_of
 from clport.compiler.analysis.regions import Region
 from clport.compiler.analysis.strides import Strides
@@ -306,6 +306,8 @@ class _Problem:
         axes = 0
         for region in self._regions:
             axes |= (region.address.axes | region.guard.axes) & ALL_AXES
+        if axes & LANE_AXIS:  # the lane's number follows every id
+            axes = ALL_AXES
         # Lanes that differed only in an id which neither access looks at would collide in each by itself.
         ids = [
             each

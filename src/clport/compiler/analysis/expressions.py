@@ -149,20 +149,29 @@ class Expressions:
             return frame.unknown(place, part)
         variable = self._types.variables.get(place)
         if variable and variable.is_private:
-            return frame.variables.read(Storage(frame, variable), part, place)
+            stored = frame.variables.read(Storage(frame, variable), part, place)
+            return self._reinterpreted(stored, type_, part) if variable.escapes else stored
         if isinstance(place, tree.Member) and not place.through_pointer and space in (None, Space.PRIVATE):
             inner = frame.locations.part_of(place)
-            return frame.value(place.base, _within(inner, part)) if inner else frame.unknown(place, part)
+            if not inner:
+                return frame.unknown(place, part)
+            return self._reinterpreted(frame.value(place.base, _within(inner, part)), type_, part)
         address, size, is_exact = frame.locations.of(place)
         base = object_of(address)
         storage = base.subject if base and isinstance(base.subject, Storage) else None
         if is_exact and base and storage and storage.frame and storage.variable.is_private:
             offset = (address - Value.of(base)).constant
             if offset is not None and size.constant:
-                return frame.variables.read(storage, _within(Part(offset, size.constant), part), place)
+                stored = frame.variables.read(storage, _within(Part(offset, size.constant), part), place)
+                return self._reinterpreted(stored, type_, part)
         elif is_exact and (space is Space.CONSTANT or (storage and _is_read_only(storage))):
             return self._read_only(address, base, (type_, size, part))
         return frame.unknown(place, part)
+
+    def _reinterpreted(self, stored: Value, type_: Type, part: Part | None) -> Value:
+        """Returns a `char` or `short` that a union or a pointer may have stored with the other signedness."""
+        is_narrow = not part and is_integer(type_) and (type_.size or 4) < 4
+        return self._integers.narrowed(stored, type_) if is_narrow else stored
 
     def _read_only(
         self, address: Value, base: Symbol | None, subject: tuple[Type, Value, Part | None]

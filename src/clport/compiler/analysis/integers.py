@@ -97,7 +97,7 @@ class Integers:
         hangs_on_width = operator in ("<<", ">>") and (right.constant or 0) >= 32
         if hangs_on_width or (operator == ">>" and _subtracts(left)):
             return self._algebra.apply(f"other{operator}", left, right)
-        may_round_up = operator in ("/", "%") and _subtracts(left)
+        may_round_up = operator in ("/", "%") and may_be_negative(left)
         return self._algebra.binary(operator, left, right, is_unsigned=not may_round_up)
 
 
@@ -107,9 +107,9 @@ def range_of(type_: Type) -> tuple[float, float]:
 
 
 def may_be_negative(value: Value) -> bool:
-    """Whether a number may be below zero, given that the host's macros are not."""
-    has_signed_symbol = any(each.low < 0 and each.source < Source.HOST for each in value.symbols)
-    return _subtracts(value) or (has_signed_symbol and value.bounds[0] < 0)
+    """Whether a number may be below zero. A sum or product of the host's macros alone is taken not to be."""
+    is_hosts = all(each.source is Source.HOST or (each.source and each.low >= 0) for each in value.symbols)
+    return _subtracts(value) if is_hosts else value.bounds[0] < 0
 
 
 def _subtracts(value: Value) -> bool:

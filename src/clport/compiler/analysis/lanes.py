@@ -18,6 +18,8 @@ DIMENSIONS = (0, 1, 2)
 LANE_AXIS = 0b1000
 _WIDEST_SUB_GROUP = 128
 _LARGEST_WORK_GROUP = 8192
+_LINEAR_IDS = ("get_local_linear_id", "get_global_linear_id")
+_LOCAL_SIZES = ("get_local_size", "get_enqueued_local_size")
 _SIZES = {
     "get_local_size": "get_local_id",
     "get_enqueued_local_size": "get_local_id",
@@ -136,11 +138,15 @@ class Lanes:
 
 
 def used_dimensions(bodies: Iterable[Body]) -> set[int]:
-    """Returns the dimensions along which the functions ask for a work-item's id."""
+    """Returns the dimensions along which the functions ask for a work-item's id or the work-group's size."""
     used: set[int] = set()
     for body in bodies:
         for call, callee in body.calls.items():
-            if isinstance(call, tree.Call) and callee.standard and callee.standard.is_work_item_id:
+            if not isinstance(call, tree.Call) or not callee.standard:
+                continue
+            if callee.name in _LINEAR_IDS:
+                used.update(DIMENSIONS)
+            elif callee.standard.is_work_item_id or callee.name in _LOCAL_SIZES:
                 for dimension in map(body.types.value, call.arguments):
                     used.update(DIMENSIONS if dimension is None else [dimension])
     return used

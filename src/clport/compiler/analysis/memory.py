@@ -12,7 +12,7 @@ from clport.compiler.analysis.blocks import Point
 from clport.compiler.analysis.footprints import Footprints, in_caller
 from clport.compiler.analysis.guards import Guards
 from clport.compiler.analysis.origins import Origin, Origins, Site, lies_in, points_to
-from clport.compiler.analysis.polynomials import ZERO, Symbol, Value
+from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Symbol, Value
 from clport.compiler.analysis.regions import Region, any_number
 from clport.compiler.analysis.values import Frame, overloads
 from clport.compiler.sema.body import Body
@@ -51,6 +51,8 @@ class Access:
             address, extent = self._through_pointer()
         else:
             address, extent, _ = frame.locations.of(self.operand.operand)
+        if self.operand.is_atomic:  # lanes may share its place without a race, whichever id tells them apart
+            return Region(address, extent, lambda: guards.at(frame, block).without_fact(ALL_AXES))
         return Region(address, extent, lambda: guards.at(frame, block))
 
     def _through_pointer(self) -> tuple[Value, Value]:

@@ -8,7 +8,7 @@ from math import inf
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.guards import Guard
-from clport.compiler.analysis.polynomials import ALL_AXES, Monomial, Source, Symbol, Value, axes_of
+from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value, axes_of
 from clport.compiler.analysis.regions import Region
 from clport.compiler.analysis.subscripts import Split, Terms
 
@@ -67,15 +67,18 @@ class _Growth:
     def __init__(self, stride: Symbol, guard: Guard) -> None:
         self._inputs = _inputs_of(stride)
         self._facts = [each.value.terms for each in guard.facts]
+        self._facts += [(ZERO - each.value).terms for each in guard.facts if each.is_equality]
         self._known: dict[Monomial, bool] = {}
 
     def outgrows(self, column: Terms) -> bool:
-        return not any(map(self._is_cap, self._facts)) and all(map(self._is_bounded, column))
+        is_capped = any(self._is_cap(each, column) for each in self._facts)
+        return not is_capped and all(map(self._is_bounded, column))
 
-    def _is_cap(self, fact: Terms) -> bool:
-        """Whether a fact holds the stride below a constant, as `n < 4` does."""
-        is_constant = all(each.high < inf for m, c in fact.items() if c > 0 for each in m)
-        return is_constant and any(c < 0 and self._is_tied(m) for m, c in fact.items())
+    def _is_cap(self, fact: Terms, column: Terms) -> bool:
+        """Whether a fact holds the stride below a constant or the column, as `n < 4` and `n <= i` do."""
+        limits = (m for m, c in fact.items() if c > 0 and m not in column)
+        is_fixed = all(each.high < inf for monomial in limits for each in monomial)
+        return is_fixed and any(c < 0 and self._is_tied(m) for m, c in fact.items())
 
     def _is_tied(self, monomial: Monomial) -> bool:
         return any(each.source and not self._inputs.isdisjoint(_inputs_of(each)) for each in monomial)

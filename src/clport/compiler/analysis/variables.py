@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from clport.compiler.analysis.algebra import QUOTIENTS, object_of
 from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.induction import back_edge_count
-from clport.compiler.analysis.integers import may_be_negative, range_of
+from clport.compiler.analysis.integers import range_of
 from clport.compiler.analysis.locations import Location, Part, Storage
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Monomial, Source, Symbol, Value
@@ -230,7 +230,7 @@ class Variables:
         numbering.known[key], [symbol] = placeholder, placeholder.symbols
         symbol.placeholders = frozenset({key})
         following = self._seen_from(join.block, slot, inside.pop())
-        if _keeps_sign(following, placeholder) and not may_be_negative(start):
+        if _keeps_sign(following, placeholder) and start.bounds[0] >= 0:
             symbol.low = 0
         step = following - placeholder
         if symbol in step.symbols:
