@@ -26,6 +26,11 @@ def test_every_branch_of_a_chain_is_taken():
     assert {spelled(each.tokens) for each in explored(text).configurations} == {"a", "b", "c"}
 
 
+def test_a_long_conjunction_leaves_its_macros_free_for_an_inner_test():
+    required = " && ".join(f"defined(M{i})" for i in range(16))
+    assert builds(f"#if {required}\n#if M0 < 0\nbelow\n#else\nabove\n#endif\n#endif") >= {"below", "above"}
+
+
 def test_independent_conditions_share_configurations():
     assert len(builds("".join(f"#ifdef M{i}\na{i}\n#else\nb{i}\n#endif\n" for i in range(100)))) == 2
 

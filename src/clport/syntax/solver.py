@@ -50,7 +50,11 @@ class Solution:
         """Gives values to free macros so that `goal` holds too. Changes nothing if it finds none."""
         plain = [each for each in goal if type(each[0]) is not AnyOf]
         chains = self._chains + [each for each in goal if type(each[0]) is AnyOf]
-        if not _Search(self.values, chains).solve(plain):
+        search = _Search(self.values, chains)
+        is_met = search.solve(plain)
+        if not is_met and search.is_exhausted:  # a long conjunction has too many assignments to try
+            is_met = _Search(self.values, chains).solve(_conjuncts(plain))
+        if not is_met:
             return False
         self._chains = list(dict.fromkeys(chains))
         return True
@@ -76,11 +80,30 @@ def assignment(wanted: Constraints, dead_ends: Iterable[Constraints], defaults: 
     return {**defaults, **solution.values}
 
 
+def _conjuncts(goal: list[Constraint]) -> list[Constraint]:
+    """Returns the parts that must each hold. Those on a value come first, since they leave least choice."""
+    found: dict[Constraint, None] = {}
+    pending = goal[::-1]
+    while pending:
+        condition, wanted = pending.pop()
+        if condition.operator == "!":
+            pending.append((condition.operands[0], not wanted))
+        elif condition.operator == ("&&" if wanted else "||"):
+            pending += ((each, wanted) for each in reversed(condition.operands))
+        else:
+            found[condition, wanted] = None
+    return sorted(found, key=lambda each: (len(each[0].names()), each[0].operator == "defined"))
+
+
 class _Search:
     def __init__(self, values: dict[str, int | None], chains: list[Constraint]) -> None:
         self._values = values
         self._chains = chains
         self._budget = _TRIES
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._budget < 0
 
     def solve(self, goal: list[Constraint]) -> bool:
         """Meets the goal and then the chains. Leaves the values as they were if it cannot."""

@@ -187,6 +187,11 @@ def test_a_hosts_macro_or_type_may_make_an_index_negative(body):
     assert "before" in dict(findings(body))
 
 
+@pytest.mark.parametrize("index", ["(int)(2 * lane * R)", "(int)((T)lane / 2 * 2)"])
+def test_a_hosts_macro_or_type_may_have_a_fraction(index):
+    assert "before" in dict(findings(f"t[2 * lane + 1] = v; v = t[{index}];"))
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -54,7 +54,7 @@ class Expressions:
             case tree.Binary():
                 return self._operation(node.operator, node.left, node.right, part)
             case tree.Cast():
-                return self.converted(node.operand, self._types.of(node), part)
+                return self._cast(node, part)
             case tree.Call():
                 return self._call(node, part)
             case tree.Assignment():
@@ -116,6 +116,14 @@ class Expressions:
         if _is_floating(source) or _is_floating(type_):
             return self._algebra.apply("convert", self._integers.exact(value, source), subject=type_)
         return self._integers.converted(value, source, type_)
+
+    def _cast(self, cast: tree.Cast, part: Part | None) -> Value:
+        """A cast to an integer from a type that the host decides may drop a fraction."""
+        type_ = self._types.of(cast)
+        value = self.converted(cast.operand, type_, part)
+        if value.axes and is_integer(type_) and self._types.of(cast.operand) is UNKNOWN:
+            return self._algebra.apply("convert", value, subject=type_)
+        return value
 
     def _item(self, items: tree.Elements, type_: Type, part: Part | None) -> Value:
         """Returns a part of a braced initializer or a vector literal, if it has one item for each element."""

@@ -1,15 +1,19 @@
 """Makes a build fail if it breaks what the port of a template had to assume."""
 
+import re
+
 from clport.base.diagnostics import Code
 from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit
 from clport.compiler.plan import Mode, Plan
+from clport.syntax.includes import written_texts
 from clport.syntax.lines import Line
 
 _STOP = """#if !CLPORT_NATIVE
 #error "clport: this branch was not ported; port the original with these -D options"
 #endif"""
+_COLLECTIVE = re.compile(r"sub_group|(?<!reqd_)work_group_(?!size)")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
@@ -24,7 +28,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         context.report.warning(
             Code.UNEXPLORED_BRANCH, line.start, message, "to use it, port with -D options that take it"
         )
-    for gap in unit.gaps():
+    for gap in unit.gaps() if _depends_on_all_code(context) else ():
         start = unit.sources.main.base
         edits.text.append(TextEdit(start, start, (f"#if {gap.condition}\n{_STOP}\n#endif\n",)))
         message = f"clport did not read this code as a build with `{gap.condition}` has it, so that one stops"
@@ -40,6 +44,14 @@ def run(context: PassContext, plan: Plan) -> Edits:
             TextEdit(main.end, main.end, (text + "\n" if main.text.endswith(("\n", "\r")) else "\n" + text,))
         )
     return edits
+
+
+def _depends_on_all_code(context: PassContext) -> bool:
+    """Whether code that clport has not read could change a result. A polyfill serves any code."""
+    options, texts = context.options, written_texts(context.unit.program)
+    if texts is None or options.changes_signatures or options.specialize or context.analysis.kernels:
+        return True
+    return any(map(_COLLECTIVE.search, (*texts, *(options.defines or {}).values())))
 
 
 def _stop(line: Line) -> TextEdit:
