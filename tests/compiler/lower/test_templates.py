@@ -201,3 +201,12 @@ def test_an_unpredicated_kernel_keeps_its_barriers(condition, intel):
     macro = "#define REPEAT(body) for (int i = 0; i < 3; ++i) body\n"
     found = run_case(intel(16), macro + port.text, port.build_options)
     assert found.tolist() == reference(intel(), macro + template)
+
+
+def test_a_predicated_kernel_may_include_a_file(tmp_path, intel, oclgrind):
+    (tmp_path / "types.h").write_text("typedef uint word;\n")
+    body = "\n{}\nif (sg) v += (word)sub_group_reduce_add(v);"
+    port = must_port(kernel(body.format('#include "types.h"')), include_dirs=[tmp_path])
+    expected = reference(intel(), kernel(body.format("typedef uint word;")))
+    for device in (intel(), oclgrind):
+        assert run_case(device, port.text).tolist() == expected

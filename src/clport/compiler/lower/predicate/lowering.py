@@ -48,8 +48,11 @@ def _wrap(value: Node, mark: PortMark, user: Node) -> tuple[Mark, ...]:
 
 def _extent(block: tree.Block, start: int, end: int) -> tuple[Token, Token]:
     """Returns the ends of the whole top-level statements that hold a range of the function."""
-    first = next((item.first for item in reversed(block.items) if before(item).offset <= start), block.first)
-    last = next((item for item in block.items if after(_last_token(item)).offset >= end), block)
+    items, own = block.items, range(before(block).offset, after(block).offset + 1)
+    if start in own and end in own:  # the statements of a file that it includes have offsets elsewhere
+        items = [item for item in items if before(item).offset in own]
+    first = next((item.first for item in reversed(items) if before(item).offset <= start), block.first)
+    last = next((item for item in items if after(_last_token(item)).offset >= end), block)
     return first, _last_token(last)
 
 
