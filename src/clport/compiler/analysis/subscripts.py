@@ -51,25 +51,31 @@ def subscripts_of(
     a, b = first.address.terms, second.address.terms
     common = {monomial for monomial, c in a.items() if b.get(monomial) == c and is_shared(monomial)}
     a, b = ({m: c for m, c in each.items() if m not in common} for each in (a, b))
-    outer: list[Pair] = []
+    splitter = _Splitter(is_shared, is_valid)
+    extents = first.extent.terms[unit], second.extent.terms[unit]
+    columns = splitter.innermost((a, b), unit, extents)
+    return Subscripts(splitter.outer, columns, extents) if columns else None
 
-    def innermost(pair: Pair, unit: Monomial, extents: tuple[int, int]) -> Pair | None:
+
+class _Splitter:
+    def __init__(self, is_shared: Callable[[Monomial], bool], is_valid: Callable[[Split], bool]) -> None:
+        self.outer: list[Pair] = []
+        self._is_shared = is_shared
+        self._is_valid = is_valid
+
+    def innermost(self, pair: Pair, unit: Monomial, extents: tuple[int, int]) -> Pair | None:
         """Returns what is left of a pair once its rows have gone to `outer`."""
         for size in unit:
             quotients, remainders = _divided(pair, size)
             if not any(remainders):
-                return innermost(quotients, _without(unit, size), extents)
+                return self.innermost(quotients, _without(unit, size), extents)
         factors = {each: None for terms in pair for monomial in terms for each in monomial}
-        for stride in (each for each in factors if is_shared((each,)) and each not in unit):
+        for stride in (each for each in factors if self._is_shared((each,)) and each not in unit):
             split = Split(stride, *_divided(pair, stride), None if unit else extents)
-            if is_valid(split):
-                outer.append(innermost(split.rows, (), (1, 1)) or split.rows)
-                return innermost(split.columns, unit, extents)
+            if self._is_valid(split):
+                self.outer.append(self.innermost(split.rows, (), (1, 1)) or split.rows)
+                return self.innermost(split.columns, unit, extents)
         return None if unit else pair
-
-    extents = first.extent.terms[unit], second.extent.terms[unit]
-    columns = innermost((a, b), unit, extents)
-    return Subscripts(outer, columns, extents) if columns else None
 
 
 def _divided(pair: Pair, factor: Symbol) -> tuple[Pair, Pair]:
