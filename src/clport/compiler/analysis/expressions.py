@@ -78,10 +78,8 @@ class Expressions:
         elif write.operator == "=":
             return self.converted(write.value, self._types.of(write.target), part)
         else:
-            target, updated = (
-                write.target,
-                self._operation(write.operator[:-1], write.target, write.value, part),
-            )
+            target, operator = write.target, write.operator[:-1]
+            updated = self._operation(operator, target, write.value, part, is_update=True)
             if _is_floating(self._types.of(write.value)):
                 return self._algebra.apply("convert", updated, subject=self._types.of(target))
         type_ = self._types.of(target)
@@ -209,7 +207,9 @@ class Expressions:
             node
         )
 
-    def _operation(self, operator: str, left: Node, right: Node | None, part: Part | None) -> Value:
+    def _operation(
+        self, operator: str, left: Node, right: Node | None, part: Part | None, is_update: bool = False
+    ) -> Value:
         """Returns the result of a binary operator. With no `right`, that operand is one."""
         frame, types = self._frame, self._types
         first, second = types.of_value(left), types.of_value(right) if right else BOOL
@@ -233,7 +233,8 @@ class Expressions:
             if right and _is_pointer(second, b):
                 return self._algebra.binary(operator, a * frame.locations.step(right), b)
         common = conversions.arithmetic(first, first if operator in ("<<", ">>") else second)
-        if first is not common:
+        # A sum that goes back into `left` loses the bits that widening would have made exact.
+        if first is not common and not (is_update and operator in ("+", "-")):
             a = self._integers.converted(a, first, common)
         if second is not common:
             b = self._integers.converted(b, second, common)
