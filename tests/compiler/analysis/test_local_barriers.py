@@ -215,3 +215,8 @@ def test_a_guard_may_keep_a_stride_short(body):
 )
 def test_an_index_may_be_read_with_the_other_signedness(body):
     assert "before" in dict(findings(body))
+
+
+@pytest.mark.parametrize("head", ["if (n == 3 || n == 1) {", "switch (n) { case 3: v++;"])
+def test_a_test_that_gives_no_fact_may_keep_a_stride_short(head):
+    assert "before" in dict(findings(f"{head} t[lane * n] = v; v = t[lane * n + 3]; }}"))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.integers import may_be_negative
-from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Value
+from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Symbol, Value
 from clport.compiler.analysis.values import Frame
 from clport.compiler.sema.types import component
 from clport.syntax import tree
@@ -29,15 +29,23 @@ class Guard(NamedTuple):
     """Those along which some lanes may pass it and others not."""
     is_complete: bool = True
     """Whether the facts alone decide which lanes pass it."""
+    tested: frozenset[Symbol] = frozenset()
+    """The symbols in its uniform tests that give no fact, and that may hold them to any values."""
 
     def common(self, other: Guard) -> Guard:
         """Returns what holds under either guard."""
         facts = tuple(each for each in self.facts if each in other.facts)
-        return Guard(facts, self.axes | other.axes, self.is_complete and self == other)
+        return Guard(
+            facts, self.axes | other.axes, self.is_complete and self == other, self.tested | other.tested
+        )
 
     def without_fact(self, axes: int) -> Guard:
         """Returns the guard past a test that gives no fact, and whose outcome may differ along `axes`."""
-        return Guard(self.facts, self.axes | axes, self.is_complete and not axes)
+        return self._replace(axes=self.axes | axes, is_complete=self.is_complete and not axes)
+
+    def testing(self, conditions: Iterable[Value]) -> Guard:
+        uniform = (each.symbols for each in conditions if not each.axes)
+        return self._replace(tested=self.tested.union(*uniform))
 
 
 class Guards:
@@ -77,11 +85,12 @@ class Guards:
             return guard.without_fact(frame.lanes.axes_of(above.condition))
         condition = frame.expressions.condition(above.condition)
         if isinstance(above.terminator, tree.Switch):
-            return guard.without_fact(condition.axes)
+            return guard.without_fact(condition.axes).testing([condition])
         found = list(_facts(condition, above.successors[0] is block))
         facts = tuple(dict.fromkeys((*guard.facts, *filter(None, found))))
         is_complete = guard.is_complete and (all(found) or not condition.axes) and len(facts) <= _MOST_FACTS
-        return Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete)
+        guard = Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete, guard.tested)
+        return guard if all(found) else guard.testing([condition])
 
 
 def _compares_floats(frame: Frame, condition: tree.Node) -> bool:
@@ -93,9 +102,10 @@ def _compares_floats(frame: Frame, condition: tree.Node) -> bool:
 
 def _partly_known(frame: Frame, block: BasicBlock, guard: Guard) -> Guard:
     """Returns the guard of a block that several branches lead to, and that some ways pass by."""
-    if not frame.axes_of_branches(frame.flow.branches_before(block)):
-        return guard
-    return Guard(guard.facts, ALL_AXES, False)
+    branches = frame.flow.branches_before(block)
+    tests = (each.condition for each in branches if each.condition)
+    guard = guard.testing(frame.value(each) for each in tests if not _compares_floats(frame, each))
+    return guard.without_fact(ALL_AXES) if frame.axes_of_branches(branches) else guard
 
 
 def _facts(condition: Value, holds: bool) -> Iterator[Fact | None]:

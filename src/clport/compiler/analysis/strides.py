@@ -68,10 +68,11 @@ class _Growth:
         self._inputs = _inputs_of(stride)
         self._facts = [each.value.terms for each in guard.facts]
         self._facts += [(ZERO - each.value).terms for each in guard.facts if each.is_equality]
+        self._is_tested = any(not self._inputs.isdisjoint(_inputs_of(each)) for each in guard.tested)
         self._known: dict[Monomial, bool] = {}
 
     def outgrows(self, column: Terms) -> bool:
-        is_capped = any(self._is_cap(each, column) for each in self._facts)
+        is_capped = self._is_tested or any(self._is_cap(each, column) for each in self._facts)
         return not is_capped and all(map(self._is_bounded, column))
 
     def _is_cap(self, fact: Terms, column: Terms) -> bool:
