@@ -1,17 +1,31 @@
 """Every case of the corpus, ported and run, gives what the original gives on Intel's runtime."""
 
+import re
+
 import pytest
 
-from support.cases import all_cases, defines_of, digest, run_case
-from support.porting import must_port
+import clport
+from clport.device import BuildError
+from support.cases import defines_of, digest, every_case, run_case
 
-pytestmark = pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
+pytestmark = pytest.mark.parametrize("case", every_case(), ids=lambda case: case.name)
 
 
-def ported_digest(case, target, worker, *, with_defines=True):
+def check_port(case, target, worker, *, with_defines=True):
     defines = defines_of(case.source) if with_defines else None
-    port = must_port(case.source, filename=case.path.name, target=target, defines=defines)
-    return digest(run_case(worker, port.text, port.build_options))
+    port = clport.rewrite(
+        case.source, filename=case.path.name, target=target, defines=defines, **case.settings
+    )
+    if not port.ok:
+        assert case.may_be_refused, "\n".join(map(str, port.diagnostics))
+        return
+    try:
+        output = run_case(worker, port.text, port.build_options)
+    except BuildError as error:
+        if not (case.may_be_refused and re.search(r"error: .*(clport:|clport_needs_)", error.result.log)):
+            raise
+    else:
+        assert digest(output) == case.expected
 
 
 def test_original_on_intel(case, intel):
@@ -19,25 +33,25 @@ def test_original_on_intel(case, intel):
 
 
 def test_local_on_pocl(case, pocl):
-    assert ported_digest(case, "local", pocl) == case.expected
+    check_port(case, "local", pocl)
 
 
 def test_local_in_oclgrind(case, oclgrind):
-    assert ported_digest(case, "local", oclgrind) == case.expected
+    check_port(case, "local", oclgrind)
 
 
 def test_local_without_defines_on_pocl(case, pocl):
-    assert ported_digest(case, "local", pocl, with_defines=False) == case.expected
+    check_port(case, "local", pocl, with_defines=False)
 
 
 @pytest.mark.parametrize("width", [4, 8, 16, 32])
 def test_khr_on_intel(case, intel, width):
-    assert ported_digest(case, "khr", intel(width)) == case.expected
+    check_port(case, "khr", intel(width))
 
 
 def test_auto_on_pocl(case, pocl):
-    assert ported_digest(case, "auto", pocl) == case.expected
+    check_port(case, "auto", pocl)
 
 
 def test_auto_on_intel(case, intel):
-    assert ported_digest(case, "auto", intel()) == case.expected
+    check_port(case, "auto", intel())

@@ -2,6 +2,9 @@
 
 Each is a kernel `k(in, out, n)` whose header gives its launch and build options. `expected.json` beside it
 holds a digest of what the original writes on Intel's CPU runtime.
+
+A header `// flags:` gives clport's options.
+`// refusal: allowed` lets clport refuse the case, or its port stop its own build.
 """
 
 import hashlib
@@ -38,9 +41,27 @@ class Case:
     def expected(self):
         return json.loads(self.path.with_name("expected.json").read_text())[self.path.name]
 
+    @property
+    def may_be_refused(self):
+        return _header(self.source, "refusal") == "allowed"
+
+    @property
+    def settings(self):
+        """Its flags, as arguments of `clport.rewrite`."""
+        words = shlex.split(_header(self.source, "flags"))
+        return {
+            flag[2:].replace("-", "_"): int(value)
+            for flag, value in zip(words[::2], words[1::2], strict=True)
+        }
+
+
+def every_case():
+    return [Case(path) for path in sorted(FOLDER.rglob("*.cl"))]
+
 
 def all_cases():
-    return [Case(path) for path in sorted(FOLDER.rglob("*.cl"))]
+    """Those that must be ported, with no flags."""
+    return [each for each in every_case() if not (each.may_be_refused or each.settings)]
 
 
 def case(name):
