@@ -123,7 +123,7 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("for (int i = 0; i < n; ++i) a[g + i] = v; v = a[g];", ("before", "a")),
         ("put(a, g, v); v = get(a, g + 1);", ("before", "v")),
         ("copy(a, a + 1, g);", ("values", "from")),
-        ("if (lane < 8) a[g] = v; else v = a[g - 8];", ("arms", "if")),
+        ("if (lane < 8) a[g] = v; else v = a[in[g] & 31];", ("before", "v")),
     ],
 )
 def test_where_lanes_may_alias(body, expected):

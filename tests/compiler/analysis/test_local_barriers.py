@@ -2,6 +2,7 @@
 
 import pytest
 
+import clport
 from compiler.analysis.studies import analysis_of
 from compiler.lower.sketches import kernel
 
@@ -65,7 +66,17 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("t[lid] = v; mem_fence(CLK_LOCAL_MEM_FENCE); v = t[lid + 1];", ("before", "v")),
         ("t[lid] = v; n && (barrier(CLK_LOCAL_MEM_FENCE), 1); v = t[lid + 1];", ("before", "v")),
         ("__local uint* p = t + lid; for (int i = 0; i < 8; ++i) *p++ = v;", ("before", "*")),
-        ("if (lane < 8) t[lid] = v; else v = t[lid - 8];", ("arms", "if")),
+        ("if (lane < 8) t[lid] = v; else v = t[in[lid] & 31];", ("before", "v")),
+        ("if (lane < 8) t[lid] = v; else t[in[lid] & 31] = 0;", ("before", "t")),
+        ("if (lane < 8) { t[lid] = v; return; } else v = t[in[lid] & 31];", ("before", "v")),
+        ("v = lane < 8 ? (t[lid] = v) : t[in[lid] & 31];", ("operands", "t")),
+        ("int l = lane; t[l + n + 8] = v; v = t[l % n + 8];", ("before", "v")),
+        ("t[lid] = v; if (1 << n < 0) v = t[lid + 1];", ("before", "if")),
+        ("t[lid * n] = v; if (n == 1 || lane > 20) v = t[lid * n + 1];", ("before", "if")),
+        (
+            "{ typedef A U; ((local U*)t)[lid] = v; } { typedef B U; v = ((local U*)t)[lid]; }",
+            ("before", "v"),
+        ),
         ("t[lid] = 2 * t[lid + 1];", ("values", "2")),
         ("t[lid] = v, v = t[lid + 1];", ("operands", "v")),
         ("v = (t[lid] = 1) + t[lid + 1];", ("unproved", "v")),
@@ -220,3 +231,17 @@ def test_an_index_may_be_read_with_the_other_signedness(body):
 @pytest.mark.parametrize("head", ["if (n == 3 || n == 1) {", "switch (n) { case 3: v++;"])
 def test_a_test_that_gives_no_fact_may_keep_a_stride_short(head):
     assert "before" in dict(findings(f"{head} t[lane * n] = v; v = t[lane * n + 3]; }}"))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (lane < 8) t[lid] = v; else v = t[lid - 8];",
+        "if (lane < 8) out[g] = v; else out[g - 8] = 0;",
+        "v = (t[lid] = 1) + t[lid + 1];",
+    ],
+)
+def test_accesses_in_no_promised_order_are_refused(body):
+    port = clport.rewrite(kernel(f"__local uint t[32]; {body}"))
+    assert not port.ok
+    assert [(each.code, each.line) for each in port.diagnostics if each.severity == "error"] == [("CP304", 8)]

@@ -17,6 +17,7 @@ QUOTIENTS = {"floor/": "floor%", "/": "%"}
 _MOST_TERMS = 32
 """A longer polynomial becomes a symbol, which keeps the cost of each operation bounded."""
 _MOST_FACTORS = 8
+_WIDEST = 64
 _LARGEST_COEFFICIENT = 1 << 128
 """With `_MOST_FACTORS`, this keeps every bound within the range of a `float`."""
 
@@ -159,9 +160,11 @@ class Algebra:
 
     def _shift(self, operator: str, left: Value, right: Value) -> Value:
         amount = right.constant
-        if amount is None or not 0 <= amount < 64:
+        if amount is None or not 0 <= amount < _WIDEST:
             if operator == "<<":
-                return self.bounded(left * self.apply("<<", ONE, right, low=1))
+                least, most = right.bounds
+                highest = 1 << (int(most) if least >= 0 and most < _WIDEST else _WIDEST - 1)
+                return self.bounded(left * self.apply("<<", ONE, right, low=1, high=highest))
             return self.apply(">>", left, right, low=0 if left.bounds[0] >= 0 else -inf)
         if operator == "<<":
             return self.bounded(left * Value.of(1 << amount))

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -20,16 +20,17 @@ from clport.compiler.analysis.dependence import Dependence, Verdict
 from clport.compiler.analysis.exemptions import Exemptions
 from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.lanes import Lanes, used_dimensions
+from clport.compiler.analysis.lockstep_edges import lockstep_edges
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.memory import Access, Activation, Event, Memory
 from clport.compiler.analysis.placement import Hazards, Placement
 from clport.compiler.analysis.strides import Strides
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.values import Frame, Numbering
+from clport.compiler.analysis.witnesses import has_witness
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function
-from clport.syntax import tree
 
 __all__ = ["Hazards", "find_hazards"]
 
@@ -109,7 +110,7 @@ class _Pass:
         """The steps that have an inserted barrier before them."""
         for node in (*self._hazards.before, *self._hazards.operands):
             self._add_barrier(self._flow.span_of(node)[0])
-        self._sources, self._targets = _lockstep_edges(self._frame)
+        self._sources, self._targets = lockstep_edges(self._frame)
         self._after: dict[BasicBlock, _Pending] = {}
         self._open: dict[Event, bool] = {}
         self._queue: list[int] = []
@@ -122,7 +123,6 @@ class _Pass:
             block = self._flow.blocks[heappop(self._queue)]
             self._queued.remove(block.index)
             self._run_from(Point(block, 0), self._before(block))
-        self._check_arms()
         for event in self._activation.events:
             if event.is_unparsed or any(map(self._loses_updates, event.accesses)):
                 self._hazards.unproved[event.node] = None
@@ -210,10 +210,17 @@ class _Pass:
                     continue
                 carrier = self._frame.rounds(loop).symbol if loop else None
                 while rival := self._conflicts.find(earlier, access, carrier):
+                    if not loop:
+                        self._check_arms(rival, access, event)
                     if point := self._placement.separate(rival, event, loop):
                         return point
                     earlier ^= 1 << rival.index
         return None
+
+    def _check_arms(self, earlier: Access, later: Access, event: Event) -> None:
+        branch = self._placement.branch_between(earlier, event)
+        if branch and has_witness(self._frame.lanes, earlier.region, later.region, None):
+            self._hazards.arms[branch] = None
 
     def _past(self, event: Event, pending: _Pending) -> _Pending:
         summaries = [self._summaries[each] for each in event.callees]
@@ -228,50 +235,3 @@ class _Pass:
         if not (access.reads and access.writes) or access.operand.is_pointer:
             return False
         return self._conflicts.dependence.may_alias(access.region, access.region) is Verdict.YES
-
-    def _check_arms(self) -> None:
-        """Lanes that diverge run one arm after the other, and no barrier can say which comes first."""
-        conflicts = self._conflicts
-        for branch in self._frame.body.symbols.statements if self._activation.events else ():
-            if (
-                isinstance(branch, tree.If)
-                and branch.otherwise
-                and self._frame.lanes.axes_of(branch.condition)
-            ):
-                arms = map(self._placement.indices_within, (branch.then, branch.otherwise))
-                shorter, longer = sorted(arms, key=len)
-                others = (1 << longer.stop) - (1 << longer.start)
-                for access in map(conflicts.accesses.__getitem__, shorter):
-                    rivals = others if access.reads else others & conflicts.loads
-                    if conflicts.find(rivals, access):
-                        self._hazards.arms[branch] = None
-
-
-_Edges = dict[BasicBlock, list[BasicBlock]]
-
-
-def _lockstep_edges(frame: Frame) -> tuple[_Edges, _Edges]:
-    """Returns the predecessors and successors that differ from the graph's.
-
-    After a jump that only some lanes take, the others go on with the next statement, and see what those did.
-    """
-    sources: _Edges = {}
-    targets: _Edges = {}
-    for block, following in _fallthroughs(frame):
-        sources.setdefault(following, list(following.predecessors)).append(block)
-        targets[block] = [*block.successors, following]
-    return sources, targets
-
-
-def _fallthroughs(frame: Frame) -> Iterator[tuple[BasicBlock, BasicBlock]]:
-    flow = frame.flow
-    for block in flow.blocks:
-        if isinstance(jump := block.terminator, tree.Jump) and flow.is_reachable(block):
-            target = frame.body.targets[jump]
-            deciding = [jump, target.condition] if isinstance(target, tree.Switch) else [jump]
-            if any(map(frame.lanes.axes_of, deciding)):
-                following = flow.blocks[block.index + 1]
-                while not flow.is_reachable(following) and following is not flow.exit:
-                    onward = [each for each in following.successors[:1] if each.index > following.index]
-                    following = onward[0] if onward else flow.blocks[following.index + 1]
-                yield block, following

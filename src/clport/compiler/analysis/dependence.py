@@ -69,7 +69,7 @@ class Dependence:
 
 
 def _chosen(region: Region, selectors: dict[Symbol, Value]) -> Region:
-    return Region(region.address.substituted(selectors), region.extent, lambda: region.guard)
+    return Region(region.address.substituted(selectors), region.extent, lambda: region.guard, region.is_load)
 
 
 class _Problem:
@@ -253,14 +253,24 @@ class _Problem:
                     )
 
     def _require_limits(self) -> None:
-        """Keeps each id below its size, and each remainder below its divisor, taken to be positive."""
+        """Keeps each id below its size, and each remainder below its divisor."""
         for symbol, side in [(m[0], side) for m, side in self._variables if len(m) == 1]:
             if symbol in self._lanes.counted:
                 room = Value.of(symbol) - self._lanes.counted[symbol] - ONE
                 for each in (_EARLIER, _LATER):
                     self._system.require_natural(self._form(room.terms, each))
-            elif symbol.operator == "%" and (divisor := symbol.operands[1]).symbol:
+            elif symbol.operator == "%" and self._may_take_as_positive(divisor := symbol.operands[1]):
                 self._system.require_natural(self._form((divisor - Value.of(symbol) - ONE).terms, side))
+
+    def _may_take_as_positive(self, divisor: Value) -> bool:
+        """Whether it is, or lanes that collide where it is negative also do at its magnitude."""
+        if not divisor.symbol or divisor.symbol.low >= 0:
+            return bool(divisor.symbol)
+        term = (divisor.symbol,)
+        earlier, later = self._regions
+        limits = (each for region in self._regions for each in region.guard.facts if term in each.value.terms)
+        is_capped = any(each.is_equality or each.value.terms[term] < 0 for each in limits)
+        return not is_capped and earlier.address.terms.get(term) == later.address.terms.get(term)
 
     def _infer_equal_operands(self) -> None:
         """Where an injective operation has one result in both accesses, it has one operand."""
@@ -306,9 +316,9 @@ class _Problem:
         axes = 0
         for region in self._regions:
             axes |= (region.address.axes | region.guard.axes) & ALL_AXES
-        if axes & LANE_AXIS:  # the lane's number follows every id
+        if axes & LANE_AXIS or not self._regions[1].is_load:  # the lane's number follows every id
             axes = ALL_AXES
-        # Lanes that differed only in an id which neither access looks at would collide in each by itself.
+        # Lanes that differ only in an id which neither access looks at have stored the same, or have raced.
         ids = [
             each
             for each in lanes.ids

@@ -44,8 +44,7 @@ class Guard(NamedTuple):
         return self._replace(axes=self.axes | axes, is_complete=self.is_complete and not axes)
 
     def testing(self, conditions: Iterable[Value]) -> Guard:
-        uniform = (each.symbols for each in conditions if not each.axes)
-        return self._replace(tested=self.tested.union(*uniform))
+        return self._replace(tested=self.tested.union(*map(_uniform_tests, conditions)))
 
 
 class Guards:
@@ -91,6 +90,16 @@ class Guards:
         is_complete = guard.is_complete and (all(found) or not condition.axes) and len(facts) <= _MOST_FACTS
         guard = Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete, guard.tested)
         return guard if all(found) else guard.testing([condition])
+
+
+def _uniform_tests(condition: Value) -> Iterator[Symbol]:
+    """Yields the symbols of a condition that all lanes share, or of such parts of its `&&` and `||`."""
+    if not condition.axes:
+        yield from condition.symbols
+        return
+    for symbol in condition.symbols:
+        for operand in symbol.operands if symbol.operator in ("&&", "||") else ():
+            yield from _uniform_tests(operand)
 
 
 def _compares_floats(frame: Frame, condition: tree.Node) -> bool:

@@ -123,7 +123,7 @@ class Locations:
         declaration = node.type if isinstance(node, tree.Cast) else None
         if variable := self._types.variables.get(node):
             declaration = self._declaration(variable)
-        if not isinstance(declaration, tree.Declaration):
+        if not isinstance(declaration, tree.Declaration) or "typedef" in self._frame.body.function.words:
             return variable or node
         return tuple(word for word in declaration.specifiers.words if word not in QUALIFIERS)
 

@@ -53,7 +53,7 @@ class Access:
             address, extent, _ = frame.locations.of(self.operand.operand)
         if self.operand.is_atomic:  # lanes may share its place without a race, whichever id tells them apart
             return Region(address, extent, lambda: guards.at(frame, block).without_fact(ALL_AXES))
-        return Region(address, extent, lambda: guards.at(frame, block))
+        return Region(address, extent, lambda: guards.at(frame, block), not self.writes)
 
     def _through_pointer(self) -> tuple[Value, Value]:
         frame, operand = self.frame, self.operand

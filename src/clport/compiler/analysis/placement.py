@@ -35,7 +35,7 @@ class Hazards:
     unproved: dict[Node, None] = field(default_factory=dict)
     """Places that may need a barrier, and where none can stand."""
     arms: dict[Node, None] = field(default_factory=dict)
-    """Branches with a store in one arm that another lane may read in the other."""
+    """Branches whose arms are proved to alias. The vendor's compiler may run either arm first."""
 
     @property
     def adds_barriers(self) -> bool:
@@ -70,6 +70,15 @@ class Placement:
                 found[place] = source
                 return self._flow.span_of(place)[0]
         hazards.unproved[self._full_expression(later)] = None
+        return None
+
+    def branch_between(self, earlier: Access, event: Event) -> Node | None:
+        """Returns the `if` or `?:` that has `earlier` in its first arm and the event in its second."""
+        for node in self._between(earlier, event, None):
+            branch = self._parent[node]
+            first = branch.then if isinstance(branch, tree.If | tree.Conditional) else None
+            if first and first is not node and earlier.index in self.indices_within(first):
+                return branch
         return None
 
     def _index_at(self, point: Point) -> int:

@@ -15,9 +15,12 @@ _FREE_AXIS = ALL_AXES + 1
 
 
 class Region:
-    def __init__(self, address: Value, extent: Value, find_guard: Callable[[], Guard]) -> None:
+    def __init__(
+        self, address: Value, extent: Value, find_guard: Callable[[], Guard], is_load: bool = False
+    ) -> None:
         self.address = address
         self.extent = extent
+        self.is_load = is_load
         self.base = object_of(address)
         self._find_guard = find_guard
 

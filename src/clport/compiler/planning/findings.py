@@ -44,11 +44,12 @@ def _note_hazards(report: Report, found: Hazards, space: str) -> None:
         report.note(Code.LOCKSTEP, value.first.shown_at, message, advice)
     for node in found.unproved:
         message = f"lanes may pass data through {space} memory here, and clport cannot place a barrier for it"
-        report.warning(Code.UNPROVED_LOCKSTEP, node.first.shown_at, message, advice)
+        advice = f"give each access a statement of its own, with {barrier} between them"
+        report.error(Code.UNPROVED_LOCKSTEP, node.first.shown_at, message, advice)
     for branch in found.arms:
-        message = f"one arm may read {space} memory that other lanes store in the other, in no promised order"
+        message = f"lanes in the two arms share {space} memory, and a compiler may run either arm first"
         advice = f"write the arms as two `if` statements, with {barrier} between them"
-        report.warning(Code.UNPROVED_LOCKSTEP, branch.first.shown_at, message, advice)
+        report.error(Code.UNPROVED_LOCKSTEP, branch.first.shown_at, message, advice)
 
 
 def warn_of_unchecked(report: Report, function: Function, offset: int, reason: str) -> None:

@@ -120,12 +120,6 @@ KERNEL
     v ^= out[g] * 5;
 END
 
-// case: one arm reads what the other stores
-// warns: CP304
-KERNEL
-    if (lane < 8) out[g] = v; else v = out[g - 8];
-END
-
 // case: loop whose attribute only some builds have
 // options: -DUNROLL=1
 KERNEL

@@ -403,13 +403,6 @@ KERNEL
     v = t[sg][lane];
 END
 
-// case: one arm reads what the other stores
-// warns: CP304
-KERNEL
-    __local uint t[32];
-    if (lane < 8) t[lid] = v; else v = t[lid - 8];
-END
-
 // case: row_of_a_local_member
 typedef struct { uint m[2][32]; } Table;
 KERNEL
