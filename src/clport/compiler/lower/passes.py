@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower import assumptions, builtins, inlining, line_numbers, staging
+from clport.compiler.lower import assumptions, builtins, host_values, inlining, line_numbers, staging
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
 from clport.compiler.lower.pocl import alignment, dead_ends, joins, narrowing, peeling, slow_barriers
 from clport.compiler.lower.polyfill import (
@@ -63,6 +63,7 @@ PASSES = (
     Pass(doubles.run, doubles.TRIGGER),
     Pass(line_numbers.run),
     Pass(assumptions.run),
+    Pass(host_values.run),
 )
 TRIGGERS = tuple(each.trigger for each in PASSES if each.trigger)
 
