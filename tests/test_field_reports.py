@@ -97,7 +97,7 @@ def test_a_size_that_the_kernel_does_not_state(oclgrind):
     """clvk#654"""
     guessed, given = must_port(kernel(REDUCE)), must_port(kernel(REDUCE), sub_group_size=4)
     assert (codes(guessed), codes(given)) == (["CP102"], [])
-    assert (run(oclgrind, guessed), run(oclgrind, given)) == (sums(16), sums(4))
+    assert (run(oclgrind, guessed), run(oclgrind, given)) == (sums(32), sums(4))
 
 
 def test_a_kernel_wider_than_the_device(intel):

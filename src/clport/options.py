@@ -12,6 +12,7 @@ from clport.base import scalars
 from clport.base.errors import OptionError
 from clport.catalog import extensions
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
+from clport.catalog.size_rule import ADRENO, BY_ROW, SizeRule
 from clport.targets import TARGETS, fixes
 from clport.targets.features import TargetFeatures
 from clport.targets.images import Layout, obstacle, parse_layout
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from clport.targets.profile import Profile
 
 SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
-ASSUMED_SIZE = 16
 
 _PARAMETER = re.compile(r"([A-Za-z_]\w*\.)?[A-Za-z_]\w*", re.ASCII)
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
@@ -67,8 +67,6 @@ class Options:
     """Whether the port replaces its source, and so must hold all of it."""
     is_presented: bool = False
     """Whether the host has been told the device's extensions, with all that clport can supply among them."""
-    sizes_follow_rows: bool = False
-    """Whether a work-group that is 8 wide suggests sub-groups of 8, for a kernel that states no size."""
     pack: int = 0
     """The most work-items in a launched work-group, if the host can pack several of a kernel's into one."""
 
@@ -89,9 +87,9 @@ class Options:
         return extensions.is_hidden_macro(macro, self.vendor)
 
     @property
-    def assumed_size(self) -> int:
-        """The sub-group size of a kernel for which nobody gives one. No Adreno's is below 64."""
-        return 64 if self.vendor == "qcom" else ASSUMED_SIZE
+    def size_rule(self) -> SizeRule:
+        """The rule for a kernel whose sub-group size nobody gives, and whose code does not show it."""
+        return ADRENO if self.vendor == "qcom" else BY_ROW
 
     @property
     def target_name(self) -> str:

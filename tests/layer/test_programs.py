@@ -3,6 +3,7 @@
 import pytest
 
 import clport
+from clport.catalog.size_rule import SizeRule
 from clport.device.discovery import Found
 from clport.device.runtimes import Runtime
 from clport.layer import plans, porting, presentation, shipped
@@ -124,7 +125,7 @@ def test_a_shipped_port_keeps_and_reports_its_sub_group_size(host, tmp_path):
     divergent = kernel("get_sub_group_id() ? 0 : sub_group_reduce_add(1)").replace("(8)", "(2 * 2)")
     ports = {
         "one-way": clport.rewrite(divergent, target="local"),
-        "named": clport.rewrite(unsized, kernel_sizes={"k": 32}),
+        "named": clport.rewrite(unsized, kernel_sizes={"k": 16}),
         "all": clport.rewrite(unsized, sub_group_size=8),
     }
     assert "one-way" in ports["one-way"].text
@@ -132,7 +133,7 @@ def test_a_shipped_port_keeps_and_reports_its_sub_group_size(host, tmp_path):
         (tmp_path / name).write_text(port.text)
     done = host("shipped", *ports)
     refused = INVALID_WORK_GROUP_SIZE
-    assert numbers(done, "shipped") == [[4, 4, refused], [32, 32, 0], [8, 8, refused]]
+    assert numbers(done, "shipped") == [[4, 4, refused], [16, 16, 0], [8, 8, refused]]
     assert done.stderr.count("[CP121]") == 2
 
 
@@ -142,7 +143,7 @@ def test_sizes_are_read_from_a_port_with_duties(target):
     body = "(global uint* p) { *p = sub_group_reduce_add(*p); }"
     port = clport.rewrite(f"{head}\nKERNEL(a){body}\nkernel void b{body}", target=target, non_uniform=True)
     found = shipped.sizes(port.text, Options(defines={"SIMD": "32"}), Disk())
-    assert found == {"a": (32, True), "b": (16, False)}
+    assert found == {"a": (SizeRule.of(32), True), "b": (SizeRule(8, 32), False)}
 
 
 def test_options_that_cannot_be_read_do_not_let_a_header_past(session):

@@ -19,7 +19,7 @@ from .samples import SUM, kernel
 def test_one_code_is_silenced_on_one_line(comment, codes):
     port = rewrite(kernel(size=None).replace("{", "{ " + comment))
     assert [each.code for each in port.diagnostics] == codes
-    assert "CLPORT_EXCHANGES(16" in port.text
+    assert "CLPORT_EXCHANGES(32" in port.text
 
 
 def test_the_port_goes_on_past_a_silenced_built_in():

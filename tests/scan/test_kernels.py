@@ -117,7 +117,7 @@ def test_half_and_double_need_their_extensions():
         (SIZE.replace("8", "SIMD"), {"defines": {"SIMD": "4"}}, Size("stated", 4)),
         ("", {"sub_group_size": 32}, Size("given", 32)),
         ("", {"kernel_sizes": {"k": 64}}, Size("given", 64)),
-        ("", {}, Size("assumed", 16)),
+        ("", {}, Size("assumed", "8, 16 or 32")),
     ],
 )
 def test_sizes(head, options, size):

@@ -5,6 +5,7 @@ holds a digest of what the original writes on Intel's CPU runtime.
 
 A header `// flags:` gives clport's options.
 `// refusal: allowed` lets clport refuse the case, or its port stop its own build.
+`// width:` is the size that Intel's compiler must pick, for a case that states none.
 """
 
 import hashlib
@@ -44,6 +45,10 @@ class Case:
     @property
     def may_be_refused(self):
         return _header(self.source, "refusal") == "allowed"
+
+    @property
+    def width(self):
+        return int(_header(self.source, "width") or 0) or None
 
     @property
     def settings(self):

@@ -121,7 +121,7 @@ def test_a_draft_runs_as_it_is(results):
 
 def test_the_reference_takes_the_ports_size_beside_a_kernel_with_its_own(results):
     assert verdict(results["mixed unsized"]) == verdict(results["mixed narrow"]) == ("passed", 3)
-    assert results["mixed unsized"].reference.endswith("at width 16")
+    assert results["mixed unsized"].reference.endswith("at width 32")
 
 
 def test_a_kernel_with_no_launch_builds(results):

@@ -102,7 +102,7 @@ class Compilation:
         unsized = (
             not e.size for plan in ported.plans for k in plan.kernels.values() for e in k.kernel.stated
         )
-        if options.sub_group_size not in (None, options.assumed_size) and any(unsized):
+        if options.sub_group_size and any(unsized):
             facts["size"] = str(options.sub_group_size)
         if options.local_size:
             facts["group"] = "x".join(map(str, options.local_size))

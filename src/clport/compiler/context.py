@@ -42,14 +42,15 @@ class PassContext:
         features = self.options.features
         if not features or not self.target.has_sub_groups:
             return self.target.has_sub_groups
-        sizes = {kernel.geometry.size for kernel in self.analysis.kernels.values()}
+        kernels = [kernel.geometry for kernel in self.analysis.kernels.values()]
+        sizes = {size for each in kernels for size in (each.narrowest, each.widest)}
         has_that_width = features.widest is None or sizes <= {None, features.widest}
         return has_that_width and NO_SHUFFLE not in features.switches
 
     @cached_property
     def tolerated(self) -> Level:
         """The most that control flow may diverge around an exchange. Only warps let sub-groups diverge."""
-        sizes = (kernel.geometry.size or WARP for kernel in self.analysis.kernels.values())
+        sizes = (kernel.geometry.widest or WARP for kernel in self.analysis.kernels.values())
         is_in_warps = self.target.name == "nvidia" and max(sizes, default=0) <= WARP
         return Level.SUB_GROUP if is_in_warps and not self.options.non_uniform else Level.GROUP
 

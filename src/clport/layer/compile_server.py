@@ -50,6 +50,7 @@ class CompileServer:
             b"options": self._options,
             b"variant": lambda *fields: self._variant(*fields).reply(),
             b"launch": self._launch,
+            b"lanes": lambda note, group: [b"%d" % plans.Note.read(note).lanes_in(wire.as_sizes(group)), b""],
             b"failed": lambda recipe, log: [b"", failure(units_of(recipe)[0].name, wire.as_text(log))],
             b"parameters": lambda *fields: self._recorder.parameters(*fields),
             b"capture": lambda *fields: self._recorder.launched(*fields),

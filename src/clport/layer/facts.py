@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from clport.compiler.plan import Optimization, Plan
+from clport.catalog.size_rule import SizeRule
+from clport.compiler.plan import KernelPlan, Optimization, Plan
 from clport.layer import wire
 from clport.layer.plans import Note
 from clport.layer.shipped import Size
 from clport.options import Options
 
 _NON_UNIFORM = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
+
+
+class _Row(NamedTuple):
+    rule: SizeRule | None
+    """The sub-group size, or None if it depends on the device's macros."""
+    is_stated: bool
+    note: Note
+    has_lanes: bool = True
 
 
 def table(plans: Iterable[Plan], options: Options, shipped: Mapping[str, Size]) -> bytes:
@@ -26,37 +36,55 @@ def table(plans: Iterable[Plan], options: Options, shipped: Mapping[str, Size]) 
         allows_non_uniform=any(map(_NON_UNIFORM.fullmatch, words))
         and "-cl-uniform-work-group-size" not in words
     )
-    rows: dict[str, tuple[int, str, Note]] = {}
-    for name, (size, is_stated) in shipped.items():
-        rows[name] = size, "lanes" + " stated" * is_stated, usual._replace(lanes=size or options.assumed_size)
+    rows = {name: _Row(rule, is_stated, usual) for name, (rule, is_stated) in shipped.items()}
     for planned in (each for plan in plans for each in plan.kernels.values()):
-        kernel = planned.kernel
-        name, size = kernel.function.name, kernel.geometry.size or 0
-        note = usual._replace(lanes=size or options.assumed_size)
-        if planned.applies(Optimization.PACKING):
-            shape = [extent or 1 for extent in kernel.geometry.shape]
-            note = note._replace(shape=shape, pack=options.pack, axes=sorted(planned.pack_axes))
-        elif not any(each.shape for each in kernel.stated):
-            pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
-            note = note._replace(pack=pack, waits_for_shape=Optimization.STAGING in planned.awaits_shape)
-        if name in rows:  # the device's own macros choose between versions
-            size, other = size if rows[name][0] == size else 0, rows[name][2]
-            note = note if note == other else note._replace(shape=note.shape or other.shape, axes=())
-        flags = "lanes" + " stated" * any(each.size for each in kernel.stated)
-        if note.shape or note.pack or note.waits_for_shape:
-            flags += " planned for {} {} {}".format(*note.shape or (0, 0, 0))
-        rows[name] = size, flags, note
-    rows[""] = options.sub_group_size or options.assumed_size, "", usual
-    return wire.encode(
-        field
-        for name, (size, flags, note) in rows.items()
-        for field in (wire.as_field(name), f"{size} {flags}".encode(), note.written())
-    )
+        name, row = planned.kernel.function.name, _planned(planned, options, usual)
+        rows[name] = _merged(row, rows[name]) if name in rows else row
+    default = SizeRule.of(options.sub_group_size) if options.sub_group_size else options.size_rule
+    rows[""] = _Row(default, False, usual, has_lanes=False)
+    return wire.encode(field for name, row in rows.items() for field in _fields(name, row, options))
+
+
+def _planned(planned: KernelPlan, options: Options, note: Note) -> _Row:
+    kernel, geometry = planned.kernel, planned.kernel.geometry
+    if planned.applies(Optimization.PACKING):
+        shape = [extent or 1 for extent in geometry.shape]
+        note = note._replace(shape=shape, pack=options.pack, axes=sorted(planned.pack_axes))
+    elif not any(each.shape for each in kernel.stated):
+        pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
+        note = note._replace(pack=pack, waits_for_shape=bool(planned.awaits_shape - {Optimization.PACKING}))
+    if any(each.size for each in kernel.stated):
+        return _Row(SizeRule.of(geometry.size) if geometry.size else None, True, note)
+    return _Row(kernel.assumed, False, note)
+
+
+def _merged(row: _Row, other: _Row) -> _Row:
+    """Returns what holds for both versions of a kernel, between which the device's own macros choose."""
+    note = row.note
+    if row.rule != other.rule or note != other.note:
+        note = note._replace(shape=note.shape or other.note.shape, axes=())
+    return row._replace(rule=row.rule if row.rule == other.rule else None, note=note)
+
+
+def _fields(name: str, row: _Row, options: Options) -> tuple[bytes, bytes, bytes]:
+    rule, note = row.rule, row.note
+    words = [str(rule.most if rule else 0)]
+    if row.has_lanes:
+        words.append("lanes")
+        note = note._replace(lanes=(rule or options.size_rule).most)
+    if row.is_stated:
+        words.append("stated")
+    if rule and not rule.constant:
+        words.append(f"down to {rule.least}")
+        note = note._replace(rule=rule)
+    if note.shape or note.pack or note.waits_for_shape:
+        words.append("planned for {} {} {}".format(*note.shape or (0, 0, 0)))
+    return wire.as_field(name), " ".join(words).encode(), note.written()
 
 
 def unstated_sizes(kernels: bytes) -> dict[str, int]:
-    """From a table: the sizes of the kernels that state none, where they are not the usual one."""
+    """From a table: the constant sizes of the kernels that state none, where they are not the usual one."""
     fields = wire.decode(kernels)
     rows = {wire.as_text(name): words.split() for name, words in zip(fields[::3], fields[1::3], strict=True)}
-    sizes = {name: int(words[0]) for name, words in rows.items() if b"stated" not in words}
+    sizes = {name: int(words[0]) for name, words in rows.items() if {b"stated", b"down"}.isdisjoint(words)}
     return {name: size for name, size in sizes.items() if size not in (0, sizes.get(""))}

@@ -74,10 +74,8 @@ def _section(part: Part, names: Renames, repeats: list[Item]) -> Iterator[str]:
 def _check(part: Part, names: Renames, later: Sequence[Part]) -> None:
     if stamp.find(part.source):
         raise JoinError(f"{part.unit.name} is a port whose original cannot be used")
-    sizes = shipped.sizes(
-        wire.as_text(part.unit.source), part.options, porting.Files(part.unit, is_live=False)
-    )
-    if shipped.chosen_sizes(sizes, part.options):
+    source, files = wire.as_text(part.unit.source), porting.Files(part.unit, is_live=False)
+    if shipped.chosen_sizes(source, shipped.sizes(source, part.options, files), part.options, files):
         raise JoinError(f"{part.unit.name} is a port with sub-group sizes that its original does not state")
     shims = {*BUILTINS, *SIZE_QUERIES} & {*part.macros, *names}  # shims are macros, which `#undef` would end
     if lost := {name for name in shims for other in later if name in other.wanted}:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
+from clport.catalog.size_rule import SizeRule
 from clport.layer import wire
 
 PADDED = "padded"
@@ -19,7 +20,7 @@ _USUAL_ITEMS = 256
 _USUAL_EXTENTS = 256, 256, 64  # NVIDIA's work-groups are no deeper
 _LEAST_GROUPS = 512
 """The fewest work-groups that packing leaves. With fewer, a large GPU has idle units anyway."""
-_NOTE_KEYS = ("lanes", "may_be_ragged", "shape", "pack", "axes", "waits_for_shape")
+_NOTE_KEYS = ("lanes", "may_be_ragged", "shape", "pack", "axes", "waits_for_shape", "rule")
 """The keys under which binaries store the fields of a `Note`, in order."""
 
 Sizes = tuple[int, ...]
@@ -40,6 +41,13 @@ class Note(NamedTuple):
     """The axes along which work-groups may be packed."""
     waits_for_shape: bool = False
     """Whether a port for one size of work-group would be faster."""
+    rule: Sequence[int] = ()
+    """The fields of its `SizeRule`, if the launch chooses its sub-group size. `lanes` is then the widest."""
+
+    def lanes_in(self, local_size: Sizes) -> int:
+        """Returns the sub-group size that a launch chooses."""
+        least, most, holds_row = self.rule
+        return SizeRule(least, most, bool(holds_row)).size_for(local_size)
 
     def written(self) -> bytes:
         return json.dumps(dict(zip(_NOTE_KEYS, self, strict=True))).encode()
@@ -107,7 +115,8 @@ def for_variant(first: Plan, launch: Launch, kernels: bytes) -> Plan:
 
 def _gains_by_shape(extents: Sizes, group: Sizes, note: Note) -> bool:
     is_large = prod(extents) // prod(group) >= 2 * _LEAST_GROUPS
-    return note.waits_for_shape or (bool(note.pack) and prod(group) == note.lanes and is_large)
+    lanes = note.lanes_in(group) if note.rule else note.lanes
+    return note.waits_for_shape or (bool(note.pack) and prod(group) == lanes and is_large)
 
 
 def _in_three(sizes: Sizes) -> Sizes:

@@ -92,7 +92,6 @@ def options_for(unit: Unit, session: Session) -> Options:
         include_dirs=(Path(),) if unit.headers else (),
         optimize=session.optimize,
         is_presented=session.lowering != "auto",
-        sizes_follow_rows=True,
     )
     return build_options.parse(wire.as_text(unit.options)).under(options)
 
@@ -113,7 +112,8 @@ def _target_options(saved: str, lowering: str) -> Options:
 def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> Verdict:
     source = wire.as_text(unit.source)
     sizes = shipped.sizes(source, options, files)
-    options = replace(options, kernel_sizes={**shipped.chosen_sizes(sizes, options), **options.kernel_sizes})
+    chosen = shipped.chosen_sizes(source, sizes, options, files)
+    options = replace(options, kernel_sizes={**chosen, **options.kernel_sizes})
     made = port_source(shipped.original(source), unit.name, options, files)
     found = [each for each in made.diagnostics if not _is_handled_by_layer(each)]
     log = wire.as_field("".join(f"{each}\n" for each in found))

@@ -43,7 +43,8 @@ _SPACE_AFTER = {
     Spacing.INDENTED_LINE_AFTER: re.compile(rf"(?:{_NEWLINE}[ \t]*| )?"),
 }
 _MARGIN = re.compile(rf"{_NEWLINE}[ \t]*\Z")
-_REST_OF_MARKS = re.compile(rf" CLPORT_(IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}")
+_ENTRIES = "SUB_GROUPS|EXCHANGES|GROUP_EXCHANGES|RAGGED|PUBLISHES"
+_REST_OF_MARKS = re.compile(rf" CLPORT_({_ENTRIES}|IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}")
 """What follows the mark that starts a kernel's first line."""
 
 

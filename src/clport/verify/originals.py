@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from clport.base.diagnostics import Diagnostic, Report
 from clport.base.source import NEWLINE, File
 from clport.catalog.extensions import DEVICE_DEFAULTS
+from clport.catalog.size_rule import SizeRule
 from clport.compiler import pipeline
+from clport.compiler.analysis.sizes import assumed_sizes
 from clport.compiler.compilation import Compilation
 from clport.compiler.confinement import disk_for, refusals
+from clport.device import Launch
 from clport.options import Options
 from clport.portfile import duties
 from clport.portfile.raw_strings import unwrap
@@ -20,6 +23,9 @@ from clport.syntax.preprocessor import Configuration, Program
 from clport.verify.builds import Build
 from clport.verify.hosting import as_original
 from clport.verify.signatures import Signature, signatures
+
+_ANY_SIZE = 16
+"""The reference's width for a kernel with no sub-groups. It is a part of each recording's key."""
 
 
 class RefusedError(Exception):
@@ -42,13 +48,18 @@ class Original:
     options: Options
     words: frozenset[str]
     """The words of the source after preprocessing."""
+    size_rules: dict[str, SizeRule]
+    """Those of the kernels that use sub-groups and state no size."""
 
-    def assumed_size(self, kernel: str) -> int | None:
-        """Returns the sub-group size that the port gave a kernel, or None if it has Intel's attribute."""
-        signature = self.kernels[kernel]
+    def assumed_size(self, launch: Launch) -> int | None:
+        """Returns the sub-group size that the port has in a launch, or None with Intel's attribute."""
+        signature = self.kernels[launch.kernel]
         if signature.states_size:
             return None
-        return signature.named_size or self.options.size_for(kernel) or self.options.assumed_size
+        if size := signature.named_size or self.options.size_for(launch.kernel):
+            return size
+        rule = self.size_rules.get(launch.kernel) or SizeRule.of(self.options.size_rule.constant or _ANY_SIZE)
+        return rule.size_for(launch.local_size or launch.global_size)
 
 
 def read(source: Source, build: Build) -> Original:
@@ -88,7 +99,8 @@ def read(source: Source, build: Build) -> Original:
         uses_half = any("half" in word for word in words)
         digest = hashlib.sha256(inputs.encode()).hexdigest()
         kernels = {name: as_original(each, changed) for name, each in signatures(items).items()}
-        return Original(code, driver_options, kernels, uses_half, digest, options, words)
+        rules = {} if all(each.states_size for each in kernels.values()) else assumed_sizes(program, options)
+        return Original(code, driver_options, kernels, uses_half, digest, options, words, rules)
     raise RefusedError(report.diagnostics)
 
 

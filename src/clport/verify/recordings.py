@@ -38,7 +38,7 @@ def path_for(kernel: Path) -> Path:
 def key_of(original: Original, call: Call) -> str:
     launch = call.launch
     sizes = [list(each or ()) for each in (launch.global_size, launch.local_size, launch.offset)]
-    facts: list[object] = [original.digest, launch.kernel, original.assumed_size(launch.kernel), *sizes]
+    facts: list[object] = [original.digest, launch.kernel, original.assumed_size(launch), *sizes]
     for position, value in enumerate(launch.arguments):
         match value:
             case np.ndarray() | Image() if position not in call.memories:

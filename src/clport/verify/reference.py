@@ -29,7 +29,7 @@ class Reference:
 
         Raises `NoReferenceError`, or `DeviceError` if the original does not run there.
         """
-        size = self._original.assumed_size(call.launch.kernel)
+        size = self._original.assumed_size(call.launch)
         if is_non_uniform := _has_short_groups(call.launch):
             self._check_rows(call.launch, size)
         if (size, is_non_uniform) not in self._programs:

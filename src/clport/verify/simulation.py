@@ -10,12 +10,12 @@ from clport.catalog.arithmetic import KHR_DOT, KHR_DOT_PACKED, KHR_DOT_VECTORS, 
 from clport.catalog.builtins import BUILTINS
 from clport.catalog.extensions import SUPPLIED_MACROS, is_hidden_macro, unported_extension
 from clport.device import DeviceError, Runtime, runtimes
-from clport.options import ASSUMED_SIZE
 from clport.syntax.language import VECTOR_WIDTHS
 from clport.targets import choice
 from clport.targets.profile import Profile
 from clport.verify.ports import FORCE_LOCAL
 
+_USUAL_WIDTH = 16
 _EXTENSION = re.compile(r"cl_(?:khr|ext|intel|amd|arm|qcom|nv|img)_\w+|__opencl_c_\w+")
 _ENABLE_HALF = re.compile(r"(EXTENSION\s+cl_khr_fp16\s*:\s*)enable")
 _EMULATES_HALF = "cl_khr_fp16 : begin"
@@ -57,7 +57,7 @@ def stand_in(profile: Profile, lowering: str, uses_half: bool) -> StandIn:
 
 
 def _at_width(widths: tuple[int, ...]) -> StandIn:
-    wanted = min(widths, default=ASSUMED_SIZE)
+    wanted = min(widths, default=_USUAL_WIDTH)
     width = min(runtimes.INTEL_WIDTHS, key=lambda each: abs(each - wanted))
     gaps = (
         [f"width {each}" for each in widths if each != width] if widths else ["its width, which is not known"]

@@ -3,14 +3,16 @@
 static void expect_queries(clGetKernelSubGroupInfoKHR_fn query, cl_kernel kernel, size_t lanes,
                            bool is_stated, size_t required) {
 #define OF(name, ...) ASK(size_t, query, kernel, device, name, sizeof SIZES(__VA_ARGS__), SIZES(__VA_ARGS__))
-    EXPECT(OF(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 8, 4), lanes);
+    const size_t narrowest = is_stated ? lanes : 8;
+    EXPECT(OF(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 8, 4), narrowest);
+    EXPECT(OF(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 8, 4), 32 / narrowest);
     EXPECT(OF(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 4, 4, 4), 64 / lanes);
     EXPECT(OF(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 33), 32 / lanes + 1);
     EXPECT(OF(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 2), 2 * lanes);
     EXPECT(OF(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 3), required ? 0 : 3 * lanes);
     EXPECT(OF(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 1 << 20), 0);
     const size_t most = ASK(size_t, clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_WORK_GROUP_SIZE);
-    EXPECT(ASK(size_t, query, kernel, device, CL_KERNEL_MAX_NUM_SUB_GROUPS, 0, NULL), most / lanes);
+    EXPECT(ASK(size_t, query, kernel, device, CL_KERNEL_MAX_NUM_SUB_GROUPS, 0, NULL), most / narrowest);
     EXPECT(ASK(size_t, query, kernel, device, CL_KERNEL_COMPILE_NUM_SUB_GROUPS, 0, NULL), 0);
     EXPECT(ASK(size_t, query, kernel, NULL, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, 0, NULL),
            is_stated * lanes);
@@ -36,7 +38,7 @@ static void expect_mixed_sizes(cl_program program) {
     EXPECT(count, 4);
     for (cl_kernel *each = kernels; each < kernels + count; OK(clReleaseKernel(*each++))) {
         const char initial = ASK_TEXT(clGetKernelInfo, *each, CL_KERNEL_FUNCTION_NAME)[0];
-        const size_t lanes = initial == 'e' ? 8 : 16;
+        const size_t lanes = initial == 'e' ? 8 : initial == 's' ? 16 : 32;
         EXPECT(ASK(cl_program, clGetKernelInfo, *each, CL_KERNEL_PROGRAM), program);
         for (size_t i = 0; i < 3; ++i)
             expect_queries(queries[i], *each, lanes, initial == 'e' || initial == 's',
@@ -48,6 +50,7 @@ static void expect_mixed_sizes(cl_program program) {
                lanes);
         SET(*each, 1, cl_uint, 5);
         expect_sums(*each, lanes, 0, 64, 32, 5);
+        if (initial == 'u') expect_sums(*each, 16, 0, 96, 48, 5);
     }
 }
 

@@ -43,13 +43,13 @@ class Lanes:
         self._algebra = algebra
         self._geometry = geometry
         self._uniformity = uniformity
-        self.count = min(geometry.size or _WIDEST_SUB_GROUP, geometry.items or _WIDEST_SUB_GROUP)
+        self.count = min(geometry.widest or _WIDEST_SUB_GROUP, geometry.items or _WIDEST_SUB_GROUP)
         """The most lanes that a sub-group can have."""
         self.lane = Symbol("lane", axes=LANE_AXIS, low=0, high=self.count - 1)
         self.counted: dict[Symbol, Value] = {}
         """For each size that has been asked for, the id that is less than it."""
         lane = Value.of(self.lane)
-        self.size = Value.of(geometry.size) if geometry.size else self._size("get_max_sub_group_size", lane)
+        self.size = Value.of(geometry.size) if geometry.size else self._open_size(lane)
         self._varying = _varying_dimensions(geometry, used)
         self.ids = [self._id_symbol(each, 1 << each) for each in self._varying if len(self._varying) > 1]
         """If a sub-group may span rows, the local ids that differ within it, with x first."""
@@ -117,12 +117,19 @@ class Lanes:
 
     def _place(self, name: str, items: int | None) -> Value:
         """Returns the index of a sub-group among those that `items` work-items make."""
-        last = ((items or _LARGEST_WORK_GROUP) - 1) // (self._geometry.size or 1)
+        last = ((items or _LARGEST_WORK_GROUP) - 1) // (self._geometry.narrowest or 1)
         return self._algebra.input(Symbol(name, low=0, high=last, subject=last)) if last else ZERO
+
+    def _open_size(self, lane: Value) -> Value:
+        """Returns a sub-group size that the host's macros or the launch decide."""
+        name, rule = "get_max_sub_group_size", self._geometry.rule
+        if not rule:
+            return self._size(name, lane)
+        return self._above(lane, Symbol(name, source=Source.SIZE, low=rule.least, high=rule.most))
 
     def _own_size(self) -> Value:
         """Returns the size of this sub-group. The last of a work-group may be partial."""
-        size, items = self._geometry.size, self._geometry.items
+        size, items = self._geometry.widest, self._geometry.items
         if size and any(each and each % size == 0 for each in (items, *self._geometry.shape)):
             return self.size
         return self._above(Value.of(self.lane), Symbol("get_sub_group_size", low=1, high=self.count))

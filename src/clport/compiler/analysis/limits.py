@@ -11,7 +11,7 @@ from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Shape, attributes, geom
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Pointer, Space
 from clport.compiler.sema.unit import Function, Unit
-from clport.options import ASSUMED_SIZE, Options
+from clport.options import Options
 from clport.syntax.includes import written_texts
 from clport.syntax.preprocessor import Program
 from clport.targets.features import TargetFeatures
@@ -47,7 +47,7 @@ def check(unit: Unit, options: Options, report: Report) -> None:
 def _shapes(unit: Unit, kernel: Function, options: Options) -> list[Shape]:
     """Returns each build's work-group shape. `--local-size` is only for the kernels that are ported."""
     given = options.local_size if any(each.builtins for each in kernel.reach) else None
-    return [geometry([each], ASSUMED_SIZE, given or UNKNOWN_SHAPE).shape for each in attributes(unit, kernel)]
+    return [geometry([each], None, given or UNKNOWN_SHAPE).shape for each in attributes(unit, kernel)]
 
 
 def _excess(shape: Shape, features: TargetFeatures) -> str | None:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from clport.catalog.size_rule import SizeRule
 from clport.compiler.analysis.barriers import Hazards, find_hazards
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
 from clport.compiler.analysis.exemptions import Exemptions
 from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.origins import lies_in
+from clport.compiler.analysis.sizes import assumed_size
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
@@ -20,15 +22,13 @@ from clport.options import Options
 from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
 
-_SHORT_ROW = 8
-
 
 @dataclass
 class Kernel:
     function: Function
     stated: list[Attributes]
     geometry: Geometry
-    default_size: int
+    assumed: SizeRule
     """Its sub-group size in builds that state none."""
 
 
@@ -59,7 +59,7 @@ class AnalysisResults:
 
     def _add_kernel(self, function: Function, options: Options) -> None:
         stated = attributes(self.unit, function)
-        size = options.size_for(function.name) or _assumed_size(stated, options)
+        size = assumed_size(self.unit, function, options)
         shape = options.local_size or UNKNOWN_SHAPE
         if self.unit.is_padded:  # a short work-group has another shape
             stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
@@ -162,13 +162,6 @@ class _Reader:
             self.bodies[function] = body
             give_values(body, self._values)
         return self.bodies.get(function)
-
-
-def _assumed_size(stated: list[Attributes], options: Options) -> int:
-    """Kernels with rows of 8, such as OpenCV's matrix products, take each row for a sub-group."""
-    may_follow_rows = options.sizes_follow_rows and options.vendor == "intel"
-    has_short_rows = may_follow_rows and geometry(stated, _SHORT_ROW, UNKNOWN_SHAPE).shape[0] == _SHORT_ROW
-    return _SHORT_ROW if has_short_rows else options.assumed_size
 
 
 def _needs_analysis(function: Function) -> bool:

@@ -325,6 +325,6 @@ class _Reader:
         if self._body.name_called(unwrapped(right)) == "get_max_sub_group_size":
             return node.operator == "/"
         amount = self._symbols.constant(right)
-        if amount is None or geometry.size is None or amount < 0:
+        if amount is None or geometry.widest is None or amount < 0:
             return False
-        return (amount if node.operator == "/" else 1 << min(amount, 31)) % geometry.size == 0
+        return (amount if node.operator == "/" else 1 << min(amount, 31)) % geometry.widest == 0

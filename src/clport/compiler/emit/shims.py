@@ -21,6 +21,7 @@ from clport.targets.images import CHANNELS
 
 _PARTS = {
     "context": (),
+    "rows": ("context",),
     "exchange": ("context",),
     "move": ("exchange",),
     "recent": ("move",),

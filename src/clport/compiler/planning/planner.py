@@ -162,6 +162,11 @@ class _Planner:
         is_open = not self._why_unoptimized(kernel.function) and not any(each.shape for each in kernel.stated)
         if self._context.options.is_presented and is_open and staging.awaits_shape(self._context, kernel):
             found.add(Optimization.STAGING)
+        is_on_warps = (
+            self._context.target.name == "nvidia" and kernel.function in self._context.analysis.convergent
+        )
+        if is_open and is_on_warps and kernel.geometry.rule:
+            found.add(Optimization.WHOLE_WARP_MASKS)
         return frozenset(found)
 
 
@@ -172,7 +177,7 @@ def _why_disabled(context: PassContext) -> str | None:
 
 
 def _lowerings(context: PassContext, kernel: Kernel, mode: Mode) -> tuple[str, ...]:
-    size, target, features = kernel.geometry.size, context.target, context.options.features
+    size, target, features = kernel.geometry.narrowest, context.target, context.options.features
     if mode is Mode.UNPREDICATED or context.tolerated is Level.SUB_GROUP:
         return target.hardware
     if size and features and size > (features.widest or size):

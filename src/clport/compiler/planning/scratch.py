@@ -29,7 +29,7 @@ class MemoryBudget:
         self._context = context
         self._kernel = kernel
         self._function = kernel.function
-        size = kernel.geometry.size
+        size = kernel.geometry.widest
         self.slots = _rounded(items, size) if items and size else items
 
     def scratch_size(self) -> int:
@@ -51,7 +51,7 @@ class MemoryBudget:
 
     def obstacle_to_double_buffering(self, scratch: int, is_staged: bool) -> str | None:
         """Returns why the kernel gets no second scratch, which would save each exchange a barrier."""
-        target, size = self._context.target.name, self._kernel.geometry.size or 0
+        target, size = self._context.target.name, self._kernel.geometry.widest or 0
         if target == "khr" or (target == "nvidia" and size <= WARP):
             return "its exchanges run in hardware"
         if self._function.uses_work_group:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clport.base.source import SourceError
 from clport.catalog.extensions import QCOM_SIZE_ATTRIBUTE, QCOM_SIZES, SIZE_ATTRIBUTE
+from clport.catalog.size_rule import SizeRule
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.conditions import Condition, ConditionParser
 from clport.syntax.outline import Item
@@ -21,6 +22,17 @@ UNKNOWN_SHAPE: Shape = (None, None, None)
 class Geometry(NamedTuple):
     size: int | None = None
     shape: Shape = UNKNOWN_SHAPE
+    rule: SizeRule | None = None
+    """The sizes that the launch chooses among. With one, `size` is None."""
+
+    @property
+    def narrowest(self) -> int | None:
+        return self.rule.least if self.rule else self.size
+
+    @property
+    def widest(self) -> int | None:
+        """The most that the size can be. Any other that it can be divides this."""
+        return self.rule.most if self.rule else self.size
 
     @property
     def items(self) -> int | None:
@@ -39,18 +51,20 @@ class Geometry(NamedTuple):
     def fixes(self, dimension: int) -> bool:
         """Whether all lanes of a sub-group have the same id along `dimension`."""
         stride = self.stride(dimension)
-        return self.shape[dimension] == 1 or bool(stride and self.size and stride % self.size == 0)
+        return self.shape[dimension] == 1 or bool(stride and self.widest and stride % self.widest == 0)
 
     def runs_along(self, dimension: int) -> bool:
         """Whether each sub-group is consecutive ids along `dimension`, from a multiple of its size."""
         extent = self.shape[dimension]
         is_last = all(later == 1 for later in self.shape[dimension + 1 :])
-        fills_rows = bool(extent and self.size and extent % self.size == 0)
+        fills_rows = bool(extent and self.widest and extent % self.widest == 0)
         return self.stride(dimension) == 1 and (is_last or fills_rows)
 
     def common(self, other: Geometry) -> Geometry:
         x, y, z = (a if a == b else None for a, b in zip(self.shape, other.shape, strict=True))
-        return Geometry(self.size if self.size == other.size else None, (x, y, z))
+        ends = [end for each in (self, other) for end in (each.narrowest, each.widest) if end]
+        rule = SizeRule(min(ends), max(ends)) if len(ends) == 4 and (self.rule or other.rule) else None
+        return Geometry(self.size if self.size == other.size else None, (x, y, z), rule)
 
 
 @dataclass(frozen=True)
@@ -95,14 +109,17 @@ def _first(heads: list[Item], name: str) -> tuple[Token, list[list[Token]]] | No
     return next(filter(None, (head.attribute(name) for head in heads)), None)
 
 
-def geometry(stated: list[Attributes], default_size: int, default_shape: Shape) -> Geometry:
+def geometry(stated: list[Attributes], assumed: SizeRule | None, default_shape: Shape) -> Geometry:
     """Returns what holds in every configuration. The user's shape counts only if none has its own."""
     if any(each.shape for each in stated):
         default_shape = UNKNOWN_SHAPE
     found = []
     for each in stated:
         x, y, z = map(integer, each.shape) if each.shape else default_shape
-        found.append(Geometry(each.number if each.size else default_size, (x, y, z)))
+        if each.size or not assumed:
+            found.append(Geometry(each.number, (x, y, z)))
+        else:
+            found.append(Geometry(assumed.constant, (x, y, z), None if assumed.constant else assumed))
     result = found[0]
     for other in found[1:]:
         result = result.common(other)

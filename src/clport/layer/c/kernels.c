@@ -16,6 +16,8 @@ static Facts *read_facts(Program *program, const char *name) {
         if (table.fields[i].size && strcmp(table.fields[i].data, name)) continue;
         const char *flags = table.fields[i + 1].data;
         facts->sub_group_size = strtoul(flags, NULL, 10);
+        const char *least = strstr(flags, "down to ");
+        facts->narrowest = least ? strtoul(least + strlen("down to "), NULL, 10) : facts->sub_group_size;
         facts->uses_sub_groups = strstr(flags, "lanes");
         facts->is_stated = strstr(flags, "stated");
         const char *shape = strstr(flags, "planned for ");

@@ -114,6 +114,7 @@ struct Facts { // shared by all kernels with one name in one program
     Bytes name, note; // only the compile server reads the note
     size_t required[3]; // the work-group of a packed kernel, which its driver does not know
     size_t sub_group_size; // 0 if the driver answers for the kernel's sub-groups
+    size_t narrowest; // less than that if each launch chooses the size
     bool uses_sub_groups, is_stated, is_planned;
     atomic_bool is_captured;
     CachedPlan *plans;

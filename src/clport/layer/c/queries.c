@@ -35,6 +35,19 @@ static cl_int local_size_for(size_t count, size_t lanes, size_t most, const size
     return answer(shape, dimensions * sizeof *shape, room, value, size);
 }
 
+// Returns the sub-group size in work-groups of one shape, or 0 if the compile server does not answer.
+static size_t lanes_in(const Facts *facts, const size_t *local, cl_uint dimensions) {
+    if (facts->narrowest == facts->sub_group_size) return facts->sub_group_size;
+    Message request = {0};
+    add(&request, text("lanes"));
+    add(&request, facts->note);
+    add_sizes(&request, local, dimensions);
+    Message reply = ask(&request, 1);
+    const size_t lanes = reply.count ? strtoul(reply.fields[0].data, NULL, 10) : 0;
+    discard(&reply);
+    return lanes;
+}
+
 static cl_int sub_group_info(cl_kernel handle, const Facts *facts, cl_device_id device, size_t given_size,
                              const size_t *given, QUERY) {
     const size_t lanes = facts->sub_group_size, count = given ? given_size / sizeof *given : 0;
@@ -48,13 +61,17 @@ static cl_int sub_group_info(cl_kernel handle, const Facts *facts, cl_device_id 
     for (size_t i = 0; has_range && i < count; ++i) items *= given[i];
     switch (name) {
     case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
-        return has_range ? ANSWER(size_t, lanes) : CL_INVALID_VALUE;
-    case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
-        return has_range ? ANSWER(size_t, sub_groups_in(items, lanes)) : CL_INVALID_VALUE;
+    case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: {
+        if (!has_range) return CL_INVALID_VALUE;
+        const size_t chosen = lanes_in(facts, given, count);
+        if (!chosen) return CL_OUT_OF_HOST_MEMORY;
+        const bool is_count = name == CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE;
+        return ANSWER(size_t, is_count ? sub_groups_in(items, chosen) : chosen);
+    }
     case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
         return count == 1 ? local_size_for(*given, lanes, most, required, room, value, size)
                           : CL_INVALID_VALUE;
-    case CL_KERNEL_MAX_NUM_SUB_GROUPS: return ANSWER(size_t, sub_groups_in(most, lanes));
+    case CL_KERNEL_MAX_NUM_SUB_GROUPS: return ANSWER(size_t, sub_groups_in(most, facts->narrowest));
     case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return ANSWER(size_t, 0);
     case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: return ANSWER(size_t, facts->is_stated ? lanes : 0);
     default: return CL_INVALID_VALUE;

@@ -59,7 +59,8 @@ def _check_size(context: PassContext, kernel: Kernel, is_used: bool) -> None:
             Code.NEEDS_DEFINES, function.offset, message, "define it with -D, or give --sub-group-size"
         )
     else:
-        message = f"`{function.name}` states no sub-group size, so the port uses {kernel.default_size}"
+        message = f"`{function.name}` states no sub-group size, so the port uses {kernel.assumed}"
+        message += "" if kernel.assumed.constant else ", by the length of the work-group's rows"
         advice = "give the size that its host assumes with --sub-group-size"
         report.warning(Code.ASSUMED_SIZE, function.offset, message, advice)
 
@@ -79,7 +80,10 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
         padding = " " + edits.use(marks.IDLE_PADDING if planned.scratch.size else marks.SKIP_PADDING)
     sizes = {each.configuration: _size(context, kernel, each) for each in kernel.stated}
     by_size = {size: _line(context, planned, size, edits) + padding for size in dict.fromkeys(sizes.values())}
-    lines = {build: by_size[size] for build, size in sizes.items()}
+    lines = {
+        each.configuration: _rule(kernel, each, edits) + by_size[sizes[each.configuration]]
+        for each in kernel.stated
+    }
     brace = opening(kernel.function.item)
     if brace.invocation:
         edits.marks += [
@@ -132,7 +136,7 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
         line += " " + edits.use(marks.IN_STEP)
     if (own := planned.functions.get(kernel.function)) and own.staging:
         line += slot_declarations(own.staging, edits)
-    if context.tolerated is Level.SUB_GROUP and kernel.geometry.size is None:
+    if context.tolerated is Level.SUB_GROUP and kernel.geometry.widest is None:
         line += " " + edits.use(marks.WITHIN_WARP, size)
     return line
 
@@ -140,7 +144,14 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
 def _size(context: PassContext, kernel: Kernel, stated: Attributes) -> str:
     if stated.is_named:
         return str(stated.number)
-    return spell(stated.size, context.unit.sources) if stated.size else str(kernel.default_size)
+    return spell(stated.size, context.unit.sources) if stated.size else str(kernel.assumed.most)
+
+
+def _rule(kernel: Kernel, stated: Attributes, edits: Edits) -> str:
+    """Returns the mark that lets the launch choose the size, for a build that needs it."""
+    if stated.size or kernel.assumed.constant:
+        return ""
+    return edits.use(marks.BY_ROW, kernel.assumed.least, int(kernel.assumed.holds_row)) + " "
 
 
 def _items(context: PassContext, planned: KernelPlan) -> str:

@@ -1,0 +1,61 @@
+"""The rule that gives a sub-group size to a kernel that states none. `shims/common/rows.cl.j2` has it too."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+
+class SizeRule(NamedTuple):
+    """The work-group's shape chooses among the powers of two from `least` to `most`."""
+
+    least: int
+    most: int
+    holds_row: bool = False
+    """Whether the kernel takes a row for one sub-group, so that a short row must not be split."""
+
+    @classmethod
+    def of(cls, size: int) -> "SizeRule":
+        return cls(size, size)
+
+    @property
+    def constant(self) -> int | None:
+        """The size, if it is the same for every work-group."""
+        return self.most if self.least == self.most else None
+
+    @property
+    def sizes(self) -> list[int]:
+        return [1 << power for power in range(self.least.bit_length() - 1, self.most.bit_length())]
+
+    def size_for(self, shape: Sequence[int]) -> int:
+        """Returns the widest size that divides a row, which is the first extent above one.
+
+        If none does, the whole work-group counts as the row. If none divides that either, it is the
+        narrowest that holds the work-group, or else the widest.
+        """
+        row, items = next((extent for extent in shape if extent > 1), 1), prod(shape)
+        span = items if row % self.least else row
+        is_one_row = self.holds_row and row == items < self.most
+        if span % self.least == 0 and not is_one_row:
+            return min(span & -span, self.most)
+        return next((size for size in self.sizes if size >= span), self.most)
+
+    def within(self, shape: Sequence[int | None]) -> "SizeRule":
+        """Returns the rule for work-groups whose extents are known, but for those that are None."""
+        known = [extent for extent in shape if extent]
+        if len(known) == len(shape):
+            return SizeRule.of(self.size_for(known))
+        row = next(extent for extent in shape if extent != 1)
+        if not row or row % self.least:
+            return self
+        alone, stacked = self.size_for([row]), self.size_for([row, 2])
+        return SizeRule.of(alone) if alone == stacked else self
+
+    def __str__(self) -> str:
+        *others, last = map(str, self.sizes)
+        return f"{', '.join(others)} or {last}" if others else last
+
+
+BY_ROW = SizeRule(8, 32)
+"""The sizes that Intel's compilers choose among."""
+ADRENO = SizeRule.of(64)
+"""No Adreno's sub-group is narrower."""
