@@ -236,7 +236,7 @@ def work_group_fold(type, kind, operator):
     def spans(grid):
         return _spans(kind, _group_start(grid), _group_start(grid) + grid.group_items, grid.item)
 
-    code, values = _own(type)
+    code, values = _operand(type, operator)
     if operator == "add":  # hundreds are summed, and the sum must stay exact
         code, values = (
             f"({type})(in_uint[g] % 7)",

@@ -1,4 +1,4 @@
-"""Every overload of every row in `catalog/arithmetic.py`, against the NumPy model."""
+"""Every overload in `catalog/arithmetic.py` against the NumPy model, but for those in `test_bits.py`."""
 
 import itertools
 import re
@@ -93,7 +93,7 @@ def worker(request, route):
 @over(OCLGRIND, POCL, LOCAL_ON_INTEL)
 def test_every_overload(route, worker):
     chosen = [each for family in ("dots", "media", "bfloat16") for each in probes(family)]
-    assert {name for name, _ in chosen} == FUNCTIONS.keys()
+    assert {name for name, _ in chosen} == {name for name, row in FUNCTIONS.items() if row.family != "bits"}
     assert wrong(worker, must_port(kernel(chosen), target=route.target).text, chosen) == []
 
 

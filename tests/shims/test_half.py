@@ -10,6 +10,7 @@ import clport
 from clport.catalog import arithmetic, half
 from clport.device import Launch
 from clport.portfile.unport import unport
+from support.compiler import complaints
 from support.porting import must_port
 
 from .routes import POCL, over
@@ -220,19 +221,90 @@ def test_a_device_s_own_integer_dot_is_not_hidden(pocl):
 
 
 def test_every_wrapper_builds_and_leaves_other_types_alone(pocl):
-    """`nextafter` and `isnormal` are left out for `half`, since their answer in `float` is another."""
-    calls = {"T": "v", "t": "v.x", "I": "(int4)1", "i": "1", "S": "s", "U": "as_U(s)"}
-    lines = [
+    calls = {"T": "v", "t": "v.x", "I": "(int4)1", "i": "1", "S": "s", "U": "as_U(s)", "P": "&v", "Q": "&q"}
+    lines = " ".join(
         f"(void){row.name}({', '.join(calls[letter] for letter in signature[1:])});"
         for row in half.FUNCTIONS.values()
         for signature in row.signatures
-    ]
-    in_half = " ".join(line for line in lines if "nextafter" not in line and "isnormal" not in line)
-    source = f"""void f(float4 v, int4 s) {{ {" ".join(lines).replace("as_U", "as_uint4")} }}
-        void h(half4 v, short4 s) {{ {in_half.replace("as_U", "as_ushort4")} }}"""
+    )
+    source = f"""void f(float4 v, int4 s, int4 q) {{ {lines.replace("as_U", "as_uint4")} }}
+        void h(half4 v, short4 s, int4 q) {{ {lines.replace("as_U", "as_ushort4")} }}"""
     assert pocl.build(must_port(ENABLE + source).text).ok
-    refused = pocl.build(must_port(ENABLE + "half f(half x) { return nextafter(x, x); }").text)
-    assert "not emulated for half" in refused.log
+
+
+EVERY = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+OTHER, THIRD = (np.random.default_rng(seed).permutation(EVERY) for seed in (1, 2))
+
+
+def answers_for_every_half():
+    """By the code, in which `p` and `q` receive a second result. `float64` holds each answer exactly."""
+    x, y, z = (each.astype(np.float64) for each in (EVERY, OTHER, THIRD))
+    fraction = np.where(np.isinf(x), np.copysign(0, x), np.minimum(x - np.floor(x), 1 - 2.0**-11))
+    return {
+        "fract(a, &p)": fraction,
+        "(fract(a, &p), p)": np.floor(x),
+        "modf(a, &p)": np.modf(x)[0],
+        "(modf(a, &p), p)": np.modf(x)[1],
+        "frexp(a, &q)": np.frexp(x)[0],
+        "(frexp(a, &q), convert_halfN(q))": np.frexp(x)[1],
+        "remquo(a, (T)3, &q)": np.where(np.isinf(x), np.nan, x - 3 * np.rint(x / 3)),
+        "nextafter(a, b)": np.nextafter(EVERY, OTHER),
+        "fabs(convert_halfN(isnormal(a)))": np.isfinite(x) & (abs(x) >= 2.0**-14),
+        "convert_halfN(clamp(ilogb(fabs(a) + (T)0x1p-24h), -30, 16))": np.where(
+            np.isfinite(x), np.frexp(abs(EVERY) + np.float16(2.0**-24))[1] - 1, 16
+        ),
+        "fma(a, b, c)": x * y + z,
+        "fma(a, (T)1.5h, (T)0x1p-24h)": x * 1.5 + 2.0**-24,
+        "nan(as_ushortN(a))": np.full(len(x), np.nan),
+    }
+
+
+@over(POCL)
+@pytest.mark.parametrize("width", ["", "4"])
+def test_answers_in_half_s_own_range_and_precision(run, width):
+    with np.errstate(all="ignore"):
+        answers = {text: each.astype(np.float16) for text, each in answers_for_every_half().items()}
+    rows = (f"out[{row} * n + i] = {text.replace('N(', width + '(')};" for row, text in enumerate(answers))
+    source = f"""#define T half{width}
+        kernel void k(global T* out, global const T* as, global const T* bs, global const T* cs) {{
+            const int i = get_global_id(0), n = get_global_size(0);
+            const T a = as[i], b = bs[i], c = cs[i];
+            T p;
+            int{width} q;
+            {" ".join(rows)}
+        }}"""
+    arguments = [np.zeros((len(answers), len(EVERY)), np.float16), EVERY, OTHER, THIRD]
+    got = run(source, Launch("k", (len(EVERY) // int(width or 1),), (64,), arguments))[0]
+    for (text, expected), row in zip(answers.items(), got, strict=True):
+        known = ~np.isnan(EVERY) if "ilogb" in text else slice(None)  # devices differ on a NaN's
+        np.testing.assert_array_equal(row[known], expected[known], err_msg=text)
+
+
+@over(POCL)
+def test_built_ins_that_move_halves(run):
+    source = """kernel void k(global half4* p, global int* signs) {
+        local half4 tile[4];
+        prefetch(p, 4);
+        event_t copied = async_work_group_copy(tile, p, 2, 0);
+        copied = async_work_group_strided_copy(tile + 2, p, 2, 2, copied);
+        wait_group_events(1, &copied);
+        p[0] = shuffle2(tile[0], tile[3], (ushort4)(7, 0, 5, 2));
+        p[1].lo = shuffle(tile[1], (ushort2)(3, 1));
+        p[2] = cross(tile[0], tile[1].zxyw);
+        p[3].x = sincos(tile[0].x, (local half*)tile + 1);
+        p[3].y = tile[0].y;
+        p[3].z = lgamma_r(-0.5h, signs);
+    }"""
+    arguments = [np.arange(16, dtype=np.float16), np.zeros(1, np.int32)]
+    got, signs = run(source, Launch("k", (1,), (1,), arguments)).values()
+    expected = [11, 0, 9, 2, 7, 5, 6, 7, -3, 12, -6, 0, 0, 1, np.float16(1.2655121), 15]
+    assert (got.tolist(), signs.tolist()) == (expected, [-1])
+
+
+def test_a_host_s_macro_stands_under_a_wrapper_s_name(clang):
+    text = must_port(ENABLE + "half f(half x) { return x * step + fabs(x); }").text
+    options = ["-Dstep=3", "-cl-std=CL2.0", "-Xclang", "-cl-ext=-cl_khr_fp16"]
+    assert "error" not in complaints(clang, text, options)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,11 @@ FAMILIES = {
         *lanes.qcom_shuffles(INT, None, 5),
     ],
     "work_group": [*lanes.work_group_collectives(INT), *lanes.work_group_votes()],
+    "work_group_arithmetic": [
+        lanes.work_group_fold(INT if operator in LOGICAL else UINT, kind, operator)
+        for operator in ("mul", *BITWISE, *LOGICAL)
+        for kind in lanes.KINDS
+    ],
 }
 SAMPLE = [
     *lanes.polls(),
@@ -43,7 +48,8 @@ def test_family(mismatches, family):
 @over(ORIGINAL)
 def test_the_model_agrees_with_intel(mismatches):
     """Its runtime gives any number for true, and is wrong in `work_group_all(256)` and `logical_xor`."""
-    probes = (probe for family, each in FAMILIES.items() if family != "qcom" for probe in each)
+    lacking = ("qcom", "work_group_arithmetic")
+    probes = (probe for family, each in FAMILIES.items() if family not in lacking for probe in each)
     right = [
         each._replace(code=each.code.replace("OUT[g] = ", "OUT[g] = !!"))
         if re.search("logical|_any|_all", each.builtin)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clport.catalog.operations import INTEGERS
+
 KHR_DOT = "cl_khr_integer_dot_product"
 KHR_DOT_VECTORS = "__opencl_c_integer_dot_product_input_4x8bit"
 KHR_DOT_PACKED = f"{KHR_DOT_VECTORS}_packed"
@@ -13,6 +15,7 @@ ARM_DOT, ARM_ACCUMULATE, ARM_ACCUMULATE_SHORTS, ARM_SATURATE = (
 QCOM_DOT = "cl_qcom_dot_product8"
 MEDIA_OPS, MEDIA_OPS2 = "cl_amd_media_ops", "cl_amd_media_ops2"
 BFLOAT16 = "cl_intel_bfloat16_conversions"
+BIT_OPS = "cl_khr_extended_bit_ops"
 
 SWITCHES = {
     **dict.fromkeys((KHR_DOT, KHR_DOT_VECTORS, KHR_DOT_PACKED), "NO_KHR_DOT"),
@@ -20,6 +23,7 @@ SWITCHES = {
     QCOM_DOT: "NO_QCOM_DOT",
     **dict.fromkeys((MEDIA_OPS, MEDIA_OPS2), "NO_MEDIA_OPS"),
     BFLOAT16: "NO_BFLOAT16",
+    BIT_OPS: "NO_BIT_OPS",
 }
 """Each macro that announces some of the rows, and the switch that tells a port not to believe it."""
 
@@ -98,7 +102,23 @@ def _conversions() -> Iterator[Function]:
             yield Function(f"intel_convert_{name}", BFLOAT16, "bfloat16", (BFLOAT16,), _overloads(signature))
 
 
-FUNCTIONS = {row.name: row for rows in (_dots, _media_operations, _conversions) for row in rows()}
+def _bit_operations() -> Iterator[Function]:
+    """In a signature, `T` is any integer type, and `S` and `U` are it with and without a sign."""
+    for name, signature in (
+        ("bit_reverse", "{T} {T}"),
+        ("bitfield_insert", "{T} {T} {T} uint uint"),
+        ("bitfield_extract_signed", "{S} {T} uint uint"),
+        ("bitfield_extract_unsigned", "{U} {T} uint uint"),
+    ):
+        types = (element + width for element in INTEGERS for width in WIDTHS)
+        signatures = (
+            signature.format(T=t, S=t.removeprefix("u"), U="u" + t.removeprefix("u")) for t in types
+        )
+        yield Function(name, BIT_OPS, "bits", (BIT_OPS,), _overloads(*signatures))
+
+
+_TABLES = (_dots, _media_operations, _conversions, _bit_operations)
+FUNCTIONS = {row.name: row for rows in _TABLES for row in rows()}
 VENDOR_FUNCTIONS = {name: row for name, row in FUNCTIONS.items() if name != "dot"}
 """Those that the name alone tells: every device has `dot` for floats."""
 

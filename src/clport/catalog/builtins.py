@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from clport.catalog.extensions import WORK_GROUP_COLLECTIVES
+from clport.catalog.extensions import WORK_GROUP_ARITHMETIC, WORK_GROUP_COLLECTIVES
 from clport.catalog.operations import (
     LANE,
+    NUMBERS,
     OTHER,
     READ_IMAGE,
     VALUE,
@@ -64,6 +65,12 @@ class Builtin:
     def positions(self, role: Role) -> list[int]:
         """Returns the indices of the operands that have a role."""
         return [index for index, operand in enumerate(self.operands) if operand.role is role]
+
+    @property
+    def scalars(self) -> tuple[str, ...]:
+        """The scalar types that its values may have. A work-group's collectives promote narrow integers."""
+        is_promoted = self.kind is Kind.WORK_GROUP
+        return NUMBERS[NUMBERS.index("int") :] if is_promoted else NUMBERS
 
     @property
     def is_clustered(self) -> bool:
@@ -234,8 +241,12 @@ def _work_group_collectives() -> Iterator[Builtin]:
     yield row("all", *_VOTE, "group")
     yield row("broadcast", *_SHUFFLE, "group")
     for fold in _FOLDS:
-        for operator in _BASIC_OPERATORS:
-            yield row(f"{fold}_{operator}", *_FOLD, "group" if fold == "reduce" else "lane")
+        for operator in _OPERATORS:
+            result = "group" if fold == "reduce" else "lane"
+            folding = row(f"{fold}_{operator}", (VALUE,), _result_of(operator), result)
+            yield (
+                folding if operator in _BASIC_OPERATORS else replace(folding, extension=WORK_GROUP_ARITHMETIC)
+            )
 
 
 def _qcom_shuffles() -> Iterator[Builtin]:

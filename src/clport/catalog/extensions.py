@@ -15,6 +15,7 @@ ATTRIBUTE_SPELLINGS = frozenset(
 )
 
 WORK_GROUP_COLLECTIVES = "__opencl_c_work_group_collective_functions"
+WORK_GROUP_ARITHMETIC = "cl_khr_work_group_uniform_arithmetic"
 
 KHRONOS_MACROS = (
     "cl_khr_subgroups",

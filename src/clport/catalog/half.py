@@ -14,7 +14,8 @@ class Function(NamedTuple):
     """A letter for the result, then one for each parameter.
 
     `T` is the type at any width, and `t` its scalar. `I` is `int` at that width, and `i` its scalar. `B` is
-    a comparison's result. `S` and `U` are the signed and unsigned integers of the type's size.
+    a comparison's result. `S` and `U` are the signed and unsigned integers of the type's size. `P` and `Q`
+    point to a `T` and an `I`, which receive a second result.
     """
     types: str = "FLOAT"
     """Those that the device's own function takes: `FLOAT`, `GEOMETRIC` or `NUMBER`."""
@@ -29,7 +30,7 @@ _COMPUTED = (
         "FLOAT",
     ),
     ("atan2 atan2pi copysign fdim fmod hypot maxmag minmag pow powr remainder", ("TTT",), "FLOAT"),
-    ("fma mad", ("TTTT",), "FLOAT"),
+    ("mad", ("TTTT",), "FLOAT"),
     ("fmax fmin", ("TTT", "TTt"), "FLOAT"),
     ("max min", ("TTT", "TTt"), "NUMBER"),
     ("clamp", ("TTTT", "TTtt"), "NUMBER"),
@@ -56,9 +57,15 @@ FUNCTIONS = {
 } | {
     "select": Function("select", "bitwise", ("TTTS", "TTTU"), "NUMBER"),
     "bitselect": Function("bitselect", "bitwise", ("TTTT",), "NUMBER"),
-    # Their answer in `float` is not their answer in `half`.
-    "nextafter": Function("nextafter", "refused", ("TTT",)),
-    "isnormal": Function("isnormal", "refused", ("BT",)),
+    "cross": Function("cross", "cross", ("TTT",)),
+    "nan": Function("nan", "nan", ("TU",)),
+    # Their answer in `float` does not round to their answer in `half`.
+    "fma": Function("fma", "own", ("TTTT",)),
+    "nextafter": Function("nextafter", "own", ("TTT",)),
+    "isnormal": Function("isnormal", "own", ("BT",)),
+    **{name: Function(name, "two_results", ("TTP",)) for name in ("fract", "modf", "sincos")},
+    **{name: Function(name, "two_results", ("TTQ",)) for name in ("frexp", "lgamma_r")},
+    "remquo": Function("remquo", "two_results", ("TTTQ",)),
 }
 _WIDTH = "(?:2|3|4|8|16)"
 _NUMBER = "(?:u?(?:char|short|int|long)|float|double)"
@@ -67,6 +74,9 @@ _PATTERNS = {
     "from_half": rf"convert_{_NUMBER}{_WIDTH}?(?:_sat)?(?:_rt[ezpn])?",
     "reinterpreted": rf"as_(?:half|{_NUMBER}){_WIDTH}?",
     "memory": rf"v(?:load|store){_WIDTH}",
+    "shuffles": "shuffle2?",
+    "copies": "async_work_group_(?:strided_)?copy",
+    "prefetch": "prefetch",
     "images": "(?:read|write)_imageh",
 }
 _PATTERN = re.compile("|".join(f"(?P<{template}>{pattern})" for template, pattern in _PATTERNS.items()))
@@ -97,4 +107,4 @@ def function(name: str) -> Function | None:
     if name in FUNCTIONS:
         return FUNCTIONS[name]
     found = _PATTERN.fullmatch(name)
-    return Function(name, found.lastgroup) if found and found.lastgroup else None
+    return Function(name, found.lastgroup, types="NUMBER") if found and found.lastgroup else None

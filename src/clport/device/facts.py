@@ -48,6 +48,7 @@ def _profile(device: cl.Device) -> Profile:
         extensions=extensions,
         features=None if features is None else frozenset(each.name for each in features),
         sub_group_widths=_widths(device, extensions),
+        compute_capability=_compute_capability(device, extensions),
         max_work_group_size=device.max_work_group_size,
         max_work_item_sizes=tuple(device.max_work_item_sizes),
         local_memory=device.local_mem_size,
@@ -91,6 +92,13 @@ def _widths(device: cl.Device, extensions: frozenset[str]) -> tuple[int, ...] | 
     else:
         widths = []
     return tuple(sorted(filter(None, widths))) or None
+
+
+def _compute_capability(device: cl.Device, extensions: frozenset[str]) -> tuple[int, int] | None:
+    if "cl_nv_device_attribute_query" not in extensions:
+        return None
+    major, minor = (_stated(device, f"COMPUTE_CAPABILITY_{part}_NV") for part in ("MAJOR", "MINOR"))
+    return None if major is None or minor is None else (major, minor)
 
 
 def _intel_widths(device: cl.Device) -> list[int]:

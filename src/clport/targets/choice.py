@@ -15,6 +15,7 @@ _BEDROCK = (
 _FOLDS = [
     name for name, row in BUILTINS.items() if (row.family, row.extension) == ("folds", "cl_khr_subgroups")
 ]
+_FIRST_WITH_DP4A = (6, 1)
 
 
 def lowering(profile: Profile) -> str:
@@ -46,6 +47,8 @@ def features_of(profile: Profile) -> features.TargetFeatures:
     switches = (
         _khr_switches(profile) if is_khr else (features.NO_STATIC,) if language and language < (1, 2) else ()
     )
+    if lowering(profile) == "nvidia" and (profile.compute_capability or (0, 0)) >= _FIRST_WITH_DP4A:
+        switches += (features.DP4A,)
     items, extents = profile.max_work_group_size, profile.max_work_item_sizes or ()
     return features.TargetFeatures(
         label(profile),

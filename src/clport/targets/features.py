@@ -9,10 +9,10 @@ from typing import NamedTuple
 from clport.catalog import arithmetic
 
 NO_SHUFFLE, NO_FOLDS, SLOW_LOCAL, NO_STATIC = "NO_SHUFFLE", "NO_FOLDS", "SLOW_LOCAL", "NO_STATIC"
-WIDEST, ADRENO = "WIDEST", "ADRENO"
+WIDEST, ADRENO, DP4A = "WIDEST", "ADRENO", "DP4A"
 _DISTRUSTS = "|".join(sorted(set(arithmetic.SWITCHES.values())))
 _SWITCH = re.compile(
-    rf"{_DISTRUSTS}|{NO_SHUFFLE}|{NO_FOLDS}|{SLOW_LOCAL}|{NO_STATIC}|{ADRENO}|{WIDEST} [1-9]\d{{0,9}}"
+    rf"{_DISTRUSTS}|{NO_SHUFFLE}|{NO_FOLDS}|{SLOW_LOCAL}|{NO_STATIC}|{ADRENO}|{DP4A}|{WIDEST} [1-9]\d{{0,9}}"
 )
 
 

@@ -36,6 +36,8 @@ class Profile:
     """The optional features of OpenCL C 3.0 that it lists, such as `__opencl_c_subgroups`."""
     sub_group_widths: tuple[int, ...] | None = None
     """The native widths that its compiler chooses among. NVIDIA's is its warp."""
+    compute_capability: tuple[int, int] | None = None
+    """NVIDIA's number for the instructions that the GPU has."""
     max_work_group_size: int | None = None
     max_work_item_sizes: tuple[int, ...] | None = None
     local_memory: int | None = None

@@ -53,6 +53,7 @@ _KEYS = {
     "language": _LANGUAGE,
     "is-embedded": _FLAG,
     "sub-group-widths": _SIZES,
+    "compute-capability": _PAIR,
     "max-work-group-size": _SIZE,
     "max-work-item-sizes": _SIZES,
     "local-memory": _COUNT,

@@ -20,6 +20,7 @@ from clport.syntax.tree import unwrapped
 
 HINT = re.compile(
     r"_dot_product|dot_(?:acc_sat|4x8)|arm_dot|qcom_u?dot8|amd_[blmpqsu]|intel_convert_|cl_intel_bfloat16"
+    r"|bit_reverse|bitfield_|_bit_ops"
     r"|\A(?=(?s:.*)char4)(?=(?s:.*)dot\s*\()"
 )
 _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")

@@ -57,4 +57,4 @@ def _foreign_extensions(unit: Unit, vendor: str) -> set[str]:
     """Returns the extensions that the source uses, less those that its vendor's compiler always has."""
     own = ("cl_intel_", "cl_khr_") if vendor == "intel" else ("cl_khr_subgroups",)
     used = {row.extension for function in unit.functions for row in function.builtins if row.extension}
-    return {extension for extension in used if not extension.startswith(own)}
+    return {each for each in used if not each.startswith(own) or each == extensions.WORK_GROUP_ARITHMETIC}

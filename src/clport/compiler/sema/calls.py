@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from clport.catalog import arithmetic
-from clport.catalog.operations import NUMBERS, Operand, Result, Role, Rule
+from clport.catalog.operations import Operand, Result, Role, Rule
 from clport.compiler.sema.callees import Callee
 from clport.compiler.sema.conversions import best_overloads, integer, join, relation, with_component
 from clport.compiler.sema.types import (
@@ -39,7 +39,9 @@ def result(types: Types, call: tree.Call) -> Type:
     if call.callee.first in types.file.open_tokens:
         return UNKNOWN
     if callee.builtins:
-        return join(_by_rule(types, call, each.returns, each.operands, NUMBERS) for each in callee.builtins)
+        return join(
+            _by_rule(types, call, each.returns, each.operands, each.scalars) for each in callee.builtins
+        )
     signatures = _signatures(types, call, callee)
     if len(signatures) == 1 and not callee.standard:
         return signatures[0].result

@@ -77,6 +77,7 @@ def _profile(facts: Facts) -> Profile:
         extensions=extensions,
         features=features,
         sub_group_widths=next(filter(None, (_sizes(facts, key) for key in widths)), None),
+        compute_capability=_compute_capability(facts),
         max_work_group_size=_size(facts, "items"),
         max_work_item_sizes=_sizes(facts, "extents") or _sizes(facts, "extent_0", "extent_1", "extent_2"),
         local_memory=_size(facts, "memory"),
@@ -97,6 +98,12 @@ def _language(facts: Facts) -> tuple[int, int] | None:
     stated = re.findall(r"(\d)\.(\d)", facts.get("language", ""))
     versions = [(each >> 22, each >> 12 & 0x3FF) for each in packed]
     return max([*versions, *((int(major), int(minor)) for major, minor in stated)], default=None)
+
+
+def _compute_capability(facts: Facts) -> tuple[int, int] | None:
+    stated = " ".join(facts.get(key, "") for key in ("capability", "capability_major", "capability_minor"))
+    numbers = [int(each) for each in re.findall(r"\d+", stated)]
+    return (numbers[0], numbers[1]) if len(numbers) > 1 else None
 
 
 def _images(facts: Facts) -> Images:

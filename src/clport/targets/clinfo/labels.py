@@ -52,6 +52,9 @@ _FACTS = {
     ),
     "widths": _Fact(_WIDTHS, "DEVICE_SUB_GROUP_SIZES_INTEL", r"Sub-group sizes \(Intel\)"),
     "warp": _Fact(_NUMBER, "DEVICE_WARP_SIZE_NV", r"Warp size \(NV\)"),
+    "capability": _Fact(r"\d{1,2}\.\d(?=\s)", human=r"Compute Capability \(NV\)"),
+    "capability_major": _Fact(_NUMBER, "DEVICE_COMPUTE_CAPABILITY_MAJOR_NV"),
+    "capability_minor": _Fact(_NUMBER, "DEVICE_COMPUTE_CAPABILITY_MINOR_NV"),
     "wavefront": _Fact(_NUMBER, "DEVICE_WAVEFRONT_WIDTH_AMD", r"Wavefront width \(AMD\)"),
     "memory": _Fact(_NUMBER, "DEVICE_LOCAL_MEM_SIZE", "Local memory size"),
     "memory_type": _Fact(
