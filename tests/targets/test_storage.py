@@ -14,6 +14,7 @@ HEAD = 'version = 1\nname = "x"\n'
 
 def test_every_fact_survives():
     full = replace(WREN, missing=frozenset("a"), wrong=frozenset("b"), faults=frozenset("c"))
+    full = replace(full, compute_capability=(6, 0))
     assert all(getattr(full, each.name) != getattr(Profile(""), each.name) for each in fields(Profile))
     assert storage.loads(storage.dumps(full)) == full
 
