@@ -15,6 +15,7 @@ from clport.catalog import arithmetic, half
 from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
 from clport.catalog.extensions import DEFAULT_VENDOR
 from clport.catalog.marks import MARKS, Native, PortMark
+from clport.compiler.emit import hygiene
 from clport.compiler.needs import Needs
 from clport.targets import Target
 from clport.targets.images import CHANNELS
@@ -83,7 +84,7 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
     parts = needs.parts | {_FAMILIES[row.family] for row in rows}
     for part in reversed(_PARTS):
         parts.update(_PARTS[part] if part in parts else ())
-    return render(
+    shims = render(
         "prelude.cl.j2",
         target=target.name,
         lowerings=target.lowerings,
@@ -105,6 +106,8 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
         vendor=min(needs.vendors, default=DEFAULT_VENDOR),
         lacking=sorted(needs.lacking),
     )
+    words, functions = hygiene.language_names(shims), hygiene.function_names(shims)
+    return render("hygiene.cl.j2", shims=shims, words=words, functions=functions)
 
 
 def _marks_of(part: str) -> list[PortMark]:
@@ -173,6 +176,7 @@ def _environment() -> jinja2.Environment:
     environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
     environment.filters["half_function"] = half.function
     environment.globals["half"] = half
+    environment.globals["builtin_rows"] = BUILTINS
     environment.globals["image_channels"] = CHANNELS
     environment.filters["device_flag"] = arithmetic.device_flag
     environment.globals["arithmetic"] = arithmetic

@@ -1,0 +1,30 @@
+"""Keeps the host's `-D` macros out of the shims.
+
+The shims' own names have clport's prefix. The few that cannot, such as a vector's `lo`, are undefined above
+the shims and put back below them. That does not help a macro that expands in the source's own lines, so
+such a macro names only keywords of C and what the shims define.
+"""
+
+import re
+
+from clport.catalog import standard
+
+_COMPONENT = re.compile(r"\.(lo|hi|even|odd|[xyzw]{1,4}|s[0-9a-f]+)\b")
+_PRAGMA_STATE = re.compile(r" : (enable|begin|end)\b")
+_OPTIONAL_TYPES = ("half", "double")
+"""Hosts define these as `float` for devices that lack them."""
+_CALLED = re.compile(r"\b([a-z]\w*)\(")
+_DEFINED = re.compile(r"#define ([a-z]\w*)")
+
+
+def language_names(shims: str) -> list[str]:
+    """Returns the words in the shims that belong to the language, and that no compiler defines as macros."""
+    types = (name for name in _OPTIONAL_TYPES if name in shims)
+    return sorted({*_COMPONENT.findall(shims), *_PRAGMA_STATE.findall(shims), *types})
+
+
+def function_names(shims: str) -> list[str]:
+    """Returns the standard functions that the shims call and do not replace."""
+    called = standard.FUNCTIONS.keys() & _CALLED.findall(shims)
+    replaced = _DEFINED.findall(shims)
+    return sorted(name for name in called if name not in replaced and not name.startswith("as_"))
