@@ -29,7 +29,7 @@ def test_the_port_goes_on_past_a_silenced_built_in():
 
 
 @pytest.mark.parametrize(
-    ("line", "code"), [("int x = ({ if (p[g] < 0) return; p[g]; });", "CP201"), ("p[g] = = 1;", "CP004")]
+    ("line", "code"), [("while (({ if (p[g] < 0) break; 1; }))", "CP201"), ("p[g] = = 1;", "CP004")]
 )
 def test_a_silenced_error_leaves_the_file_unported(line, code):
     assert [each.code for each in rewrite(kernel(f"{line}\n{SUM}")).diagnostics] == [code]

@@ -18,7 +18,7 @@ from clport.syntax import scopes
 from clport.syntax.conditions import PRECEDENCE
 from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
-from clport.syntax.tokens import CHARACTER, NAME, NUMBER, STRING, Form, Token, closing
+from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
 
 _T = TypeVar("_T")
 _FIXED = {
@@ -51,6 +51,7 @@ _VALUES = (Meaning.VALUE, Meaning.POINTER)
 _SPECIFIERS = frozenset({"QUALIFIER", "PRIMITIVE", "RECORD", "enum"})
 _EFFECTS = frozenset({"=", "COMPOUND_ASSIGNMENT", "STEP", "&", ";", "{", *KEYWORDS})
 _TYPE_LIKE = re.compile(r"(?:(?i:type|ptr)|_t)\d*$")
+_BLOCK_PRAGMA = re.compile(r"\s*(OPENCL\s+FP_CONTRACT|STDC|clang\s+fp|float_control)\b")
 ATTRIBUTE_LIKE = re.compile(r"align|attr", re.IGNORECASE)
 
 
@@ -84,6 +85,14 @@ def without_annotations(tokens: list[Token]) -> tuple[list[Token], dict[Token, T
     return _joined(tokens, kept), leads
 
 
+def opens_block(tokens: list[Token], index: int) -> bool:
+    """Whether a pragma starts at `index` that must come first in its block, and holds all through it."""
+    token = tokens[index]
+    if token.text == "_Pragma" and index + 2 < len(tokens):
+        return bool(_BLOCK_PRAGMA.match(tokens[index + 2].text.strip('L"')))
+    return token.kind == PRAGMA and bool(_BLOCK_PRAGMA.match(token.text.removeprefix("#pragma")))
+
+
 def _between_annotations(tokens: list[Token], texts: list[str]) -> tuple[list[slice], dict[Token, Token]]:
     kept: list[slice] = []
     leads: dict[Token, Token] = {}
@@ -101,7 +110,8 @@ def _between_annotations(tokens: list[Token], texts: list[str]) -> tuple[list[sl
         if index > done and lead:
             leads[tokens[done]], lead = lead, None
         kept.append(slice(done, index))
-        lead, done = lead or token, end + 1
+        # A pragma that opens a block is no part of the first statement.
+        lead, done = None if opens_block(tokens, index) else lead or token, end + 1
     if lead and done < len(tokens):
         leads[tokens[done]] = lead
     return [*kept, slice(done, None)], leads

@@ -101,11 +101,6 @@ def test_a_hosts_macro_that_idle_work_items_evaluate_is_checked_or_reported(body
     assert [each.code for each in port.diagnostics if "`HOSTS`" in each.message] == ["CP204"] * warns
 
 
-def test_a_goto_to_a_declared_label_is_refused_where_it_must_be_converted():
-    body = "{ __label__ done; if (sg) goto done; v = sub_group_reduce_add(v); done: ++v; }"
-    assert [each.code for each in clport.rewrite(kernel(body), target="local").diagnostics] == ["CP201"]
-
-
 def test_a_default_label_may_differ_among_builds(oclgrind):
     source = """
 #if WIDE

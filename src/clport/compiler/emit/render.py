@@ -14,6 +14,7 @@ from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import Invocation
 
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
+_PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma")
 _ONE_WORD = re.compile(r"\w\w")
 _REST_OF_LINE = re.compile(r"[ \t;]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
 
@@ -161,12 +162,18 @@ class Renderer:
         text = self._sources.text(start, end)
         if self._parts and not self._parts[-1][2] and _ONE_WORD.fullmatch(self._last + text[:1]):
             self._write(" ", start, False)
+        if _PRAGMA.match(text) and self._last not in "\r\n" and self._chunks[-1].splitlines()[-1].strip():
+            self._break_before_directive(start)
         done = 0
         for found in _LINE_OF_CODE.finditer(text) if self._indent else ():
             self._write(text[done : found.end()], start + done, True)
             self._write(self._indent, start + found.end(), False)
             done = found.end()
         self._write(text[done:], start + done, True)
+
+    def _break_before_directive(self, at: int) -> None:
+        if self._sources.file_at(at).line_start(at) == at:
+            self._insert("\n", at)
 
     def _insert(self, text: str, at: int) -> None:
         if text[:1].isidentifier() and (self._last.isalnum() or self._last == "_"):

@@ -8,7 +8,8 @@ from clport.compiler.analysis.gathers import Gather
 from clport.compiler.analysis.staging import StagedValue
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, wrapping
-from clport.compiler.lower.launch.entry import opening, slot_declarations
+from clport.compiler.lower.first_line import at_top
+from clport.compiler.lower.launch.entry import slot_declarations
 from clport.compiler.plan import Plan, StagingBuffer
 from clport.compiler.sema.types import dimensions
 from clport.compiler.sema.unit import Function
@@ -22,7 +23,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         if not (buffer := planned.staging):
             continue
         if not function.is_kernel:  # a kernel has them on its first line
-            edits.marks.append((Mark(opening(function.item), after=slot_declarations(buffer, edits)),))
+            edits.marks.append((at_top(function.item, slot_declarations(buffer, edits)),))
         for value in buffer.values:
             edits.marks += _reads(value, edits)
         edits.marks += _gathers(context, function, [each.gather for each in buffer.values if each.gather])

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from clport.base.caching import cached_property
 from clport.catalog.builtins import Builtin
-from clport.compiler.sema import declarations
+from clport.compiler.sema import declarations, jumps
 from clport.compiler.sema.callees import Callee
 from clport.compiler.sema.effects import UNKNOWN_FUNCTION, Effects, Summary
 from clport.compiler.sema.expressions import Types
@@ -137,20 +137,5 @@ class Bodies:
     def _read(self, function: Function, definition: tree.FunctionDefinition) -> Body:
         body = Body(function, definition, Symbols(definition, self.file), self)
         body.calls = {call: self.file.callees.of(call) for call in body.symbols.calls}
-        body.targets = _targets(body)
+        body.targets = jumps.targets(body)
         return body
-
-
-def _targets(body: Body) -> dict[Node, Node]:
-    nodes = body.symbols.statements
-    labels = {node.keyword.text: node for node in nodes if isinstance(node, tree.Label) and not node.is_case}
-    owners = {"break": (tree.Loop, tree.Switch), "continue": (tree.Loop,)}
-    targets: dict[Node, Node] = {}
-    for node in nodes:
-        if isinstance(node, tree.Jump) and node.keyword.text in ("return", "goto"):
-            targets[node] = labels.get(node.label, body.definition)
-        elif isinstance(node, tree.Jump) or (isinstance(node, tree.Label) and node.is_case):
-            targets[node] = (
-                body.enclosing(node, *owners.get(node.keyword.text, (tree.Switch,))) or body.definition
-            )
-    return targets

@@ -15,14 +15,17 @@ from clport.compiler.sema.types import (
     Field,
     Layout,
     Qualified,
+    Qualifier,
     Record,
     Type,
+    innermost,
 )
 from clport.syntax import tree
 from clport.syntax.language import QUALIFIERS
 
 if TYPE_CHECKING:
     from clport.compiler.sema.expressions import Types
+    from clport.compiler.sema.file_scope import FileScope
 
 
 class _Member(NamedTuple):
@@ -49,6 +52,22 @@ def type_of(types: Types, specifiers: tree.Specifiers) -> Type:
             with types.nested({f"{keyword} {tag}": Binding(Kind.TYPE, Qualified(defined))}):
                 defined.completed(_layout(types, specifiers, record))
     return known[record]
+
+
+def may_have_const_member(type_: Type, file: FileScope) -> bool:
+    """Whether C may forbid assigning to an object of this type as a whole."""
+    if isinstance(type_ := innermost(type_), Record):
+        return any(
+            each.qualifiers & Qualifier.CONST or may_have_const_member(each.type, file)
+            for each in type_.fields.values()
+        )
+    # A host's macro may name any of the source's own types.
+    return type_ is UNKNOWN and any(_spells_const(each.specifiers) for each in file.unit.type_declarations)
+
+
+def _spells_const(specifiers: tree.Specifiers) -> bool:
+    members = (each.specifiers for each in specifiers.members)
+    return any("const" in each.words or _spells_const(each) for each in members)
 
 
 def bindings(types: Types, specifiers: tree.Specifiers, only: str = "") -> Iterator[tuple[str, Binding]]:

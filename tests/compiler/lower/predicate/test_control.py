@@ -4,8 +4,8 @@ import pytest
 
 import clport
 from clport.portfile.unport import unport
-from compiler.lower.sketches import kernel
-from support.cases import case, defines_of
+from compiler.lower.sketches import kernel, reference
+from support.cases import case, defines_of, run_case
 from support.porting import must_port
 
 SUM = "v = sub_group_reduce_add(v);"
@@ -61,6 +61,28 @@ def test_comments_survive():
     assert "/* all lanes */" in port.text
 
 
-def test_a_jump_out_of_an_expression_is_refused_at_its_line():
-    port = clport.rewrite(kernel(f"v += ({{ if (sg) return; 1; }});\n{SUM}"), target="local")
-    assert [(each.code, "return" in each.source_line) for each in port.diagnostics] == [("CP201", True)]
+def test_a_break_in_the_head_of_a_loop_is_refused_at_its_line():
+    port = clport.rewrite(kernel(f"while (({{ if (sg) break; v < 9; }}))\n{SUM}"), target="local")
+    assert [(each.code, "break" in each.source_line) for each in port.diagnostics] == [("CP201", True)]
+
+
+def test_cases_inside_loops_with_exchanges(intel, oclgrind, pocl):
+    """Intel's runtime gets a jump into such a loop wrong, so it runs the same steps without one."""
+    duff = kernel(f"""uint i = 0, j = 0;
+    switch (g / 16) {{
+        while (i < 3) {{
+        case 0: {SUM}
+        case 1: v ^= lane;
+            for (j = 0; j < 2; ++j) {{ v += lane; default: v += sub_group_reduce_max(v); }}
+            ++i;
+        }}
+    case 2: v *= 3;
+    }}""")
+    plain = kernel(f"""for (uint i = 0; i < 3 && g / 16 != 2; ++i) {{
+        if (i || g / 16 == 0) {SUM}
+        if (i || g / 16 < 2) v ^= lane;
+        for (uint j = 0; j < 2; ++j) {{ if (i || j || g / 16 < 2) v += lane; v += sub_group_reduce_max(v); }}
+    }}
+    v *= 3;""")
+    for worker in (oclgrind, pocl):
+        assert run_case(worker, must_port(duff, target="local").text).tolist() == reference(intel(), plain)

@@ -60,13 +60,6 @@ def test_macro_that_the_host_may_replace_is_not_unfolded():
     assert refusal.code == "CP202" and "`OUTPUT`" in refusal.message
 
 
-def test_return_among_the_arguments_is_refused():
-    macro = "#define DOT(sum, a, b) { sum += a * intel_sub_group_shuffle(b, 1); }"
-    body = "if (sg) { DOT(v, ({ if (get_group_id(0)) return; 2; }), g); }\nv = sub_group_reduce_add(v);"
-    port = clport.rewrite(kernel(body, macro), target="local")
-    assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP201"]
-
-
 @pytest.mark.parametrize(
     "helper",
     [

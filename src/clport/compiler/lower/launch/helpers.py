@@ -9,7 +9,8 @@ from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
 from clport.compiler.plan import Plan
-from clport.compiler.sema.unit import Function, call_openings
+from clport.compiler.sema.unit import Function, Unit, call_openings
+from clport.syntax.language import PRIMITIVES, QUALIFIERS, TYPE_NAMES
 from clport.syntax.outline import Item
 from clport.syntax.tokens import NAME
 
@@ -23,7 +24,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for items in unit.items.values():
         for item in items:
             for name, opening in call_openings(item, names | kernels):
-                is_call = 0 < item.body < opening and not _is_prototype(item, opening)
+                is_call = 0 < item.body < opening and not is_prototype(unit, item, opening)
                 if name in names and (item.body or opening == item.parameters):
                     edits.marks.append((_mark(context, item, opening, is_call, edits),))
                 elif name in kernels and is_call:
@@ -50,8 +51,13 @@ def _users(context: PassContext) -> set[Function]:
         users |= fresh
 
 
-def _is_prototype(item: Item, opening: int) -> bool:
-    """A declaration inside a function: only there does a word come right before the name."""
+def is_prototype(unit: Unit, item: Item, opening: int) -> bool:
+    """Whether it is a declaration inside a function: a word comes before the name, or a type after it."""
+    following = item.texts[opening + 1]
+    if following in PRIMITIVES or following in QUALIFIERS or following in ("struct", "union", "enum"):
+        return True
+    if following in TYPE_NAMES or (following in unit.type_names and item.tokens[opening + 2].kind == NAME):
+        return True
     previous = item.tokens[opening - 2]
     return (
         previous.kind == NAME

@@ -9,8 +9,8 @@ from clport.base.diagnostics import Code
 from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edit, Edits, Layout, Mark, after
+from clport.compiler.lower.first_line import opening
 from clport.compiler.lower.launch.arguments import ask, placed, trigger_for
-from clport.compiler.lower.launch.entry import opening
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Bodies
 from clport.compiler.sema.conversions import join

@@ -7,7 +7,7 @@ from clport.catalog import marks
 from clport.catalog.standard import constant_type
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
-from clport.compiler.lower.launch.entry import opening
+from clport.compiler.lower.first_line import at_top, opening
 from clport.compiler.lower.polyfill import half
 from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Function
@@ -28,7 +28,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         if brace.invocation:  # the kernel's first line is a mark on the same side
             edits.marks.append((Mark(brace, replacement=f"{brace.text} {mark}"),))
         else:
-            edits.marks.append((Mark(brace, after=f" {mark}"),))
+            edits.marks.append((at_top(item, f" {mark}"),))
     return edits
 
 

@@ -8,6 +8,7 @@ the macros in `shims/common/control.cl.j2`, so the code keeps its shape, names a
 - `functions.py` starts on a function, and `flow.py` tracks which jumps have become flags.
 - `statements.py` walks the blocks. It calls on `branches.py`, `loops.py` and `full_expressions.py`, and
   on `plain.py` to guard what lies between.
+- `redeclarations.py` keeps variables that a `goto` jumps back over, and `labels.py` names new labels.
 - `expressions.py` takes exchanges out of the expressions that only active work-items may evaluate.
 - `speculation.py` says what an inactive work-item may evaluate anyway, which keeps the result small.
 - `speculated_runs.py` and `lifting.py` predicate statements from outside, so that macros stay whole.

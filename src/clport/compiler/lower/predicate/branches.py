@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from clport.compiler.edits import Edit, Layout, after, before, copy
-from clport.compiler.lower.predicate.errors import UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument
+from clport.compiler.sema.jumps import declaring_block
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -57,8 +57,9 @@ class Branches:
             inside = self._body.ancestors(label)
             for outer in inside[: inside.index(node)]:
                 if isinstance(outer, tree.Loop) and outer.keyword.text != "do":
-                    raise UnsupportedFlowError(f"this `case` is inside a `{outer.keyword.text}` loop", label)
+                    self._flow.case_loops.add(outer)
                 self._flow.entered.add(outer)
+        self._remove_fallthroughs(node)
         inner = self._flow.enter(node, mask, self._flow.level(node.condition, *jumps))
         self._nested(node.body, inner, True, needs_braces=False)
         self._ops.outcome.edits.append(closing)
@@ -69,8 +70,10 @@ class Branches:
         if owner not in self._flow.predicated:
             return
         pieces: Pieces
-        if not label.is_case:
-            pieces = [f"CLPORT_LABEL({label.keyword.text})"]
+        if not label.is_case and self._flow.gotos:
+            name = label.keyword.text
+            kept = [f"{name}:"] if declaring_block(self._body, label, name) else []  # it must be defined
+            pieces = [" ".join(kept + [f"CLPORT_LABEL({flag})" for flag in self._flow.gotos.flags(label)])]
         elif label.values:
             pieces = ["CLPORT_CASE(", *_matches(label), ")"]
         else:
@@ -81,6 +84,16 @@ class Branches:
                 pieces += [" && !", *_matches(case)] if case.values else []
             pieces = [*pieces, ")"] if len(pieces) > 1 else ["CLPORT_DEFAULT"]
         self._ops.replace(before(label.keyword), after(label.colon), *pieces)
+
+    def _remove_fallthroughs(self, switch: tree.Switch) -> None:
+        """Removes the attribute of empty statements, which compilers refuse outside a `switch`."""
+        if self._body.function.words.isdisjoint(("fallthrough", "__fallthrough__")):
+            return
+        for node in tree.walk(switch.body):
+            is_empty = isinstance(node, tree.ExpressionStatement) and not node.expression
+            is_annotated = is_empty and node.first.text.startswith("__attribute")
+            if is_annotated and self._body.enclosing(node, tree.Switch) is switch:
+                self._ops.replace(before(node), after(node), ";")
 
     def _stays(self, node: tree.If | tree.Switch, mask: Mask) -> bool:
         if mask is None:

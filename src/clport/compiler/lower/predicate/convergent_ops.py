@@ -51,7 +51,7 @@ class ConvergentOps:
 
     def __init__(self, body: Body, setting: Setting, distrusted: Collection[Node] = ()) -> None:
         """Conditions and jumps in `distrusted` count as divergent, whatever the analysis says."""
-        self._distrusted = distrusted
+        self._distrusted = set(distrusted)
         self.divergent: set[Node] = set()
         self.body = body
         self.setting = setting
@@ -68,6 +68,15 @@ class ConvergentOps:
             self.add(node)
         for node in filter(parent.__contains__, setting.synced):
             self.add(parent[node])
+        self._distrust_nested_cases()
+
+    def _distrust_nested_cases(self) -> None:
+        """Has a `switch` predicated if it leads into a branch or a loop, which may be predicated itself."""
+        for label, switch in self.body.targets.items():
+            if not isinstance(label, tree.Label) or not isinstance(switch, tree.Switch) or switch not in self:
+                continue
+            if self.body.enclosing(label, tree.If, tree.Loop, tree.Switch) is not switch:
+                self._distrusted.update((switch.condition, *self.exits.of(switch.body)))
 
     def __contains__(self, node: Node | None) -> bool:
         return node in self._nodes

@@ -12,6 +12,7 @@ from clport.compiler.lower.predicate.errors import UnsupportedFlowError, hidden_
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
 from clport.compiler.lower.predicate.speculation import Speculation
+from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -79,11 +80,13 @@ class Lowering:
                 mark = marks.FIRST_LIVE_LANE
             ops.outcome.unwrapped[node] = mark
             return [f"{mark.macro}(", *as_argument(node, self.value(node, mask)), ")"]
+        if isinstance(node, tree.Elements) and node.first.text == "{":  # it is no expression
+            return splice(node, {item: self.value(item, mask) for item in node.items})
         if not self._holds_convergent(node):
             return (
                 [copy(node)]
                 if mask is None or self._speculation.use(node)
-                else self._when(node, [copy(node)])
+                else self._when(node, as_argument(node, [copy(node)]))
             )
         if isinstance(node, tree.StatementExpression):
             self._statements(node, mask, True)
@@ -100,7 +103,7 @@ class Lowering:
             and all(arm in ops or self._speculation.use(arm) for arm in arms(node))
             and bool(arms(node))
         )
-        return rest if is_plain else self._when(None, rest)
+        return rest if is_plain else self._when(node, ["(", *rest, ")"])
 
     def effect(self, node: Node, mask: Mask) -> None:
         """Adds the steps that evaluate `node` for what it does."""
@@ -152,8 +155,9 @@ class Lowering:
     def _do(self, pieces: Pieces, mask: Mask) -> None:
         self.steps.append([*([] if mask is None else ["if (clport_live) "]), *pieces, ";"])
 
-    def _when(self, node: Node | None, pieces: Pieces) -> Pieces:
-        return ["CLPORT_WHEN(", *(as_argument(node, pieces) if node else ["(", *pieces, ")"]), ")"]
+    def _when(self, node: Node, argument: Pieces) -> Pieces:
+        is_event = self._ops.body.types.of(node) == NAMED["event_t"]
+        return ["CLPORT_WHEN_EVENT(" if is_event else "CLPORT_WHEN(", *argument, ")"]
 
     def _under(self, condition: Node, mask: Mask) -> Level:
         return narrowed(mask, self._ops.setting.uniformity.level(condition))
@@ -194,7 +198,8 @@ class Lowering:
         test = self._let(condition, mask)
         parts: dict[Node, Pieces] = {condition: [test]}
         saved = self._name()
-        self.steps.append([f"const bool {saved} = clport_live;"])
+        jumping = [arm for arm in arms(node) if arm in self._ops.exits]
+        self.steps.append([f"{'bool' if jumping else 'const bool'} {saved} = clport_live;"])
         for arm in arms(node):
             if arm in self._ops:
                 wanted = (
@@ -202,10 +207,11 @@ class Lowering:
                     if isinstance(node, tree.Conditional)
                     else getattr(node, "operator", "") == "&&"
                 )
-                self.steps.append(
-                    [f"clport_live = {saved} && CLPORT_{'IS' if wanted else 'IS_NOT'}({test});"]
-                )
+                runs = f"CLPORT_{'IS' if wanted else 'IS_NOT'}({test})"
+                self.steps.append([f"clport_live = {saved} && {runs};"])
                 parts[arm] = [self._let(arm, self._under(condition, mask))]
+                if arm in jumping:
+                    self.steps.append([f"{saved} = clport_live || ({saved} && !{runs});"])
         self.steps.append([f"clport_live = {saved};"])
         return splice(node, parts)
 
@@ -218,6 +224,8 @@ class Lowering:
             self._inactive.note(call, operand)
             supplied[operand] = self._inactive.supplied(operand)
         operands = self._ops.operands(call)
+        for operand in filter(self._ops.exits.__contains__, operands if mask is not None else ()):
+            supplied[operand] = [self._let(operand, mask)]  # the call copies the active flag first
         return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in operands})
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:

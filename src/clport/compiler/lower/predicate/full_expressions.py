@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Edit, after, before, copy
-from clport.compiler.lower.predicate.errors import UnsupportedFlowError, differing
+from clport.compiler.lower.predicate.errors import differing
 from clport.compiler.lower.predicate.expressions import Lowering, Mask
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced
+from clport.compiler.lower.predicate.redeclarations import Redeclaration
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
 
@@ -87,24 +87,17 @@ class FullExpressions:
             self._ops.insert(before(node), prefix)
 
     def declaration(self, declaration: tree.Declaration, mask: Mask) -> None:
+        variables = map(self._symbols.variables.get, declaration.declarators)
+        if not self._flow.speculation.forbidden.isdisjoint(variables):
+            Redeclaration(self._flow, partial(self.lowered, mask=mask), self._constants).rewrite(declaration)
+            return
         for declarator in declaration.declarators:
             variable, value = self._symbols.variables.get(declarator), declarator.initializer
             if variable is None or value is None or not variable.is_private:
                 continue
-            if variable in self._flow.speculation.forbidden:
-                self._keep(variable, value, mask)
-                continue
             if mask is not None and variable.definition and self._flow.speculation.is_current(value):
                 self._flow.speculation.shared.add(variable)
             self._initializer(variable, value, mask)
-
-    def _keep(self, variable: Variable, value: Node, mask: Mask) -> None:
-        """Keeps a variable's value where its declaration runs again for work-items that are past it."""
-        if isinstance(value, tree.Elements):
-            raise UnsupportedFlowError("a `goto` jumps back over this braced initializer", value)
-        if variable not in self._constants:
-            kept = as_argument(value, self.lowered(value, mask))
-            self.replace(value, [f"CLPORT_KEEP({variable.name}, ", *kept, ")"])
 
     def _initializer(self, variable: Variable, value: Node, mask: Mask) -> None:
         if isinstance(value, tree.Elements):
@@ -112,12 +105,8 @@ class FullExpressions:
                 self._initializer(variable, item, mask)
         elif mask is None or value in self._ops:
             self.value(value, mask)
-        elif variable in self._constants:
+        elif variable in self._constants or value.first.text == "^":  # a block literal only captures
             return
-        elif variable.type == NAMED["event_t"]:
-            # No structure may hold an event, which rules out `CLPORT_WHEN`.
-            opening = "({ event_t clport_event = 0; if (clport_live) clport_event = "
-            self.replace(value, [opening, copy(value), "; clport_event; })"])
         else:
             is_read = mask is Level.LANE and variable in self._inactive.variables
             self.replace(value, (is_read and self._inactive.supplied(value)) or self.lowered(value, mask))

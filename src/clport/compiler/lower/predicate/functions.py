@@ -3,20 +3,23 @@
 import contextlib
 
 from clport.compiler.edits import Conflict, Layout, after, before
+from clport.compiler.lower.first_line import opening
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps, Outcome
-from clport.compiler.lower.predicate.errors import ConflictError, UnsupportedFlowError
+from clport.compiler.lower.predicate.errors import ConflictError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.gotos import Gotos
+from clport.compiler.lower.predicate.pieces import end_of
 from clport.compiler.lower.predicate.setting import Setting
 from clport.compiler.lower.predicate.statements import Statements
 from clport.compiler.plan import Predication
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import NAMED, Signature
 from clport.compiler.variability.expansions import spell
 from clport.syntax import tree
 from clport.syntax.outline import Item
-from clport.syntax.terminals import ANNOTATIONS, without_annotations
-from clport.syntax.tokens import Token, closing
+from clport.syntax.terminals import without_annotations
 from clport.syntax.tree import Node, options
 
 _NOT_OF_THE_TYPE = frozenset({"static", "extern", "inline", "__inline", "__inline__", "_Noreturn"})
@@ -30,10 +33,6 @@ def predicate(ops: ConvergentOps, mask: Mask) -> Outcome:
         _predicate(ops, None, mask)
         if not jumps or not ops.outcome.is_restructured:
             return ops.outcome
-    if "__label__" in ops.body.function.words:
-        raise UnsupportedFlowError(
-            "this `goto` is in a function that declares labels with `__label__`", jumps[0]
-        )
     ops.outcome = Outcome()
     _predicate(ops, gotos, mask)
     return ops.outcome
@@ -55,7 +54,7 @@ def recorded(body: Body, setting: Setting, outcome: Outcome) -> Predication:
 
 
 def _predicate(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
-    body, edits = ops.body, ops.outcome.edits
+    body = ops.body
     block = body.definition.body
     flow = Flow(ops, gotos)
     if mask is not None:
@@ -75,12 +74,19 @@ def _predicate(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
         leave = "return clport_result;" if body.returns_value else "return;"
         _insert_between(ops, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
     prologue = [f"CLPORT_RESULT({_result_type(body, ops.setting)});"] if keeps_result else []
-    prologue += [f"CLPORT_DECLARE_LABEL({label.keyword.text});" for label in (gotos.jumps if gotos else ())]
-    count = len(edits)
-    for line in prologue:
-        ops.insert(after(block.first), Layout.LINE, line, aligned_with=block.items[0].first)
-    edits[:] = edits[count:] + edits[:count]
+    flags = dict.fromkeys(gotos.flag_of.values()) if gotos else ()
+    _insert_at_top(ops, prologue + [f"CLPORT_DECLARE_LABEL({flag});" for flag in flags])
     _initialize(flow)
+    flow.labels.fit_arguments(flow.predicated)
+
+
+def _insert_at_top(ops: ConvergentOps, lines: list[str]) -> None:
+    block, edits = ops.body.definition.body, ops.outcome.edits
+    count = len(edits)
+    for line in lines:
+        top = after(opening(ops.body.function.item))
+        ops.insert(top, Layout.LINE, line, aligned_with=block.items[0].first)
+    edits[:] = edits[count:] + edits[:count]
 
 
 def _continues_macro(item: Node, flow: Flow) -> bool:
@@ -125,16 +131,12 @@ def _initialize(flow: Flow) -> None:
     for variable in sorted(flow.speculation.read, key=lambda each: each.position):
         for declarator in variable.declarators:
             needs_value = variable.is_private and not variable.is_parameter and not declarator.initializer
-            if needs_value and after(declarator).key not in done:
+            if needs_value and after(declarator).key not in done and not isinstance(variable.type, Signature):
                 done.add(after(declarator).key)
-                end = _end_of(declarator, ops.body)
-                ops.insert(after(end), " = {}" if variable.is_array else f" = CLPORT_ZERO({variable.name})")
+                ops.insert(after(end_of(declarator, ops.body)), f" = {_zero(variable)}")
 
 
-def _end_of(declarator: tree.Declarator, body: Body) -> Token:
-    """Returns a declarator's last token, counting the attributes that follow it."""
-    item = next(item for item in body.function.items if declarator.last in item.tokens)
-    end = item.tokens.index(declarator.last)
-    while item.texts[end + 1] in ANNOTATIONS:
-        end = closing(item.tokens, end + 2)
-    return item.tokens[end]
+def _zero(variable: Variable) -> str:
+    if variable.is_array:
+        return "{}"
+    return "0" if variable.type == NAMED["event_t"] else f"CLPORT_ZERO({variable.name})"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import Layout, after, before
+from clport.compiler.edits import Copy, Edit, Layout, after, before, copy
+from clport.compiler.lower.predicate.errors import UnsupportedFlowError
 from clport.compiler.lower.predicate.expressions import Mask
 from clport.compiler.lower.predicate.flow import Flow, Nested
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
@@ -47,12 +48,17 @@ class Loops:
 
     def _voted(self, loop: tree.Loop, mask: Mask) -> Mask:
         ops = self._ops
-        closing = ops.surround(loop, loop, ["CLPORT_LOOP", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"])
-        self._flow.predicated.add(loop)
+        for jump in self._flow.head_jumps(loop):
+            if self._body.targets[jump] is loop:
+                message = f"compilers disagree on which loop a `{jump.keyword.text}` in a loop's head is for"
+                raise UnsupportedFlowError(message, jump)
+        closing = self._open(loop)
         self._start(loop, mask)
-        inner = self._flow.enter(
-            loop, mask, self._flow.level(loop.condition, *self._flow.exits.examples(loop.body))
-        )
+        self._flow.predicated.add(loop)
+        jumps = (*self._flow.exits.examples(loop.body), *self._flow.head_jumps(loop))
+        inner = self._flow.enter(loop, mask, self._flow.level(loop.condition, *jumps))
+        for part in (loop.condition, loop.step):
+            self._flow.admit_jumps(part, inner, True)
         all_step = self._share_counter(loop)
         self._vote(loop, inner)
         if loop.step and all_step:
@@ -62,6 +68,18 @@ class Loops:
         self._nested(loop.body, inner, True)
         ops.outcome.edits.append(closing)
         return self._flow.left_by(loop, mask, inner)
+
+    def _open(self, loop: tree.Loop) -> Edit:
+        """Declares the loop's flags, and returns the edit that ends their scope."""
+        ops, start = self._ops, loop.start
+        macro = "CLPORT_CASE_LOOP" if loop in self._flow.case_loops else "CLPORT_LOOP"
+        if not start or start not in self._flow.exits:
+            return ops.surround(loop, loop, [macro, Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP"])
+        # A `break` in the first clause is the outer loop's, so that runs before these flags hide those.
+        closing = ops.surround(loop, loop, ["{", Layout.LINE], [Layout.LINE, "CLPORT_END_LOOP }"])
+        keyword = Copy(before(loop), before(start))
+        ops.replace(before(loop), after(start), copy(start), Layout.LINE, macro, Layout.LINE, keyword, ";")
+        return closing
 
     def _share_counter(self, loop: tree.Loop) -> bool:
         """Lets inactive work-items run the loop's step too, and returns whether they may."""
@@ -82,10 +100,12 @@ class Loops:
 
     def _vote(self, loop: tree.Loop, mask: Level) -> None:
         """Keeps the loop turning while any work-item is in it, or waits for a label inside."""
-        labels = self._flow.gotos.entering(loop) if self._flow.gotos else []
-        waiting = "".join(f" | CLPORT_ANY(clport_to_{name})" for name in labels)
-        self._ops.outcome.votes[loop.first.place] = 0 if loop.runs_once and not labels else 1 + len(labels)
-        if loop.runs_once and loop.condition and not labels:
+        flags = self._flow.gotos.entering(loop) if self._flow.gotos else []
+        votes = [f"clport_to_{flag}" for flag in flags]
+        votes += ["CLPORT_FIRST_TURN"] if loop in self._flow.case_loops else []
+        waiting = "".join(f" | CLPORT_ANY({vote})" for vote in votes)
+        self._ops.outcome.votes[loop.first.place] = 0 if loop.runs_once and not votes else 1 + len(votes)
+        if loop.runs_once and loop.condition and not votes:
             self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
         elif loop.condition:
             test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))

@@ -1,7 +1,10 @@
 """Builds the text of a rewritten expression from the parts that it keeps."""
 
 from clport.compiler.edits import Copy, Layout, Piece, after, before, copy
+from clport.compiler.sema.body import Body
 from clport.syntax import tree
+from clport.syntax.terminals import ANNOTATIONS
+from clport.syntax.tokens import Token, closing
 from clport.syntax.tree import Node
 
 Pieces = list[Piece]
@@ -35,6 +38,15 @@ def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
     return pieces if start == after(node) else [*pieces, Copy(start, after(node))]
 
 
-def braced(steps: list[Pieces], opening: str, closing: str) -> Pieces:
+def end_of(declarator: tree.Declarator, body: Body) -> Token:
+    """Returns a declarator's last token, counting the attributes that follow it."""
+    item = next(item for item in body.function.items if declarator.last in item.tokens)
+    end = item.tokens.index(declarator.last)
+    while item.texts[end + 1] in ANNOTATIONS:
+        end = closing(item.tokens, end + 2)
+    return item.tokens[end]
+
+
+def braced(steps: list[Pieces], start: str, end: str) -> Pieces:
     lines = [piece for step in steps for piece in (Layout.LINE, *step)]
-    return [opening, Layout.INDENT, *lines, Layout.DEDENT, Layout.LINE, closing]
+    return [start, Layout.INDENT, *lines, Layout.DEDENT, Layout.LINE, end]

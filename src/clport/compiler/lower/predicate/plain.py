@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import pairwise
 
 from clport.compiler.edits import Layout, Piece, after, before
-from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
-from clport.compiler.lower.predicate.errors import UnsupportedFlowError, differing
-from clport.compiler.lower.predicate.pieces import as_argument
+from clport.compiler.lower.predicate.errors import differing
+from clport.compiler.lower.predicate.flow import Flow
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
 
-
-def jump_macro(jump: tree.Jump, value: list[Piece]) -> list[Piece]:
-    if jump.value:
-        return ["CLPORT_RETURN_VALUE(", *as_argument(jump.value, value), ")"]
-    return [f"CLPORT_{jump.keyword.text.upper()}" + (f"({jump.label})" if jump.label else "")]
+_GOES_ON = (tree.Loop, tree.Switch, tree.StatementExpression)
+"""What may have more to do after the last statement inside it."""
 
 
 def _sole_condition(run: list[Node]) -> Node | None:
@@ -29,10 +24,9 @@ def _sole_condition(run: list[Node]) -> Node | None:
 
 
 class PlainStatements:
-    def __init__(self, ops: ConvergentOps, as_flag: Callable[[tree.Jump], list[Piece]]) -> None:
-        self._ops = ops
-        self._as_flag = as_flag
-        self._labels: dict[tuple[int, int], str] = {}
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._ops = flow.ops
 
     def emit(self, run: list[Node], jumps: list[tree.Jump], is_guarded: bool) -> None:
         """Guards a run of statements. `jumps` are those of the last one that must become flags."""
@@ -42,11 +36,7 @@ class PlainStatements:
             return
         final = {last: True}
         resumed = {jump for jump in jumps if not self._is_final(jump, final)}
-        label = (
-            self._labels.setdefault(last.first.place, f"clport_resume_{len(self._labels) + 1}")
-            if resumed
-            else ""
-        )
+        label = self._flow.labels.new("resume", last) if resumed else ""
         is_lone_jump = jumps == run and not jumps[0].value
         closing = None
         if is_guarded and not label and (condition := _sole_condition(run)):
@@ -55,7 +45,7 @@ class PlainStatements:
             self._require_same_edges(first, last)
             closing = ops.surround(first, last, *self._brackets(run, is_guarded, label))
         for jump in jumps:
-            macro = self._as_flag(jump)
+            macro = self._flow.as_flag(jump)
             pieces = ["{ ", *macro, f"; goto {label}; }}"] if jump in resumed else [*macro, ";"]
             ops.replace(before(jump.keyword), after(jump), *pieces)
         if closing:
@@ -86,8 +76,6 @@ class PlainStatements:
         while path[-1] not in known:
             path.append(parent[path[-1]])
         for outer, node in pairwise(reversed(path)):
-            if isinstance(outer, tree.StatementExpression):
-                raise UnsupportedFlowError("this jumps out of an expression, before an exchange", jump)
             is_followed = isinstance(outer, tree.Block) and outer.items[-1] is not node
-            known[node] = known[outer] and not is_followed and not isinstance(outer, tree.Loop | tree.Switch)
+            known[node] = known[outer] and not is_followed and not isinstance(outer, _GOES_ON)
         return known[jump]

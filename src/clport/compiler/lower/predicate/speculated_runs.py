@@ -16,6 +16,7 @@ from clport.compiler.lower.predicate.expressions import arms
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.records import may_have_const_member
 from clport.syntax import tree
 from clport.syntax.tokens import Token, tokenize
 from clport.syntax.tree import Node, options, unwrapped
@@ -282,11 +283,13 @@ class SpeculatedRuns:
         return {next(node for node in path if not isinstance(node, tree.Choice)) for path in paths}
 
     def _can_save(self, variable: Variable, at: Node) -> bool:
-        """Whether a variable is one value, and is declared in every build that has `at`."""
+        """Whether a variable can be assigned as a whole, and is declared in every build that has `at`."""
         around = self._ops.setting.branches.around
         names = (each.name for each in variable.declarators if each.name and not each.name.invocation)
         here = set(around(at.first.site))
-        return not variable.is_array and any(here.issuperset(around(name.site)) for name in names)
+        if variable.is_array or may_have_const_member(variable.type, self._symbols.types.file):
+            return False
+        return any(here.issuperset(around(name.site)) for name in names)
 
     def _save(self, variables: list[Variable], first: Node, last: Node) -> None:
         if not variables:

@@ -4,7 +4,7 @@ from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.loop_heads import values_in_body
 from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import Array, Vector, component
+from clport.compiler.sema.types import NAMED, Array, Vector, component
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -140,7 +140,8 @@ class Speculation:
         return isinstance(place, tree.Name)
 
     def _is_readable(self, variable: Variable) -> bool:
-        return variable.is_private and variable not in self.forbidden
+        is_sampler = variable.type == NAMED["sampler_t"]  # a constant, which no temporary can hold
+        return is_sampler or (variable.is_private and variable not in self.forbidden)
 
     def _operands(self, node: Node) -> list[Node]:
         return node.arguments if isinstance(node, tree.Call) else node.children()

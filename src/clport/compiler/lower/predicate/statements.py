@@ -8,7 +8,7 @@ from __future__ import annotations
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Edit, Layout, Piece, after, before
 from clport.compiler.lower.predicate.branches import Branches
-from clport.compiler.lower.predicate.errors import ConflictError, UnsupportedFlowError, differing
+from clport.compiler.lower.predicate.errors import ConflictError, differing
 from clport.compiler.lower.predicate.expressions import Mask, narrowed
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
@@ -20,6 +20,7 @@ from clport.compiler.lower.predicate.pieces import Pieces
 from clport.compiler.lower.predicate.plain import PlainStatements
 from clport.compiler.lower.predicate.speculated_runs import SpeculatedRuns
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import VOID
 from clport.syntax import tree
 from clport.syntax.tokens import PRAGMA
 from clport.syntax.tree import Node
@@ -30,7 +31,7 @@ class Statements:
         self._flow = flow
         self._ops = flow.ops
         self._body = flow.ops.body
-        self._plain = PlainStatements(flow.ops, flow.as_flag)
+        self._plain = PlainStatements(flow)
         inactive = InactiveLanes(flow.ops, flow.speculation)
         self._speculated_runs = SpeculatedRuns(flow, inactive)
         self._lifting = Lifting(flow, inactive)
@@ -108,8 +109,9 @@ class Statements:
         run.clear()
 
     def _open_repeat(self, repeat: Repeat) -> tuple[Repeat, Edit]:
-        opening: Pieces = [f"CLPORT_REPEAT({repeat.label})", Layout.LINE]
-        closing: Pieces = [Layout.LINE, f"CLPORT_END_REPEAT({repeat.label})"]
+        opening: Pieces = [f"CLPORT_REPEAT({repeat.flag})", Layout.LINE]
+        closing: Pieces = [Layout.LINE, f"CLPORT_END_REPEAT({repeat.flag})"]
+        self._flow.labels.add(f"clport_again_{repeat.flag}", repeat.first)
         self._ops.outcome.votes[after(repeat.last).key[:2]] = 1
         return repeat, self._ops.surround(repeat.first, repeat.last, opening, closing)
 
@@ -150,6 +152,7 @@ class Statements:
     def _statement(self, node: Node, mask: Mask, later: bool) -> Mask:
         if mask is not None and node in self._ops and self._lifting.lift(node, mask):
             return mask
+        mask = self._flow.admit_jumps(_first_evaluated(node), mask, later or node in self._ops)
         match node:
             case tree.Block():
                 return self.sequence(node.items, mask, later)
@@ -166,10 +169,6 @@ class Statements:
                 return self.sequence([node.statement], mask, later, is_scope=False)
             case tree.Jump():
                 return self._jump(node, mask, later)
-        if self._flow.jumps_to_flag(node, mask, True):
-            raise UnsupportedFlowError(
-                "this jumps out of an expression, before an exchange", self._flow.exits.of(node)[0]
-            )
         if isinstance(node, tree.Declaration):
             self._expressions.declaration(node, mask)
         elif self._ops.is_barrier(node):
@@ -213,14 +212,33 @@ class Statements:
         return result
 
     def _statement_expression(self, block: tree.Block, mask: Mask, is_value: bool) -> None:
-        *items, last = block.items
-        if is_value and isinstance(last, tree.ExpressionStatement) and last.expression:
-            self.sequence(items, mask, True, is_scope=False)
-            if last in self._ops.setting.synced:
-                self._sync(last)
-            self._expressions.value(last.expression, mask)
+        items = list(block.items)
+        while len(items) > 1 and isinstance(items[-1], tree.ExpressionStatement) and not items[-1].expression:
+            items.pop()  # clang takes the value from the last statement that is not empty
+        if is_value and self._gives_value(items[-1]):
+            self.sequence(items[:-1], mask, True, is_scope=False)
+            self._value_of(items[-1], mask)
         else:
             self.sequence(block.items, mask, True)
+
+    def _gives_value(self, last: Node) -> bool:
+        """Whether a statement expression that ends so has a value."""
+        if isinstance(last, tree.Label | tree.Choice):
+            return all(map(self._gives_value, last.children()))
+        value = last.expression if isinstance(last, tree.ExpressionStatement) else None
+        return value is not None and self._body.types.of(value) != VOID
+
+    def _value_of(self, last: Node, mask: Mask) -> None:
+        """Predicates the statement that gives a statement expression its value."""
+        if last in self._ops.setting.synced:
+            self._sync(last)
+        if isinstance(last, tree.Label):
+            self._branches.predicate_label(last)
+        for child in last.children():
+            if isinstance(last, tree.ExpressionStatement):
+                self._expressions.value(child, self._flow.admit_jumps(child, mask, True))
+            else:
+                self._value_of(child, mask)
 
     def _jump(self, jump: tree.Jump, mask: Mask, later: bool) -> Mask:
         """Predicates a backward `goto`, or a `return` whose value has an exchange."""
@@ -228,13 +246,32 @@ class Statements:
         stays = (
             self._body.targets[jump] not in self._flow.predicated if jump.label else mask is None or is_last
         )
+        value = None
+        if jump.value and not self._body.returns_value:
+            self._expressions.effect(jump.value, mask)
+        elif jump.value and stays:
+            self._expressions.value(jump.value, mask)
+        elif jump.value:
+            value = self._expressions.lowered(jump.value, mask)
         if stays:
-            if jump.value:
-                self._expressions.value(jump.value, mask)
             return mask
-        macro = self._flow.as_flag(jump, self._expressions.lowered(jump.value, mask) if jump.value else None)
+        macro = self._flow.as_flag(jump, value)
         self._ops.replace(before(jump.keyword), after(jump), *macro, ";")
         return self._flow.after(jump, mask, [jump])
+
+
+def _first_evaluated(statement: Node) -> Node | None:
+    """Returns the part of a statement that runs once, before any statement inside it."""
+    match statement:
+        case tree.If() | tree.Switch():
+            return statement.condition
+        case tree.Loop():
+            return statement.start
+        case tree.Jump():
+            return statement.value
+        case tree.Declaration() | tree.ExpressionStatement():
+            return statement
+    return None
 
 
 def _declarations(item: Node) -> list[tree.Declaration]:

@@ -12,7 +12,8 @@ from clport.compiler.analysis import nested
 from clport.compiler.analysis.nested import Nested
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edit, Edits, Mark, TextEdit, after, before
-from clport.compiler.lower.launch.entry import REST_OF_LINE, opening
+from clport.compiler.lower.first_line import opening
+from clport.compiler.lower.launch.entry import REST_OF_LINE
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Variable
