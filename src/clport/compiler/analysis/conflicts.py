@@ -52,7 +52,12 @@ class Conflicts:
         earlier &= self.rivals_of(later)
         if earlier.bit_count() <= _FEW:
             return self._first(earlier, later, carrier)
-        self._file(earlier & ~self._filed)
+        unfiled = earlier & ~self._filed
+        if unfiled.bit_count() > _FEW and (
+            found := self._first(1 << unfiled.bit_length() - 1, later, carrier)
+        ):
+            return found  # without the addresses of all the others
+        self._file(unfiled)
         while earlier:
             bucket = self._bucket_of[earlier.bit_length() - 1]
             if found := self._search(bucket, earlier & bucket.bits, later, carrier):

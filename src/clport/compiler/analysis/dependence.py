@@ -52,24 +52,22 @@ class Dependence:
         """Whether the verdict is no."""
         if earlier.base and later.base and earlier.base is not later.base:
             return True
-        problem = _Problem(self, earlier, later, carrier)
-        if problem.is_unsolvable():
-            return True
-        products = (each for side in (earlier, later) for each in side.address.terms if len(each) > 1)
-        factors = dict.fromkeys(each for monomial in products for each in monomial)
-        selectors = [
-            each for each in factors if (each.low, each.high) == (0, 1) and problem.is_shared((each,))
-        ]
-        if not 0 < len(selectors) <= _MOST_SELECTORS:
-            return False
-        choices = (
-            dict(zip(selectors, each, strict=True)) for each in product((ZERO, ONE), repeat=len(selectors))
-        )
-        return all(self.are_apart(_chosen(earlier, each), _chosen(later, each), carrier) for each in choices)
+        arms = _arms(earlier, later, carrier)
+        return all(_Problem(self, *each, carrier).is_unsolvable() for each in arms)
 
 
-def _chosen(region: Region, selectors: dict[Symbol, Value]) -> Region:
-    return Region(region.address.substituted(selectors), region.extent, lambda: region.guard, region.is_load)
+def _arms(earlier: Region, later: Region, carrier: Symbol | None) -> Iterator[tuple[Region, Region]]:
+    """Yields the pair for each outcome of the uniform branches that choose among strides in its addresses."""
+    scope = carrier.subject if carrier else None
+    products = (each for side in (earlier, later) for each in side.address.terms if len(each) > 1)
+    flags = {each: None for monomial in products for each in monomial if each.high == 1 and each.low == 0}
+    selectors = [each for each in flags if not each.axes and scope not in each.loops]
+    if not 0 < len(selectors) <= _MOST_SELECTORS:
+        yield earlier, later
+        return
+    for outcomes in product((ZERO, ONE), repeat=len(selectors)):
+        chosen = dict(zip(selectors, outcomes, strict=True))
+        yield earlier.substituted(chosen), later.substituted(chosen)
 
 
 class _Problem:
@@ -112,14 +110,9 @@ class _Problem:
         self._require_limits()
         for pair in [*subscripts.outer, subscripts.innermost] if subscripts else ():
             self._require_narrow_rows(*pair)
-        cases = list(self._cases())
-        bounds = list(self._bounds())
-        for case in cases:
-            for bound in bounds if not case.is_contradictory else ():
-                case.require_natural(bound)
-            if not case.is_infeasible():
-                return False
-        return True
+        ids = self._require_ids()
+        self._require_bounds()
+        return all(case.is_infeasible() for case in self._cases(ids))
 
     def _keeps_rows_apart(self, split: Split) -> bool:
         if not any(split.columns) and split.stride.low > 0 and split.extents == (1, 1):
@@ -127,29 +120,30 @@ class _Problem:
         if self._strides.can_separate(split, self._regions):
             return True
         is_linear = not any(monomial for row in split.rows for monomial in row)
-        if is_linear or not self._may_be_positive(split):
+        if is_linear or not split.extents or not self._may_fit_in_row(split):
             return False
-        return _Problem(self._dependence, *self._regions, self._carrier).fits_in_row(split)
+        return _Problem(self._dependence, *self._regions, self._carrier).fits_in_row(split, split.extents)
 
-    def _may_be_positive(self, split: Split) -> bool:
-        """Whether anything bounds the stride from below. Most proofs that would fail stop here."""
-        factors = (each for column in split.columns for monomial in column for each in monomial)
-        if split.stride.low > 0 or any(each.operator == "%" for each in factors):
-            return True
-        facts = (each for region in self._regions for each in region.guard.facts)
-        return any((split.stride,) in each.value.terms for each in facts)
+    def _may_fit_in_row(self, split: Split) -> bool:
+        """Whether anything bounds the stride and each column. Most proofs that would fail stop here."""
+        limited = {m for region in self._regions for fact in region.guard.facts for m in fact.value.terms}
+        stride = Value.of(split.stride)
+        has_least = split.stride.low > 0 or (split.stride,) in limited
+        for monomial in (*split.columns[0], *split.columns[1]):
+            if len(monomial) == 1 and monomial[0].operator == "%" and monomial[0].operands[1] == stride:
+                has_least = True
+            elif monomial not in limited and bounds_of(monomial)[1] == inf and not _is_by_constant(monomial):
+                return False
+        return has_least
 
-    def fits_in_row(self, split: Split) -> bool:
+    def fits_in_row(self, split: Split, extents: tuple[int, int]) -> bool:
         """Whether the columns are proved to be too close together for different rows to overlap."""
-        if not split.extents:
-            return False
         gap, row = self._difference(*split.columns), self._form({(split.stride,): split.scale}, _BOTH)
         self._require_guards()
         self._require_definitions()
         self._require_limits()
-        for bound in self._bounds():
-            self._system.require_natural(bound)
-        for sign, extent in zip((1, -1), split.extents, strict=True):
+        self._require_bounds()
+        for sign, extent in zip((1, -1), extents, strict=True):
             case = self._system.copy()
             self._require_within(case, combined(row, gap, -sign), -inf, extent - 1)
             if not case.is_infeasible():
@@ -307,9 +301,9 @@ class _Problem:
                 most = (min(larger) - 1) // own
                 self._require_within(self._system, self._gap(symbol), -most, most)
 
-    def _cases(self) -> Iterator[System]:
-        """Yields a system for each way in which the two lanes can differ."""
-        lanes, lane_gap = self._lanes, self._gap(self._lanes.lane)
+    def _require_ids(self) -> list[Symbol]:
+        """Relates the local ids to the lane, and returns those in which the two lanes may differ."""
+        lanes = self._lanes
         for side in (_EARLIER, _LATER) if lanes.ids and lanes.linear_id else ():
             offset = (lanes.linear_id or ZERO) - lanes.row_start - Value.of(lanes.lane)
             self._system.require_zero(self._form(offset.terms, side))
@@ -324,6 +318,13 @@ class _Problem:
             for each in lanes.ids
             if each is lanes.ids[0] or each.axes & axes or each not in lanes.open_ids
         ]
+        for each in ids:
+            self._gap(each)  # so that it has its bounds
+        return ids
+
+    def _cases(self, ids: list[Symbol]) -> Iterator[System]:
+        """Yields a system for each way in which the two lanes can differ."""
+        lanes, lane_gap = self._lanes, self._gap(self._lanes.lane)
         for sign, outermost in product((1, -1), range(len(ids) or 1)):
             case = self._system.copy()
             for each in ids[outermost + 1 :]:
@@ -343,11 +344,14 @@ class _Problem:
             x = self._form({(lanes.ids[0],): 1}, _EARLIER if sign > 0 else _LATER)
             self._require_within(case, x, -inf, lanes.count - 2)
 
-    def _bounds(self) -> Iterator[Form]:
+    def _require_bounds(self) -> None:
         for number, (monomial, _) in enumerate(self._variables):
             is_defined = len(monomial) == 1 and monomial[0].operator == "floor/"
             low, high = bounds_of(monomial) if monomial and not is_defined else (-inf, inf)
-            if low > -inf:
-                yield combined({number: 1}, {0: int(low)})
-            if high < inf:
-                yield combined({number: -1}, {0: int(high)}, 1)
+            self._require_within(self._system, {number: 1}, low, high)
+
+
+def _is_by_constant(monomial: Monomial) -> bool:
+    """Whether it is a quotient by a constant, which whatever bounds its dividend bounds too."""
+    symbol = monomial[0]
+    return len(monomial) == 1 and symbol.operator in QUOTIENTS and bool(symbol.operands[1].constant)

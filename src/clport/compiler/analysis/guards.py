@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from clport.compiler.analysis.blocks import BasicBlock
@@ -38,6 +38,10 @@ class Guard(NamedTuple):
         return Guard(
             facts, self.axes | other.axes, self.is_complete and self == other, self.tested | other.tested
         )
+
+    def substituted(self, replacements: Mapping[Symbol, Value]) -> Guard:
+        facts = (Fact(each.value.substituted(replacements), each.is_equality) for each in self.facts)
+        return self._replace(facts=tuple(facts))
 
     def without_fact(self, axes: int) -> Guard:
         """Returns the guard past a test that gives no fact, and whose outcome may differ along `axes`."""

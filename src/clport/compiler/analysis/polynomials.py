@@ -135,13 +135,17 @@ class Value:
 
     def substituted(self, replacements: Mapping[Symbol, Value]) -> Value:
         """Returns it with some of the factors of its terms replaced."""
-        total = ZERO
+        terms: dict[Monomial, int] = {}
         for monomial, coefficient in self.terms.items():
-            term = Value({tuple(each for each in monomial if each not in replacements): coefficient})
+            if replacements.keys().isdisjoint(monomial):
+                _add_term(terms, monomial, coefficient)
+                continue
+            term = Value({tuple([each for each in monomial if each not in replacements]): coefficient})
             for each in filter(replacements.__contains__, monomial):
                 term *= replacements[each]
-            total += term
-        return total
+            for part, factor in term.terms.items():
+                _add_term(terms, part, factor)
+        return Value(terms)
 
 
 ZERO, ONE = Value.of(0), Value.of(1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import gcd, inf
 from typing import NamedTuple
 
@@ -28,6 +28,10 @@ class Region:
     def guard(self) -> Guard:
         """What holds for the lanes that make the access. Most proofs do without it."""
         return self._find_guard()
+
+    def substituted(self, replacements: Mapping[Symbol, Value]) -> Region:
+        address = self.address.substituted(replacements)
+        return Region(address, self.extent, lambda: self.guard.substituted(replacements), self.is_load)
 
 
 def any_number(algebra: Algebra, low: float = -inf, high: float = inf) -> Value:
