@@ -13,6 +13,8 @@ from clport.compiler.sema.body import Body
 class Assumptions:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The least and the greatest value of each macro that must be an integer constant."""
+    constants: set[str] = field(default_factory=set)
+    """The macros that must be constants, of any type."""
     widths: dict[str, int] = field(default_factory=dict)
     """The fewest bits of each type that must be an integer, by its spelling."""
 

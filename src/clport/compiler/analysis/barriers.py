@@ -14,6 +14,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from clport.compiler.analysis.algebra import Algebra
+from clport.compiler.analysis.assumptions import assumptions_of
 from clport.compiler.analysis.blocks import BasicBlock, Point
 from clport.compiler.analysis.conflicts import Conflicts, members
 from clport.compiler.analysis.dependence import Dependence, Verdict
@@ -24,6 +25,7 @@ from clport.compiler.analysis.lockstep_edges import lockstep_edges
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.memory import Access, Activation, Event, Memory
 from clport.compiler.analysis.placement import Hazards, Placement
+from clport.compiler.analysis.premises import Premises
 from clport.compiler.analysis.strides import Strides
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.values import Frame, Numbering
@@ -63,7 +65,7 @@ def _entry_frame(body: Body, uniformity: Uniformity) -> Frame:
 def _dependence(frame: Frame, memory: Memory, space: Space) -> Dependence:
     """The host lays out global memory, so offsets separate rows there. A kernel lays out local."""
     strides = Strides(lambda: (each.region for each in memory.accesses if each.writes), space is Space.GLOBAL)
-    return Dependence(frame.algebra, frame.lanes, strides)
+    return Dependence(frame.algebra, frame.lanes, strides, Premises(assumptions_of(frame.body)))
 
 
 class _Pending(NamedTuple):

@@ -18,6 +18,7 @@ from clport.compiler.analysis.constraints import Form, System, combined
 from clport.compiler.analysis.guards import Guard
 from clport.compiler.analysis.lanes import LANE_AXIS, Lanes
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Monomial, Symbol, Value, bounds_of
+from clport.compiler.analysis.premises import Premises
 from clport.compiler.analysis.regions import Region
 from clport.compiler.analysis.strides import Strides
 from clport.compiler.analysis.subscripts import Split, Subscripts, Terms, subscripts_of
@@ -38,10 +39,11 @@ class Verdict(Enum):
 class Dependence:
     """Compares two accesses. `carrier` counts the rounds of a loop that has gone round between them."""
 
-    def __init__(self, algebra: Algebra, lanes: Lanes, strides: Strides) -> None:
+    def __init__(self, algebra: Algebra, lanes: Lanes, strides: Strides, premises: Premises) -> None:
         self.algebra = algebra
         self.lanes = lanes
         self.strides = strides
+        self._premises = premises
 
     def may_alias(self, earlier: Region, later: Region, carrier: Symbol | None = None) -> Verdict:
         if self.are_apart(earlier, later, carrier):
@@ -53,7 +55,13 @@ class Dependence:
         if earlier.base and later.base and earlier.base is not later.base:
             return True
         arms = _arms(earlier, later, carrier)
-        return all(_Problem(self, *each, carrier).is_unsolvable() for each in arms)
+        if not all(_Problem(self, *each, carrier).is_unsolvable() for each in arms):
+            return False
+        for region in (earlier, later):
+            self._premises.add(region.address)
+            if region.has_guard:
+                self._premises.add_guard(region.guard)
+        return True
 
 
 def _arms(earlier: Region, later: Region, carrier: Symbol | None) -> Iterator[tuple[Region, Region]]:
@@ -217,7 +225,7 @@ class _Problem:
 
     def _require_guards(self) -> None:
         for side, region in enumerate(self._regions):
-            for value, is_equality in region.guard.facts:
+            for value, is_equality, _ in region.guard.facts:
                 require = self._system.require_zero if is_equality else self._system.require_natural
                 require(form := self._form(value.terms, side))
                 self._narrow(form)

@@ -9,7 +9,7 @@ from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.integers import may_be_negative
 from clport.compiler.analysis.polynomials import ALL_AXES, ONE, ZERO, Symbol, Value
 from clport.compiler.analysis.values import Frame
-from clport.compiler.sema.types import component
+from clport.compiler.sema.types import UNKNOWN, component
 from clport.syntax import tree
 
 _MOST_FACTS = 12
@@ -21,6 +21,8 @@ class Fact(NamedTuple):
 
     value: Value
     is_equality: bool = False
+    limit: Value = ZERO
+    """It holds only if this is not negative, which the port has to check."""
 
 
 class Guard(NamedTuple):
@@ -40,7 +42,7 @@ class Guard(NamedTuple):
         )
 
     def substituted(self, replacements: Mapping[Symbol, Value]) -> Guard:
-        facts = (Fact(each.value.substituted(replacements), each.is_equality) for each in self.facts)
+        facts = (each._replace(value=each.value.substituted(replacements)) for each in self.facts)
         return self._replace(facts=tuple(facts))
 
     def without_fact(self, axes: int) -> Guard:
@@ -90,6 +92,8 @@ class Guards:
         if isinstance(above.terminator, tree.Switch):
             return guard.without_fact(condition.axes).testing([condition])
         found = list(_facts(condition, above.successors[0] is block))
+        if _has_host_type(frame, above.condition) and not all(map(_is_about_index, filter(None, found))):
+            return guard.without_fact(condition.axes)
         facts = tuple(dict.fromkeys((*guard.facts, *filter(None, found))))
         is_complete = guard.is_complete and (all(found) or not condition.axes) and len(facts) <= _MOST_FACTS
         guard = Guard(facts[-_MOST_FACTS:], guard.axes | condition.axes, is_complete, guard.tested)
@@ -113,6 +117,22 @@ def _compares_floats(frame: Frame, condition: tree.Node) -> bool:
     return isinstance(test, tree.Binary) and any(each and each.is_floating for each in scalars)
 
 
+def _has_host_type(frame: Frame, condition: tree.Node) -> bool:
+    test = tree.unwrapped(condition)
+    return any(frame.body.types.of(each) is UNKNOWN for each in test.children() or [test])
+
+
+def _is_about_index(fact: Fact) -> bool:
+    """Whether it counts work-items or rounds. Any other test in the host's types may compare floats."""
+    return any(map(_counts, fact.value.symbols))
+
+
+def _counts(symbol: Symbol) -> bool:
+    if symbol.source or symbol.operator in ("unknown", "load"):
+        return False
+    return not symbol.operands or any(map(_counts, symbol.operands[0].symbols))
+
+
 def _partly_known(frame: Frame, block: BasicBlock, guard: Guard) -> Guard:
     """Returns the guard of a block that several branches lead to, and that some ways pass by."""
     branches = frame.flow.branches_before(block)
@@ -132,8 +152,11 @@ def _facts(condition: Value, holds: bool) -> Iterator[Fact | None]:
             yield from _facts(operand, holds)
     elif symbol and operator in ("<", "unsigned<"):
         small, large = symbol.operands if holds else symbol.operands[::-1]
-        may_wrap = operator != "<" and may_be_negative(large)
-        yield None if may_wrap else Fact(large - small - (ONE if holds else ZERO))
+        fact = Fact(large - small - (ONE if holds else ZERO))
+        if operator == "<" or large.bounds[0] >= 0:
+            yield fact
+        else:
+            yield None if may_be_negative(large) else fact._replace(limit=large)
     elif symbol and operator == "==":
         left, right = symbol.operands
         yield from _is_zero(left, right, holds)

@@ -29,6 +29,11 @@ class Region:
         """What holds for the lanes that make the access. Most proofs do without it."""
         return self._find_guard()
 
+    @property
+    def has_guard(self) -> bool:
+        """Whether some proof has asked for it."""
+        return "guard" in vars(self)
+
     def substituted(self, replacements: Mapping[Symbol, Value]) -> Region:
         address = self.address.substituted(replacements)
         return Region(address, self.extent, lambda: self.guard.substituted(replacements), self.is_load)

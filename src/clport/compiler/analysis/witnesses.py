@@ -64,7 +64,7 @@ def _starts(region: Region, origin: Value, settings: list[_Setting], rounds: _Se
 
 
 def _passes(region: Region, setting: _Setting) -> bool:
-    for value, is_equality in region.guard.facts:
+    for value, is_equality, _ in region.guard.facts:
         number = _evaluated(value, setting)
         if value.axes if number is None else number < 0 or (is_equality and number):
             return False

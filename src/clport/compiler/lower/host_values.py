@@ -34,6 +34,8 @@ def _checks(assumed: Assumptions) -> Iterator[tuple[str, str]]:
         tests += [f"(long)({name}) <= {high:.0f}"] if high < inf else []
         test = f"__builtin_constant_p({name}) ? {' && '.join(tests)} : 0"
         yield name, assertion(f"a_new_port_for_this_value_of_{name}", test)
+    for name in sorted(assumed.constants - assumed.ranges.keys()):
+        yield name, assertion(f"a_new_port_for_this_value_of_{name}", f"__builtin_constant_p({name})")
     for spelling, bits in sorted(assumed.widths.items()):
         name = spelling.partition("(")[0].strip()
         test = f"{_is_integer(f'*({spelling} *)0')} && sizeof({spelling}) >= {-(-bits // 8)}"
