@@ -13,7 +13,7 @@ from .routes import OCLGRIND, POCL, over
 
 LANES, ROW_BYTES, ROWS = 8, 96, 20
 ELEMENTS = {"uchar": np.uint8, "ushort": np.uint16, "uint": np.uint32, "ulong": np.uint64}
-CHANNELS = {"R": 1, "RG": 2, "RGBA": 4, "BGRA": 4}
+CHANNELS = {"R": 1, "A": 1, "INTENSITY": 1, "LUMINANCE": 1, "RG": 2, "RA": 2, "RGBA": 4, "BGRA": 4}
 FORMATS = [
     *(("RGBA", each) for each in ("unsigned_int8", "signed_int8", "unorm_int8")),
     ("BGRA", "unorm_int8"),
@@ -21,6 +21,8 @@ FORMATS = [
     *(("R", each) for each in ("unorm_int8", "unorm_int16", "float")),
 ]
 BEYOND_POCL = [("R", "half_float"), ("RG", "unsigned_int16"), ("RG", "half_float"), ("RG", "unorm_int8")]
+BEYOND_POCL += [("A", "float"), ("RA", "half_float"), ("RA", "signed_int8")]
+BEYOND_POCL += [("INTENSITY", "unorm_int8"), ("LUMINANCE", "float")]
 HEAD = f"__attribute__((intel_reqd_sub_group_size({LANES}))) __kernel void"
 SAMPLE = [f"intel_sub_group_block_{{}}{suffix}" for suffix in ("2", "_us4", "_uc", "_ul2")]
 
