@@ -40,7 +40,12 @@ PROVOKED = [
     (Code.BAD_SIZE, "error", "\n" + at_head(kernel(SUM, size=12)), {}),
     (Code.NAME_CLASH, "error", kernel(SUM, "int clport_sg;" + HERE), {}),
     (Code.NAME_CLASH, "error", "\nuint get_sub_group_id(void);" + HERE + "\n" + kernel(SUM), {}),
-    (Code.CALLED_KERNEL, "error", kernel(SUM) + kernel("k(p);" + HERE, name="outer"), {}),
+    (
+        Code.CALLED_KERNEL,
+        "error",
+        kernel("__local int t[N];" + HERE, SUM) + kernel("k(p);", name="outer"),
+        {},
+    ),
     (Code.CONTROL_FLOW, "error", kernel("while (({ if (p[g] < 0) break; 1; }))" + HERE, SUM), {}),
     (Code.NEEDS_DEFINES, "error", kernel("CHECK_BOUNDS(g);" + HERE, SUM), {}),
     (Code.NEEDS_DEFINES, "error", "\nSIZED " + at_head(kernel(SUM, size=None)), {}),

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from clport.base.diagnostics import Report
+from clport.base.diagnostics import Code, Report
 from clport.base.source import File
 from clport.catalog import extensions
 from clport.compiler.analysis.results import AnalysisResults
@@ -18,6 +18,8 @@ from clport.compiler.emit.render import Renderer
 from clport.compiler.lower import includes
 from clport.compiler.lower.passes import lower
 from clport.compiler.needs import Needs
+from clport.compiler.outlining.kernels import called_kernels, outline
+from clport.compiler.outlining.replacements import OutliningError
 from clport.compiler.plan import Optimization, Plan
 from clport.compiler.planning.planner import make_plan
 from clport.compiler.sema.unit import Function, Unit
@@ -80,8 +82,20 @@ class Versions:
         return self._divided(condition, ()) if condition else self._version(self._whole, ())
 
     def _version(self, unit: Unit, given: Constraints) -> Result:
-        result = self._undivided(unit, self._analyses.analysis(unit, self._options), len(given) < _DIVISIONS)
+        analysis = self._analyses.analysis(unit, self._options)
+        if called := called_kernels(analysis):
+            return self._outlined(called)
+        result = self._undivided(unit, analysis, len(given) < _DIVISIONS)
         return self._divided(result, given) if isinstance(result, Condition) else result
+
+    def _outlined(self, kernels: set[str]) -> Result:
+        try:
+            return outline(self._whole, kernels)
+        except OutliningError as error:
+            message = f"a kernel that is also called must become a function, and {error}"
+            advice = "give the host's -D options, or move its body into a function that both kernels call"
+            self._report.error(Code.CALLED_KERNEL, error.offset, message, advice)
+            return Ported([])
 
     def _divided(self, condition: Condition, given: Constraints) -> Result:
         sides = []

@@ -153,6 +153,9 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
                 groups.append((index - start, end - start))
                 is_function = True
             index = end
+        elif text == "[" and is_function and (inner := _inner_parameters(tokens, texts, start, groups[-1])):
+            groups.append(inner)
+            index = closing(tokens, index)
         elif text in ("=", "struct", "union", "enum", "["):
             has_initializer |= text == "="
             is_function = False
@@ -170,6 +173,18 @@ def _read_item(tokens: list[Token], texts: list[str], start: int) -> Item | None
             raise SourceError(f"this `{text}` closes nothing", tokens[index].shown_at)
         index += 1
     return None
+
+
+def _inner_parameters(
+    tokens: list[Token], texts: list[str], start: int, group: tuple[int, int]
+) -> tuple[int, int] | None:
+    """Returns the parameters' parentheses, if `group` is the outer pair of `T (*name(parameters))[N]`."""
+    index = start + group[0] + 1
+    while texts[index] == "*" or texts[index] in QUALIFIERS:
+        index += 1
+    if texts[start + group[0] + 1] != "*" or tokens[index].kind != NAME or texts[index + 1] != "(":
+        return None
+    return index + 1 - start, _closing(tokens, texts, index + 1) - start
 
 
 def _closing(tokens: list[Token], texts: list[str], opening: int) -> int:

@@ -5,9 +5,10 @@ that a compiler sees, so the new text can be ported in place of the source.
 """
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from clport.base.source import NEWLINE, Origins, Unfolded
+from clport.base.source import NEWLINE, File, Origins, Unfolded
 from clport.compiler.sema.unit import Unit
 from clport.compiler.variability.expansions import Expansions, indentation
 from clport.syntax.macros import SPECIAL_MACROS, Macro
@@ -45,23 +46,40 @@ def unfold(unit: Unit, expansions: Expansions, *offsets: int) -> Unfolding | Non
     names = {use.name for offset in safe for use in expansions.uses[offset]}
     if not (bodies := {use: body for use, body in bodies.items() if use.name in names}):
         return None
+    return with_replaced(main, {(use.start, use.end): body for use, body in bodies.items()})
+
+
+def with_replaced(main: File, texts: Mapping[tuple[int, int], str]) -> Unfolding:
+    """Returns the source with new text for some ranges, which a port keeps as they were written."""
     text, lines = main.text, [main.line_number(main.base + start) for start in main.line_starts]
     unfolded = main.unfolded
-    for use in sorted(bodies, key=lambda use: use.start, reverse=True):
-        text = text[: use.start - main.base] + bodies[use] + text[use.end - main.base :]
-        unfolded = _with(unfolded, use, unit.sources.text(use.start, use.end), bodies[use])
-        first, last = main.line_index(use.start), main.line_index(use.end)
-        lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(bodies[use]))
+    for (start, end), new in sorted(texts.items(), reverse=True):
+        written = _as_written(main, start, end)
+        text = text[: start - main.base] + new + text[end - main.base :]
+        unfolded = _with(unfolded, Unfolded(start, end, written), new)
+        first, last = main.line_index(start), main.line_index(end)
+        lines[first : last + 1] = [lines[first]] * len(NEWLINE.split(new))
     return Unfolding(text, Origins(lines, unfolded))
 
 
-def _with(earlier: list[Unfolded], use: Invocation, written: str, body: str) -> list[Unfolded]:
+def _as_written(main: File, start: int, end: int) -> str:
+    """Returns a range with the uses that were unfolded inside it put back."""
+    text = ""
+    for each in main.unfolded:
+        if start <= each.start and each.end <= end:
+            text, start = (
+                text + main.text[start - main.base : each.start - main.base] + each.written,
+                each.end,
+            )
+    return text + main.text[start - main.base : end - main.base]
+
+
+def _with(earlier: list[Unfolded], use: Unfolded, body: str) -> list[Unfolded]:
     """Returns the unfolded ranges after `body` has replaced `use`, which may lie inside an earlier one."""
-    growth = len(body) - len(written)
+    growth = len(body) - len(use.written)
     preceding = [each for each in earlier if each.end <= use.start]
     following = [Unfolded(e.start + growth, e.end + growth, e.written) for e in earlier if e.start >= use.end]
-    around = (each for each in earlier if each.start <= use.start < each.end)
-    outer = next(around, Unfolded(use.start, use.end, written))
+    outer = next((each for each in earlier if each.start <= use.start and use.end <= each.end), use)
     return [*preceding, outer._replace(end=outer.end + growth), *following]
 
 

@@ -4,7 +4,6 @@ It goes first in the parameter list, right after the parenthesis. That one place
 `#if` splits the rest of the list, and whatever macro forms the function's name.
 """
 
-from clport.base.diagnostics import Code
 from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
@@ -19,20 +18,13 @@ def run(context: PassContext, plan: Plan) -> Edits:
     unit = context.unit
     users = _users(context)
     names = {item.name for function in users if not function.is_kernel for item in function.items}
-    kernels = {function.name for function in users if function.is_kernel} - names
     edits = Edits()
     for items in unit.items.values():
         for item in items:
-            for name, opening in call_openings(item, names | kernels):
+            for _, opening in call_openings(item, names):
                 is_call = 0 < item.body < opening and not is_prototype(unit, item, opening)
-                if name in names and (item.body or opening == item.parameters):
+                if item.body or opening == item.parameters:
                     edits.marks.append((_mark(context, item, opening, is_call, edits),))
-                elif name in kernels and is_call:
-                    message = f"`{name}` is a kernel that the port changes, so it cannot also be called"
-                    advice = "move its body into a function that both kernels call"
-                    context.report.error(
-                        Code.CALLED_KERNEL, item.tokens[opening - 1].shown_at, message, advice
-                    )
     return edits
 
 

@@ -113,7 +113,13 @@ def _insert_between(ops: ConvergentOps, last: Node, tail: list[Node], text: str)
 
 
 def _result_type(body: Body, setting: Setting) -> str:
+    """Returns the words before its name, or the type of a call where those would not do."""
     spelled = {_head_type(item, setting) for item in body.function.items}
+    names = [each.name for each in body.symbols.parameters]
+    specifiers = body.definition.specifiers
+    is_hidden = any(each.text in names for each in specifiers.tokens)
+    if is_hidden or any(each.kind == "array" for each in body.definition.declarator.derivations):
+        return f"__typeof__({body.function.name}({', '.join(['clport_sg', *names])}))"
     if len(spelled) > 1:
         raise ConflictError(Conflict.at("the return type differs among builds", body.function.offset))
     return spelled.pop()
