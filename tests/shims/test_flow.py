@@ -118,6 +118,7 @@ def test_unknown_control_flow_is_refused(call):
 def test_a_pasted_name_under_unknown_control_flow_builds_only_where_it_is_right(run):
     head = "#define PASTE(a, b) a##b\n#define CAT(a, b) PASTE(a, b)\n" + SIZED.replace("8", str(NATIVE_WIDTH))
     source = kernel("HOSTS_STATEMENTS\n    out[g] = CAT(sub_group_, FOLD)(g);", head)
-    assert run(source, options=["-DHOSTS_STATEMENTS=", "-DFOLD=reduce_max"]) == (ITEMS | 15).tolist()
-    with pytest.raises(BuildError, match="port_again"):
-        run(source, options=["-DHOSTS_STATEMENTS=", "-DFOLD=non_uniform_reduce_max"])
+    options = ["-DHOSTS_STATEMENTS=", f"-DCLPORT_WHOLE_SUB_GROUPS={NATIVE_WIDTH}"]
+    assert run(source, options=[*options, "-DFOLD=reduce_max"]) == (ITEMS | 15).tolist()
+    with pytest.raises(BuildError, match="clport_needs_"):
+        run(source, options=[*options, "-DFOLD=non_uniform_reduce_max"])

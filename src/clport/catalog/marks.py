@@ -108,6 +108,11 @@ IN_TURNS = _row("IN_TURNS", "", _BEFORE, part="turns")
 IN_STEP = _row("IN_STEP", "", _BEFORE, part="in_step")
 IN_PACK = _row("IN_PACK(x, y, z)", "", _LINE, part="pack", native=_BY_SHIM)
 
+# A function with macros of the host's.
+SEALED = _row("SEALED", "", _BEFORE, polyfill="sealed")
+LOCAL_OPERAND = _row("LOCAL_OPERAND(place)", "place", polyfill="operands")
+GLOBAL_OPERAND = _row("GLOBAL_OPERAND(place)", "place", polyfill="operands")
+
 # Barriers and exchanges that the source leaves implicit.
 FIRST_LIVE_LANE = _row("FIRST_LIVE_LANE(pointer)", "pointer", part="first_live_lane", native=_BY_SHIM)
 GLOBAL_SYNCED = _row("GLOBAL_SYNCED(value)", "value", part="global_sync")

@@ -91,6 +91,7 @@ class Edit:
 class Tier(IntEnum):
     """Marks on one side of a token stand in this order, from the token outwards."""
 
+    PLACE = -1
     VALUE = 0
     CONDITION = 1
     FLOW = 2

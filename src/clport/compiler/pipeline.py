@@ -109,7 +109,7 @@ def _unit_to_port(program: Program, options: Options, report: Report, analyses: 
         if has_vendor_code or any(each.is_opt_in for each in triggers):
             raise
         return None  # a fragment with nothing to port is left alone
-    is_needed = has_vendor_code and uses.needs_porting(unit, options.vendor)
+    is_needed = has_vendor_code and (uses.needs_porting(unit, options.vendor) or uses.may_hide_a_use(unit))
     if has_vendor_code and not is_needed:
         triggers = suspected(TRIGGERS, program, options)
     is_needed = is_needed or any(each.applies(unit, options) for each in triggers)

@@ -86,6 +86,8 @@ class Predication:
     """The values that pass through an exchange or a barrier which the source leaves implicit."""
     rewritten: frozenset[Node] = frozenset()
     """The values among them whose mark is part of `edits`."""
+    speculated: frozenset[str] = frozenset()
+    """The host's macros that inactive work-items evaluate too."""
 
     @property
     def is_restructured(self) -> bool:

@@ -69,6 +69,7 @@ def _uses(unit: Unit) -> Iterator[Token]:
     yield from (item.tokens[index] for _, item, index in unit.builtin_calls)
     yield from (token for function in unit.functions for token in function.builtins.values())
     yield from (call.name for call in arithmetic.calls(unit) if not call.is_guarded)
+    yield from uses.unread_uses(unit)
     spellings = uses.size_attributes(unit)
     for items in unit.items.values() if spellings else ():
         yield from (t for item in items if spellings & item.words for t in item.tokens if t.text in spellings)

@@ -7,7 +7,7 @@ which is how a fact from one branch reaches code in another.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 
@@ -43,7 +43,13 @@ def explore(
 
     `check` raises `SourceError` for a configuration that no compiler would accept.
     """
-    return _Explorer(program, defaults, check, given).run()
+    explorer = _Explorer(program, defaults, check, given, is_strict=True)
+    try:
+        return explorer.run()
+    except SourceError:
+        if not explorer.has_rejected:
+            raise
+    return _Explorer(program, defaults, check, given, is_strict=False).run()  # the host may define them
 
 
 class _Explorer:
@@ -53,7 +59,12 @@ class _Explorer:
         defaults: Assumptions,
         check: Callable[[Configuration], object],
         given: Constraints,
+        *,
+        is_strict: bool,
     ) -> None:
+        """With `is_strict`, no configuration may use a required macro of the source's without defining it."""
+        self._is_strict = is_strict
+        self.has_rejected = False
         self._program = program
         self._defaults = defaults
         self._check = check
@@ -107,7 +118,7 @@ class _Explorer:
         """
         kept = self._kept
         later = range(1, len(kept)) if self._is_completing else ()
-        lacking = (index for index in later if any(_missing_definitions(self._program, kept[index])))
+        lacking = (index for index in later if _missing_definitions(self._program, kept[index]))
         kept.insert(next(lacking, len(kept)), found)
 
     def _may_continue(self) -> bool:
@@ -137,7 +148,8 @@ class _Explorer:
             self._tokens += len(found.tokens)
             self._goals.discover(found)
             self._dead_ends.update(dict.fromkeys(way for _, way in found.errors if way))
-            self._dead_ends.update(dict.fromkeys(_missing_definitions(self._program, found)))
+            missing = _missing_definitions(self._program, found)
+            self._dead_ends.update(dict.fromkeys(missing.values()))
             self._check(found)
         except SourceError as error:
             if not self._latest or isinstance(error, LimitError):
@@ -147,11 +159,15 @@ class _Explorer:
             self._dead_ends.update(dict.fromkeys(each.constraints for each in around[-1:]))
             return None
         valid = self._goals.valid
+        if self._is_strict and any(map(self._program.definitions.is_required, missing)):
+            self.has_rejected = True
+            return None
         return found if not valid or _error_directives(found) <= _error_directives(valid[0]) else None
 
 
-def _missing_definitions(program: Program, configuration: Configuration) -> Iterator[Constraints]:
-    """Yields the constraints that skip the `#define` of a macro which the code goes on to use."""
+def _missing_definitions(program: Program, configuration: Configuration) -> dict[str, Constraints]:
+    """Returns each macro that the code uses although its `#define` is skipped, with what skips it."""
+    found: dict[str, Constraints] = {}
     missing = set[str]().union(*[group.definers for group, _ in configuration.decisions])
     if missing:
         missing = program.definitions.owned(missing - {macro.name for macro in configuration.definitions})
@@ -166,7 +182,8 @@ def _missing_definitions(program: Program, configuration: Configuration) -> Iter
         ]
         if skipped:
             condition, outcome = skipped[-1].constraints[-1]
-            yield ((condition, not outcome),)
+            found[name] = ((condition, not outcome),)
+    return found
 
 
 def _error_directives(configuration: Configuration) -> set[Line]:

@@ -8,10 +8,12 @@ from collections.abc import Callable
 
 from clport.base.source import File, Sources
 from clport.syntax.lines import ALTERNATIVES, OPENERS, Line
-from clport.syntax.macros import Macro
+from clport.syntax.macros import Macro, plain_macro_name
 from clport.syntax.tokens import NAME
 
 _WORD = re.compile(r"\w+")
+_ACTS = re.compile(r"\A\s*\w+\(|sub_group|work_group_|[;{]|[^=!<>]=[^=]|\+\+|--")
+"""Matches a definition with parameters, an exchange, a statement or an effect."""
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
 
 
@@ -22,7 +24,8 @@ class Definitions:
         self._macro = macro
         self._indexed = 0
         self._has_families = False
-        self._defined: set[str] = set()
+        self._defined: dict[str, list[Macro]] = {}
+        self._removed: set[str] = set()
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
 
@@ -31,11 +34,31 @@ class Definitions:
         self._index()
         return name in self._defined and name not in self._defaults
 
+    def has(self, name: str) -> bool:
+        """Whether the source defines `name` anywhere."""
+        self._index()
+        return name in self._defined
+
+    def of(self, name: str) -> list[Macro]:
+        self._index()
+        return self._defined.get(name, [])
+
+    def removes(self, name: str) -> bool:
+        """Whether the source has an `#undef` of `name`."""
+        self._index()
+        return name in self._removed
+
+    def is_required(self, name: str) -> bool:
+        """Whether it is a macro of the source's own that may act, so that no build can use it undefined."""
+        return (
+            name.isupper() and self.owns(name) and any(_ACTS.search(each.line.text) for each in self.of(name))
+        )
+
     def owned(self, names: set[str]) -> set[str]:
         """Returns those of `names` that the source owns."""
         if names:
             self._index()
-        return (names & self._defined) - self._defaults
+        return (names & self._defined.keys()) - self._defaults
 
     @property
     def has_families(self) -> bool:
@@ -73,9 +96,11 @@ class Definitions:
                     tests.pop()
                 elif line.name == "define" and line.text.strip()[:1].isidentifier():
                     self._add(self._macro(line), tests)
+                elif line.name == "undef":
+                    self._removed.add(plain_macro_name(line))
 
     def _add(self, macro: Macro, tests: list[set[str]]) -> None:
-        self._defined.add(macro.name)
+        self._defined.setdefault(macro.name, []).append(macro)
         if any(macro.name in test for test in tests):
             self._defaults.add(macro.name)
         if numbered := _NUMBERED.fullmatch(macro.name):

@@ -152,3 +152,5 @@ class Presence:
                         pending += [(word, part, pasted) for word in self._meanings.touched(words)]
                 elif not name.isupper():  # with no macro in the way, it names a function or a variable
                     self.pieces.setdefault(part, offset)
+                elif meaning is Unset.UNTOUCHED and self._program.definitions.is_required(name):
+                    self.pieces.setdefault(part, offset)  # no configuration may have it, so its builds stop

@@ -9,7 +9,7 @@ import pytest
 
 import clport
 from clport.base import limits
-from clport.device import Launch
+from clport.device import BuildError, Launch
 from clport.syntax.preprocessor import Program
 from compiler.lower.sketches import kernel, reference
 from support.cases import run_case
@@ -87,7 +87,8 @@ def test_a_hosts_statement_before_an_exchange_is_named(body):
 @pytest.mark.parametrize(
     ("body", "warns"),
     [
-        ("if (sg) v = sub_group_reduce_add(v + HOSTS);", True),
+        ("if (sg) v = sub_group_reduce_add(v + HOSTS);", False),
+        ("if (sg) v = intel_sub_group_shuffle(v + HOSTS, 1);", True),
         ("if (sg) { uint t = HOSTS; v += sub_group_reduce_add(t); }", True),
         ("if (sg) { v = sub_group_reduce_add(v); v += HOSTS; v = SUM(v); v = SUM(v); }", True),
         ("if (sg) v = sub_group_reduce_add(v + (uint)sizeof(HOSTS));", False),
@@ -194,8 +195,57 @@ def test_an_unpredicated_kernel_keeps_its_barriers(condition, intel):
     assert "CP203" in {each.code for each in port.diagnostics}
     assert re.search(r"CLPORT_SYNC\s+v \+= s", port.text)
     macro = "#define REPEAT(body) for (int i = 0; i < 3; ++i) body\n"
-    found = run_case(intel(16), macro + port.text, port.build_options)
+    found = run_case(intel(16), macro + port.text, [*port.build_options, "-DCLPORT_WHOLE_SUB_GROUPS=16"])
     assert found.tolist() == reference(intel(), macro + template)
+
+
+@pytest.mark.parametrize("promise", [[], ["-DCLPORT_WHOLE_SUB_GROUPS=8"]])
+def test_an_unpredicated_kernel_builds_only_on_the_hosts_promise(promise, intel):
+    port = must_port(kernel("CHECK(g); v = sub_group_reduce_add(v);"), target="khr")
+    with pytest.raises(BuildError) as caught:
+        run_case(intel(8), port.text, [*port.build_options, "-DCHECK(i)=", *promise])
+    assert re.search("error: .*clport_needs_", caught.value.result.log)
+
+
+BY_ARM = "#if A\n{0}\n#elif B\n{1}\n#endif"
+BY_GROUP = "#if W == 1\n{0}\n#endif\n#if W == 2\n{1}\n#endif"
+STEPS = "#define STEP(x) x += sub_group_reduce_add(x)", "#define STEP(x) x ^= intel_sub_group_shuffle(x, 1)"
+STEPPING = "if (sg) STEP(v);\nv = sub_group_reduce_max(v);"
+
+
+@pytest.mark.parametrize(("shape", "options"), [(BY_ARM, "-DA"), (BY_ARM, "-DB"), (BY_GROUP, "-DW=2")])
+def test_a_macro_that_each_arm_defines_needs_no_defines(shape, options, intel, oclgrind):
+    assert_same(kernel(STEPPING, shape.format(*STEPS)), options, intel, oclgrind)
+
+
+@pytest.mark.parametrize("shape", [BY_ARM, BY_GROUP])
+def test_a_build_that_takes_no_arm_stops(shape):
+    port = must_port(kernel(STEPPING, shape.format(*STEPS)), target="local")
+    assert tokens_of_build(port, {"STEP(x)": "return"}) is None
+
+
+def test_a_hosts_statement_may_stand_in_another_arm_than_an_exchange(intel, oclgrind):
+    template = kernel("#ifdef OWN\nOWN;\n#else\nif (sg) v = sub_group_reduce_add(v);\n#endif")
+    for options in "-DOWN=if(sg)return", "-DOTHER":
+        assert_same(template, options, intel, oclgrind)
+
+
+def test_a_built_in_in_a_branch_that_cannot_be_read_stops_that_build():
+    source = (
+        "kernel void k(global int *p) {\n#if N * N * N == 343\n*p = sub_group_reduce_add(*p);\n#endif\n}\n"
+    )
+    port = must_port(source, target="local")
+    assert tokens_of_build(port, {"N": "1"})
+    assert tokens_of_build(port, {"N": "7"}) is None
+
+
+def test_a_caller_that_is_joined_to_a_ported_library_stops_the_build(oclgrind):
+    library = must_port("uint total(uint x) { return sub_group_reduce_add(x); }\n", target="local")
+    caller = """// launch: global=64 local=32 n=3
+        kernel void k(global uint *in, global uint *out, int n) { *out = total(1); }"""
+    with pytest.raises(BuildError) as caught:
+        run_case(oclgrind, library.text + caller)
+    assert "clport_needs_one_port_with_the_callers_of_total" in caught.value.result.log
 
 
 def test_a_predicated_kernel_may_include_a_file(tmp_path, intel, oclgrind):

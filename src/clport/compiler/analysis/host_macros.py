@@ -10,11 +10,17 @@ from clport.compiler.sema.places import Use
 from clport.compiler.sema.types import Pointer, Space, innermost
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
+from clport.syntax.branches import Branches
 from clport.syntax.tree import Node, unwrapped, walk
 
 
 def unknown_calls(body: Body) -> list[Node]:
     return [call for call, callee in body.calls.items() if callee.is_unknown and callee.name]
+
+
+def is_macro_call(body: Body, node: Node) -> bool:
+    """Whether it may be a call of a host's macro, which can repeat, skip or assign to its arguments."""
+    return node in body.calls and body.calls[node].may_assign
 
 
 def hidden_writes(body: Body) -> list[Node]:
@@ -58,14 +64,33 @@ def _use_of_target(body: Body, macro: Node) -> Use:
                 return use
 
 
+def decides_a_branch(body: Body, macro: Node) -> bool:
+    """Whether a macro is in a condition that has no other input, and is around a call."""
+    node = macro
+    for user in body.ancestors(macro):
+        is_logical = isinstance(user, tree.Binary) and user.operator in ("&&", "||") and user.left is node
+        if is_logical or getattr(user, "condition", None) is node:
+            names = (each for each in walk(node) if each in body.symbols.variables)
+            is_fixed = all(body.symbols.constant(each) is not None for each in names)
+            return is_fixed and any(map(body.calls.__contains__, walk(user)))
+        node = user
+    return False
+
+
+def statement_macros(body: Body) -> list[Node]:
+    """Returns the host's macros that stand as whole statements."""
+    unknown = {*unknown_calls(body), *body.symbols.host_names}
+    statements = (node for node in body.symbols.statements if isinstance(node, tree.ExpressionStatement))
+    expressions = (unwrapped(node.expression) for node in statements if node.expression)
+    return [node for node in expressions if node in unknown] if unknown else []
+
+
 def opaque_statement(
-    body: Body, is_implied: Callable[[Node], bool], convergent: set[Function]
+    body: Body, branches: Branches, is_implied: Callable[[Node], bool], convergent: set[Function]
 ) -> Node | None:
     """Returns a statement that is only a host's macro, and so may hide a jump past a later exchange."""
     position = body.symbols.position
-    unknown = {*unknown_calls(body), *body.symbols.host_names}
-    statements = (node for node in body.symbols.statements if isinstance(node, tree.ExpressionStatement))
-    opaque = [node for node in statements if node.expression and unwrapped(node.expression) in unknown]
+    opaque = list(map(body.user, statement_macros(body)))
     if not opaque:
         return None
     exchanges = [
@@ -73,16 +98,30 @@ def opaque_statement(
         for node in position
         if is_implied(node) or (node in body.calls and body.calls[node].is_exchange(convergent))
     ]
-    if not exchanges:
-        return None
-    around, leads_to_exchange = body.symbols.around(exchanges), flow_of(body).reaching(exchanges)
     for node in opaque:
+        built_with = [each for each in exchanges if not _are_alternatives(body, branches, node, each)]
+        if not built_with:
+            continue
         # The graph lacks the jumps that the macro hides: forwards, or to the next round of a loop.
         loops = (each for each in body.ancestors(node) if isinstance(each, tree.Loop))
-        may_jump_to_one = position[node] < position[exchanges[-1]] or not around.isdisjoint(loops)
-        if may_jump_to_one or leads_to_exchange(node):
+        is_in_loop_with_one = not body.symbols.around(built_with).isdisjoint(loops)
+        if position[node] < position[built_with[-1]] or is_in_loop_with_one:
+            return node
+        if flow_of(body).reaching(built_with)(node):
             return node
     return None
+
+
+def _are_alternatives(body: Body, branches: Branches, first: Node, second: Node) -> bool:
+    """Whether two nodes are in different arms of one `#if`, or in different expansions of one macro."""
+    arms = {each.opener: each.branch for each in branches.around(first.first.site)}
+    if any(
+        arms.get(each.opener, each.branch) is not each.branch for each in branches.around(second.first.site)
+    ):
+        return True
+    path = {first, *body.ancestors(first)}
+    common = next(each for each in (second, *body.ancestors(second)) if each in path)
+    return isinstance(common, tree.Choice) and common is not second
 
 
 def host_macros(unit: Unit, function: Function, start: int = 0, end: int | None = None) -> set[str]:

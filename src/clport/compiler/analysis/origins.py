@@ -13,6 +13,7 @@ from clport.base.caching import cached_property
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Access
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.places import may_be_array
 from clport.compiler.sema.types import (
     UNKNOWN,
     Array,
@@ -112,6 +113,7 @@ class PointsTo:
         callee = self._calls[call]
         if callee.is_unknown:
             accesses = list(map(self._unknown_access, call.arguments))
+            yield from self._handed_places(call)
         elif callee.functions or (callee.standard and callee.standard.is_pure) or callee.name == "prefetch":
             return
         else:
@@ -119,6 +121,18 @@ class PointsTo:
         for access in accesses:
             if access.space not in _UNSHARED and (origins := self.of(access.operand, not callee.is_unknown)):
                 yield Site(call, access, origins)
+
+    def _handed_places(self, call: tree.Call) -> Iterator[Site]:
+        """A host's statement may store to its arguments. The port checks that an expression does not."""
+        is_statement = isinstance(self._symbols.parent[call], tree.ExpressionStatement)
+        for place in call.arguments if is_statement else ():
+            is_constant = self._types.qualified(place).qualifiers & Qualifier.CONST
+            if (
+                not is_constant
+                and not may_be_array(place, self._types)
+                and (origins := self._resolved(self._place(place)))
+            ):
+                yield Site(call, Access(place, Space.UNKNOWN, False, True), origins)
 
     def _unknown_access(self, argument: Node) -> Access:
         """A host's macro may load and store anywhere through a pointer that it is given."""

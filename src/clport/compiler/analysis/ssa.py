@@ -16,9 +16,9 @@ from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.flow import ControlFlowGraph, flow_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import Qualifier, Space
+from clport.compiler.sema.types import Space
 from clport.syntax import tree
-from clport.syntax.tree import Node, unwrapped, walk
+from clport.syntax.tree import Node, unwrapped
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -54,25 +54,14 @@ class SingleAssignment:
             writes = list(self._indirect_writes) if variable is None or variable.escapes else []
             if variable:
                 writes += [] if variable.is_parameter else variable.declarators
-                writes += [write for _, write in variable.writes] + self._macro_writes.get(variable, [])
+                writes += [write for _, write in variable.writes]
             self._variables[variable] = Definitions(self.flow, writes)
         return self._variables[variable]
 
     def is_fixed(self, variable: Variable) -> bool:
         """Whether it always holds its argument or its one initializer."""
-        is_written = variable.writes or variable.escapes or variable in self._macro_writes
+        is_written = variable.writes or variable.escapes
         return not is_written and (variable.is_parameter or len(variable.declarators) == 1)
-
-    @cached_property
-    def _macro_writes(self) -> dict[Variable, list[Node]]:
-        """A host's macro that stands as a statement may assign to the variables in its arguments."""
-        writes: dict[Variable, list[Node]] = {}
-        for call, callee in self._calls.items():
-            if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
-                for variable in filter(None, map(self._symbols.variables.get, walk(call))):
-                    if not variable.qualifiers & Qualifier.CONST:
-                        writes.setdefault(variable, []).append(call)
-        return writes
 
     @cached_property
     def _indirect_writes(self) -> list[Node]:

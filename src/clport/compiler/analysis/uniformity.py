@@ -22,7 +22,7 @@ from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import reaches_volatile
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
-from clport.syntax.tree import Node, unwrapped, walk
+from clport.syntax.tree import Node, unwrapped
 
 __all__ = ["Level", "Uniformity"]
 
@@ -61,7 +61,11 @@ class Uniformity:
         return fact.level > level
 
     def level(self, node: Node) -> Level:
-        return self._fact(node).level
+        """Returns how much `node` may vary, which is noted as relied on."""
+        fact = self._fact(node)
+        if fact.level < LANE:
+            self._relied_on.add(fact)
+        return fact.level
 
     def _fact(self, node: Node) -> Fact:
         if node not in self.facts:
@@ -102,11 +106,12 @@ class _Reader:
         self._gotos = Fact()
         self._control = ControlStack()
         self._has_volatile = not body.types.file.unit.words.isdisjoint(_VOLATILE)
+        self._open_tokens = body.types.file.open_tokens
         self._depths: dict[Variable, int] = {}
         self._frames: dict[tuple[Node, str], int] = {}
         """The entry of `_control` that a `break` or a `continue` feeds."""
         helper_calls = (call for call, callee in body.calls.items() if callee.functions)
-        self._has_effect = body.symbols.around([*body.symbols.effects, *helper_calls])
+        self._has_effect = body.symbols.around([*body.symbols.effects, *helper_calls, *body.symbols.handed])
         self._postponed: set[Node] = set()
 
     def read(self) -> None:
@@ -195,7 +200,7 @@ class _Reader:
         elif type(node) is tree.Binary:
             fact = self._binary(node)
         elif type(node) is tree.Literal:
-            fact = UNIFORM
+            fact = self._literal(node) if self._open_tokens else UNIFORM
         elif type(node) is tree.Member:
             fact = self._value(node.base)
         elif type(node) is tree.Parenthesized:
@@ -248,6 +253,10 @@ class _Reader:
         is_number = name.text.isidentifier() and getattr(parent, "base", None) is not name
         return Fact(host_name=name.text) if is_number else Fact(LANE)
 
+    def _literal(self, literal: tree.Literal) -> Fact:
+        name = self._open_tokens.default_of(literal.first)
+        return Fact(host_name=name) if name else UNIFORM
+
     def _store(self, place: Node, value: Node | None) -> Fact:
         result = self._value(place)
         if value and result.level is LANE and value not in self._has_effect:
@@ -267,10 +276,8 @@ class _Reader:
         results = [self._helper(function, arguments) for function in callee.functions]
         if callee.standard or not results:  # a helper may overload a standard function
             results.append(self._standard(call, callee, arguments))
-        if callee.is_unknown and isinstance(self._symbols.parent[call], tree.ExpressionStatement):
-            # A host's macro that stands as a statement is there to change its arguments.
-            for variable in filter(None, map(self._symbols.variables.get, walk(call))):
-                self._assign(variable, Fact(LANE))
+        for variable in self._symbols.handed.get(call, ()):
+            self._assign(variable, Fact(LANE))
         return join(results)
 
     def _standard(self, call: tree.Call, callee: Callee, arguments: list[Fact]) -> Fact:

@@ -3,9 +3,11 @@
 import re
 
 from clport.base.diagnostics import Code
-from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit
+from clport.compiler.lower import host_mentions, host_operands
+from clport.compiler.lower.check_sites import CheckSites
+from clport.compiler.lower.mention_check import may_be_macro
 from clport.compiler.plan import Mode, Plan
 from clport.syntax.includes import written_texts
 from clport.syntax.lines import Line
@@ -17,7 +19,9 @@ _COLLECTIVE = re.compile(r"sub_group|(?<!reqd_)work_group_(?!size)")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    edits = Edits()
+    edits = host_mentions.checks(context, plan)
+    edits.extend(host_operands.protections(context))
+    edits.text += _library_guards(context)
     unit = context.unit
     missing = (line for each in unit.configurations for line, _ in each.errors if line.name == "include")
     for line in dict.fromkeys([*(branch.line for branch in unit.unexplored), *missing]):
@@ -38,12 +42,21 @@ def run(context: PassContext, plan: Plan) -> Edits:
     withheld = (kernel for kernel, planned in plan.kernels.items() if planned.mode is Mode.WITHHELD)
     for site in {item.tokens[0].site for kernel in withheld for item in kernel.items}:
         edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))
-    if text := _constants(context, sorted(plan.assumed_constants)):
-        main = unit.sources.main
-        edits.text.append(
-            TextEdit(main.end, main.end, (text + "\n" if main.text.endswith(("\n", "\r")) else "\n" + text,))
-        )
     return edits
+
+
+def _library_guards(context: PassContext) -> list[TextEdit]:
+    """Keeps code that was not ported with a source from calling its helpers, which gain a parameter."""
+    unit, sites = context.unit, CheckSites(context.unit)
+    for function in () if unit.kernels else unit.functions:
+        name = function.name
+        if any(each.builtins for each in function.reach) and name.isidentifier():
+            if function.item.host_named or may_be_macro(unit, name):
+                continue
+            sites.add([unit.sources.main.base], f"#define {name} clport_ported_{name}")
+            poison = f"#undef {name}\n#define {name} clport_needs_one_port_with_the_callers_of_{name}"
+            sites.add([unit.sources.main.end], poison)
+    return sites.edits()
 
 
 def _depends_on_all_code(context: PassContext) -> bool:
@@ -58,23 +71,3 @@ def _stop(line: Line) -> TextEdit:
     if line.name in ("endif", "include"):
         return TextEdit(line.start, line.start, (("#else\n" if line.name == "endif" else "") + _STOP + "\n",))
     return TextEdit(line.end, line.end, ("\n" + _STOP,))
-
-
-def _constants(context: PassContext, names: list[str]) -> str:
-    """Returns the lines which check that the host's macros that control an exchange are constants."""
-    everywhere = [name for name in names if _is_always_needed(context, name)]
-    lines = [" ".join(marks.CONSTANT.spelled(name) for name in everywhere)] if everywhere else []
-    lines += [
-        f"#ifdef {name}\n{marks.CONSTANT.spelled(name)}\n#endif" for name in names if name not in everywhere
-    ]
-    return "\n".join(lines)
-
-
-def _is_always_needed(context: PassContext, name: str) -> bool:
-    """Whether the name is still defined at the end of every build that succeeds."""
-    unit = context.unit
-    is_used = all(any(name in item.words for item in items) for items in unit.items.values())
-    lines = (line for file in unit.sources.files for line in unit.program.lines(file))
-    return is_used and not any(
-        line.name == "undef" and line.tokens and line.tokens[0].text == name for line in lines
-    )

@@ -12,6 +12,10 @@ from clport.syntax.macros import plain_macro_name
 _REST_OF_LINE = re.compile(r"[ \t;]*(?://[^\r\n]*(?<![\\ \t])[ \t]*)?(?:\r\n|\r|\n)")
 
 
+def under(condition: str, lines: str) -> str:
+    return f"#if {condition}\n{lines}\n#endif" if condition else lines
+
+
 def assertion(need: str, test: str) -> str:
     """Returns a declaration that stops the build with `clport_needs_<need>` unless `test` holds.
 
@@ -26,6 +30,7 @@ class CheckSites:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._checks: dict[int, dict[str, None]] = {}
+        self._markers: dict[Line, str] = {}
 
     @cached_property
     def _undefinitions(self) -> list[Line]:
@@ -65,12 +70,21 @@ class CheckSites:
             else self._unit.sources.main.end
         )
 
+    def unless_own(self, name: str) -> str:
+        """Returns the condition that a macro is the host's, if the source may give it code of its own."""
+        own = [each for each in self._unit.program.definitions.of(name) if each.mentions_code]
+        marker = f"CLPORT_IN_SOURCE_{name}"
+        written = (each.line for each in own if each.line.file is not self._unit.program.command_line)
+        self._markers.update(dict.fromkeys(written, marker))
+        return f"!defined({marker})" if own else ""
+
     def add(self, offsets: list[int], check: str) -> None:
         for offset in offsets:
             self._checks.setdefault(offset, {})[check] = None
 
     def edits(self) -> list[TextEdit]:
-        main, found = self._unit.sources.main, []
+        main = self._unit.sources.main
+        found = [TextEdit(line.end, line.end, (f"\n#define {name}",)) for line, name in self._markers.items()]
         for offset, checks in self._checks.items():
             text = "\n".join(["#if !CLPORT_NATIVE", *checks, "#endif"])
             is_mid_line = offset == main.end and not main.text.endswith(("\n", "\r"))

@@ -14,7 +14,7 @@ from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
-_CHECK_MACROS = "give the host's -D options to have them checked"
+_CHECK_MACROS = "give the host's -D options to have them ported"
 
 
 def note_implicit_operations(context: PassContext) -> None:
@@ -81,17 +81,14 @@ def report_assumptions(context: PassContext, report: Report, outcomes: Collectio
     if calls and context.analysis.convergent:
         names = quoted({call.first.text for call in calls})
         message = (
-            f"nothing defines {names}; the port takes each to be a plain expression with no exchange in it"
+            f"nothing defines {names}; a build stops if one exchanges, jumps or reaches past its arguments"
         )
         report.warning(Code.HOST_MACROS, calls[0].first.shown_at, message, _CHECK_MACROS)
     speculated = [name for outcome in outcomes for name in outcome.inactive_macros]
     checked = context.analysis.uniformity.assumed_constants() if speculated else set()
     if speculated := [each for each in speculated if each.first.text not in checked]:
         names = quoted({each.first.text for each in speculated})
-        message = (
-            f"inactive work-items evaluate {names} too; "
-            "the port takes each to have no load, division or effect"
-        )
+        message = f"inactive work-items evaluate {names} too; a build stops if one may load or have an effect"
         report.warning(Code.HOST_MACROS, min(e.first.shown_at for e in speculated), message, _CHECK_MACROS)
 
 

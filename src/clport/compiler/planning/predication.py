@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from clport.base.diagnostics import Code, Report, quoted
 from clport.catalog import marks
-from clport.compiler.analysis.host_macros import host_macros, opaque_statement
+from clport.compiler.analysis.host_macros import decides_a_branch, host_macros, opaque_statement
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, after
@@ -30,6 +31,7 @@ from clport.targets.quirks import Quirk
 Remedy = Unfolding | Condition
 """What gives a template a plan: unfolding some macros, or porting each side of a condition apart."""
 _GIVE_DEFINES = "give the host's -D options"
+_NEEDS_PROMISE = "a build stops unless `-DCLPORT_WHOLE_SUB_GROUPS` says that the hardware will do"
 
 
 @dataclass
@@ -119,7 +121,7 @@ class _Chooser:
 
     def _predicate(self, body: Body) -> Outcome:
         setting, mask = self._setting, self._masks.get(body.function)
-        if statement := opaque_statement(body, setting.is_implicit, setting.convergent):
+        if statement := opaque_statement(body, setting.branches, setting.is_implicit, setting.convergent):
             message = f"`{statement.first.text}` may hold any statements, and an exchange follows it"
             raise ConflictError(
                 Conflict(message, statement.first.site, after(statement).offset, is_hosts=True)
@@ -194,7 +196,7 @@ class _Chooser:
         if not names:
             report.error(Code.CONTROL_FLOW, at, cause, "write this construct out in one piece")
         elif self._context.runs_on_hardware_sub_groups:
-            message = f"{cause}; the port relies on the hardware to keep each sub-group together"
+            message = f"{cause}; {_NEEDS_PROMISE}"
             report.warning(Code.NATIVE_ONLY, at, message, advice)
         elif self._is_optional(function):
             self._flow.withheld.add(function)
@@ -221,7 +223,8 @@ class _Chooser:
                 kernels.add(kernel)
                 left.update(self._analysis.convergent.intersection(kernel.reach))
                 if failed.isdisjoint(kernel.reach):
-                    message = f"`{kernel.name}` shares a helper with a kernel whose control flow is not known"
+                    cause = f"`{kernel.name}` shares a helper with a kernel whose control flow is not known"
+                    message = f"{cause}; {_NEEDS_PROMISE}"
                     self._report.warning(Code.NATIVE_ONLY, kernel.offset, message, _GIVE_DEFINES)
         if left:
             setting = setting_for(self._context, self._flow.buffers.values(), Level.LANE)
@@ -257,7 +260,10 @@ class _Chooser:
 
     def _record(self) -> None:
         for function, outcome in self._outcomes.items():
-            self._flow.predications[function] = recorded(
-                self._analysis.bodies[function], self._setting, outcome
-            )
+            body = self._analysis.bodies[function]
+            speculated = frozenset(each.first.text for each in outcome.inactive_macros)
+            for name in filter(partial(decides_a_branch, body), outcome.inactive_macros):
+                self._analysis.uniformity.level(name)  # to speculation it is a constant
+            predication = recorded(body, self._setting, outcome)
+            self._flow.predications[function] = replace(predication, speculated=speculated)
         findings.report_assumptions(self._context, self._report, self._outcomes.values())

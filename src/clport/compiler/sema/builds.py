@@ -7,6 +7,7 @@ replacement for a default under `#ifndef`. A tree has one of them, which must no
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from clport.compiler.sema.unit import Unit
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
@@ -17,7 +18,8 @@ from clport.syntax.tokens import NAME, Token
 class OpenTokens:
     """A container of such tokens. It is false if there can be none."""
 
-    def __init__(self, macros: list[Macro]) -> None:
+    def __init__(self, macros: list[Macro], is_hosts: Callable[[str], bool]) -> None:
+        self._defaults = [each for each in macros if is_hosts(each.name) and not each.mentions_code]
         self._ends = {macro.line.start: macro.line.end for macro in macros}
 
     def __bool__(self) -> bool:
@@ -28,6 +30,11 @@ class OpenTokens:
             return False
         used = token.invocation.macros & self._ends.keys()
         return any(token.stem or start <= token.start < self._ends[start] for start in used)
+
+    def default_of(self, token: Token) -> str:
+        """Returns the macro that has a token in its default, a number that the host may replace, if any."""
+        holders = (each for each in self._defaults if each.line.start <= token.start < each.line.end)
+        return next((each.name for each in holders), "")
 
 
 def open_macros(unit: Unit) -> list[Macro]:

@@ -13,6 +13,8 @@ from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.tree import unwrapped
 
+_CONVERSIONS = ("as_", "convert_")
+
 
 @dataclass(frozen=True, eq=False)
 class Callee:
@@ -34,6 +36,11 @@ class Callee:
             return all(row.kind is Kind.QUERY for row in self.builtins)
         is_harmless = self.standard.is_pure if self.standard else self.name in arithmetic.FUNCTIONS
         return is_harmless and not self.functions
+
+    @cached_property
+    def may_assign(self) -> bool:
+        """Whether it may be a macro that assigns to an argument. `as_##TYPE` and its like are built-ins."""
+        return self.is_unknown and not self.name.startswith(_CONVERSIONS)
 
     @cached_property
     def has_memory_operands(self) -> bool:

@@ -33,7 +33,7 @@ class FileScope:
         self._distinct = unit.items[only] if only else unit.distinct_items
         self.unit = unit
         self.callees = Callees(unit)
-        self.open_tokens = OpenTokens([] if only else open_macros(unit))
+        self.open_tokens = OpenTokens([] if only else open_macros(unit), unit.program.is_open)
         self.attributes = AttributeIndex(self._distinct, self.open_tokens)
         self.definitions: dict[tree.Specifiers, Type] = {}
         """The record or enumeration that each definition stands for, in any scope."""

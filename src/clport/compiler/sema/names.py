@@ -11,7 +11,7 @@ from clport.compiler.sema.bindings import Binding, Kind, join_bindings
 from clport.compiler.sema.conversions import join_qualified
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.file_scope import FileScope
-from clport.compiler.sema.places import Use, picks_operand, root_of, use_of
+from clport.compiler.sema.places import Use, exposed_places, is_update, picks_operand, root_of, use_of
 from clport.compiler.sema.types import Array, Pointer, Qualified, Qualifier, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.terminals import Folded
@@ -34,7 +34,7 @@ class Variable:
     position: int
     is_parameter: bool
     writes: list[tuple[int, Node]] = field(default_factory=list)
-    """The position and node of each assignment, but for the initializer."""
+    """The position and node of each assignment but the initializer, and of each host's macro that gets it."""
     escapes: bool = False
     """Whether its address is taken, so that it may be written anywhere."""
     addresses: list[Node] = field(default_factory=list)
@@ -65,6 +65,11 @@ class Variable:
         return self.qualified.space in (Space.PRIVATE, Space.UNKNOWN)
 
     @property
+    def may_change(self) -> bool:
+        """Whether C allows an assignment to it, in some build."""
+        return not all(each.qualifiers & Qualifier.CONST for each in self.variants)
+
+    @property
     def definition(self) -> Node | None:
         """The initializer, if the variable never holds anything else."""
         fixed = not self.writes and not self.escapes and len(self.declarators) == 1
@@ -90,6 +95,8 @@ class Symbols:
         """The expressions that choose or order their operands, and each `Choice`."""
         self.indirections: list[Node] = []
         """Subscripts, `->` and unary `*`, in order."""
+        self.handed: dict[Node, list[Variable]] = {}
+        """For each call of a host's macro, the variables that it may assign to."""
         self._global_names = file.unit.global_names
         self._visible = self.types.scope
         self._hidden: dict[str, Variable | Binding | None] = {}
@@ -104,6 +111,9 @@ class Symbols:
         self.host_names.difference_update(unwrapped(call.callee) for call in self.calls)
         for name in self._designators:
             self._note_use(name)
+        for call in self.calls:
+            if file.callees.of(call).may_assign:
+                self._note_handed(call)
 
     def _declare_parameter(self, declaration: tree.Declaration) -> Variable:
         declarator = declaration.declarators[0]
@@ -264,6 +274,16 @@ class Symbols:
             variable.escapes = True
         elif use.writes:
             variable.writes.append((self.position[name], use.user))
+
+    def _note_handed(self, call: tree.Call) -> None:
+        """A macro may also repeat or skip an assignment that stands in its arguments."""
+        places = [place for argument in call.arguments for place in exposed_places(argument)]
+        updates = (node for node in walk(call) if is_update(node))
+        roots = map(self.root, [*places, *(node.children()[0] for node in updates)])
+        found = [each for each in dict.fromkeys(roots) if each and each.is_private and each.may_change]
+        for variable in found:
+            self.handed.setdefault(call, []).append(variable)
+            variable.writes.append((self.position[call], call))
 
     def use_of(self, place: Node) -> Use:
         """Returns whether an lvalue is read or written, or has its address taken."""

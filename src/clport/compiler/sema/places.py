@@ -51,6 +51,25 @@ def use_of(node: Node, parents: Mapping[Node, Node], types: Types) -> Use:
     return Use(place, user, True)
 
 
+def exposed_places(argument: Node) -> list[Node]:
+    """Returns the lvalues that an operator beside a macro's argument can reach: those at its two ends."""
+    if isinstance(argument, tree.Choice):
+        return [place for option in argument.options for place in exposed_places(option)]
+    first = last = argument
+    while isinstance(first, tree.Binary):
+        first = first.left
+    while isinstance(last, tree.Binary | tree.Cast):
+        last = last.right if isinstance(last, tree.Binary) else last.operand
+    return list(dict.fromkeys((first, last)))
+
+
+def is_update(node: Node) -> bool:
+    """Whether it is an assignment, `++` or `--`."""
+    return isinstance(node, tree.Assignment) or (
+        isinstance(node, tree.Unary) and node.operator in ("++", "--")
+    )
+
+
 def may_be_array(place: Node, types: Types) -> bool:
     """Whether it is an array in some build, or a member of unknown type that some record has as an array."""
     if variable := types.variables.get(place):

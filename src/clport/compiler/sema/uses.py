@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from clport.base.caching import Memo
 from clport.base.diagnostics import Code, Report
-from clport.catalog import blocked, extensions
+from clport.catalog import arithmetic, blocked, extensions
 from clport.catalog.builtins import BUILTINS, Builtin
 from clport.compiler.sema.unit import Unit
 from clport.syntax.branches import Branches
@@ -63,6 +63,28 @@ def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
                 elif any(name in tests for name in supplied) and line.tokens:
                     return True
     return False
+
+
+def unread_uses(unit: Unit) -> Iterator[Token]:
+    """Yields each name of a vendor's in the branches that no configuration took."""
+    for branch in unit.unexplored:
+        for line in unit.program.lines_between(branch.line.end, branch.end):
+            yield from _vendor_names(unit, line)
+
+
+def may_hide_a_use(unit: Unit) -> bool:
+    """Whether a build that clport found no way to read may have a built-in, though no other has one."""
+    lines = (line for file in unit.sources.files for line in unit.program.lines(file))
+    is_named = any(any(_vendor_names(unit, line)) for line in lines)
+    return is_named and bool(unit.unexplored or unit.gaps())
+
+
+def _vendor_names(unit: Unit, line: Line) -> Iterator[Token]:
+    for token in line.tokens if line.name in ("define", CODE) else ():
+        name = token.text
+        is_listed = name in BUILTINS or name in extensions.ATTRIBUTE_SPELLINGS
+        if name not in unit.named and (is_listed or name in arithmetic.FUNCTIONS):
+            yield token
 
 
 def block_calls(unit: Unit) -> Iterator[tuple[list[Builtin], Token, int]]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from clport.catalog import marks
+from clport.catalog.builtins import Kind
+from clport.compiler.analysis.host_macros import is_macro_call
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
@@ -12,6 +14,7 @@ from clport.compiler.lower.predicate.errors import UnsupportedFlowError, hidden_
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
 from clport.compiler.lower.predicate.speculation import Speculation
+from clport.compiler.sema.places import is_update
 from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
@@ -59,6 +62,8 @@ class Lowering:
         if node not in self._ops or isinstance(node, tree.StatementExpression):
             return False
         if any(arm in self._ops for arm in arms(node)) and self._ops.diverges(node.children()[0]):
+            return True
+        if is_macro_call(self._ops.body, node):  # it may choose among its arguments
             return True
         return any(map(self.splits, node.children()))
 
@@ -183,7 +188,7 @@ class Lowering:
             return [self._let(node, mask)]
         if not self._holds_convergent(node):
             return [copy(node)]
-        if isinstance(node, tree.Block | tree.Choice):
+        if isinstance(node, tree.Block | tree.Choice) or self._hands_over_an_effect(node):
             raise hidden_exchange(node)
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
@@ -191,6 +196,11 @@ class Lowering:
         if any(arm in ops for arm in arms(node)):
             return self._choose(node, mask)
         return splice(node, {child: self._rest(child, mask) for child in node.children()})
+
+    def _hands_over_an_effect(self, node: Node) -> bool:
+        """Whether a host's macro decides how often an exchange runs whose operand updates something."""
+        handed = filter(self._ops.is_exchange, walk(node)) if is_macro_call(self._ops.body, node) else ()
+        return any(is_update(part) for exchange in handed for part in walk(exchange))
 
     def _choose(self, node: Node, mask: Mask) -> Pieces:
         """Rewrites `&&`, `||` or `?:`. Each arm with an exchange runs with only its own work-items active."""
@@ -226,6 +236,10 @@ class Lowering:
         operands = self._ops.operands(call)
         for operand in filter(self._ops.exits.__contains__, operands if mask is not None else ()):
             supplied[operand] = [self._let(operand, mask)]  # the call copies the active flag first
+        is_collective = callee.builtin and callee.builtin.kind is Kind.COLLECTIVE
+        for operand in operands if is_collective and mask is not None else ():
+            if operand not in self._ops and self._speculation.has_macro(operand):  # it may load
+                supplied[operand] = supplied.get(operand) or self._when(operand, [copy(operand)])
         return splice(call, {each: supplied.get(each) or self.value(each, mask) for each in operands})
 
     def _statements(self, node: Node, mask: Mask, is_value: bool) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import pairwise
 
+from clport.compiler.analysis.host_macros import is_macro_call
 from clport.compiler.edits import Layout, Piece, after, before
 from clport.compiler.lower.predicate.errors import differing
 from clport.compiler.lower.predicate.flow import Flow
@@ -21,6 +23,14 @@ def _sole_condition(run: list[Node]) -> Node | None:
         return None
     is_whole = not (before(only.condition).is_inside_macro or after(only.condition).is_inside_macro)
     return only.condition if is_whole and not isinstance(only.condition, tree.Choice) else None
+
+
+def _edge(statement: Node) -> Iterator[Node]:
+    """Yields the expressions that end where an expression statement does."""
+    nodes = statement.children() if isinstance(statement, tree.ExpressionStatement) else []
+    while nodes:
+        yield (node := nodes[-1])
+        nodes = [each for each in node.children() if each.last is node.last]
 
 
 class PlainStatements:
@@ -55,11 +65,22 @@ class PlainStatements:
         resume: list[Piece] = [Layout.LINE, f"{label}:;"] if label else []
         if not is_guarded:
             return [], resume
-        if len(run) == 1 and isinstance(run[0], tree.ExpressionStatement | tree.Block) and not label:
+        if (
+            len(run) == 1
+            and isinstance(run[0], tree.ExpressionStatement | tree.Block)
+            and not label
+            and not self._may_be_several(run[0])
+        ):
             return ["if (clport_live) "], []
         if not self._ops.setting.expansions.starts_line(run[0].first):
             return ["if (clport_live) { "], [f" {label}:; }}" if label else " }"]
         return ["if (clport_live) {", Layout.INDENT, Layout.LINE], [*resume, Layout.DEDENT, Layout.LINE, "}"]
+
+    def _may_be_several(self, statement: Node) -> bool:
+        """Whether a host's macro may make several statements of one."""
+        body = self._ops.body
+        is_hosts = (each in body.symbols.host_names or is_macro_call(body, each) for each in _edge(statement))
+        return any(is_hosts)
 
     def _require_same_edges(self, first: Node, last: Node) -> None:
         starts, ends = (

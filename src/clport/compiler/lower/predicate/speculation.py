@@ -49,6 +49,9 @@ class Speculation:
             self.note_macros(node)
         return allowed
 
+    def has_macro(self, node: Node) -> bool:
+        return node in self._around_macros
+
     def note_macros(self, node: Node) -> None:
         """Records the host's macros in a node that inactive work-items evaluate."""
         names = self._symbols.host_names

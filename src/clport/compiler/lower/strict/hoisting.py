@@ -9,11 +9,14 @@ from clport.base.diagnostics import Code, quoted
 from clport.base.source import NEWLINE
 from clport.catalog import marks
 from clport.compiler.analysis import nested
+from clport.compiler.analysis.host_uses import host_uses
 from clport.compiler.analysis.nested import Nested
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edit, Edits, Mark, TextEdit, after, before
+from clport.compiler.lower.check_sites import CheckSites
 from clport.compiler.lower.first_line import opening
 from clport.compiler.lower.launch.entry import REST_OF_LINE
+from clport.compiler.lower.mention_check import MentionCheck
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Variable
@@ -61,7 +64,9 @@ class _Hoister:
         self._symbols, self._items = found[0].symbols, found[0].function.items
         self._top = after(opening(self._items[0]))
         self._renamed: dict[_Place, str] = {}
+        self._function, self._sites = found[0].function, CheckSites(context.unit)
         self._rename(list(dict.fromkeys(variable for each in found for variable in each.variables)))
+        self.edits.text += self._sites.edits()
         moved: dict[str, None] = {}  # a declaration whose macros differ among builds is found for each
         for each in found:
             name, at = each.variables[0].name, each.declaration.first.shown_at
@@ -93,19 +98,27 @@ class _Hoister:
             if is_hidden or any(token.place not in inside for token in uses):
                 number = 1 + sum(each.name == variable.name for each in variables[:index])
                 self.edits.needs.polyfills.add(f"inner:{number}")
-                self._warn_of_host_macros(variable)
+                self._check_host_macros(variable)
                 text = f"{marks.INNER.macro}{number}({variable.name})"
                 found.update((place, Mark(token, replacement=text)) for place, token in inside.items())
         self._renamed = {place: mark.replacement or "" for place, mark in found.items()}
         self.edits.marks += ((mark,) for mark in found.values())
 
-    def _warn_of_host_macros(self, variable: Variable) -> None:
+    def _check_host_macros(self, variable: Variable) -> None:
         scope = nested.holder(self._symbols, self._symbols.parent[variable.declarators[0]])
-        unknown = self._symbols.host_names.intersection(tree.walk(scope))
-        if macros := {each.first.text for each in unknown if each.first.text.isupper()}:
-            message = (
-                f"`{variable.name}` is renamed; the port takes it that {quoted(macros)} does not name it"
-            )
+        macros = {each.first.text for each in self._symbols.host_names.intersection(tree.walk(scope))}
+        calls = (each for each in tree.walk(scope) if isinstance(each, tree.Call))
+        macros.update(
+            each.first.text for each in calls if self._symbols.types.file.callees.of(each).may_assign
+        )
+        if macros:
+            unit, check = self._context.unit, MentionCheck(names={variable.name})
+            for use in host_uses(self._function, macros):
+                check.spellings[self._sites.unless_own(use.token.text)].add(use.spelling)
+            need = f"a_port_with_the_macro_that_names_{variable.name}"
+            self._sites.add(self._sites.after(self._function, macros), check.spelled(unit, need))
+            self.edits.needs.polyfills.add("lengths")
+            message = f"`{variable.name}` is renamed, so a build stops if {quoted(macros)} names it"
             at = variable.declarators[0].first.shown_at
             self._context.report.warning(Code.HOST_MACROS, at, message, "give the host's -D options")
 
