@@ -1,7 +1,7 @@
 """Keeps the values of variables whose declarations a backward `goto` runs again.
 
 The work-items that are past such a declaration come to it again, inactive. A single value keeps itself
-with `CLPORT_KEEP`. An aggregate cannot, so they jump over its initializer, as C allows.
+with `CLPORT_KEEP`. An aggregate or an event cannot, so they jump over its initializer, as C allows.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from clport.compiler.lower.predicate.pieces import Pieces, as_argument, end_of, 
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
-from clport.syntax.tree import Node
+from clport.syntax.tree import Node, unwrapped, walk
 
 
 class Redeclaration:
@@ -32,7 +32,7 @@ class Redeclaration:
         self._constants = constants
 
     def rewrite(self, declaration: tree.Declaration) -> None:
-        if not any(map(self._is_aggregate, declaration.declarators)):
+        if not any(map(self._must_be_skipped, declaration.declarators)):
             for declarator in declaration.declarators:
                 for value, kept in self._kept(declarator).items():
                     self._ops.replace(before(value), after(value), *kept)
@@ -42,11 +42,17 @@ class Redeclaration:
             closing = self._ops.surround(declaration, declaration, *self._jump_over(declaration))
             self._ops.outcome.edits.append(closing)
 
-    def _is_aggregate(self, declarator: tree.Declarator) -> bool:
+    def _must_be_skipped(self, declarator: tree.Declarator) -> bool:
+        """Whether `?:` cannot choose between its new value and its old one."""
         variable, value = self._variables.get(declarator), declarator.initializer
         if not variable or not value or not variable.is_private:
             return False
-        return variable.is_array or isinstance(value, tree.Elements)
+        has_braces = any(isinstance(each, tree.Elements) and each.first.text == "{" for each in walk(value))
+        declaration = self._ops.body.symbols.parent[declarator]
+        is_deduced = (
+            isinstance(declaration, tree.Declaration) and "__auto_type" in declaration.specifiers.words
+        )
+        return has_braces or variable.is_array or variable.type == NAMED["event_t"] or is_deduced
 
     def _kept(self, declarator: tree.Declarator) -> dict[Node, Pieces]:
         """Returns the initializer with its new text, if it needs one."""
@@ -78,7 +84,7 @@ class Redeclaration:
         if not value:
             return [head, Copy(before(declarator), after(end_of(declarator, self._ops.body))), ";"]
         start = [head, Copy(before(declarator), before(value))]
-        if not self._is_aggregate(declarator):
+        if not self._must_be_skipped(declarator):
             return [*start, *splice(value, self._kept(declarator)), ";"]
         lets: Pieces = []
         names: dict[Node, Pieces] = {}
@@ -90,8 +96,11 @@ class Redeclaration:
         return [*lets, *opening, *start, *splice(value, names), ";", *closing]
 
     def _convergent_items(self, value: Node) -> Iterator[Node]:
-        if isinstance(value, tree.Elements):
-            for item in value.items:
+        """Yields the values with an exchange, from inside any braces and compound literals."""
+        if isinstance(value, tree.Unary) and value.operator == "&":
+            value = unwrapped(value.operand) if isinstance(unwrapped(value.operand), tree.Cast) else value
+        if isinstance(value, tree.Elements | tree.Cast | tree.Parenthesized):
+            for item in value.children():
                 yield from self._convergent_items(item)
         elif value in self._ops:
             yield value
