@@ -29,7 +29,7 @@ def check_port(case, target, worker, *, with_defines=True):
 
 
 def test_original_on_intel(case, intel):
-    assert digest(run_case(intel(case.width), case.source)) == case.expected
+    assert digest(run_case(intel(case.width), case.reference)) == case.expected
 
 
 def test_local_on_pocl(case, pocl):

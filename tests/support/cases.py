@@ -4,6 +4,7 @@ Each is a kernel `k(in, out, n)` whose header gives its launch and build options
 holds a digest of what the original writes on Intel's CPU runtime.
 
 A header `// flags:` gives clport's options.
+`// reference:` names a portable twin, which gives the digest where Intel's runtime cannot run the original.
 `// refusal: allowed` lets clport refuse the case, or its port stop its own build.
 `// width:` is the size that Intel's compiler must pick, for a case that states none.
 """
@@ -39,6 +40,12 @@ class Case:
         return self.path.read_text(encoding="utf-8")
 
     @property
+    def reference(self):
+        """The source that gives the digest on Intel's runtime."""
+        twin = _header(self.source, "reference")
+        return self.path.with_name(twin).read_text(encoding="utf-8") if twin else self.source
+
+    @property
     def expected(self):
         return json.loads(self.path.with_name("expected.json").read_text())[self.path.name]
 
@@ -65,8 +72,9 @@ def every_case():
 
 
 def all_cases():
-    """Those that must be ported, with no flags."""
-    return [each for each in every_case() if not (each.may_be_refused or each.settings)]
+    """Those that must be ported, with no flags, and that Intel's runtime runs as they are."""
+    plain = (each for each in every_case() if not (each.may_be_refused or each.settings))
+    return [each for each in plain if each.reference == each.source]
 
 
 def case(name):

@@ -102,6 +102,7 @@ SYNC = _row("SYNC", "", _STATEMENT, part="sync", native=_ALWAYS)
 BY_ROW = _row("BY_ROW(least, holds_row)", "", _LINE, part="rows")
 """It stands before the mark that has the size, which is then the widest that the launch can choose."""
 GROUP_EXCHANGES = _row("GROUP_EXCHANGES(size, bytes, items)", "", _LINE, part="group")
+LOCKSTEP = _row("LOCKSTEP(bytes, items)", "", _LINE, polyfill="lockstep")
 RAGGED = _row("RAGGED(size)", "", _LINE, part="exchange", native=_BY_SHIM)
 WITHIN_WARP = _row("WITHIN_WARP(size)", "", _LINE, part="exchange", native=_BY_SHIM)
 IN_TURNS = _row("IN_TURNS", "", _BEFORE, part="turns")

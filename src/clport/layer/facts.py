@@ -37,7 +37,7 @@ def table(plans: Iterable[Plan], options: Options, shipped: Mapping[str, Size]) 
         and "-cl-uniform-work-group-size" not in words
     )
     rows = {name: _Row(rule, is_stated, usual) for name, (rule, is_stated) in shipped.items()}
-    for planned in (each for plan in plans for each in plan.kernels.values()):
+    for planned in (each for plan in plans for each in plan.kernels.values() if not each.kernel.is_lockstep):
         name, row = planned.kernel.function.name, _planned(planned, options, usual)
         rows[name] = _merged(row, rows[name]) if name in rows else row
     default = SizeRule.of(options.sub_group_size) if options.sub_group_size else options.size_rule

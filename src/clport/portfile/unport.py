@@ -43,7 +43,7 @@ _SPACE_AFTER = {
     Spacing.INDENTED_LINE_AFTER: re.compile(rf"(?:{_NEWLINE}[ \t]*| )?"),
 }
 _MARGIN = re.compile(rf"{_NEWLINE}[ \t]*\Z")
-_ENTRIES = "SUB_GROUPS|EXCHANGES|GROUP_EXCHANGES|RAGGED|PUBLISHES"
+_ENTRIES = "SUB_GROUPS|EXCHANGES|GROUP_EXCHANGES|LOCKSTEP|RAGGED|PUBLISHES"
 _REST_OF_MARKS = re.compile(rf" CLPORT_({_ENTRIES}|IN_STEP|IN_TURNS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}")
 """What follows the mark that starts a kernel's first line."""
 

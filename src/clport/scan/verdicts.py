@@ -140,7 +140,7 @@ class Trial:
         is_too_large = any(e.code in _OVER_A_LIMIT for each in reach for e in self._faults.get(each, ()))
         is_plain &= not any(each in self._faults and each.words & ASM for each in reach)
         # Lanes that rely on lockstep need the port, though no built-in shows it.
-        if is_plain and not (cost and cost.implied_exchanges) and not is_too_large:
+        if is_plain and not (cost and (cost.implied_exchanges or cost.restructured)) and not is_too_large:
             return Verdict("as-is", blocked_elsewhere=is_refused)
         reasons = [error for each in reach for error in self._faults.get(each, ())] or self._general
         if key in self._withheld:

@@ -126,6 +126,9 @@ class ControlFlowGraph:
         index = self._dominators.parent.get(block.index)
         return None if index is None else self.blocks[index]
 
+    def immediate_post_dominator(self, block: BasicBlock) -> BasicBlock:
+        return self.blocks[self._post_dominators.parent.get(block.index, self.exit.index)]
+
     def block_dominates(self, upper: BasicBlock, lower: BasicBlock) -> bool:
         return self._dominators.dominates(upper.index, lower.index)
 

@@ -10,6 +10,7 @@ from clport.compiler.analysis.barriers import Hazards, find_hazards
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
 from clport.compiler.analysis.exemptions import Exemptions
 from clport.compiler.analysis.footprints import Footprints
+from clport.compiler.analysis.lockstep.evidence import divergent_barrier, evidence_in
 from clport.compiler.analysis.origins import lies_in
 from clport.compiler.analysis.sizes import assumed_size
 from clport.compiler.analysis.uniformity import Uniformity
@@ -18,7 +19,7 @@ from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, a
 from clport.compiler.sema.parameters import give_values
 from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function, Unit, reachable
-from clport.options import Options
+from clport.options import SUB_GROUP_SIZES, Options
 from clport.syntax.language import BARRIERS
 from clport.syntax.parser import ParseError
 
@@ -30,13 +31,17 @@ class Kernel:
     geometry: Geometry
     assumed: SizeRule
     """Its sub-group size in builds that state none."""
+    is_lockstep: bool = False
+    """Whether it names no sub-group, and is ported for the widest lockstep that any device has."""
 
 
 class AnalysisResults:
     def __init__(self, unit: Unit, options: Options) -> None:
         self.unit = unit
         self.kernels: dict[Function, Kernel] = {}
-        """Those that use their sub-groups or a work-group collective, or all if launches are padded."""
+        """Those that use sub-groups, lockstep or a work-group collective, or all if launches are padded."""
+        self.evidence = dict(evidence_in(unit))
+        """The kernels that rely on lockstep without naming a sub-group, or that have a divergent barrier."""
         self.convergent: set[Function] = set()
         """The functions that reach an exchange, written or implied."""
         self._reader = _Reader(unit, options.specialize)
@@ -46,15 +51,23 @@ class AnalysisResults:
         self._exemptions = Exemptions(unit)
         for function in unit.kernels:
             is_user = function.uses_sub_groups or function.uses_work_group
-            if unit.is_padded or is_user or any(each.size for each in attributes(unit, function)):
+            if function in self.evidence:
+                self._add_lockstep_kernel(function)
+            elif unit.is_padded or is_user or any(each.size for each in attributes(unit, function)):
                 self._add_kernel(function, options)
         self._analyse()
+        if not self.convergent.isdisjoint(self.kernels.keys() - self.bodies.keys() - self.unparsed.keys()):
+            self._analyse()  # with the kernels that only their barriers make convergent
         # A barrier that one kernel needs in a helper is an exchange for the helper's other callers too.
         while joining := [
             each for each in unit.kernels if each in self.convergent and each not in self.kernels
         ]:
+            with_lanes = set(reachable(each for each, k in self.kernels.items() if not k.is_lockstep))
             for function in joining:
-                self._add_kernel(function, options)
+                if self.convergent.isdisjoint(with_lanes.intersection(function.reach)):
+                    self._add_lockstep_kernel(function)
+                else:
+                    self._add_kernel(function, options)
             self._analyse()
 
     def _add_kernel(self, function: Function, options: Options) -> None:
@@ -64,6 +77,13 @@ class AnalysisResults:
         if self.unit.is_padded:  # a short work-group has another shape
             stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
         self.kernels[function] = Kernel(function, stated, geometry(stated, size, shape), size)
+
+    def _add_lockstep_kernel(self, function: Function) -> None:
+        """The user's sizes are meant for the kernels that name sub-groups, and this port holds for any."""
+        stated, size = attributes(self.unit, function), SizeRule.of(max(SUB_GROUP_SIZES))
+        if self.unit.is_padded:
+            stated = [replace(each, shape=[]) for each in stated]
+        self.kernels[function] = Kernel(function, stated, geometry(stated, size, UNKNOWN_SHAPE), size, True)
 
     def _analyse(self) -> None:
         unit = self.unit
@@ -83,13 +103,31 @@ class AnalysisResults:
         direct |= {
             function for function in unit.functions if function.exchanges or self._awaits_padding(function)
         }
+        direct |= self._with_divergent_barriers(direct)
         self.convergent = {function for function in unit.functions if not direct.isdisjoint(function.reach)}
+
+    def _with_divergent_barriers(self, direct: set[Function]) -> set[Function]:
+        """Returns the functions that are convergent because not all work-items may reach their barriers."""
+        found: set[Function] = set()
+        for kernel in self.kernels:
+            holders = [each for each in kernel.reach if not each.words.isdisjoint(BARRIERS)]
+            is_left_out = any(direct.isdisjoint(each.reach) for each in holders)
+            if (
+                is_left_out
+                and kernel not in self.evidence
+                and (barrier := divergent_barrier(self.unit, kernel))
+            ):
+                self.evidence[kernel] = barrier
+            if kernel in self.evidence and self.evidence[kernel].is_barrier:
+                found.update(holders)
+        return found
 
     def _read_bodies(self) -> dict[Function, Body]:
         roots = [
             function
             for function in self.kernels
             if function in self.convergent
+            or function in self.evidence
             or function.uses_work_group
             or any(map(self._awaits_padding, function.reach))
             or (
@@ -141,6 +179,7 @@ class AnalysisResults:
     def _has_lanes(self, kernel: Function) -> bool:
         """Whether it may rely on lockstep. Padding and work-group collectives are no reason to think so."""
         is_stated = any(each.size for each in self.kernels[kernel].stated)
+        is_stated |= self.kernels[kernel].is_lockstep
         return is_stated or kernel.uses_sub_groups or not (self.unit.is_padded or kernel.uses_work_group)
 
     def _entries(self) -> list[Body]:

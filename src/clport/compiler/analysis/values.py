@@ -137,7 +137,7 @@ class Frame:
             numbering.frame_counts[call] += 1
             is_allowed = numbering.frame_counts[call] <= _MOST_FRAMES * len(self.body.calls[call].functions)
             self._callees[call, function] = (
-                Frame(numbering, body, (self, call)) if body and is_allowed else None
+                type(self)(numbering, body, (self, call)) if body and is_allowed else None
             )
         return self._callees[call, function]
 

@@ -178,6 +178,8 @@ def _why_disabled(context: PassContext) -> str | None:
 
 def _lowerings(context: PassContext, kernel: Kernel, mode: Mode) -> tuple[str, ...]:
     size, target, features = kernel.geometry.narrowest, context.target, context.options.features
+    if kernel.is_lockstep:
+        return ("local",)
     if mode is Mode.UNPREDICATED or context.tolerated is Level.SUB_GROUP:
         return target.hardware
     if size and features and size > (features.widest or size):

@@ -56,6 +56,8 @@ class MemoryBudget:
             return "its exchanges run in hardware"
         if self._function.uses_work_group:
             return "it uses a work-group collective"
+        if self._kernel.is_lockstep:
+            return "it has no exchanges"
         if is_staged:
             return "its staging buffer takes the room"
         if not self._own.is_exact:
@@ -98,6 +100,8 @@ class MemoryBudget:
     @cached_property
     def _wanted(self) -> int:
         """The bytes that let every exchange finish in one round."""
+        if self._kernel.is_lockstep and not self._function.uses_work_group:
+            return _SLOT  # for the votes that keep its loops turning
         if not self.slots:
             return _USUAL
         is_wide = any(

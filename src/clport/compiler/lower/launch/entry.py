@@ -8,6 +8,7 @@ from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
+from clport.compiler.lower import lockstep
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
 from clport.compiler.variability.expansions import STEP, indentation, spell
@@ -22,18 +23,19 @@ REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    edits, options = Edits(), context.options
+    edits, options = lockstep.run(context, plan), context.options
     markers: dict[Line, None] = {}
     for function, planned in plan.kernels.items():
         kernel = planned.kernel
         is_used = planned.mode is not Mode.INDEPENDENT or any(each.builtins for each in function.reach)
         needs_no_size = options.non_uniform or function.uses_work_group
-        _check_size(context, kernel, function.uses_sub_groups if needs_no_size else is_used)
+        if not kernel.is_lockstep:
+            _check_size(context, kernel, function.uses_sub_groups if needs_no_size else is_used)
         if is_used or options.non_uniform:
             _enter(context, planned, edits, markers)
         has_own_shape = any(each.shape for each in kernel.stated) or planned.applies(Optimization.PACKING)
         is_analysed = function in context.analysis.bodies and not options.non_uniform
-        if options.local_size and is_analysed and not has_own_shape:
+        if options.local_size and is_analysed and not (has_own_shape or kernel.is_lockstep):
             _require_local_size(kernel, options.local_size, edits)
     edits.text += [TextEdit(line.end, line.end, (f"\n#define {_marker(context, line)}",)) for line in markers]
     return edits
@@ -122,6 +124,9 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
         return edits.use(marks.RAGGED, size)
     if not planned.scratch.size:
         return edits.use(marks.SUB_GROUPS, size)
+    if kernel.is_lockstep:
+        edits.needs.parts.add("exchange")
+        return edits.use(marks.LOCKSTEP, planned.scratch.size, _items(context, planned))
     numbers = size, planned.scratch.size, _items(context, planned)
     if room := planned.scratch.staging:
         most = edits.use(marks.UNLESS_KHR, room.most) if context.target.name == "auto" else room.most

@@ -1,0 +1,103 @@
+"""Finds the barriers that a work-item reaches or not according to its id."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clport.base.caching import cached_property
+from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.lanes import DIMENSIONS
+from clport.compiler.analysis.lockstep.id_dependence import conditions, dimensions_of
+from clport.compiler.analysis.lockstep.numbering import GroupNumbering, helpers_called
+from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.values import Frame
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.unit import Function
+from clport.syntax import tree
+from clport.syntax.language import BARRIERS
+from clport.syntax.tree import Node
+
+_PLACES_IN_GROUP = ("get_local_id", "get_local_linear_id", "get_sub_group_id", "get_sub_group_local_id")
+
+
+class Divergence(NamedTuple):
+    """A branch on the work-item's id, and the calls that lead from it to a barrier."""
+
+    frame: Frame
+    branch: BasicBlock
+    calls: list[tree.Call]
+
+
+def has_barrier(function: Function) -> bool:
+    return any(not each.words.isdisjoint(BARRIERS) for each in function.reach)
+
+
+def barrier_calls(body: Body) -> list[tree.Call]:
+    """Returns the function's barriers, and its calls of helpers that have one."""
+    return [
+        call
+        for call in body.symbols.calls
+        if body.name_called(call) in BARRIERS or any(map(has_barrier, body.calls[call].functions))
+    ]
+
+
+class DivergentBarriers:
+    def __init__(self, numbering: GroupNumbering) -> None:
+        self._numbering = numbering
+
+    def below(self, frame: Frame) -> Iterator[Divergence]:
+        """Yields those in a function and in its helpers."""
+        calls, flow = barrier_calls(frame.body), frame.flow
+        controlled: dict[BasicBlock, list[tree.Call]] = {}
+        for call in calls:
+            if flow.is_reachable(block := flow.block_of(call)):
+                for branch in flow.controlling([block]):
+                    controlled.setdefault(branch, []).append(call)
+                for helper in helpers_called(frame, call):
+                    yield from self.below(helper)
+        for branch, under in controlled.items():
+            dimensions = dimensions_of(self._numbering, conditions(frame, [branch]))
+            if not all(self._is_flat(each, frame, branch) for each in dimensions):
+                yield Divergence(frame, branch, under)
+
+    def _is_flat(self, dimension: int, frame: Frame, branch: BasicBlock) -> bool:
+        """Whether the work-group must be one deep along a dimension, as when a row has a work-group.
+
+        If it were deeper, its rows would store different values in one place of local memory.
+        """
+        if dimension in self._asked_for:
+            return False
+        return any(self._collides(each, dimension, frame, branch) for each in self._stores)
+
+    def _collides(self, store: Access, dimension: int, frame: Frame, branch: BasicBlock) -> bool:
+        if not isinstance(store.node, tree.Assignment):
+            return False
+        apart = [store.region.address]
+        place: tuple[Frame, Node] | None = store.frame, store.node
+        while place:
+            owner, node = place
+            branches = owner.flow.controlling([owner.flow.block_of(node)])
+            apart += conditions(owner, (each for each in branches if (owner, each) != (frame, branch)))
+            place = owner.caller
+        stored = dimensions_of(self._numbering, [store.frame.value(store.node.value)])
+        return dimension in stored - dimensions_of(self._numbering, apart)
+
+    @cached_property
+    def _stores(self) -> list[Access]:
+        return [each for each in self._numbering.local_accesses() if each.writes]
+
+    @cached_property
+    def _asked_for(self) -> set[int]:
+        return local_dimensions(self._numbering.root.body)
+
+
+def local_dimensions(kernel: Body) -> set[int]:
+    """Returns the dimensions along which a kernel or its helpers ask for the local id."""
+    found: set[int] = set()
+    for body in filter(None, map(kernel.bodies.of, kernel.function.reach)):
+        for call in body.symbols.calls:
+            if body.name_called(call) in _PLACES_IN_GROUP:
+                dimension = body.types.value(call.arguments[0]) if call.arguments else None
+                found.update(DIMENSIONS if dimension is None else [dimension])
+    return found

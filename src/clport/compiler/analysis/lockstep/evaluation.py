@@ -1,0 +1,172 @@
+"""Works out value numbers for each work-item of one trial launch."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from itertools import islice, product
+from typing import NamedTuple
+
+from clport.compiler.analysis.algebra import OBJECT, SIZE_OF
+from clport.compiler.analysis.locations import Storage
+from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
+from clport.compiler.analysis.polynomials import Symbol, Value
+from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
+from clport.syntax import tree
+from clport.syntax.conditions import BINARY
+
+Numbers = int | list[int]
+"""One for all work-items, or one for each."""
+OBJECT_BITS = 48
+"""An address is its object's number, and then so many bits of offset."""
+HOST_TYPE_SIZE = 4
+_HOST_ROW = 1 << 12
+"""The length of an array that the host sizes."""
+_LARGE = 1021
+"""It is prime, and so moves an index under any mask or remainder."""
+_OPERATORS: dict[str, Callable[..., int]] = {
+    **{name: BINARY[name] for name in ("/", "%", "&&", "||")},
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<": operator.lt,
+    "==": operator.eq,
+    "unsigned<": lambda left, right: left % (1 << 64) < right % (1 << 64),
+    "<<": lambda left, right: left << right % 32,
+    ">>": lambda left, right: left >> right % 32,
+    "floor/": operator.floordiv,
+    "floor%": operator.mod,
+    "min": min,
+    "max": max,
+    "clamp": lambda x, low, high: min(max(x, low), high),
+    "select": lambda otherwise, chosen, test: chosen if test else otherwise,
+    "abs": abs,
+    **dict.fromkeys(("sum", "convert", "as_int", "as_uint"), int),
+}
+
+
+class Launch(NamedTuple):
+    """The first work-group of a launch. Each of the host's macros is as large as its first extent."""
+
+    shape: tuple[int, int, int]
+    arguments: int | None
+    """The value of every integer argument. None for values that are large and far apart."""
+    items: int = 64
+    """How many of its work-items run. Those that rely on lockstep lie close together."""
+
+    @property
+    def width(self) -> int:
+        return next((each for each in self.shape if each > 1), 1)
+
+
+class Evaluation:
+    def __init__(self, numbering: GroupNumbering, launch: Launch) -> None:
+        self._numbering = numbering
+        self._launch = launch
+        places = list(islice(product(*map(range, reversed(launch.shape))), launch.items))
+        self.count = len(places)
+        self.ids = [list(each) for each in zip(*places, strict=True)][::-1]
+        """Each work-item's local id, by dimension."""
+        self.joins: dict[Symbol, Numbers | None] = {}
+        self.objects: dict[int, Type] = {}
+        """The types of the objects in local memory, by their numbers."""
+        self._arguments = 0
+        self._fixed: dict[Symbol, Numbers | None] = {}
+        self._current: dict[Symbol, Numbers | None] = {}
+        """Those that were made from joins, since the last of those changed."""
+
+    def assign(self, joins: dict[Symbol, Numbers | None]) -> None:
+        self.joins |= joins
+        self._current.clear()
+
+    def of(self, value: Value) -> Numbers | None:
+        """Returns None for what is not known, or is not an integer or an address in local memory."""
+        common, own = 0, None
+        for monomial, factor in value.terms.items():
+            varying = None
+            for symbol in monomial:
+                if (numbers := self._of_symbol(symbol)) is None:
+                    return None
+                if isinstance(numbers, int):
+                    factor *= numbers
+                else:
+                    varying = list(map(operator.mul, varying, numbers)) if varying else numbers
+            if not varying:
+                common += factor
+            elif own:
+                own = [total + each * factor for total, each in zip(own, varying, strict=True)]
+            else:
+                own = [each * factor for each in varying]
+        return common if not own else [each + common for each in own] if common else own
+
+    def is_guessed(self, value: Value) -> bool:
+        """Whether a value hangs on what the trial has made up for the host's macros and arguments."""
+        return any(each.operator in ("host", "argument") for each in self._numbering.inputs([value]))
+
+    def spread(self, numbers: Numbers) -> list[int]:
+        return [numbers] * self.count if isinstance(numbers, int) else numbers
+
+    def _of_symbol(self, symbol: Symbol) -> Numbers | None:
+        if symbol in self._fixed:
+            return self._fixed[symbol]
+        if symbol in self._numbering.joins:
+            return self.joins.get(symbol)
+        if symbol not in self._current:
+            found = self._operation(symbol) if symbol.operands else self._input(symbol)
+            if all(each in self._fixed for operand in symbol.operands for each in operand.symbols):
+                self._fixed[symbol] = found
+                return found
+            self._current[symbol] = found
+        return self._current[symbol]
+
+    def _operation(self, symbol: Symbol) -> Numbers | None:
+        if not (function := _OPERATORS.get(symbol.operator)):
+            return self._input(symbol)
+        operands = [each for each in map(self.of, symbol.operands) if each is not None]
+        if len(operands) < len(symbol.operands):
+            return None
+        try:
+            if all(isinstance(each, int) for each in operands):
+                return int(function(*operands))
+            return list(map(function, *map(self.spread, operands)))
+        except (ArithmeticError, TypeError):  # a divisor of zero, or too few arguments
+            return None
+
+    def _input(self, symbol: Symbol) -> Numbers | None:
+        name, subject, launch = symbol.operator, symbol.subject, self._launch
+        if isinstance(subject, int) and name in (LOCAL_ID, LOCAL_SIZE, GROUP_ID, GROUPS):
+            id_ = self.ids[subject] if launch.shape[subject] > 1 else 0
+            return {LOCAL_ID: id_, LOCAL_SIZE: launch.shape[subject], GROUP_ID: 0, GROUPS: _LARGE}[name]
+        if name == OBJECT and isinstance(subject, Storage):
+            return self._address(subject)
+        if name == SIZE_OF and isinstance(subject, tuple):
+            return _HOST_ROW if isinstance(subject[0], Array) else HOST_TYPE_SIZE
+        if name == "host":
+            return HOST_TYPE_SIZE if isinstance(subject, tree.SizeOf) else launch.width
+        if name == "argument":
+            self._arguments += 1
+            return launch.arguments or _LARGE + 4096 * (self._arguments - 1)
+        return 1 if is_data(self._numbering, symbol) else None
+
+    def _address(self, storage: Storage) -> int | None:
+        variable = storage.variable
+        is_buffer = not storage.frame and variable.is_parameter and isinstance(variable.type, Pointer)
+        space = variable.type.space if is_buffer and isinstance(variable.type, Pointer) else variable.space
+        if space is not Space.LOCAL:
+            return None
+        number = self._numbering.objects.setdefault(storage, len(self._numbering.objects) + 1)
+        self.objects[number] = variable.type
+        return number << OBJECT_BITS
+
+
+def is_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
+    """Whether it is an integer from one of the host's buffers, which may hold anything."""
+    if symbol.operator == "load" and isinstance(symbol.subject, tuple):
+        storage = symbol.subject[0] and symbol.subject[0].subject
+        return (
+            isinstance(storage, Storage) and storage.variable.is_parameter and is_integer(symbol.subject[1])
+        )
+    if symbol not in numbering.unfollowed:
+        return False
+    frame, node = numbering.unfollowed[symbol]
+    return frame.body.types.space_of(node) is Space.GLOBAL and is_integer(frame.body.types.of(node))

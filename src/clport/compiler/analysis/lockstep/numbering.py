@@ -1,0 +1,186 @@
+"""Value numbers in plain SSA form, for a whole work-group.
+
+The usual numbering sums up a loop in a closed form, or else gives up on its variables. Here every join is a
+symbol that keeps its operands, so that a kernel can be run on the numbers, and a value traced to its inputs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import cast
+
+from clport.base.caching import cached_property
+from clport.compiler.analysis.algebra import Algebra
+from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.footprints import Footprints
+from clport.compiler.analysis.lanes import DIMENSIONS, Lanes
+from clport.compiler.analysis.locations import Part, Storage
+from clport.compiler.analysis.memory import Access, Memory
+from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Source, Symbol, Value
+from clport.compiler.analysis.ssa import Phi
+from clport.compiler.analysis.values import Frame, Numbering, overloads
+from clport.compiler.analysis.variables import Slot, Variables
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.geometry import Geometry, Shape
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Space
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+LOCAL_ID, LOCAL_SIZE, GROUP_ID, GROUPS = "local id", "local size", "group id", "groups"
+"""The operators of a work-item's place. Each symbol's subject is its dimension."""
+
+
+@dataclass(eq=False)
+class Join:
+    """A value that depends on the way by which a work-item came to a block."""
+
+    frame: Frame
+    block: BasicBlock
+    find_operands: Callable[[], dict[BasicBlock, Value]]
+
+    @cached_property
+    def operands(self) -> dict[BasicBlock, Value]:
+        """By the predecessor that each comes from, less those on which the variable has no value."""
+        return {block: value for block, value in self.find_operands().items() if not _is_undefined(value)}
+
+
+class GroupNumbering(Numbering):
+    def __init__(self, kernel: Body, shape: Shape) -> None:
+        algebra = Algebra()
+        super().__init__(algebra, _WorkItems(algebra, shape), {})
+        self.shape = shape
+        self.joins: dict[Symbol, Join] = {}
+        self.unfollowed: dict[Symbol, tuple[Frame, Node]] = {}
+        """The expression or the write behind each value that is not worked out."""
+        self.objects: dict[Storage, int] = {}
+        """A number for each object in local memory, which all trials give the same address."""
+        self.root = _Frame(self, kernel)
+
+    def close(self) -> None:
+        super().close()
+        self.joins.clear()
+
+    def local_accesses(self, names: Collection[str] | None = None) -> list[Access]:
+        """Returns the accesses to local memory that could conflict, or only those to some variables."""
+        kernel = self.root.body
+        footprints = Footprints(kernel.bodies.of)
+        contended = footprints.contended(kernel, Space.LOCAL)
+        if names is not None:
+            contended = {each for each in contended if isinstance(each, Variable) and each.name in names}
+        return Memory(self.root, Space.LOCAL, contended, footprints).accesses if contended else []
+
+    def inputs(self, values: Iterable[Value]) -> dict[Symbol, None]:
+        """Returns the symbols of `values`, with those of their operands and of their joins' operands."""
+        found: dict[Symbol, None] = {}
+        pending = list(values)
+        while pending:
+            for symbol in pending.pop().symbols:
+                if symbol not in found:
+                    found[symbol] = None
+                    join = self.joins.get(symbol)
+                    pending += join.operands.values() if join else symbol.operands
+        return found
+
+
+def helpers_called(frame: Frame, call: tree.Call) -> Iterator[Frame]:
+    """Yields the frames of the helpers that a call may run, as far as they can be read."""
+    return filter(None, (frame.callee(call, each) for each in overloads(frame.body, call)))
+
+
+def _is_undefined(value: Value) -> bool:
+    return value.symbol is not None and value.symbol.operator == "undefined"
+
+
+class _WorkItems(Lanes):
+    """The ids and sizes of a launch with no offset."""
+
+    def __init__(self, algebra: Algebra, shape: Shape) -> None:
+        super().__init__(algebra, Geometry())
+        self._shape = shape
+
+    def query(self, name: str, dimension: int | None) -> Value | None:
+        if name == "get_local_linear_id":
+            return self._id(0) + self._extent(0) * (self._id(1) + self._extent(1) * self._id(2))
+        if dimension is None or dimension not in DIMENSIONS:
+            return None
+        group, groups = self._symbol(GROUP_ID, dimension, 0), self._symbol(GROUPS, dimension, 1)
+        id_, extent = self._id(dimension), self._extent(dimension)
+        return {
+            "get_local_id": id_,
+            "get_local_size": extent,
+            "get_enqueued_local_size": extent,
+            "get_group_id": group,
+            "get_num_groups": groups,
+            "get_global_id": id_ + group * extent,
+            "get_global_size": groups * extent,
+            "get_global_offset": ZERO,
+        }.get(name)
+
+    def _id(self, dimension: int) -> Value:
+        extent = self._shape[dimension] or inf
+        return ZERO if extent == 1 else self._symbol(LOCAL_ID, dimension, 0, extent - 1)
+
+    def _extent(self, dimension: int) -> Value:
+        extent = self._shape[dimension]
+        return Value.of(extent) if extent else self._symbol(LOCAL_SIZE, dimension, 1)
+
+    def _symbol(self, operator: str, dimension: int, low: float, high: float = inf) -> Value:
+        axes = 1 << dimension if operator == LOCAL_ID else 0
+        source = Source.SIZE if operator in (LOCAL_SIZE, GROUPS) else Source.COMPUTED
+        return self._algebra.input(
+            Symbol(operator, axes=axes, source=source, low=low, high=high, subject=dimension)
+        )
+
+
+class _Frame(Frame):
+    def __init__(
+        self, numbering: Numbering, body: Body, caller: tuple[Frame, tree.Call] | None = None
+    ) -> None:
+        super().__init__(numbering, body, caller)
+        self.variables = _Variables(self)
+
+    def unknown(self, node: Node, part: Part | None = None, low: float = -inf, high: float = inf) -> Value:
+        value = super().unknown(node, part, low, high)
+        cast(GroupNumbering, self.numbering).unfollowed[value.symbols[0]] = self, node
+        return value
+
+
+class _Variables(Variables):
+    @property
+    def _numbering(self) -> GroupNumbering:
+        return cast(GroupNumbering, self._frame.numbering)
+
+    def _unknown(self, slot: Slot, subject: Hashable, block: BasicBlock) -> Value:
+        value = super()._unknown(slot, subject, block)
+        if isinstance(subject, Node):
+            self._numbering.unfollowed[value.symbols[0]] = self._frame, subject
+        return value
+
+    def _joined(self, slot: Slot, join: Phi) -> Value:
+        def operands() -> dict[BasicBlock, Value]:
+            return {block: self._seen_from(block, slot, each) for block, each in join.operands.items()}
+
+        return self._join((slot, join), join.block, operands)
+
+    def _merged(self, values: list[Value], block: BasicBlock) -> Value:
+        """Joins the values of a helper's `return` statements."""
+        if len(values) == 1:
+            return values[0]
+        reached = filter(self._frame.flow.is_reachable, block.predecessors)
+        returns = [
+            each for each in reached if isinstance(each.terminator, tree.Jump) and each.terminator.value
+        ]
+        return self._join(tuple(values), block, lambda: dict(zip(returns, values, strict=True)))
+
+    def _join(
+        self, subject: Hashable, block: BasicBlock, operands: Callable[[], dict[BasicBlock, Value]]
+    ) -> Value:
+        value = self._frame.opaque(subject, block, ALL_AXES)
+        self._numbering.joins.setdefault(value.symbols[0], Join(self._frame, block, operands))
+        return value
+
+    def _left_behind(self, value: Value, block: BasicBlock) -> Value:
+        return value  # a join keeps the value that it last had

@@ -1,0 +1,193 @@
+"""Watches a trial's accesses to local memory, for two work-items that meet with no barrier between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from math import gcd
+from typing import NamedTuple
+
+from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
+from clport.compiler.analysis.memory import Access
+from clport.compiler.sema.types import Array, Pointer, Type
+from clport.syntax import tree
+
+_LEAST_GROUP = 8
+"""No kernel is taken to be meant for a smaller work-group."""
+
+
+class Race(NamedTuple):
+    earlier: Access
+    later: Access
+    cell: int
+    """The first in which they meet."""
+    is_by_shift: bool
+    """Whether work-items meet only those far off on one side, as in `t[lid]` and `t[lid + 16]`.
+
+    They would not in a work-group that is no larger than that.
+    """
+
+
+class TooLargeError(Exception):
+    """The kernel's arrays are too small for the trial's work-group."""
+
+
+class _Touch(NamedTuple):
+    """One access, as a set of work-items made it together."""
+
+    access: Access
+    items: dict[int, int]
+    """For each cell of memory, a bit for each work-item that touched it."""
+
+
+class Watch:
+    def __init__(
+        self, evaluation: Evaluation, accesses: list[Access], counts: Callable[[Access, Access], bool]
+    ) -> None:
+        """`counts` says whether a race between two accesses is of interest."""
+        self._evaluation = evaluation
+        self._counts = counts
+        extents = {each: evaluation.of(each.region.extent) for each in accesses}
+        self._extents = {each: size for each, size in extents.items() if isinstance(size, int) and size > 0}
+        self._cell = gcd(*self._extents.values())
+        self._stores: dict[int, _Touch] = {}
+        self._loads: dict[int, list[_Touch]] = {}
+        self._written: set[int] = set()
+        self.races: list[Race] = []
+        self.made: set[Access] = set()
+        self.uninitialized: set[int] = set()
+        """The cells that were loaded before anybody stored to them."""
+        self.history: list[tuple[Access, dict[int, int]]] = []
+
+    def barrier(self) -> None:
+        self._stores.clear()
+        self._loads.clear()
+
+    def access(self, access: Access, items: list[int]) -> None:
+        if not (touch := self._touch(access, items)):
+            return
+        self.made.add(access)
+        cells = touch.items.keys()
+        rivals = {id(each): each for each in map(self._stores.__getitem__, cells & self._stores.keys())}
+        self.history.append((access, touch.items))
+        if access.reads:
+            self.uninitialized |= cells - self._written
+        if access.writes:
+            rivals |= {
+                id(each): each for cell in cells & self._loads.keys() for each in self._loads.pop(cell)
+            }
+            self._stores.update(dict.fromkeys(cells, touch))
+            self._written.update(cells)
+        else:
+            for cell in cells:
+                self._loads.setdefault(cell, []).append(touch)
+        for rival in rivals.values():
+            meetings = dict(self._distances(rival, touch))
+            if meetings and self._counts(rival.access, access):
+                is_by_shift = (
+                    min(meetings.values()) >= _LEAST_GROUP or max(meetings.values()) <= -_LEAST_GROUP
+                )
+                self.races.append(Race(rival.access, access, min(meetings), is_by_shift))
+
+    def _touch(self, access: Access, items: list[int]) -> _Touch | None:
+        """Returns None if the addresses are not known, or if the trial's arguments put them out of bounds."""
+        numbers = self._evaluation.of(access.region.address)
+        if numbers is None or access not in self._extents:
+            self.made.add(access)  # no other launch would tell more
+            return None
+        addresses, extent, cell = self._evaluation.spread(numbers), self._extents[access], self._cell
+        starts = [addresses[each] for each in items]
+        if not self._is_inside(starts[0], starts[0], extent):
+            return None
+        if not self._is_inside(min(starts), max(starts), extent):
+            raise TooLargeError
+        cells: dict[int, int] = {}
+        for item, start in zip(items, starts, strict=True):
+            cells[start // cell] = cells.get(start // cell, 0) | 1 << item
+        if access.writes and not access.operand.is_atomic and len(cells) < len(items):
+            self._check_rows(cells)
+        if extent > cell:
+            firsts, cells = cells, {}
+            for first, bits in firsts.items():
+                for each in range(first, first + extent // cell):
+                    cells[each] = cells.get(each, 0) | bits
+        return _Touch(access, cells)
+
+    def _is_inside(self, first: int, last: int, extent: int) -> bool:
+        objects, number = self._evaluation.objects, first >> OBJECT_BITS
+        if number not in objects:
+            return False
+        size = _size(objects[number]) or 1 << OBJECT_BITS - 1
+        return last + extent <= (number << OBJECT_BITS) + size
+
+    def _check_rows(self, cells: dict[int, int]) -> None:
+        """In `tile[y][x]`, work-items collide that differ in both ids if the work-group is too wide."""
+        for bits in cells.values():
+            first, second = _lowest(bits), _lowest(bits & bits - 1)
+            differing = sum(ids[first] != ids[second] for ids in self._evaluation.ids)
+            if bits & bits - 1 and differing > 1:
+                raise TooLargeError
+
+    def _distances(self, earlier: _Touch, later: _Touch) -> Iterator[tuple[int, int]]:
+        """Yields each cell at which the order of two work-items matters, with how far apart they are.
+
+        That is zero where more than two meet.
+        """
+        if earlier.items == later.items and not self._is_shared_update(earlier, later):
+            return
+        stores_only = not (earlier.access.reads or later.access.reads)
+        if stores_only and (_may_store_alike(earlier, later) or self._may_be_laid_apart(earlier, later)):
+            return
+        for cell in earlier.items.keys() & later.items.keys():
+            first, second = earlier.items[cell], later.items[cell]
+            if not later.access.writes and not earlier.access.operand.is_atomic:
+                second &= ~first  # one that has stored there may be content with its own value
+            if first != second and second:
+                is_pair = first.bit_count() == second.bit_count() == 1
+                yield cell, _lowest(second) - _lowest(first) if is_pair else 0
+            elif first == second and first & first - 1:
+                yield from [(cell, 0)] if self._is_shared_update(earlier, later) else ()
+
+    def _may_be_laid_apart(self, earlier: _Touch, later: _Touch) -> bool:
+        """Whether two stores may overlap only for the macros and arguments that the trial made up."""
+        addresses = (each.access.region.address for each in (earlier, later))
+        return earlier.items.keys() != later.items.keys() and any(map(self._evaluation.is_guessed, addresses))
+
+    def _is_shared_update(self, earlier: _Touch, later: _Touch) -> bool:
+        """Whether all work-items count on one another, as in `atomic_inc(&n); x = n` or `n = n + 1`."""
+        if earlier.access.operand.is_atomic:
+            return not later.access.writes
+        is_update = not earlier.access.writes and not later.access.operand.is_atomic
+        is_in_one_place = not later.access.region.address.axes
+        return is_update and is_in_one_place and not _is_constant(later.access)
+
+
+def _may_store_alike(earlier: _Touch, later: _Touch) -> bool:
+    """Whether the order of two stores is taken not to matter: a flag is raised, or an index is clamped."""
+    if earlier.access is later.access and any(bits & bits - 1 for bits in later.items.values()):
+        return True
+    first, second = earlier.access, later.access
+    return _is_constant(first) and _stored(first) == _stored(second)
+
+
+def _stored(access: Access) -> object:
+    return access.frame.value(access.node.value) if isinstance(access.node, tree.Assignment) else None
+
+
+def _is_constant(store: Access) -> bool:
+    """Whether it stores one value throughout the launch."""
+    node = store.node
+    if not isinstance(node, tree.Assignment) or node.operator != "=":
+        return False
+    return all(each.source for each in store.frame.value(node.value).symbols)
+
+
+def _lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
+
+
+def _size(type_: Type) -> int | None:
+    """Returns the bytes of a variable, or None if the host decides its length."""
+    if isinstance(type_, Array):
+        element = type_.element.size or _size(type_.element)
+        return type_.length and element and type_.length * element
+    return None if isinstance(type_, Pointer) else type_.size or HOST_TYPE_SIZE

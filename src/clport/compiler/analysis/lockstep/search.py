@@ -1,0 +1,121 @@
+"""Searches a few launches of a kernel for one in which two work-items meet in local memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from math import prod
+
+from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch
+from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
+from clport.compiler.analysis.lockstep.races import Race, TooLargeError, Watch
+from clport.compiler.analysis.lockstep.slices import Slice
+from clport.compiler.analysis.lockstep.trial import Choices, Trial
+from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.polynomials import Symbol
+
+_EXTENTS = (256, 128, 64, 32, 16, 8, 4, 2)
+_WAVEFRONT = 64
+_TILE = 256
+_SMALL_ARGUMENT = 3
+_MOST_CHOICES = 12
+"""How many more trials one launch gets, to reach the accesses under its other branches."""
+
+_Shape = tuple[int, int, int]
+
+
+class Search:
+    def __init__(self, slice_: Slice, is_exempt: Callable[[Access, Access], bool]) -> None:
+        self._slice = slice_
+        self._is_exempt = is_exempt
+        self._made: set[Access] = set()
+        """The accesses that earlier launches have made, and whose races with each other do not count."""
+
+    def race(self) -> Race | None:
+        """Tries large arguments first. Smaller ones, and a larger group, are for what those do not reach."""
+        shapes = self._shapes()
+        is_linear = sum(each > 1 for each in shapes[0]) == 1
+        usual = [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
+        series = [[Launch(each, None) for each in usual]]
+        if any(each.operator == "argument" for each in self._inputs()):
+            series += [[Launch(each, Launch(each, None).width) for each in usual]]
+            series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
+        series += [[Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]]
+        for launches in series:
+            if race := self._in_largest(launches):
+                return race
+            if self._made >= self._slice.rivals:
+                break
+        return None
+
+    def _in_largest(self, launches: list[Launch]) -> Race | None:
+        """Returns a race in the largest launch that the kernel's arrays have room for."""
+        doubtful: list[Race] = []
+        for launch in launches:
+            try:
+                watches = list(self._trials(launch))
+            except TooLargeError:
+                continue
+            races = [race for each in watches for race in each.races]
+            if not races:
+                self._made.update(*(each.made for each in watches))
+                return next((each for each in doubtful if not _is_explained(each, watches)), None)
+            if not doubtful and (sure := [each for each in races if not each.is_by_shift]):
+                return sure[0]
+            doubtful = doubtful or races
+        return next(iter(doubtful), None)
+
+    def _trials(self, launch: Launch) -> Iterator[Watch]:
+        """Runs a launch as it is, and then with a branch turned that decides an access or a barrier."""
+        queue: list[Choices] = [{}]
+        tried, made = set(), set(self._made)
+        for choices in queue:
+            evaluation = Evaluation(self._slice.numbering, launch)
+            watch = Watch(evaluation, self._slice.accesses, self._counts)
+            trial = Trial(self._slice, evaluation, watch, choices)
+            try:
+                trial.run()
+            except TooLargeError:
+                if choices:
+                    continue
+                raise
+            yield watch
+            made |= watch.made
+            if watch.races:
+                return
+            for choice in trial.other_choices(only_at_barriers=made >= self._slice.rivals):
+                if choice not in tried and choice[0] not in choices and len(queue) <= _MOST_CHOICES:
+                    tried.add(choice)
+                    queue.append({**choices, choice[0]: choice[1]})
+
+    def _counts(self, earlier: Access, later: Access) -> bool:
+        if earlier.operand.is_atomic and later.operand.is_atomic:
+            return False
+        return not (earlier in self._made and later in self._made) and not self._is_exempt(earlier, later)
+
+    def _inputs(self) -> list[Symbol]:
+        addresses = (each.region.address for each in self._slice.accesses)
+        return list(self._slice.numbering.inputs([*addresses, *self._slice.conditions.values()]))
+
+    def _shapes(self) -> list[_Shape]:
+        """Returns the work-groups to try, largest first. They are flat where nothing tells rows apart."""
+        numbering = self._slice.numbering
+        in_addresses = numbering.inputs(each.region.address for each in self._slice.accesses)
+        asked_for = local_dimensions(numbering.root.body)
+        ids = [each for each in self._inputs() if each.operator == LOCAL_ID]
+        deep = {each.subject for each in ids if each in in_addresses or each.subject in asked_for} or {0}
+        stated = numbering.shape
+        options = [
+            [extent] if extent else _EXTENTS if at in deep else [1] for at, extent in enumerate(stated)
+        ]
+        shapes = [(x, y, z) for x, y, z in product(*options)]
+        shapes.sort(key=lambda each: (-prod(each), max(each), each[::-1]))
+        return [each for each in shapes if prod(each) <= _TILE] or shapes[-1:]
+
+
+def _is_explained(race: Race, smaller: list[Watch]) -> bool:
+    """Whether a smaller work-group, which has no race, still makes both accesses and loads nothing unset."""
+    made = set().union(*(each.made for each in smaller))
+    is_unset = any(race.cell in each.uninitialized for each in smaller)
+    return race.earlier in made and race.later in made and not is_unset

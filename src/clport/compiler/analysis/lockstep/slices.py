@@ -1,0 +1,74 @@
+"""The part of a kernel that decides where its work-items may meet: all that a trial has to run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.lockstep.numbering import GroupNumbering
+from clport.compiler.analysis.lockstep.steps import Place, Steps
+from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.polynomials import Symbol, Value
+from clport.compiler.analysis.values import Frame
+
+
+def slice_for(numbering: GroupNumbering, accesses: list[Access]) -> Slice | None:
+    """Returns None if barriers part all the accesses. Of those that they part, only the stores are kept."""
+    rivals = Steps(numbering.root, accesses).rivals() if accesses else set()
+    origins = frozenset().union(*(each.origins for each in rivals))
+    kept = [each for each in accesses if each in rivals or (each.writes and each.origins & origins)]
+    return Slice(numbering, kept, rivals) if rivals else None
+
+
+class Slice:
+    def __init__(self, numbering: GroupNumbering, accesses: list[Access], rivals: set[Access]) -> None:
+        self.numbering = numbering
+        self.accesses = accesses
+        self.rivals = rivals
+        """Those of the accesses that could race."""
+        self.steps = Steps(numbering.root, accesses)
+        self.joins: defaultdict[Place, list[Symbol]] = defaultdict(list)
+        self.conditions: dict[Place, Value] = {}
+        """Those of the branches that matter. A trial goes straight to the end of any other."""
+        self._pending = [each.region.address for each in accesses]
+        self._places: set[Place] = set()
+        for place in self.steps.barriers:
+            self._add_block(*place)
+        self.before_barriers = set(self.conditions)
+        """The branches that decide whether a barrier runs."""
+        for place in list(self.steps.at):
+            self._add_block(*place)
+        self._add_joins()
+
+    def _add_block(self, frame: Frame, block: BasicBlock) -> None:
+        """Adds the calls and the branches that decide whether a block runs."""
+        if (frame, block) in self._places or not frame.flow.is_reachable(block):
+            return
+        self._places.add((frame, block))
+        for branch in frame.flow.controlling([block]):
+            self._add_branch(frame, branch)
+        if frame.caller:
+            self.steps.add_frame(frame)
+            caller, call = frame.caller
+            self._add_block(caller, caller.flow.block_of(call))
+
+    def _add_branch(self, frame: Frame, branch: BasicBlock) -> None:
+        if branch.condition and (frame, branch) not in self.conditions:
+            self.conditions[frame, branch] = frame.expressions.condition(branch.condition)
+            self._pending.append(self.conditions[frame, branch])
+
+    def _add_joins(self) -> None:
+        seen: set[Symbol] = set()
+        while self._pending:
+            for symbol in self._pending.pop().symbols:
+                if symbol in seen:
+                    continue
+                seen.add(symbol)
+                if not (join := self.numbering.joins.get(symbol)):
+                    self._pending += () if symbol.operator.startswith(("other", "load")) else symbol.operands
+                    continue
+                self.joins[join.frame, join.block].append(symbol)
+                self._pending += join.operands.values()
+                for source in join.block.predecessors:
+                    self._add_block(join.frame, source)
+                    self._add_branch(join.frame, source)

@@ -1,0 +1,107 @@
+"""A kernel's accesses to local memory and its barriers, block by block, with the calls that lead to them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.lockstep.divergent_barriers import barrier_calls
+from clport.compiler.analysis.lockstep.numbering import helpers_called
+from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.values import Frame
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Space
+from clport.syntax import tree
+from clport.syntax.tree import Node, unwrapped
+
+Place = tuple[Frame, BasicBlock]
+
+
+class Step(NamedTuple):
+    """An access, a call of the helper with that frame, or with None, a barrier."""
+
+    node: Node
+    action: Access | Frame | None
+
+
+class Steps:
+    def __init__(self, root: Frame, accesses: Iterable[Access]) -> None:
+        self.at: defaultdict[Place, list[Step]] = defaultdict(list)
+        self._root = root
+        self._frames = {root}
+        self._add_barriers(root)
+        self.barriers = list(self.at)
+        """The blocks with a barrier, or with a call that leads to one."""
+        for access in accesses:
+            self._add(access.frame, Step(access.node, access))
+
+    def add_frame(self, frame: Frame) -> None:
+        if frame not in self._frames and frame.caller:
+            self._frames.add(frame)
+            self._add(frame.caller[0], Step(frame.caller[1], frame))
+
+    def rivals(self) -> set[Access]:
+        """Returns the accesses that may follow or precede another with no barrier between, one a store."""
+        found: set[Access] = set()
+        self._after(self._root, frozenset(), found)
+        return found
+
+    def _after(self, frame: Frame, before: frozenset[Access], found: set[Access]) -> frozenset[Access]:
+        """Returns the accesses since the last barrier, at the end of a call. Arms run one after the other."""
+        flow = frame.flow
+        starts, stale = {flow.entry: before}, {flow.entry.index}
+        while stale:
+            stale.remove(index := min(stale))
+            pending = starts[block := flow.blocks[index]]
+            for _, action in self.at.get((frame, block), ()):
+                if isinstance(action, Access):
+                    rivals = [each for each in pending if _may_conflict(each, action)]
+                    found.update(rivals, [action] if rivals else [])
+                    pending |= {action}
+                else:
+                    pending = self._after(action, pending, found) if action else frozenset()
+            for target in (*block.successors, *flow.blocks[index + 1 : index + 2]):
+                if target not in starts or not pending <= starts[target]:
+                    starts[target] = pending | starts.get(target, pending)
+                    stale.add(target.index)
+        return starts[flow.exit]
+
+    def _add(self, frame: Frame, step: Step) -> None:
+        self.add_frame(frame)
+        steps = self.at[frame, frame.flow.block_of(step.node)]
+        steps.append(step)
+        steps.sort(key=lambda each: frame.flow.order(each.node))
+
+    def _add_barriers(self, frame: Frame) -> None:
+        """Code that cannot be seen may be a barrier too."""
+        body = frame.body
+        for statement in _unseen(body):
+            self._add(frame, Step(statement.children()[0], None))
+        waiting = barrier_calls(body)
+        for call in body.symbols.calls:
+            bodies = filter(None, map(body.bodies.of, body.calls[call].functions))
+            if call not in waiting and not any(map(_unseen, bodies)):
+                continue
+            if len(helpers := list(helpers_called(frame, call))) == 1:
+                self._add_barriers(helpers[0])
+            else:
+                self._add(frame, Step(call, None))
+
+
+def _may_conflict(first: Access, second: Access) -> bool:
+    is_open = any(isinstance(each, Space) for each in (*first.origins, *second.origins))
+    return (first.writes or second.writes) and (is_open or not first.origins.isdisjoint(second.origins))
+
+
+def _unseen(body: Body) -> list[Node]:
+    """Returns the statements that are a host's macro, or that call a function of another source."""
+    statements = (each for each in body.symbols.statements if isinstance(each, tree.ExpressionStatement))
+    return [each for each in statements if each.expression and _is_unseen(body, unwrapped(each.expression))]
+
+
+def _is_unseen(body: Body, expression: Node) -> bool:
+    if callee := body.calls.get(expression):
+        return not (callee.standard or callee.builtin or callee.functions)
+    return expression in body.symbols.host_names

@@ -1,0 +1,217 @@
+"""Which kernels that name no sub-group are taken to rely on lockstep, or to have a divergent barrier."""
+
+import pytest
+
+from clport.compiler.analysis.lockstep.evidence import evidence_in
+from clport.compiler.compilation import Compilation
+from clport.compiler.versions import Analyses
+from clport.options import Options
+
+HEAD = """
+#define B barrier(CLK_LOCAL_MEM_FENCE);
+#define FENCE mem_fence(CLK_LOCAL_MEM_FENCE);
+#define AT(i) (t[(i)])
+typedef struct { uint a[64], b[64]; } Pair;
+typedef local uint *Shared;
+void put(local uint *p, uint i, uint x) { p[i] = x; }
+uint get(const local uint *p, uint i) { return p[i]; }
+uint wrap(int i) { if (i < 0) return i + 32; return i; }
+uint me(void) { return get_local_id(0); }
+void wait(void) { B }
+void tail(volatile local uint *p, uint i) { p[i] += p[i + 2]; p[i] += p[i + 1]; }
+"""
+
+
+def kernel(body, shape=None):
+    attribute = f"__attribute__((reqd_work_group_size({shape})))" if shape else ""
+    return f"""{HEAD}{attribute}
+kernel void k(global const uint *in, global uint *out, local uint *p, int n) {{
+    local uint t[64];
+    const uint g = get_global_id(0), l = get_local_id(0);
+    uint x = in[g], y = 0;
+    {body}
+    out[g] = y;
+}}"""
+
+
+def evidence(source):
+    compilation = Compilation("k.cl", source, Options())
+    found = evidence_in(Analyses().unit(compilation.program, (), compilation.options))
+    return next(iter(found.values()), None)
+
+
+RACES = [
+    "t[l] = x; y = t[l ^ 1];",
+    "t[l] = x; FENCE y = t[l ^ 32];",
+    "AT(l) = x; y = AT(63 - l);",
+    "p[l] = x; y = p[get_local_size(0) - 1 - l];",
+    "p[l] = x; y = p[(l + 1) % get_local_size(0)];",
+    "p[l] = x; y = p[(l + 1) % WIDTH];",
+    "t[l] = x; y = t[(l + n) & 31];",
+    "t[l] = x; y = t[n];",
+    "t[l] = x; y = t[in[g] & 31];",
+    "t[l] = x; y = t[l % 8];",
+    "t[l] = x; if (l >= 16) y = t[l - 16];",
+    "t[l] = x; if (l < 32) y = t[l + 32];",
+    "t[l] = x; if (l >= n) y = t[l - n];",
+    "p[l] = x; y = p[l + 16];",
+    "t[l] = x; B y = t[l ^ 1]; t[l] = y;",
+    "t[l] = x; B t[l] = t[(l + 1) & 63]; B",
+    "t[l] = x; t[l ^ 16] = y; B y = t[l];",
+    "t[l] = 0; if (l == 3) t[5] = x; B y = t[l];",
+    "p[l] = x; p[WIDTH - 1 - l] = x + 1; B y = p[l];",
+    "for (int i = 0; i < 4; i++) p[l + i] = x + i; B y = p[l];",
+    "if (l == 0) t[0] = x; y = t[0];",
+    "if (l == n) t[0] = x; y = t[0];",
+    "local uint one; if (l == 31) one = x; y = one;",
+    "local uint c; if (l == 0) c = 0; y = atomic_inc(&c);",
+    "local uint c; c = 0; B atomic_add(&c, x); y = c;",
+    "local Pair s; s.b[l] = x; y = s.b[l ^ 1];",
+    "Shared q = t + (l & 32); q[l & 31] = x; y = q[0];",
+    "put(t, l, x); y = get(t, l ^ 4);",
+    "t[me()] = x; y = t[wrap((int)l - 1)];",
+    "t[l] = x; B if (l < 2) tail(t, l);",
+    "vstore4((uint4)x, l, p); y = p[l];",
+    "t[l] = x; y = ((local uchar *)t)[l];",
+    "t[l] = x; if (n == 7) y = t[l ^ 1];",
+    "if (n > 100) return; t[l] = x; y = t[l ^ 1];",
+    "t[l] = x; switch (n) { case 0: break; case 5: y = t[l ^ 1]; break; default: y = 1; }",
+    "t[l] = x; if (x & 1) y = 1; else y = t[l ^ 1];",
+    "t[l] = x; B for (uint s = 32; s; s /= 2) if (l < s && t[l + s] > t[l]) t[l] = t[l + s];",
+    "p[l] = x; B for (int s = 256; s; s >>= 1) { if (l < s) p[l] += p[l + s]; if (s > 16) B }",
+    "p[l] = x; B for (int s = n / 2; s > 0; s >>= 1) if (l < s) p[l] += p[l + s];",
+    "t[l] = x; B for (uint d = 1; d < 32; d *= 2) if ((l & 31) >= d) t[l] += t[l - d];",
+    "for (int i = 0; i < n; i++) { t[l] = x + i; B y += t[l ^ 1]; }",
+    "for (int i = 0; i < n; i++) { t[l] = x; B y += t[l ^ 1]; if (n & 2) continue; B }",
+    "int i = 0; again: t[l] = x; B y += t[l ^ 1]; if (++i < n) goto again;",
+    "p[l] = x; if (get_local_size(0) > 32) B y = p[l ^ 1];",
+    "t[l] = x; if (n == 2) B y = t[l ^ 1];",
+    "for (int i = 0; i < 16; i++) p[i * 64 + l] = x; y = p[15 * 64 + (l ^ 1)];",
+    "for (int i = l; i < 64; i += get_local_size(0)) t[i] = in[i]; y = t[63 - l];",
+    "p[l] = x; B if (l >= 96) p[l] += p[l - 1];",
+    "local uint m[8][8]; uint r = get_local_id(1); m[r][l] = x; y = m[l][r];",
+    "local uint m[4][16]; uint r = get_local_id(1); m[r][l] = x; y = m[r ^ 1][l];",
+    "if (get_local_id(1) == 0) t[l] = x; y = t[l];",
+    "local T u[N]; u[l] = x; y = u[l ^ 1];",
+    "t[l] = x;\n#if WAVE < 32\n B\n#endif\n y = t[l ^ 1];",
+    "t[l] = x; y = work_group_reduce_add(x); t[l] = y; y = t[l ^ 1];",
+]
+DIVERGENT = [
+    "if (g >= n) return; B",
+    "if (g < n) { B }",
+    "if (l < 32) wait();",
+    "if (me() & 1) goto end; B end:;",
+    "if (x == 0) return; B",
+    "for (int i = l; i < n; i += 64) { B }",
+    "for (int i = 0; i < n; i++) { if (i > l) break; B }",
+    "for (int i = 0; i < n; i++) { if (i == l) continue; B }",
+    "bool stays = false; if (g < n) stays = true; if (!stays) return; B",
+    "int i = 0; while (i < l) i++; if (i > 3) B",
+    "int2 at = (int2)(g, get_global_id(1)); if (any(at >= n)) return; B",
+    "uint v[2] = {0, 0}; v[n] = l; if (v[1]) B",
+    "if (atomic_inc(out) > 3) return; B",
+    "switch (l % 3) { case 0: B }",
+    "l < 3 ? barrier(CLK_LOCAL_MEM_FENCE) : (void)0;",
+    "if (get_global_id(1) >= n) return; t[l] = x; B y = t[l ^ 1];",
+    "if (g / 64 >= n) return; B",
+]
+PORTABLE = [
+    "t[l] = x; B y = t[l ^ 1];",
+    "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = t[l ^ 1];",
+    "t[l] = x; wait(); y = t[l ^ 1];",
+    "t[l] = x; HOST_BARRIER; y = t[l ^ 1];",
+    "t[l] = x; t[l] += 1; y = t[l];",
+    "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
+    "p[l] = x; p[l + 16] = x + 1; B y = p[l ^ 1];",
+    "p[l] = x; p[l + n] = x + 1; y = p[l];",
+    "p[l] = x; p[l + WIDTH] = x + 1; y = p[l];",
+    "for (int i = 0; i < K; i++) p[l + i * (SIZE / K)] = in[i]; B y = p[l];",
+    "p[l] = x; B p[l + 16] = p[l] + p[l ^ 1]; B",
+    "for (int i = l; i < 500; i += 32) p[i] = in[i]; B y = p[x & 255];",
+    "p[l] = x; B for (uint s = get_local_size(0) / 2; s; s /= 2) { if (l < s) p[l] += p[l + s]; B } y = *p;",
+    "t[l] = x; for (uint s = 32; s; s /= 2) { B if (l < s) t[l] += t[l + s]; } if (l == 0) y = t[0];",
+    "t[l] = x; B for (uint d = 1; d < 64; d *= 2) { y = l >= d ? t[l - d] : 0; B t[l] += y; B }",
+    "t[l] = 0; B atomic_inc(&t[x & 63]); atomic_add(&t[0], x); B y = t[l];",
+    "t[0] = 0; B do y = t[0]; while (atomic_cmpxchg(t, y, y + x) != y); B",
+    "t[0] = 0; B if (x & 1) t[0] = 1; if (l > 4) t[0] = 1; B y = t[0];",
+    "t[0] = in[0]; y = t[0];",
+    "t[l] = x; B y = t[in[g]]; t[in[g]] = y + 1;",
+    "local uint m[16][17]; uint r = get_local_id(1); m[r][l] = x; m[r][l] += 1; B y = m[l][r];",
+    "uint i = get_local_id(1) * 16 + l; p[i] = x; p[i] += 1; B y = p[i ^ 1];",
+    "t[l] = x;\n#ifdef A\n B\n#endif\n#ifndef A\n B\n#endif\n y = t[l ^ 1];",
+    "if (get_group_id(0) >= n) return; B",
+    "B if (g >= n) return;",
+    "if (g < n) y = 1; B",
+    "if (in[get_group_id(0)]) B",
+    "if (g - l >= n) return; B",
+    "if (g / get_local_size(0) >= n) return; B",
+    "if (g >= get_global_size(0)) return; B",
+    "for (int i = l; i < 4 * get_local_size(0); i += get_local_size(0)) { B }",
+    "int i; for (i = l; i < n; i += 64) y++; for (i = 32; i; i >>= 1) { B }",
+    "volatile local uint done; do { B if (l == 0) done = x; B } while (!done);",
+    "if (SKIP(n)) return; B",
+    "if (work_group_any(x)) B",
+    "for (int i = 0; i < n; i++) { B if (l > 3) continue; y++; }",
+    "uint row = get_global_id(1); if (row >= n) return; t[l] = in[row * 64 + l]; B y = t[l ^ 1];",
+]
+PORTABLE_IN_64 = [
+    "if (get_global_id(1) >= n) return; B",
+    "if (g / 64 >= n) return; B",
+    "if (g >= 64 * n) return; B",
+    "if (l < 64) B",
+    "for (int i = l; i < 1024; i += 64) { B }",
+]
+CROSSED = [
+    "if (l < 32) { t[l] = x; B y = t[l + 32]; } else { t[l] = x; B }",
+    "if (l / 32 == 0) { B y = t[l]; } if (l / 32 == 1) { t[l - 32] = x; B }",
+    "if (g >= n) { B out[g] = t[0]; return; } t[l] = x; B",
+]
+
+
+@pytest.mark.parametrize("body", RACES)
+def test_work_items_that_meet_are_evidence(body):
+    assert not evidence(kernel(body)).is_barrier
+
+
+@pytest.mark.parametrize("body", DIVERGENT)
+def test_a_barrier_under_the_id_is_evidence(body):
+    assert evidence(kernel(body))[2:] == (True, False)
+
+
+@pytest.mark.parametrize("body", PORTABLE)
+def test_a_portable_kernel_has_none(body):
+    assert evidence(kernel(body)) is None
+
+
+@pytest.mark.parametrize("body", PORTABLE_IN_64)
+def test_a_stated_work_group_can_make_a_branch_uniform(body):
+    assert evidence(kernel(body, "64, 1, 1")) is None
+    assert evidence(kernel(body, "96, 2, 1")).is_barrier
+
+
+@pytest.mark.parametrize("body", CROSSED)
+def test_barriers_that_stand_for_each_other_are_crossed(body):
+    assert evidence(kernel(body)).is_crossed
+
+
+def test_an_arm_that_only_keeps_count_is_not_crossed():
+    assert not evidence(kernel("if (g < n) { t[l] = x; B y = t[l ^ 1]; } else { B }")).is_crossed
+
+
+def test_a_kernel_that_asks_for_no_id_is_for_one_work_item():
+    assert evidence("kernel void k(global int *o, local int *m) { *m = 1; atomic_inc(m); *o = *m; }") is None
+
+
+def test_a_tiled_kernel_is_not_parsed(monkeypatch):
+    monkeypatch.setattr("clport.compiler.sema.unit.Unit.tree_of", None)
+    source = """kernel void k(global const uint *in, global uint *out, int n) {
+        local uint tile[256];
+        const uint l = get_local_id(0);
+        for (int at = 0; at < n; at += 256) {
+            for (uint i = l; i < 256; i += 64) tile[i] = in[at + i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (uint i = 0; i < 256; i++) out[get_global_id(0)] += tile[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }"""
+    assert evidence(source) is None
