@@ -10,11 +10,12 @@ class Quirk(Enum):
     EXPONENTIAL_COPIES = "PoCL 3 never finishes those copies in a function with many conditional barriers"
     MERGES_JOINS = "PoCL 3 sends all work-items one way once LLVM has merged their join with a uniform one"
     REPEATS_WORK_ITEM = "PoCL 3 runs the first work-item twice around a branch, in a work-group one wide"
-    DEAD_ENDS = "PoCL 3 takes the barriers after a switch with an unreachable default for conditional"
+    REPEATS_FULL_SWITCH = "PoCL 3 does so too around a switch with a case for every value"
     UNALIGNED_ARRAYS = "PoCL keeps a private array in memory, aligned only for its elements"
+    SHARES_SMALL_ARRAYS = "PoCL 3 gives all work-items one copy of an array that LLVM has made an integer"
     DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
     SLOW_BARRIERS = "PoCL's compile time grows with the square of a kernel's barriers"
-    BARRIERS_IN_CALLS = "Intel's CPU runtime takes a call for a barrier if the callee holds one anywhere"
+    BARRIERS_IN_CALLS = "Mesa and Intel's CPU runtime mishandle a call of a function that holds a barrier"
 
 
 OF_LOCAL_LOWERING = frozenset({Quirk.COPIES_AFTER_BARRIERS, Quirk.UNALIGNED_ARRAYS, Quirk.SLOW_BARRIERS})
@@ -23,7 +24,8 @@ OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.EXPONENTIAL_COPIES,
     Quirk.MERGES_JOINS,
     Quirk.REPEATS_WORK_ITEM,
-    Quirk.DEAD_ENDS,
+    Quirk.REPEATS_FULL_SWITCH,
+    Quirk.SHARES_SMALL_ARRAYS,
     Quirk.DROPS_NARROWING,
 }
-OF_INTEL_CPU = frozenset({Quirk.BARRIERS_IN_CALLS})
+OF_INTEL_CPU = OF_MESA = frozenset({Quirk.BARRIERS_IN_CALLS})

@@ -4,6 +4,7 @@ import pytest
 
 from clport.targets import TARGETS
 from clport.targets.quirks import Quirk
+from compiler.lower.pocl.test_dead_ends import FULL_SWITCHES, one_wide
 from compiler.lower.sketches import kernel
 from support.cases import run_case
 from support.porting import must_port
@@ -22,9 +23,8 @@ KERNELS = {
             if (get_group_id(0)) v += intel_sub_group_shuffle_xor(v, 1); else out[64 + g]++;
             out[g] += v;
         }""",
-    Quirk.DEAD_ENDS: kernel(
-        f"uint q = g % 4; v = q == 0 ? in[v % 64] : q == 1 ? v : q == 2 ? in[g] : q == 3 ? g : 0; {SWAP}"
-    ),
+    Quirk.REPEATS_FULL_SWITCH: one_wide(FULL_SWITCHES["else if"]),
+    Quirk.SHARES_SMALL_ARRAYS: kernel(f"{SWAP} uint a[2] = {{0}}; a[0] = v; a[1] = g; v = a[lane & 1];"),
     Quirk.UNALIGNED_ARRAYS: kernel(
         f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
     ),

@@ -45,9 +45,12 @@ _PARTS = {
     "padding": ("context",),
     "texels": ("context",),
     "inlined": (),
+    "unless_inlined": (),
     "aligned": (),
     "together": (),
-    "apart": (),
+    "apart": ("exchange",),
+    "selector": ("exchange",),
+    "volatile": (),
     "join": ("exchange",),
     "scoped": ("context",),
 }

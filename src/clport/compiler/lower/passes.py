@@ -7,7 +7,15 @@ from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.lower import assumptions, builtins, host_values, inlining, line_numbers, staging
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
-from clport.compiler.lower.pocl import alignment, dead_ends, joins, narrowing, peeling, slow_barriers
+from clport.compiler.lower.pocl import (
+    alignment,
+    full_switches,
+    joins,
+    narrowing,
+    peeling,
+    slow_barriers,
+    small_arrays,
+)
 from clport.compiler.lower.polyfill import (
     arithmetic,
     group_barrier,
@@ -51,9 +59,10 @@ PASSES = (
     Pass(wide_vectors.run, wide_vectors.TRIGGER),
     Pass(joins.run, quirk=Quirk.MERGES_JOINS),
     Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),
-    Pass(dead_ends.run, quirk=Quirk.DEAD_ENDS),
+    Pass(full_switches.run, quirk=Quirk.REPEATS_FULL_SWITCH),
     Pass(narrowing.run, quirk=Quirk.DROPS_NARROWING),
     Pass(alignment.run, quirk=Quirk.UNALIGNED_ARRAYS),
+    Pass(small_arrays.run, quirk=Quirk.SHARES_SMALL_ARRAYS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(pragmas.run, pragmas.TRIGGER),

@@ -1,8 +1,11 @@
 """A block that PoCL's optimizer leaves with no way out must not send all work-items the first one's way."""
 
+import re
+
 import pytest
 
-from clport.portfile.unport import unport
+from clport.portfile.unport import unport, without_shims
+from clport.targets import TARGETS
 from compiler.lower.sketches import kernel
 from support.cases import run_case
 from support.porting import must_port
@@ -12,69 +15,97 @@ ARMS = ("v += in[v % 64];", "v *= in[g + 1];", "out[64 + g] = v;", "v ^= in[g + 
 CASES = [f"case {i}: {arm} break;" for i, arm in enumerate(ARMS)]
 TESTS = [f"if (lane % 4 == {i}) {arm}" for i, arm in enumerate(ARMS)]
 CHOICES = "q == 0 ? in[v % 64] : q==1 ? v * in[g + 1] : 2 == q ? in[g + 5] + 1 : q != 3 ? 0 : in[g + 3] / 7"
-LEAVES_EARLY = """uint step(uint a, uint turns) {
+HELPERS = """uint step(uint a, uint turns) {
     for (uint i = 0; i < turns; ++i) if (i % 2) return a * 31 + i;
     return a;
-}"""
-BODIES = {
+}
+uint upper(__global const uint* p, uint q) { return q == 2 ? p[9] * 5 : q == 3 ? p[70] + 1 : 0; }
+uint pick(__global const uint* p, uint q) { return q == 0 ? p[64] : q == 1 ? p[200] / 3 : upper(p, q); }"""
+FULL_SWITCHES = {
+    "full switch": f"switch (lane % 4) {{ {' '.join(CASES)} }} {SWAP}",
+    "uniform switch": f"switch (v++, 3 & n) {{ {' '.join(CASES)} }} {SWAP}",
+    "else if": f"{' else '.join(TESTS)} {SWAP}",
+    "operators in a macro": f"\n#define PICK(q) ({CHOICES})\nv = PICK(q); {SWAP}",
+    "two functions": f"v = pick(in + g, v >> 30); {SWAP}",
+    "less than": " else ".join(f"if (q < {i + 1}) {arm}" for i, arm in enumerate(ARMS)) + SWAP,
+    "unrolled": '_Pragma("unroll") for (uint i = 0; i < 4; ++i) '
+    f"if (q == i) {{ v = i & 1 ? in[v % (i + 5)] : v / in[i]; break; }} {SWAP}",
+}
+OTHERS = {
     "hoisted exits": f"for (uint i = 0; i < n; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
-    "hoisted exits, predicated": f"for (uint i = 0; i <= sg; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
     "loop that could spin": "uint i = 0; bool odd = lane & 1; while (i < v % 4 * (g & n / 2)) "
     f"if (odd) out[64 + g] += i++; else out[128 + g] = 5; {SWAP}",
-    "full switch": f"switch (lane % 4) {{ {' '.join(CASES)} }} {SWAP}",
+    "endless loop": f"if (lane & 1) {{ while (v == 5) out[64] = 0; v = in[g + 1]; }} {SWAP}",
     "unreachable": f"switch (lane % 3) {{ {' '.join(CASES[:3])} default: __builtin_unreachable(); }} {SWAP}",
-    "else if": f"{' else '.join(TESTS)} {SWAP}",
-    "if after if": f"{' '.join(TESTS)} {SWAP}",
-    "operators": f"v = {CHOICES}; {SWAP}",
-    "operators, predicated": f"v = {CHOICES}; if (sg) {{ v = {CHOICES}; {SWAP} }}",
-    "operators in a macro": f"\n#define PICK(q) ({CHOICES})\nv = PICK(q); {SWAP}",
-    "operators after an if": f"if (!q) v++; else v = {CHOICES.partition(':')[2]}; {SWAP}",
+    "trap": f"if (lane & 1) {{ if (v == 5) __builtin_trap(); v = in[g + 1]; }} {SWAP}",
 }
+IN_ROWS_ONLY = {
+    "hoisted exits, predicated": f"for (uint i = 0; i <= sg; ++i) {{ v = step(v, (lane + 2) % 4); {SWAP} }}",
+    "operators, predicated": f"v = {CHOICES}; if (sg) {{ v = {CHOICES}; {SWAP} }}",
+    "own barrier": f"{SWAP} v = pick(in + g, q); barrier(CLK_GLOBAL_MEM_FENCE);",
+    "own barrier with a scope": f"{SWAP} v = pick(in + g, q);"
+    "work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_work_group);",
+    "implied barrier": "__local uint t[32]; t[lid] = pick(in + g, q); v = t[lid ^ 1];",
+}
+BODIES = FULL_SWITCHES | OTHERS | IN_ROWS_ONLY
 
 
-@pytest.mark.parametrize("name", BODIES)
-def test_work_items_keep_their_own_way(name, pocl, oclgrind):
-    source = kernel(f"const uint q = lane % 4; {BODIES[name]}", LEAVES_EARLY)
+def in_rows(body):
+    return kernel(f"const uint q = lane % 4; {body}", HELPERS if re.search(r"step|pick", body) else "")
+
+
+def one_wide(body):
+    """The same along y, with an update that shows if it runs twice."""
+    source = in_rows(f"out[256 + g]++; {body}").replace("_id(0)", "_id(1)")
+    return source.replace("global=64 local=32", "global=1,64 local=1,32")
+
+
+def check(source, pocl, oclgrind):
     port = must_port(source, target="local").text
     assert run_case(pocl, port).tolist() == run_case(oclgrind, port, ["-cl-opt-disable"]).tolist()
 
 
-def test_marked_comparisons_give_back_the_original(intel):
-    source = kernel(f"const uint q = lane % 4; {BODIES['operators']}")
+@pytest.mark.parametrize("name", BODIES)
+def test_work_items_keep_their_own_way(name, pocl, oclgrind):
+    check(in_rows(BODIES[name]), pocl, oclgrind)
+
+
+@pytest.mark.parametrize("name", FULL_SWITCHES | OTHERS)
+def test_the_first_work_item_runs_once(name, pocl, oclgrind):
+    check(one_wide(BODIES[name]), pocl, oclgrind)
+
+
+@pytest.mark.parametrize("name", ["full switch", "operators in a macro"])
+def test_marks_give_back_the_original(name, intel):
+    source = one_wide(BODIES[name])
     port = must_port(source).text
-    assert "q == CLPORT_APART() 0" in port
+    assert re.search(r"q == CLPORT_APART\(\) 0|CLPORT_SELECTOR\(lane % 4\)", port)
     assert unport(port) == source
     assert run_case(intel(), port).tolist() == run_case(intel(), source).tolist()
 
 
 @pytest.mark.parametrize(
-    ("body", "target"),
+    ("source", "target"),
     [
-        (f"const uint q = lane % 4; {BODIES['operators']}", "khr"),
-        (f"const uint q = n % 4; {BODIES['operators']}", "local"),
-        (f"const uint q = lane % 4; v = {CHOICES};", "local"),
-        (f"v = lane == 0 ? 5 : lane == 1 ? v : lane == 2 ? g : 0; {SWAP}", "local"),
-        (BODIES["else if"], "local"),
+        (one_wide(BODIES["else if"]), "khr"),
+        (in_rows(BODIES["else if"]), "local"),
+        (one_wide(BODIES["else if"].replace("lane % 4", "v")), "local"),
+        (one_wide(BODIES["full switch"].replace("lane % 4", "n")), "local"),
+        (one_wide(f"if (lane == 0) v++; {SWAP} if (q == 1) v--;"), "local"),
     ],
 )
-def test_comparisons_that_are_not_at_risk_stay_as_they_are(body, target):
-    assert "CLPORT_APART" not in must_port(kernel(body), target=target).text
+def test_tests_that_are_not_at_risk_stay_as_they_are(source, target):
+    assert not re.search("APART|SELECTOR", without_shims(must_port(source, target=target).text))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_no_keyword_is_redefined(target):
+    port = must_port(in_rows(BODIES["operators, predicated"]), target=target).text
+    assert not re.search(r"#define (if|else|for|while|do|switch|return)\b", port)
 
 
 @pytest.mark.parametrize("options", [(), ("-cl-opt-disable",), ("-cl-std=CL2.0",)])
-def test_redefined_keywords_keep_their_meaning_and_draw_no_warning(options, pocl, intel):
-    helpers = """enum side { left, right };
-    uint third(uint a) { while (1) if (++a % 3 == 0) return a; }
-    uint fifth(uint a) { for (;;) if (++a % 5 == 0) return a; }"""
-    body = f"""if (lane & 1) for (uint i = 0, j = 1; i < 3; ++i, ++j) v += j; else v++;
-    if (lane > 9) for (uint i = 0; i < 2; ++i) v ^= v >> 3;
-    if (lane & 2) if (lane & 4) v *= 3;
-    #pragma unroll
-    for (uint i = 0; i < 4; ++i) {{ if (i == lane) continue; else if (i == 3) break; v += i; }}
-    do v += 6; while (v++, v % 4);
-    switch ((ulong)lane << 32) {{ case 1ul << 32: v++; }}
-    switch ((char)(lane * 32)) {{ case -128: switch (v++ % 2 ? left : right) {{ case left: v *= 7; }} }}
-    v = third(v) + fifth(v); {SWAP}"""
-    source = kernel(body, helpers)
+def test_guarded_barriers_draw_no_warning(options, pocl, intel):
+    source = one_wide(f"{BODIES['full switch']} {BODIES['own barrier with a scope']}")
     ported = run_case(pocl, must_port(source).text, ("-Werror", *options))
-    assert ported.tolist() == run_case(intel(), source).tolist()
+    assert ported.tolist() == run_case(intel(), source, ["-cl-std=CL2.0"]).tolist()

@@ -20,6 +20,7 @@ uint flag(uint v, uint q) {{ uint c = 0; if (q) {{ {X} c = v & 4; }} return c; }
 """
 MARKED = {
     "arm": f"if (q) {{ {X} {D} }} {T}",
+    "arm ends in the exchange": f"if (q) {{ {D} {X} }} {T}",
     "else": f"if (q) {{ {X} {D} }} else out[64 + g] = 1; {T}",
     "else, then a store": f"if (q) {{ {X} {D} }} else out[64 + g] = 1; {STORE}",
     "else, at the end": f"if (q) {{ {X} {D} }} else out[64 + g] = 1;",
@@ -100,7 +101,6 @@ def test_marks_leave_the_flow_as_written(name):
         (MARKED["loop of one turn"], "nvidia"),
         *((body, "local") for body in UNMARKED.values()),
         (f"if (q) {{ {X} }} {STORE}", "local"),
-        (f"if (q) {{ {D} {X} }} {T}", "local"),
         (f"if (!q) return; {X} {STORE}", "local"),
         (f"for (int i = 0; i < 4; ++i) {{ {X} {D} }} {T}", "local"),
         (f"for (int i = 0; i < n; ++i) {X} {STORE}", "local"),

@@ -28,6 +28,9 @@ BODIES = {
     "goto": f"out[g]++; if (group) goto end; {SWAP} end: out[g] += v;",
     "counter": "for (int i = 0; i < 3; ++i) { v += i; if (!in[0]) v = sub_group_broadcast(v, 1); "
     "out[g] = v; }",
+    "voted loop": f"for (int i = 0; i < g / 4 % 3; ++i) {{ out[g]++; {SWAP} }} out[g] += v;",
+    "counted loop": f"if (g & 4) for (int i = 0; i < n; ++i) {{ out[g]++; {SWAP} }} out[g] += v;",
+    "backward goto": f"int i = 0; again: out[g]++; {SWAP} if (i++ < g / 4 % 3) goto again; out[g] += v;",
     "predicated": f"if (g & 4) {SWAP} out[g]++; for (int i = 0; i < group; ++i) {SWAP} out[g] += v;",
 }
 

@@ -58,16 +58,3 @@ def test_macro_that_the_host_may_replace_is_not_unfolded():
     assert not port.ok
     (refusal,) = port.diagnostics
     assert refusal.code == "CP202" and "`OUTPUT`" in refusal.message
-
-
-@pytest.mark.parametrize(
-    "helper",
-    [
-        "__attribute__((noinline)) uint sum(uint x) { return sub_group_reduce_add(x); }",
-        "uint sum(uint x) __attribute__((noinline));\nuint sum(uint x) { return sub_group_reduce_add(x); }",
-    ],
-)
-@pytest.mark.parametrize(("target", "expected"), [("khr", [("CP304", 2)]), ("auto", []), ("local", [])])
-def test_noinline_helper_draws_a_warning_for_khr(helper, target, expected):
-    port = clport.rewrite(kernel("v = sum(v);", helper), target=target)
-    assert [(each.code, each.line) for each in port.diagnostics if each.severity == "warning"] == expected

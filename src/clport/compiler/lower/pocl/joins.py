@@ -153,14 +153,10 @@ class _Joins:
             seen.add(node)
 
     def _precedes_divergence(self, statement: Node) -> bool:
-        """Whether a divergent branch follows. An `if` does not count: `local/dead_ends.cl.j2` marks it."""
         block = self._body.symbols.parent[statement]
         items = block.children()
-        for item in items[items.index(statement) + 1 :]:
-            if isinstance(item, tree.If) and self._ops.are_adjacent(statement, item):
-                return False
-            if item in self._divergent:
-                return True
+        if not self._divergent.isdisjoint(items[items.index(statement) + 1 :]):
+            return True
         is_last = block is self._body.definition.body and self._body.function.is_kernel
         return not is_last and self._diverges_from(statement)
 

@@ -1,0 +1,165 @@
+"""The workaround for `REPEATS_FULL_SWITCH`: hides the values that a few tests could cover.
+
+LLVM joins the tests of one value into a switch. With a case for each value that its known bits allow, the
+default is `unreachable`. PoCL takes that for a second end of the kernel, so it runs the first work-item
+ahead, and in a work-group one wide, again: see `peeling.py`. The marks add a zero that folds only later.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import pairwise
+
+from clport.catalog import marks
+from clport.catalog.builtins import Kind
+from clport.compiler.analysis.flow import flow_of
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits, Mark, Tier, wrapping
+from clport.compiler.plan import Plan
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import UNKNOWN, is_integer
+from clport.compiler.sema.unit import reachable
+from clport.syntax import tree
+from clport.syntax.tree import Node, options, unwrapped
+from clport.targets.quirks import Quirk
+
+_FEWEST_TESTS = 3
+"""Fewer leave a plain branch."""
+_EQUALITIES = ("==", "!=")
+_COMPARISONS = (*_EQUALITIES, "<", "<=", ">", ">=")
+_KEEPS_UNKNOWN_BITS = ("+", "-", "*", "^", "|", "~", "++", "--")
+
+
+class _Values(IntEnum):
+    """Says how many values LLVM may find an expression to have, once it has inlined and unrolled."""
+
+    ONE = 0
+    FEW = 1
+    MANY = 2
+
+
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    at_risk = set(
+        reachable(f for f, each in plan.functions.items() if Quirk.REPEATS_WORK_ITEM in each.quirks)
+    )
+    for function, body in context.analysis.bodies.items():
+        if function in at_risk:
+            _mark(body, edits)
+    return edits
+
+
+def _mark(body: Body, edits: Edits) -> None:
+    values = _ValueCounts(body)
+    selectors = [each for each in _selectors(body) if values.of(each) is _Values.FEW]
+    tests = [each for each in _comparisons(body) if values.may_be_case(each)]
+    for selector in selectors:
+        edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
+    cases = {_case(body, each) for each in tests}
+    if tests and (len(cases) >= _FEWEST_TESTS or _may_be_copied(body, tests)):
+        operators = {test.left.last: test.operator for test in tests}
+        for _, item in body.function.variants:
+            for previous, token in pairwise(item.tokens):
+                if operators.get(previous) == token.text:
+                    edits.marks.append((Mark(token, after=f" {edits.use(marks.APART)}()"),))
+
+
+def _case(body: Body, test: tree.Binary) -> object:
+    """Returns a key that tests share if they make the same comparison with the same constant."""
+    constants = tuple(map(body.symbols.constant, test.children()))
+    return test if constants == (None, None) else (test.operator, constants)
+
+
+def _may_be_copied(body: Body, tests: list[tree.Binary]) -> bool:
+    """Whether inlining or unrolling may make several cases of one test."""
+    variable_tests = (test for test in tests if body.symbols.constant(test.right) is None)
+    return not body.function.is_kernel or any(map(flow_of(body).repeats, variable_tests))
+
+
+def _selectors(body: Body) -> Iterator[Node]:
+    for switch in body.symbols.statements:
+        for selector in options(switch.condition) if isinstance(switch, tree.Switch) else ():
+            is_comma = isinstance(selector, tree.Binary) and selector.operator == ","
+            yield selector.children()[-1] if is_comma else selector
+
+
+def _comparisons(body: Body) -> Iterator[tree.Binary]:
+    """Yields all but those that end a loop, since any may come to decide a branch."""
+    for node in body.symbols.position:
+        if isinstance(node, tree.Binary) and node.operator in _COMPARISONS:
+            user = body.user(node)
+            if not isinstance(user, tree.Loop):
+                yield node
+
+
+class _ValueCounts:
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._variables: dict[Variable, _Values] = {}
+
+    def may_be_case(self, test: tree.Binary) -> bool:
+        """Whether it may compare an integer that has few values with a constant."""
+        fewer, more = sorted(map(self.of, test.children()))
+        if more is not _Values.FEW or (fewer is _Values.FEW and test.operator not in _EQUALITIES):
+            return False
+        types = map(self._body.types.of, test.children())
+        return all(each is UNKNOWN or is_integer(each) for each in types)
+
+    def of(self, node: Node) -> _Values:
+        symbols = self._body.symbols
+        match node := unwrapped(node):
+            case tree.Name() if node in symbols.variables:
+                return self._of_variable(symbols.variables[node])
+            case tree.Name() | tree.Literal() | tree.SizeOf():
+                return _Values.ONE
+            case tree.Call():
+                return self._of_call(node)
+            case tree.Subscript() | tree.Member() | tree.Unary(operator="*"):
+                variable = symbols.root(node)
+                return _Values.FEW if variable and variable.is_private else _Values.MANY
+            case tree.Cast():
+                return self.of(node.operand)
+            case tree.Assignment():
+                return self._of_operation(node.operator.removesuffix("="), node.children())
+            case tree.Binary() | tree.Unary():
+                return self._of_operation(node.operator, node.children())
+            case tree.Choice():
+                found = set(map(self.of, node.options))
+                return _Values.FEW if _Values.FEW in found else max(found)
+        return _Values.FEW if any(map(self.of, node.children())) else _Values.ONE
+
+    def _of_operation(self, operator: str, operands: list[Node]) -> _Values:
+        if operator in ("", ","):
+            return self.of(operands[-1])
+        found = list(map(self.of, operands))
+        divides_by_unknown = operator in ("/", "%") and found[-1] is _Values.MANY
+        keeps_bits = operator in _KEEPS_UNKNOWN_BITS or divides_by_unknown
+        return max(found) if keeps_bits else min(max(found), _Values.FEW)
+
+    def _of_call(self, call: tree.Call) -> _Values:
+        callee = self._body.calls[call]
+        if callee.builtin:
+            return _Values.FEW if callee.builtin.kind is Kind.QUERY else _Values.MANY
+        if callee.standard and callee.name.startswith(("get_", "atom", "vload")):
+            return _Values.MANY
+        return _Values.FEW if callee.functions or any(map(self.of, call.arguments)) else _Values.ONE
+
+    def _of_variable(self, variable: Variable) -> _Values:
+        if variable not in self._variables:
+            self._variables[variable] = _Values.ONE  # a value that feeds itself adds nothing
+            self._variables[variable] = self._of_sources(variable)
+        return self._variables[variable]
+
+    def _of_sources(self, variable: Variable) -> _Values:
+        body = self._body
+        writes = [write for _, write in variable.writes]
+        starts = [each.initializer for each in variable.declarators if each.initializer]
+        found = set(map(self.of, starts))
+        if variable.is_parameter:
+            found.add(_Values.MANY if body.function.is_kernel else _Values.FEW)
+        self._variables[variable] = max(found, default=_Values.ONE)
+        found.update(map(self.of, writes))
+        if variable.escapes or _Values.FEW in found:
+            return _Values.FEW
+        is_counter = all(isinstance(body.user(write), tree.Loop) for write in writes)
+        return max(found, default=_Values.ONE) if is_counter or _Values.MANY in found else _Values.FEW
