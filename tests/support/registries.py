@@ -1,11 +1,14 @@
-"""Downloads one archive from the registry that this machine's pip or apt is set up for."""
+"""Downloads archives from the registry that this machine's pip or apt is set up for."""
 
 import ast
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple
+
+_DEBIAN_KEYS = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 class DownloadError(Exception):
@@ -60,6 +63,36 @@ def _lists_for(architecture, folder):
     options = [word for each in (*settings, f"APT::Architecture={architecture}") for word in ("-o", each)]
     _apt(["update"], folder, options)
     return options
+
+
+def download_from_suite(package, suite, folder):
+    """Returns the archives of a package of another Debian release, and of all that it depends on."""
+    for each in ("lists/partial", "archives/partial", "no_parts"):
+        Path(folder, each).mkdir(parents=True)
+    Path(folder, "status").touch()
+    Path(folder, "sources.list").write_text(
+        f"deb [signed-by={_DEBIAN_KEYS}] {_debian_mirror()} {suite} main\n"
+    )
+    settings = (
+        f"Dir::Etc::SourceList={folder}/sources.list",
+        f"Dir::Etc::SourceParts={folder}/no_parts",
+        f"Dir::State::Lists={folder}/lists",
+        f"Dir::State::Status={folder}/status",
+        f"Dir::Cache={folder}",
+        "APT::Install-Recommends=false",
+    )
+    options = [word for each in settings for word in ("-o", each)]
+    _apt(["update"], folder, options)
+    _apt(["install", "--yes", "--download-only", package], folder, options)
+    return sorted(Path(folder, "archives").glob("*.deb"))
+
+
+def _debian_mirror():
+    command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    mirrors = subprocess.check_output(command, text=True).split() if shutil.which("apt-get") else []
+    if not mirrors:
+        raise DownloadError("apt knows no mirror of Debian; try `apt-get update`")
+    return mirrors[0]
 
 
 def _apt(arguments, folder, options):

@@ -1,0 +1,51 @@
+"""Ports run on Mesa's rusticl, whose compiler and sub-groups owe nothing to PoCL's or Intel's."""
+
+import sys
+
+import pytest
+
+from clport.device import Runtime, Worker
+from compiler.lower.sketches import kernel
+from support import rusticl
+from support.cases import every_case, run_case
+from support.environment import unavailable
+from support.porting import must_port
+from support.registries import DownloadError
+from test_cases import check_port
+
+pytestmark = pytest.mark.slow
+
+SUM = "uint sum(uint x) { return sub_group_reduce_add(x); }"
+SHARED = "__local uint t[32]; t[lid] = v; {}; v = t[lid ^ 1];"
+KERNELS = {
+    "flags in a variable": kernel(
+        SHARED.format("sub_group_barrier(n ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE)")
+    ),
+    "scope": kernel(SHARED.format("sub_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_work_group)")),
+    "work_group_barrier": kernel(SHARED.format("work_group_barrier(CLK_LOCAL_MEM_FENCE)")),
+    "noinline": kernel("v = sum(v); v ^= sum(v + g);", f"__attribute__((noinline)) {SUM}"),
+}
+
+
+@pytest.fixture(scope="module")
+def worker():
+    try:
+        interpreter = rusticl.interpreter()
+    except DownloadError as error:
+        unavailable(error)
+    with pytest.MonkeyPatch.context() as patch, Worker(Runtime("Mesa's rusticl")) as worker:
+        patch.setattr(sys, "executable", str(interpreter))
+        yield worker
+
+
+@pytest.mark.parametrize("case", every_case(), ids=lambda case: case.name)
+def test_auto(case, worker):
+    check_port(case, "auto", worker)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize(("target", "language"), [("local", "CL1.2"), ("auto", "CL3.0")])
+def test_barriers(name, target, language, worker, intel):
+    """From OpenCL C 3.0 it shows its sub-groups, and `auto` takes `khr`."""
+    ported = run_case(worker, must_port(KERNELS[name], target=target).text, [f"-cl-std={language}"])
+    assert ported.tolist() == run_case(intel(), KERNELS[name], ["-cl-std=CL2.0"]).tolist()
