@@ -67,7 +67,7 @@ def ranked(index):
 
 
 MEDIA = {
-    "pack": lambda a: joined(np.trunc(a).astype(np.int64)),
+    "pack": lambda a: joined(np.minimum(a, 255).astype(np.int64)),
     **{f"unpack{i}": lambda a, i=i: fields(a)[..., i] for i in range(4)},
     "bitalign": lambda a, b, c: (a << 32 | b) >> c % 32,
     "bytealign": lambda a, b, c: (a << 32 | b) >> c % 4 * 8,

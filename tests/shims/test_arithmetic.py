@@ -67,7 +67,10 @@ def kernel(chosen):
     lines = []
     for index, (name, (result, *types)) in enumerate(chosen):
         operands = (slot(each, "in", 3 * kind_of(name, each) + at) for at, each in enumerate(types))
-        lines.append(f"    {slot(result, 'out', index)} = {name}({', '.join(operands)});\n")
+        arguments = ", ".join(operands)
+        if name == "amd_pack":
+            arguments = f"convert_float4(convert_uchar4_sat({arguments}))"
+        lines.append(f"    {slot(result, 'out', index)} = {name}({arguments});\n")
     head = "__kernel void k(__global uchar *in, __global uchar *out) {\n    const int i = get_global_id(0);\n"
     return head + "".join(lines) + "}\n"
 

@@ -9,6 +9,8 @@ _REASONS = {
     r"intel_sub_?group_(2d_block|block_(read|write|prefetch)_\w*u\d+_[mk]\d)\w*": (
         "moves tiles in the register layout of Intel's matrix engine, which other devices lack"
     ),
+    r"__builtin_amdgcn_\w+|__(builtin_)?nvvm_\w+": "is an instruction of one vendor's GPUs",
+    r"intel_reqd_workgroup_walk_order": "changes which work-items share a sub-group",
     r"__builtin_IB_\w+": "is internal to Intel's compiler, and has no specification to port it from",
 }
 _PTX = re.compile(

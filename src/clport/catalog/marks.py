@@ -141,6 +141,11 @@ STAGED_GATHER = (
     _row("PUBLISHED_GATHER(name)", "name", part="board"),
 )
 
+# Names that a shim's macro would miss, or would take by mistake.
+BARE = _row("BARE(callee)", "callee", polyfill="names")
+BUILT_IN = _row("BUILT_IN(name)", "name", polyfill="names")
+RENAMED = _row("RENAMED(name)", "name", polyfill="names")
+
 # Optional arguments of built-ins.
 XY = _row("XY(x, y)", "x, y", part="ids")
 XYZ = _row("XYZ(x, y, z)", "x, y, z", part="ids")
@@ -182,6 +187,7 @@ KERNEL = _row("KERNEL", "", Spacing.LINE_AFTER, polyfill="kernel_first")
 MOVED = _row("MOVED(keyword)", "keyword", polyfill="kernel_first")
 FLOAT_LITERAL = _row("F(literal)", "literal", polyfill="single")
 FLOAT_CONSTANT = _row("M(constant)", "constant", polyfill="single")
+DOUBLE = _row("DOUBLE(word)", "word", polyfill="double")
 INNER = _row("INNER(name)", "name", polyfill="inner")
 """Its name ends in a number, which tells apart the variables of one name."""
 HIGH_COMPONENTS = {

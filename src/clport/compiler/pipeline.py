@@ -115,6 +115,6 @@ def _unit_to_port(program: Program, options: Options, report: Report, analyses: 
         triggers = suspected(TRIGGERS, program, options)
     is_needed = is_needed or any(each.applies(unit, options) for each in triggers)
     if has_vendor_code or is_needed:
-        uses.check(unit, report)
+        uses.check(unit, report, (options.profile and options.profile.extensions) or ())
     limits.check(unit, options, report)
     return unit if is_needed else None

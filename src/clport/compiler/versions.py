@@ -22,6 +22,7 @@ from clport.compiler.outlining.kernels import called_kernels, outline
 from clport.compiler.outlining.replacements import OutliningError
 from clport.compiler.plan import Optimization, Plan
 from clport.compiler.planning.planner import make_plan
+from clport.compiler.sema import overloads, unported
 from clport.compiler.sema.unit import Function, Unit
 from clport.compiler.variability.division import dividing_condition
 from clport.compiler.variability.forecast import likely_division
@@ -59,7 +60,8 @@ class Analyses:
     """The source of a port's analyses. None depends on the target, so a subclass may keep them."""
 
     def unit(self, program: Program, given: Constraints, options: Options) -> Unit:
-        return Unit(program, extensions.DEVICE_DEFAULTS, given, is_padded=options.non_uniform)
+        unit = Unit(program, extensions.DEVICE_DEFAULTS, given, is_padded=options.non_uniform)
+        return unported.set_aside(overloads.resolved(unit))
 
     def analysis(self, unit: Unit, options: Options) -> AnalysisResults:
         return AnalysisResults(unit, options)

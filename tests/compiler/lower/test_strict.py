@@ -161,6 +161,19 @@ def test_real_double_code_is_refused_unless_guarded(body, severities):
     assert findings(source, target=replace(OLD, extensions=None)) == findings(source, strict=True) == []
 
 
+@pytest.mark.parametrize(
+    ("body", "needing", "sparing"),
+    [
+        ("#ifndef FAST\ndouble d;\n#endif", [], ["-DFAST"]),
+        ("#ifdef BIG\np[l] = l * 1e300;\n#endif", ["-DBIG"], []),
+    ],
+)
+def test_double_code_that_the_host_leaves_in_stops_the_build(clang, body, needing, sparing):
+    text, device = must_port(kernel(body), target=OLD).text, ["-Xclang", "-cl-ext=-cl_khr_fp64"]
+    assert "error: clport: this needs double" in complaints(clang, text, [*device, *needing])
+    assert "error" not in complaints(clang, text, [*device, *sparing]) + complaints(clang, text, needing)
+
+
 def enabled(clang, text, options=()):
     return [word for word in preprocessed(clang, text, options) if word.startswith("cl_")]
 

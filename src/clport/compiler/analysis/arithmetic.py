@@ -8,10 +8,14 @@ from clport.base.caching import cached_property
 from clport.catalog import arithmetic, extensions
 from clport.catalog.arithmetic import FUNCTIONS, VENDOR_FUNCTIONS, Function
 from clport.compiler.sema.body import Bodies, Body
-from clport.compiler.sema.types import component
+from clport.compiler.sema.file_scope import FileScope
+from clport.compiler.sema.overloads import is_overloadable
+from clport.compiler.sema.types import NAMED, component
 from clport.compiler.sema.unit import Function as SourceFunction
-from clport.compiler.sema.unit import Unit, call_openings
-from clport.compiler.sema.uses import conditions_around
+from clport.compiler.sema.unit import Unit, call_openings, reachable
+from clport.compiler.sema.unported import conditions_around
+from clport.compiler.sema.uses import count_arguments
+from clport.syntax import tree
 from clport.syntax.branches import Branches
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
@@ -25,6 +29,8 @@ HINT = re.compile(
 )
 _BYTES = re.compile(r"(as_|convert_)?u?char4(_\w+)?")
 _PASTED = re.compile(r"(intel_convert_|amd_|dot_(?:acc_sat_)?4x8packed_)[a-z0-9_]*(?=[A-Z])")
+_ROUNDINGS = ("rint", "round", "trunc", "floor", "ceil")
+_BYTE_RANGE = re.compile(r"0(\.0*f?)? 255(\.0*f?)?")
 _VENDOR_STEMS = {"amd_" if name.startswith("amd_") else name[:7] for name in VENDOR_FUNCTIONS}
 
 BodyOf = Callable[[SourceFunction], Body | None]
@@ -68,7 +74,51 @@ def in_macros(unit: Unit) -> list[Call]:
 
 
 def _own_names(unit: Unit) -> set[str]:
-    return {*unit.named, *(macro.name for each in unit.configurations for macro in each.definitions)}
+    """Returns the names that get no polyfill. A prototype of a bit operation may be of a linked function."""
+    defined = {name for name in unit.named if not (name in FUNCTIONS and _only_adds_overloads(unit, name))}
+    declared = {name for name in unit.global_names & FUNCTIONS.keys() if FUNCTIONS[name].family == "bits"}
+    return defined | declared | unit.macro_names
+
+
+def _only_adds_overloads(unit: Unit, name: str) -> bool:
+    """Whether the source's functions of a name can stand beside the polyfill's, whose macro renames both."""
+    row, scope = FUNCTIONS[name], FileScope(unit)
+    widths = arithmetic.WIDTHS if row.is_componentwise else ("",)
+    taken = {tuple(NAMED[each + n] for each in types[1:]) for types in row.overloads for n in widths}
+    own = [signature.parameters or () for each in unit.named[name] for signature in scope.signatures(each)]
+    are_new = all(len(each) == row.arguments and each not in taken for each in own)
+    are_known = all(parameter.is_known for each in own for parameter in each)
+    return are_new and are_known and all(map(is_overloadable, unit.named[name]))
+
+
+def loose_packs(unit: Unit, found: list[Call]) -> list[Token]:
+    """Returns each reached `amd_pack` whose operand may not hold whole numbers from 0 to 255."""
+    places = {each.name.place: each.name for each in found if each.function.name == "amd_pack"}
+    if not places:
+        return []
+    bodies, reached = Bodies(unit), set(reachable(unit.kernels) or unit.functions)
+    for function in unit.functions:
+        body = bodies.of(function) if "amd_pack" in function.words else None
+        for call in body.symbols.calls if body else ():
+            place = unwrapped(call.callee).first.place
+            if not body or place not in places:
+                continue
+            if function not in reached or all(_holds_bytes(body, each) for each in call.arguments):
+                del places[place]
+    return list(places.values())
+
+
+def _holds_bytes(body: Body, value: tree.Node) -> bool:
+    value = unwrapped(value)
+    if component(body.types.of(value)) is NAMED["uchar"]:
+        return True
+    if not isinstance(value, tree.Call) or not value.arguments:
+        return False
+    name, (operand, *bounds) = body.name_called(value), value.arguments
+    if name == "clamp":
+        limits = " ".join(each.first.text for each in bounds if each.first is each.last)
+        return body.name_called(unwrapped(operand)) in _ROUNDINGS and bool(_BYTE_RANGE.fullmatch(limits))
+    return name.startswith("convert_float") and _holds_bytes(body, operand)
 
 
 class Finder:
@@ -84,6 +134,11 @@ class Finder:
         dots = self._floating_dots(item) if "dot" in names and item.body else {}
         for name, opening in call_openings(item, names) if names else ():
             token = item.tokens[opening - 1 - (item.texts[opening - 1] == ")")]
+            if (
+                FUNCTIONS[name].family == "bits"
+                and count_arguments(item, opening) != FUNCTIONS[name].arguments
+            ):
+                continue  # the host's macro, under a common name
             if opening > item.body > 0 and (name != "dot" or _is_integer_dot(item, dots.get(token.place))):
                 yield FUNCTIONS[name], token
         for index in (

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower import assumptions, builtins, host_values, inlining, line_numbers, staging
+from clport.compiler.lower import (
+    assumptions,
+    builtins,
+    host_values,
+    inlining,
+    line_numbers,
+    names,
+    staging,
+    unavailable,
+)
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
 from clport.compiler.lower.pocl import (
     alignment,
@@ -22,6 +31,7 @@ from clport.compiler.lower.polyfill import (
     half,
     image_blocks,
     inline_assembly,
+    memory_scope,
     scopes,
     wide_vectors,
 )
@@ -42,6 +52,8 @@ class Pass(NamedTuple):
 
 PASSES = (
     Pass(builtins.run),
+    Pass(names.run),
+    Pass(unavailable.run),
     Pass(specialization.run, specialization.TRIGGER),  # its line comes first in a kernel
     Pass(packing.run),
     Pass(predication.run),
@@ -56,6 +68,7 @@ PASSES = (
     Pass(inline_assembly.run, inline_assembly.TRIGGER),
     Pass(scopes.run),
     Pass(group_barrier.run, group_barrier.TRIGGER),
+    Pass(memory_scope.run, memory_scope.TRIGGER),
     Pass(wide_vectors.run, wide_vectors.TRIGGER),
     Pass(joins.run, quirk=Quirk.MERGES_JOINS),
     Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),

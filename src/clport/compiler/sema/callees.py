@@ -64,13 +64,13 @@ _INDIRECT = Callee("", [], None, [], None, True)
 class Callees:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._by_spelling: dict[tuple[str, str], Callee] = {}
+        self._by_spelling: dict[tuple[str, str, bool], Callee] = {}
 
     def of(self, call: tree.Call) -> Callee:
         name = unwrapped(call.callee)
         if not isinstance(name, tree.Name):
             return _INDIRECT
-        spelling = name.text, name.first.form.stem
+        spelling = name.text, name.first.form.stem, name.first.place in self._unit.builtin_places
         if spelling not in self._by_spelling:
             self._by_spelling[spelling] = self._named(name)
         return self._by_spelling[spelling]

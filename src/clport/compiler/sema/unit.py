@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
-from clport.catalog import standard
+from clport.catalog import arithmetic, standard
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES, Builtin, Kind, candidates
 from clport.syntax import tree, variants
 from clport.syntax.conditions import Assumptions
@@ -120,6 +121,18 @@ def call_openings(item: Item, names: set[str]) -> Iterator[tuple[str, int]]:
             yield texts[index], index + 2  # `FUNC_CALL(name)(` or `(name)(`
 
 
+def arguments_at(item: Item, name: int) -> int | None:
+    """Returns the index of the `(` of a call of the name at an index, which may stand in parentheses."""
+    texts, depth = item.texts, 0
+    while texts[name + depth + 1 : name + depth + 2] == [")"] and texts[name - depth - 1] == "(":
+        depth += 1
+    if texts[name + depth + 1 : name + depth + 2] != ["("]:
+        return None
+    before = item.tokens[name - depth - 1]
+    is_argument = depth > 0 and before.kind == NAME and before.text.isupper()  # of a host's macro
+    return None if is_argument else name + depth + 1
+
+
 class Unit:
     def __init__(
         self, program: Program, defaults: Assumptions, given: Constraints = (), *, is_padded: bool = False
@@ -134,6 +147,24 @@ class Unit:
         self.items = {configuration: self.items[configuration] for configuration in self.configurations}
         self.unexplored = exploration.unexplored
         self.gaps = exploration.gaps
+        self.builtin_places: set[tuple[int, int]] = set()
+        """The calls that reach a built-in, although the source has a function of its name."""
+        self.undecided: list[Token] = []
+        """Those of them that reach the source's function in some builds."""
+        self.unavailable: dict[Function, str] = {}
+        """The functions of which the port keeps only a prototype, each with the built-in that it needs."""
+        self._index()
+
+    def revised(self, **fields: object) -> Unit:
+        """Returns a copy with other values in some fields, whose functions and calls are found anew."""
+        unit = copy.copy(self)
+        for cached in vars(self).keys() & vars(Unit).keys():
+            delattr(unit, cached)
+        vars(unit).update(fields)
+        unit._index()
+        return unit
+
+    def _index(self) -> None:
         self.functions: list[Function] = []
         self.named: dict[str, list[Function]] = {}
         self.builtin_calls: list[BuiltinCall] = []
@@ -163,11 +194,11 @@ class Unit:
         callees: dict[Function, None] = {}
         for item in function.items:
             for name, opening in call_openings(item, self._function_names):
-                if opening > item.body:
+                if opening > item.body and not self.calls_builtin(item, opening):
                     callees.update(dict.fromkeys(self.named[name]))
             for index in item.sub_group_positions:
                 builtins = self._builtins_at(item, index)
-                if builtins and item.texts[index + 1] == "(":
+                if builtins and arguments_at(item, index):
                     self.builtin_calls.append(BuiltinCall(builtins, item, index))
                 for builtin in builtins:
                     function.builtins.setdefault(builtin, item.tokens[index])
@@ -177,7 +208,7 @@ class Unit:
 
     def _builtins_at(self, item: Item, index: int) -> list[Builtin]:
         token, before, after = item.tokens[index], item.texts[index - 1], item.texts[index + 1]
-        if after == "(":
+        if arguments_at(item, index):
             return self.builtins_named(token)
         # An argument of a host's macro, which may paste more to it or call it.
         if before in ("(", ",") and after in (",", ")") and token.text not in self.named:
@@ -194,13 +225,20 @@ class Unit:
         if isinstance(token, Folded):
             stems = [part.text for part in token.parts if part.text in _STEMS and part.text not in self.named]
             return _starting_with(stems[0]) if stems else []
-        own = self.named.get(token.text)
+        own = None if token.place in self.builtin_places else self.named.get(token.text)
         return [] if own and not all(function.item.host_named for function in own) else candidates(token)
+
+    def calls_builtin(self, item: Item, opening: int) -> bool:
+        """Whether the call at a `(` reaches a built-in, although the source has a function of its name."""
+        if not self.builtin_places:
+            return False
+        return item.tokens[opening - 1 - (item.texts[opening - 1] == ")")].place in self.builtin_places
 
     def callees_named(self, token: Token) -> list[Function]:
         if isinstance(token, Folded):
             return self.named.get("".join(part.text for part in token.parts[2:-1]), [])
-        return [function for function in self.named.get(token.text, []) if not function.item.host_named]
+        own = [] if token.place in self.builtin_places else self.named.get(token.text, [])
+        return [function for function in own if not function.item.host_named]
 
     @property
     def kernels(self) -> list[Function]:
@@ -214,6 +252,10 @@ class Unit:
     @cached_property
     def words(self) -> set[str]:
         return set().union(*(item.words for item in self.distinct_items))
+
+    @cached_property
+    def macro_names(self) -> set[str]:
+        return {macro.name for build in self.configurations for macro in build.definitions}
 
     @cached_property
     def declarations(self) -> list[Item]:
@@ -259,7 +301,8 @@ class Unit:
         """The top-level functions and variables, so that `(name)` does not read as a cast."""
         declarations = (item for item in self.declarations if "typedef" not in item.words)
         declared = (token.text for item in declarations for token in _declarators(item))
-        return {*self._function_names, *declared} - self.type_names
+        builtins = self.words & (BUILTINS.keys() | arithmetic.FUNCTIONS.keys())
+        return {*self._function_names, *declared, *builtins} - self.type_names
 
     def tree_of(self, function: Function) -> tree.FunctionDefinition | ParseError:
         """Returns the function with the branches of all its configurations, or why it cannot be parsed."""

@@ -1,12 +1,12 @@
 """Whether a unit needs porting, and what in it cannot be ported."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from clport.base.caching import Memo
 from clport.base.diagnostics import Code, Report
 from clport.catalog import arithmetic, blocked, extensions
 from clport.catalog.builtins import BUILTINS, Builtin
-from clport.compiler.sema.unit import Unit
+from clport.compiler.sema import unported
+from clport.compiler.sema.unit import Unit, arguments_at
 from clport.syntax.branches import Branches
 from clport.syntax.includes import written_texts
 from clport.syntax.lines import CODE, Line
@@ -15,7 +15,6 @@ from clport.syntax.preprocessor import Configuration, Program
 from clport.syntax.tokens import Token
 
 _NESTING = {"(": 1, "[": 1, "{": 1, ",": 0, ")": -1, "]": -1, "}": -1}
-_UNPORTED = Memo(extensions.unported_extension)
 
 
 def pragma_extension(line: Line) -> str:
@@ -48,7 +47,7 @@ def may_need_porting(program: Program, defines: Mapping[str, str]) -> bool:
 
 
 def needs_porting(unit: Unit, vendor: str = extensions.DEFAULT_VENDOR) -> bool:
-    if any(function.builtins for function in unit.functions) or size_attributes(unit):
+    if any(function.builtins for function in unit.functions) or size_attributes(unit) or unit.unavailable:
         return True
     program, branches, supplied = unit.program, Branches(unit.program), extensions.supplied_macros(vendor)
     for file in unit.sources.files:
@@ -91,10 +90,11 @@ def block_calls(unit: Unit) -> Iterator[tuple[list[Builtin], Token, int]]:
     """Yields each call that may be a block read or write, with the number of its arguments."""
     for builtins, item, index in unit.builtin_calls:
         if any(each.kind.is_block for each in builtins):
-            yield builtins, item.tokens[index], _count_arguments(item.inside(index + 1))
+            yield builtins, item.tokens[index], count_arguments(item, arguments_at(item, index) or index + 1)
 
 
-def _count_arguments(texts: list[str]) -> int:
+def count_arguments(item: Item, opening: int) -> int:
+    texts = item.inside(opening)
     commas = depth = 0
     for text in filter(_NESTING.__contains__, texts):
         depth += _NESTING[text]
@@ -104,19 +104,27 @@ def _count_arguments(texts: list[str]) -> int:
 
 def called_with_braces(unit: Unit) -> set[str]:
     """Returns the built-ins with braces in an argument, where a macro would split at the commas."""
-    return {rows[0].name for rows, item, index in unit.builtin_calls if "{" in item.inside(index + 1)}
+    return {
+        rows[0].name
+        for rows, item, index in unit.builtin_calls
+        if "{" in item.inside(arguments_at(item, index) or index + 1)
+    }
 
 
 def uses_blocks(unit: Unit) -> bool:
     return any(row.kind.is_block for function in unit.functions for row in function.builtins)
 
 
-def check(unit: Unit, report: Report) -> None:
-    suspects = {word for word in unit.words if "_" in word and _is_suspect(unit, word)}
-    for configuration, items in unit.items.items():
+def check(unit: Unit, report: Report, listed: Collection[str] = ()) -> None:
+    """`listed` are the extensions that the device is known to have."""
+    for configuration in unit.configurations:
         _check_directives(unit, configuration, report)
-        for item in items:
-            _check_names(unit, configuration, item, suspects & item.words, report)
+    _check_prefixes(unit, report)
+    for _, name, origin in unported.calls(unit):
+        if origin not in listed or extensions.HINT.search(origin):
+            message = f"`{name.text}`, from {origin}, {blocked.reason(name.text) or 'is not ported yet'}"
+            advice = "replace it, or guard it with `#ifdef` of its extension"
+            report.error(Code.UNPORTED_BUILTIN, name.shown_at, message, advice)
 
 
 def _check_directives(unit: Unit, configuration: Configuration, report: Report) -> None:
@@ -129,55 +137,10 @@ def _check_directives(unit: Unit, configuration: Configuration, report: Report) 
             report.error(Code.INCLUDE, line.start, message, "add its folder with -I")
 
 
-def _check_names(
-    unit: Unit, configuration: Configuration, item: Item, suspects: set[str], report: Report
-) -> None:
-    if not item.body and item.name in BUILTINS and item.name not in unit.named and item.name_token:
-        message = f"the source declares the built-in `{item.name}` itself"
-        report.error(
-            Code.NAME_CLASH,
-            item.name_token.shown_at,
-            message,
-            "remove the declaration, or rename the function",
-        )
-    for index, token in enumerate(item.tokens[:-1]) if suspects else ():
-        if token.text not in suspects or (token.invocation and token.invocation.stands_in):
-            continue
-        if token.text.lower().startswith("clport_"):
-            report.error(Code.NAME_CLASH, token.shown_at, f"`{token.text}` has clport's prefix", "rename it")
-        elif (
-            item.texts[index + 1] == "("
-            and not unit.builtins_named(token)
-            and not _is_guarded(configuration, token)
-        ):
-            reason = blocked.reason(token.text) or "is not ported yet"
-            message = f"`{token.text}`, from {extensions.unported_extension(token.text)}, {reason}"
-            advice = "replace it, or guard it with `#ifdef` of its extension"
-            report.error(Code.UNPORTED_BUILTIN, token.shown_at, message, advice)
-
-
-def _is_suspect(unit: Unit, word: str) -> bool:
-    if word[:7] in ("clport_", "CLPORT_"):
-        return True
-    is_known = word in BUILTINS or word in unit.named or word in extensions.ATTRIBUTE_SPELLINGS
-    return not is_known and _UNPORTED[word] is not None
-
-
-def _is_guarded(configuration: Configuration, token: Token) -> bool:
-    """Whether only a device that claims some vendor's extension compiles `token`."""
-    tested = conditions_around(configuration, token)
-    vendor = (name for name in tested if name.startswith("cl_") and "khr" not in name)
-    return any(configuration.assumed.get(name) for name in vendor)
-
-
-def conditions_around(configuration: Configuration, token: Token) -> set[str]:
-    """Returns the open macros that decide whether `token` is compiled, where it is used or spelled."""
-    offsets = (token.site, token.start)
-    inside = [each for each in configuration.taken if any(each.line.start < at < each.end for at in offsets)]
-    defining = (
-        way
-        for macro, way in configuration.definitions.items()
-        if macro.line.start <= token.start < macro.line.end
-    )
-    ways = (*(each.constraints for each in inside), *defining)
-    return {name for way in ways for test, _ in way for name in test.names()}
+def _check_prefixes(unit: Unit, report: Report) -> None:
+    reserved = {word for word in unit.words if word[:7] in ("clport_", "CLPORT_")}
+    for item in unit.distinct_items if reserved else ():
+        for token in (item.tokens[index] for index in item.positions(reserved)):
+            if not (token.invocation and token.invocation.stands_in):
+                message = f"`{token.text}` has clport's prefix"
+                report.error(Code.NAME_CLASH, token.shown_at, message, "rename it")

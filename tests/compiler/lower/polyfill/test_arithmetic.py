@@ -109,3 +109,19 @@ def test_what_is_blocked_says_why(source, target, reason):
 )
 def test_assembly_that_the_target_takes_or_never_sees_stays(source, target):
     assert must_port(source, target=target).text == source
+
+
+@pytest.mark.parametrize(
+    ("operand", "is_ported"),
+    [
+        ("clamp(rint(x), 0.0f, 255.0f)", True),
+        ("convert_float4(convert_uchar4_sat_rte(x))", True),
+        ("clamp(x, 0.0f, 255.0f)", False),
+        ("clamp(rint(x), 0.0f, 256.0f)", False),
+        ("convert_float4(convert_int4(x))", False),
+    ],
+)
+def test_amd_pack_is_ported_where_its_specification_and_its_instruction_agree(operand, is_ported, oclgrind):
+    port = clport.rewrite(kernel("float4 x = (float4)(-3, 1.75f, 2, 300);", f"p[0] = amd_pack({operand});"))
+    assert [each.code for each in port.diagnostics] == ([] if is_ported else ["CP114"])
+    assert not is_ported or first_word(oclgrind, port.text) == 0xFF020200

@@ -74,3 +74,17 @@ def test_the_original_is_kept(barrier, condition, clang):
     text = must_port(source).text
     assert preprocessed(clang, text, INTEL_MACROS) == preprocessed(clang, source, INTEL_MACROS)
     assert unport(text) == source
+
+
+@pytest.mark.parametrize("options", [[], OPENCL_2])
+def test_the_sub_group_s_scope_can_be_named_anywhere(clang, options):
+    source = """kernel void k(global int* p) {
+    #if __OPENCL_C_VERSION__ >= 200
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_sub_group);
+    #endif
+        const int scope = memory_scope_sub_group;
+        *p = scope;
+    }"""
+    without_sub_groups = [*options, "-Xclang", "-cl-ext=-all"]
+    assert "memory_scope_sub_group" in complaints(clang, source, without_sub_groups, "x86_64")
+    assert not complaints(clang, must_port(source).text, without_sub_groups, "x86_64")

@@ -22,6 +22,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for items in unit.items.values():
         for item in items:
             for _, opening in call_openings(item, names):
+                if unit.calls_builtin(item, opening):
+                    continue
                 is_call = 0 < item.body < opening and not is_prototype(unit, item, opening)
                 if item.body or opening == item.parameters:
                     edits.marks.append((_mark(context, item, opening, is_call, edits),))
@@ -50,7 +52,7 @@ def is_prototype(unit: Unit, item: Item, opening: int) -> bool:
         return True
     if following in TYPE_NAMES or (following in unit.type_names and item.tokens[opening + 2].kind == NAME):
         return True
-    previous = item.tokens[opening - 2]
+    previous = item.tokens[opening - (4 if item.texts[opening - 1] == ")" else 2)]
     return (
         previous.kind == NAME
         and previous.text not in ("return", "else", "do", "sizeof")

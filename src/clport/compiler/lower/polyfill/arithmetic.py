@@ -7,6 +7,7 @@ from clport.catalog.arithmetic import SWITCHES
 from clport.compiler.analysis import arithmetic
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
+from clport.compiler.lower import names
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema import uses
@@ -27,13 +28,13 @@ TRIGGER = Trigger(lambda _: arithmetic.HINT, _applies)
 
 def run(context: PassContext, plan: Plan) -> Edits:
     calls = _calls(context.unit, context.options, context.analysis.body_of)
-    edits = Edits()
+    edits = names.reach_polyfills(context.unit, {each.function.name for each in calls})
     edits.needs.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
     edits.needs.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
-    for call in (each for each in calls if each.function.name == "amd_pack"):
-        message = "the port of `amd_pack` truncates and wraps, as specified; AMD's own instruction saturates"
-        advice = "pass it whole numbers from 0 to 255, on which they agree"
-        context.report.warning(Code.LOOSE_SPECIFICATION, call.name.shown_at, message, advice)
+    for name in arithmetic.loose_packs(context.unit, calls):
+        message = "the specification of `amd_pack` truncates and wraps, and AMD's own instruction does not"
+        advice = "write `amd_pack(clamp(rint(x), 0.0f, 255.0f))`, on which they agree"
+        context.report.error(Code.LOOSE_SPECIFICATION, name.shown_at, message, advice)
     return edits
 
 
@@ -41,8 +42,8 @@ def _calls(unit: Unit, options: Options, body_of: arithmetic.BodyOf | None = Non
     seen = arithmetic.calls(unit, body_of)
     if options.defines is not None:
         return seen
-    names = {each.function.name for each in seen}
-    return seen + [each for each in arithmetic.in_macros(unit) if each.function.name not in names]
+    called = {each.function.name for each in seen}
+    return seen + [each for each in arithmetic.in_macros(unit) if each.function.name not in called]
 
 
 def _announced(unit: Unit) -> set[str]:

@@ -7,8 +7,12 @@ from clport.catalog import half
 from clport.catalog.half import EXTENSION
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
+from clport.compiler.lower import names
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
+from clport.compiler.sema.file_scope import FileScope
+from clport.compiler.sema.overloads import is_overloadable
+from clport.compiler.sema.types import Record
 from clport.compiler.sema.unit import Unit
 from clport.compiler.sema.uses import tested_macros
 from clport.options import Options
@@ -46,10 +50,21 @@ TRIGGER = Trigger(lambda options: _HINT if _may_lack_half(options) else None, _a
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, unit = Edits(), context.unit
     if is_needed(context):
-        own = {*unit.named, *(macro.name for build in unit.configurations for macro in build.definitions)}
-        used = (word for word in unit.words - own if word in half.CONSTANTS or _FUNCTIONS[word])
-        edits.needs.polyfills.update(["half", *(f"half:{word}" for word in used)])
+        words = unit.words - unit.named.keys() - unit.macro_names
+        used = {word for word in words if word in half.CONSTANTS or _FUNCTIONS[word]}
+        edits.extend(names.reach_polyfills(unit, used - unit.global_names))
+        extended = {name for name in half.FUNCTIONS.keys() & unit.named if _only_adds_overloads(unit, name)}
+        edits.needs.polyfills.update(["half", *(f"half:{word}" for word in used | extended)])
+        edits.needs.polyfills.update(f"half_overloads:{name}" for name in extended)
     return edits
+
+
+def _only_adds_overloads(unit: Unit, name: str) -> bool:
+    """Whether the source's functions of a name each take a struct, or another number of arguments."""
+    count, scope = len(half.FUNCTIONS[name].signatures[0]) - 1, FileScope(unit)
+    own = (signature.parameters or () for each in unit.named[name] for signature in scope.signatures(each))
+    are_new = all(len(each) != count or any(isinstance(one, Record) for one in each) for each in own)
+    return are_new and all(map(is_overloadable, unit.named[name]))
 
 
 def is_needed(context: PassContext) -> bool:

@@ -8,7 +8,7 @@ from clport.catalog.marks import PortMark
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
 from clport.compiler.plan import Plan
-from clport.compiler.sema.unit import Unit
+from clport.compiler.sema.unit import Unit, arguments_at
 from clport.syntax.tokens import Token, closing, split_arguments
 
 _FOLDERS = {"barrier": {2: marks.SCOPED}, "group_broadcast": {2: marks.XY, 3: marks.XYZ}}
@@ -49,7 +49,7 @@ def _unfoldable(unit: Unit) -> set[str]:
 def _calls(unit: Unit) -> Iterator[_Call]:
     for (builtin, *_), item, index in unit.builtin_calls:
         if builtin.operation in _FOLDERS:
-            delimiters = _delimiters(item.tokens, index + 1)
+            delimiters = _delimiters(item.tokens, arguments_at(item, index) or index + 1)
             if len(delimiters) > builtin.arguments:
                 opening, *commas, end = delimiters[builtin.arguments - 1 :]
                 folder = _FOLDERS[builtin.operation].get(len(commas) + 1)

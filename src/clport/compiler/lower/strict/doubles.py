@@ -26,16 +26,17 @@ _LEAST_FLOAT, _GREATEST_FLOAT = 2.0**-150, 2.0**128 - 2.0**103
 
 
 def _applies(unit: Unit, options: Options) -> bool:
-    return bool(_constants(unit) or (options.needs(fixes.NO_DOUBLE) and _unguarded(unit)))
+    needs_double = options.needs(fixes.NO_DOUBLE) and (_unguarded(unit) or _wide_literals(unit))
+    return bool(needs_double or _constants(unit))
 
 
 TRIGGER = Trigger(lambda options: _HINT if options.needs(fixes.LITERALS) else None, _applies)
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    if context.options.needs(fixes.NO_DOUBLE):
-        _refuse(context)
     edits = Edits()
+    for token in _refuse(context) if context.options.needs(fixes.NO_DOUBLE) else ():
+        edits.marks.append((Mark(token, replacement=edits.use(marks.DOUBLE, token.text)),))
     for token in _constants(context.unit) if context.options.needs(fixes.LITERALS) else ():
         mark = marks.FLOAT_CONSTANT if _CONSTANT.fullmatch(token.text) else marks.FLOAT_LITERAL
         edits.marks.append((Mark(token, replacement=edits.use(mark, token.text)),))
@@ -96,11 +97,14 @@ def _unguarded(unit: Unit) -> list[Token]:
     return list(_doubles(usual.tokens))
 
 
-def _refuse(context: PassContext) -> None:
-    """Once for each function, and only with a warning if a host's macro can leave the code out."""
-    found = _unguarded(context.unit)
+def _refuse(context: PassContext) -> list[Token]:
+    """Reports each function that needs `double`, and returns the tokens that are to stop the build.
+
+    It is only a warning if a host's macro can leave the code out.
+    """
+    found, literals = _unguarded(context.unit), _wide_literals(context.unit)
     if not found:
-        return
+        return literals
     builds = [{token.place for token in _doubles(build.tokens)} for build in context.unit.configurations]
     optional = [each for build in context.unit.configurations for each in build.taken if each.constraints]
     owners = {
@@ -112,3 +116,10 @@ def _refuse(context: PassContext) -> None:
         message = f"`{token.text}` needs double precision, which {context.options.target_name} lacks"
         advice = "use `float`, or guard the code with `#ifdef cl_khr_fp64`"
         context.report.add(Code.DOUBLE, "error" if is_certain else "warning", token.shown_at, message, advice)
+    return [*found, *literals]
+
+
+def _wide_literals(unit: Unit) -> list[Token]:
+    """Those of any build that `float` cannot hold. A compiler without `double` narrows them with no error."""
+    words = {word for word in unit.words if word[0] in ".0123456789" and _fits_float(word) is False}
+    return [item.tokens[index] for item in unit.distinct_items for index in item.positions(words)]

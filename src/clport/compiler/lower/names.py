@@ -1,0 +1,100 @@
+"""Leads each call of a built-in to its shim, and keeps the source's own functions out of the shims' way.
+
+A shim is a function-like macro under the built-in's name. So it would miss `(name)(x)`, give way to the
+source's macro of that name, and rewrite the source's function or prototype of that name.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+
+from clport.catalog import marks
+from clport.catalog.builtins import BUILTINS
+from clport.catalog.marks import PortMark
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Conflict, Edits, Mark
+from clport.compiler.plan import Plan
+from clport.compiler.sema.unit import Unit, arguments_at
+from clport.syntax.language import PRIMITIVES, TYPE_NAMES
+from clport.syntax.outline import Item
+from clport.syntax.tokens import Token
+
+_IN_PARENTHESES = re.compile(r"\n\(\n(\w+)\n\)\n[()]\n")
+_UNDEFINED = re.compile(r"undef\s+(\w*_group_\w+)")
+
+
+def run(context: PassContext, plan: Plan) -> Edits:
+    unit, edits = context.unit, Edits()
+    for token in unit.undecided:
+        message = f"in some builds this calls the source's own `{token.text}`, and in others the built-in"
+        start, end = sorted((unit.named[token.text][0].item.tokens[0].site, token.site))
+        edits.conflicts.append(Conflict(message, start, end))
+    for token in _own_uses(unit):
+        _wrap(edits, token, marks.RENAMED)
+    for token in _displaced_calls(unit):
+        _wrap(edits, token, marks.BUILT_IN)
+        edits.needs.polyfills.add(f"names:{token.text}")
+    for _, item, index in unit.builtin_calls:
+        _strip_parentheses(edits, item, index)
+    return edits
+
+
+def reach_polyfills(unit: Unit, names: Collection[str]) -> Edits:
+    """Returns the edits for the calls and the prototypes of `names`, which polyfills define as macros."""
+    edits = Edits()
+    for item in unit.distinct_items if names else ():
+        if not item.body and item.name in names and item.name_token:
+            _wrap(edits, item.name_token, marks.RENAMED)
+        enclosed = (name for name in _IN_PARENTHESES.findall(item.listing) if name in names)
+        for index in item.positions(enclosed) if item.body else ():
+            _strip_parentheses(edits, item, index)
+    return edits
+
+
+def _wrap(edits: Edits, name: Token, mark: PortMark) -> None:
+    edits.marks.append((Mark(name, replacement=edits.use(mark, name.text)),))
+
+
+def _strip_parentheses(edits: Edits, item: Item, name: int) -> None:
+    opening = arguments_at(item, name) or name + 1
+    for depth in range(1, opening - name):
+        first, last = item.tokens[name - depth], item.tokens[name + depth]
+        edits.marks.append((Mark(first, before=f"{edits.use(marks.BARE)}("), Mark(last, after=")")))
+
+
+def _own_uses(unit: Unit) -> Iterator[Token]:
+    """Yields the name in each prototype of a built-in, and each use of a function that a shim would take."""
+    shimmed = {row.name for function in unit.functions for row in function.builtins}
+    own = {name for name in unit.named.keys() & BUILTINS.keys() if not unit.named[name][0].item.host_named}
+    clashing = own if unit.given else own & shimmed  # another version may need the shim
+    for item in unit.distinct_items:
+        if not item.body and item.name in BUILTINS and item.name not in own and item.name_token:
+            yield from () if item.host_named else (item.name_token,)
+        for index in item.positions(clashing) if clashing else ():
+            if arguments_at(item, index) and not unit.builtins_named(item.tokens[index]):
+                yield item.tokens[index]
+    for _, item, index in unit.builtin_calls:
+        if item.texts[index - 1] in PRIMITIVES or item.texts[index - 1] in TYPE_NAMES:
+            yield item.tokens[index]
+
+
+def _displaced_calls(unit: Unit) -> Iterator[Token]:
+    """Yields the calls of built-ins whose shims the source's `#define` or `#undef` may have replaced."""
+    texts = (file.text for file in unit.sources.files if "#" in file.text and "undef" in file.text)
+    undefined = {name for text in texts for name in _UNDEFINED.findall(text)}
+    displaced = (unit.macro_names | undefined) & BUILTINS.keys()
+    for _, item, index in unit.builtin_calls if displaced else ():
+        token = item.tokens[index]
+        if token.text not in displaced:
+            continue
+        is_past_macro = token.inert or item.texts[index + 1] == ")"
+        if is_past_macro or _is_alike_in_all_builds(unit, token.text):
+            yield token
+
+
+def _is_alike_in_all_builds(unit: Unit, macro: str) -> bool:
+    """If not, a call of the built-in in one build may be a use of the macro in another."""
+    definitions = (
+        frozenset(each.line.start for each in build.definitions if each.name == macro)
+        for build in unit.configurations
+    )
+    return len(set(definitions)) == 1
