@@ -156,5 +156,5 @@ def has_code(lines: list[Line]) -> bool:
 
 def _matters(line: Line) -> bool:
     if line.name == "pragma":
-        return "OPENCL" not in line.text
+        return "OPENCL" not in line.text or "FP_CONTRACT" in line.text
     return line.name in ("define", "undef", "include") or (line.name == CODE and line.has_tokens)

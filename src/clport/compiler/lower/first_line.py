@@ -1,25 +1,24 @@
 """Finds where code may be added at the top of a block: after whatever C wants first in it."""
 
-from clport.compiler.context import PassContext
-from clport.compiler.edits import Conflict, Edits, Mark
-from clport.compiler.plan import Plan
+from collections.abc import Iterable, Iterator
+
+from clport.compiler.edits import Conflict, Mark
 from clport.compiler.sema.jumps import LOCAL_LABELS
+from clport.compiler.sema.unit import Function
 from clport.compiler.variability.expansions import STEP
 from clport.syntax.outline import Item
 from clport.syntax.terminals import opens_block
 from clport.syntax.tokens import PRAGMA, Token, closing
 
 
-def run(context: PassContext, plan: Plan) -> Edits:
-    """Has the builds ported apart where only some open a function with a pragma."""
-    edits = Edits()
-    for function in dict.fromkeys((*context.unit.kernels, *plan.functions)):
+def conflicts(functions: Iterable[Function]) -> Iterator[Conflict]:
+    """Yields one for each function that only some builds open with a pragma, which ports those apart."""
+    for function in functions:
         ends = [opening(item) for item in function.items]
-        if len({each.place for each in ends}) > 1:
-            brace = function.item.tokens[function.item.body]
+        braces = [item.tokens[item.body] for item in function.items]
+        if ends != braces and len({each.place for each in ends}) > 1:
             message = f"the pragmas that open `{function.name}` differ among builds"
-            edits.conflicts.append(Conflict(message, brace.site, max(each.site for each in ends)))
-    return edits
+            yield Conflict(message, braces[0].site, max(each.site for each in ends))
 
 
 def opening(item: Item, brace: int | None = None) -> Token:
@@ -28,13 +27,14 @@ def opening(item: Item, brace: int | None = None) -> Token:
     `brace` is the index of another block's.
     """
     tokens, index = item.tokens, brace or item.body
-    while True:
-        if opens_block(tokens, index + 1):
-            index = index + 1 if tokens[index + 1].kind == PRAGMA else closing(tokens, index + 2)
-        elif item.texts[index + 1] == LOCAL_LABELS:
-            index = item.texts.index(";", index + 1)
-        else:
-            return tokens[index]
+    last = index
+    while tokens[index + 1].kind == PRAGMA or item.texts[index + 1] == "_Pragma":
+        must_be_first = opens_block(tokens, index + 1)
+        index = index + 1 if tokens[index + 1].kind == PRAGMA else closing(tokens, index + 2)
+        last = index if must_be_first else last
+    while item.texts[index + 1] == LOCAL_LABELS:
+        last = index = item.texts.index(";", index + 1)
+    return tokens[last]
 
 
 def at_top(item: Item, marks: str) -> Mark:

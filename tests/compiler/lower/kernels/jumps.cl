@@ -146,3 +146,25 @@ done: v *= 3;
 #endif
     v = sub_group_reduce_max(v);
 END
+
+// case: backward gotos in expressions
+KERNEL
+    uint tries = 0;
+again:
+    v += ({ uint t = ({ if (tries++ < sg) goto again; v; }); sub_group_reduce_add(t); });
+    v += ({ uint i = 0; back: v += sub_group_reduce_max(v); if (i++ < sg) goto back; i; });
+    if (sg) out[64 + g] = in[({ uint i = 0; round: i += sub_group_reduce_max(1u); if (i < 2 + g / 32) goto round; i; })];
+END
+
+// case: two backward labels overlapping
+KERNEL
+    uint i = 0, j = 0;
+one: v += sub_group_reduce_add(v) + lane;
+two:;
+    const uint w[2] = {v, i};
+    v ^= sub_group_reduce_max(v + w[1]);
+    if (i++ < sg) goto one;
+    v += w[0];
+    if (j++ < g / 32) goto two;
+    v += w[0] * 3;
+END

@@ -9,6 +9,7 @@ from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
 from clport.compiler.lower import lockstep
+from clport.compiler.lower.first_line import conflicts, opening
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
 from clport.compiler.variability.expansions import STEP, indentation, spell
@@ -17,13 +18,14 @@ from clport.syntax.language import PRIMITIVES, QUALIFIERS
 from clport.syntax.lines import Line
 from clport.syntax.outline import Item
 from clport.syntax.terminals import without_annotations
-from clport.syntax.tokens import NAME, PRAGMA, Token
+from clport.syntax.tokens import NAME, PRAGMA
 
 REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, options = lockstep.run(context, plan), context.options
+    edits.conflicts += conflicts((*context.unit.kernels, *plan.functions))
     markers: dict[Line, None] = {}
     for function, planned in plan.kernels.items():
         kernel = planned.kernel
@@ -107,14 +109,6 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
             edits.conflicts.append(Conflict.at(message, kernel.function.offset))
         text += "" if rest else "\n"
     edits.text.append(TextEdit(at, at, (text,)))
-
-
-def opening(item: Item) -> Token:
-    """The body's brace, or a pragma after it that has to stay first."""
-    index = item.body
-    while item.tokens[index + 1].kind == PRAGMA and re.search(r"FP_CONTRACT|clang fp", item.texts[index + 1]):
-        index += 1
-    return item.tokens[index]
 
 
 def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) -> str:
