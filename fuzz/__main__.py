@@ -7,8 +7,11 @@ from pathlib import Path
 
 from clport.device import DeviceError
 
+from . import nvptx
 from .campaign import FOLDER, Campaign
-from .checks import CHECKS, SUITES, TIMEOUT_S, Check, Verdict
+from .checkout import Checkout
+from .checks import CHECKS, SUITES, TIMEOUT_S, Check, Verdict, rewrite
+from .features import EVERY, PLAIN, Feature
 from .generate import generate
 from .render import render
 
@@ -24,6 +27,24 @@ def _checks(text: str) -> tuple[Check, ...]:
         else:
             raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join([*SUITES, *CHECKS])}")
     return tuple(checks)
+
+
+FEATURES = {feature.name.lower().replace("_", "-"): feature for feature in Feature}
+
+
+def _features(text: str) -> Feature:
+    features, known = PLAIN, FEATURES | {"none": PLAIN}
+    for name in text.split(","):
+        if name not in known:
+            raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join(known)}")
+        features |= known[name]
+    return features
+
+
+def _checkout(text: str) -> Checkout:
+    if not Path(text, "src", "clport").is_dir():
+        raise argparse.ArgumentTypeError(f"{text} has no src/clport")
+    return Checkout(Path(text))
 
 
 def _positive(text: str) -> int:
@@ -46,20 +67,36 @@ def main(argv: list[str] | None = None) -> int:
     )
     add("--timeout", type=float, default=TIMEOUT_S, help="the seconds after which a build and run is a hang")
     add("--folder", type=Path, default=FOLDER, help="where failing kernels go (default: .cache/campaign)")
+    add(
+        "--features",
+        type=_features,
+        default=EVERY,
+        help=f"none, or some of {','.join(FEATURES)} (default: all)",
+    )
+    add(
+        "--clport",
+        type=_checkout,
+        metavar="DIR",
+        help="port with the checkout there, and check no packed port",
+    )
+    add("--resume", action="store_true", help="keep the outcomes that the folder's journal has")
     add("--show", action="store_true", help="print the kernel of --seed, and run nothing")
     args = parser.parse_args(argv)
     if args.show:
-        print(render(generate(args.seed)).text, end="")
+        print(render(generate(args.seed, args.features)).text, end="")
         return 0
     try:
         for check in args.checks:
             if check.runtime:
                 check.runtime_for(args.seed)
+            if check.builds_with_clang:
+                nvptx.clang()
     except DeviceError as error:
         parser.error(str(error))
 
-    campaign = Campaign(args.checks, folder=args.folder, timeout=args.timeout)
-    report = campaign.run(range(args.seed, args.seed + args.count), args.jobs)
+    checks = tuple(check for check in args.checks if not (args.clport and check.packs))
+    campaign = Campaign(checks, args.clport or rewrite, args.folder, args.timeout, args.features)
+    report = campaign.run(range(args.seed, args.seed + args.count), args.jobs, args.resume)
     print(report.summary(), flush=True)
     # Shrinking a hang would wait out the timeout at every step.
     candidates = [

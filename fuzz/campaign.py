@@ -1,15 +1,20 @@
 """Runs many seeds through the checks, keeps what fails, and sums it up."""
 
+import hashlib
+import json
 import multiprocessing
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 
 from . import tree as t
-from .checks import TIMEOUT_S, Check, Outcome, PortFunction, Runner, Trait, Verdict, rewrite
+from .checks import TIMEOUT_S, Check, Outcome, PortFunction, Runner, Trait, Verdict, expected_output, rewrite
+from .features import EVERY, Feature, features_of
 from .generate import generate
+from .journal import Journal
 from .render import render
 from .shrink import shrink
 
@@ -79,16 +84,26 @@ class Campaign:
     port_function: PortFunction = rewrite  # must be picklable to run with several jobs
     folder: Path = FOLDER
     timeout: float = TIMEOUT_S
+    features: Feature = EVERY  # that its kernels may have
 
-    def run(self, seeds: Sequence[int], jobs: int = 1) -> Report:
-        report = Report(seeds)
-        for done, outcomes in enumerate(self._outcomes(seeds, jobs), 1):
+    def run(self, seeds: Sequence[int], jobs: int = 1, resume: bool = False) -> Report:
+        """Saves and prints each failure as it comes. With `resume`, no seed of the journal runs again."""
+        checks = [(check.name, check.every) for check in self.checks]
+        porter = getattr(self.port_function, "__name__", self.port_function)
+        journal = Journal(self.folder / "journal.jsonl", f"{checks} {self.features} {porter}")
+        if not resume:
+            journal.clear()
+        earlier = journal.read(self.checks)
+        report = Report(seeds, [outcome for seed in seeds for outcome in earlier.get(seed, ())])
+        remaining = [seed for seed in seeds if seed not in earlier]
+        results = zip(self._outcomes(remaining, jobs), remaining, strict=True)
+        for done, (outcomes, seed) in enumerate(results, len(seeds) - len(remaining) + 1):
             report.outcomes += outcomes
             for outcome in outcomes:
-                if outcome.verdict != Verdict.MATCH and (
-                    outcome.check.passes_defines or outcome in report.failures
-                ):
-                    self._save(generate(outcome.seed), outcome)
+                is_allowed = outcome.verdict == Verdict.REFUSED and not outcome.check.passes_defines
+                if outcome.verdict != Verdict.MATCH and not is_allowed:
+                    self._save(generate(seed, self.features), outcome)
+            journal.add(seed, outcomes)
             if done % 100 == 0:
                 print(f"{done} of {len(seeds)} kernels, {len(report.failures)} failures", flush=True)
         return report
@@ -100,28 +115,35 @@ class Campaign:
             def fails_alike(kernel: t.Kernel) -> bool:
                 return _symptom(runner.judge(kernel, outcome.seed, outcome.check)) == _symptom(outcome)
 
-            small = shrink(generate(outcome.seed), fails_alike)
+            small = shrink(generate(outcome.seed, self.features), fails_alike)
             return self._save(small, runner.judge(small, outcome.seed, outcome.check), "-small")
 
     def _outcomes(self, seeds: Sequence[int], jobs: int) -> Iterator[list[Outcome]]:
         if jobs == 1:
             with Runner(self.port_function, self.timeout) as runner:
-                yield from (_examine(seed, self.checks, runner) for seed in seeds)
+                yield from (_examine(seed, self.checks, self.features, runner) for seed in seeds)
             return
         context = multiprocessing.get_context("spawn")
         pool = ProcessPoolExecutor(jobs, context, _open_runner, (self.port_function, self.timeout))
         try:
-            yield from pool.map(_examine, seeds, [self.checks] * len(seeds))
+            yield from pool.map(_examine, seeds, repeat(self.checks), repeat(self.features))
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _save(self, kernel: t.Kernel, outcome: Outcome, suffix: str = "") -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self.folder / f"{outcome.seed}-{outcome.check.name}{suffix}.cl"
-        path.write_text(render(kernel).text)
+        header, _, code = render(kernel).text.partition("\n")
+        if kernel.launch.size_known_from == "argument":
+            header += f"\n// flags: --local-size {','.join(map(str, kernel.launch.local_size))}"
+        path.write_text(f"{header}\n{code}")
+        record = self.folder / "expected.json"
+        digests = json.loads(record.read_text()) if record.exists() else {}
+        digests[path.name] = hashlib.sha256(expected_output(kernel).tobytes()).hexdigest()[:16]
+        record.write_text(json.dumps(digests, indent=1, sort_keys=True) + "\n")
         path.with_suffix(".txt").write_text(f"{outcome.verdict.value}\n{kernel.launch}\n{outcome.detail}\n")
         if outcome.ported is not None:
-            path.with_suffix(".ported.cl").write_text(outcome.ported)
+            path.with_suffix(".ported").write_text(outcome.ported)
         first_line = outcome.detail.partition("\n")[0][:160]
         print(f"{path.name}: {outcome.verdict.value}: {first_line}", flush=True)
         return path
@@ -137,10 +159,9 @@ def _open_runner(port_function: PortFunction, timeout: float) -> None:
     _runner_of_this_process = Runner(port_function, timeout)
 
 
-def _examine(seed: int, checks: tuple[Check, ...], runner: Runner | None = None) -> list[Outcome]:
-    kernel = generate(seed)
-    return [
-        (runner or _runner_of_this_process).judge(kernel, seed, check)
-        for check in checks
-        if check.takes(seed)
-    ]
+def _examine(
+    seed: int, checks: tuple[Check, ...], allowed: Feature, runner: Runner | None = None
+) -> list[Outcome]:
+    kernel, features = generate(seed, allowed), features_of(seed, allowed)
+    runner = runner or _runner_of_this_process
+    return [runner.judge(kernel, seed, check) for check in checks if check.takes(seed, features)]

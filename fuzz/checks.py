@@ -1,11 +1,14 @@
 """Ports one kernel, runs it on one runtime, and says how that went."""
 
+import functools
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,9 +19,11 @@ from clport.api import port_source
 from clport.device import runtimes
 from clport.options import Options
 
-from . import model, packs
+from . import model, nvptx, packs
 from . import tree as t
+from .features import Feature
 from .generate import has_small_groups
+from .payloads import INPUT
 from .render import Case, render
 
 PortFunction = Callable[..., Any]  # with the signature of `rewrite`
@@ -29,6 +34,7 @@ JOBS_IN_A_WORKERS_LIFE = 200  # drivers keep memory for each program that they h
 # Unoptimised, it also sees every load that the source asks for.
 AS_WRITTEN = ("-cl-opt-disable",)
 NO_DISK_CACHES = (("POCL_KERNEL_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"))
+OWN_ERROR = re.compile(r"error: [^\n]*(clport:|clport_needs_)")  # a port stops its own build
 
 
 class Verdict(Enum):
@@ -51,15 +57,18 @@ class Trait(Enum):
 class Check:
     name: str
     target: str | None  # None runs the original
-    runtime: Callable[..., device.Runtime] | None  # None holds the port against the model, and runs nothing
+    runtime: Callable[..., device.Runtime] | None  # None runs nothing
     every: int = 1  # it takes one seed in this many
     sets_native_width: bool = False
     passes_defines: bool = True
     options: tuple[str, ...] = ()
     packs: bool = False
     small_groups_only: bool = False
+    builds_with_clang: bool = False
 
-    def takes(self, seed: int) -> bool:
+    def takes(self, seed: int, features: Feature) -> bool:
+        if not self.passes_defines and Feature.HOST_MACROS in features:
+            return True
         if self.small_groups_only and not has_small_groups(seed):
             return False
         return random.Random(f"{self.name} {seed}").randrange(self.every) == 0
@@ -72,7 +81,7 @@ class Check:
 CHECKS = {
     check.name: check
     for check in (
-        Check("original", None, runtimes.intel),
+        Check("original", None, runtimes.intel, options=("-cl-std=CL2.0",)),  # for work-group collectives
         Check("pocl", "local", runtimes.pocl),
         Check("oclgrind", "local", runtimes.oclgrind, options=AS_WRITTEN),
         Check("khr", "khr", runtimes.intel, sets_native_width=True),
@@ -80,6 +89,7 @@ CHECKS = {
         Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False, options=AS_WRITTEN),
         Check("packed", "local", runtimes.oclgrind, options=AS_WRITTEN, packs=True, small_groups_only=True),
         Check("in-step", "nvidia", None, packs=True),
+        Check("nvptx", "nvidia", None, builds_with_clang=True),
         Check("device-nvidia", "nvidia", runtimes.default),
         Check("device-nvidia-packed", "nvidia", runtimes.default, packs=True, small_groups_only=True),
         Check("device-auto", "auto", runtimes.default),
@@ -88,7 +98,7 @@ CHECKS = {
     )
 }
 SUITES = {
-    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines", "packed", "in-step"),
+    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines", "packed", "in-step", "nvptx"),
     "nvidia": ("device-nvidia", "device-nvidia-packed", "device-auto", "device-local", "device-local-packed"),
 }
 
@@ -122,11 +132,31 @@ def _traits(text: str, is_packed: bool) -> frozenset[Trait]:
     return frozenset(trait for trait in Trait if holds[trait])
 
 
+def as_reference(kernel: t.Kernel) -> t.Kernel:
+    """The kernel as Intel's runtime can run it: with its size stated, and with no barrier after an exit."""
+    *statements, store = kernel.body.statements
+    kept = takewhile(lambda each: t.Barrier(True, after_exit=True) not in each.walk(), statements)
+    launch = replace(kernel.launch, width_from="attribute")
+    return replace(kernel, launch=launch, body=t.Block((*kept, store)))
+
+
+@functools.lru_cache(maxsize=2)
+def expected_output(kernel: t.Kernel) -> np.ndarray:
+    return model.run(kernel).out
+
+
+def _build_failure(log: str) -> tuple[Verdict, str]:
+    errors = [line for line in log.splitlines() if "error" in line.lower()]
+    verdict = Verdict.REFUSED if OWN_ERROR.search(log) else Verdict.BUILD_ERROR
+    return verdict, "\n".join(["at build: " + "".join(errors[:1]), log])
+
+
 class Runner:
     """A runner ports kernels and runs them. It keeps a worker for each runtime that it has used."""
 
     def __init__(self, port_function: PortFunction = rewrite, timeout: float = TIMEOUT_S):
         self.port_function = port_function
+        self.ports: dict[tuple, Any] = {}  # of the last kernel, for the checks that differ only in runtime
         self.timeout = timeout
         self.workers: dict[device.Runtime, device.Worker] = {}
         self.jobs: Counter[device.Runtime] = Counter()
@@ -139,6 +169,15 @@ class Runner:
             worker.close()
 
     def judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
+        if check.target:
+            return self._judge(kernel, seed, check)
+        outcome = self._judge(as_reference(kernel), seed, check)
+        if outcome.verdict == Verdict.MISMATCH and not kernel.is_volatile:
+            # Its compiler may have moved an access that lanes share. Forbidding that makes it much slower.
+            return self._judge(replace(as_reference(kernel), is_volatile=True), seed, check)
+        return outcome
+
+    def _judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
         case, started = render(kernel), time.perf_counter()
         text, options = case.text, (*case.options, *check.options)
         sizes = as_written = packs.Sizes(kernel.launch.global_size, kernel.launch.local_size)
@@ -158,19 +197,25 @@ class Runner:
         verdict, detail = Verdict.MATCH, ""
         if Trait.IN_STEP in traits and not packs.are_in_step(kernel, sizes):  # a GPU need not show it
             verdict, detail = Verdict.FINDING, "sub-groups of one warp come to different exchanges"
+        elif check.builds_with_clang and (log := nvptx.errors(text, options)):
+            verdict, detail = _build_failure(log)
         elif check.runtime:
             verdict, detail = self.run(kernel, text, options, check.runtime_for(seed), sizes)
         seconds = ported - started, time.perf_counter() - ported
         return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds, traits)
 
     def port(self, case: Case, launch: t.Launch, check: Check) -> Any:
-        return self.port_function(
-            case.text,
-            target=check.target,
-            defines=case.defines if check.passes_defines else None,
-            local_size=launch.local_size if launch.size_known_from == "argument" else None,
+        options = {
+            "target": check.target,
+            "defines": case.defines if check.passes_defines else None,
+            "local_size": launch.local_size if launch.size_known_from == "argument" else None,
             **({"pack": packs.MOST_ITEMS} if check.packs else {}),
-        )
+        }
+        key = case.text, repr(options)
+        if key not in self.ports:
+            self.ports = {other: port for other, port in self.ports.items() if other[0] == case.text}
+            self.ports[key] = self.port_function(case.text, **options)
+        return self.ports[key]
 
     def worker(self, runtime: device.Runtime) -> device.Worker:
         worker = self.workers.setdefault(runtime, device.Worker(runtime, timeout=self.timeout))
@@ -187,7 +232,7 @@ class Runner:
         runtime: device.Runtime,
         sizes: packs.Sizes | None = None,
     ) -> tuple[Verdict, str]:
-        arguments = [model.INPUT, np.full(t.WORDS, model.UNWRITTEN, np.uint32), np.int32(kernel.launch.n)]
+        arguments = [INPUT, np.full(t.WORDS, model.UNWRITTEN, np.uint32), np.int32(kernel.launch.n)]
         launch = device.Launch(
             "k", *(sizes or (kernel.launch.global_size, kernel.launch.local_size)), arguments
         )
@@ -195,8 +240,7 @@ class Runner:
         try:
             result = worker.run(text, options, [launch])
         except device.BuildError as error:
-            errors = [line for line in error.result.log.splitlines() if "error" in line.lower()]
-            return Verdict.BUILD_ERROR, "\n".join([*errors[:1], str(error)])
+            return _build_failure(error.result.log)
         except device.DriverTimeoutError as error:
             return Verdict.HANG, str(error)
         except device.DeviceError as error:
@@ -204,7 +248,7 @@ class Runner:
             return Verdict.CRASH, str(error)
         if result.findings:
             return Verdict.FINDING, result.findings[0]
-        got, expected = result.buffers[0][1], model.run(kernel).out
+        got, expected = result.buffers[0][1], expected_output(kernel)
         wrong = np.flatnonzero(got != expected)
         if not len(wrong):
             return Verdict.MATCH, ""

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from . import tree as t
 from .payloads import BLOCKS, SCALARS, VECTORS
-from .scope import Level, Scope, Signature
+from .scalars import type_of
+from .scope import Level, Scope, Signature, Variable
 
 Choice = TypeVar("Choice")
 FAR = 0x3FFF0000  # words past the start of `in`: nothing is there
@@ -67,8 +68,7 @@ class Expressions:
             return t.MacroArgument(self.value(replace(scope, takes_arguments=False), level, depth))
         if depth <= 0:
             return self.leaf(scope, level)
-        effect = scope.effect
-        can_change = effect is not None and scope.control <= effect.level <= level
+        can_change = self.can_change(scope, level)
         can_meet = scope.control <= Level.SUB_GROUP
         wants_exchange = self.exchanges_left > 0 and level >= Level.SUB_GROUP
         makers: dict[Callable[[Scope, Level, int], t.Expression], float] = {
@@ -87,6 +87,13 @@ class Expressions:
             self.macro: 0.5 * self.macro_weight,
         }
         return self.pick(makers)(scope, level, depth - 1)
+
+    def can_change(self, scope: Scope, level: Level) -> bool:
+        return scope.effect is not None and scope.control <= scope.effect.level <= level
+
+    def plain(self, scope: Scope, level: Level) -> t.Expression:
+        """A leaf with no exchange, which may stand unsequenced beside the scope's effect."""
+        return self.leaf(replace(scope.without_effect(), typed=(), takes_arguments=False), level)
 
     def operands(self, scope: Scope, levels: list[Level], depth: int) -> list[t.Expression]:
         scopes = self.unsequenced(scope, len(levels))
@@ -240,13 +247,17 @@ class Expressions:
         offset = binary("%", self.value(scope, Level.SUB_GROUP, depth), 4093)
         return t.BlockRead(self.rng.choice(list(BLOCKS)), offset, pasted=self.chance(0.2 * self.macro_weight))
 
+    def may_be_pointee(self, variable: Variable) -> bool:
+        return variable.level == Level.LANE and not variable.length and type_of(variable.name) == "uint"
+
     def callable_from(self, scope: Scope, level: Level, as_statement: bool = False) -> list[Signature]:
-        has_pointee = as_statement or (scope.effect is not None and scope.effect.level == Level.LANE)
+        has_pointee = as_statement or (scope.effect is not None and self.may_be_pointee(scope.effect))
         return [
             signature
             for signature in self.signatures
             if scope.control <= signature.control
             and (as_statement or (signature.helper.returns_value and signature.result <= level))
+            and (as_statement or not signature.stores)
             and (has_pointee or not signature.helper.takes_pointer)
             and self.exchanges_left > -2
         ]

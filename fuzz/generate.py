@@ -3,21 +3,46 @@
 import random
 from dataclasses import replace
 
+from . import memory_tree as m
 from . import model
 from . import tree as t
+from .errors import TooLong
+from .features import PLAIN, USE_MEMORY, Feature, features_of
+from .hosts import HostMacros
+from .idle import IdleLanes
+from .jumps import Jumps
+from .launches import adapted, of_known_size, random_launch, with_small_groups
+from .lockstep import Lockstep
+from .mixed_types import MixedTypes
+from .pointers import Pointers
 from .render import render
+from .rows import EarlyExit, Rows
 from .runs import Runs
 from .scope import Function, Level, Scope, Signature, Variable
 from .statements import Statements, declare
+from .structs import Structs
 from .uniform import UniformFlow
+from .unnamed import Unnamed
 from .windows import Windows
 
 LINES = range(18, 66)
-MAX_GROUP_ITEMS = 128
-MAX_GROUPS = 16
 MAX_INLINED_EXCHANGES = 9  # a device's compile time is most of a campaign's, and grows with these
-
-MAX_EXTENTS = (1024, 1024, 64)  # NVIDIA's
+MAX_WITH_ACCESSES = 5  # the port of a kernel that relies on lockstep gets barriers too
+MAX_DRAFTS = 5000
+SIZES = {8, 16, 32, 64}
+# Each adds its kind of code to whatever the classes after it make.
+MAKERS = {
+    Feature.UNNAMED: Unnamed,
+    Feature.HOST_MACROS: HostMacros,
+    Feature.JUMPS: Jumps,
+    Feature.IDLE_LANES: IdleLanes,
+    Feature.TYPES: MixedTypes,
+    Feature.EARLY_EXIT: EarlyExit,
+    Feature.POINTERS: Pointers,
+    Feature.LOCKSTEP: Lockstep,
+    USE_MEMORY: Rows,
+    Feature.STRUCTS: Structs,
+}
 
 
 def has_runs(seed: int) -> bool:
@@ -40,30 +65,66 @@ def has_uniform_flow(seed: int) -> bool:
     return seed % 8 == 7
 
 
-def generate(seed: int) -> t.Kernel:
+def generate(seed: int, allowed: Feature = PLAIN) -> t.Kernel:
     """Drafts are passed over for their size, or for being too tame; never for being undefined."""
-    rng = random.Random(seed)
-    launch = _launch(rng)
+    rng, features = random.Random(seed), features_of(seed, allowed)
+    launch = random_launch(rng)
     must_diverge = launch.group_items > launch.sub_group_size and rng.random() < 0.8
     if has_runs(seed):
-        launch = _small_groups(rng, launch) if has_small_groups(seed) else _of_known_size(rng, launch)
+        launch = with_small_groups(rng, launch) if has_small_groups(seed) else of_known_size(rng, launch)
     is_calm = has_runs(seed) and rng.random() < (0.8 if has_small_groups(seed) else 0.2)
     must_diverge = must_diverge and not (is_calm or has_small_groups(seed) or has_uniform_flow(seed))
-    runs = Windows if has_windows(seed) else Runs
-    plain = UniformFlow if has_uniform_flow(seed) else Statements
-    while True:
-        kernel = _draft(runs(rng, launch, is_calm) if has_runs(seed) else plain(rng, launch))
-        if has_windows(seed) and not any(isinstance(node, t.FetchWindow | t.Part) for node in kernel.walk()):
+    launch = adapted(rng, launch, features)
+    maker = _maker(seed, features)
+    arguments = (is_calm,) if issubclass(maker, Runs) else ()
+    for _ in range(MAX_DRAFTS):
+        kernel = _draft(maker(rng, launch, *arguments), features)
+        if issubclass(maker, Windows) and not any(
+            isinstance(n, t.FetchWindow | t.Part) for n in kernel.walk()
+        ):
             continue
-        if not 2 <= _inlined_exchanges(kernel.body, kernel) <= MAX_INLINED_EXCHANGES:
-            continue
-        try:
-            trace = model.run(kernel)
-        except model.TooLong:
-            continue
-        exchanges_enough = trace.exchanges >= 2 and (trace.inactive_sub_groups or not must_diverge)
-        if exchanges_enough and render(kernel).text.count("\n") in LINES:
+        if _is_worth_running(kernel, features, must_diverge and launch.group_items > launch.sub_group_size):
             return kernel
+    raise RuntimeError(f"no draft of seed {seed} is worth running")
+
+
+def _maker(seed: int, features: Feature) -> type[Statements]:
+    classes = [UniformFlow] * has_uniform_flow(seed) + [MAKERS[each] for each in MAKERS if each & features]
+    if has_runs(seed) and Feature.UNNAMED not in features:
+        classes.append(Windows if has_windows(seed) and Feature.UNSIZED not in features else Runs)
+    return type("Maker", (*classes, Statements), {})
+
+
+def _is_worth_running(kernel: t.Kernel, features: Feature, must_diverge: bool) -> bool:
+    """A kernel that relies on lockstep needs no exchange, whose barriers could hide a missing one."""
+    least, most = 2, MAX_INLINED_EXCHANGES
+    if features & (Feature.LOCKSTEP | Feature.UNNAMED):
+        least, most, must_diverge = 0, MAX_WITH_ACCESSES, False
+    if not least <= _inlined_exchanges(kernel.body, kernel) <= most:
+        return False
+    if Feature.KERNEL_CALLS in features and not any("__kernel" in each.qualifiers for each in kernel.helpers):
+        return False
+    if Feature.UNSIZED in features and _hints_at_another_size(kernel):
+        return False
+    if render(kernel).text.count("\n") not in LINES:
+        return False
+    try:
+        trace = model.run(kernel)
+    except TooLong:
+        return False
+    if Feature.UNSIZED in features and not trace.arrivals:
+        return False
+    return trace.exchanges >= least and bool(trace.inactive_sub_groups or not must_diverge)
+
+
+def _hints_at_another_size(kernel: t.Kernel) -> bool:
+    others = SIZES - {kernel.launch.sub_group_size}
+    masks = {t.Const(size - 1) for size in others}
+    return any(
+        (isinstance(node, t.Const) and node.value in others)
+        or (isinstance(node, t.Binary) and node.op in "&^" and node.right in masks)
+        for node in kernel.walk()
+    )
 
 
 def without_unused_helpers(kernel: t.Kernel) -> t.Kernel:
@@ -71,7 +132,7 @@ def without_unused_helpers(kernel: t.Kernel) -> t.Kernel:
     for helper in reversed(kernel.helpers):
         if helper.name in called:
             called |= {node.name for node in helper.walk() if isinstance(node, t.Call)}
-    return t.Kernel(kernel.launch, tuple(h for h in kernel.helpers if h.name in called), kernel.body)
+    return replace(kernel, helpers=tuple(helper for helper in kernel.helpers if helper.name in called))
 
 
 def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> float:
@@ -80,73 +141,59 @@ def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> float:
     return sum(
         _inlined_exchanges(bodies[node.name], kernel)
         if isinstance(node, t.Call)
-        else isinstance(node, t.Exchange | t.PassRound | t.Barrier)
+        else isinstance(node, t.Exchange | t.IdleShuffle | t.PassRound | t.Barrier)
         + isinstance(node, t.Fetch | t.FetchWindow) / 2
         for node in body.walk()
     )
 
 
-def _launch(rng: random.Random) -> t.Launch:
-    width = rng.choices((4, 8, 16, 32, 64), (1, 6, 6, 2.5, 0.2))[0]  # Intel takes seconds to build for 64
-    items = min(width * rng.choice((1, 2, 2, 3, 3, 4, 4, 4)), MAX_GROUP_ITEMS)
-    if items > width and rng.random() < 0.25:
-        items -= rng.choice((width // 2, width // 4, rng.randrange(1, width)))
-    local_size = [items, 1, 1]
-    for axis in rng.choice(((), (), (), (1,), (1,), (2,), (1, 2))):
-        local_size[axis] = rng.choice(
-            [d for d in range(2, min(local_size[0], MAX_EXTENTS[axis]) + 1) if local_size[0] % d == 0] or [1]
-        )
-        local_size[0] //= local_size[axis]
-    groups = [1, 1, 1]
-    groups[0 if local_size[0] == items else rng.randrange(3)] = 2 if items <= 64 else 1
-    return t.Launch(
-        width,
-        tuple(local_size),
-        tuple(groups),
-        n=rng.randint(1, 40),
-        mode=rng.randint(0, 1),
-        step=rng.randint(1, 9),
-        size_is_option=rng.random() < 0.2,
-        size_known_from=rng.choice(("attribute", "argument", "nowhere", "nowhere")),
-    )
-
-
-def _of_known_size(rng: random.Random, launch: t.Launch) -> t.Launch:
-    return replace(launch, size_known_from=rng.choice(("attribute", "attribute", "argument")))
-
-
-def _small_groups(rng: random.Random, launch: t.Launch) -> t.Launch:
-    width = rng.choices((4, 8, 16, 32), (1, 4, 6, 1.5))[0]
-    local_size, groups = [width, 1, 1], [1, 1, 1]
-    for axis in rng.choice(((), (), (), (1,), (2,), (1, 2))):
-        local_size[axis] = min(rng.choice((2, 4, width)), local_size[0])
-        local_size[0] //= local_size[axis]
-    room = min(t.SLOT_WORDS // 4 // width, MAX_GROUPS)
-    axes = rng.choice(((0,), (0, 1), (0, 1), (0, 1, 2), (0, 1, 2)))
-    while room >= (factor := rng.choice((2, 2, 2, 2, 3))):
-        groups[rng.choice(axes)] *= factor
-        room //= factor
-    sizes = {"sub_group_size": width, "local_size": tuple(local_size), "groups": tuple(groups)}
-    return replace(launch, **sizes, size_known_from="attribute")
-
-
-def _draft(maker: Statements) -> t.Kernel:
+def _draft(maker: Statements, features: Feature) -> t.Kernel:
     rng, launch = maker.rng, maker.launch
     for number in range(rng.choice((0, 0, 1, 1, 2, 3))):
         maker.signatures.append(_helper(maker, f"helper{number}"))
-    maker.exchanges_left = rng.randint(3, 6)
+    if Feature.KERNEL_CALLS in features:
+        maker.signatures.append(_called_kernel(maker))
+    maker.exchanges_left = rng.randint(0, 3) if Feature.LOCKSTEP in features else rng.randint(3, 6)
     function = Function(is_kernel=True, sink="acc", result=None, statements_left=rng.randint(5, 12))
-    statements, end = maker.sequence(Scope(function, Level.GROUP, (Variable("acc", Level.LANE),)), 6)
+    opening, scope = maker.opening(Scope(function, Level.GROUP, (Variable("acc", Level.LANE),)))
+    statements, scope = maker.sequence(scope, 6)
+    closing, end = maker.closing(scope)
     store, _ = maker.leaving(end)
-    body = t.Block((declare("acc", t.Load(t.Query("g"))), *statements, store))
-    return without_unused_helpers(t.Kernel(launch, tuple(s.helper for s in maker.signatures), body))
+    body = t.Block((declare("acc", t.Load(t.Query("g"))), *opening, *statements, *closing, store))
+    helpers = tuple(signature.helper for signature in maker.signatures)
+    is_volatile = bool(features & USE_MEMORY) and maker.chance(0.1)
+    return without_unused_helpers(t.Kernel(launch, helpers, body, maker.members, is_volatile))
+
+
+def _body(maker: Statements, scope: Scope) -> t.Block:
+    statements, end = maker.sequence(scope, 3)
+    return t.Block((*statements, *(statement for statement in maker.leaving(end) if statement != t.Return())))
+
+
+def _stores(maker: Statements, helper: t.Helper) -> bool:
+    storing = {signature.helper.name for signature in maker.signatures if signature.stores}
+    return helper.record == "r->" or any(
+        isinstance(node, m.Write | m.Update) or (isinstance(node, t.Call) and node.name in storing)
+        for node in helper.walk()
+    )
+
+
+def _called_kernel(maker: Statements) -> Signature:
+    """It has no local variable, since what that means in a called kernel is left to the implementation."""
+    maker.exchanges_left = maker.rng.randint(1, 2)
+    control = maker.helper_control()
+    function = Function(False, "a", None, maker.rng.randint(1, 4), slot=next(maker.slots))
+    body = _body(maker, Scope(function, control, (Variable("a", Level.LANE),)))
+    helper = t.Helper("called", ("a",), False, returns_value=False, body=body, qualifiers="__kernel ")
+    return Signature(helper, control, (Level.LANE,), Level.LANE, stores=True)
 
 
 def _helper(maker: Statements, name: str) -> Signature:
     rng = maker.rng
     maker.exchanges_left = rng.randint(1, 2)
     control = maker.helper_control()
-    result = maker.pick({None: 3, Level.LANE: 4, Level.SUB_GROUP: 1.5 * (control <= Level.SUB_GROUP)})
+    can_reduce = control <= Level.SUB_GROUP and maker.launch.width_from != "lockstep"
+    result = maker.pick({None: 3, Level.LANE: 4, Level.SUB_GROUP: 1.5 * can_reduce})
     takes_pointer = result is None or maker.chance(0.25)
     parameters = [Variable("a", Level.LANE)]
     if maker.chance(0.6):
@@ -156,16 +203,15 @@ def _helper(maker: Statements, name: str) -> Signature:
     variables = (*parameters, *[Variable("*p", Level.LANE)] * takes_pointer)
     function = Function(False, "*p" if result is None else "a", result, statements_left=rng.randint(1, 4))
     may_return = Level.LANE if result is None else result
-    statements, end = maker.sequence(Scope(function, control, variables, may_return=may_return), 3)
-    statements += [statement for statement in maker.leaving(end) if statement != t.Return()]
+    more, scope = maker.more_parameters(Scope(function, control, variables, may_return=may_return))
     helper = t.Helper(
         name,
         tuple(parameter.name for parameter in parameters),
         takes_pointer,
         returns_value=result is not None,
-        body=t.Block(tuple(statements)),
+        body=_body(maker, scope),
         qualifiers=rng.choice(("", "static ", "static inline ")),
+        **more,
     )
-    return Signature(
-        helper, control, tuple(parameter.level for parameter in parameters), result or Level.LANE
-    )
+    levels = tuple(parameter.level for parameter in parameters)
+    return Signature(helper, control, levels, result or Level.LANE, _stores(maker, helper))

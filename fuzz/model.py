@@ -3,44 +3,34 @@
 It shares nothing with clport, so it is a second opinion on Intel's runtime as well as on the ports.
 """
 
-import hashlib
+import itertools
 import math
-import operator
 from collections import ChainMap
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from . import memory_tree as m
 from . import tree as t
-from .payloads import BLOCKS, ELEMENT_DTYPES, PAYLOADS, U32, component_type
+from .errors import TooLong, require
+from .memory_model import Memory
+from .payloads import (
+    BLOCKS,
+    COMBINE,
+    ELEMENT_DTYPES,
+    INPUT,
+    OPERANDS,
+    OPERATORS,
+    PAYLOADS,
+    U32,
+    component_type,
+)
+from .scalars import DTYPES, common_type, narrowed, type_of
 
-INPUT = np.frombuffer(hashlib.shake_128(b"clport").digest(4 * t.WORDS), U32)
 UNWRITTEN = 0xDEADBEEF
 MAX_STATEMENTS = 1500
-OPERATORS = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.floordiv,
-    "%": operator.mod,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "": lambda _, new: new,
-    "<<": lambda a, b: a << (b & 31),
-    ">>": lambda a, b: a >> (b & 31),
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">=": operator.ge,
-}
-COMBINE = {"add": np.add, "min": np.minimum, "max": np.maximum, "xor": np.bitwise_xor}
 
 Mask = np.ndarray  # for each work-item, whether it takes part
-
-
-class Undefined(Exception):
-    """The kernel does something that has no one right result."""
 
 
 @dataclass(frozen=True)
@@ -52,21 +42,25 @@ class Trace:
     arrivals: list[Mask]  # who came to each exchange or sub-group barrier, in order
 
 
-class TooLong(Undefined):
-    """The kernel may be well-defined, but is not worth the time to find out."""
-
-
 def run(kernel: t.Kernel) -> Trace:
-    machine = _Machine(kernel)
+    machine = Machine(kernel)
     machine.call(kernel.body, {}, np.ones(machine.items, bool))
     return Trace(
         machine.out, machine.exchanges, machine.inactive_sub_groups, machine.inactive_lanes, machine.arrivals
     )
 
 
-def _require(holds: np.ndarray | bool, otherwise: str) -> None:
-    if not np.all(holds):
-        raise Undefined(otherwise)
+def row_width(launch: t.Launch) -> int | None:
+    """The sub-group size of a kernel that states none."""
+    return next((width for width in (32, 16, 8) if launch.local_size[0] % width == 0), None)
+
+
+def _mixed(node: t.Mixed, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The payloads are small enough that no signed result overflows, and no `float` is rounded."""
+    common = common_type(*node.types)
+    pairs = zip(node.types, (left, right), strict=True)
+    result = OPERATORS[node.op](*(OPERANDS[name].pack(words).astype(DTYPES[common]) for name, words in pairs))
+    return result.astype(U32) if result.dtype == bool else OPERANDS[common].unpack(result)
 
 
 def _identity(op: str, dtype: np.dtype) -> float:
@@ -77,7 +71,7 @@ def _identity(op: str, dtype: np.dtype) -> float:
 
 
 @dataclass
-class _Variable:
+class Variable:
     values: np.ndarray  # by work-item and element
     initialised: Mask
     shape: tuple[int, ...] = ()
@@ -92,7 +86,7 @@ class _Frame:
     waiting: dict[str, Mask] = field(default_factory=dict)  # by label, or "break" or "continue"
 
 
-class _Machine:
+class Machine:
     def __init__(self, kernel: t.Kernel):
         launch = self.launch = kernel.launch
         self.helpers = {helper.name: helper for helper in kernel.helpers}
@@ -108,7 +102,15 @@ class _Machine:
         self.lane = self.me % width
         self.first_lane = self.g - self.lane
         self.lanes = np.minimum(width, launch.group_items - (self.me - self.lane))
-        group = self.g // launch.group_items
+        self.group = self.g // launch.group_items
+        require(launch.width_from != "row" or row_width(launch) == width, "the row implies another size")
+        self.members = kernel.members
+        self.memory = (
+            Memory(self) if any(isinstance(node, m.Pointer | m.CopyOut) for node in kernel.walk()) else None
+        )
+        self.exited = self.nobody  # from the kernel
+        self.jumped = self.nobody  # out of the statement expression that has just ended
+        self.yielded = self.filled(0)
         self.queries = {
             "g": self.g,
             "me": self.me,
@@ -124,7 +126,7 @@ class _Machine:
             "get_local_id(1)": self.me // x % y,
             "get_local_id(2)": self.me // (x * y),
         }
-        for axis, place in enumerate(np.unravel_index(group, launch.groups, order="F")):
+        for axis, place in enumerate(np.unravel_index(self.group, launch.groups, order="F")):
             size = launch.local_size[axis]
             self.queries |= {
                 f"get_group_id({axis})": place,
@@ -141,7 +143,7 @@ class _Machine:
     def filled(self, value: np.ndarray | int) -> np.ndarray:
         return np.full(self.items, value, U32)
 
-    def call(self, body: t.Block, variables: dict[str, _Variable], mask: Mask) -> np.ndarray:
+    def call(self, body: t.Block, variables: dict[str, Variable], mask: Mask) -> np.ndarray:
         self.frames.append(_Frame(ChainMap(variables), self.filled(0)))
         self.block(body, mask)
         return self.frames.pop().result
@@ -150,7 +152,7 @@ class _Machine:
         return bool((mask == mask[self.g - self.me if whole_group else self.first_lane]).all())
 
     def meet(self, mask: Mask, whole_group: bool = False) -> None:
-        _require(self.arrive_together(mask, whole_group), "not all work-items reach a collective")
+        require(self.arrive_together(mask, whole_group), "not all work-items reach a collective")
 
     def count_exchange(self, mask: Mask) -> None:
         self.exchanges += 1
@@ -160,27 +162,27 @@ class _Machine:
 
     def place(self, name: str, index: t.Expression | None, mask: Mask) -> tuple[np.ndarray, tuple]:
         variable = self.frame.variables[name]
-        _require(variable.initialised[mask], "a jump passed a declaration")
+        require(variable.initialised[mask], "a jump passed a declaration")
         element = 0 if index is None else np.where(mask, self.value(index, mask), 0)
-        _require(element < variable.values.shape[1], "index outside an array")
+        require(element < variable.values.shape[1], "index outside an array")
         return variable.values, (self.g, element)
 
     def typed_place(self, node: t.Fetch | t.Refill, mask: Mask) -> tuple[np.ndarray, tuple]:
         variable, element = self.frame.variables[node.name], 0
-        _require(variable.initialised[mask], "a jump passed a declaration")
+        require(variable.initialised[mask], "a jump passed a declaration")
         for subscript, extent in zip(node.subscripts, variable.shape, strict=True):
             at = np.where(mask, self.value(subscript, mask), 0)
-            _require(at < extent, "index outside an array")
+            require(at < extent, "index outside an array")
             element = element * extent + at
         return variable.values, (self.g, element)
 
     def part(self, node: t.Part | t.SetPart, mask: Mask) -> tuple[np.ndarray, tuple]:
         variable = self.frame.variables[node.name]
-        _require(variable.initialised[mask], "a jump passed a declaration")
+        require(variable.initialised[mask], "a jump passed a declaration")
         parts = variable.values.view(ELEMENT_DTYPES[node.type])
         row = self.value(node.row or t.Const(0), mask).astype(np.int64)
         at = np.where(mask, row * variable.width * 4 // parts.itemsize + self.value(node.index, mask), 0)
-        _require(at < parts.shape[1], "index outside an array")
+        require(at < parts.shape[1], "index outside an array")
         return parts, (self.g, at)
 
     def value(self, node: t.Expression, mask: Mask) -> np.ndarray:
@@ -197,15 +199,24 @@ class _Machine:
                 return values[at]
             case t.Load(index):
                 at = np.where(mask, self.value(index, mask), 0)
-                _require(at < t.WORDS, "load outside the buffer")
+                require(at < t.WORDS, "load outside the buffer")
                 return INPUT[at]
             case t.Not(operand):
                 return self.filled(self.value(operand, mask) == 0)
+            case t.Narrowed(type_name, operand):
+                return narrowed(type_name, self.value(operand, mask))
+            case t.Mixed(left=left, right=right):
+                return _mixed(node, self.value(left, mask), self.value(right, mask))
+            case m.Read():
+                return self.memory.read(node, mask)
+            case t.StatementExpression(body):
+                self.jumped = mask & ~self.block(body, mask)
+                return self.yielded
             case t.Binary(op, left, right):
                 first, second = self.value(left, mask), self.value(right, mask)
                 if op in ("/", "%"):
                     second = np.where(mask, second, 1)
-                    _require(second != 0, "division by zero")
+                    require(second != 0, "division by zero")
                 return self.filled(OPERATORS[op](first, second))
             case t.Sequenced(",", left, right):
                 self.value(left, mask)
@@ -220,9 +231,15 @@ class _Machine:
             case t.ByMode(then, otherwise):
                 return self.value(then if self.launch.mode else otherwise, mask)
             case t.Assign(name, op, value, index):
-                return self.assign(name, op, self.value(value, mask), index, mask)
+                new = self.value(value, mask)
+                return self.assign(name, op, new, index, mask & ~self.jumped)
             case t.Increment(name, prefix):
-                return self.assign(name, "+", self.filled(1), None, mask) - U32(not prefix)
+                old, new = self.value(t.Var(name), mask), self.assign(name, "+", self.filled(1), None, mask)
+                return new if prefix else old
+            case t.Exchange(whole_group=True):
+                return self.group_collective(node, mask)
+            case t.IdleShuffle():
+                return self.idle_shuffle(node, mask)
             case t.Exchange():
                 return self.exchange(node, mask)
             case t.Fetch():
@@ -236,27 +253,53 @@ class _Machine:
                 start = np.where(mask, self.value(offset, mask), 0)
                 words, at = self.block_places(INPUT, type_name, start, mask)
                 return PAYLOADS[type_name].unpack(words[at])
-            case t.Call(name, arguments, pointee):
-                helper = self.helpers[name]
-                values = [
-                    _Variable(self.value(argument, mask)[:, None].copy(), mask) for argument in arguments
-                ]
-                variables = dict(zip(helper.parameters, values, strict=True))
-                if pointee:
-                    variables["*p"] = self.frame.variables[pointee]
-                return self.call(helper.body, variables, mask)
-            case t.MacroExpression(body) | t.MacroArgument(body):
+            case t.Call(name):
+                return self.call(self.helpers[name].body, self.parameters(node, mask), mask)
+            case t.MacroExpression(body) | t.MacroArgument(body) | t.HostMacro(body):
                 return self.value(body, mask)
         raise TypeError(node)
 
+    def parameters(self, node: t.Call, mask: Mask) -> dict[str, Variable]:
+        helper = self.helpers[node.name]
+        values = {
+            name: self.value(argument, mask)[:, None].copy()
+            for name, argument in zip(helper.parameters, node.arguments, strict=True)
+        }
+        if node.pointer:
+            values["shared"] = self.memory.address(node.pointer, mask)[:, None].copy()
+        if helper.record == "r.":
+            values |= {f"r.{name}": words for name, words in self.record(node.record, mask).items()}
+        variables = {name: Variable(words, mask) for name, words in values.items()}
+        if helper.record == "r->":
+            (prefix,) = node.record.prefixes
+            variables |= {
+                f"r->{each.name}": self.frame.variables[prefix + each.name] for each in self.members
+            }
+        if node.pointee:
+            variables["*p"] = self.frame.variables[node.pointee]
+        return variables
+
+    def record(self, node: t.RecordValue, mask: Mask) -> dict[str, np.ndarray]:
+        """A copy of each member."""
+        is_first, copies = self.chosen(node.condition, mask), {}
+        for member in self.members:
+            first, last = (self.place(node.prefixes[i] + member.name, None, mask)[0] for i in (0, -1))
+            copies[member.name] = np.where(is_first[:, None], first, last)
+        return copies
+
+    def converge(self, mask: Mask) -> None:
+        if self.memory:
+            self.memory.clock.meet(mask)
+
     def chosen(self, condition: t.Expression | None, mask: Mask) -> Mask:
+        self.converge(mask)
         return mask if condition is None else mask & (self.value(condition, mask) != 0)
 
     def assign(
         self, name: str, op: str, new: np.ndarray, index: t.Expression | None, mask: Mask
     ) -> np.ndarray:
         values, at = self.place(name, index, mask)
-        values[at] = np.where(mask, OPERATORS[op](values[at], new), values[at])
+        values[at] = np.where(mask, narrowed(type_of(name), OPERATORS[op](values[at], new)), values[at])
         if (unset := self.frame.variables[name].unset) is not None:
             unset[at] &= ~mask
         return values[at]
@@ -273,6 +316,24 @@ class _Machine:
         sub_groups = np.split(data[0], np.flatnonzero(self.lane == 0)[1:])
         return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in sub_groups]))
 
+    def group_collective(self, node: t.Exchange, mask: Mask) -> np.ndarray:
+        payload = PAYLOADS[node.type]
+        data = payload.pack(self.value(node.data[0], mask))
+        self.meet(mask, whole_group=True)
+        self.exchanges += 1
+        if node.index is None:
+            groups = np.split(data, self.items // self.launch.group_items)
+            return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in groups]))
+        index, first = np.where(mask, self.value(node.index, mask), 0), self.g - self.me
+        require((index == index[first]) & (index < self.launch.group_items), "a broadcast's index is wrong")
+        return payload.unpack(data[first + index])
+
+    def idle_shuffle(self, node: t.IdleShuffle, mask: Mask) -> np.ndarray:
+        with_idle = np.isin(self.first_lane, self.first_lane[mask])
+        self.count_exchange(mask)
+        index = np.where(mask, self.value(node.index, mask), 0).astype(np.int64)
+        return self.shuffle("shuffle", [self.value(node.operand, with_idle)], index, with_idle)
+
     def fetch(self, node: t.Fetch, mask: Mask) -> np.ndarray:
         values, at = self.typed_place(node, mask)
         data, type_name = PAYLOADS[node.type].pack(values[at]), node.type
@@ -286,7 +347,7 @@ class _Machine:
 
     def fetch_window(self, node: t.FetchWindow, mask: Mask) -> np.ndarray:
         window = self.frame.variables[node.name]
-        _require(window.initialised[mask] & ~window.unset[mask].any(axis=1), "a window is not filled")
+        require(window.initialised[mask] & ~window.unset[mask].any(axis=1), "a window is not filled")
         self.count_exchange(mask)
         found = self.shuffle("shuffle", [window.values], self.value(node.index, mask).astype(np.int64), mask)
         return (
@@ -298,12 +359,12 @@ class _Machine:
     def shuffle(self, kind: str, data: list[np.ndarray], index: np.ndarray, mask: Mask) -> np.ndarray:
         width = self.launch.sub_group_size
         if kind == "broadcast":
-            _require((index == index[self.first_lane])[mask], "a broadcast's index differs by lane")
+            require((index == index[self.first_lane])[mask], "a broadcast's index differs by lane")
         relative = {"shuffle_down": self.lane + index, "shuffle_up": self.lane - index + width}
         relative["shuffle_xor"] = self.lane ^ index
         operand, lane = np.divmod(np.where(mask, relative.get(kind, index), 0), width)
-        _require((operand >= 0) & (operand < len(data)) & (lane < self.lanes), "shuffle index out of range")
-        _require(mask[self.first_lane + lane][mask], "shuffle from an inactive lane")
+        require((operand >= 0) & (operand < len(data)) & (lane < self.lanes), "shuffle index out of range")
+        require(mask[self.first_lane + lane][mask], "shuffle from an inactive lane")
         return np.stack(data)[operand, self.first_lane + lane]
 
     @staticmethod
@@ -320,9 +381,9 @@ class _Machine:
         """`buffer` as the block's elements, and the indices of those that belong to each work-item."""
         width, components = self.launch.sub_group_size, PAYLOADS[type_name].width
         self.meet(mask)
-        _require(self.lanes[mask] == width, "block access in a partial sub-group")
-        _require(start == start[self.first_lane], "a block's pointer differs by lane")
-        _require(start <= t.WORDS - width * components, "block access outside the buffer")
+        require(self.lanes[mask] == width, "block access in a partial sub-group")
+        require(start == start[self.first_lane], "a block's pointer differs by lane")
+        require(start <= t.WORDS - width * components, "block access outside the buffer")
         elements = buffer.view(ELEMENT_DTYPES[BLOCKS[type_name][1]])
         first = start.astype(np.int64) * (4 // elements.itemsize) + self.lane
         return elements, first if components == 1 else first[:, None] + width * np.arange(components)
@@ -349,11 +410,12 @@ class _Machine:
 
     def execute(self, node: t.Statement, mask: Mask) -> Mask:
         """Runs `node`, and returns the work-items that go on to the next statement."""
-        if not mask.any() and not isinstance(node, t.Declare | t.Label | t.Block | t.If):
+        if not mask.any() and not isinstance(node, t.Declaration | t.Label | t.Block | t.If):
             return mask
         self.statements += 1
         if self.statements >= MAX_STATEMENTS:
             raise TooLong("runs too long")
+        self.converge(mask)
         match node:
             case t.Block():
                 return self.block(node, mask)
@@ -376,15 +438,28 @@ class _Machine:
             case t.Return(value):
                 if value is not None:
                     self.frame.result[mask] = self.value(value, mask)[mask]
+                if len(self.frames) == 1:
+                    self.exited = self.exited | mask
                 return self.nobody
         self.perform(node, mask)
-        return mask
+        jumped, self.jumped = self.jumped, self.nobody
+        return mask & ~jumped
 
     def perform(self, node: t.Statement, mask: Mask) -> None:
         match node:
             case t.Declare(declarators):
                 for declarator in declarators:
                     self.declare(declarator, mask)
+            case t.DeclareRecord(values=values):
+                remaining = iter(values)
+                for prefix, member in itertools.product(node.prefixes, self.members):
+                    words = itertools.islice(remaining, member.length or 1)
+                    self.define(prefix + member.name, [self.value(word, mask) for word in words], mask)
+            case t.CopyRecord(name, source):
+                for member, words in self.record(source, mask).items():
+                    self.define(f"{name}.{member}", list(words.T), mask)
+            case t.Yield(value):
+                self.yielded = self.value(value, mask)
             case t.Evaluate(expression):
                 self.value(expression, mask)
             case t.Refill(value=value):
@@ -404,9 +479,11 @@ class _Machine:
             case t.Atomic(op, cell, value):
                 values = self.value(value, mask)[mask]
                 COMBINE[op].at(self.out, np.full(len(values), t.ATOMIC_CELLS[op] + cell), values)
-            case t.Barrier(whole_group):
+            case t.Barrier(whole_group, after_exit):
                 self.arrivals += [] if whole_group else [mask]
-                self.meet(mask, whole_group)
+                self.meet(mask | self.exited if after_exit else mask, whole_group)
+                if whole_group and self.memory:
+                    self.memory.clock.barrier(mask)
             case t.PassRound(whole_group, name, value, distance):
                 self.arrivals += [] if whole_group else [mask]
                 self.meet(mask, whole_group)
@@ -416,17 +493,23 @@ class _Machine:
                 source = self.g - position + (position + distance) % size
                 self.assign(name, "+", self.value(value, mask)[source], None, mask)
             case _:
-                raise TypeError(node)
+                self.memory.perform(node, mask)
+
+    def define(self, name: str, elements: list[np.ndarray], mask: Mask) -> None:
+        fresh = Variable(np.zeros((self.items, len(elements)), U32), self.nobody)
+        variable = self.frame.variables.maps[0].setdefault(name, fresh)
+        variable.values[mask] = narrowed(type_of(name), np.stack(elements, axis=1))[mask]
+        variable.initialised = variable.initialised | mask
 
     def declare(self, node: t.Declarator, mask: Mask) -> None:
-        fresh = _Variable(np.zeros((self.items, node.length or 1), U32), self.nobody, node.shape, node.width)
+        fresh = Variable(np.zeros((self.items, node.length or 1), U32), self.nobody, node.shape, node.width)
         fresh.unset = None if node.values else np.ones_like(fresh.values, bool)
         variable = self.frame.variables.maps[0].setdefault(node.name, fresh)
         variable.initialised = variable.initialised & ~mask  # its own initialiser may not read it
         if not node.values:
             variable.unset[mask] = True
         for element, value in enumerate(node.values):
-            variable.values[mask, element] = self.value(value, mask)[mask]
+            variable.values[mask, element] = narrowed(type_of(node.name), self.value(value, mask))[mask]
         variable.initialised = variable.initialised | mask
 
     def loop(self, node: t.Loop, mask: Mask) -> Mask:

@@ -22,8 +22,9 @@ class Sizes(NamedTuple):
 
 def planned(port: Any, launch: t.Launch) -> Sizes:
     """As the layer plans it, but for a launch of any size."""
-    name, _, note, *_ = wire.decode(facts.table(port._plans, Options("nvidia", pack=MOST_ITEMS), {}))
-    assert name == b"k"
+    fields = wire.decode(facts.table(port._plans, Options("nvidia", pack=MOST_ITEMS), {}))
+    notes = dict(zip(fields[::3], fields[2::3], strict=True))
+    note = notes.get(b"k", notes[b""])
     asked = plans.Launch("k", launch.global_size, launch.local_size, (0, 0, 0), MOST_ITEMS)
     with mock.patch.object(plans, "_LEAST_GROUPS", 0):
         plan = plans.plan(asked, plans.Note.read(note))

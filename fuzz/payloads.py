@@ -1,11 +1,34 @@
 """How a `uint` is turned into each type that is exchanged, and back: as OpenCL C, and in NumPy."""
 
+import hashlib
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from .tree import WORDS
+
 U32 = np.uint32
+INPUT = np.frombuffer(hashlib.shake_128(b"clport").digest(4 * WORDS), U32)
+OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.floordiv,
+    "%": operator.mod,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "": lambda _, new: new,
+    "<<": lambda a, b: a << (b & 31),
+    ">>": lambda a, b: a >> (b & 31),
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">=": operator.ge,
+}
+COMBINE = {"add": np.add, "min": np.minimum, "max": np.maximum, "xor": np.bitwise_xor}
 
 
 @dataclass(frozen=True)
@@ -54,6 +77,28 @@ SCALARS = {
     ),
 }
 
+# The operands of mixed arithmetic.
+OPERANDS = {name: SCALARS[name] for name in SCALARS if name != "double"} | {
+    "char": Payload("(char)({})", "(uint){}", lambda x: x.astype(np.int8)),
+    "bool": Payload("(bool)(({}) & 2u)", "(uint){}", lambda x: (x & 2) != 0),
+}
+
+
+def _promoted(name: str) -> Payload:
+    return Payload(OPERANDS[name].pack_text, "(uint){}", lambda x: OPERANDS[name].pack(x).astype(np.int32))
+
+
+# A work-group's collectives have no overloads for these types, so they work in `int`.
+PROMOTED = {f"promoted {name}": _promoted(name) for name in ("bool", "char", "uchar", "short", "ushort")}
+# For a sub-group's collectives by Khronos's names. Only `bool` and the results of arithmetic are promoted.
+EXTENDED = {f"extended {name}": OPERANDS[name] for name in ("uchar", "short", "ushort")} | {
+    "extended char": Payload(
+        "(char)(as_int({}) % 2)", "(uint){}", lambda x: np.fmod(x.view(np.int32), 2).astype(np.int8)
+    ),
+    "extended bool": _promoted("bool"),
+    "difference": Payload("(uchar)({}) - 100", "(uint){}", lambda x: (x & 255).astype(np.int32) - 100),
+}
+
 # For each element type: the conversion from a vector of uint, and the same in NumPy.
 _ELEMENTS = {
     "uint": ("{x}", lambda x: x),
@@ -87,7 +132,7 @@ _WIDTHS = {"uint": (2, 3, 4, 8, 16), "int": (2, 4), "float": (2, 3, 4, 8), "usho
 _WIDTHS |= {"uchar": (4, 16), "char": (2,)}
 COMPONENT_TYPES = ("uint", "int", "float", "ushort", "short", "uchar")  # each is also in `SCALARS`
 VECTORS = {f"{name}{n}": _vector(name, n) for name, widths in _WIDTHS.items() for n in widths}
-PAYLOADS = SCALARS | VECTORS
+PAYLOADS = SCALARS | VECTORS | PROMOTED | EXTENDED
 NARROW = ("ushort", "uchar", "short")  # their collectives carry the prefix "intel_"
 
 

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby, islice
 
+from . import memory_tree as m
 from . import tree as t
-from .payloads import BLOCKS, NARROW, PAYLOADS, component_type
+from .memory_text import BUFFERS, MemoryText
+from .payloads import BLOCKS, NARROW, OPERANDS, PAYLOADS, component_type
+from .precedence import ASSIGNMENT, COMMA, CONDITIONAL, PRECEDENCE, PRIMARY, UNARY
+from .scalars import common_type, type_of
 
-COMMA, ASSIGNMENT, CONDITIONAL, UNARY, PRIMARY = 0, 1, 2, 13, 14
-PRECEDENCE = {",": COMMA, "||": 3, "&&": 4, "|": 5, "^": 6, "&": 7, "==": 8, "!=": 8, "<": 9, ">=": 9}
-PRECEDENCE |= {"<<": 10, ">>": 10, "+": 11, "-": 11, "*": 12, "/": 12, "%": 12}
 GIVES_INT = ("==", "!=", "<", ">=", "&&", "||")
 VOTES = ("any", "all")
 KERNEL_PARAMETERS = {"in": "__global const uint* in", "out": "__global uint* out", "n": "int n"}
-INHERITED = KERNEL_PARAMETERS | {"ring": "__local uint* ring"}
+COMPONENT_NAMES = ("lo", "hi", "odd")  # which a host may give its constants
 NAMES_USED_BY = {
     t.Load: {"in"},
     t.BlockRead: {"in"},
@@ -21,6 +23,7 @@ NAMES_USED_BY = {
     t.BlockWrite: {"out", "g", "lane"},
     t.Atomic: {"out"},
     t.PassRound: {"ring", "me", "lane"},
+    m.CopyOut: {"tile", "out", "g", "me"},
 }
 
 
@@ -36,9 +39,13 @@ class Case:
 
 def render(kernel: t.Kernel) -> Case:
     launch = kernel.launch
-    code = "\n".join(_Writer(kernel).program()) + "\n"
+    writer = Writer(kernel)
+    code = "\n".join(writer.program()) + "\n"
+    hosts = {head: body for (body, _), head in writer.host_macros.items()}
+    spelled = " ".join([code, *hosts.values()])
     offered = {"SIMD": launch.sub_group_size, "MODE": launch.mode, "STEP": launch.step}
-    defines = {name: str(value) for name, value in offered.items() if re.search(rf"\b{name}\b", code)}
+    defines = {name: str(value) for name, value in offered.items() if re.search(rf"\b{name}\b", spelled)}
+    defines |= hosts
     sizes = [",".join(map(str, size)) for size in (launch.global_size, launch.local_size)]
     header = f"// launch: global={sizes[0]} local={sizes[1]} n={launch.n}\n"
     if defines:
@@ -58,36 +65,75 @@ def _linear(query: str, size_query: str, sizes: tuple[int, ...]) -> str:
 
 
 def _declares(block: t.Block) -> bool:
-    return any(isinstance(statement, t.Declare) for statement in block.statements)
+    return any(isinstance(statement, t.Declaration) for statement in block.statements)
 
 
 def _has_bare_comma(node: t.Node) -> bool:
     """Whether the text of `node` would count as several arguments of a macro."""
     return any(
-        isinstance(n, t.Declare) and (len(n.declarators) > 1 or n.declarators[0].length) for n in node.walk()
+        len(n.declarators) > 1 or n.declarators[0].length if isinstance(n, t.Declare) else True
+        for n in node.walk()
+        if isinstance(n, t.Declaration)
     )
 
 
-class _Writer:
+def _type_of(node: t.Expression) -> str:
+    return type_of(node.name) if isinstance(node, t.Var | t.Element | t.Assign | t.Increment) else "uint"
+
+
+def _whole(prefix: str) -> str:
+    """The struct whose members have this prefix."""
+    return "*r" if prefix == "r->" else prefix.removesuffix(".")
+
+
+class Writer:
     def __init__(self, kernel: t.Kernel):
         self.kernel = kernel
         self.helpers = {helper.name: helper for helper in kernel.helpers}
         self.preamble: dict[str, None] = {}
         self.macro_names: dict[tuple[str, ...], str] = {}
         self.open_macros: list[list[str]] = []  # the arguments of each macro whose body is being written
+        self.host_macros: dict[tuple[str, int], str] = {}  # heads, by body and number of parameters
+        self.memory = MemoryText(self)
+        local_memory = {"ring": "__local uint* ring", "tile": f"{self.memory.word_type('local')}* tile"}
+        self.inheritable = KERNEL_PARAMETERS | local_memory
+        width, items = kernel.launch.sub_group_size, kernel.launch.group_items
+        self.stand_ins: dict[str, str] = {}  # for the queries that a kernel which names no sub-group lacks
+        if kernel.launch.width_from == "lockstep":
+            self.stand_ins = {
+                "get_sub_group_local_id()": f"(me % {width}u)",
+                "get_sub_group_id()": f"(me / {width}u)",
+                "get_sub_group_size()": f"{width}u",
+                "get_max_sub_group_size()": f"{width}u",
+                "get_num_sub_groups()": f"{items // width}u",
+            }
 
     def program(self) -> list[str]:
-        launch = self.kernel.launch
         lines = [line for helper in self.kernel.helpers for line in self.helper(helper)]
-        size = "SIMD" if launch.size_is_option else launch.sub_group_size
-        lines.append(f"__attribute__((intel_reqd_sub_group_size({size})))")
+        used = self.names_used(self.kernel.body)
+        variables = [f"__local uint ring[{self.kernel.launch.group_items}];"] * ("ring" in used)
+        body = _indented(variables + self.memory.local_variables(used)) + self.function_body(self.kernel.body)
+        head = f"__kernel void k({', '.join(KERNEL_PARAMETERS.values())}) {{"
+        return [*self.preamble, *lines, *self.attributes(), head, *body, "}"]
+
+    def attributes(self) -> list[str]:
+        launch, lines = self.kernel.launch, []
+        if launch.width_from == "attribute":
+            size = "SIMD" if launch.size_is_option else launch.sub_group_size
+            lines.append(f"__attribute__((intel_reqd_sub_group_size({size})))")
         if launch.size_known_from == "attribute":
             lines.append(f"__attribute__((reqd_work_group_size{launch.local_size}))")
-        body = self.function_body(self.kernel.body)
-        if "ring" in self.names_used(self.kernel.body):
-            body.insert(0, f"    __local uint ring[{launch.group_items}];")
-        head = f"__kernel void k({', '.join(KERNEL_PARAMETERS.values())}) {{"
-        return [*self.preamble, *lines, head, *body, "}"]
+        return lines
+
+    def record_type(self) -> str:
+        members = [
+            "const " * each.const
+            + f"{type_of(each.name)} {each.name}"
+            + f"[{each.length}]" * bool(each.length)
+            for each in self.kernel.members
+        ]
+        self.preamble[f"typedef struct {{ {'; '.join(members)}; }} Record;"] = None
+        return "Record"
 
     def names_used(self, body: t.Block) -> set[str]:
         names: set[str] = set()
@@ -95,20 +141,31 @@ class _Writer:
             names |= NAMES_USED_BY.get(type(node), set())
             if isinstance(node, t.Query):
                 names.add(node.text)
+            elif isinstance(node, m.Start):
+                names.add(BUFFERS[node.space])
+            elif isinstance(node, m.Held):
+                names |= {f"held_{node.space}", "get_sub_group_id()"}
             elif isinstance(node, t.Call):
                 names.update(self.inherited(self.helpers[node.name]))
+        if self.stand_ins and names & {"lane", "get_sub_group_local_id()", "get_sub_group_id()"}:
+            names.add("me")
         return names
 
     def inherited(self, helper: t.Helper) -> list[str]:
         used = self.names_used(helper.body)
-        return [name for name in INHERITED if name in used]
+        return [name for name in self.inheritable if name in used]
 
     def helper(self, helper: t.Helper) -> list[str]:
         parameters = [f"uint {name}" for name in helper.parameters] + ["uint* p"] * helper.takes_pointer
-        parameters += [INHERITED[name] for name in self.inherited(helper)]
+        if helper.record:
+            parameters.append(self.record_type() + ("* r" if helper.record == "r->" else " r"))
+        if helper.space:
+            parameters.append(f"{self.memory.word_type(helper.space)}* shared")
+        parameters += [self.inheritable[name] for name in self.inherited(helper)]
         result = "uint" if helper.returns_value else "void"
         head = f"{helper.qualifiers}{result} {helper.name}({', '.join(parameters)}) {{"
-        return [head, *self.function_body(helper.body), "}"]
+        attributes = self.attributes() if "__kernel" in helper.qualifiers else []
+        return [*attributes, head, *self.function_body(helper.body), "}"]
 
     def function_body(self, body: t.Block) -> list[str]:
         launch, used = self.kernel.launch, self.names_used(body)
@@ -118,6 +175,8 @@ class _Writer:
             "me": _linear("get_local_id", "get_local_size", launch.local_size),
             "g": f"({group}) * {launch.group_items} + me",
         }
+        if self.stand_ins:
+            ids = {"me": ids["me"], "lane": f"me % {launch.sub_group_size}", "g": ids["g"]}
         if launch.global_size[1:] == (1, 1):
             ids["g"] = "get_global_id(0)"
         elif "g" in used:
@@ -136,6 +195,20 @@ class _Writer:
         self.preamble[definition] = None
         return f"{name}({', '.join(arguments)})"
 
+    def host_macro(self, node: t.HostMacro) -> str:
+        """Its body has no space, since the drivers split their options at any."""
+        self.open_macros.append([])
+        body = self.value(node.body, PRIMARY).replace(" ", "")
+        arguments = self.open_macros.pop()
+        number = len(self.host_macros)
+        is_component = (
+            isinstance(node.body, t.Const) and node.body.value % 2 and number < len(COMPONENT_NAMES)
+        )
+        name = COMPONENT_NAMES[number] if is_component else f"HOST{number}"
+        parameters = f"({','.join(f'x{i}' for i in range(len(arguments)))})" * bool(arguments)
+        head = self.host_macros.setdefault((body, len(arguments)), name + parameters)
+        return head.partition("(")[0] + f"({', '.join(arguments)})" * bool(arguments)
+
     def parameter_for(self, write_argument: Callable[[], str]) -> str:
         arguments = self.open_macros.pop()  # an argument is written where the macro is used
         arguments.append(write_argument())
@@ -153,12 +226,18 @@ class _Writer:
         text, precedence = self.expression(node)
         if isinstance(node, t.Exchange) and node.kind in VOTES:
             text, precedence = f"(uint)({text} != 0)", UNARY  # true is any value but 0
-        elif isinstance(node, t.Not) or (isinstance(node, t.Binary | t.Sequenced) and node.op in GIVES_INT):
+        elif _type_of(node) != "uint":
+            text, precedence = f"(uint){text}" if precedence >= UNARY else f"(uint)({text})", UNARY
+        elif isinstance(node, t.Not) or (
+            isinstance(node, t.Binary | t.Sequenced | t.Mixed) and node.op in GIVES_INT
+        ):
             text, precedence = f"(uint)({text})", UNARY
         return text if precedence >= at_least else f"({text})"
 
     def test(self, node: t.Expression, at_least: int = COMMA) -> str:
         """The text of `node` where all that matters is whether it is 0."""
+        if _type_of(node).endswith("long"):  # the model holds only its low word
+            return self.value(node, at_least)
         text, precedence = ("0", PRIMARY) if node == t.Const(0) else self.expression(node)
         return text if precedence >= at_least else f"({text})"
 
@@ -169,7 +248,7 @@ class _Writer:
             case t.Var(name):
                 return name, UNARY if name == "*p" else PRIMARY
             case t.Query(text) if text in ("g", "me", "lane") or "sub_group" in text:
-                return text, PRIMARY
+                return self.stand_ins.get(text, text), PRIMARY
             case t.Query(text):
                 return f"(uint){text}", UNARY
             case t.Element(name, index):
@@ -178,6 +257,21 @@ class _Writer:
                 return f"in[{self.value(index)}]", PRIMARY
             case t.Not(operand):
                 return f"!{self.test(operand, UNARY)}", UNARY
+            case t.Narrowed(type_name, operand):
+                return f"(uint)({type_name}){self.value(operand, UNARY)}", UNARY
+            case t.Mixed():
+                return self.mixed(node)
+            case m.Read():
+                return self.memory.place(node), UNARY
+            case t.StatementExpression(body):
+                return f"({{ {' '.join(line.strip() for line in self.statements(body))} }})", PRIMARY
+            case t.HostMacro():
+                return self.host_macro(node), PRIMARY
+            case t.IdleShuffle(operand, index, through_copy=False):
+                return f"intel_sub_group_shuffle({self.value(operand)}, {self.value(index)})", PRIMARY
+            case t.IdleShuffle(operand, index):
+                shuffle = f"intel_sub_group_shuffle(copy, {self.value(index)})"
+                return f"({{ const uint copy = {self.value(operand)}; {shuffle}; }})", PRIMARY
             case t.Sequenced(",", left, right):
                 return f"({self.value(left)}, {self.value(right)})", PRIMARY
             case t.Sequenced(op, left, right):
@@ -198,7 +292,7 @@ class _Writer:
                 target = name if index is None else f"{name}[{self.value(index)}]"
                 return f"{target} {op}= {self.value(value)}", ASSIGNMENT
             case t.Increment(name, prefix):
-                return (f"++{name}" if prefix else f"{self.value(t.Var(name), PRIMARY)}++"), UNARY
+                return (f"++{name}" if prefix else "(*p)++" if name == "*p" else f"{name}++"), UNARY
             case t.Exchange():
                 return self.exchange(node)
             case t.Fetch():
@@ -217,11 +311,8 @@ class _Writer:
                     pointer = f"(__global const {element}*)({pointer})"
                 name = self.built_in("intel_sub_group_block_", f"read{suffix}", pasted)
                 return self.unpacked(type_name, f"{name}({pointer})")
-            case t.Call(name, arguments, pointee):
-                texts = [self.value(argument) for argument in arguments]
-                if pointee:
-                    texts.append("p" if pointee == "*p" else f"&{pointee}")
-                return f"{name}({', '.join(texts + self.inherited(self.helpers[name]))})", PRIMARY
+            case t.Call():
+                return self.call(node), PRIMARY
             case t.MacroExpression(body):
                 return self.macro(lambda: [self.value(body, PRIMARY)]), PRIMARY
             case t.MacroArgument(body) if self.open_macros:
@@ -230,7 +321,45 @@ class _Writer:
                 return self.value(body, PRIMARY), PRIMARY
         raise TypeError(node)
 
+    def mixed(self, node: t.Mixed) -> tuple[str, int]:
+        sides = zip(node.types, node.children(), strict=True)
+        left, right = (OPERANDS[name].pack_text.format(self.value(side)) for name, side in sides)
+        text = f"({left}) {node.op} ({right})"
+        if node.op in GIVES_INT:
+            return text, PRECEDENCE[node.op]
+        return OPERANDS[common_type(*node.types)].unpack_text.format(f"({text})"), UNARY
+
+    def call(self, node: t.Call) -> str:
+        helper, texts = self.helpers[node.name], [self.value(argument) for argument in node.arguments]
+        if node.pointee:
+            texts.append("p" if node.pointee == "*p" else f"&{node.pointee}")
+        if node.record:
+            texts.append(("&" * (helper.record == "r->") + self.record(node.record)).removeprefix("&*"))
+        if node.pointer:
+            texts.append(self.memory.pointer(node.pointer))
+        return f"{node.name}({', '.join(texts + self.inherited(helper))})"
+
+    def record(self, node: t.RecordValue) -> str:
+        first, last = _whole(node.prefixes[0]), _whole(node.prefixes[-1])
+        if node.condition is None:
+            return first
+        if first.endswith("[0]") and last == first.replace("[0]", "[1]"):
+            return f"{first.removesuffix('[0]')}[!{self.test(node.condition, UNARY)}]"
+        return f"{self.test(node.condition, UNARY)} ? {first} : {last}"
+
+    def record_initializer(self, node: t.DeclareRecord) -> str:
+        words, records = iter([self.value(value) for value in node.values]), []
+        for _ in node.prefixes:
+            members = [
+                f"{{{', '.join(islice(words, each.length))}}}" if each.length else next(words)
+                for each in self.kernel.members
+            ]
+            records.append(f"{{{', '.join(members)}}}")
+        return f"[{node.count}] = {{{', '.join(records)}}}" if node.count > 1 else f" = {records[0]}"
+
     def exchange_name(self, node: t.Exchange | t.Fetch, type_name: str) -> str:
+        if isinstance(node, t.Exchange) and node.whole_group:
+            return self.built_in("work_group_", node.kind, node.pasted)
         is_intel = node.kind.startswith("shuffle") or type_name in NARROW
         return self.built_in("intel_sub_group_" if is_intel else "sub_group_", node.kind, node.pasted)
 
@@ -274,7 +403,7 @@ class _Writer:
         match body.statements:
             case (t.Evaluate() | t.Jump() | t.Return() | t.Store() | t.Atomic() | t.Barrier() as only,):
                 return [f"{head} {self.statement(only)[0]}"]
-            case (t.MacroStatement(t.Block((t.Loop("do"),))) as only,):
+            case (t.MacroStatement(t.Block((t.Loop("do"),))) | m.Write() | m.Update() | m.Repoint() as only,):
                 return [f"{head} {self.statement(only)[0]}"]
         return [f"{head} {{", *_indented(self.statements(body)), "}"]
 
@@ -287,13 +416,21 @@ class _Writer:
             case t.SetPart(value=value):
                 return [f"{self.part(node)} = {self.value(value)};"]
             case t.Declare(declarators, const):
-                type_name = "const " * const + (declarators[0].type or "uint")
-                return [f"{type_name} {', '.join(map(self.declarator, declarators))};"]
+                runs = groupby(declarators, lambda each: each.type or type_of(each.name))
+                return [
+                    "const " * const + f"{name} {', '.join(map(self.declarator, run))};" for name, run in runs
+                ]
+            case t.DeclareRecord(name):
+                return [f"{self.record_type()} {name}{self.record_initializer(node)};"]
+            case t.CopyRecord(name, source):
+                return [f"{self.record_type()} {name} = {self.record(source)};"]
+            case t.Yield(value):
+                return [f"{self.value(value)};"]
             case t.Refill(_, type_name, _, value):
                 place = self.typed_place(node)
                 return [f"{place} = {PAYLOADS[type_name].pack_text.format(self.value(value))};"]
             case t.Evaluate(expression):
-                return [f"{self.test(expression)};"]
+                return [f"{self.expression(expression)[0]};"]
             case t.If():
                 return self.branch(node)
             case t.Loop():
@@ -340,7 +477,7 @@ class _Writer:
                 return [self.parameter_for(lambda: " ".join(line.strip() for line in lines(body))) + ";"]
             case t.StatementArgument(body):
                 return self.spliced(body)
-        raise TypeError(node)
+        return self.memory.statement(node)
 
     def without_last_semicolon(self, block: t.Block) -> list[str]:
         *lines, last = self.spliced(block) or ["{}"]
@@ -393,5 +530,5 @@ class _Writer:
         if node.keyword == "while":
             return self.under(f"while ({condition or 1})", node.body)
         start = ";" if node.start is None else self.statement(node.start)[0]
-        step = "" if node.step is None else self.test(node.step)
+        step = "" if node.step is None else self.expression(node.step)[0]
         return self.under(f"for ({start} {condition}; {step})", node.body)

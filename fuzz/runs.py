@@ -130,10 +130,6 @@ class Runs(Statements):
             value = t.MacroExpression(t.MacroArgument(value) if self.chance(0.3) else value)
         return self.sink(scope, value)
 
-    def sink(self, scope: Scope, value: t.Expression) -> t.Statement:
-        sink = scope.function.sink
-        return t.Evaluate(t.Assign(sink, "", binary("+", binary("*", t.Var(sink), 5), value)))
-
     def interruption(self, scope: Scope, variable: t.Declarator) -> list[t.Statement]:
         """Often nothing. Or a write of `variable`, or any statement, in a block of its own."""
         choice = self.pick({"nothing": 6, "write": 1.5, "any": 1.5 * (scope.function.statements_left > 0)})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from . import memory_tree as m
 from . import tree as t
 
 
@@ -26,6 +27,16 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class Handle:
+    """A pointer that is kept somewhere. One to shared memory points to the first lane's word of a row."""
+
+    pointer: m.Named | m.Held
+    level: Level  # of the pointer; and for a private one, of the variables that it may point to
+    targets: tuple[Variable, ...] = ()  # those variables
+    is_own: bool = False  # instead, it points to a word of the row that no other lane's points to
+
+
+@dataclass(frozen=True)
 class Exit:
     """A jump that is allowed here. The code it skips was generated for control as divergent as `level`."""
 
@@ -40,6 +51,7 @@ class Signature:
     control: Level  # the most divergent control it may be called under
     parameters: tuple[Level, ...]
     result: Level
+    stores: bool = False  # to memory that its caller may read, so its call must be a whole statement
 
 
 @dataclass
@@ -51,6 +63,7 @@ class Function:
     result: Level | None
     statements_left: int
     returned: Level = Level.GROUP  # a divergent return makes all later code divergent
+    slot: int = 0  # of `out`, for the sink of a kernel that another calls
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,9 @@ class Scope:
     takes_arguments: bool = False  # directly in a macro's body
     labels_allowed: bool = True
     typed: tuple[tuple[t.Declare, int], ...] = ()  # the typed variables in sight, with their depths
+    handles: tuple[Handle, ...] = ()
+    records: tuple[str, ...] = ()  # the prefixes of the structs that have been declared
+    permutations: tuple[t.Var, ...] = ()  # constants that hold another lane's number in each lane
 
     @property
     def control(self) -> Level:
@@ -87,6 +103,7 @@ class Scope:
             self,
             variables=tuple(variable for variable in self.variables if variable.name != name),
             guards=tuple(guard for guard in self.guards if not any(map(names_it, guard.walk()))),
+            handles=tuple(handle for handle in self.handles if not handle.targets),  # they may point to it
         )
 
     def without_effect(self) -> Scope:

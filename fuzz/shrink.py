@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from itertools import islice
 
+from . import memory_tree as m
 from . import model
 from . import tree as t
+from .errors import Undefined
 from .generate import without_unused_helpers
 from .render import render
 from .wellformed import is_well_formed
@@ -50,7 +52,7 @@ def is_well_defined(kernel: t.Kernel) -> bool:
         return False
     try:
         model.run(kernel)
-    except model.Undefined:
+    except Undefined:
         return False
     return True
 
@@ -117,15 +119,24 @@ def _launch_edits(node: t.Node) -> Iterator[t.Node]:
     width, items = launch.sub_group_size, launch.group_items
     changes = [{"groups": (1, 1, 1)}, {"size_is_option": False}, {"size_known_from": "nowhere"}]
     changes += [{"local_size": (size, 1, 1)} for size in (width, 2 * width, items) if size <= items]
+    if launch.width_from != "attribute":
+        changes.append({"width_from": "attribute"})
     yield from (replace(node, launch=replace(launch, **change)) for change in changes)
+    yield replace(node, is_volatile=False)
 
 
 def _expression_edits(node: t.Node) -> Iterator[t.Node]:
     """None of these moves an operand, so none can put two unsequenced uses of a variable together."""
+    if isinstance(node, m.Either | m.ThroughInteger):
+        yield from (child for child in node.children() if isinstance(child, m.Pointer))
+    if isinstance(node, t.RecordValue) and node.condition:
+        yield from (t.RecordValue((prefix,)) for prefix in node.prefixes)
     if not isinstance(node, t.Expression):
         return
     operands = list(node.children())
-    yield from operands
+    yield from (operand for operand in operands if isinstance(operand, t.Expression))
+    if isinstance(node, t.StatementExpression):
+        yield node.body.statements[-1].value
     if operands:
         yield from PLAIN_LEAVES
     if isinstance(node, t.Exchange | t.BlockRead | t.Fetch) and node.pasted:

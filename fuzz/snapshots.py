@@ -19,13 +19,15 @@ from clport.options import Options
 from clport.project.settings import Finder, Layer
 
 from . import packs
+from .features import EVERY, PLAIN
 from .generate import generate
 from .render import render
 
 ROOT = Path(__file__).parents[1]
 TREES = ROOT / ".cache" / "trees"
 TARGETS = ("auto", "local", "khr", "nvidia")
-SEEDS = 500
+PLAIN_SEEDS = 500
+SEEDS = 800
 
 
 class Subject(NamedTuple):
@@ -63,7 +65,8 @@ def ported(subject: Subject) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _kernel(seed: int):
-    return generate(seed)
+    """The first seeds give plain kernels, whose ports show what the optimisations do."""
+    return generate(seed, PLAIN if seed < PLAIN_SEEDS else EVERY)
 
 
 def _generated(seed: int, way: str) -> Port:

@@ -23,6 +23,11 @@ def declare(name: str, value: t.Expression) -> t.Declare:
     return t.Declare((t.Declarator(name, (value,)),))
 
 
+def counted(name: str, bound: t.Expression | int, *body: t.Statement) -> t.Loop:
+    test = binary("<", t.Var(name), bound)
+    return t.Loop("for", test, block_of(*body), declare(name, t.Const(0)), t.Increment(name, prefix=True))
+
+
 def mixed(first: t.Expression, variables: Iterable[Variable]) -> t.Expression:
     for variable in variables:
         elements = [t.Element(variable.name, t.Const(i)) for i in range(variable.length)]
@@ -33,6 +38,7 @@ def mixed(first: t.Expression, variables: Iterable[Variable]) -> t.Expression:
 
 class Statements(Expressions):
     first_returning_level = Level.SUB_GROUP
+    members: tuple[t.Member, ...] = ()
 
     def __init__(self, rng: random.Random, launch: t.Launch):
         super().__init__(rng, launch)
@@ -42,6 +48,18 @@ class Statements(Expressions):
 
     def helper_control(self) -> Level:
         return self.pick({Level.GROUP: 1, Level.SUB_GROUP: 6, Level.CLUSTER: 1.5, Level.LANE: 0.5})
+
+    def opening(self, scope: Scope) -> Made:
+        """The statements that set up what the rest of the kernel uses."""
+        return [], scope
+
+    def closing(self, scope: Scope) -> Made:
+        """The statements before the kernel's last store."""
+        return [], scope
+
+    def more_parameters(self, scope: Scope) -> tuple[dict[str, str], Scope]:
+        """More fields of a `Helper`, and the scope of its body."""
+        return {}, scope
 
     def full(self, scope: Scope, level: Level = Level.LANE, sparing: str = "") -> t.Expression:
         return self.value(self.with_effect(scope, sparing), level, self.rng.choice((1, 1, 2)))
@@ -78,6 +96,8 @@ class Statements(Expressions):
         everything = mixed(t.Var(function.sink), [v for v in scope.variables if v.name != function.sink])
         if function.is_kernel:
             return [t.Store(0, "", everything), t.Return()]
+        if function.slot:
+            return [t.Store(function.slot, "+", everything), t.Return()]
         if function.result is None:
             return [t.Evaluate(t.Assign(function.sink, "", everything)), t.Return()]
         if function.result == Level.SUB_GROUP:
@@ -120,6 +140,10 @@ class Statements(Expressions):
         if index is None and self.chance(0.3):
             return t.Assign(variable.name, "", binary("+", binary("*", t.Var(variable.name), 5), value))
         return t.Assign(variable.name, self.rng.choice("+-^"), value, index)
+
+    def sink(self, scope: Scope, value: t.Expression) -> t.Statement:
+        sink = scope.function.sink
+        return t.Evaluate(t.Assign(sink, "", binary("+", binary("*", t.Var(sink), 5), value)))
 
     def assignment(self, scope: Scope) -> Made:
         return [t.Evaluate(self.update(scope))], scope
@@ -186,7 +210,7 @@ class Statements(Expressions):
 
     def call_statement(self, scope: Scope) -> Made:
         signature = self.rng.choice(self.callable_from(scope, Level.LANE, as_statement=True))
-        pointee = self.rng.choice([v for v in scope.writable() if v.level == Level.LANE and not v.length])
+        pointee = self.rng.choice([v for v in scope.writable() if self.may_be_pointee(v)])
         call = self.call_of(signature, replace(scope, effect=pointee), self.rng.randint(0, 1))
         if signature.helper.returns_value:
             return [t.Store(next(self.slots), "+", call)], scope
@@ -213,9 +237,12 @@ class Statements(Expressions):
 
     def early_return(self, scope: Scope) -> Made:
         level = min(max(self.divergence(scope), scope.control, self.first_returning_level), scope.may_return)
-        made = self.leave_if(scope, level, self.leaving(scope))
+        made = self.leave_if(scope, level, self.leaving_early(scope.under(level)))
         scope.function.returned = max(scope.function.returned, level)
         return made
+
+    def leaving_early(self, scope: Scope) -> list[t.Statement]:
+        return self.leaving(scope)
 
     def branch(self, scope: Scope) -> Made:
         level = self.divergence(scope)
@@ -276,7 +303,8 @@ class Statements(Expressions):
 
     def enclosed(self, block: t.Block) -> list[t.Statement]:
         """The statements of `block`, with no declaration left for a `goto` to pass."""
-        return [block] if any(isinstance(s, t.Declare) for s in block.statements) else list(block.statements)
+        declares = any(isinstance(statement, t.Declaration) for statement in block.statements)
+        return [block] if declares else list(block.statements)
 
     def forward_goto(self, scope: Scope) -> Made:
         label = f"skip{next(self.labels)}"

@@ -36,6 +36,10 @@ class Statement(Node):
     pass
 
 
+class Declaration(Statement):
+    pass
+
+
 @node
 class Const(Expression):
     value: int
@@ -43,7 +47,7 @@ class Const(Expression):
 
 @node
 class Var(Expression):
-    name: str  # "*p" is what a helper's pointer parameter points to
+    name: str  # "*p" is what a helper's pointer parameter points to, and "r0.m1" a struct's member
 
 
 @node
@@ -67,6 +71,24 @@ class Load(Expression):
 @node
 class Not(Expression):
     operand: Expression
+
+
+@node
+class Narrowed(Expression):
+    """Converts to an integer type, and back."""
+
+    type: str
+    operand: Expression
+
+
+@node
+class Mixed(Expression):
+    """An operation on payloads of two types, under the usual arithmetic conversions."""
+
+    op: str
+    types: tuple[str, str]
+    left: Expression
+    right: Expression
 
 
 @node
@@ -111,6 +133,16 @@ class Exchange(Expression):
     data: tuple[Expression, ...]
     index: Expression | None = None
     pasted: bool = False
+    whole_group: bool = False  # its name starts with "work_group_"
+
+
+@node
+class IdleShuffle(Expression):
+    """A shuffle of a variable, whose source lane may have skipped the branch."""
+
+    operand: Expression
+    index: Expression
+    through_copy: bool = False  # the branch copies the variable, and shuffles the copy
 
 
 @node
@@ -159,6 +191,30 @@ class Call(Expression):
     name: str
     arguments: tuple[Expression, ...]
     pointee: str | None = None
+    record: RecordValue | None = None
+    pointer: Node | None = None
+
+
+@node
+class RecordValue(Node):
+    """One struct, or the first of two if `condition` holds. Each is named by the prefix of its members."""
+
+    prefixes: tuple[str, ...]  # such as "r0.", "r0[1]." and "r->"
+    condition: Expression | None = None
+
+
+@node
+class HostMacro(Expression):
+    """Means `body`, and is written as the use of a macro that a build option defines."""
+
+    body: Expression
+
+
+@node
+class StatementExpression(Expression):
+    """The whole value of an assignment or declaration. Its block ends in a `Yield`."""
+
+    body: Block
 
 
 @node
@@ -205,9 +261,33 @@ class Declarator(Node):
 
 
 @node
-class Declare(Statement):
+class Declare(Declaration):
     declarators: tuple[Declarator, ...]
     const: bool = False
+
+
+@node
+class DeclareRecord(Declaration):
+    """A struct, or an array of two, with a value for each word."""
+
+    name: str
+    count: int
+    values: tuple[Expression, ...]
+
+    @property
+    def prefixes(self) -> list[str]:
+        return [f"{self.name}[{i}]." for i in range(self.count)] if self.count > 1 else [f"{self.name}."]
+
+
+@node
+class CopyRecord(Declaration):
+    name: str
+    source: RecordValue
+
+
+@node
+class Yield(Statement):
+    value: Expression
 
 
 @node
@@ -305,6 +385,7 @@ class Atomic(Statement):
 @node
 class Barrier(Statement):
     whole_group: bool
+    after_exit: bool = False  # it does not wait for work-items that have left the kernel
 
 
 @node
@@ -341,6 +422,15 @@ class Helper(Node):
     returns_value: bool
     body: Block
     qualifiers: str = ""
+    record: str = ""  # the prefix of its struct's members: "r." by value, or "r->" by pointer
+    space: str = ""  # of its parameter `shared`, a pointer
+
+
+@node
+class Member:
+    name: str
+    const: bool
+    length: int  # of an array
 
 
 @node
@@ -353,6 +443,9 @@ class Launch:
     step: int
     size_is_option: bool
     size_known_from: str  # how clport learns the work-group size: "attribute", "argument" or "nowhere"
+    width_from: str = (
+        "attribute"  # or a work-group's "row"; or "lockstep", where no built-in names sub-groups
+    )
 
     @property
     def group_items(self) -> int:
@@ -368,3 +461,5 @@ class Kernel(Node):
     launch: Launch
     helpers: tuple[Helper, ...]
     body: Block
+    members: tuple[Member, ...] = ()  # of its one type of struct
+    is_volatile: bool = False  # the memory that its lanes share

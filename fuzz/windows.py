@@ -7,15 +7,10 @@ from . import tree as t
 from .expressions import binary
 from .runs import Runs
 from .scope import Level, Scope, Variable
-from .statements import BREAK, CONTINUE, Made, block_of, declare
+from .statements import BREAK, CONTINUE, Made, block_of, counted
 
 MOST_VALUES = 192  # in the lines of one sub-group, or clport does not gather from them
 LEVELS = {Level.GROUP: 6, Level.SUB_GROUP: 3, Level.LANE: 0.7}
-
-
-def counted(name: str, bound: t.Expression | int, *body: t.Statement) -> t.Loop:
-    test = binary("<", t.Var(name), bound)
-    return t.Loop("for", test, block_of(*body), declare(name, t.Const(0)), t.Increment(name, prefix=True))
 
 
 class Windows(Runs):

@@ -2,6 +2,7 @@ import pytest
 
 from fuzz import model
 from fuzz import tree as t
+from fuzz.errors import Undefined
 from fuzz.expressions import FAR, LANE, binary
 from fuzz.statements import BREAK, block_of, declare
 
@@ -17,6 +18,7 @@ FALLS_THROUGH = t.Switch(
         t.Case(3, block_of(set_acc(t.Const(7)))),
     ),
 )
+LEAVES_AN_EXPRESSION = t.StatementExpression(block_of(when(FIRST_TWO, BREAK), t.Yield(t.Const(7))))
 COUNTS_TO_THREE = (t.Label("again"), when(binary("<", t.Increment("acc", True), 3), t.Jump("goto", "again")))
 
 
@@ -33,6 +35,20 @@ COUNTS_TO_THREE = (t.Label("again"), when(binary("<", t.Increment("acc", True), 
             [when(FIRST_TWO, SKIP), when(SUB_GROUP, t.Label("skip"), set_acc(t.Const(9)))],
             [9, 9, 2, 3] + [9] * 4,
         ),
+        (
+            [declare("char_0", binary("+", LANE, 126)), set_acc(t.Var("char_0"))],
+            [126, 127, 2**32 - 128, 2**32 - 127] * 2,
+        ),
+        ([declare("bool_0", LANE), set_acc(t.Increment("bool_0", prefix=False))], [0, 1, 1, 1] * 2),
+        ([set_acc(t.Mixed("<", ("char", "uchar"), t.Const(255), LANE))], [1] * 8),
+        ([set_acc(t.Mixed("<", ("char", "uint"), t.Const(255), LANE))], [0] * 8),
+        ([set_acc(t.Exchange("reduce_add", "extended uchar", (t.Const(200),)))], [32] * 8),
+        (
+            [set_acc(t.Exchange("reduce_add", "promoted uchar", (t.Const(200),), whole_group=True))],
+            [1600] * 8,
+        ),
+        ([when(LANE, set_acc(t.IdleShuffle(ACC, t.Const(0))))], [0] * 8),
+        ([t.Loop("do", t.Const(0), block_of(set_acc(LEAVES_AN_EXPRESSION)))], [0, 1, 7, 7] * 2),
     ],
 )
 def test_computes_what_c_would(statements, expected):
@@ -55,5 +71,5 @@ def test_computes_what_c_would(statements, expected):
     ],
 )
 def test_rejects_what_is_undefined(statements, reason):
-    with pytest.raises(model.Undefined, match=reason):
+    with pytest.raises(Undefined, match=reason):
         model.run(kernel_of(*statements))

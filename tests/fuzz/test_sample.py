@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from unittest import mock
 
 import pytest
@@ -12,6 +14,7 @@ from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from fuzz.campaign import Campaign
 from fuzz.checks import CHECKS, SUITES, Runner, Trait, rewrite
+from fuzz.features import EVERY, PLAIN, Feature, features_of
 from fuzz.generate import generate
 from fuzz.packs import planned
 from fuzz.render import render
@@ -30,6 +33,11 @@ def without_barriers(source, **options):
 def without_guards(source, **options):
     port = clport.rewrite(source, **options)
     return replace(port, text=port.text and port.text.replace("if (clport_live) ", ""))
+
+
+def without_lockstep(source, **options):
+    port = clport.rewrite(source, **options)
+    return replace(port, text=port.text and re.sub(r"(?<!#define )\bCLPORT_(GLOBAL_)?SYNC\b", "", port.text))
 
 
 def blind_to_divergence(source, **options):
@@ -57,7 +65,9 @@ def with_the_launchs_own_ids(source, **options):
 
 
 def test_every_check_passes_on_a_few_kernels(tmp_path):
-    report = Campaign(tuple(CHECKS[name] for name in SUITES["cpu"]), folder=tmp_path).run(range(12))
+    report = Campaign(tuple(CHECKS[name] for name in SUITES["cpu"]), folder=tmp_path, features=PLAIN).run(
+        range(12)
+    )
     assert report.passed, report.summary()
     assert not report.disagreements
     assert {trait for outcome in report.outcomes for trait in outcome.traits} == set(Trait)
@@ -66,13 +76,32 @@ def test_every_check_passes_on_a_few_kernels(tmp_path):
 
 def test_more_kernels_pass_in_oclgrind(tmp_path):
     """The check that costs least and sees most."""
-    report = Campaign((CHECKS["oclgrind"],), folder=tmp_path).run(range(12, 72))
+    report = Campaign((CHECKS["oclgrind"],), folder=tmp_path, features=PLAIN).run(range(12, 72))
     assert report.passed, report.summary()
+
+
+def test_kernels_with_features_pass_in_oclgrind(tmp_path):
+    features = Feature.TYPES | Feature.STRUCTS | Feature.LOCKSTEP | Feature.JUMPS
+    report = Campaign((CHECKS["oclgrind"],), folder=tmp_path, features=features).run(range(100, 124))
+    assert report.passed, report.summary()
+
+
+def test_intel_agrees_with_the_model_on_every_feature(tmp_path):
+    seeds = (45, 79, 80, 83)
+    assert reduce(or_, (features_of(seed, EVERY) for seed in seeds)) == EVERY
+    assert not Campaign((CHECKS["original"],), folder=tmp_path).run(seeds).disagreements
+
+
+def test_a_port_without_lockstep_fails_the_campaign(tmp_path):
+    campaign = Campaign((CHECKS["oclgrind"],), without_lockstep, tmp_path, features=Feature.LOCKSTEP)
+    reports = (campaign.run([seed]) for seed in range(40))
+    (failure,) = next(report.failures for report in reports if report.failures)
+    assert "data race" in failure.detail
 
 
 @pytest.mark.parametrize("port_function", [without_barriers, without_guards, blind_to_divergence])
 def test_a_broken_port_fails_the_campaign(port_function, tmp_path):
-    campaign = Campaign((CHECKS["oclgrind"],), port_function, tmp_path)
+    campaign = Campaign((CHECKS["oclgrind"],), port_function, tmp_path, features=PLAIN)
     reports = (campaign.run([seed]) for seed in range(40))
     (failure,) = next(report.failures for report in reports if report.failures)
     assert failure.verdict.value in ("finding", "mismatch"), failure.detail
@@ -97,7 +126,7 @@ def test_a_broken_optimisation_fails_the_campaign(port_function, check, trait, t
         ]
         return len({(port.text, planned(port, kernel.launch)) for port in ports}) > 1
 
-    campaign = Campaign((CHECKS[check],), port_function, tmp_path)
+    campaign = Campaign((CHECKS[check],), port_function, tmp_path, features=PLAIN)
     reports = (campaign.run([seed]) for seed in range(2, 200, 4) if is_changed(seed))
     (failure,) = next(report.failures for report in reports if report.failures)
     assert failure.verdict.value in ("finding", "mismatch"), failure.detail

@@ -1,12 +1,15 @@
 import pytest
 
+from fuzz import memory_tree as m
 from fuzz import model
 from fuzz import tree as t
+from fuzz.features import EVERY, Feature, features_of
 from fuzz.generate import generate
 from fuzz.render import render
 from fuzz.shrink import is_well_defined, shrink
 from fuzz.statements import BREAK, declare
 from fuzz.wellformed import is_well_formed
+from syntax import reference
 
 from .samples import ACC, kernel_of, set_acc
 
@@ -29,6 +32,29 @@ def test_keeps_the_fault_and_little_else(divergent):
         assert sum(isinstance(node, t.Exchange | t.Fetch) for node in small.walk()) == 1
 
 
+@pytest.mark.parametrize(
+    ("feature", "kind"),
+    [
+        (Feature.LOCKSTEP, m.Update),
+        (Feature.POINTERS, m.AddressOf),
+        (Feature.JUMPS, t.Yield),
+        (Feature.STRUCTS, t.RecordValue),
+    ],
+)
+def test_a_kernel_with_features_shrinks_to_one_that_builds(feature, kind, clang):
+    def has_it(kernel):
+        return any(isinstance(node, kind) for node in kernel.walk())
+
+    seeds = (seed for seed in range(200) if feature in features_of(seed, EVERY))
+    kernel = next(filter(has_it, (generate(seed, EVERY) for seed in seeds)))
+    small = shrink(kernel, has_it)
+    assert has_it(small)
+    case = render(small)
+    assert len(case.text) < len(render(kernel).text) / 2
+    defines = "".join(f"#define {head} {body}\n" for head, body in case.defines.items())
+    assert reference.accepts(clang, defines + case.text, "2.0")
+
+
 def test_tries_only_well_defined_kernels_and_no_more_than_allowed(divergent):
     tried = []
     assert shrink(divergent[0], tried.append, max_trials=25) == divergent[0]
@@ -46,6 +72,10 @@ def test_tries_only_well_defined_kernels_and_no_more_than_allowed(divergent):
         [BREAK],
         [t.Jump("goto", "nowhere")],
         [t.Return(ACC)],
+        [set_acc(m.Read(m.Named("private", "p0")))],
+        [set_acc(m.Read(m.AddressOf(t.Const(1))))],
+        [set_acc(t.StatementExpression(t.Block()))],
+        [set_acc(t.IdleShuffle(t.Load(ACC), ACC))],
     ],
 )
 def test_an_edit_that_would_not_compile_is_recognised(statements):
