@@ -1,5 +1,7 @@
 """A port stops its build where a host's macro or type is not the integer that a proof assumed."""
 
+import re
+
 import pytest
 
 from clport.compiler.analysis import results
@@ -10,7 +12,7 @@ from compiler.lower.sketches import kernel, reference
 from support.cases import run_case
 from support.porting import must_port
 
-TEMPLATE = kernel("v = sub_group_reduce_add(v) + (INDEX)WIDTH;")
+TEMPLATE = kernel("v = sub_group_reduce_add(v) + (INDEX)3 * WIDTH;")
 
 
 @pytest.fixture(autouse=True)
@@ -34,14 +36,14 @@ def test_a_build_that_meets_the_assumptions_runs(options, intel, oclgrind):
 @pytest.mark.parametrize(
     "options",
     [
-        *(f"-DWIDTH={each} -DINDEX=int" for each in ("-1", "17", "2.0f", "get_local_id(0)")),
+        *(f"-DWIDTH={each} -DINDEX=int" for each in ("-1", "17", "4+4", "lane", "2.0f", "get_local_id(0)")),
         *(f"-DWIDTH=1 -DINDEX={each}" for each in ("short", "float")),
     ],
 )
 def test_any_other_stops(options, ending, oclgrind):
     with pytest.raises(BuildError) as caught:
         run_case(oclgrind, must_port(TEMPLATE + ending, target="local").text, options.split())
-    assert "'clport_needs_a_new_port_for_this_" in caught.value.result.log
+    assert re.search("error: .*(clport:|clport_needs_)", caught.value.result.log)
 
 
 @pytest.mark.parametrize("ending", ["", "\n", "\n#undef WIDTH"])

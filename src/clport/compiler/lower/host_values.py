@@ -16,6 +16,7 @@ from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Unit
 
+_TIGHT = ("*", "/", "%", "-", "<<", ">>")
 _LAST_INTEGER_CLASS = 4
 """`__builtin_classify_type` gives 1 to 4 for integers, characters, enumerations and `bool`."""
 
@@ -39,7 +40,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 def _in_scope(unit: Unit, checks: list[str], variables: set[str]) -> str:
     """Returns a function in which a macro that names one of the kernel's variables draws clport's message."""
-    names = ", ".join(name for name in sorted(variables) if not may_be_macro(unit, name))
+    # A name in capitals may be a variable in some builds, and the host's macro in others.
+    names = ", ".join(name for name in sorted(variables) if not (name.isupper() or may_be_macro(unit, name)))
     hidden = [fill(f"CLPORT_HIDDEN {{ {names} }};", 110, subsequent_indent="    ")] if names else []
     return "\n".join([f"CLPORT_CHECKS {{ {marks.SEALED.macro}", *hidden, *checks, "}"])
 
@@ -51,7 +53,7 @@ def _checks(unit: Unit, body: Body, constants: frozenset[str]) -> Iterator[tuple
         if name in body.function.words or unit.program.definitions.has(name):
             check = marks.CONSTANT.spelled(name)
             yield name, check if _is_always_needed(unit, name) else f"#ifdef {name}\n{check}\n#endif"
-    for name, check in _integer_checks(assumed):
+    for name, check in _integer_checks(unit, assumed):
         yield name, f"#ifdef {name}\n{check}\n#endif"
 
 
@@ -61,11 +63,12 @@ def _is_always_needed(unit: Unit, name: str) -> bool:
     return is_used and not unit.program.definitions.removes(name)
 
 
-def _integer_checks(assumed: Assumptions) -> Iterator[tuple[str, str]]:
+def _integer_checks(unit: Unit, assumed: Assumptions) -> Iterator[tuple[str, str]]:
     for name, (low, high) in assumed.ranges.items():
         tests = [_is_integer(name)]
         tests += [f"(long)({name}) >= {low:.0f}"] if low > -inf else []
         tests += [f"(long)({name}) <= {high:.0f}"] if high < inf else []
+        tests += _binding_tests(unit, name)
         test = f"__builtin_constant_p({name}) ? {' && '.join(tests)} : 0"
         yield name, assertion(f"a_new_port_for_this_value_of_{name}", test)
     for name in assumed.constants - assumed.ranges.keys():
@@ -74,6 +77,19 @@ def _integer_checks(assumed: Assumptions) -> Iterator[tuple[str, str]]:
         name = spelling.partition("(")[0].strip()
         test = f"{_is_integer(f'*({spelling} *)0')} && sizeof({spelling}) >= {-(-bits // 8)}"
         yield name, assertion(f"a_new_port_for_this_type_of_{name}", test)
+
+
+def _binding_tests(unit: Unit, name: str) -> list[str]:
+    """Returns tests that a macro is one operand to the operators beside it, which `4+4` is not to `*`."""
+    tests = set()
+    for item in unit.distinct_items:
+        for index in item.positions([name]):
+            before, after = item.texts[index - 1], "".join(item.texts[index + 1 : index + 2])
+            if before in _TIGHT:
+                tests.add(f"(!({name}) || (1009L {before} {name}) == (1009L {before} ({name})))")
+            if after in _TIGHT:
+                tests.add(f"({name} {after} 3L) == (({name}) {after} 3L)")
+    return sorted(tests)
 
 
 def _is_integer(value: str) -> str:

@@ -81,7 +81,7 @@ class Expansions:
         self._configurations = list(configurations)
         self._program = program
         self._sources = program.sources
-        self._gaps: dict[int, list[str]] = {}
+        self._gaps: dict[Invocation, list[str]] = {}
         self._written: dict[int, list[str]] = {}
         self._openable: set[int] = set()
 
@@ -117,9 +117,9 @@ class Expansions:
         return f"`{inert.text}` would then expand a second time" if inert else None
 
     def gaps(self, use: Invocation) -> list[str]:
-        if use.start not in self._gaps:
-            self._gaps[use.start] = gaps(use, indentation(self._sources, use.start))
-        return self._gaps[use.start]
+        if use not in self._gaps:
+            self._gaps[use] = gaps(use, indentation(self._sources, use.start))
+        return self._gaps[use]
 
     def written(self, use: Invocation) -> list[str]:
         """Returns the spellings of an expansion's tokens, alternating with the white space between them."""
