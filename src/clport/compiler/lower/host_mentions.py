@@ -17,7 +17,7 @@ from clport.compiler.analysis.host_uses import HostUse, host_uses, host_words
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, TextEdit, Tier
 from clport.compiler.lower.check_sites import CheckSites
-from clport.compiler.lower.launch.entry import opening
+from clport.compiler.lower.first_line import opening
 from clport.compiler.lower.mention_check import CONTEXT, MentionCheck
 from clport.compiler.plan import Mode, Plan
 from clport.compiler.sema import uses
