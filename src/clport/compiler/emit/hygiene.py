@@ -24,7 +24,11 @@ def language_names(shims: str) -> list[str]:
 
 
 def function_names(shims: str) -> list[str]:
-    """Returns the standard functions that the shims call and do not replace."""
+    """Returns the standard functions that the shims call and do not replace.
+
+    A macro that corrects a driver's ids, as the layer's does, must reach the shims too.
+    """
     called = standard.FUNCTIONS.keys() & _CALLED.findall(shims)
+    called -= {name for name in called if standard.FUNCTIONS[name].is_work_item_id}
     replaced = _DEFINED.findall(shims)
     return sorted(name for name in called if name not in replaced and not name.startswith("as_"))
