@@ -28,6 +28,7 @@ INVALID_BINARY, BUILD_FAILURE, INVALID_WORK_GROUP_SIZE = -42, -11, -54
         "non_uniform_where_forbidden",
         "offsets",
         "no_local_size",
+        "suggested_local_size",
         "threads",
         "children",
         "closed_descriptors",

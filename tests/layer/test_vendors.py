@@ -1,6 +1,7 @@
 """Hosts for Arm and Qualcomm, and Intel's processor runtime as the device."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pytest
 from clport.device import runtimes
 from clport.layer import plans
 from layer.running import environment_under, numbers, succeed
+
+COMMAND_TASK = 0x11F1
 
 APP = Path(__file__).with_name("apps") / "vendors.py"
 GROUPS = {g: 10000 * (64 if g < 68 else 6) for g in range(4, 74)}
@@ -39,15 +42,34 @@ def test_on_a_simulated_mali_from_source_and_from_pyopencls_cache(outside, intel
         assert binary.read_bytes().startswith(b"clport binary")
 
 
-def test_intels_processor_runtime_keeps_offsets_and_spans_rows(host, outside, intel, tmp_path):
-    """This holds also for a system's own copy of the runtime, which has none of clport's settings."""
+@pytest.fixture(scope="module")
+def on_intel(outside, intel):
     intel()
     library = dict(runtimes.intel().environment)["OCL_ICD_VENDORS"]
-    inside = environment_under([], {**outside, "OCL_ICD_VENDORS": library})
-    assert inside["CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"] == "-1"
-    host("offsets", environment=inside)
+    return environment_under([], {**outside, "OCL_ICD_VENDORS": library})
+
+
+def test_the_suggested_local_size_is_the_layers_and_not_the_drivers(host, on_intel):
+    assert "error" not in host("suggested_local_size", environment=on_intel).stderr
+
+
+def test_a_task_has_a_tasks_event(host, on_intel):
+    assert numbers(host("task", environment=on_intel), "type") == [[COMMAND_TASK]]
+
+
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="one core makes no two sub-devices")
+def test_a_launch_with_no_local_size_on_one_of_two_sub_devices(host, on_intel):
+    assert "error" not in host("sub_devices", environment=on_intel).stderr
+
+
+def test_intels_processor_runtime_keeps_offsets_and_spans_rows(host, on_intel, tmp_path):
+    """This holds also for a system's own copy of the runtime, which has none of clport's settings."""
+    assert on_intel["CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"] == "-1"
+    host("offsets", environment=on_intel)
     (tmp_path / "k.cl").write_text("kernel void k(global uint* out) { out[get_global_id(0)] = 7; }")
-    assert numbers(host("build", "k.cl", "-cl-std=CL1.1 -Werror", environment=inside), "words") == [[7] * 16]
+    assert numbers(host("build", "k.cl", "-cl-std=CL1.1 -Werror", environment=on_intel), "words") == [
+        [7] * 16
+    ]
 
 
 def test_it_never_gets_short_work_groups():

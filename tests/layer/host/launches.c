@@ -85,6 +85,60 @@ SCENARIO(no_local_size) {
     OK(clReleaseKernel(kernel) | clReleaseKernel(fixed) | clReleaseProgram(program));
 }
 
+SCENARIO(suggested_local_size) {
+    const clGetKernelSuggestedLocalWorkSizeKHR_fn suggest =
+        clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
+    const char *source = "kernel void k(global uint* out) {\n"
+                         "    uint item = get_global_id(0) + get_global_size(0) * get_global_id(1);\n"
+                         "    out[item] = sub_group_reduce_max(get_local_size(0) + 1000 * get_local_size(1));\n"
+                         "}\n"
+                         "__attribute__((reqd_work_group_size(8, 2, 1))) kernel void fixed(global uint* out) {\n"
+                         "    *out = get_sub_group_id();\n"
+                         "}\n";
+    const cl_program program = built(source, NULL);
+    const cl_kernel kernel = kernel_of(program, "k"), fixed = kernel_of(program, "fixed");
+    size_t local[3] = {0, 0, UNWRITTEN};
+    CHECK(suggest);
+    OK(suggest(queue, kernel, 2, NULL, SIZES(48, 5), local));
+    EXPECT(launch(kernel, 2, NULL, SIZES(48, 5), NULL).at[0], local[0] + 1000 * local[1]);
+    OK(suggest(queue, fixed, 2, NULL, SIZES(64, 4), local));
+    CHECK(local[0] == 8 && local[1] == 2 && local[2] == UNWRITTEN);
+    EXPECT(suggest(queue, kernel, 4, NULL, SIZES(1, 1, 1, 1), local), CL_INVALID_WORK_DIMENSION);
+    EXPECT(suggest(queue, kernel, 1, NULL, SIZES(64), NULL), CL_INVALID_VALUE);
+    EXPECT(suggest(NULL, kernel, 1, NULL, SIZES(72), local), CL_INVALID_COMMAND_QUEUE);
+    OK(clReleaseKernel(kernel) | clReleaseKernel(fixed) | clReleaseProgram(program));
+}
+
+// Prints the type of a task's event.
+SCENARIO(task) {
+    const cl_program program = built("kernel void k(global uint* out) { *out = get_num_sub_groups(); }", NULL);
+    const cl_kernel kernel = kernel_of(program, "k");
+    const cl_mem out = new_words();
+    cl_event done;
+    SET(kernel, 0, cl_mem, out);
+    OK(clEnqueueTask(queue, kernel, 0, NULL, &done));
+    EXPECT(take_words(out).at[0], 1);
+    printf("type %u\n", ASK(cl_command_type, clGetEventInfo, done, CL_EVENT_COMMAND_TYPE));
+    OK(clReleaseEvent(done) | clReleaseKernel(kernel) | clReleaseProgram(program));
+}
+
+SCENARIO(sub_devices) {
+    const cl_device_partition_property by_one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 1, 0, 0};
+    cl_device_id halves[2];
+    OK(clCreateSubDevices(device, by_one, 2, halves, NULL));
+    OK(clReleaseCommandQueue(queue) | clReleaseContext(context));
+    CHECK(context = clCreateContext(NULL, 2, halves, NULL, NULL, NULL));
+    CHECK(queue = clCreateCommandQueue(context, halves[1], 0, NULL));
+    const cl_program program = program_of(SUMS);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    const cl_kernel kernel = kernel_of(program, "eight"), fixed = kernel_of(program, "sixteen");
+    SET(kernel, 1, cl_uint, 0);
+    SET(fixed, 1, cl_uint, 0);
+    expect_sums(kernel, 8, 0, 40, 0, 0);
+    expect_sums(fixed, 16, 0, 64, 0, 0);
+    OK(clReleaseKernel(kernel) | clReleaseKernel(fixed) | clReleaseProgram(program));
+}
+
 // Whole work-groups, and then short ones.
 SCENARIO(offsets) {
     const char *source = "kernel void k(global uint* out) {\n"

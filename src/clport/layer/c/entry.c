@@ -57,6 +57,8 @@ EXPORTED cl_int clDeinitLayer(void) { return CL_SUCCESS; }
 
 static void *extension_function(const char *name, void *drivers) {
     if (name && !strcmp(name, "clGetKernelSubGroupInfoKHR")) return (void *)onGetKernelSubGroupInfoKHR;
+    if (name && !strcmp(name, "clGetKernelSuggestedLocalWorkSizeKHR")) return suggester_before(drivers);
+    if (drivers && !strcmp(name, "clGetKernelSuggestedLocalWorkSizeINTEL")) return suggester_before(drivers);
     if (drivers && !strcmp(name, "clSetKernelArgMemPointerINTEL")) return watch_pointer_setter(drivers);
     return drivers;
 }

@@ -23,6 +23,7 @@ typedef struct {
     Variant *variant;
     size_t argument[4], argument_size; // an extra, last argument of the variant
 } Plan;
+typedef cl_int (*Suggester)(cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *, size_t *);
 struct CachedPlan {
     CachedPlan *next;
     Shape asked;
@@ -66,11 +67,19 @@ static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     return program->variants = variant;
 }
 
+static cl_device_id device_of(cl_command_queue queue) {
+    cl_device_id device = NULL;
+    driver.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+    return device;
+}
+
 // Asks the compile server for a plan. If that names a variant, asks again with the variant's kernel table.
 static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_kernels, Plan *plan) {
     size_t most = 0, required[3] = {0};
-    onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
-    onGetKernelWorkGroupInfo(kernel->handle, NULL, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+    const cl_device_id device = device_of(launch->queue); // a context may have several sub-devices
+    if (!device) return false;
+    onGetKernelWorkGroupInfo(kernel->handle, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    onGetKernelWorkGroupInfo(kernel->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
                              required, NULL);
     Message request = {0};
     add(&request, text("launch"));
@@ -109,6 +118,13 @@ static bool find_plan(const Kernel *kernel, const Launch *launch, Plan *plan) {
     *cached = (CachedPlan){kernel->facts->plans, asked, *plan};
     kernel->facts->plans = cached;
     return true;
+}
+
+static cl_int plan_for(Kernel *kernel, const Launch *launch, Plan *plan) {
+    pthread_mutex_lock(&kernel->program->lock);
+    const bool has_plan = find_plan(kernel, launch, plan);
+    pthread_mutex_unlock(&kernel->program->lock);
+    return has_plan ? CL_SUCCESS : device_of(launch->queue) ? CL_OUT_OF_HOST_MEMORY : CL_INVALID_COMMAND_QUEUE;
 }
 
 static VariantKernel *variant_kernel_for(Kernel *kernel, const Variant *variant) {
@@ -159,10 +175,8 @@ static cl_int enqueue_as_asked(Kernel *kernel, const Launch *launch) {
 
 static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
     Plan plan;
-    pthread_mutex_lock(&kernel->program->lock);
-    const bool has_plan = find_plan(kernel, asked, &plan);
-    pthread_mutex_unlock(&kernel->program->lock);
-    if (!has_plan) return CL_OUT_OF_HOST_MEMORY;
+    const cl_int failure = plan_for(kernel, asked, &plan);
+    if (failure) return failure;
 
     size_t offset[3] = {0};
     if (asked->offset) memcpy(offset, asked->offset, asked->dimensions * sizeof *offset);
@@ -203,9 +217,44 @@ cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint 
     return (needs_plan(kernel->facts, &launch) ? enqueue_as_planned : enqueue_as_asked)(kernel, &launch);
 }
 
+// One work-item gains nothing by a plan, and only the driver's own call gives the event a task's type.
 cl_int onEnqueueTask(cl_command_queue queue, cl_kernel handle, EVENTS) {
     const size_t one = 1;
-    return onEnqueueNDRangeKernel(queue, handle, 1, NULL, &one, &one, wait_count, waits, event);
+    const Launch launch = {queue, 1, NULL, &one, &one, wait_count, waits, event};
+    Kernel *kernel = kernel_of(handle);
+    const size_t *required = kernel ? kernel->facts->required : NULL;
+    if (required && required[0] * required[1] * required[2] > 1) return CL_INVALID_WORK_GROUP_SIZE;
+    if (kernel && kernel->facts->is_captured) capture(kernel, &launch, &launch, text(""));
+    return driver.EnqueueTask(queue, handle, wait_count, waits, event);
+}
+
+static _Atomic(Suggester) drivers_suggester;
+
+// Answers with the local size that a launch with none would get.
+static cl_int suggest(cl_command_queue queue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
+                      const size_t *global, size_t *local) {
+    const Launch launch = {.queue = queue, .dimensions = dimensions, .offset = offset, .global = global};
+    const Suggester drivers = drivers_suggester;
+    Kernel *kernel = kernel_of(handle);
+    if (drivers && !(kernel && is_well_formed(&launch) && needs_plan(kernel->facts, &launch)))
+        return drivers(queue, handle, dimensions, offset, global, local);
+    if (!kernel) return CL_INVALID_KERNEL;
+    if (dimensions < 1 || dimensions > 3) return CL_INVALID_WORK_DIMENSION;
+    if (!is_well_formed(&launch)) return CL_INVALID_GLOBAL_WORK_SIZE;
+    if (!local) return CL_INVALID_VALUE;
+    Plan plan;
+    const cl_int failure = plan_for(kernel, &launch, &plan);
+    if (failure) return failure;
+    size_t required[3] = {0}; // a plan may pack several such work-groups into one
+    onGetKernelWorkGroupInfo(handle, device_of(queue), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                             required, NULL);
+    memcpy(local, required[0] ? required : plan.shape.local, dimensions * sizeof *local);
+    return CL_SUCCESS;
+}
+
+void *suggester_before(void *drivers) {
+    if (drivers) drivers_suggester = (Suggester)drivers;
+    return (void *)suggest;
 }
 
 void discard_plans(Facts *facts) {

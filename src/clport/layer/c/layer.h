@@ -172,6 +172,8 @@ typedef struct {
 } Shape;
 
 Shape shape_of(const Launch *launch);
+// Returns the layer's `clGetKernelSuggestedLocalWorkSizeKHR`. `drivers` may be null.
+void *suggester_before(void *drivers);
 void discard_plans(Facts *facts);
 void discard_variants(Program *program);
 void discard_variant_kernels(Kernel *kernel);

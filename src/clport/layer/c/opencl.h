@@ -28,11 +28,15 @@ enum {
     CL_LINK_PROGRAM_FAILURE = -17,
     CL_INVALID_VALUE = -30,
     CL_INVALID_DEVICE_TYPE = -31,
+    CL_INVALID_COMMAND_QUEUE = -36,
     CL_INVALID_BINARY = -42,
     CL_INVALID_PROGRAM = -44,
     CL_INVALID_PROGRAM_EXECUTABLE = -45,
     CL_INVALID_KERNEL = -48,
+    CL_INVALID_WORK_DIMENSION = -53,
+    CL_INVALID_WORK_GROUP_SIZE = -54,
     CL_INVALID_OPERATION = -59,
+    CL_INVALID_GLOBAL_WORK_SIZE = -63,
     CL_BUILD_ERROR = -2,
 
     CL_DEVICE_TYPE_DEFAULT = 1,
@@ -42,6 +46,7 @@ enum {
     CL_DRIVER_VERSION = 0x102D,
     CL_DEVICE_MAX_NUM_SUB_GROUPS = 0x105C,
     CL_CONTEXT_PLATFORM = 0x1084,
+    CL_QUEUE_DEVICE = 0x1091,
     CL_MEM_TYPE = 0x1100,
     CL_MEM_SIZE = 0x1102,
     CL_IMAGE_FORMAT = 0x1110,
@@ -138,6 +143,7 @@ enum {
 #define CALLED(F) \
     F(4, cl_context, CreateContext, const intptr_t *properties, DEVICES, OnError notify, void *data, \
       cl_int *status) \
+    F(12, cl_int, GetCommandQueueInfo, cl_command_queue queue, QUERY) \
     F(20, cl_int, GetMemObjectInfo, cl_mem memory, QUERY) \
     F(21, cl_int, GetImageInfo, cl_mem image, QUERY) \
     F(25, cl_int, GetSamplerInfo, cl_sampler sampler, QUERY) \
