@@ -10,6 +10,8 @@ from real.problem import Problem, ints, noise, softmax, unwritten
 
 EPSILON = np.float32(1e-5)
 MXFP4_VALUES = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
+ROW = 32
+"""The work-items that the host gives each row on Intel's GPUs, in kernels that state no size."""
 
 
 def buffers(*tensors):
@@ -39,8 +41,8 @@ def soft_max(file, kernel, mask_type=np.float32):
     logits = x * scale + slope_base ** np.array([1, 2]).reshape(2, 1, 1) * mask
     sink_column = np.broadcast_to(sinks.reshape(2, 1, 1), (2, 2, 3, 1))
     expected = softmax(np.concatenate([logits, sink_column], axis=-1), axis=-1)[..., :-1]
-    launch = group_per_row(kernel, x, 16, arguments)
-    return Problem(kernel, "llama", file, launch, 6, expected, sub_group_size=16)
+    launch = group_per_row(kernel, x, ROW, arguments)
+    return Problem(kernel, "llama", file, launch, 6, expected, sub_group_size=ROW)
 
 
 def normalise_rows(file, kernel, sub_groups, reduce):
@@ -80,9 +82,9 @@ def mul_mat(length):
     a, b = noise(1, 2, 5, length), noise(1, 2, 6, length, seed=1)
     arguments = [*buffers(a, b, unwritten(1, 2, 6, 5)), *extents(a)[:3], *strides(a)]
     arguments += [*extents(b)[:3], *strides(b), *ints(5, 6, 1, 1)]
-    launch = Launch("kernel_mul_mat_f32_f32", (5 * 16, 2, 2), (16, 1, 1), arguments)
+    launch = Launch("kernel_mul_mat_f32_f32", (5 * ROW, 2, 2), (ROW, 1, 1), arguments)
     expected = b.astype(np.float64) @ a.swapaxes(2, 3)
-    return Problem(f"{launch.kernel}_{length}", "llama", "mul_mv_f32_f32.cl", launch, 4, expected, 16)
+    return Problem(f"{launch.kernel}_{length}", "llama", "mul_mv_f32_f32.cl", launch, 4, expected, ROW)
 
 
 def cumsum():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clport.device import Launch
-from real.llama import buffers, extents, group_per_row, soft_max, strides
+from real.llama import ROW, buffers, extents, group_per_row, soft_max, strides
 from real.problem import Problem, ints, noise, softmax, unwritten
 
 HALF_STEP = 2.0**-10
@@ -32,9 +32,9 @@ def mul_mat_answer(a, b):
 def mul_mat(types, a, b):
     """Rows shorter than 128 take a loop of their own. The second group of four columns breaks off."""
     arguments = mul_mat_arguments(a, b, unwritten(1, 2, 6, 5))
-    launch = Launch(f"kernel_mul_mat_{types}", (5 * 16, 2, 2), (16, 1, 1), arguments)
+    launch = Launch(f"kernel_mul_mat_{types}", (5 * ROW, 2, 2), (ROW, 1, 1), arguments)
     name = f"{launch.kernel}_{a.shape[-1]}"
-    return Problem(name, "llama", f"mul_mv_{types}.cl", launch, 4, mul_mat_answer(a, b), 16)
+    return Problem(name, "llama", f"mul_mv_{types}.cl", launch, 4, mul_mat_answer(a, b), ROW)
 
 
 def copy_to_half():

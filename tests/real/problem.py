@@ -11,7 +11,8 @@ from clport.device import Launch
 class Problem:
     """`output` is the position of the argument that should end up equal to `expected`.
 
-    `sub_group_size` is None where the kernel states its own. `tolerance` is relative; 0 asks for equality.
+    `sub_group_size` is None where the kernel states its own. Only the reference is told it.
+    `tolerance` is relative; 0 asks for equality.
     `vendor` is whose extensions the source sees, where it has code for several.
     """
 

@@ -72,7 +72,6 @@ def run_port(problem, source, worker, target="local"):
         filename=problem.file,
         target=target,
         defines=problem.defines,
-        sub_group_size=problem.sub_group_size,
         source_vendor=problem.vendor,
     )
     result = worker.run(

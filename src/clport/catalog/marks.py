@@ -99,8 +99,10 @@ SYNC_THEN = _row("SYNC_THEN(value)", "value", part="sync", native=_ALWAYS)
 SYNC = _row("SYNC", "", _STATEMENT, part="sync", native=_ALWAYS)
 
 # A kernel's first line.
-BY_ROW = _row("BY_ROW(least, holds_row)", "", _LINE, part="rows")
+BY_ROW = _row("BY_ROW(least, layout)", "", _LINE, part="rows")
 """It stands before the mark that has the size, which is then the widest that the launch can choose."""
+SHOWN_SIZE = _row("SHOWN_SIZE(size)", "", _LINE, part="shown_size")
+"""It stands there too, and checks a host's macro that the kernel's code shows to be its size."""
 GROUP_EXCHANGES = _row("GROUP_EXCHANGES(size, bytes, items)", "", _LINE, part="group")
 LOCKSTEP = _row("LOCKSTEP(bytes, items)", "", _LINE, polyfill="lockstep")
 RAGGED = _row("RAGGED(size)", "", _LINE, part="exchange", native=_BY_SHIM)

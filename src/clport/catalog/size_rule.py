@@ -1,8 +1,20 @@
 """The rule that gives a sub-group size to a kernel that states none. `shims/common/rows.cl.j2` has it too."""
 
 from collections.abc import Sequence
-from math import prod
+from enum import IntEnum
+from math import isqrt, prod
 from typing import NamedTuple
+
+
+class Layout(IntEnum):
+    """What a kernel takes its work-group for. Ports and binaries hold the numbers."""
+
+    ROWS = 0
+    """Rows of whole sub-groups."""
+    ONE_ROW = 1
+    """The same, but a single short row is one sub-group, and must not be split."""
+    SQUARE = 2
+    """As many sub-groups as each has lanes, where the work-group's size allows that."""
 
 
 class SizeRule(NamedTuple):
@@ -10,8 +22,7 @@ class SizeRule(NamedTuple):
 
     least: int
     most: int
-    holds_row: bool = False
-    """Whether the kernel takes a row for one sub-group, so that a short row must not be split."""
+    layout: int = Layout.ROWS
 
     @classmethod
     def of(cls, size: int) -> "SizeRule":
@@ -33,8 +44,10 @@ class SizeRule(NamedTuple):
         narrowest that holds the work-group, or else the widest.
         """
         row, items = next((extent for extent in shape if extent > 1), 1), prod(shape)
+        if self.layout == Layout.SQUARE and isqrt(items) in self.sizes and isqrt(items) ** 2 == items:
+            return isqrt(items)
         span = items if row % self.least else row
-        is_one_row = self.holds_row and row == items < self.most
+        is_one_row = self.layout == Layout.ONE_ROW and row == items < self.most
         if span % self.least == 0 and not is_one_row:
             return min(span & -span, self.most)
         return next((size for size in self.sizes if size >= span), self.most)
@@ -45,7 +58,7 @@ class SizeRule(NamedTuple):
         if len(known) == len(shape):
             return SizeRule.of(self.size_for(known))
         row = next(extent for extent in shape if extent != 1)
-        if not row or row % self.least:
+        if not row or row % self.least or self.layout == Layout.SQUARE:
             return self
         alone, stacked = self.size_for([row]), self.size_for([row, 2])
         return SizeRule.of(alone) if alone == stacked else self

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from clport.catalog.size_rule import SizeRule
+from clport.compiler.lower.launch.sizes import device_lacks_size
 from clport.compiler.plan import KernelPlan, Optimization, Plan
 from clport.layer import wire
 from clport.layer.plans import Note
@@ -24,12 +25,15 @@ class _Row(NamedTuple):
     has_lanes: bool = True
 
 
-def table(plans: Iterable[Plan], options: Options, shipped: Mapping[str, Size]) -> bytes:
+def table(plans: Sequence[Plan], options: Options, shipped: Mapping[str, Size]) -> bytes:
     """Three fields for each kernel that has sub-groups, and then for all others under an empty name.
 
     `shipped` has the sizes of a port that was left as it is.
     """
-    if options.target == "auto":  # the device is the vendor's own
+    is_native = not any(
+        device_lacks_size(each.kernel, options) for plan in plans for each in plan.kernels.values()
+    )
+    if options.target == "auto" and is_native:  # the device is the vendor's own
         return wire.encode([b"", b"0", b""])
     words = options.host_options
     usual = Note(
@@ -55,7 +59,7 @@ def _planned(planned: KernelPlan, options: Options, note: Note) -> _Row:
         note = note._replace(pack=pack, waits_for_shape=bool(planned.awaits_shape - {Optimization.PACKING}))
     if any(each.size for each in kernel.stated):
         return _Row(SizeRule.of(geometry.size) if geometry.size else None, True, note)
-    return _Row(kernel.assumed, False, note)
+    return _Row(kernel.assumed.rule, False, note)
 
 
 def _merged(row: _Row, other: _Row) -> _Row:

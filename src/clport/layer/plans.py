@@ -46,8 +46,7 @@ class Note(NamedTuple):
 
     def lanes_in(self, local_size: Sizes) -> int:
         """Returns the sub-group size that a launch chooses."""
-        least, most, holds_row = self.rule
-        return SizeRule(least, most, bool(holds_row)).size_for(local_size)
+        return SizeRule(*self.rule).size_for(local_size)
 
     def written(self) -> bytes:
         return json.dumps(dict(zip(_NOTE_KEYS, self, strict=True))).encode()

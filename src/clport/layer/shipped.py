@@ -103,8 +103,8 @@ def _with_sizes_marked(text: str) -> str:
 
 def _size_of(item: Item) -> Size:
     most = _numbers(item, _SIZE)[0]
-    least, holds_row, *_ = (*_numbers(item, _RULE), None) if _RULE in item.words else (most, False)
-    return Size(SizeRule(least, most, bool(holds_row)) if least and most else None, _STATED in item.words)
+    least, layout, *_ = (*_numbers(item, _RULE), None) if _RULE in item.words else (most, 0)
+    return Size(SizeRule(least, most, layout or 0) if least and most else None, _STATED in item.words)
 
 
 def _numbers(item: Item, macro: str) -> list[int | None]:

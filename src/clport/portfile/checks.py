@@ -6,6 +6,7 @@ from clport.options import Options
 from clport.portfile import stamp
 from clport.portfile.raw_strings import unwrap
 from clport.portfile.unport import OneWayError, has_edited_shims, loses_edits, restored, shims_of
+from clport.targets.features import INTEL_SIZES
 
 
 def about_port(name: str, text: str, severity: Severity, message: str, advice: str) -> tuple[Diagnostic, ...]:
@@ -39,7 +40,8 @@ def _adapts(found: stamp.Stamp, options: Options) -> bool:
         return found.target == "auto"
     from clport.targets.choice import has_faulty_sub_groups
 
-    return not found.features and not has_faulty_sub_groups(options.profile)
+    has_usual_sizes = not options.features or set(INTEL_SIZES).issubset(options.features.sizes)
+    return has_usual_sizes and not found.features and not has_faulty_sub_groups(options.profile)
 
 
 def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tuple[Diagnostic, ...]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from clport.base.source import File
 from clport.catalog.builtins import BUILTINS
-from clport.compiler.analysis.sizes import assumed_size
+from clport.compiler.analysis.sizes import assume
 from clport.compiler.sema.geometry import attributes
 from clport.compiler.sema.unit import Function, Unit
 from clport.options import Options
@@ -148,8 +148,9 @@ class Inventory:
                     text = "".join(" " * token.spaced + token.text for token in each.size).strip()
                     found[Size("symbolic", text) if value is None else Size("stated", value)] = None
                 elif is_used and function.uses_sub_groups:
-                    rule = assumed_size(self.ported.unit, function, self._options)
-                    found[Size("given" if given else "assumed", rule.constant or str(rule))] = None
+                    assumed = assume(self.ported.unit, function, self._options)
+                    size = assumed.macro or assumed.rule.constant or str(assumed.rule)
+                    found[Size("given" if given else "assumed", size)] = None
         return tuple(found)
 
 

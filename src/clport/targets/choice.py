@@ -58,6 +58,7 @@ def features_of(profile: Profile) -> features.TargetFeatures:
         max_extents=() if items and min(extents, default=items) >= items else extents,
         local_memory=profile.local_memory or None,
         has_half=bool(profile.has("cl_khr_fp16")),
+        sizes=(lowering(profile) == "auto" and profile.sub_group_widths) or features.INTEL_SIZES,
     )
 
 

@@ -10,6 +10,8 @@ from clport.catalog import arithmetic
 
 NO_SHUFFLE, NO_FOLDS, SLOW_LOCAL, NO_STATIC = "NO_SHUFFLE", "NO_FOLDS", "SLOW_LOCAL", "NO_STATIC"
 WIDEST, ADRENO, DP4A = "WIDEST", "ADRENO", "DP4A"
+INTEL_SIZES = (8, 16, 32)
+"""The sub-group sizes that most of Intel's GPUs have."""
 _DISTRUSTS = "|".join(sorted(set(arithmetic.SWITCHES.values())))
 _SWITCH = re.compile(
     rf"{_DISTRUSTS}|{NO_SHUFFLE}|{NO_FOLDS}|{SLOW_LOCAL}|{NO_STATIC}|{ADRENO}|{DP4A}|{WIDEST} [1-9]\d{{0,9}}"
@@ -28,6 +30,8 @@ class TargetFeatures(NamedTuple):
     """Of a work-group, if any is below `max_items`."""
     local_memory: int | None = None
     has_half: bool = False
+    sizes: tuple[int, ...] = INTEL_SIZES
+    """The sub-group sizes that the device can give an original, if it is Intel's."""
 
     @property
     def build_options(self) -> tuple[str, ...]:
@@ -47,6 +51,7 @@ class TargetFeatures(NamedTuple):
             "max-extents": "x".join(map(str, self.max_extents)),
             "max-memory": self.local_memory,
             "half": "native" * self.has_half,
+            "sizes": "" if self.sizes == INTEL_SIZES else " ".join(map(str, self.sizes)),
         }
         return {name: str(value) for name, value in facts.items() if value}
 
@@ -61,6 +66,5 @@ def from_facts(facts: Mapping[str, str]) -> TargetFeatures | None:
         return None
     standard, items, memory = (next(iter(numbers(each)), None) for each in ("std", "max-items", "max-memory"))
     switches = tuple(_SWITCH.findall(facts.get("with", "")))
-    return TargetFeatures(
-        facts["device"], standard, switches, items, numbers("max-extents"), memory, "half" in facts
-    )
+    extents, sizes = numbers("max-extents"), numbers("sizes") or INTEL_SIZES
+    return TargetFeatures(facts["device"], standard, switches, items, extents, memory, "half" in facts, sizes)

@@ -12,7 +12,7 @@ from clport.compiler.analysis.exemptions import Exemptions
 from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.lockstep.evidence import divergent_barrier, evidence_in
 from clport.compiler.analysis.origins import lies_in
-from clport.compiler.analysis.sizes import assumed_size
+from clport.compiler.analysis.sizes import Assumption, assume
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Attributes, Geometry, attributes, geometry
@@ -29,7 +29,7 @@ class Kernel:
     function: Function
     stated: list[Attributes]
     geometry: Geometry
-    assumed: SizeRule
+    assumed: Assumption
     """Its sub-group size in builds that state none."""
     is_lockstep: bool = False
     """Whether it names no sub-group, and is ported for the widest lockstep that any device has."""
@@ -72,18 +72,21 @@ class AnalysisResults:
 
     def _add_kernel(self, function: Function, options: Options) -> None:
         stated = attributes(self.unit, function)
-        size = assumed_size(self.unit, function, options)
+        assumed = assume(self.unit, function, options, self._reader.body_of)
         shape = options.local_size or UNKNOWN_SHAPE
         if self.unit.is_padded:  # a short work-group has another shape
             stated, shape = [replace(each, shape=[]) for each in stated], UNKNOWN_SHAPE
-        self.kernels[function] = Kernel(function, stated, geometry(stated, size, shape), size)
+        rule = None if assumed.macro else assumed.rule
+        self.kernels[function] = Kernel(function, stated, geometry(stated, rule, shape), assumed)
 
     def _add_lockstep_kernel(self, function: Function) -> None:
         """The user's sizes are meant for the kernels that name sub-groups, and this port holds for any."""
         stated, size = attributes(self.unit, function), SizeRule.of(max(SUB_GROUP_SIZES))
         if self.unit.is_padded:
             stated = [replace(each, shape=[]) for each in stated]
-        self.kernels[function] = Kernel(function, stated, geometry(stated, size, UNKNOWN_SHAPE), size, True)
+        self.kernels[function] = Kernel(
+            function, stated, geometry(stated, size, UNKNOWN_SHAPE), Assumption(size), True
+        )
 
     def _analyse(self) -> None:
         unit = self.unit

@@ -23,6 +23,7 @@ from clport.targets.images import CHANNELS
 _PARTS = {
     "context": (),
     "rows": ("context",),
+    "shown_size": (),
     "exchange": ("context",),
     "move": ("exchange",),
     "recent": ("move",),

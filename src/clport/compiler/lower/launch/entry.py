@@ -2,7 +2,6 @@
 
 import re
 
-from clport.base.diagnostics import Code, quoted
 from clport.catalog import marks
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
@@ -10,15 +9,12 @@ from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
 from clport.compiler.lower import lockstep
 from clport.compiler.lower.first_line import conflicts, opening
+from clport.compiler.lower.launch.sizes import check_size, device_lacks_size
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
 from clport.compiler.variability.expansions import STEP, indentation, spell
-from clport.options import SUB_GROUP_SIZES
-from clport.syntax.language import PRIMITIVES, QUALIFIERS
 from clport.syntax.lines import Line
-from clport.syntax.outline import Item
-from clport.syntax.terminals import without_annotations
-from clport.syntax.tokens import NAME, PRAGMA
+from clport.syntax.tokens import PRAGMA
 
 REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
@@ -32,13 +28,15 @@ def run(context: PassContext, plan: Plan) -> Edits:
         is_used = planned.mode is not Mode.INDEPENDENT or any(each.builtins for each in function.reach)
         needs_no_size = options.non_uniform or function.uses_work_group
         if not kernel.is_lockstep:
-            _check_size(context, kernel, function.uses_sub_groups if needs_no_size else is_used)
+            check_size(context, kernel, function.uses_sub_groups if needs_no_size else is_used)
         if is_used or options.non_uniform:
             _enter(context, planned, edits, markers)
         has_own_shape = any(each.shape for each in kernel.stated) or planned.applies(Optimization.PACKING)
         is_analysed = function in context.analysis.bodies and not options.non_uniform
         if options.local_size and is_analysed and not (has_own_shape or kernel.is_lockstep):
             _require_local_size(kernel, options.local_size, edits)
+        if device_lacks_size(kernel, options):
+            edits.needs.lacking.add(f"CLPORT_DEVICE_HAS_SIZE_{kernel.geometry.size}")
     edits.text += [TextEdit(line.end, line.end, (f"\n#define {_marker(context, line)}",)) for line in markers]
     return edits
 
@@ -46,36 +44,6 @@ def run(context: PassContext, plan: Plan) -> Edits:
 def slot_declarations(buffer: StagingBuffer, edits: Edits) -> str:
     """Returns the marks that tell a function where its staged variables lie."""
     return "".join(f" {edits.use(marks.PLACE, name, *slot)}" for name, slot in buffer.slots.items())
-
-
-def _check_size(context: PassContext, kernel: Kernel, is_used: bool) -> None:
-    function, report = kernel.function, context.report
-    for each in kernel.stated:
-        if each.size_attribute and (not each.size or each.number not in (None, *SUB_GROUP_SIZES)):
-            allowed = '"half" or "full"' if each.is_named else "a power of two up to 128"
-            message = f"a sub-group size must be {allowed}"
-            report.error(Code.BAD_SIZE, each.size_attribute.shown_at, message, "correct the attribute")
-    if not is_used or context.options.size_for(function.name) or all(each.size for each in kernel.stated):
-        return
-    if unknown := {word for item in function.items for word in _unknown_head_words(item)}:
-        message = f"the host's {quoted(unknown)} may state the sub-group size of `{function.name}`"
-        report.error(
-            Code.NEEDS_DEFINES, function.offset, message, "define it with -D, or give --sub-group-size"
-        )
-    else:
-        message = f"`{function.name}` states no sub-group size, so the port uses {kernel.assumed}"
-        message += "" if kernel.assumed.constant else ", by the length of the work-group's rows"
-        advice = "give the size that its host assumes with --sub-group-size"
-        report.warning(Code.ASSUMED_SIZE, function.offset, message, advice)
-
-
-def _unknown_head_words(item: Item) -> list[str]:
-    """Returns the first word before a function's name that can only be a host's macro, if there is one."""
-    head, _ = without_annotations(
-        item.tokens[: item.tokens.index(item.name_token)] if item.name_token else []
-    )
-    names = (token.text for token in head if token.kind == NAME)
-    return [name for name in names if name not in QUALIFIERS and name not in PRIMITIVES][:1]
 
 
 def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dict[Line, None]) -> None:
@@ -143,14 +111,18 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
 def _size(context: PassContext, kernel: Kernel, stated: Attributes) -> str:
     if stated.is_named:
         return str(stated.number)
-    return spell(stated.size, context.unit.sources) if stated.size else str(kernel.assumed.most)
+    if stated.size:
+        return spell(stated.size, context.unit.sources)
+    return kernel.assumed.macro or str(kernel.assumed.rule.most)
 
 
 def _rule(kernel: Kernel, stated: Attributes, edits: Edits) -> str:
-    """Returns the mark that lets the launch choose the size, for a build that needs it."""
-    if stated.size or kernel.assumed.constant:
+    """Returns the mark that goes before the size, where the host's macro or the launch chooses that."""
+    rule, macro = kernel.assumed.rule, kernel.assumed.macro
+    if stated.size or (rule.constant and not macro):
         return ""
-    return edits.use(marks.BY_ROW, kernel.assumed.least, int(kernel.assumed.holds_row)) + " "
+    mark = (marks.SHOWN_SIZE, macro) if macro else (marks.BY_ROW, rule.least, int(rule.layout))
+    return edits.use(*mark) + " "
 
 
 def _items(context: PassContext, planned: KernelPlan) -> str:

@@ -1,0 +1,245 @@
+"""The sub-group size of a kernel that states none."""
+
+import numpy as np
+import pytest
+
+import clport
+from clport.catalog.size_rule import SizeRule
+from clport.compiler.analysis.sizes import assumed_sizes
+from clport.compiler.pipeline import open_program
+from clport.device import BuildError, Launch
+from clport.options import Options
+from clport.portfile.unport import unport
+from support.porting import must_port
+
+ANY = "8, 16 or 32"
+LANE, SUB_GROUP, SIZE = "get_sub_group_local_id()", "get_sub_group_id()", "get_sub_group_size()"
+ROW_TOTAL = (
+    "uint s = 0; for (int i = get_local_id(0); i < n; i += get_local_size(0)) s += in[i];"
+    "out[g] = sub_group_reduce_add(s);"
+)
+
+
+def kernel(body, shape="", top=""):
+    head = shape and f"__attribute__((reqd_work_group_size({shape})))"
+    return f"""{top}
+{head} kernel void k(global const uint* in, global uint* out, int n) {{
+    const uint g = get_global_id(0), x = in[g];
+    {body}
+}}
+"""
+
+
+def rule_of(source):
+    options = Options(defines={})
+    return assumed_sizes(open_program("k.cl", source, options), options)["k"]
+
+
+def launch(group):
+    count = 2 * int(np.prod(group))
+    arguments = [np.arange(4096, dtype=np.uint32), np.zeros(count, np.uint32), np.int32(100)]
+    return Launch("k", (2 * group[0], *group[1:]), group, arguments)
+
+
+def run(worker, text, group, options=()):
+    result = worker.run(text, list(options), [launch(group)])
+    assert not result.findings
+    return result.buffers[0][1]
+
+
+SHOWN = [
+    # Tests of the size
+    (f"if ({SIZE} != 16) return; out[g] = sub_group_reduce_add(x);", "16"),
+    (f"const bool ok = {SIZE} == 8 && g < n; if (ok) out[g] = {LANE};", "8"),
+    ("if (get_max_sub_group_size() < 16) return; out[g] = sub_group_reduce_add(x);", "16 or 32"),
+    (f"out[g] = {SIZE} == 64 ? sub_group_reduce_add(x) : sub_group_reduce_max(x);", ANY),
+    (f"uint y = sub_group_shuffle_xor(x, 16); out[g] = x; if ({SIZE} > 16) out[g] += y;", ANY),
+    # Lanes that are named
+    ("out[g] = sub_group_broadcast(x, 7);", ANY),
+    ("out[g] = sub_group_broadcast(x, 8);", "16 or 32"),
+    ("out[g] = sub_group_shuffle(x, 63);", "64"),
+    ("for (int i = 0; i < 32; ++i) out[g] += intel_sub_group_shuffle(x, i);", "32"),
+    ("for (int i = 16; i; i >>= 1) out[g] += sub_group_shuffle_xor(x, i);", "32"),
+    ("for (uint i = 1; i < 16; i *= 2) out[g] += sub_group_shuffle_down(x, i);", "16 or 32"),
+    (f"for (uint i = {SIZE} / 2; i; i /= 2) out[g] += sub_group_shuffle_xor(x, i);", ANY),
+    ("for (int i = 0; i < 64; ++i) if (i < n) out[g] += sub_group_shuffle(x, i);", ANY),
+    ("if (n == 64) out[g] = sub_group_shuffle_xor(x, 32);", ANY),
+    ("out[g] = sub_group_broadcast(x, 0); if (sizeof x == 8) out[g] = sub_group_broadcast(x, 32);", ANY),
+    ("out[g] = intel_sub_group_shuffle_down(x, x, 8);", ANY),
+    ("out[g] = sub_group_clustered_reduce_add(x, 16);", "16 or 32"),
+    ("out[g] = sub_group_rotate(x, 40);", ANY),
+    (f"out[g] = sub_group_shuffle(x, 15 - {LANE});", "16"),
+    (f"out[g] = sub_group_shuffle(x, ({LANE} + 1) & 7);", "8"),
+    (f"out[g] = sub_group_shuffle(x, {LANE} % 8);", ANY),
+    # Strides
+    (f"out[get_group_id(0) * get_local_size(0) + {SUB_GROUP} * 16 + {LANE}] = x;", "16"),
+    (f"uint at = {SUB_GROUP} * 32 + {LANE}; out[g] = in[at] + in[at + 16];", "16"),
+    (f"uint at = {SUB_GROUP} * 32 + {LANE}; out[g] = in[at] + in[at + 8];", ANY),
+    (f"for (int j = 0; j < 4; ++j) out[g] += in[{SUB_GROUP} * 32 + j * 8 + {LANE}];", "8"),
+    (f"out[g] = in[{SUB_GROUP} * 32 + get_group_id(0) * 16 + {LANE}];", ANY),
+    (f"if ({LANE} < 8) out[{SUB_GROUP} * 8 + {LANE}] = x;", ANY),
+    (f"vstore4((uint4)x, {SUB_GROUP} * 8 + {LANE}, out);", "8"),
+    (f"for (int i = {LANE}; i < n; i += 16) out[g] += in[i];", "16"),
+    (f"for (int i = {LANE} / 2; i < n; i += 4) out[g] += in[i];", "8"),
+    (f"for (int i = {LANE}; i < n; i += {SIZE}) out[{SUB_GROUP} * 16 + i] = x;", ANY),
+    (f"for (int j = 0; j < n; ++j) out[g] += in[j * 8 + {LANE}];", ANY),
+    (f"local uint t[256]; t[{SUB_GROUP} * 17 + {LANE}] = x; out[g] = t[0];", "8 or 16"),
+    (f"local uint t[64]; t[{LANE}] = 0; t[{LANE} + 16] = x; out[g] = t[{LANE} + 8];", ANY),
+    (f"out[g] = intel_sub_group_block_read2(in + {SUB_GROUP} * 16).y;", "8"),
+    ("out[g] = intel_sub_group_block_read(in + n) + intel_sub_group_block_read(in + n + 16);", "8 or 16"),
+    (
+        f"uint2 v = intel_sub_group_block_read2(in + {SUB_GROUP} * 16);"
+        "out[g] = intel_sub_group_shuffle_down(v.x, v.y, 1);",
+        ANY,
+    ),
+    # Arrays
+    (f"local uint t[16]; t[{LANE}] = x; out[g] = t[0];", "8 or 16"),
+    (f"local uint t[8]; t[0] = 1; out[g] = {LANE} < 8 ? t[{LANE}] : 0;", ANY),
+    # Ids that are split
+    (f"uint s = sub_group_reduce_add(x); if ({LANE} == 0) out[g / 16] = s;", "16"),
+    ("uint s = sub_group_reduce_add(x); if ((g & 7) == 0) atomic_add(out, s);", "8"),
+    ("uint s = sub_group_reduce_add(x); if (!(get_local_id(0) % 64)) out[g] = s;", "64"),
+    (f"uint s = sub_group_reduce_add(x); if ({LANE} == 0) atomic_add(out + g / 64, s);", ANY),
+    ("out[g] = intel_sub_group_block_read(in + (g & ~15));", "16"),
+    ("uint row = g >> 4, lane = g & 15; out[g] = sub_group_broadcast(in[row * n + lane], 3);", "8 or 16"),
+    ("uint row = g / 8, lane = g % 8; out[g] = sub_group_broadcast(in[row * n + lane], 20);", "32"),
+    (
+        "uint l = get_local_id(0), s = 0; for (int i = l / 8; i < n; i += 4) s += in[i * n + l % 8];"
+        "out[g] = sub_group_reduce_add(s);",
+        ANY,
+    ),
+    (
+        "uint l = get_local_id(0), s = sub_group_reduce_add(in[l / 8 * n + l % 8]);"
+        "if (l == 0) out[get_group_id(0)] = s;",
+        ANY,
+    ),
+    ("uint s = x + sub_group_shuffle_xor(x, 4); if (g % 8 == 0) out[g / 8] = s;", ANY),
+]
+
+
+@pytest.mark.parametrize(("body", "sizes"), SHOWN)
+def test_what_the_code_shows(body, sizes):
+    assert str(rule_of(kernel(body))) == sizes
+
+
+def test_clues_are_followed_through_helpers_and_structs():
+    top = """typedef struct { uint lane, step; } Team;
+    uint sum(global const uint* p, int n, Team team) {
+        uint s = 0;
+        for (int i = team.lane; i < n; i += team.step) s += p[i];
+        return sub_group_reduce_add(s);
+    }"""
+    assert rule_of(kernel(f"Team team = {{{LANE}, 16}}; out[g] = sum(in, n, team);", top=top)).constant == 16
+
+
+@pytest.mark.parametrize(
+    ("body", "shape", "size"),
+    [
+        ("out[g] = sub_group_reduce_add(x);", "8, 4, 1", 8),
+        ("out[g] = sub_group_reduce_add(x);", "1, 1, 16", 16),
+        (f"out[{SUB_GROUP} * 16 + {LANE}] = x;", "8, 4, 1", 16),
+        (f"local uint t[2]; t[{SUB_GROUP}] = x; out[g] = t[0];", "8, 8, 1", 32),
+        (ROW_TOTAL, "24, 1, 1", 32),
+        (ROW_TOTAL, "64, 1, 1", 32),
+    ],
+)
+def test_a_required_work_group_makes_the_size_a_constant(body, shape, size):
+    assert rule_of(kernel(body, shape)).constant == size
+
+
+@pytest.mark.parametrize(
+    ("body", "shape"),
+    [
+        (f"out[{SUB_GROUP} * 16 + {LANE}] = sub_group_broadcast(x, 20);", ""),
+        (f"out[{SUB_GROUP} * 16 + {LANE}] = in[{SUB_GROUP} * 8 + {LANE}];", ""),
+        (f"if ({SIZE} != 32) return; for (int i = {LANE}; i < n; i += 16) out[i] = x;", ""),
+        ("out[g] = sub_group_broadcast(x, 15);", "8, 1, 1"),
+    ],
+)
+def test_clues_that_conflict_ask_for_the_size(body, shape):
+    port = clport.rewrite(kernel(body, shape))
+    [found] = [each for each in port.diagnostics if each.severity == "error"]
+    assert (port.ok, found.code) == (False, "CP103")
+    assert "--sub-group-size" in found.advice
+    assert clport.rewrite(kernel(body, shape), sub_group_size=16).ok
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"out[{SUB_GROUP} * PITCH + {LANE}] = x;",
+        f"for (int i = {LANE}; i < n; i += TILE) out[g] += in[i] + in[i + SIMD];",
+        f"\n#ifdef WIDE\nfor (int i = {LANE}; i < n; i += 16) out[g] += in[i];\n#endif\nout[g] += {LANE};",
+    ],
+)
+def test_a_template_whose_builds_may_differ_asks_for_the_size(body):
+    [found] = [each for each in clport.rewrite(kernel(body)).diagnostics if each.severity == "error"]
+    assert found.code == "CP202"
+    assert "--sub-group-size" in found.advice
+
+
+def test_a_hosts_macro_that_stands_for_the_size_is_the_size(pocl):
+    source = kernel("uint s = sub_group_reduce_add(1); out[g] = 0; if (g % SIMD == 0) out[g] = s;")
+    port = must_port(source).text
+    assert unport(port) == source
+    assert [run(pocl, port, (64,), [f"-DSIMD={size}"])[0] for size in (8, 64)] == [8, 64]
+    with pytest.raises(BuildError, match="clport_needs_"):
+        run(pocl, port, (64,), ["-DSIMD=1"])
+
+
+SHAPES = {
+    (8,): 8,
+    (24,): 8,
+    (48,): 16,
+    (96,): 32,
+    (16, 4): 16,
+    (1, 1, 16): 16,
+    (1, 8, 4): 8,
+    (4, 4): 16,
+    (4, 6): 8,
+    (1,): 8,
+    (12,): 16,
+    (20,): 32,
+    (100,): 32,
+}
+EVERY_ID = (
+    "get_global_id(0) + get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2))"
+)
+SIZE_AND_LANES = f"out[{EVERY_ID}] = 1000 * get_max_sub_group_size() + sub_group_reduce_add(1);"
+
+
+@pytest.mark.parametrize(("target", "device"), [("local", "oclgrind"), ("khr", "intel")])
+def test_the_launch_chooses_the_size_by_its_rows(target, device, request):
+    worker = request.getfixturevalue(device)
+    source = kernel(SIZE_AND_LANES)
+    port = must_port(source, target=target)
+    assert unport(port.text) == source
+    worker = worker(16) if device == "intel" else worker
+    result = worker.run(port.text, port.build_options, list(map(launch, SHAPES)))
+    assert not result.findings
+    for (group, size), buffers in zip(SHAPES.items(), result.buffers, strict=True):
+        assert buffers[1][0] == 1000 * size + min(size, np.prod(group)), group
+        assert SizeRule(8, 32).size_for(group) == size
+
+
+@pytest.mark.parametrize("length", [5, 16, 20, 24, 32])
+def test_a_row_that_is_taken_for_a_sub_group_is_not_split(oclgrind, length):
+    assert (run(oclgrind, must_port(kernel(ROW_TOTAL)).text, (length,)) == sum(range(100))).all()
+
+
+@pytest.mark.parametrize("items", [64, 256])
+def test_a_reduction_in_two_steps_has_a_lane_for_each_sub_group(oclgrind, items):
+    body = f"""local uint t[16];
+    const uint s = sub_group_reduce_add(1);
+    if ({LANE} == 0) t[{SUB_GROUP}] = s;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[g] = sub_group_reduce_add(t[{LANE}]);"""
+    assert (run(oclgrind, must_port(kernel(body)).text, (items,)) == items).all()
+
+
+def test_ports_with_and_without_a_size_can_be_joined(oclgrind):
+    sized = """__attribute__((intel_reqd_sub_group_size(4)))
+    kernel void j(global uint* p) { p[get_global_id(0)] = sub_group_any(1); }"""
+    ports = [must_port(each, target="local").text for each in (sized, kernel(SIZE_AND_LANES))]
+    for joined in ("\n".join(ports), "\n".join(ports[::-1])):
+        assert run(oclgrind, joined, (16,))[0] == 16016
