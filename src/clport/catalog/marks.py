@@ -112,7 +112,7 @@ IN_STEP = _row("IN_STEP", "", _BEFORE, part="in_step")
 IN_PACK = _row("IN_PACK(x, y, z)", "", _LINE, part="pack", native=_BY_SHIM)
 
 # A function with macros of the host's.
-SEALED = _row("SEALED", "", _BEFORE, polyfill="sealed")
+SEALED = _row("SEALED", "", _LINE, polyfill="sealed")
 LOCAL_OPERAND = _row("LOCAL_OPERAND(place)", "place", polyfill="operands")
 GLOBAL_OPERAND = _row("GLOBAL_OPERAND(place)", "place", polyfill="operands")
 
@@ -164,7 +164,7 @@ JOIN_THEN = _row("JOIN_THEN", "", _AFTER, part="join")
 SELECTOR = _row("SELECTOR(value)", "value", part="selector")
 VOLATILE = _row("VOLATILE", "", _AFTER, part="volatile")
 TOGETHER = _row("TOGETHER(test)", "test", part="together")
-MAY_NARROW = _row("MAY_NARROW", "", _BEFORE, polyfill="half")
+MAY_NARROW = _row("MAY_NARROW", "", _LINE, polyfill="half")
 
 # Launches that need the host's help.
 TRUE_SIZE = _row("TRUE_SIZE", "", _BEFORE, part="padding", native=_BY_SHIM)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from clport.compiler.edits import Conflict, Mark
+from clport.compiler.edits import Conflict, Mark, Tier
 from clport.compiler.sema.jumps import LOCAL_LABELS
 from clport.compiler.sema.unit import Function
 from clport.compiler.variability.expansions import STEP
@@ -37,7 +37,7 @@ def opening(item: Item, brace: int | None = None) -> Token:
     return tokens[last]
 
 
-def at_top(item: Item, marks: str) -> Mark:
+def at_top(item: Item, marks: str, tier: Tier = Tier.VALUE) -> Mark:
     """Returns the mark that puts `marks`, which start with a blank, at the top of a function."""
     token = opening(item)
-    return Mark(token, after=f"\n{STEP}{marks.lstrip()}" if token.kind == PRAGMA else marks)
+    return Mark(token, after=f"\n{STEP}{marks.lstrip()}" if token.kind == PRAGMA else marks, tier=tier)

@@ -15,9 +15,9 @@ from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.host_macros import statement_macros, unknown_calls
 from clport.compiler.analysis.host_uses import HostUse, host_uses, host_words
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark, TextEdit, Tier
+from clport.compiler.edits import Edits, TextEdit, Tier
 from clport.compiler.lower.check_sites import CheckSites
-from clport.compiler.lower.first_line import opening
+from clport.compiler.lower.first_line import at_top
 from clport.compiler.lower.mention_check import CONTEXT, MentionCheck
 from clport.compiler.plan import Mode, Plan
 from clport.compiler.sema import uses
@@ -42,7 +42,7 @@ def checks(context: PassContext, plan: Plan) -> Edits:
         if not (found := list(host_uses(function, words - plan.assumed_constants))):
             continue
         sealed = f" {edits.use(marks.SEALED)}"
-        edits.marks += [(Mark(opening(item), after=sealed, tier=Tier.FLOW),) for item in function.items]
+        edits.marks += [(at_top(item, sealed, Tier.FLOW),) for item in function.items]
         if function in analysed or function.builtins:
             mentions.add(function, body, found)
     if edits.marks:
