@@ -33,7 +33,7 @@ PROVOKED = [
     (Code.ERROR_DIRECTIVE, "error", f"#ifndef N\n#error no N{HERE}\n#endif\n" + kernel(SUM), {"defines": {}}),
     (Code.UNPORTED_BUILTIN, "error", kernel("qcom_sub_group_sync(1);" + HERE), {}),
     (Code.IMAGE_FORMAT, "note", kernel("intel_sub_group_block_read(image, (int2)0);" + HERE), {}),
-    (Code.LANE_COORDINATE, "warning", kernel("intel_sub_group_block_read(image, (int2)g);" + HERE), {}),
+    (Code.LANE_COORDINATE, "note", kernel("intel_sub_group_block_read(image, (int2)g);" + HERE), {}),
     (Code.LOOSE_SPECIFICATION, "warning", kernel("p[g] = amd_pack((float4)g);" + HERE), {}),
     (Code.UNPORTED_BUILTIN, "error", "__kernel void k() {\narm_get_core_id();" + HERE + "\n}", {}),
     (Code.ASSUMED_SIZE, "warning", "\n" + at_head(kernel(SUM, size=None)), {}),
@@ -61,6 +61,7 @@ PROVOKED = [
         {},
     ),
     (Code.INACTIVE_LANE, "note", kernel("if (lane > 0)", "p[g] = intel_sub_group_shuffle(g, 0);" + HERE), {}),
+    (Code.WAITING, "error", kernel("while (atomic_xchg(p, 1)) {}" + HERE, SUM), {}),
     (Code.LOCKSTEP, "note", kernel(TILE, "tile[lane] = g;", "p[g] = tile[lane ^ 1];" + HERE), {}),
     (
         Code.UNPROVED_LOCKSTEP,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from clport.base.caching import cached_property
 from clport.base.diagnostics import Report
+from clport.compiler.analysis.idle_reads import IdleReads, find_idle_reads
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.sema.unit import Unit
@@ -53,6 +54,10 @@ class PassContext:
         sizes = (kernel.geometry.widest or WARP for kernel in self.analysis.kernels.values())
         is_in_warps = self.target.name == "nvidia" and max(sizes, default=0) <= WARP
         return Level.SUB_GROUP if is_in_warps and not self.options.non_uniform else Level.GROUP
+
+    @cached_property
+    def idle_reads(self) -> IdleReads:
+        return find_idle_reads(self.analysis)
 
     @cached_property
     def branches(self) -> Branches:

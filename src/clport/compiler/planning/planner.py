@@ -12,6 +12,7 @@ from clport.compiler.plan import FunctionPlan, KernelPlan, Mode, Optimization, P
 from clport.compiler.planning import findings, packing, predication, staging
 from clport.compiler.planning.predication import ControlFlow, Remedy
 from clport.compiler.planning.scratch import MemoryBudget
+from clport.compiler.planning.waiting import refuse_waits
 from clport.compiler.sema.unit import Function
 from clport.targets import WARP
 
@@ -54,7 +55,7 @@ class _Planner:
             if not misfits:
                 break
         context.report.absorb(flow.report)
-        findings.warn_of_lane_coordinates(context)
+        refuse_waits(context)
         functions = {
             function: FunctionPlan(each, buffers.get(function), flow.quirks[function])
             for function, each in flow.predications.items()

@@ -20,6 +20,7 @@ from clport.compiler.lower.predicate.functions import predicate, recorded
 from clport.compiler.lower.predicate.setting import Setting, setting_for
 from clport.compiler.plan import Predication, StagingBuffer
 from clport.compiler.planning import findings
+from clport.compiler.planning.idle_lanes import check_idle_reads
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function, reachable
 from clport.compiler.variability import declarations
@@ -266,4 +267,5 @@ class _Chooser:
                 self._analysis.uniformity.level(name)  # to speculation it is a constant
             predication = recorded(body, self._setting, outcome)
             self._flow.predications[function] = replace(predication, speculated=speculated)
+        check_idle_reads(self._context, self._report, self._outcomes.values(), self._flow.withheld)
         findings.report_assumptions(self._context, self._report, self._outcomes.values())

@@ -6,11 +6,10 @@ KERNEL
 END
 
 // case: array in a structure
-// warns: CP304
 typedef struct { uint w[3]; } Weights;
 KERNEL
     const Weights s = {{v, v * 3, v * 5}};
-    for (int j = 0; j < n; ++j)
+    for (int j = 0; j < 3; ++j)
         if (lane > 3) v += intel_sub_group_shuffle(s.w[j], j);
 END
 
@@ -21,16 +20,7 @@ KERNEL
         if (lane > 3) v += intel_sub_group_shuffle(w.s2, j);
 END
 
-// case: element of a vector
-// warns: CP304
-KERNEL
-    const uint4 w = (uint4)(v, v * 3, v * 5, v * 7);
-    for (int j = 0; j < n; ++j)
-        if (lane > 3) v += intel_sub_group_shuffle(w[j], j);
-END
-
 // case: array behind a pointer
-// warns: CP304
 uint gather(const uint* w, int n) {
     uint sum = 0;
     for (int j = 0; j < n; ++j)
@@ -39,7 +29,7 @@ uint gather(const uint* w, int n) {
 }
 KERNEL
     uint w[3] = {v, v * 3, v * 5};
-    v += gather(w, n);
+    v += gather(w, 3);
 END
 
 // case: loop inside the branch
@@ -101,4 +91,213 @@ KERNEL
     uint w[2] = {v, ~v};
     if (lane < 12)
         for (int j = 0; j < 2; ++j) v += intel_sub_group_shuffle_down(w[j], w[1 - j], 7);
+END
+
+// case: struct behind a pointer
+typedef struct { uint a; uint w[3]; uint4 q; } Row;
+uint pick(const Row* r, int j) { return intel_sub_group_shuffle(r->w[j], j) + intel_sub_group_shuffle(r->q.y, 0) + intel_sub_group_shuffle((*r).a, 1); }
+KERNEL
+    const Row r = {v * 9, {v, v * 3, v * 5}, (uint4)(v, ~v, v, v)};
+    out[g + 64] = r.a ^ r.w[0] ^ r.w[1] ^ r.w[2] ^ r.q.y;
+    if (lane > 3) v += pick(&r, 1) + pick(&r, 2);
+END
+
+// case: pointer to a variable
+KERNEL
+    uint w = v * 3;
+    const uint* p = &w;
+    out[g + 64] = w;
+    if (lane > 0) v += intel_sub_group_shuffle(*p, 0);
+END
+
+// case: view of a vector
+KERNEL
+    uint4 w = (uint4)(v, v * 3, v * 5, v * 7);
+    out[g + 64] = w.x ^ w.y ^ w.z ^ w.w;
+    if (lane > 3)
+        for (int j = 0; j < 4; ++j) v += intel_sub_group_shuffle(((uint*)&w)[j], j);
+END
+
+// case: array of structures, in a cast
+typedef struct { ushort h[2]; } Pair;
+KERNEL
+    const Pair s[2] = {{{v, v >> 8}}, {{v >> 4, v >> 16}}};
+    if (lane > 3)
+        for (int j = 0; j < 2; ++j) v += as_uint(sub_group_broadcast(as_float((uint)s[j].h[1 - j] | 0x40000000), j));
+END
+
+// case: helper that changes its parameter
+uint first(uint x) { x += 1; x *= x; return intel_sub_group_shuffle(x, 0) - 1; }
+KERNEL
+    const uint w = v * 3;
+    if (lane > 0) v += first(w);
+END
+
+// case: temporary that is assigned in the branch
+KERNEL
+    const uint w = v * 3;
+    if (lane > 0) {
+        uint t;
+        t = w ^ 5;
+        t++;
+        v += intel_sub_group_shuffle(t, 0);
+    }
+END
+
+// case: outer variable that changes in the branch
+KERNEL
+    uint w = v * 3;
+    if (lane > 0) {
+        w = w * 5 + 1;
+        v += intel_sub_group_shuffle(w, 0);
+    } else {
+        v += w;
+    }
+    out[g + 64] = w;
+END
+
+// case: butterfly over lanes that skipped it
+// refuses: CP302
+KERNEL
+    if (lane < 11)
+        for (int step = 8; step > 0; step /= 2) v += intel_sub_group_shuffle_xor(v, step);
+END
+
+// case: assignments after a return
+KERNEL
+    out[g] = v;
+    if (lane == 2) return;
+    for (int j = 0; j < 3; ++j) v = v * 3 + 1;
+    v += sub_group_broadcast(v, 5);
+    v += intel_sub_group_shuffle(v, 2);
+END
+
+// case: assignment after a continue
+KERNEL
+    uint w = v * 3;
+    for (int j = 0; j < 3; ++j) {
+        if (lane == j) continue;
+        w ^= 0x55 << j;
+        v += intel_sub_group_shuffle(w, j);
+        if (lane == 9) continue;
+        w += 7;
+    }
+    out[g + 64] = w;
+END
+
+// case: uniform load and division in the operand
+KERNEL
+    const uint w = v * 3;
+    out[g + 64] = w;
+    if (lane > 0) v += intel_sub_group_shuffle(w + in[n] + 100 / n, 0);
+END
+
+// case: counter that is declared apart from its loop
+KERNEL
+    const uint w = v * 3;
+    if (lane > 3) {
+        int j = 0;
+        while (j < n) {
+            v += intel_sub_group_shuffle(w << j, j);
+            ++j;
+        }
+    }
+END
+
+// case: result of one wrapper in the next
+uint fetch(uint x, uint from) { return sub_group_broadcast(x, from) + x; }
+KERNEL
+    const uint w = v * 3;
+    if (lane > 1) v += fetch(fetch(w, 1), 0);
+END
+
+// case: load behind a bounds check
+typedef struct { uint w[2]; } Row;
+KERNEL
+    if (g >= n * 20) return;
+    const Row r = {{in[g + 64], in[g + 128]}};
+    out[g + 64] = r.w[0] ^ r.w[1];
+    if (lane > 0) {
+        uint t = r.w[1];
+        t += r.w[0];
+        v += intel_sub_group_shuffle(t, 0);
+    }
+END
+
+// case: source that is proved active
+KERNEL
+    if (g / 16 != 1) {
+        if (v & 1) v /= lane + 1;
+        v += intel_sub_group_shuffle(v, 15 - lane);
+    }
+    if (lane < 8) {
+        if (v & 2) v /= lane + 1;
+        v += intel_sub_group_shuffle_xor(v, 5);
+    }
+    if (g < n * 7) {
+        if (v & 4) v /= lane + 1;
+        v += sub_group_broadcast(v, 0);
+    }
+END
+
+// case: loaded value that the upper lanes drop
+KERNEL
+    if (lane < 8) {
+        uint x = in[g + 64];
+        x += intel_sub_group_shuffle_down(x, x, 4);
+        x += intel_sub_group_shuffle_down(x, x, 2);
+        if (lane < 2) v = x;
+    }
+END
+
+// case: load that the source skipped
+// refuses: CP302
+KERNEL
+    if (lane > 0) v += intel_sub_group_shuffle(in[g] + 1, 0);
+END
+
+// case: load that a neighbour skipped
+// refuses: CP302
+KERNEL
+    if (lane < 12) v += intel_sub_group_shuffle_down(in[g] + 1, in[g] + 1, 4);
+END
+
+// case: assignment under a second branch
+// refuses: CP302
+KERNEL
+    uint w = v * 3;
+    if (lane > 0) {
+        if (v & 1) w += 1;
+        v += intel_sub_group_shuffle(w, 0);
+    }
+END
+
+// case: variable that changes while lanes leave its loop
+// refuses: CP302
+KERNEL
+    uint w = v * 3;
+    for (uint j = 0; j < lane; ++j) {
+        w += 1;
+        v += intel_sub_group_shuffle(w, j);
+    }
+    v ^= w;
+END
+
+// case: store through a pointer in the branch
+// refuses: CP302
+void bump(uint* p) { *p += 1; }
+KERNEL
+    uint w = v * 3;
+    if (lane > 0) {
+        bump(&w);
+        v += intel_sub_group_shuffle(w, 0);
+    }
+END
+
+// case: pointer to an element that differs by lane
+// refuses: CP302
+KERNEL
+    uint w[2] = {v, ~v};
+    const uint* p = w + lane % 2;
+    if (lane > 0) v += intel_sub_group_shuffle(*p, 0);
 END

@@ -12,6 +12,7 @@ the macros in `shims/common/control.cl.j2`, so the code keeps its shape, names a
 - `expressions.py` takes exchanges out of the expressions that only active work-items may evaluate.
 - `speculation.py` says what an inactive work-item may evaluate anyway, which keeps the result small.
 - `speculated_runs.py` and `lifting.py` predicate statements from outside, so that macros stay whole.
-- `inactive_lanes.py` lets a lane that skips a shuffle still supply its value.
+- `inactive_lanes.py` lets a lane that skips a shuffle still supply its value, and `held_writes.py`
+  lets it make the assignments that lead there.
 - `lowering.py` emits the result, which the plan holds.
 """

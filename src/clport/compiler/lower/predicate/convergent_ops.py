@@ -30,8 +30,8 @@ class Outcome:
     """Callees that inactive work-items enter too, with how finely they can be inactive."""
     unwrapped: dict[Node, PortMark] = field(default_factory=dict)
     """The wrapped values that `edits` already covers."""
-    inactive_sources: dict[Node, bool] = field(default_factory=dict)
-    """Shuffles that may read an inactive lane, and whether it is proved to supply the right value."""
+    computed: set[Node] = field(default_factory=set)
+    """What inactive lanes compute of all that the shuffles need from them."""
     inactive_macros: set[Node] = field(default_factory=set)
     """The host's macros that inactive work-items evaluate."""
     barriers: dict[tuple[int, int], PortMark] = field(default_factory=dict)
@@ -68,7 +68,18 @@ class ConvergentOps:
             self.add(node)
         for node in filter(parent.__contains__, setting.synced):
             self.add(parent[node])
+        self._add_supplying_statements()
         self._distrust_nested_cases()
+
+    def _add_supplying_statements(self) -> None:
+        """Adds those that compute what a shuffle may read from an inactive lane."""
+        idle, parent = self.setting.idle, self.body.symbols.parent
+        results = (each for each in idle.values if isinstance(parent.get(each), tree.Jump))
+        for node in filter(parent.__contains__, (*idle.declarators, *idle.writes, *results)):
+            if isinstance(
+                user := self.body.user(node), tree.Declaration | tree.ExpressionStatement | tree.Jump
+            ):
+                self.add(user)
 
     def _distrust_nested_cases(self) -> None:
         """Has a `switch` predicated if it leads into a branch or a loop, which may be predicated itself."""

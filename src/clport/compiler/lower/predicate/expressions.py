@@ -85,6 +85,9 @@ class Lowering:
                 mark = marks.FIRST_LIVE_LANE
             ops.outcome.unwrapped[node] = mark
             return [f"{mark.macro}(", *as_argument(node, self.value(node, mask)), ")"]
+        is_needed = mask is Level.LANE and self._inactive.is_needed(node)
+        if is_needed and (supplied := self._inactive.supplied(node, self._in_all_lanes)):
+            return supplied
         if isinstance(node, tree.Elements) and node.first.text == "{":  # it is no expression
             return splice(node, {item: self.value(item, mask) for item in node.items})
         if not self._holds_convergent(node):
@@ -110,11 +113,16 @@ class Lowering:
         )
         return rest if is_plain else self._when(node, ["(", *rest, ")"])
 
+    def _in_all_lanes(self, node: Node) -> Pieces:
+        return self.value(node, Level.LANE)
+
     def effect(self, node: Node, mask: Mask) -> None:
         """Adds the steps that evaluate `node` for what it does."""
         inner = unwrapped(node)
         if self._is_wrapped(node):
             self.steps.append(["(void)", *self.value(node, mask), ";"])
+        elif mask is Level.LANE and (write := self._inactive.assignment(inner, self._in_all_lanes)):
+            self.steps.append([*write, ";"])
         elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._ops:
             self.effect(inner.operand, mask)
         elif inner not in self._ops:
@@ -231,7 +239,6 @@ class Lowering:
             outcome.predicated[function] = narrowed(outcome.predicated.get(function), mask or Level.GROUP)
         supplied: dict[Node, Pieces | None] = {}
         for operand in self._inactive.operands(call) if mask is Level.LANE else ():
-            self._inactive.note(call, operand)
             supplied[operand] = self._inactive.supplied(operand)
         operands = self._ops.operands(call)
         for operand in filter(self._ops.exits.__contains__, operands if mask is not None else ()):

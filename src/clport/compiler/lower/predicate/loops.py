@@ -11,7 +11,7 @@ from clport.compiler.lower.predicate.full_expressions import FullExpressions
 from clport.compiler.lower.predicate.loop_heads import self_contained_head
 from clport.compiler.lower.predicate.pieces import as_argument
 from clport.syntax import tree
-from clport.syntax.tree import options
+from clport.syntax.tree import options, walk
 
 
 class Loops:
@@ -89,6 +89,8 @@ class Loops:
             return False
         if all(map(speculation.is_current, (head.start, *head.operands))):
             speculation.shared.add(head.variable)
+        if loop.step and all(map(speculation.is_current, head.operands)):
+            self._ops.outcome.computed.update(walk(loop.step))
         return True
 
     def _start(self, loop: tree.Loop, mask: Mask) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from clport.base.source import Sources
 from clport.catalog import marks
 from clport.catalog.marks import PortMark
+from clport.compiler.analysis.block_pointers import address_of
+from clport.compiler.analysis.idle_reads import IdleReads
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.context import PassContext
 from clport.compiler.lower import staging
@@ -37,6 +39,8 @@ class Setting:
     """The statements that have such a barrier or a staged store before them, each with all those marks."""
     exempt: set[Node]
     """The calls that no work-item has to be brought to, such as shuffles of staged variables."""
+    idle: IdleReads
+    """What inactive lanes must compute for the shuffles that may read them."""
 
     def is_implicit(self, node: Node) -> bool:
         """Whether the port adds a convergent operation at this node."""
@@ -45,7 +49,7 @@ class Setting:
 
 def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerated: Level) -> Setting:
     analysis = context.analysis
-    wrapped = {call.arguments[0]: marks.FIRST_LANE for _, call in analysis.lane_pointers}
+    wrapped = {address_of(body, call): marks.FIRST_LANE for body, call in analysis.lane_pointers}
     barriers: dict[Node, PortMark] = {}
     # The global marks fence local memory too, so they stand where both are asked for.
     for hazards, statement, operand, value in (
@@ -74,4 +78,5 @@ def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerate
         barriers,
         synced,
         loads,
+        context.idle_reads if tolerated < Level.LANE else IdleReads(),
     )

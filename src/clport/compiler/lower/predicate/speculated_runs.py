@@ -35,6 +35,8 @@ class Footprint:
     exchanges: list[tree.Call] = field(default_factory=list)
     loads: list[Node] = field(default_factory=list)
     """Values in a macro's arguments that only active work-items may evaluate."""
+    supplied: list[Node] = field(default_factory=list)
+    """Values that a shuffle may read from an inactive lane."""
 
     def add(self, other: Footprint) -> None:
         self.read |= other.read
@@ -42,6 +44,7 @@ class Footprint:
         self.declared |= other.declared
         self.exchanges += other.exchanges
         self.loads += other.loads
+        self.supplied += other.supplied
 
 
 class RunChecker:
@@ -62,9 +65,8 @@ class RunChecker:
         """Commits to speculating the statements that have this footprint."""
         self._speculation.read |= footprint.read - footprint.declared
         self._ops.outcome.marks += (wrapping(load, "CLPORT_WHEN") for load in footprint.loads)
-        for call in footprint.exchanges:
-            for operand in self._inactive.operands(call) if self._splits_lanes else ():
-                self._inactive.note(call, operand)
+        for value in footprint.supplied:
+            self._inactive.record(value)
 
     def item(self, item: Node) -> bool:
         """Checks a statement that surely runs, so that later ones may read what it assigns."""
@@ -110,7 +112,14 @@ class RunChecker:
         if variable is None or not variable.is_private:
             return False
         self.footprint.declared.add(variable)
-        return all(map(self.value, declarator.children()))
+        is_read = declarator in self._ops.setting.idle.declarators
+        values = declarator.children()
+        return (not is_read or all(map(self._supplies, values))) and all(map(self.value, values))
+
+    def _supplies(self, value: Node) -> bool:
+        """Checks that inactive lanes need no edit to supply a value."""
+        self.footprint.supplied.append(value)
+        return value.first.text != "{" and self._inactive.can_stay(value)
 
     def value(self, node: Node) -> bool:
         if node in self._wrapped:
@@ -127,6 +136,8 @@ class RunChecker:
         return type(node) is tree.Literal or self._operation(node)
 
     def _operation(self, node: Node) -> bool:
+        if node in self._ops.setting.idle.writes:
+            return False  # its value must outlast the run
         if isinstance(node, tree.Assignment):
             is_safe = not self._speculation.may_trap(node)
             return is_safe and self.value(node.value) and self._store(node.target, node.operator != "=")
@@ -177,9 +188,8 @@ class RunChecker:
         builtin = self._ops.body.builtin(call)
         if builtin is None or builtin.kind is Kind.BARRIER:
             return False
-        for operand in self._inactive.operands(call) if self._splits_lanes else ():
-            if not self._speculation.allows(operand) and self._inactive.supplied(operand):
-                return False  # its index has to be kept in bounds
+        if self._splits_lanes and not all(map(self._supplies, self._inactive.operands(call))):
+            return False
         self.footprint.exchanges.append(call)
         return all(map(self.value, self._ops.operands(call)))
 

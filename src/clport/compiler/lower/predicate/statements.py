@@ -13,6 +13,7 @@ from clport.compiler.lower.predicate.expressions import Mask, narrowed
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.full_expressions import FullExpressions
 from clport.compiler.lower.predicate.gotos import Repeat
+from clport.compiler.lower.predicate.held_writes import HeldWrites
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.lifting import Lifting
 from clport.compiler.lower.predicate.loops import Loops
@@ -34,6 +35,7 @@ class Statements:
         self._plain = PlainStatements(flow)
         inactive = InactiveLanes(flow.ops, flow.speculation)
         self._speculated_runs = SpeculatedRuns(flow, inactive)
+        self._held_writes = HeldWrites(flow, inactive)
         self._lifting = Lifting(flow, inactive)
         self._expressions = FullExpressions(flow, inactive, self._statement_expression)
         self._branches = Branches(flow, self._expressions, self._nested)
@@ -63,6 +65,7 @@ class Statements:
         )
         run: list[Node] = []
         repeating: list[tuple[Repeat, Edit]] = []
+        restoring: list[Edit] = []
         speculated = 0
         for index, item in enumerate(items):
             if index < speculated:
@@ -82,6 +85,7 @@ class Statements:
             if self._ops.is_structural(item) or declares or is_parted:
                 self._flush(run, mask)
             repeating += map(self._open_repeat, self._repeats.get(item, ()))
+            restoring += self._held_writes.open(items, index) if mask is Level.LANE else ()
             if item in ops.setting.synced:
                 self._sync(item)
             if item in ops or declares:
@@ -96,6 +100,7 @@ class Statements:
                 self._flush(run, mask)
                 ops.outcome.edits.append(repeating.pop()[1])
         self._flush(run, mask)
+        ops.outcome.edits += reversed(restoring)
         return mask
 
     def _is_one_run(self, items: list[Node]) -> bool:

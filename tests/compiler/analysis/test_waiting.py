@@ -1,0 +1,33 @@
+"""The waits that a port keeps, since no sub-group of the same work-group has to end them."""
+
+import pytest
+
+import clport
+from compiler.lower.sketches import kernel
+
+LOCK = """if (lane == 0) while (atomic_xchg(out + 99, 1)) {}
+v = sub_group_reduce_add(v);
+if (lane == 0) atomic_xchg(out + 99, 0);"""
+LOOK_BACK = """volatile __global uint* flags = (volatile __global uint*)in;
+if (lid == 0) while (!flags[get_group_id(0)]) {}
+v = sub_group_reduce_add(v);
+if (SETTER) flags[get_group_id(0) + 1] = 1;"""
+
+
+def errors(source, **options):
+    return {each.code for each in clport.rewrite(source, **options).diagnostics if each.severity == "error"}
+
+
+@pytest.mark.parametrize(("target", "expected"), [("nvidia", set()), ("auto", {"CP309"})])
+def test_whole_warps_may_wait_for_each_other(target, expected):
+    assert errors(kernel(LOCK).replace("size(16)", "size(32)"), target=target) == expected
+
+
+@pytest.mark.parametrize(("items", "expected"), [(16, set()), (32, {"CP309"})])
+def test_a_lone_sub_group_waits_only_for_other_work_groups(items, expected):
+    assert errors(kernel(LOCK), local_size=(items, 1, 1)) == expected
+
+
+@pytest.mark.parametrize(("setter", "is_refused"), [("lid == 0", False), ("lid == 16", True), ("v", True)])
+def test_a_work_item_may_wait_on_a_buffer_that_only_it_stores_to(setter, is_refused):
+    assert ("CP309" in errors(kernel(LOOK_BACK.replace("SETTER", setter)))) == is_refused
