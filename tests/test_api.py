@@ -69,7 +69,7 @@ PROVOKED = [
         kernel(TILE, "p[g] = (tile[lane] = 1) + tile[lane + 1];" + HERE),
         {},
     ),
-    (Code.LOCAL_MEMORY, "warning", "\n" + FULL, {}),
+    (Code.LOCAL_MEMORY, "error", "\n" + FULL, {}),
     (Code.LOCAL_MEMORY, "error", "\n" + FULL, {"local_memory": 32768}),
     (Code.WORK_GROUP, "error", "\n" + at_head(kernel(SUM)), {"target": "apple", "local_size": (512, 1, 1)}),
 ]

@@ -18,6 +18,8 @@ _USUAL = 1024
 """With no work-group size known: one round for most launches, in a quarter of the smallest memory."""
 _WIDE_TYPES = frozenset({*VECTOR_BYTES, "long", "ulong", "double"})
 _ON_NVIDIA = 48 << 10
+_LARGE_STEP = 32 << 10
+"""Local memories above the last tier are multiples of this."""
 _STAGING_ALIGNMENT = 128
 
 
@@ -45,7 +47,8 @@ class MemoryBudget:
             report.error(Code.LOCAL_MEMORY, function.offset, message, "use less, or give a larger limit")
         else:
             advice = f"check that the device has over {self._limit} bytes, and say so with --local-memory"
-            say = report.note if self._limit == LOCAL_MEMORY_TIERS[0] else report.warning
+            # The least tier is below the full profile's minimum, and many kernels happen to fill it.
+            say = report.note if self._limit == LOCAL_MEMORY_TIERS[0] else report.error
             say(Code.LOCAL_MEMORY, function.offset, message, advice)
         return min(self._wanted, _USUAL)
 
@@ -112,7 +115,10 @@ class MemoryBudget:
     @cached_property
     def _limit(self) -> int:
         tiers = (tier for tier in LOCAL_MEMORY_TIERS if tier >= self._own.size)
-        return self._context.options.memory_limit or next(tiers, self._own.size)
+        tier = next(tiers, _rounded(self._own.size, _LARGE_STEP))
+        if self._context.target.name == "nvidia" and tier - self._own.size < _SLOT:
+            tier = max(tier, _ON_NVIDIA)
+        return self._context.options.memory_limit or tier
 
     @cached_property
     def _own(self) -> LocalMemory:

@@ -196,3 +196,8 @@ a:  if (get_group_id(0)) goto b;
     v += sub_group_reduce_add(v);
 b:  out[get_global_id(0)] = v;
 }
+
+// case: const in designator and enum
+KERNEL
+    if (sg) { const int A = max(1, 1) * 0 + 1; const int B = sizeof(int) / (1 + 1 > 0 ? 2 : 1); const int C = 8 / B; uint a[8] = {[C] = in[g], [0 ... 2] = 7}; enum { D = C + 1 }; v += sub_group_reduce_add(a[4] + D + A); }
+END

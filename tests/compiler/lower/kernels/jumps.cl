@@ -168,3 +168,12 @@ two:;
     if (j++ < g / 32) goto two;
     v += w[0] * 3;
 END
+
+// case: return from the value of a return
+uint f(uint v, uint s) { return ({ if (s) return 5; v; }) + sub_group_reduce_add(v); }
+uint h(uint v, uint s) { v = sub_group_reduce_add(v); return ({ if (s) return 5; v; }); }
+uint j(uint v, uint s) { if (v == 0) return ({ if (s) return 5; v; }); uint a[2] = {v, ({ if (s) return 6; 2; })}; return sub_group_reduce_add(a[1]); }
+KERNEL
+    v += f(v, sg);
+    if (g < 48) v += h(v, sg) + j(v, sg);
+END

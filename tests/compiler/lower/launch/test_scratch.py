@@ -56,6 +56,17 @@ def test_no_room_is_an_error():
     assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP305"]
 
 
+@pytest.mark.parametrize("target", ["local", "khr", "auto"])
+def test_filling_a_common_size_is_an_error_until_the_limit_is_given(target):
+    assert [each.code for each in clport.rewrite(with_own(8192), target=target).diagnostics] == ["CP305"]
+    assert not clport.rewrite(with_own(8192), target=target).ok
+    assert clport.rewrite(with_own(8192), target=target, local_memory=49152).ok
+
+
+def test_nvidia_has_room_beside_32_kibibytes_and_none_beside_48():
+    assert [clport.rewrite(with_own(words), target="nvidia").ok for words in (8192, 12288)] == [True, False]
+
+
 def test_a_launch_larger_than_the_scratch_is_still_right(intel, oclgrind):
     source = "// launch: global=512 local=512 n=0\n" + kernel(EXCHANGES)
     assert scratch(source) < 512 * 4

@@ -14,6 +14,7 @@ from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced
 from clport.compiler.lower.predicate.redeclarations import Redeclaration
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.types import Qualifier
 from clport.syntax import tree
 from clport.syntax.tree import Node, options
 
@@ -113,7 +114,7 @@ class FullExpressions:
 
     @cached_property
     def _constants(self) -> set[Variable]:
-        """The variables that an array's length or a `case` needs, so that they must stay constants."""
+        """The variables that must stay constants, such as those that an array's length or a `case` needs."""
         nodes, variables = self._symbols.statements, self._symbols.declared
         lengths = (
             step.length
@@ -122,4 +123,12 @@ class FullExpressions:
             for step in each.derivations
         )
         cases = (value for node in nodes if isinstance(node, tree.Label) for value in node.values)
-        return self._symbols.needed_by(filter(None, (*lengths, *cases)))
+        needed = self._symbols.needed_by(filter(None, (*lengths, *cases)))
+        return needed | set(filter(self._folds, variables))
+
+    def _folds(self, variable: Variable) -> bool:
+        """Whether the compiler takes it for an integer constant, which a type or a designator may need."""
+        value = variable.definition
+        if not value or not variable.qualifiers & Qualifier.CONST or self._symbols.constant(value) is None:
+            return False
+        return all(each.qualifiers & Qualifier.CONST for each in self._symbols.needed_by([value]))

@@ -248,6 +248,7 @@ class Statements:
     def _jump(self, jump: tree.Jump, mask: Mask, later: bool) -> Mask:
         """Predicates a backward `goto`, or a `return` whose value has an exchange."""
         is_last = self._body.definition.body.items[-1] is jump and not self._flow.returns_early
+        is_last &= jump.value is None or jump.value not in self._flow.exits
         stays = (
             self._body.targets[jump] not in self._flow.predicated if jump.label else mask is None or is_last
         )
