@@ -88,12 +88,9 @@ def test_lanes_that_alias_are_ordered(shape, rounds, index, other_index, first, 
 
 @settings(max_examples=100, deadline=None)
 @given(st.sampled_from(SHAPES), indices, guards)
-def test_a_yes_has_two_lanes_that_alias(shape, index, guard):
-    if any(each.unproved for each in _findings(shape, 1, f"if ({guard}) t[{index}] += 1;")):
-        unguarded = _touched(shape, 0, index, "1", 0, 1)
-        assert any(
-            len(lanes) > 1 for lanes in _touched(shape, 0, index, guard, 0, 1).values() or unguarded.values()
-        )
+def test_lanes_that_update_one_place_load_it_first(shape, index, guard):
+    if any(len(lanes) > 1 for lanes in _touched(shape, 0, index, guard, 0, 1).values()):
+        assert any(each.updates for each in _findings(shape, 1, f"if ({guard}) t[{index}] += 1;"))
 
 
 forms = st.dictionaries(st.integers(0, 3), st.integers(-9, 9).filter(bool))

@@ -30,7 +30,7 @@ kernel void k(global uint* a, global uint* b, int n) {{
 def findings(body, helpers=HELPERS):
     """Each kind of finding, with the first token of its place."""
     hazards = analysis_of(source(body, helpers)).global_hazards.values()
-    kinds = ("before", "operands", "values", "unproved", "arms")
+    kinds = ("before", "operands", "values", "updates", "unproved", "arms")
     return [(kind, node.first.text) for each in hazards for kind in kinds for node in getattr(each, kind)]
 
 
@@ -41,7 +41,6 @@ def findings(body, helpers=HELPERS):
         "a[g] = a[g] * 3;",
         "a[g] = b[g ^ 1];",
         "a[g] = v; a[g + n] = v;",
-        "a[b[g]] += v;",
         "for (int i = 0; i < n; ++i) a[g * n + i] = v;",
         "for (int i = 0; i < 4; ++i) a[i * n + lane] = v;",
         "const global uint* p = n ? b : NULL; v = p[g ^ 1]; a[g] = v; a[g + 16] = v;",
@@ -99,6 +98,7 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("a[g] = v; barrier(FLAGS); v = a[g ^ 1];", ("before", "v")),
         ("a[g] = a[g + 1];", ("values", "a")),
         ("a[g] = v, v = a[g + 1];", ("operands", "v")),
+        ("a[b[g]] += v;", ("updates", "a")),
         ("v = (a[g] = 1) + a[g + 1];", ("unproved", "v")),
         ("if (lane == 0) a[sg] = v; v = a[sg];", ("before", "v")),
         ("if (lid % 16 == 0) a[lid / 16] = v; v = a[lid / 16];", ("before", "v")),

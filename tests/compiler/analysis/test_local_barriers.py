@@ -10,7 +10,7 @@ from compiler.lower.sketches import kernel
 def findings(body, helpers=""):
     """Each kind of finding, with the first token of its place."""
     hazards = analysis_of(kernel(f"__local uint t[512], u[512];\n{body}", helpers)).hazards.values()
-    kinds = ("before", "operands", "values", "unproved", "arms")
+    kinds = ("before", "operands", "values", "updates", "unproved", "arms")
     return [(kind, node.first.text) for each in hazards for kind in kinds for node in getattr(each, kind)]
 
 
@@ -81,7 +81,8 @@ def test_no_barrier_where_lanes_keep_apart(body):
         ("t[lid] = v, v = t[lid + 1];", ("operands", "v")),
         ("v = (t[lid] = 1) + t[lid + 1];", ("unproved", "v")),
         ("for (int i = 0; i < n; ++i) if (lane == i) { t[sg] = v; break; }", ("before", "if")),
-        ("t[sg] += 1;", ("unproved", "t")),
+        ("t[sg] += 1;", ("updates", "t")),
+        ("t[v & 7]++;", ("updates", "t")),
         ("t[lid] = v; t[lid + n] = v;", ("before", "t")),
         ("t[lid] = v; v = t[lid + HALF];", ("before", "v")),
         ("t[lid * PITCH] = v; v = t[lid];", ("before", "v")),
@@ -245,3 +246,9 @@ def test_accesses_in_no_promised_order_are_refused(body):
     port = clport.rewrite(kernel(f"__local uint t[32]; {body}"))
     assert not port.ok
     assert [(each.code, each.line) for each in port.diagnostics if each.severity == "error"] == [("CP304", 8)]
+
+
+def test_a_template_that_cannot_be_parsed_asks_for_its_macros():
+    port = clport.rewrite(kernel("__local uint t[32]; t[lid] = v; FOR_EACH v = t[lid ^ 1];"))
+    assert not port.ok
+    assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP202"]

@@ -29,7 +29,6 @@ from clport.compiler.analysis.premises import Premises
 from clport.compiler.analysis.strides import Strides
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.values import Frame, Numbering
-from clport.compiler.analysis.witnesses import has_witness
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function
@@ -126,8 +125,10 @@ class _Pass:
             self._queued.remove(block.index)
             self._run_from(Point(block, 0), self._before(block))
         for event in self._activation.events:
-            if event.is_unparsed or any(map(self._loses_updates, event.accesses)):
+            if event.is_unparsed:
                 self._hazards.unproved[event.node] = None
+            elif any(map(self._may_share_update, event.accesses)):
+                self._placement.split(event.node)
         head = sum(self._head_of(event) for event, is_open in self._open.items() if is_open)
         last = self._after.get(self._flow.exit, _NOTHING)
         return _Summary(head, last.accesses.get(None, 0), last.is_open)
@@ -221,7 +222,7 @@ class _Pass:
 
     def _check_arms(self, earlier: Access, later: Access, event: Event) -> None:
         branch = self._placement.branch_between(earlier, event)
-        if branch and has_witness(self._frame.lanes, earlier.region, later.region, None):
+        if branch and self._conflicts.dependence.may_alias(earlier.region, later.region) is Verdict.YES:
             self._hazards.arms[branch] = None
 
     def _past(self, event: Event, pending: _Pending) -> _Pending:
@@ -232,8 +233,7 @@ class _Pass:
         made += sum(each.tail for each in summaries)
         return pending.union(_Pending({None: made})) if made else pending
 
-    def _loses_updates(self, access: Access) -> bool:
-        """Whether several lanes are proved to update one place at once, as in `total[0] += 1`."""
-        if not (access.reads and access.writes) or access.operand.is_pointer:
-            return False
-        return self._conflicts.dependence.may_alias(access.region, access.region) is Verdict.YES
+    def _may_share_update(self, access: Access) -> bool:
+        """Whether several lanes may update one place at once, as in `total[0] += 1`, which adds one."""
+        is_update = access.reads and access.writes and not access.operand.is_pointer
+        return is_update and self._conflicts.find(1 << access.index, access) is not None

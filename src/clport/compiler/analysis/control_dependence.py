@@ -44,4 +44,4 @@ def _convergent_points(analysis: AnalysisResults, body: Body) -> Iterator[Node]:
     yield from (call for owner, call in analysis.lane_pointers if owner is body)
     for hazards in (analysis.hazards, analysis.global_hazards):
         if found := hazards.get(body.function):
-            yield from (*found.before, *found.values, *found.operands)
+            yield from (*found.before, *found.values, *found.operands, *found.updates)

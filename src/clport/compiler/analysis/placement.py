@@ -32,6 +32,8 @@ class Hazards:
     """The same for values where no statement can stand: in a loop's head, or after a comma."""
     values: dict[Node, None] = field(default_factory=dict)
     """Values that every lane must have before any lane goes on to use its own."""
+    updates: dict[Node, None] = field(default_factory=dict)
+    """Each `+=`, `++` and the like in which every lane must load before any lane stores."""
     unproved: dict[Node, None] = field(default_factory=dict)
     """Places that may need a barrier, and where none can stand."""
     arms: dict[Node, None] = field(default_factory=dict)
@@ -39,7 +41,7 @@ class Hazards:
 
     @property
     def adds_barriers(self) -> bool:
-        return bool(self.before or self.operands or self.values)
+        return bool(self.before or self.operands or self.values or self.updates)
 
 
 class Placement:
@@ -71,6 +73,11 @@ class Placement:
                 return self._flow.span_of(place)[0]
         hazards.unproved[self._full_expression(later)] = None
         return None
+
+    def split(self, update: Node) -> None:
+        """Orders the load of an update before its store."""
+        hazards = self._hazards
+        (hazards.unproved if update in hazards.values else hazards.updates)[update] = None
 
     def branch_between(self, earlier: Access, event: Event) -> Node | None:
         """Returns the `if` or `?:` that has `earlier` in its first arm and the event in its second."""

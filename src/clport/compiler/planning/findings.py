@@ -9,7 +9,6 @@ from clport.compiler.analysis.block_pointers import address_of
 from clport.compiler.analysis.host_macros import unknown_calls
 from clport.compiler.context import PassContext
 from clport.compiler.lower.predicate.convergent_ops import Outcome
-from clport.compiler.sema.unit import Function
 
 _CHECK_MACROS = "give the host's -D options to have them ported"
 
@@ -38,7 +37,7 @@ def _note_hazards(report: Report, found: Hazards, space: str) -> None:
         line = report.line_of(earlier.first.shown_at)
         message = f"lanes may alias here in {space} memory that line {line} uses, so the port adds a barrier"
         report.note(Code.LOCKSTEP, statement.first.shown_at, message, advice)
-    for value in found.values:
+    for value in found.values | found.updates:
         message = "a lane may store over what another reads here, so the port adds a barrier between the two"
         report.note(Code.LOCKSTEP, value.first.shown_at, message, advice)
     for node in found.unproved:
@@ -49,11 +48,6 @@ def _note_hazards(report: Report, found: Hazards, space: str) -> None:
         message = f"lanes in the two arms share {space} memory, and a compiler may run either arm first"
         advice = f"write the arms as two `if` statements, with {barrier} between them"
         report.error(Code.UNPROVED_LOCKSTEP, branch.first.shown_at, message, advice)
-
-
-def warn_of_unchecked(report: Report, function: Function, offset: int, reason: str) -> None:
-    message = f"cannot check `{function.name}` for lanes that rely on lockstep: {reason}"
-    report.warning(Code.UNPROVED_LOCKSTEP, offset, message, "give the host's -D options")
 
 
 def report_assumptions(context: PassContext, report: Report, outcomes: Collection[Outcome]) -> None:

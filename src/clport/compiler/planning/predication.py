@@ -90,6 +90,8 @@ class _Chooser:
                 conflict_left = conflicts.get(function) or self._try(body)
                 if conflict_left and (remedy := self._resolve(function, conflict_left)):
                     return remedy
+            elif function in conflicts:
+                self._reject_unordered(function, conflicts[function])
         if not self._report.failed:
             self._leave_to_hardware(self._flow.failed - self._flow.withheld)
             self._record()
@@ -170,8 +172,6 @@ class _Chooser:
             if conflict := declarations.in_body(body, typedefs):
                 message = f"`{conflict.name}` is another kind of variable in some builds"
                 found[function] = Conflict(message, conflict.start, conflict.end)
-                if function not in self._analysis.convergent:
-                    findings.warn_of_unchecked(self._report, function, conflict.start, message)
         return found
 
     def _reject_unparsed(self, function: Function) -> None:
@@ -183,7 +183,12 @@ class _Chooser:
         elif function in self._analysis.convergent or any(row.kind.is_block for row in function.builtins):
             self._reject(function, Conflict.at(error.message, error.offset))
         elif function.is_kernel or not function.words.isdisjoint(("local", "__local")):
-            findings.warn_of_unchecked(self._report, function, error.offset, error.message)
+            self._reject_unordered(function, Conflict.at(error.message, error.offset))
+
+    def _reject_unordered(self, function: Function, conflict: Conflict) -> None:
+        """Reports a function with no exchange, whose accesses to memory cannot be analysed."""
+        message = f"cannot check `{function.name}` for lanes that rely on lockstep: {conflict.message}"
+        self._report.error(Code.NEEDS_DEFINES, conflict.start, message, _GIVE_DEFINES)
 
     def _reject(self, function: Function, conflict: Conflict) -> None:
         """Reports a function that cannot be predicated, as an error unless the port can do without."""

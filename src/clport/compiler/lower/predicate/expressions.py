@@ -15,7 +15,7 @@ from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
 from clport.compiler.lower.predicate.speculation import Speculation
 from clport.compiler.sema.places import is_update
-from clport.compiler.sema.types import NAMED
+from clport.compiler.sema.types import NAMED, Vector
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -61,6 +61,8 @@ class Lowering:
         """Whether an exchange in `node` is under an operator that work-items do not take together."""
         if node not in self._ops or isinstance(node, tree.StatementExpression):
             return False
+        if node in self._ops.setting.updates:
+            return True
         if any(arm in self._ops for arm in arms(node)) and self._ops.diverges(node.children()[0]):
             return True
         if is_macro_call(self._ops.body, node):  # it may choose among its arguments
@@ -79,6 +81,11 @@ class Lowering:
     def value(self, node: Node, mask: Mask) -> Pieces:
         """Returns `node` as an expression that every work-item may evaluate, once `steps` have run."""
         ops = self._ops
+        if self._is_wrapped(node) and node in ops.setting.updates:
+            store, old = self._split_update(node, mask)
+            is_postfix = isinstance(node, tree.Unary) and node.first is node.operand.first
+            result = ["(", *store, f", {old})" if is_postfix else ")"]
+            return result if mask is None else self._when(node, result)
         if self._is_wrapped(node):
             mark = ops.setting.wrapped[node]
             if mask is Level.LANE and mark is marks.FIRST_LANE:
@@ -119,7 +126,9 @@ class Lowering:
     def effect(self, node: Node, mask: Mask) -> None:
         """Adds the steps that evaluate `node` for what it does."""
         inner = unwrapped(node)
-        if self._is_wrapped(node):
+        if self._is_wrapped(node) and node in self._ops.setting.updates:
+            self._do(self._split_update(node, mask)[0], mask)
+        elif self._is_wrapped(node):
             self.steps.append(["(void)", *self.value(node, mask), ";"])
         elif mask is Level.LANE and (write := self._inactive.assignment(inner, self._in_all_lanes)):
             self.steps.append([*write, ";"])
@@ -147,6 +156,36 @@ class Lowering:
             self.steps.append(["CLPORT_ASSIGN(", copy(inner.target), f" {inner.operator}, ", *value, ");"])
         else:
             self._do(self._rest(node, mask), mask)
+
+    def _split_update(self, update: Node, mask: Mask) -> tuple[Pieces, str]:
+        """Adds an update's load and its barrier. Returns its store, and the name of the old value."""
+        mark, outer = self._ops.setting.updates[update], self._ops.setting.wrapped[update]
+        self._ops.outcome.unwrapped[update] = mark
+        if outer in (marks.SYNC_THEN, marks.GLOBAL_SYNC_THEN):
+            self.steps.append([f"(void){outer.macro}(0);"])
+        elif outer is not mark:
+            raise UnsupportedFlowError("lanes share the place that this updates, and its value too", update)
+        if isinstance(update, tree.Assignment):
+            target, change = update.target, f"{update.operator[:-1]} {self._let(update.value, mask)}"
+        else:
+            assert isinstance(update, tree.Unary)
+            target, change = update.operand, f"{update.operator[0]} 1"
+        place, old = self._place(unwrapped(target), mask), self._name()
+        load = place if mask is None else f"CLPORT_WHEN({place})"
+        self.steps.append([f"CLPORT_LET({old}, {mark.macro}({load}));"])
+        return [f"{place} = {old} {change}"], old
+
+    def _place(self, target: Node, mask: Mask) -> str:
+        """Returns an lvalue as one that can be evaluated twice. A vector's component has no address."""
+        if isinstance(target, tree.Member) and not target.through_pointer:
+            return f"({self._place(unwrapped(target.base), mask)}).{target.name}"
+        if isinstance(target, tree.Subscript) and isinstance(self._ops.body.types.of(target.base), Vector):
+            return f"({self._place(unwrapped(target.base), mask)})[{self._let(target.index, mask)}]"
+        address = ["&", *as_argument(target, self._rest(target, mask))]
+        pointer = self._name()
+        guarded = address if mask is None else self._when(target, address)
+        self.steps.append([f"CLPORT_LET({pointer}, ", *guarded, ");"])
+        return f"*{pointer}"
 
     def _is_simple(self, assignment: tree.Assignment) -> bool:
         """Whether all may compute the value, so that only the store needs an active work-item."""

@@ -33,6 +33,8 @@ class Setting:
     """The functions that reach a convergent operation."""
     wrapped: dict[Node, PortMark]
     """The values that must pass through an implicit exchange or barrier, each with its mark."""
+    updates: dict[Node, PortMark]
+    """Those of them, such as `a[i] += x`, with a barrier between their own load and store."""
     barriers: dict[Node, PortMark]
     """The statements that need a sub-group barrier before them, each with its mark."""
     synced: dict[Node, str]
@@ -50,6 +52,7 @@ class Setting:
 def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerated: Level) -> Setting:
     analysis = context.analysis
     wrapped = {address_of(body, call): marks.FIRST_LANE for body, call in analysis.lane_pointers}
+    updates: dict[Node, PortMark] = {}
     barriers: dict[Node, PortMark] = {}
     # The global marks fence local memory too, so they stand where both are asked for.
     for hazards, statement, operand, value in (
@@ -58,6 +61,7 @@ def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerate
     ):
         for found in hazards.values():
             wrapped |= dict.fromkeys(found.values, value)
+            updates |= dict.fromkeys(found.updates, value)
             wrapped |= dict.fromkeys(found.operands, operand)
             barriers |= dict.fromkeys(found.before, statement)
     synced = {node: mark.macro for node, mark in barriers.items()}
@@ -74,7 +78,8 @@ def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerate
         tolerated,
         tolerated > Level.GROUP or Quirk.COPIES_AFTER_BARRIERS not in context.target.quirks,
         analysis.convergent,
-        wrapped,
+        updates | wrapped,
+        updates,
         barriers,
         synced,
         loads,
