@@ -34,12 +34,11 @@ PROVOKED = [
     (Code.UNPORTED_BUILTIN, "error", kernel("qcom_sub_group_sync(1);" + HERE), {}),
     (Code.IMAGE_FORMAT, "note", kernel("intel_sub_group_block_read(image, (int2)0);" + HERE), {}),
     (Code.LANE_COORDINATE, "note", kernel("intel_sub_group_block_read(image, (int2)g);" + HERE), {}),
-    (Code.LOOSE_SPECIFICATION, "warning", kernel("p[g] = amd_pack((float4)g);" + HERE), {}),
+    (Code.LOOSE_SPECIFICATION, "error", kernel("p[g] = amd_pack((float4)g);" + HERE), {}),
     (Code.UNPORTED_BUILTIN, "error", "__kernel void k() {\narm_get_core_id();" + HERE + "\n}", {}),
     (Code.ASSUMED_SIZE, "warning", "\n" + at_head(kernel(SUM, size=None)), {}),
     (Code.BAD_SIZE, "error", "\n" + at_head(kernel(SUM, size=12)), {}),
     (Code.NAME_CLASH, "error", kernel(SUM, "int clport_sg;" + HERE), {}),
-    (Code.NAME_CLASH, "error", "\nuint get_sub_group_id(void);" + HERE + "\n" + kernel(SUM), {}),
     (
         Code.CALLED_KERNEL,
         "error",

@@ -29,7 +29,8 @@ def check_port(case, target, worker, *, with_defines=True):
 
 
 def test_original_on_intel(case, intel):
-    assert digest(run_case(intel(case.width), case.reference)) == case.expected
+    options = ["-cl-std=CL2.0"] if re.search(r"\bwork_group_(reduce|scan)", case.reference) else []
+    assert digest(run_case(intel(case.width), case.reference, options)) == case.expected
 
 
 def test_local_on_pocl(case, pocl):
@@ -37,6 +38,8 @@ def test_local_on_pocl(case, pocl):
 
 
 def test_local_in_oclgrind(case, oclgrind):
+    if "cl_khr_fp16" in case.source:
+        pytest.skip("Oclgrind cannot compute with half")
     check_port(case, "local", oclgrind)
 
 

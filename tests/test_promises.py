@@ -83,7 +83,7 @@ def test_porting_a_port_changes_nothing(case, target):
 
 @every_case
 def test_intel_s_compiler_gets_the_original_tokens(case, clang):
-    options = [*INTEL_MACROS, *options_of(case.source)]
+    options = [*INTEL_MACROS, "-Dcl_khr_fp16", "-D__OPENCL_C_VERSION__=200", *options_of(case.source)]
     original = preprocessed(clang, case.source, options)
     assert preprocessed(clang, port_of(case, "auto").text, options) == original
     assert preprocessed(clang, must_port(case.source).text, options) == original
