@@ -40,7 +40,7 @@ class AnalysisResults:
         self.unit = unit
         self.kernels: dict[Function, Kernel] = {}
         """Those that use sub-groups, lockstep or a work-group collective, or all if launches are padded."""
-        self.evidence = dict(evidence_in(unit))
+        self.evidence = evidence_in(unit)
         """The kernels that rely on lockstep without naming a sub-group, or that have a divergent barrier."""
         self.convergent: set[Function] = set()
         """The functions that reach an exchange, written or implied."""

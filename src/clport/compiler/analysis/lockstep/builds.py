@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from clport.base.caching import cached_property
@@ -18,11 +18,13 @@ from clport.syntax.preprocessor import Configuration
 class Build(Bodies):
     """The bodies of a unit's functions in one configuration."""
 
-    def __init__(self, unit: Unit, configuration: Configuration, shape: Shape) -> None:
+    def __init__(self, unit: Unit, configuration: Configuration, shape: Shape, code: Hashable) -> None:
         super().__init__(unit)
         self._configuration = configuration
         self.shape = shape
         """The kernel's `reqd_work_group_size`."""
+        self.code = code
+        """What tells it from the source's other builds and kernels."""
         self.held: dict[Function, Body | None] = {}
 
     @cached_property
@@ -61,7 +63,7 @@ def builds_of(unit: Unit, kernel: Function) -> Iterator[Build]:
         if (code := tuple(item and item.listing for item in items)) not in seen:
             seen.add(code)
             x, y, z = map(integer, stated.shape) if stated.shape else UNKNOWN_SHAPE
-            build = Build(unit, stated.configuration, (x, y, z))
+            build = Build(unit, stated.configuration, (x, y, z), (kernel.offset, code))
             try:
                 yield build
             finally:

@@ -45,32 +45,29 @@ def barrier_calls(body: Body) -> list[tree.Call]:
 class DivergentBarriers:
     def __init__(self, numbering: GroupNumbering) -> None:
         self._numbering = numbering
+        self._flat: dict[int, bool] = {}
 
     def below(self, frame: Frame) -> Iterator[Divergence]:
         """Yields those in a function and in its helpers."""
-        calls, flow = barrier_calls(frame.body), frame.flow
-        controlled: dict[BasicBlock, list[tree.Call]] = {}
-        for call in calls:
-            if flow.is_reachable(block := flow.block_of(call)):
-                for branch in flow.controlling([block]):
-                    controlled.setdefault(branch, []).append(call)
-                for helper in helpers_called(frame, call):
-                    yield from self.below(helper)
-        for branch, under in controlled.items():
-            dimensions = dimensions_of(self._numbering, conditions(frame, [branch]))
-            if not all(self._is_flat(each, frame, branch) for each in dimensions):
+        for call in barrier_calls(frame.body):
+            for helper in helpers_called(frame, call):
+                yield from self.below(helper)
+        for branch, under in _controlled(frame).items():
+            if not all(map(self._is_flat, dimensions_of(self._numbering, conditions(frame, [branch])))):
                 yield Divergence(frame, branch, under)
 
-    def _is_flat(self, dimension: int, frame: Frame, branch: BasicBlock) -> bool:
+    def _is_flat(self, dimension: int) -> bool:
         """Whether the work-group must be one deep along a dimension, as when a row has a work-group.
 
         If it were deeper, its rows would store different values in one place of local memory.
         """
-        if dimension in self._asked_for:
-            return False
-        return any(self._collides(each, dimension, frame, branch) for each in self._stores)
+        if dimension not in self._flat:
+            stores = () if dimension in self._asked_for else self._stores
+            self._flat[dimension] = any(self._collides(each, dimension) for each in stores)
+        return self._flat[dimension]
 
-    def _collides(self, store: Access, dimension: int, frame: Frame, branch: BasicBlock) -> bool:
+    def _collides(self, store: Access, dimension: int) -> bool:
+        """A branch that decides a barrier too is not there to pick the row that stores."""
         if not isinstance(store.node, tree.Assignment):
             return False
         apart = [store.region.address]
@@ -78,10 +75,10 @@ class DivergentBarriers:
         while place:
             owner, node = place
             branches = owner.flow.controlling([owner.flow.block_of(node)])
-            apart += conditions(owner, (each for each in branches if (owner, each) != (frame, branch)))
+            apart += conditions(owner, set(branches) - _controlled(owner).keys())
             place = owner.caller
         stored = dimensions_of(self._numbering, [store.frame.value(store.node.value)])
-        return dimension in stored - dimensions_of(self._numbering, apart)
+        return dimension in stored and dimension not in dimensions_of(self._numbering, apart)
 
     @cached_property
     def _stores(self) -> list[Access]:
@@ -90,6 +87,16 @@ class DivergentBarriers:
     @cached_property
     def _asked_for(self) -> set[int]:
         return local_dimensions(self._numbering.root.body)
+
+
+def _controlled(frame: Frame) -> dict[BasicBlock, list[tree.Call]]:
+    """Returns the branches that decide whether a barrier runs, each with the calls that it decides."""
+    flow, found = frame.flow, dict[BasicBlock, list[tree.Call]]()
+    for call in barrier_calls(frame.body):
+        if flow.is_reachable(block := flow.block_of(call)):
+            for branch in flow.controlling([block]):
+                found.setdefault(branch, []).append(call)
+    return found
 
 
 def local_dimensions(kernel: Body) -> set[int]:

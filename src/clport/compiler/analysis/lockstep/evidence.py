@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from contextlib import closing
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from clport.compiler.analysis.exemptions import Exemptions
-from clport.compiler.analysis.lockstep.builds import builds_of
+from clport.compiler.analysis.lockstep.builds import Build, builds_of
 from clport.compiler.analysis.lockstep.divergent_barriers import DivergentBarriers, has_barrier
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering
 from clport.compiler.analysis.lockstep.paired_barriers import crossed_barrier
@@ -17,6 +18,7 @@ from clport.compiler.analysis.lockstep.search import Search
 from clport.compiler.analysis.lockstep.slices import slice_for
 from clport.compiler.sema.geometry import attributes
 from clport.compiler.sema.unit import Function, Unit
+from clport.syntax.preprocessor import Program
 
 HINT = re.compile(r"local(?<![^\W_]local)\b|barrier")
 """A source with evidence has one of these."""
@@ -32,15 +34,14 @@ class Evidence(NamedTuple):
     """Whether the barrier stands for one in another arm, so that predication would change the order."""
 
 
-_FOUND: WeakKeyDictionary[Unit, dict[Function, Evidence]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Program, dict[tuple[Hashable, bool], Evidence | None]] = WeakKeyDictionary()
+"""By a build's code, and whether races were sought. The sides of a divided template share most builds."""
 
 
 def evidence_in(unit: Unit) -> dict[Function, Evidence]:
     """Returns the kernels that name no sub-group and are still not portable, each with why."""
-    if unit not in _FOUND:
-        found = ((each, _of_kernel(unit, each)) for each in unit.kernels if _is_suspect(unit, each))
-        _FOUND[unit] = {kernel: evidence for kernel, evidence in found if evidence}
-    return _FOUND[unit]
+    found = ((each, _of_kernel(unit, each)) for each in unit.kernels if _is_suspect(unit, each))
+    return {kernel: evidence for kernel, evidence in found if evidence}
 
 
 def divergent_barrier(unit: Unit, kernel: Function) -> Evidence | None:
@@ -59,18 +60,24 @@ def _is_suspect(unit: Unit, kernel: Function) -> bool:
 
 def _of_kernel(unit: Unit, kernel: Function, seeks_races: bool = True) -> Evidence | None:
     """Returns a barrier rather than a race, since the port has more to do for one."""
-    race = None
+    known, race = _KNOWN.setdefault(unit.program, {}), None
     for build in builds_of(unit, kernel):
-        doubts = suspicion(unit, kernel, build.item_of(kernel) or kernel.item)
-        if race or not seeks_races:
-            doubts = doubts._replace(arrays=frozenset())
-        body = build.of(kernel) if doubts.of_barriers or doubts.arrays != frozenset() else None
-        if body:
-            with closing(GroupNumbering(body, build.shape)) as numbering:
-                if barrier := _barrier(numbering) if doubts.of_barriers else None:
-                    return barrier
-                race = race or _race(unit, numbering, doubts.arrays)
+        if (key := (build.code, seeks_races and not race)) not in known:
+            known[key] = _of_build(unit, kernel, build, key[1])
+        if (found := known[key]) and found.is_barrier:
+            return found
+        race = race or found
     return race
+
+
+def _of_build(unit: Unit, kernel: Function, build: Build, seeks_races: bool) -> Evidence | None:
+    of_barriers, arrays = suspicion(unit, kernel, build.item_of(kernel) or kernel.item)
+    seeks_races &= arrays != frozenset()
+    if not (of_barriers or seeks_races) or not (body := build.of(kernel)):
+        return None
+    with closing(GroupNumbering(body, build.shape)) as numbering:
+        barrier = _barrier(numbering) if of_barriers else None
+        return barrier or (_race(unit, numbering, arrays) if seeks_races else None)
 
 
 def _barrier(numbering: GroupNumbering) -> Evidence | None:
@@ -82,7 +89,6 @@ def _barrier(numbering: GroupNumbering) -> Evidence | None:
 
 
 def _race(unit: Unit, numbering: GroupNumbering, arrays: frozenset[str] | None) -> Evidence | None:
-    accesses = numbering.local_accesses(arrays) if arrays != frozenset() else []
-    slice_ = slice_for(numbering, accesses)
+    slice_ = slice_for(numbering, numbering.local_accesses(arrays))
     race = Search(slice_, Exemptions(unit).covers).race() if slice_ else None
     return race and Evidence(race.later.node.first.shown_at, race.earlier.node.first.shown_at, False)

@@ -29,16 +29,17 @@ def conditions(frame: Frame, branches: Iterable[BasicBlock]) -> list[Value]:
     return [frame.value(each.condition) for each in branches if each.condition]
 
 
-def dimensions_of(numbering: GroupNumbering, values: Iterable[Value]) -> set[int]:
-    """Returns those whose ids decide any of `values`, through data or through control flow."""
+def dimensions_of(numbering: GroupNumbering, values: Iterable[Value]) -> Iterator[int]:
+    """Yields those whose ids decide any of `values`, through data or through control flow, nearest first."""
     seen: set[Symbol] = set()
     pending = list(values)
-    while pending:
-        for symbol in pending.pop().symbols:
+    for value in pending:  # which grows
+        for symbol in value.symbols:
             if symbol not in seen:
                 seen.add(symbol)
+                if symbol.operator == LOCAL_ID and isinstance(symbol.subject, int):
+                    yield symbol.subject
                 pending += _sources(numbering, symbol)
-    return {each.subject for each in seen if each.operator == LOCAL_ID and isinstance(each.subject, int)}
 
 
 def _sources(numbering: GroupNumbering, symbol: Symbol) -> Iterable[Value]:

@@ -58,6 +58,7 @@ class _Screen:
         self._texts = skim.texts
         self._barriers = skim.item.positions(BARRIERS)
         self._holders = {each for barrier in self._barriers for each in skim.around(barrier)}
+        self._declared = dict(self._declarations())
         self._jumps = skim.item.positions(("return", "break", "continue"))
 
     def may_diverge(self) -> bool:
@@ -74,25 +75,29 @@ class _Screen:
         return bisect(self._barriers, jump) < len(self._barriers) or not self._holders.isdisjoint(loops)
 
     def _follows_id(self, ranges: list[range]) -> bool:
-        """Whether an id may reach some tokens, by any assignment to any variable of the same name."""
-        skim, seen = self._skim, set[str]()
+        """Whether an id may reach some tokens, by any assignment to a variable that they name."""
+        skim, seen = self._skim, set[tuple[str, range]]()
+        shared = {self._texts[index] for index, rank in self._declared.items() if rank is not None}
         for tokens in ranges:  # which grows
-            for name in {*filter(str.isidentifier, self._texts[tokens.start : tokens.stop])} - seen:
-                seen.add(name)
+            for name in {*filter(str.isidentifier, self._texts[tokens.start : tokens.stop])} - shared:
                 if name in IDS or name in self._unit.named or name.startswith("atom") or "sub_group" in name:
                     return True
-                for index in (each for each in skim.item.positions([name]) if each > skim.item.body):
+                if (name, scope := skim.scope_of(name, tokens.start)) in seen:
+                    continue
+                seen.add((name, scope))
+                for index in filter(scope.__contains__, skim.item.positions([name])):
                     use = skim.use_at(index)
                     if use.before == "&" and not self._texts[index - 2][-1].isalnum():
                         return True
-                    if use.after == "=" or use.is_update:
+                    if use.is_write:
                         ranges += skim.expression_from(index), *(each.head for each in skim.around(index))
         return False
 
     def arrays(self) -> frozenset[str] | None:
-        declared = dict(self._declared())
-        is_plain = all(each.keyword != "if" for each in self._holders) and None not in declared.values()
-        if not is_plain or not self._skim.item.words.isdisjoint(local_words(self._unit) - {*LOCAL}):
+        declared = self._declared
+        if None in declared.values() or not self._skim.item.words.isdisjoint(
+            local_words(self._unit) - {*LOCAL}
+        ):
             return None
         phases, found = self._phases(), set()
         for index, rank in declared.items():
@@ -106,7 +111,7 @@ class _Screen:
                 found.add(name)
         return frozenset(found)
 
-    def _declared(self) -> Iterator[tuple[int, int | None]]:
+    def _declarations(self) -> Iterator[tuple[int, int | None]]:
         """Yields where each variable in local memory is named, with its rank, or None if it is not plain."""
         texts, item = self._texts, self._skim.item
         for index in item.positions(LOCAL):
@@ -125,6 +130,9 @@ class _Screen:
         """Returns a number for the code after each barrier. Code that may follow without one has the same."""
         phases = list(range(len(self._barriers) + 1))
         pairs = [(each.whole.start, each.whole.stop - 1) for each in self._holders]
+        for each in (each for each in self._holders if each.keyword == "if"):
+            arms = filter(each.whole.__contains__, self._skim.item.positions(["else"]))
+            pairs += ((each.whole.start, at) for at in arms)
         for jump in filter(self._skips_barrier, self._jumps):
             pairs += [
                 (each.whole.start, jump) for each in self._skim.around(jump) if self._texts[jump] != "return"

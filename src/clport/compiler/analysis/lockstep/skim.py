@@ -35,6 +35,10 @@ class Use(NamedTuple):
     def is_update(self) -> bool:
         return self.after in _UPDATES or self.before in _STEPS
 
+    @property
+    def is_write(self) -> bool:
+        return self.after == "=" or self.is_update
+
 
 class Skim:
     """Raises `LookupError` if the brackets do not match."""
@@ -54,6 +58,16 @@ class Skim:
     def around(self, index: int) -> list[Construct]:
         """Returns the constructs that hold a token, outermost first."""
         return [each for each in self._constructs if index in each.whole]
+
+    def scope_of(self, name: str, index: int) -> range:
+        """Returns the `for` that declares a name which is used at a token, or else the function's body."""
+        for each in reversed(self.around(index)):
+            if each.keyword == "for" and self.words(each.head)[1:3] == [name, "="]:
+                return each.whole
+        return range(self.item.body, len(self.texts))
+
+    def words(self, tokens: range) -> list[str]:
+        return self.texts[tokens.start : tokens.stop]
 
     def use_at(self, index: int) -> Use:
         texts, start, end, subscripts, members = self.texts, index - 1, index + 1, 0, []

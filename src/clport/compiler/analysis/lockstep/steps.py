@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.divergent_barriers import barrier_calls
 from clport.compiler.analysis.lockstep.numbering import helpers_called
 from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.origins import Origins
 from clport.compiler.analysis.values import Frame
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Space
@@ -27,9 +28,10 @@ class Step(NamedTuple):
 
 
 class Steps:
-    def __init__(self, root: Frame, accesses: Iterable[Access]) -> None:
+    def __init__(self, root: Frame, accesses: list[Access]) -> None:
         self.at: defaultdict[Place, list[Step]] = defaultdict(list)
         self._root = root
+        self._accesses = accesses
         self._frames = {root}
         self._add_barriers(root)
         self.barriers = list(self.at)
@@ -44,12 +46,24 @@ class Steps:
 
     def rivals(self) -> set[Access]:
         """Returns the accesses that may follow or precede another with no barrier between, one a store."""
-        found: set[Access] = set()
-        self._after(self._root, frozenset(), found)
-        return found
+        reaching: defaultdict[Access, int] = defaultdict(int)
+        self._after(self._root, 0, reaching)
+        stores = sum(each.writes << each.index for each in self._accesses)
+        by_origins: defaultdict[Origins, int] = defaultdict(int)
+        for access in self._accesses:
+            by_origins[access.origins] |= 1 << access.index
+        found = 0
+        for access, earlier in reaching.items():
+            sharing = sum(bits for origins, bits in by_origins.items() if _may_share(origins, access.origins))
+            if earlier := earlier & sharing & (-1 if access.writes else stores):
+                found |= earlier | 1 << access.index
+        return {each for each in self._accesses if found >> each.index & 1}
 
-    def _after(self, frame: Frame, before: frozenset[Access], found: set[Access]) -> frozenset[Access]:
-        """Returns the accesses since the last barrier, at the end of a call. Arms run one after the other."""
+    def _after(self, frame: Frame, before: int, reaching: defaultdict[Access, int]) -> int:
+        """Returns the accesses since the last barrier, as bits, at the end of a call.
+
+        Arms run one after the other. `reaching` gets those that each access may follow.
+        """
         flow = frame.flow
         starts, stale = {flow.entry: before}, {flow.entry.index}
         while stale:
@@ -57,22 +71,20 @@ class Steps:
             pending = starts[block := flow.blocks[index]]
             for _, action in self.at.get((frame, block), ()):
                 if isinstance(action, Access):
-                    rivals = [each for each in pending if _may_conflict(each, action)]
-                    found.update(rivals, [action] if rivals else [])
-                    pending |= {action}
+                    reaching[action] |= pending
+                    pending |= 1 << action.index
                 else:
-                    pending = self._after(action, pending, found) if action else frozenset()
+                    pending = self._after(action, pending, reaching) if action else 0
             for target in (*block.successors, *flow.blocks[index + 1 : index + 2]):
-                if target not in starts or not pending <= starts[target]:
-                    starts[target] = pending | starts.get(target, pending)
+                if target not in starts or pending & ~starts[target]:
+                    starts[target] = pending | starts.get(target, 0)
                     stale.add(target.index)
         return starts[flow.exit]
 
     def _add(self, frame: Frame, step: Step) -> None:
         self.add_frame(frame)
-        steps = self.at[frame, frame.flow.block_of(step.node)]
-        steps.append(step)
-        steps.sort(key=lambda each: frame.flow.order(each.node))
+        flow = frame.flow
+        insort(self.at[frame, flow.block_of(step.node)], step, key=lambda each: flow.order(each.node))
 
     def _add_barriers(self, frame: Frame) -> None:
         """Code that cannot be seen may be a barrier too."""
@@ -90,9 +102,8 @@ class Steps:
                 self._add(frame, Step(call, None))
 
 
-def _may_conflict(first: Access, second: Access) -> bool:
-    is_open = any(isinstance(each, Space) for each in (*first.origins, *second.origins))
-    return (first.writes or second.writes) and (is_open or not first.origins.isdisjoint(second.origins))
+def _may_share(first: Origins, second: Origins) -> bool:
+    return not first.isdisjoint(second) or any(isinstance(each, Space) for each in (*first, *second))
 
 
 def _unseen(body: Body) -> list[Node]:
