@@ -11,6 +11,7 @@ import pytest
 from clport.device import icd
 from layer.running import CLPORT_RUN, succeed
 from support.environment import unavailable
+from support.trees import CACHE
 
 APPS = Path(__file__).with_name("apps")
 SUB_GROUP_KERNELS = {
@@ -20,6 +21,13 @@ SUB_GROUP_KERNELS = {
     "attention": ["gemm_tiled_opt", "softmax_gpu_bf"],
 }
 KERNELS_OF_2022 = {**SUB_GROUP_KERNELS, "attention": ["gemm_tiled_opt", "softmax_gpu_items_class_optimized"]}
+
+PERMUTE_KERNELS = {
+    (2, 16, 24, 1): ["f_y_axes", "ref", "tile_8x8_4x4"],
+    (2, 16, 32, 32): ["f_y_axes", "ref", "tile_8x8_4x4", "xy_swap"],
+    (1, 8, 8, 8): ["f_y_axes", "ref", "tile_8x8_4x4", "xy_swap"],
+}
+MODELS = {"resnet18": "timm/resnet18.a1_in1k", "distilbert": "distilbert/distilbert-base-uncased"}
 
 
 @pytest.fixture
@@ -70,6 +78,28 @@ def test_openvino_2022_takes_the_device_for_intels(run_app, name):
     if not python:
         unavailable("CLPORT_TEST_OPENVINO_2022 names no Python that has openvino 2022.2")
     check_network(run_app(["--vendor-id"], "networks.py", name, python=python), name, KERNELS_OF_2022)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", PERMUTE_KERNELS, ids=lambda shape: "x".join(map(str, shape)))
+def test_every_order_of_a_transpose_is_right(run_app, shape):
+    require("openvino")
+    found = run_app([], "transposes.py", *map(str, shape))
+    assert found["wrong"] == []
+    assert {f"permute_{each}__f32" for each in PERMUTE_KERNELS[shape]} <= set(found["kernels"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
+def test_pretrained_models_match_openvinos_cpu_plugin(run_app, name):
+    for module in ("openvino", "huggingface_hub", "safetensors"):
+        require(module)
+    from huggingface_hub import hf_hub_download
+
+    weights = hf_hub_download(MODELS[name], "model.safetensors", cache_dir=CACHE / "downloads" / "models")
+    found = run_app([], "pretrained.py", name, weights)
+    assert found["error"] < 1e-4
+    assert found["best"] == found["expected_best"]
 
 
 @pytest.mark.slow

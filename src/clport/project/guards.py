@@ -1,13 +1,18 @@
 """Finds vendor code that a device without its extension would have to compile."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from clport.base.diagnostics import Code, Diagnostic, Report
+from clport.base.source import SourceError
 from clport.catalog import extensions
 from clport.compiler import pipeline
 from clport.compiler.analysis import arithmetic
+from clport.compiler.analysis.lockstep.evidence import evidence_in
 from clport.compiler.compilation import Compilation
+from clport.compiler.lower import lockstep
+from clport.compiler.lower.triggers import suspected
 from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -22,8 +27,26 @@ def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
     vendors = Compilation(name, text, options)
     with pipeline.reporting(vendors.report):
         if uses.may_need_porting(vendors.program, options.defines or {}) or arithmetic.HINT.search(text):
-            return _merged([_on_device(vendors, has_khr) for has_khr in (False, True)])
+            on_devices = [_on_device(vendors, has_khr) for has_khr in (False, True)]
+            return _merged([*on_devices, _in_lockstep(vendors)])
+        return _in_lockstep(vendors)
     return vendors.diagnostics
+
+
+def _in_lockstep(source: Compilation) -> tuple[Diagnostic, ...]:
+    """Returns an error for each kernel that relies on a GPU's way of running it, and names no built-in."""
+    report = Report(source.program.sources)
+    with suppress(SourceError):  # a fragment is left alone
+        is_suspect = suspected([lockstep.TRIGGER], source.program, source.options)
+        found = evidence_in(Unit(source.program, extensions.DEVICE_DEFAULTS)) if is_suspect else {}
+        for kernel, evidence in found.items():
+            reliance = (
+                "has a barrier that not all work-items reach" if evidence.is_barrier else "relies on lockstep"
+            )
+            message = f"`{kernel.name}` {reliance}, and is not ported"
+            advice = "run `clport rewrite --in-place`, or give it barriers that all work-items reach"
+            report.error(Code.UNGUARDED, evidence.offset, message, advice)
+    return report.diagnostics
 
 
 def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:

@@ -20,7 +20,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         _report(context, kernel, evidence)
     for function, planned in plan.kernels.items():
         if planned.kernel.is_lockstep:
-            edits.needs.lacking.add("CLPORT_ENOUGH_LOCKSTEP")
+            edits.needs.lacking.add("lockstep")
         if planned.kernel.is_lockstep and planned.mode is Mode.UNPREDICATED:
             message = f"`{function.name}` relies on lockstep, and so needs its control flow to be known"
             context.report.error(Code.NEEDS_DEFINES, function.offset, message, "give the host's -D options")

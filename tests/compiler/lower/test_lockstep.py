@@ -1,0 +1,134 @@
+"""Kernels that name no sub-group are ported on evidence, and then treated as any port."""
+
+import pytest
+
+import clport
+from clport.device import BuildError
+from support.cases import case, run_case
+from support.command import clport as command
+from support.compiler import INTEL_MACROS, preprocessed
+from support.porting import must_port
+
+HEAD = """// launch: global=256 local=128 n=200
+#define B barrier(CLK_LOCAL_MEM_FENCE);
+#define STEP(d) p[l] += p[l + d]
+void tail(volatile local uint *p, uint l) { STEP(32); STEP(16); STEP(8); STEP(4); STEP(2); STEP(1); }
+uint swapped(local uint *p, uint l, uint x) { p[l] = x; B x = p[l ^ 1]; B return x; }
+"""
+TWINS = {
+    "tail_in_helper": (
+        "t[l] = x; B if (l < 64) t[l] += t[l + 64]; B if (l < 32) tail(t, l); B y = t[0];",
+        "t[l] = x; B for (uint s = 64; s; s /= 2) { if (l < s) t[l] += t[l + s]; B } y = t[0];",
+    ),
+    "scan_of_warps": (
+        "t[l] = x; for (uint d = 1; d < 32; d *= 2) if ((l & 31) >= d) t[l] += t[l - d]; y = t[l];",
+        "t[l] = x; B for (uint i = l & ~31; i <= l; i++) y += t[i];",
+    ),
+    "later_store_wins": ("t[l] = x; t[l ^ 32] = ~x; B y = t[l];", "y = ~in[g ^ 32];"),
+    "return_before_helper": (
+        "if (g >= n) return; y = swapped(t, l, x);",
+        "if (g >= n) return; y = in[g ^ 1];",
+    ),
+    "uneven_rounds": (
+        "for (uint i = l; i < n; i += 128) y += swapped(t, l, x + i);",
+        "for (uint i = l; i < n; i += 128) y += in[g ^ 1] + (i ^ 1);",
+    ),
+    "idle_arm": (
+        "if (g < n) { t[l] = x; B y = t[l ^ 2]; } else { B }",
+        "if (g < n) y = in[g ^ 2];",
+    ),
+    "beside_a_collective": (
+        "t[l] = x; y = t[l ^ 8] + work_group_broadcast(x, 3);",
+        "y = in[g ^ 8] + in[g - l + 3];",
+    ),
+    "barrier_beside_lanes": (
+        "if (g >= n) return; y = swapped(t, l, x) + get_sub_group_local_id() % 2;",
+        "if (g >= n) return; y = in[g ^ 1] + l % 2;",
+    ),
+}
+WITH_SUB_GROUPS = """
+__attribute__((intel_reqd_sub_group_size(16)))
+kernel void other(global uint *p) {
+    local uint t[64];
+    if (get_local_id(0) < 16) p[get_global_id(0)] = sub_group_reduce_add(p[0]);
+    if (get_local_id(0) < 32) tail(t, get_local_id(0));
+}
+"""
+NAMES = ["return_before_barrier", "volatile_tail", "wave64_tail"]
+
+
+def kernel(body):
+    return f"""{HEAD}kernel void k(global const uint *in, global uint *out, int n) {{
+    local uint t[128];
+    const uint g = get_global_id(0), l = get_local_id(0);
+    uint x = in[g], y = 0;
+    {body}
+    out[g] = y;
+}}
+"""
+
+
+def check(worker, name, target, more=""):
+    original, portable = map(kernel, TWINS[name])
+    port = must_port(original + more, target=target)
+    assert run_case(worker, port.text, port.build_options).tolist() == run_case(worker, portable).tolist()
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_local_in_oclgrind(oclgrind, name):
+    check(oclgrind, name, "local")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TWINS)
+def test_auto_on_pocl(pocl, name):
+    check(pocl, name, "auto")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["auto", "khr"])
+@pytest.mark.parametrize("name", [each for each in TWINS if each != "barrier_beside_lanes"])
+def test_on_intel(intel, name, target):
+    check(intel(8), name, target)
+
+
+def test_it_may_share_a_file_and_a_helper_with_sub_groups(oclgrind):
+    check(oclgrind, "tail_in_helper", "local", WITH_SUB_GROUPS)
+
+
+def test_the_size_that_is_given_does_not_narrow_the_port():
+    source = case("ordering/wave64_tail").source
+    bodies = {must_port(source, sub_group_size=size).text.partition("__kernel")[2] for size in (None, 8)}
+    assert len(bodies) == 1
+
+
+def test_barriers_that_stand_for_each_other_are_refused():
+    port = clport.rewrite(kernel("if (l < 64) { B y = t[l + 64]; } else { t[l] = x; B }"))
+    assert ("CP201", 10) in [(each.code, each.line) for each in port.diagnostics if each.severity == "error"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_only_force_gives_a_compiler_the_original(clang, name):
+    source = case(f"ordering/{name}").source
+    port, on_intel = must_port(source).text, [*INTEL_MACROS, "-D__SPIR__"]
+    assert preprocessed(clang, port, on_intel) != preprocessed(clang, source)
+    assert preprocessed(clang, port, ["-DCLPORT_FORCE_NATIVE"]) == preprocessed(clang, source)
+
+
+def test_it_stops_a_build_in_which_an_earlier_port_chose_the_original(intel):
+    first = must_port("kernel void first(global uint *p) { *p = sub_group_reduce_add(1); }\n").text
+    with pytest.raises(BuildError, match="relies on lockstep"):
+        run_case(intel(), first + must_port(case("ordering/wave64_tail").source).text)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_commands_treat_it_as_any_port(tmp_path, name):
+    path, source = tmp_path / "k.cl", case(f"ordering/{name}").source
+    path.write_text(source)
+    assert b"runs as it is" not in command("scan", path).stdout
+    assert "[CP107]" in command("check", path).stderr
+    command("rewrite", "--in-place", "--target", "local", tmp_path)
+    assert "CLPORT_LOCKSTEP(" in path.read_text()
+    assert command("check", path).status == 0
+    command("restore", "--in-place", path)
+    assert path.read_text() == source
