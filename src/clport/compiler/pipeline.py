@@ -13,7 +13,7 @@ from clport.catalog import extensions
 from clport.compiler.analysis import limits
 from clport.compiler.edits import Conflict
 from clport.compiler.emit import configuration_guard
-from clport.compiler.lower import lockstep, passes
+from clport.compiler.lower.passes import TRIGGERS
 from clport.compiler.lower.triggers import suspected
 from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit
@@ -22,7 +22,6 @@ from clport.compiler.versions import Analyses, Ported, Versions
 from clport.options import Options
 from clport.syntax.preprocessor import Program
 
-TRIGGERS = (*passes.TRIGGERS, lockstep.TRIGGER)
 _RECURSION = 12_000
 
 

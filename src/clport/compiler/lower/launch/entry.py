@@ -7,7 +7,6 @@ from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
-from clport.compiler.lower import lockstep
 from clport.compiler.lower.first_line import conflicts, opening
 from clport.compiler.lower.launch.sizes import check_size, device_lacks_size
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
@@ -20,7 +19,7 @@ REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    edits, options = lockstep.run(context, plan), context.options
+    edits, options = Edits(), context.options
     edits.conflicts += conflicts((*context.unit.kernels, *plan.functions))
     markers: dict[Line, None] = {}
     for function, planned in plan.kernels.items():
