@@ -153,6 +153,18 @@ def test_another_format_reads_all_ones_and_is_not_written(order, channel, route,
 
 
 @over(OCLGRIND)
+def test_a_coordinate_that_differs_by_lane_is_the_first_lanes(route, worker):
+    source = f"""{HEAD} k(__read_only image2d_t im, __global uint *p) {{
+        const int lane = get_sub_group_local_id();
+        p[lane] = intel_sub_group_block_read(im, (int2)(4 * lane, 1 + lane));
+    }}"""
+    raw = noise((ROWS, ROW_BYTES))
+    launch = Launch("k", (LANES,), (LANES,), [image(*FORMATS[0], raw), np.zeros(LANES, np.uint32)])
+    ran = worker.run(must_port(source, target=route.target).text, [], [launch])
+    assert np.array_equal(ran.buffers[0][1], raw.view(np.uint32)[1, :LANES])
+
+
+@over(OCLGRIND)
 def test_one_name_takes_an_image_and_a_pointer(route, worker):
     source = f"""{HEAD} k(__read_only image2d_t im, __global uint *p) {{
         const uint sum = intel_sub_group_block_read(im, (int2)0) + intel_sub_group_block_read(p);

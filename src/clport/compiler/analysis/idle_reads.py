@@ -131,8 +131,9 @@ class _Finder:
         if defined and not self._sources.are_active(frame, call):
             self._found.shuffles[call] = None
             self._need(defined, call)
-        elif not defined and self._sources.is_one_inactive(frame, call) and not _may_be_dropped(frame, call):
-            self._found.undefined[call] = None
+        if self._sources.is_one_inactive(frame, call) and not _may_be_dropped(frame, call):
+            is_defined = any(self._slices.is_defined(each, trusts_calls=False) for each in operands)
+            self._found.undefined |= {} if is_defined else {call: None}
 
     def _block(self, frame: Frame, call: tree.Call) -> None:
         sources = self._sources

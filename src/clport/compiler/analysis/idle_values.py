@@ -32,6 +32,8 @@ _SHARED_READS = Effect.READ_MEMORY & ~Effect.READ_PRIVATE
 class Kind(Enum):
     COMPUTED = auto()
     """An expression that follows from its inputs."""
+    CALLED = auto()
+    """A call of a standard function, which Intel's compilers make in inactive lanes for only some of them."""
     UNIFORM = auto()
     """An expression that the active lanes agree on, however they came by it."""
     POINTED = auto()
@@ -60,7 +62,7 @@ class Slices:
     def __init__(self, sources: SourceLanes) -> None:
         self._sources = sources
         self._explained: dict[Step, tuple[Kind, list[Step]]] = {}
-        self._is_defined: dict[frozenset[Parting], dict[Step, bool]] = {}
+        self._is_defined: dict[tuple[frozenset[Parting], bool], dict[Step, bool]] = {}
         self.spans: dict[Node, set[Node]] = {}
         """For each write: the reads that it reaches, and the loops whose back edges it takes to them."""
 
@@ -71,10 +73,10 @@ class Slices:
             self._explained[step] = self._write(frame, node) if is_write else self._expression(frame, node)
         return self._explained[step]
 
-    def is_defined(self, root: Step) -> bool:
+    def is_defined(self, root: Step, trusts_calls: bool = True) -> bool:
         """Whether it needs nothing undefined that every lane which skips it has skipped too."""
         partings = self._partings(root.frame, root.frame.flow.block_of(root.node))
-        known = self._is_defined.setdefault(partings, {})
+        known = self._is_defined.setdefault((partings, trusts_calls), {})
         users: dict[Step, Step | None] = {root: None}
         pending = [root]
         while pending:
@@ -82,7 +84,7 @@ class Slices:
             if known.get(step) or not self._is_under(step, partings):
                 continue
             kind, inputs = self.explain(step) if step not in known else (Kind.UNDEFINED, [])
-            if kind is Kind.UNDEFINED:
+            if kind is Kind.UNDEFINED or (kind is Kind.CALLED and not trusts_calls):
                 user: Step | None = step
                 while user:
                     known[user], user = False, users[user]
@@ -112,11 +114,23 @@ class Slices:
         if not is_place or isinstance(node, tree.Binary) or frame.body.symbols.use_of(node).takes_address:
             return Kind.COMPUTED, inputs
         if accessed_space(node, types) in _SHARED_SPACES:
-            return Kind.UNDEFINED, []
+            return Kind.UNKNOWN if self._repeats_a_load(frame, node) else Kind.UNDEFINED, []
         if whole_of(node, types) is not node:
             return Kind.COMPUTED, inputs
         kind, contents = self._pointed(frame, node)
         return kind, inputs + contents
+
+    def _repeats_a_load(self, frame: Frame, load: Node) -> bool:
+        """Whether more lanes have accessed the same place before, so a compiler may reuse their value."""
+        flow, partings = frame.flow, self._partings(frame, frame.flow.block_of(load))
+        for other in frame.body.symbols.indirections:
+            is_alike = type(other) is type(load) and other.first.text == load.first.text
+            if not is_alike or not flow.dominates(other, load):
+                continue
+            is_wider = self._partings(frame, flow.block_of(other)) < partings
+            if is_wider and frame.locations.of(other) == frame.locations.of(load):
+                return True
+        return False
 
     def _name(self, frame: Frame, name: tree.Name) -> tuple[Kind, list[Step]]:
         variable = frame.body.symbols.variables.get(name)
@@ -156,6 +170,8 @@ class Slices:
             return Kind.UNDEFINED, []
         if effects & Effect.READ_PRIVATE:
             inputs += self._any_contents(frame, call)
+        if callee.standard and not (callee.standard.is_conversion or callee.standard.is_work_item_id):
+            return Kind.CALLED, inputs
         if not callee.functions or not effects & Effect.CONVERGENT:
             return Kind.COMPUTED, inputs
         helper = frame.only_callee(call)

@@ -42,7 +42,7 @@ def check_idle_reads(
 
 
 def _refuse_undefined(report: Report, shuffle: Node) -> None:
-    message = "this reads a lane that skipped it, and also skipped the load or exchange that gives the value"
+    message = "this reads a lane that skipped it, and also skipped the load or built-in that gives the value"
     report.error(Code.INACTIVE_LANE, shuffle.first.shown_at, message, "let all lanes get that value")
 
 

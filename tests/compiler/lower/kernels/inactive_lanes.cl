@@ -301,3 +301,27 @@ KERNEL
     const uint* p = w + lane % 2;
     if (lane > 0) v += intel_sub_group_shuffle(*p, 0);
 END
+
+// case: load that all lanes made before the branch
+// refuses: CP302
+KERNEL
+    if (v & 1) v = intel_sub_group_shuffle(in[g], 0);
+END
+
+// case: staged variable that changes in the branch
+__attribute__((intel_reqd_sub_group_size(16))) __attribute__((reqd_work_group_size(32, 1, 1)))
+__kernel void k(__global const uint* in, __global uint* out, int n) {
+    const uint g = get_global_id(0);
+    uint w = in[g], v = 0;
+    if (get_sub_group_local_id() > 3) {
+        w = w * 3 + 1;
+        for (int j = 0; j < 16; ++j) v += intel_sub_group_shuffle(w, j) >> j;
+    }
+    out[g] = v + w;
+}
+
+// case: standard function that the source skipped
+// refuses: CP302
+KERNEL
+    if (lane > 0) v = intel_sub_group_shuffle(rotate(v, 3u), 0);
+END
