@@ -40,11 +40,17 @@ def _transposes(reading: Reading) -> bool:
         stores = [each.value for each in accesses if each.access.writes]
         strides = {_stride(each, reading.sub_group) for each in stores} - {ZERO}
         for store in stores:  # one that clears a place for each lane
-            strides -= {_stride(store, each) for each in store.symbols if each.operator in ("lane", "id")}
+            strides -= {_stride(store, each) for each in store.symbols if _counts_lanes(each)}
         loads = (each for each in accesses if _stride(each.value, reading.lane) in strides)
         if any(not reading.selects_lanes(each.site) for each in loads):
             return True
     return False
+
+
+def _counts_lanes(symbol: Symbol) -> bool:
+    """Whether it is the lane, a linear id, or an id along x."""
+    is_along_x = isinstance(symbol.subject, tuple) and not symbol.subject[-1]
+    return symbol.operator == "lane" or (symbol.operator == "id" and is_along_x)
 
 
 def _stride(address: Value, index: Symbol) -> Value:
