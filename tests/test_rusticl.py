@@ -1,6 +1,6 @@
 """Ports run on Mesa's rusticl, whose compiler and sub-groups owe nothing to PoCL's or Intel's."""
 
-import sys
+from unittest import mock
 
 import pytest
 
@@ -27,14 +27,25 @@ KERNELS = {
 }
 
 
+class RusticlWorker(Worker):
+    """A worker that starts its process, and no other worker's, with another interpreter."""
+
+    def __init__(self, interpreter):
+        super().__init__(Runtime("Mesa's rusticl"))
+        self._interpreter = str(interpreter)
+
+    def run(self, *arguments):
+        with mock.patch("sys.executable", self._interpreter):
+            return super().run(*arguments)
+
+
 @pytest.fixture(scope="module")
 def worker():
     try:
         interpreter = rusticl.interpreter()
     except DownloadError as error:
         unavailable(error)
-    with pytest.MonkeyPatch.context() as patch, Worker(Runtime("Mesa's rusticl")) as worker:
-        patch.setattr(sys, "executable", str(interpreter))
+    with RusticlWorker(interpreter) as worker:
         yield worker
 
 

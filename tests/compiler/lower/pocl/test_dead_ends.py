@@ -75,6 +75,11 @@ def test_the_first_work_item_runs_once(name, pocl, oclgrind):
     check(one_wide(BODIES[name]), pocl, oclgrind)
 
 
+def test_the_first_work_item_runs_once_after_a_loop_with_two_votes(pocl, oclgrind):
+    loop = f"uint i = 0; if (sg) goto inside; while (i < 2) {{ v += 3; inside: {SWAP} i++; }}"
+    check(one_wide(f"{loop} out[512 + g]++;"), pocl, oclgrind)
+
+
 @pytest.mark.parametrize("name", ["full switch", "operators in a macro"])
 def test_marks_give_back_the_original(name, intel):
     source = one_wide(BODIES[name])

@@ -18,13 +18,13 @@ from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import UNKNOWN, is_integer
-from clport.compiler.sema.unit import reachable
+from clport.compiler.sema.unit import Function, reachable
 from clport.syntax import tree
 from clport.syntax.tree import Node, options, unwrapped
 from clport.targets.quirks import Quirk
 
-_FEWEST_TESTS = 3
-"""Fewer leave a plain branch."""
+_FEWEST_CASES = 4
+"""Those of two bits. One bit makes a plain branch."""
 _EQUALITIES = ("==", "!=")
 _COMPARISONS = (*_EQUALITIES, "<", "<=", ">", ">=")
 _KEEPS_UNKNOWN_BITS = ("+", "-", "*", "^", "|", "~", "++", "--")
@@ -39,29 +39,32 @@ class _Values(IntEnum):
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
-    edits = Edits()
-    at_risk = set(
-        reachable(f for f, each in plan.functions.items() if Quirk.REPEATS_WORK_ITEM in each.quirks)
-    )
-    for function, body in context.analysis.bodies.items():
-        if function in at_risk:
-            _mark(body, edits)
+    edits, bodies = Edits(), context.analysis.bodies
+    at_risk = [each for each, planned in plan.functions.items() if Quirk.REPEATS_WORK_ITEM in planned.quirks]
+    tests: dict[Function, list[tree.Binary]] = {}
+    for body in filter(None, map(bodies.get, reachable(at_risk))):
+        values = _ValueCounts(body)
+        tests[body.function] = [each for each in _comparisons(body) if values.may_be_case(each)]
+        for selector in (each for each in _selectors(body) if values.of(each) is _Values.FEW):
+            edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
+    beside_many: set[Function] = set()
+    for function in at_risk:
+        cases = {_case(bodies[each], test) for each in function.reach for test in tests.get(each, ())}
+        beside_many.update(function.reach if len(cases) >= _FEWEST_CASES else ())
+    for function, found in tests.items():
+        joinable = [
+            each for each in found if function in beside_many or _may_be_copied(bodies[function], each)
+        ]
+        _keep_apart(function, joinable, edits)
     return edits
 
 
-def _mark(body: Body, edits: Edits) -> None:
-    values = _ValueCounts(body)
-    selectors = [each for each in _selectors(body) if values.of(each) is _Values.FEW]
-    tests = [each for each in _comparisons(body) if values.may_be_case(each)]
-    for selector in selectors:
-        edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
-    cases = {_case(body, each) for each in tests}
-    if tests and (len(cases) >= _FEWEST_TESTS or _may_be_copied(body, tests)):
-        operators = {test.left.last: test.operator for test in tests}
-        for _, item in body.function.variants:
-            for previous, token in pairwise(item.tokens):
-                if operators.get(previous) == token.text:
-                    edits.marks.append((Mark(token, after=f" {edits.use(marks.APART)}()"),))
+def _keep_apart(function: Function, tests: list[tree.Binary], edits: Edits) -> None:
+    operators = {test.left.last: test.operator for test in tests}
+    for _, item in function.variants if tests else ():
+        for previous, token in pairwise(item.tokens):
+            if operators.get(previous) == token.text:
+                edits.marks.append((Mark(token, after=f" {edits.use(marks.APART)}()"),))
 
 
 def _case(body: Body, test: tree.Binary) -> object:
@@ -70,10 +73,14 @@ def _case(body: Body, test: tree.Binary) -> object:
     return test if constants == (None, None) else (test.operator, constants)
 
 
-def _may_be_copied(body: Body, tests: list[tree.Binary]) -> bool:
+def _may_be_copied(body: Body, test: tree.Binary) -> bool:
     """Whether inlining or unrolling may make several cases of one test."""
-    variable_tests = (test for test in tests if body.symbols.constant(test.right) is None)
-    return not body.function.is_kernel or any(map(flow_of(body).repeats, variable_tests))
+    symbols = body.symbols
+    sides = (symbols.variables.get(unwrapped(side)) for side in test.children())
+    if test.operator in _EQUALITIES and any(each and each.is_parameter for each in sides):
+        return True
+    is_fixed = any(symbols.constant(side) is not None for side in test.children())
+    return not is_fixed and flow_of(body).repeats(test)
 
 
 def _selectors(body: Body) -> Iterator[Node]:

@@ -105,15 +105,16 @@ class Loops:
         flags = self._flow.gotos.entering(loop) if self._flow.gotos else []
         votes = [f"clport_to_{flag}" for flag in flags]
         votes += ["CLPORT_FIRST_TURN"] if loop in self._flow.case_loops else []
-        waiting = "".join(f" | CLPORT_ANY({vote})" for vote in votes)
-        self._ops.outcome.votes[loop.first.place] = 0 if loop.runs_once and not votes else 1 + len(votes)
+        # One vote decides last, since PoCL needs its barriers to stand right at the branch.
+        opening, closing = ("CLPORT_ANY(", f" | {' | '.join(votes)})") if votes else ("", "")
+        self._ops.outcome.votes[loop.first.place] = 0 if loop.runs_once and not votes else 1 + bool(votes)
         if loop.runs_once and loop.condition and not votes:
             self._expressions.replace(loop.condition, ["CLPORT_ONCE"])
         elif loop.condition:
             test = as_argument(loop.condition, self._expressions.lowered(loop.condition, mask))
-            self._expressions.replace(loop.condition, ["CLPORT_WHILE(", *test, ")" + waiting])
+            self._expressions.replace(loop.condition, [f"{opening}CLPORT_WHILE(", *test, f"){closing}"])
         elif loop.start:
-            self._ops.insert(after(loop.start), " CLPORT_WHILE(true)" + waiting)
+            self._ops.insert(after(loop.start), f" {opening}CLPORT_WHILE(true){closing}")
 
     def _counted(self, loop: tree.Loop, mask: Level) -> bool:
         """Leaves the loop's head alone if inactive work-items can count along."""
