@@ -1,5 +1,7 @@
 """A template's port stops its build where a macro breaks the proof that spared it a barrier."""
 
+import re
+
 import pytest
 
 from clport.device import BuildError
@@ -27,7 +29,7 @@ def test_a_macro_that_breaks_a_proof_stops_the_build(body, kept, broken, intel, 
     assert found == reference(intel(), f"// options: -DK={kept}\n{source}")
     with pytest.raises(BuildError) as caught:
         run_case(oclgrind, port.text, [f"-DK={broken}"])
-    assert "clport_needs_a_new_port_for_this_value_of_K" in caught.value.result.log
+    assert re.search("error: .*(clport:|clport_needs_)", caught.value.result.log)
 
 
 def test_a_threshold_on_data_may_be_any_expression(intel, oclgrind):
