@@ -6,17 +6,16 @@ skipped, the operand has no value in that lane on any device.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
 from clport.catalog import builtins
 from clport.catalog.operations import Effect
 from clport.compiler.analysis.algebra import object_of
-from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.locations import Storage
 from clport.compiler.analysis.polynomials import Value
-from clport.compiler.analysis.source_lanes import SourceLanes
+from clport.compiler.analysis.source_lanes import Parting, SourceLanes
 from clport.compiler.analysis.ssa import Definition, Phi, ssa_of
 from clport.compiler.analysis.values import Frame
 from clport.compiler.sema.names import Variable
@@ -54,15 +53,17 @@ class Step(NamedTuple):
     is_write: bool = False
 
 
-Parting = tuple[Frame, BasicBlock]
-"""A branch at which lanes may part."""
+_Reaching = tuple[Node | None, frozenset[Node]]
+"""A write, or None for the function's entry, and the outermost loop whose back edge its value takes."""
 
 
 class Slices:
     def __init__(self, sources: SourceLanes) -> None:
         self._sources = sources
+        self._partings = sources.partings
         self._explained: dict[Step, tuple[Kind, list[Step]]] = {}
         self._is_defined: dict[tuple[frozenset[Parting], bool], dict[Step, bool]] = {}
+        self._reaching: dict[Hashable, list[_Reaching]] = {}
         self.spans: dict[Node, set[Node]] = {}
         """For each write: the reads that it reaches, and the loops whose back edges it takes to them."""
 
@@ -97,9 +98,6 @@ class Slices:
 
     def _is_under(self, step: Step, partings: frozenset[Parting]) -> bool:
         return partings <= self._partings(step.frame, step.frame.flow.block_of(step.node))
-
-    def _partings(self, frame: Frame, block: BasicBlock) -> frozenset[Parting]:
-        return frozenset((each.frame, each.block) for each in self._sources.branches_to(frame, block))
 
     def _expression(self, frame: Frame, node: Node) -> tuple[Kind, list[Step]]:
         types = frame.body.types
@@ -193,17 +191,29 @@ class Slices:
 
     def _skipped_writes(self, frame: Frame, variable: Variable | None, reader: Node) -> Iterator[Step]:
         """Yields the writes that reach `reader` before the lanes that skip both have joined the others."""
-        definitions = ssa_of(frame.body).of(variable)
-        parted = self._partings(frame, frame.flow.block_of(reader))
-        pending: list[tuple[Definition, frozenset[Node]]] = [(definitions.before(reader), frozenset())]
+        if not (parted := self._partings(frame, frame.flow.block_of(reader))):
+            return
+        key = frame, variable, ssa_of(frame.body).of(variable).before(reader), parted
+        if key not in self._reaching:
+            self._reaching[key] = list(self._behind(*key))
+        for write, loops in self._reaching[key]:
+            if write:
+                self.spans.setdefault(write, set()).update(loops, [reader])
+            yield from [Step(frame, write, True)] if write else self._arguments(frame, variable)
+
+    def _behind(
+        self, frame: Frame, variable: Variable | None, start: Definition, parted: frozenset[Parting]
+    ) -> Iterator[_Reaching]:
+        """Yields the writes behind a definition, as far as one of `parted` decides whether they run."""
+        pending: list[tuple[Definition, frozenset[Node]]] = [(start, frozenset())]
         seen = set()
-        while pending and parted:
+        while pending:
             definition, loops = entry = pending.pop()
             if entry in seen:
                 continue
             seen.add(entry)
             if definition is None:
-                yield from self._arguments(frame, variable)
+                yield None, loops
                 continue
             block = definition.block if isinstance(definition, Phi) else frame.flow.block_of(definition)
             if parted.isdisjoint(self._partings(frame, block)):
@@ -212,10 +222,9 @@ class Slices:
                 pending += _operands(frame, definition, loops)
                 continue
             if _may_write(frame, definition, variable):
-                self.spans.setdefault(definition, set()).update(loops, [reader])
-                yield Step(frame, definition, True)
+                yield definition, loops
             if not _names(frame, definition, variable):
-                pending.append((definitions.before(definition), loops))
+                pending.append((ssa_of(frame.body).of(variable).before(definition), loops))
 
     def _arguments(self, frame: Frame, variable: Variable | None) -> list[Step]:
         """Returns what a parameter starts with, if some lanes may have skipped the call."""

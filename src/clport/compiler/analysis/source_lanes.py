@@ -6,16 +6,14 @@ from all of them go the same way.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
-from math import gcd
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from clport.catalog.builtins import Builtin, Kind
 from clport.catalog.operations import Role
 from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.lanes import LANE_AXIS, Lanes
-from clport.compiler.analysis.polynomials import ONE, ZERO, Symbol, Value
+from clport.compiler.analysis.lane_values import LaneValues, implies
+from clport.compiler.analysis.lanes import LANE_AXIS
+from clport.compiler.analysis.polynomials import ONE, ZERO, Value
 from clport.compiler.analysis.ssa import Phi, ssa_of
 from clport.compiler.analysis.values import Frame, Numbering
 from clport.compiler.sema.geometry import Geometry
@@ -30,12 +28,14 @@ _MOVES = {
 }
 """The operator that takes a relative shuffle from its own lane to its source."""
 _ABSOLUTE = ("shuffle", "broadcast")
-_FOLDED = frozenset({"&", "|", "^", "/", "%", "<<", ">>"})
-_BELOW = "below"
 
 
 def reads_one_lane(builtin: Builtin) -> bool:
     return builtin.kind is not Kind.WORK_GROUP and bool(builtin.positions(Role.LANE))
+
+
+Parting = tuple[Frame, BasicBlock]
+"""A branch at which lanes may part."""
 
 
 class Branch(NamedTuple):
@@ -52,23 +52,30 @@ class SourceLanes:
         self._geometry = geometry
         self._lanes = range(geometry.widest or 0)
         has_whole_rows = (geometry.shape[0] or 0) % (geometry.size or 1) == 0 and not numbering.lanes.ids
-        self._values = _LaneValues(numbering, geometry.size if has_whole_rows else None)
+        self._values = LaneValues(numbering, geometry.size if has_whole_rows else None)
         self._algebra = numbering.algebra
-        self._tests: dict[tuple[Frame, BasicBlock], list[Value]] = {}
+        self._tests: dict[tuple[Frame, BasicBlock, int], Value] = {}
         self._branches: dict[tuple[Frame, BasicBlock], list[Branch]] = {}
+        self._partings: dict[tuple[Frame, BasicBlock], frozenset[Parting]] = {}
 
     def branches(self, frame: Frame, node: Node) -> list[Branch]:
         """Returns those that may bring one lane to `node` and not another, here or in a caller."""
-        return self.branches_to(frame, frame.flow.block_of(node))
+        return self._branches_to(frame, frame.flow.block_of(node))
 
-    def branches_to(self, frame: Frame, block: BasicBlock) -> list[Branch]:
+    def partings(self, frame: Frame, block: BasicBlock) -> frozenset[Parting]:
+        """Returns a block's branches, whichever way they went."""
+        if (frame, block) not in self._partings:
+            self._partings[frame, block] = frozenset(each[:2] for each in self._branches_to(frame, block))
+        return self._partings[frame, block]
+
+    def _branches_to(self, frame: Frame, block: BasicBlock) -> list[Branch]:
         if (frame, block) not in self._branches:
             varying = [
                 Branch(frame, each, _outcome(frame, each, block))
                 for each in frame.flow.controlling([block])
                 if each.condition and frame.lanes.axes_of(each.condition)
             ]
-            own = [each for each in varying if len(set(self._test(each))) != 1]
+            own = [each for each in varying if not self._is_uniform(each)]
             self._branches[frame, block] = own + (self.branches(*frame.caller) if frame.caller else [])
         return self._branches[frame, block]
 
@@ -107,17 +114,22 @@ class SourceLanes:
         """Returns the lanes that are not known to go another way."""
         lanes = list(self._lanes)
         for branch in (each for each in branches if each.outcome is not None):
-            test = self._test(branch)
-            lanes = [lane for lane in lanes if test[lane].constant in (None, branch.outcome)]
+            if any(self._test(branch, end).constant is not None for end in lanes[:1] + lanes[-1:]):
+                lanes = [
+                    lane for lane in lanes if self._test(branch, lane).constant in (None, branch.outcome)
+                ]
         return lanes
 
-    def _test(self, branch: Branch) -> list[Value]:
-        """Returns what each lane tests."""
+    def _is_uniform(self, branch: Branch) -> bool:
+        is_alike = (self._test(branch, lane) == self._test(branch, 0) for lane in reversed(self._lanes))
+        return bool(self._lanes) and all(is_alike)
+
+    def _test(self, branch: Branch, lane: int) -> Value:
+        """Returns what a lane tests."""
         frame, block, _ = branch
-        if (frame, block) not in self._tests:
-            test = _tested(frame, block)
-            self._tests[frame, block] = [self._values.at(test, lane) for lane in self._lanes]
-        return self._tests[frame, block]
+        if (frame, block, lane) not in self._tests:
+            self._tests[frame, block, lane] = self._values.at(_tested(frame, block), lane)
+        return self._tests[frame, block, lane]
 
     def _sources(self, frame: Frame, call: tree.Call, index: Value | None, reader: int) -> range:
         builtin = frame.body.builtin(call)
@@ -132,15 +144,16 @@ class SourceLanes:
 
     def _follows(self, branch: Branch, reader: int, source: int) -> bool:
         """Whether the source goes the way that brings the reader to the shuffle."""
-        test = self._test(branch)
-        if test[reader] == test[source]:
+        ours, theirs = self._test(branch, reader), self._test(branch, source)
+        if ours == theirs:
             return True
         if branch.outcome is None or not _is_final(branch):
             return False
-        if test[source].constant is not None:
-            return test[source].constant == branch.outcome
-        ours, theirs = (test[lane] if branch.outcome else ONE - test[lane] for lane in (reader, source))
-        return _implies(ours, theirs) or _implies(ONE - theirs, ONE - ours)
+        if theirs.constant is not None:
+            return theirs.constant == branch.outcome
+        if not branch.outcome:
+            ours, theirs = ONE - ours, ONE - theirs
+        return implies(ours, theirs) or implies(ONE - theirs, ONE - ours)
 
 
 def _outcome(frame: Frame, branch: BasicBlock, block: BasicBlock) -> bool | None:
@@ -191,90 +204,3 @@ def _in_first_round(frame: Frame, call: tree.Call, index: Value) -> Value:
                 if isinstance(operand, tree.Declarator) and operand.initializer:
                     starts[symbol] = frame.value(operand.initializer)
     return index.substituted(starts)
-
-
-def _implies(first: Value, second: Value) -> bool:
-    """Whether both hold a number below one limit, and the second's is no greater."""
-    ours, theirs = first.symbol, second.symbol
-    if not ours or not theirs or ours.operator != _BELOW or theirs.operator != _BELOW:
-        return False
-    if (ours.operands[1], ours.subject) != (theirs.operands[1], theirs.subject):
-        return False
-    may_wrap = ours.subject is not None and theirs.operands[0].bounds[0] < 0
-    return not may_wrap and (ours.operands[0] - theirs.operands[0]).bounds[0] >= 0
-
-
-class _LaneValues:
-    """Simplifies a value for one lane."""
-
-    def __init__(self, numbering: Numbering, alignment: int | None) -> None:
-        """Each work-group's first global id along x is a multiple of `alignment`."""
-        self._algebra = numbering.algebra
-        self._lanes: Lanes = numbering.lanes
-        self._alignment = Value.of(alignment or 1)
-        self._known: dict[tuple[Symbol, int], Value] = {}
-
-    def at(self, value: Value, lane: int) -> Value:
-        for symbol in value.symbols:
-            if (symbol, lane) not in self._known:
-                self._known[symbol, lane] = self._symbol(symbol, lane)
-        return value.substituted({each: self._known[each, lane] for each in value.symbols})
-
-    def _symbol(self, symbol: Symbol, lane: int) -> Value:
-        algebra, operator = self._algebra, symbol.operator
-        if symbol is self._lanes.lane:
-            return Value.of(lane)
-        if self._lanes.ids and symbol is self._lanes.ids[0]:
-            return self.at(self._first_id(), lane)
-        if not symbol.axes:
-            is_offset = operator == "get_global_id" and symbol.subject == 0
-            return Value.of(symbol) * self._alignment if is_offset else Value.of(symbol)
-        operands = [self.at(each, lane) for each in symbol.operands]
-        if operator in ("floor/", "floor%"):
-            return algebra.floor_division(operands[0], operands[1].constant or 1)[operator == "floor%"]
-        if operator in ("<", "unsigned<"):
-            return self._less(operands[0], operands[1], operator != "<")
-        if operator == "==":
-            return self._is_zero(operands[0] - operands[1])
-        are_natural = all(each.constant is not None and each.constant >= 0 for each in operands)
-        if operator in ("&&", "||") or (operator in _FOLDED and are_natural):
-            return algebra.binary(operator, operands[0], operands[1])
-        operands = operands or [Value.of(lane)]
-        subject = (symbol.subject if symbol.operands else symbol), "in a lane"
-        return algebra.apply(operator, *operands, subject=subject, low=symbol.low, high=symbol.high)
-
-    def _first_id(self) -> Value:
-        """Returns the fastest local id in terms of the others, so that a linear id comes to show its lane."""
-        lanes, stride = self._lanes, ONE
-        total = lanes.query("get_local_linear_id", None) or ZERO
-        for inner, outer in pairwise(lanes.ids):
-            stride *= lanes.query("get_local_size", cast(int, inner.subject)) or ONE
-            total -= stride * Value.of(outer)
-        return total
-
-    def _less(self, left: Value, right: Value, is_unsigned: bool) -> Value:
-        """Drops what cannot change the outcome, so that `16 * a + lane < 16 * b` has no lane in it."""
-        algebra = self._algebra
-        if is_unsigned and min(left.bounds[0], right.bounds[0]) < 0:
-            unit = gcd(*_factors(left), *_factors(right), 1 << 16)
-            (ours, our_rest), (theirs, their_rest) = (algebra.floor_division(e, unit) for e in (left, right))
-            subject = unit, our_rest.bounds[0] < their_rest.bounds[0]
-            return algebra.apply(_BELOW, ours, theirs, subject=subject, low=0, high=1)
-        excess = left - right
-        low, high = excess.bounds
-        if high < 0 or low >= 0:
-            return Value.of(int(high < 0))
-        units = algebra.floor_division(excess, gcd(*_factors(excess)))[0]
-        return algebra.apply(_BELOW, units, ZERO, low=0, high=1)
-
-    def _is_zero(self, value: Value) -> Value:
-        low, high = value.bounds
-        if value.constant is not None:
-            return Value.of(int(value.constant == 0))
-        if low > 0 or high < 0 or value.terms.get((), 0) % gcd(*_factors(value)):
-            return ZERO
-        return self._algebra.apply("==", value, ZERO, low=0, high=1)
-
-
-def _factors(value: Value) -> Iterator[int]:
-    return (coefficient for monomial, coefficient in value.terms.items() if monomial)
