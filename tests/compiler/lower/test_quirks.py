@@ -5,6 +5,7 @@ import pytest
 from clport.targets import TARGETS
 from clport.targets.quirks import Quirk
 from compiler.lower.pocl.test_dead_ends import FULL_SWITCHES, one_wide
+from compiler.lower.pocl.test_local_arguments import LOCAL_ARGUMENT
 from compiler.lower.sketches import kernel
 from support.cases import run_case
 from support.porting import must_port
@@ -28,6 +29,7 @@ KERNELS = {
     Quirk.UNALIGNED_ARRAYS: kernel(
         f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
     ),
+    Quirk.LOSES_LOCAL_ARRAYS: LOCAL_ARGUMENT,
     Quirk.DROPS_NARROWING: kernel(
         f"half h = (double)(v % 1000); {SWAP} v += (uint)h;",
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable",

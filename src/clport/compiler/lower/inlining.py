@@ -11,6 +11,7 @@ from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
 from clport.compiler.plan import Plan
+from clport.compiler.sema.unit import Function
 from clport.syntax.outline import Item
 from clport.syntax.tokens import Token, closing
 
@@ -18,8 +19,13 @@ _NEVER_INLINED = ("noinline", "__noinline__", "optnone", "__optnone__")
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
+    convergent = (each for each in context.unit.functions if each in context.analysis.convergent)
+    return inlined(context, [each for each in convergent if not each.is_kernel])
+
+
+def inlined(context: PassContext, helpers: list[Function]) -> Edits:
+    """Returns the marks that make a compiler inline `helpers`."""
     edits, unit = Edits(), context.unit
-    helpers = [each for each in unit.functions if each in context.analysis.convergent and not each.is_kernel]
     for item in (item for function in helpers for item in function.items if item.body):
         end = item.tokens[closing(item.tokens, item.parameters)]
         edits.marks.append((Mark(end, after=f" {edits.use(marks.INLINED)}"),))
