@@ -201,3 +201,13 @@ b:  out[get_global_id(0)] = v;
 KERNEL
     if (sg) { const int A = max(1, 1) * 0 + 1; const int B = sizeof(int) / (1 + 1 > 0 ? 2 : 1); const int C = 8 / B; uint a[8] = {[C] = in[g], [0 ... 2] = 7}; enum { D = C + 1 }; v += sub_group_reduce_add(a[4] + D + A); }
 END
+
+// case: operands that are chosen when the kernel is built
+KERNEL
+    if (sg) {
+        const uint t = _Generic(v, uint: in[g], default: 0);
+        v += _Generic(v, uint: sub_group_reduce_add(t), default: n && sub_group_any(v++));
+        v += __builtin_choose_expr(0, n && sub_group_any(v++), 1);
+        v += __builtin_astype(sub_group_reduce_max(v), int);
+    }
+END

@@ -66,6 +66,12 @@ def test_a_break_in_the_head_of_a_loop_is_refused_at_its_line():
     assert [(each.code, "break" in each.source_line) for each in port.diagnostics] == [("CP201", True)]
 
 
+def test_inactive_work_items_join_a_barrier_that_is_an_operand(oclgrind):
+    body = f"if (g >= 48) return; {SUM} barrier(CLK_LOCAL_MEM_FENCE)@ v++; {SUM}"
+    operand, statement = (must_port(kernel(body.replace("@", each)), target="local").text for each in ",;")
+    assert run_case(oclgrind, operand).tolist() == run_case(oclgrind, statement).tolist()
+
+
 def test_cases_inside_loops_with_exchanges(intel, oclgrind, pocl):
     """Intel's runtime gets a jump into such a loop wrong, so it runs the same steps without one."""
     duff = kernel(f"""uint i = 0, j = 0;

@@ -64,6 +64,8 @@ class ConvergentOps:
                 self.add(call)
             elif self.is_barrier(parent[call]):
                 self.add(parent[call])
+            elif self.calls_barrier(call):
+                self.add(call)
         for node in filter(parent.__contains__, setting.wrapped):
             self.add(node)
         for node in filter(parent.__contains__, setting.synced):
@@ -136,7 +138,10 @@ class ConvergentOps:
         """Whether a statement is a work-group barrier, which inactive work-items must reach too."""
         if not isinstance(node, tree.ExpressionStatement) or not node.expression:
             return False
-        return self.body.name_called(node.expression) in BARRIERS and self.setting.tolerated < Level.LANE
+        return self.calls_barrier(node.expression)
+
+    def calls_barrier(self, node: Node) -> bool:
+        return self.body.name_called(node) in BARRIERS and self.setting.tolerated < Level.LANE
 
     def diverges(self, node: Node | None) -> bool:
         if node is None or not self.setting.uniformity.exceeds(node, self.setting.tolerated):

@@ -12,7 +12,7 @@ from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.errors import UnsupportedFlowError, hidden_exchange
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
-from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
+from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced, splice
 from clport.compiler.lower.predicate.speculation import Speculation
 from clport.compiler.sema.places import is_update
 from clport.compiler.sema.types import NAMED, Vector
@@ -34,6 +34,13 @@ def arms(node: Node) -> list[Node]:
     ):
         return node.children()[1:]
     return []
+
+
+def selects_when_built(node: Node) -> bool:
+    """Whether it is `_Generic` or `__builtin_choose_expr`, which evaluate only one of their operands."""
+    if isinstance(node, tree.Choice):
+        return node.first.text == "_Generic" and node.options[0].first is not node.first
+    return isinstance(node, tree.Call) and node.callee.first.text == "__builtin_choose_expr"
 
 
 def _is_void(cast: tree.Cast) -> bool:
@@ -97,6 +104,8 @@ class Lowering:
             return supplied
         if isinstance(node, tree.Elements) and node.first.text == "{":  # it is no expression
             return splice(node, {item: self.value(item, mask) for item in node.items})
+        if isinstance(node, tree.Declaration):  # a type, as the argument of a built-in
+            return [copy(node)]
         if not self._holds_convergent(node):
             return (
                 [copy(node)]
@@ -108,6 +117,9 @@ class Lowering:
             return [copy(node)]
         if isinstance(node, tree.Call) and ops.is_exchange(node):
             return self._exchange(node, mask)
+        if selects_when_built(node):
+            choices = node.arguments[1:] if isinstance(node, tree.Call) else node.children()
+            return splice(node, {each: self.whole(each, mask) for each in choices})
         is_ordered = any(arm in ops for arm in arms(node)) or getattr(node, "operator", "") == ","
         if not is_ordered and not arms(node) and self._speculation.is_harmless_operator(node):
             operands = node.arguments if isinstance(node, tree.Call) else node.children()
@@ -122,6 +134,13 @@ class Lowering:
 
     def _in_all_lanes(self, node: Node) -> Pieces:
         return self.value(node, Level.LANE)
+
+    def whole(self, node: Node, mask: Mask) -> Pieces:
+        """Returns `node` as one expression that every work-item may evaluate, with its steps inside."""
+        count = len(self.steps)
+        value = self.value(node, mask)
+        steps, self.steps[count:] = self.steps[count:], []
+        return braced([*steps, [*value, ";"]], "({", "})") if steps else value
 
     def effect(self, node: Node, mask: Mask) -> None:
         """Adds the steps that evaluate `node` for what it does."""
@@ -149,6 +168,8 @@ class Lowering:
         elif isinstance(inner, tree.StatementExpression):
             self._statements(inner, mask, False)
             self.steps.append([copy(node), ";"])
+        elif self._ops.calls_barrier(inner):
+            self.steps.append([*([] if mask is None else ["if (CLPORT_AT_BARRIER) "]), copy(node), ";"])
         elif self._ops.is_exchange(inner):
             self.steps.append([*self.value(node, mask), ";"])
         elif isinstance(inner, tree.Assignment) and mask is not None and self._is_simple(inner):
@@ -230,7 +251,7 @@ class Lowering:
         if (
             self._is_wrapped(node)
             or ops.is_exchange(node)
-            or (node in ops and isinstance(node, tree.StatementExpression))
+            or (node in ops and (isinstance(node, tree.StatementExpression) or selects_when_built(node)))
         ):
             return [self._let(node, mask)]
         if not self._holds_convergent(node):

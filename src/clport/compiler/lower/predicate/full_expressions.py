@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Edit, after, before, copy
 from clport.compiler.lower.predicate.errors import differing
-from clport.compiler.lower.predicate.expressions import Lowering, Mask
+from clport.compiler.lower.predicate.expressions import Lowering, Mask, selects_when_built
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced
@@ -35,7 +35,7 @@ class FullExpressions:
 
     def lowered(self, node: Node, mask: Mask) -> Pieces:
         """Returns a full expression as one that all work-items may evaluate."""
-        if not isinstance(node, tree.Choice):
+        if not isinstance(node, tree.Choice) or selects_when_built(node):
             return self._lowered_option(node, mask)
         results = {option: self._lowered_option(option, mask) for option in options(node)}
         if len({Edit(before(node), None, tuple(each)).key for each in results.values()}) == 1:
@@ -51,8 +51,7 @@ class FullExpressions:
         if mask is None and not lowering.splits(node):
             lowering.visit_blocks(node, True)
             return [copy(node)]
-        value = lowering.value(node, mask)
-        return braced([*lowering.steps, [*value, ";"]], "({", "})") if lowering.steps else value
+        return lowering.whole(node, mask)
 
     def replace(self, node: Node, pieces: Pieces) -> None:
         if pieces != [copy(node)] and pieces != [copy(options(node)[0])]:
