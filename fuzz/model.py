@@ -13,9 +13,9 @@ import numpy as np
 from . import memory_tree as m
 from . import tree as t
 from .errors import TooLong, require
+from .exchange_model import Exchanges
 from .memory_model import Memory
 from .payloads import (
-    BLOCKS,
     COMBINE,
     ELEMENT_DTYPES,
     INPUT,
@@ -23,7 +23,6 @@ from .payloads import (
     OPERATORS,
     PAYLOADS,
     U32,
-    component_type,
 )
 from .scalars import DTYPES, common_type, narrowed, type_of
 
@@ -63,13 +62,6 @@ def _mixed(node: t.Mixed, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return result.astype(U32) if result.dtype == bool else OPERANDS[common].unpack(result)
 
 
-def _identity(op: str, dtype: np.dtype) -> float:
-    if op == "add":
-        return 0
-    low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return high if op == "min" else low
-
-
 @dataclass
 class Variable:
     values: np.ndarray  # by work-item and element
@@ -105,6 +97,7 @@ class Machine:
         self.group = self.g // launch.group_items
         require(launch.width_from != "row" or row_width(launch) == width, "the row implies another size")
         self.members = kernel.members
+        self.among_lanes = Exchanges(self)
         self.memory = (
             Memory(self) if any(isinstance(node, m.Pointer | m.CopyOut) for node in kernel.walk()) else None
         )
@@ -237,21 +230,21 @@ class Machine:
                 old, new = self.value(t.Var(name), mask), self.assign(name, "+", self.filled(1), None, mask)
                 return new if prefix else old
             case t.Exchange(whole_group=True):
-                return self.group_collective(node, mask)
+                return self.among_lanes.group_collective(node, mask)
             case t.IdleShuffle():
-                return self.idle_shuffle(node, mask)
+                return self.among_lanes.idle_shuffle(node, mask)
             case t.Exchange():
-                return self.exchange(node, mask)
+                return self.among_lanes.exchange(node, mask)
             case t.Fetch():
-                return self.fetch(node, mask)
+                return self.among_lanes.fetch(node, mask)
             case t.FetchWindow():
-                return self.fetch_window(node, mask)
+                return self.among_lanes.fetch_window(node, mask)
             case t.Part():
                 parts, at = self.part(node, mask)
                 return parts[at].astype(U32)
             case t.BlockRead(type_name, offset):
                 start = np.where(mask, self.value(offset, mask), 0)
-                words, at = self.block_places(INPUT, type_name, start, mask)
+                words, at = self.among_lanes.block_places(INPUT, type_name, start, mask)
                 return PAYLOADS[type_name].unpack(words[at])
             case t.Call(name):
                 return self.call(self.helpers[name].body, self.parameters(node, mask), mask)
@@ -303,90 +296,6 @@ class Machine:
         if (unset := self.frame.variables[name].unset) is not None:
             unset[at] &= ~mask
         return values[at]
-
-    def exchange(self, node: t.Exchange, mask: Mask) -> np.ndarray:
-        payload = PAYLOADS[node.type]
-        data = [payload.pack(self.value(operand, mask)) for operand in node.data]
-        self.count_exchange(mask)
-        if not node.kind.startswith("shuffle"):
-            self.meet(mask)
-        if node.index is not None:
-            index = self.value(node.index, mask).astype(np.int64)
-            return payload.unpack(self.shuffle(node.kind, data, index, mask))
-        sub_groups = np.split(data[0], np.flatnonzero(self.lane == 0)[1:])
-        return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in sub_groups]))
-
-    def group_collective(self, node: t.Exchange, mask: Mask) -> np.ndarray:
-        payload = PAYLOADS[node.type]
-        data = payload.pack(self.value(node.data[0], mask))
-        self.meet(mask, whole_group=True)
-        self.exchanges += 1
-        if node.index is None:
-            groups = np.split(data, self.items // self.launch.group_items)
-            return payload.unpack(np.concatenate([self.collective(node.kind, part) for part in groups]))
-        index, first = np.where(mask, self.value(node.index, mask), 0), self.g - self.me
-        require((index == index[first]) & (index < self.launch.group_items), "a broadcast's index is wrong")
-        return payload.unpack(data[first + index])
-
-    def idle_shuffle(self, node: t.IdleShuffle, mask: Mask) -> np.ndarray:
-        with_idle = np.isin(self.first_lane, self.first_lane[mask])
-        self.count_exchange(mask)
-        index = np.where(mask, self.value(node.index, mask), 0).astype(np.int64)
-        return self.shuffle("shuffle", [self.value(node.operand, with_idle)], index, with_idle)
-
-    def fetch(self, node: t.Fetch, mask: Mask) -> np.ndarray:
-        values, at = self.typed_place(node, mask)
-        data, type_name = PAYLOADS[node.type].pack(values[at]), node.type
-        if node.component is not None:
-            data, type_name = data[:, node.component], component_type(node.type)
-        self.count_exchange(mask)
-        if node.kind == "broadcast":
-            self.meet(mask)
-        index = self.value(node.index, mask).astype(np.int64)
-        return PAYLOADS[type_name].unpack(self.shuffle(node.kind, [data], index, mask))
-
-    def fetch_window(self, node: t.FetchWindow, mask: Mask) -> np.ndarray:
-        window = self.frame.variables[node.name]
-        require(window.initialised[mask] & ~window.unset[mask].any(axis=1), "a window is not filled")
-        self.count_exchange(mask)
-        found = self.shuffle("shuffle", [window.values], self.value(node.index, mask).astype(np.int64), mask)
-        return (
-            PAYLOADS[f"uint{node.width}"].unpack(found)
-            if node.component is None
-            else found[:, node.component]
-        )
-
-    def shuffle(self, kind: str, data: list[np.ndarray], index: np.ndarray, mask: Mask) -> np.ndarray:
-        width = self.launch.sub_group_size
-        if kind == "broadcast":
-            require((index == index[self.first_lane])[mask], "a broadcast's index differs by lane")
-        relative = {"shuffle_down": self.lane + index, "shuffle_up": self.lane - index + width}
-        relative["shuffle_xor"] = self.lane ^ index
-        operand, lane = np.divmod(np.where(mask, relative.get(kind, index), 0), width)
-        require((operand >= 0) & (operand < len(data)) & (lane < self.lanes), "shuffle index out of range")
-        require(mask[self.first_lane + lane][mask], "shuffle from an inactive lane")
-        return np.stack(data)[operand, self.first_lane + lane]
-
-    @staticmethod
-    def collective(kind: str, values: np.ndarray) -> np.ndarray:
-        if kind in ("any", "all"):
-            return np.full_like(values, values.any() if kind == "any" else values.all())
-        form, op = kind.rsplit("_", 1)
-        inclusive = COMBINE[op].accumulate(values, dtype=values.dtype)
-        if form == "scan_exclusive":
-            return np.insert(inclusive[:-1], 0, _identity(op, values.dtype))
-        return inclusive if form == "scan_inclusive" else np.full_like(values, inclusive[-1])
-
-    def block_places(self, buffer: np.ndarray, type_name: str, start: np.ndarray, mask: Mask) -> tuple:
-        """`buffer` as the block's elements, and the indices of those that belong to each work-item."""
-        width, components = self.launch.sub_group_size, PAYLOADS[type_name].width
-        self.meet(mask)
-        require(self.lanes[mask] == width, "block access in a partial sub-group")
-        require(start == start[self.first_lane], "a block's pointer differs by lane")
-        require(start <= t.WORDS - width * components, "block access outside the buffer")
-        elements = buffer.view(ELEMENT_DTYPES[BLOCKS[type_name][1]])
-        first = start.astype(np.int64) * (4 // elements.itemsize) + self.lane
-        return elements, first if components == 1 else first[:, None] + width * np.arange(components)
 
     def resume(self, label: str) -> Mask:
         return self.frame.waiting.pop(label, self.nobody)
@@ -474,7 +383,7 @@ class Machine:
             case t.BlockWrite(slot, type_name, value):
                 data = PAYLOADS[type_name].pack(self.value(value, mask))
                 start = slot * t.SLOT_WORDS + 4 * self.first_lane
-                elements, at = self.block_places(self.out, type_name, start, mask)
+                elements, at = self.among_lanes.block_places(self.out, type_name, start, mask)
                 elements[at[mask]] = data[mask]
             case t.Atomic(op, cell, value):
                 values = self.value(value, mask)[mask]

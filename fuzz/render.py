@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby, islice
 
 from . import memory_tree as m
 from . import tree as t
@@ -11,6 +10,7 @@ from .memory_text import BUFFERS, MemoryText
 from .payloads import BLOCKS, NARROW, OPERANDS, PAYLOADS, component_type
 from .precedence import ASSIGNMENT, COMMA, CONDITIONAL, PRECEDENCE, PRIMARY, UNARY
 from .scalars import common_type, type_of
+from .statement_text import StatementText, indented
 
 GIVES_INT = ("==", "!=", "<", ">=", "&&", "||")
 VOTES = ("any", "all")
@@ -53,28 +53,11 @@ def render(kernel: t.Kernel) -> Case:
     return Case(header + code, defines)
 
 
-def _indented(lines: list[str]) -> list[str]:
-    return [line if line.startswith("#") else f"    {line}" for line in lines]
-
-
 def _linear(query: str, size_query: str, sizes: tuple[int, ...]) -> str:
     text = ""
     for axis in reversed([axis for axis, size in enumerate(sizes) if size > 1] or [0]):
         text = f"{query}({axis})" + (f" + {size_query}({axis}) * ({text})" if text else "")
     return text
-
-
-def _declares(block: t.Block) -> bool:
-    return any(isinstance(statement, t.Declaration) for statement in block.statements)
-
-
-def _has_bare_comma(node: t.Node) -> bool:
-    """Whether the text of `node` would count as several arguments of a macro."""
-    return any(
-        len(n.declarators) > 1 or n.declarators[0].length if isinstance(n, t.Declare) else True
-        for n in node.walk()
-        if isinstance(n, t.Declaration)
-    )
 
 
 def _type_of(node: t.Expression) -> str:
@@ -95,6 +78,7 @@ class Writer:
         self.open_macros: list[list[str]] = []  # the arguments of each macro whose body is being written
         self.host_macros: dict[tuple[str, int], str] = {}  # heads, by body and number of parameters
         self.memory = MemoryText(self)
+        self.statement_text = StatementText(self)
         local_memory = {"ring": "__local uint* ring", "tile": f"{self.memory.word_type('local')}* tile"}
         self.inheritable = KERNEL_PARAMETERS | local_memory
         width, items = kernel.launch.sub_group_size, kernel.launch.group_items
@@ -112,7 +96,7 @@ class Writer:
         lines = [line for helper in self.kernel.helpers for line in self.helper(helper)]
         used = self.names_used(self.kernel.body)
         variables = [f"__local uint ring[{self.kernel.launch.group_items}];"] * ("ring" in used)
-        body = _indented(variables + self.memory.local_variables(used)) + self.function_body(self.kernel.body)
+        body = indented(variables + self.memory.local_variables(used)) + self.function_body(self.kernel.body)
         head = f"__kernel void k({', '.join(KERNEL_PARAMETERS.values())}) {{"
         return [*self.preamble, *lines, *self.attributes(), head, *body, "}"]
 
@@ -182,7 +166,7 @@ class Writer:
         elif "g" in used:
             used.add("me")
         wanted = ", ".join(f"{name} = {text}" for name, text in ids.items() if name in used)
-        return _indented([f"const uint {wanted};"] * bool(wanted) + self.statements(body))
+        return indented([f"const uint {wanted};"] * bool(wanted) + self.statement_text.statements(body))
 
     def macro(self, write_body: Callable[[], list[str]]) -> str:
         """Defines a macro, or finds one with the same body, and returns the text of its use."""
@@ -191,7 +175,7 @@ class Writer:
         arguments = self.open_macros.pop()
         name = self.macro_names.setdefault(tuple(body), f"M{len(self.macro_names)}")
         head = f"#define {name}({', '.join(f'x{i}' for i in range(len(arguments)))})"
-        definition = f"{head} {body[0]}" if len(body) == 1 else " \\\n".join([head, *_indented(body)])
+        definition = f"{head} {body[0]}" if len(body) == 1 else " \\\n".join([head, *indented(body)])
         self.preamble[definition] = None
         return f"{name}({', '.join(arguments)})"
 
@@ -264,7 +248,10 @@ class Writer:
             case m.Read():
                 return self.memory.place(node), UNARY
             case t.StatementExpression(body):
-                return f"({{ {' '.join(line.strip() for line in self.statements(body))} }})", PRIMARY
+                return (
+                    f"({{ {' '.join(line.strip() for line in self.statement_text.statements(body))} }})",
+                    PRIMARY,
+                )
             case t.HostMacro():
                 return self.host_macro(node), PRIMARY
             case t.IdleShuffle(operand, index, through_copy=False):
@@ -347,16 +334,6 @@ class Writer:
             return f"{first.removesuffix('[0]')}[!{self.test(node.condition, UNARY)}]"
         return f"{self.test(node.condition, UNARY)} ? {first} : {last}"
 
-    def record_initializer(self, node: t.DeclareRecord) -> str:
-        words, records = iter([self.value(value) for value in node.values]), []
-        for _ in node.prefixes:
-            members = [
-                f"{{{', '.join(islice(words, each.length))}}}" if each.length else next(words)
-                for each in self.kernel.members
-            ]
-            records.append(f"{{{', '.join(members)}}}")
-        return f"[{node.count}] = {{{', '.join(records)}}}" if node.count > 1 else f" = {records[0]}"
-
     def exchange_name(self, node: t.Exchange | t.Fetch, type_name: str) -> str:
         if isinstance(node, t.Exchange) and node.whole_group:
             return self.built_in("work_group_", node.kind, node.pasted)
@@ -391,144 +368,3 @@ class Writer:
         if payload.definition:
             self.preamble[payload.definition] = None
         return payload.unpack_text.format(call), UNARY
-
-    def statements(self, block: t.Block) -> list[str]:
-        return [line for statement in block.statements for line in self.statement(statement)]
-
-    def spliced(self, block: t.Block) -> list[str]:
-        """The statements of `block`, in braces only if it declares something."""
-        return self.statement(block) if _declares(block) else self.statements(block)
-
-    def under(self, head: str, body: t.Block) -> list[str]:
-        match body.statements:
-            case (t.Evaluate() | t.Jump() | t.Return() | t.Store() | t.Atomic() | t.Barrier() as only,):
-                return [f"{head} {self.statement(only)[0]}"]
-            case (t.MacroStatement(t.Block((t.Loop("do"),))) | m.Write() | m.Update() | m.Repoint() as only,):
-                return [f"{head} {self.statement(only)[0]}"]
-        return [f"{head} {{", *_indented(self.statements(body)), "}"]
-
-    def statement(self, node: t.Statement) -> list[str]:
-        match node:
-            case t.Block():
-                return ["{", *_indented(self.statements(node)), "}"]
-            case t.Declare((t.Declarator(width=width) as only,)) if width:
-                return [f"uint{width} {self.vectors(only)};"]
-            case t.SetPart(value=value):
-                return [f"{self.part(node)} = {self.value(value)};"]
-            case t.Declare(declarators, const):
-                runs = groupby(declarators, lambda each: each.type or type_of(each.name))
-                return [
-                    "const " * const + f"{name} {', '.join(map(self.declarator, run))};" for name, run in runs
-                ]
-            case t.DeclareRecord(name):
-                return [f"{self.record_type()} {name}{self.record_initializer(node)};"]
-            case t.CopyRecord(name, source):
-                return [f"{self.record_type()} {name} = {self.record(source)};"]
-            case t.Yield(value):
-                return [f"{self.value(value)};"]
-            case t.Refill(_, type_name, _, value):
-                place = self.typed_place(node)
-                return [f"{place} = {PAYLOADS[type_name].pack_text.format(self.value(value))};"]
-            case t.Evaluate(expression):
-                return [f"{self.expression(expression)[0]};"]
-            case t.If():
-                return self.branch(node)
-            case t.Loop():
-                return self.loop(node)
-            case t.Switch(selector, cases):
-                lines = [f"switch ({self.value(selector)}) {{"]
-                for case in cases:
-                    lines.append("default:" if case.value is None else f"case {case.value}:")
-                    lines += _indented(self.spliced(case.body))
-                may_end_in_label = lines[-1].endswith((":", "#endif"))
-                return [*lines, "    ;", "}"] if may_end_in_label else [*lines, "}"]
-            case t.Jump(keyword, label):
-                return [f"{keyword} {label}".strip() + ";"]
-            case t.Label(name):
-                return [f"{name}:;"]
-            case t.Return(value):
-                return ["return;" if value is None else f"return {self.value(value)};"]
-            case t.Store(slot, op, value):
-                return [f"out[{slot * t.SLOT_WORDS} + g] {op}= {self.value(value)};"]
-            case t.BlockWrite(slot, type_name, value):
-                suffix, element = BLOCKS[type_name]
-                pointer = f"out + {slot * t.SLOT_WORDS} + 4 * (g - lane)"
-                if element != "uint":
-                    pointer = f"(__global {element}*)({pointer})"
-                data = PAYLOADS[type_name].pack_text.format(self.value(value))
-                return [f"intel_sub_group_block_write{suffix}({pointer}, {data});"]
-            case t.Atomic(op, cell, value):
-                return [f"atomic_{op}(out + {t.ATOMIC_CELLS[op] + cell}, {self.value(value)});"]
-            case t.Barrier(whole_group):
-                return [f"{'' if whole_group else 'sub_group_'}barrier(CLK_LOCAL_MEM_FENCE);"]
-            case t.PassRound(whole_group, name, value, distance):
-                barrier = self.statement(t.Barrier(whole_group))
-                source = f"me - lane + (lane + {distance}) % get_sub_group_size()"
-                if whole_group:
-                    source = f"(me + {distance}) % {self.kernel.launch.group_items}"
-                return [f"ring[me] = {self.value(value)};", *barrier, f"{name} += ring[{source}];", *barrier]
-            case t.IfMode(then, otherwise):
-                second = ["#else", *self.spliced(otherwise)] if otherwise.statements else []
-                return ["#if MODE", *self.spliced(then), *second, "#endif"]
-            case t.MacroStatement(body):
-                return [self.macro(lambda: self.without_last_semicolon(body)) + ";"]
-            case t.StatementArgument(body) if self.open_macros and not _has_bare_comma(body):
-                lines = self.without_last_semicolon
-                return [self.parameter_for(lambda: " ".join(line.strip() for line in lines(body))) + ";"]
-            case t.StatementArgument(body):
-                return self.spliced(body)
-        return self.memory.statement(node)
-
-    def without_last_semicolon(self, block: t.Block) -> list[str]:
-        *lines, last = self.spliced(block) or ["{}"]
-        return [*lines, last.removesuffix(";")]
-
-    def declarator(self, node: t.Declarator) -> str:
-        texts = [PAYLOADS[node.type or "uint"].pack_text.format(self.value(value)) for value in node.values]
-        for extent in reversed(node.shape):
-            texts = [f"{{{', '.join(texts[i : i + extent])}}}" for i in range(0, len(texts), extent)]
-        return f"{node.name}{''.join(f'[{extent}]' for extent in node.shape)} = {texts[0]}"
-
-    def vectors(self, node: t.Declarator) -> str:
-        words = [self.value(value) for value in node.values]
-        rows = [
-            f"(uint{node.width})({', '.join(words[i : i + node.width])})"
-            for i in range(0, len(words), node.width)
-        ]
-        if len(rows) > 1:
-            return f"{node.name}[{len(rows)}] = {{{', '.join(rows)}}}"
-        return " = ".join([node.name, *rows])
-
-    def branch(self, node: t.If) -> list[str]:
-        if isinstance(node.condition, t.ByMode):
-            first, second = (f"if ({self.test(test)}) {{" for test in node.condition.children())
-            lines = [
-                "#if MODE",
-                first,
-                "#else",
-                second,
-                "#endif",
-                *_indented(self.statements(node.then)),
-                "}",
-            ]
-        else:
-            lines = self.under(f"if ({self.test(node.condition)})", node.then)
-        match node.otherwise:
-            case None:
-                return lines
-            case t.Block((t.If(condition) as chained,)) if not isinstance(condition, t.ByMode):
-                first, *rest = self.branch(chained)
-                first = f"else {first}"
-            case _:
-                first, *rest = self.under("else", node.otherwise)
-        return [*lines[:-1], f"}} {first}", *rest] if lines[-1] == "}" else [*lines, first, *rest]
-
-    def loop(self, node: t.Loop) -> list[str]:
-        condition = "" if node.condition is None else self.test(node.condition)
-        if node.keyword == "do":
-            return ["do {", *_indented(self.statements(node.body)), f"}} while ({condition or 1});"]
-        if node.keyword == "while":
-            return self.under(f"while ({condition or 1})", node.body)
-        start = ";" if node.start is None else self.statement(node.start)[0]
-        step = "" if node.step is None else self.expression(node.step)[0]
-        return self.under(f"for ({start} {condition}; {step})", node.body)
