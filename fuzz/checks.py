@@ -147,8 +147,9 @@ def expected_output(kernel: t.Kernel) -> np.ndarray:
 
 def _build_failure(log: str) -> tuple[Verdict, str]:
     errors = [line for line in log.splitlines() if "error" in line.lower()]
-    verdict = Verdict.REFUSED if OWN_ERROR.search(log) else Verdict.BUILD_ERROR
-    return verdict, "\n".join(["at build: " + "".join(errors[:1]), log])
+    own = list(filter(OWN_ERROR.search, errors))
+    verdict = Verdict.REFUSED if own else Verdict.BUILD_ERROR
+    return verdict, "\n".join(["at build: " + "".join((own or errors)[:1]), log])
 
 
 class Runner:

@@ -7,15 +7,20 @@ from .statements import Statements
 
 
 class HostMacros(Statements):
+    def __init__(self, *arguments: object):
+        super().__init__(*arguments)
+        # Ported without its options, a kernel may stop its build for one macro, and show nothing of the rest.
+        self.loads_weight, self.effects_weight = self.rng.choice(((0, 0), (0, 0), (1, 0), (0, 1), (1, 1)))
+
     def value(self, scope: Scope, level: Level, depth: int) -> t.Expression:
         if not self.chance(0.1):
             return super().value(scope, level, depth)
         can_exchange = self.exchanges_left > 0 and scope.control <= Level.SUB_GROUP <= level
         makers = {
             self.host_constant: 3,
-            self.host_load: 2,
-            self.host_effect: 6 * self.can_change(scope, level),
-            self.host_exchange: 1.5 * can_exchange,
+            self.host_load: 2 * self.loads_weight,
+            self.host_effect: 6 * self.effects_weight * self.can_change(scope, level),
+            self.host_exchange: 1.5 * self.effects_weight * can_exchange,
         }
         return t.HostMacro(self.pick(makers)(scope, level, depth - 1))
 
