@@ -24,7 +24,7 @@ from . import tree as t
 from .features import Feature
 from .generate import has_small_groups
 from .payloads import INPUT
-from .render import Case, render
+from .render import COMPONENT_NAMES, Case, render
 
 PortFunction = Callable[..., Any]  # with the signature of `rewrite`
 NATIVE_WIDTHS = (4, 8, 16, 32)
@@ -145,6 +145,13 @@ def expected_output(kernel: t.Kernel) -> np.ndarray:
     return model.run(kernel).out
 
 
+def _after_the_drivers_header(text: str, options: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """Moves macros such as `lo` from the options to the text. PoCL's own header does not survive them."""
+    moved = dict.fromkeys(each for each in options if each[2:].partition("=")[0] in COMPONENT_NAMES)
+    lines = [f"#define {option[2:].replace('=', ' ', 1)}\n" for option in moved]
+    return "".join(lines) + text, tuple(option for option in options if option not in moved)
+
+
 def _build_failure(log: str) -> tuple[Verdict, str]:
     errors = [line for line in log.splitlines() if "error" in line.lower()]
     own = list(filter(OWN_ERROR.search, errors))
@@ -194,6 +201,8 @@ class Runner:
                 return Outcome(seed, check, Verdict.REFUSED, reasons)
             text, options = port.text, (*options, *port.build_options)
             sizes = packs.planned(port, kernel.launch) if check.packs else sizes
+        if check.runtime is runtimes.pocl:
+            text, options = _after_the_drivers_header(text, options)
         ported, traits = time.perf_counter(), _traits(text, sizes != as_written)
         verdict, detail = Verdict.MATCH, ""
         if Trait.IN_STEP in traits and not packs.are_in_step(kernel, sizes):  # a GPU need not show it
