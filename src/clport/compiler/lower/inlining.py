@@ -27,7 +27,8 @@ def inlined(context: PassContext, helpers: list[Function]) -> Edits:
     """Returns the marks that make a compiler inline `helpers`."""
     edits, unit = Edits(), context.unit
     for item in (item for function in helpers for item in function.items if item.body):
-        end = item.tokens[closing(item.tokens, item.parameters)]
+        index = closing(item.tokens, item.parameters)
+        end = item.tokens[item.body - 1 if item.texts[index + 1] == ")" else index]  # as in `(*f(x))[4]`
         edits.marks.append((Mark(end, after=f" {edits.use(marks.INLINED)}"),))
     names = {each.name for each in helpers}
     for item in (item for item in unit.distinct_items if item.name in names) if names else ():
