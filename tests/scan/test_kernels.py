@@ -209,8 +209,10 @@ def test_a_scan_tells_what_rewrite_does(path):
         )
         assert (verdict.status != "blocked") == port.ok
         assert {*verdict.reasons, *verdict.remarks} == set(port.diagnostics)
-        if target == "local":
-            scratches = re.findall(r"CLPORT_EXCHANGES\(\w+, (\d+).*?\)( CLPORT_IN_TURNS)?", port.text)
+        if target == "local" and port.ok:
+            scratches = re.findall(
+                r"CLPORT_(?:GROUP_)?EXCHANGES\(\w+, (\d+).*?\)( CLPORT_IN_TURNS)?", port.text
+            )
             written = {int(each) * (2 if second else 1) for each, second in scratches}
             for size, items, each, beside in re.findall(PUBLISHES, port.text):
                 written.add(-(-int(items) // int(size)) * int(size) * int(each) + int(beside))
