@@ -67,11 +67,15 @@ def test_each_file_with_evidence_has_a_cause(tree, name):
     assert {path.name for path, text in suspects.items() if has_evidence(path, text)} == set(CAUSES[name])
 
 
-def test_hashcat_has_none(tree):
-    """Its 527 files with local memory repeat a few sets of tables. This takes the shortest file for each."""
+def test_hashcat_has_one(tree):
+    """Its 527 files with local memory repeat a few sets of tables. This takes the shortest file for each.
+
+    In m22100, the first work-item stores the next keys while the others may still read the last.
+    """
     by_tables = {}
     for path, text in sorted(sources(tree("hashcat")).items(), key=lambda each: len(each[1])):
         if tables := frozenset(_HASHCAT_TABLE.findall(text)):
             by_tables.setdefault(tables, (path, text))
     assert len(by_tables) > 20
-    assert [path.name for path, text in by_tables.values() if has_evidence(path, text, HASHCAT_DEFINES)] == []
+    found = [path.name for path, text in by_tables.values() if has_evidence(path, text, HASHCAT_DEFINES)]
+    assert found == ["m22100-pure.cl"]
