@@ -12,8 +12,7 @@ from clport.syntax.macros import Macro, plain_macro_name
 from clport.syntax.tokens import NAME
 
 _WORD = re.compile(r"\w+")
-_ACTS = re.compile(r"\A\s*\w+\(|sub_group|work_group_|[;{]|[^=!<>]=[^=]|\+\+|--")
-"""Matches a definition with parameters, an exchange, a statement or an effect."""
+_EXCHANGE = re.compile(r"group_(?:reduce|scan|shuffle|broadcast|any|all)")
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
 
 
@@ -26,6 +25,7 @@ class Definitions:
         self._has_families = False
         self._defined: dict[str, list[Macro]] = {}
         self._removed: set[str] = set()
+        self._required: dict[str, bool] = {}
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
 
@@ -49,10 +49,15 @@ class Definitions:
         return name in self._removed
 
     def is_required(self, name: str) -> bool:
-        """Whether it is a macro of the source's own that may act, so that no build can use it undefined."""
-        return (
-            name.isupper() and self.owns(name) and any(_ACTS.search(each.line.text) for each in self.of(name))
-        )
+        """Whether it is the source's own macro, and exchanges or starts a statement. No build may lack it."""
+        if name not in self._required:
+            self._required[name] = name.isupper() and self.owns(name) and self._acts(name)
+        return self._required[name]
+
+    def _acts(self, name: str) -> bool:
+        start = re.compile(rf"(?:[;{{}})\n]|\belse)[ \t]*{re.escape(name)}\s*[(;]")
+        is_statement = any(start.search(file.text) for file in self._sources.files)
+        return is_statement or any(_EXCHANGE.search(each.line.text) for each in self.of(name))
 
     def owned(self, names: set[str]) -> set[str]:
         """Returns those of `names` that the source owns."""
@@ -86,6 +91,7 @@ class Definitions:
     def _index(self) -> None:
         files, self._indexed = self._sources.files[self._indexed :], len(self._sources.files)
         for file in files:
+            self._required.clear()
             tests: list[set[str]] = []  # the words in the conditions of each enclosing group
             for line in self._lines(file):
                 if line.name in OPENERS:
