@@ -211,7 +211,7 @@ def test_a_scan_tells_what_rewrite_does(path):
         assert {*verdict.reasons, *verdict.remarks} == set(port.diagnostics)
         if target == "local" and port.ok:
             scratches = re.findall(
-                r"CLPORT_(?:GROUP_)?EXCHANGES\(\w+, (\d+).*?\)( CLPORT_IN_TURNS)?", port.text
+                r"CLPORT_(?:(?:GROUP_)?EXCHANGES\(\w+, |LOCKSTEP\()(\d+).*?\)( CLPORT_IN_TURNS)?", port.text
             )
             written = {int(each) * (2 if second else 1) for each, second in scratches}
             for size, items, each, beside in re.findall(PUBLISHES, port.text):
