@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from clport.compiler import pipeline
 from clport.compiler.analysis.lockstep.evidence import HINT, evidence_in
 from clport.compiler.compilation import Compilation
 from clport.compiler.versions import Analyses
@@ -53,7 +54,9 @@ _HASHCAT_TABLE = re.compile(r"LOCAL_VK\s+\w+\s+([a-zA-Z_]+?)\d*\b")
 
 def has_evidence(path, text, defines=None):
     compilation = Compilation(str(path), text, Options(defines=defines, include_dirs=(path.parent,)))
-    return bool(evidence_in(Analyses().unit(compilation.program, (), compilation.options)))
+    with pipeline.reporting(compilation.report):  # which allows for deep expressions
+        return bool(evidence_in(Analyses().unit(compilation.program, (), compilation.options)))
+    raise AssertionError(compilation.diagnostics)
 
 
 def sources(folder):
