@@ -156,6 +156,7 @@ SCOPED = _row("SCOPED(flags, scope)", "flags, scope", part="scoped")
 # Workarounds for drivers' quirks.
 ALIGNED = _row("ALIGNED", "", _AFTER, part="aligned")
 APART = _row("APART()", "", _LINE, part="apart")
+COPIED = _row("COPIED(record)", "record", part="copied")
 INLINED = _row("INLINED", "", _BEFORE, part="inlined")
 UNLESS_INLINED = _row("UNLESS_INLINED(attribute)", "attribute", part="unless_inlined")
 JOIN = _row("JOIN", "", _AFTER, part="join")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clport.targets.quirks import OF_INTEL_CPU, OF_LOCAL_LOWERING, OF_MESA, OF_POCL, Quirk
+from clport.targets.quirks import OF_INTEL_CPU, OF_LOCAL_LOWERING, OF_MESA, OF_NVIDIA, OF_POCL, Quirk
 
 WARP = 32
 LOCAL_MEMORY_TIERS = (4 << 10, 32 << 10, 48 << 10, 64 << 10)
@@ -30,10 +30,10 @@ class Target(NamedTuple):
 TARGETS = {
     target.name: target
     for target in (
-        Target("auto", ("native", "nvidia", "khr", "local"), OF_POCL | OF_INTEL_CPU | OF_MESA),
-        Target("local", ("local",), OF_POCL | OF_MESA),
+        Target("auto", ("native", "nvidia", "khr", "local"), OF_POCL | OF_INTEL_CPU | OF_MESA | OF_NVIDIA),
+        Target("local", ("local",), OF_POCL | OF_MESA | OF_NVIDIA),
         # Some drivers hide their sub-groups from OpenCL C 1.2.
         Target("khr", ("khr", "local"), OF_LOCAL_LOWERING | OF_INTEL_CPU | OF_MESA, ("-cl-std=CL2.0",)),
-        Target("nvidia", ("nvidia", "local"), OF_LOCAL_LOWERING),
+        Target("nvidia", ("nvidia", "local"), OF_LOCAL_LOWERING | OF_NVIDIA),
     )
 }

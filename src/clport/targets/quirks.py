@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Quirk(Enum):
-    """Each value says what the driver does. `compiler/lower/pocl` has a module for each of PoCL's."""
+    """Each value says what the driver does. `compiler/lower` has the workarounds."""
 
     COPIES_AFTER_BARRIERS = "PoCL 3 copies the code after a conditional barrier, and picks one copy for all"
     EXPONENTIAL_COPIES = "PoCL 3 never finishes those copies in a function with many conditional barriers"
@@ -17,6 +17,8 @@ class Quirk(Enum):
     DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
     SLOW_BARRIERS = "PoCL's compile time grows with the square of a kernel's barriers"
     BARRIERS_IN_CALLS = "Mesa and Intel's CPU runtime mishandle a call of a function that holds a barrier"
+    ALIASES_ARGUMENTS = "NVIDIA's driver lets a store through a pointer change a structure passed by value"
+    MISSES_GENERIC_TYPES = "NVIDIA's driver takes the `default` of every `_Generic`"
 
 
 OF_LOCAL_LOWERING = frozenset({Quirk.COPIES_AFTER_BARRIERS, Quirk.UNALIGNED_ARRAYS, Quirk.SLOW_BARRIERS})
@@ -30,4 +32,5 @@ OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.LOSES_LOCAL_ARRAYS,
     Quirk.DROPS_NARROWING,
 }
+OF_NVIDIA = frozenset({Quirk.ALIASES_ARGUMENTS, Quirk.MISSES_GENERIC_TYPES})
 OF_INTEL_CPU = OF_MESA = frozenset({Quirk.BARRIERS_IN_CALLS})

@@ -40,6 +40,13 @@ KERNELS = {
         + "v = w;",
         SHAPE,
     ),
+    Quirk.ALIASES_ARGUMENTS: kernel(
+        f"Pair r = {{v, g}}; if (sg) v = bump(&r.a, r) + total(&r.b, r); v += bump(&r.a, r); {SWAP}",
+        """typedef struct { uint a, b; } Pair;
+        uint bump(uint* p, Pair r) { *p += 100; return r.a; }
+        uint total(uint* p, const Pair r) { *p += 100; return sub_group_reduce_add(r.b); }""",
+    ),
+    Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
     Quirk.BARRIERS_IN_CALLS: kernel(
         "for (uint i = 0; i <= sg; ++i) v = swapped(v);", f"uint swapped(uint v) {{ {SWAP} return v; }}"
     ),

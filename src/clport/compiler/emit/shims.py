@@ -48,6 +48,8 @@ _PARTS = {
     "inlined": (),
     "unless_inlined": (),
     "aligned": (),
+    "copied": (),
+    "generic": (),
     "together": (),
     "apart": ("exchange",),
     "selector": ("exchange",),

@@ -17,6 +17,7 @@ from clport.compiler.lower import (
     unavailable,
 )
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
+from clport.compiler.lower.nvidia import generic_selection, record_arguments
 from clport.compiler.lower.pocl import (
     alignment,
     full_switches,
@@ -81,6 +82,8 @@ PASSES = (
     Pass(small_arrays.run, quirk=Quirk.SHARES_SMALL_ARRAYS),
     Pass(local_arguments.run, quirk=Quirk.LOSES_LOCAL_ARRAYS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
+    Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
+    Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(pragmas.run, pragmas.TRIGGER),
     Pass(inline.run, inline.TRIGGER),

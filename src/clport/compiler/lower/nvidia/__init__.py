@@ -1,0 +1,1 @@
+"""The workarounds for the quirks of NVIDIA's driver."""
