@@ -64,7 +64,7 @@ PROVOKED = [
     (Code.LOCKSTEP, "note", kernel(TILE, "tile[lane] = g;", "p[g] = tile[lane ^ 1];" + HERE), {}),
     (
         Code.UNPROVED_LOCKSTEP,
-        "warning",
+        "error",
         kernel(TILE, "p[g] = (tile[lane] = 1) + tile[lane + 1];" + HERE),
         {},
     ),

@@ -115,6 +115,14 @@ def test_only_force_gives_a_compiler_the_original(clang, name):
     assert preprocessed(clang, port, ["-DCLPORT_FORCE_NATIVE"]) == preprocessed(clang, source)
 
 
+def test_a_file_with_sub_group_kernels_keeps_its_vendor(clang):
+    source = (
+        case("ordering/volatile_tail").source + "kernel void j(global uint *p) { *p = sub_group_all(1); }\n"
+    )
+    on_intel = [*INTEL_MACROS, "-D__SPIR__"]
+    assert preprocessed(clang, must_port(source).text, on_intel) == preprocessed(clang, source)
+
+
 def test_it_stops_a_build_in_which_an_earlier_port_chose_the_original(intel):
     first = must_port("kernel void first(global uint *p) { *p = sub_group_reduce_add(1); }\n").text
     with pytest.raises(BuildError, match="relies on lockstep"):

@@ -1,6 +1,7 @@
-"""Says why a kernel that names no sub-group is ported, and keeps every compiler from getting its original.
+"""Says why a kernel that names no sub-group is ported.
 
-Such a kernel has no vendor. Intel's compiler picks a width of its own, and that may be too narrow.
+Unless other kernels use sub-groups, the source has no vendor, so no compiler gets its original: Intel's picks
+a width of its own, and that may be too narrow.
 """
 
 from clport.base.diagnostics import Code
@@ -18,9 +19,9 @@ def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for kernel, evidence in context.analysis.evidence.items():
         _report(context, kernel, evidence)
+    if plan.kernels and all(each.kernel.is_lockstep for each in plan.kernels.values()):
+        edits.needs.lacking.add("lockstep")
     for function, planned in plan.kernels.items():
-        if planned.kernel.is_lockstep:
-            edits.needs.lacking.add("lockstep")
         if planned.kernel.is_lockstep and planned.mode is Mode.UNPREDICATED:
             message = f"`{function.name}` relies on lockstep, and so needs its control flow to be known"
             context.report.error(Code.NEEDS_DEFINES, function.offset, message, "give the host's -D options")
