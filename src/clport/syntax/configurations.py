@@ -172,7 +172,7 @@ def _missing_definitions(program: Program, configuration: Configuration) -> dict
     if missing:
         missing = program.definitions.owned(missing - {macro.name for macro in configuration.definitions})
     if missing:
-        missing.intersection_update([token.text for token in configuration.tokens])
+        missing &= configuration.words
     for name in sorted(missing):
         skipped = [
             branch

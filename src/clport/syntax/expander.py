@@ -8,7 +8,7 @@ inert for good, which is why expansion ends.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from clport.base import limits
 from clport.base.source import LimitError, SourceError
@@ -17,6 +17,7 @@ from clport.syntax.macros import SPECIAL_MACROS, Bindings, Macro
 from clport.syntax.tokens import NAME, Invocation, Token
 
 Stack = list[Token | Macro]
+_T = TypeVar("_T")
 
 
 class Expansion(NamedTuple):
@@ -55,6 +56,15 @@ class Expander:
         expanded = self._drain([name], following)
         self.invocation = None
         return Expansion(expanded, self._in_use, budget - self._budget)
+
+    def metered(self, work: Callable[[], _T]) -> tuple[_T, dict[Macro, None], int]:
+        """Returns the result of some expansions, with the macros that took part and their cost."""
+        earlier, budget, self.used = self.used, self._budget, {}
+        try:
+            return work(), self.used, budget - self._budget
+        finally:
+            earlier.update(self.used)
+            self.used = earlier
 
     def bindings(self, written: set[str], used: Iterable[Macro]) -> Bindings | None:
         """Returns all that the latest expansion depends on. None if it also depends on where it happens."""

@@ -26,7 +26,7 @@ from clport.syntax.groups import Branch, Decision
 from clport.syntax.lines import CODE, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
 from clport.syntax.outline import Outliner
-from clport.syntax.scanner import CachedExpansion, Guess, Scanner
+from clport.syntax.scanner import CachedExpansion, CachedRepeat, Guess, Scanner
 from clport.syntax.tokens import Invocation, Token
 from clport.syntax.tree import FunctionDefinition
 
@@ -61,6 +61,10 @@ class Configuration:
     def taken(self) -> list[Branch]:
         """The branches that it takes, and that other assumptions might not."""
         return [taken for _, taken in self.decisions]
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {token.text for token in self.tokens}
 
     @property
     def skipped(self) -> list[Branch]:
@@ -102,6 +106,7 @@ class Program:
         self.macros: dict[int, Macro] = {}
         self.expansions: defaultdict[Token, list[CachedExpansion]] = defaultdict(list)
         """By the macro's name in the code. Configurations share the tokens of what they expand alike."""
+        self.repeats: defaultdict[Hashable, list[CachedRepeat]] = defaultdict(list)
         self.groups: defaultdict[tuple[Line, Constraints], list[CachedGroup]] = defaultdict(list)
         """By the `#if`, and the constraints that lead to it."""
         self.pasted_names: set[str] = set()

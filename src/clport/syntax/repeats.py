@@ -53,10 +53,20 @@ class Repeats:
             tokens[at : at + 1] = repeat.tail.tokens
 
 
-def read_repeat(
-    written: Iterator[Token], expander: Expander, is_open: Callable[[str], bool], definitions: Definitions
-) -> Repeat | None:
-    """Returns the loop that a macro use amounts to, if it repeats a block a host's number of times.
+class Candidate(NamedTuple):
+    """A macro use that takes a block, and one of the host's macros."""
+
+    call: tuple[Token, ...]
+    """What comes before the block."""
+    closer: Token
+    counts: tuple[Token, ...]
+    """The arguments that may say how often."""
+
+
+def read_candidate(
+    written: Iterator[Token], expander: Expander, is_open: Callable[[str], bool]
+) -> Candidate | None:
+    """Returns a macro use that is written like a repeated block.
 
     `written` is the file's code in all branches, from the name of a macro that starts a statement.
     """
@@ -65,8 +75,14 @@ def read_repeat(
         return None
     call, block, closer = parts
     counts = [each[0] for each in split_arguments(call[2:-1]) if len(each) == 1 and is_open(each[0].text)]
-    if not counts or not definitions.has_families or _may_jump(block, expander):
-        return None
+    return (
+        Candidate(tuple(call), closer, tuple(counts)) if counts and not _may_jump(block, expander) else None
+    )
+
+
+def read_repeat(candidate: Candidate, expander: Expander, definitions: Definitions) -> Repeat | None:
+    """Returns the loop that a macro use amounts to, if it repeats its block a host's number of times."""
+    call, closer, counts = candidate
 
     def expanded(count: Token, value: str) -> list[Token]:
         tokens = [_like(count, value)[0] if token is count else token for token in call]
@@ -119,7 +135,7 @@ def _statements(tokens: list[Token]) -> list[Token]:
     return [token for previous, token in pairs if (previous, token.text) != (";", ";")]
 
 
-def _as_loop(call: list[Token], closer: Token, count: Token, once: list[Token]) -> Repeat | None:
+def _as_loop(call: tuple[Token, ...], closer: Token, count: Token, once: list[Token]) -> Repeat | None:
     """Returns the loop, if one round is the block, in any parentheses, followed by other statements."""
     texts = _texts(once)
     depth = texts.index(_BLOCK) if texts.count(_BLOCK) == 1 else -1

@@ -13,7 +13,7 @@ from clport.syntax.directives import DirectiveReader
 from clport.syntax.expander import Expander
 from clport.syntax.lines import CODE
 from clport.syntax.macros import Bindings, Macro
-from clport.syntax.repeats import Repeat, Repeats, read_repeat
+from clport.syntax.repeats import Candidate, Repeat, Repeats, read_candidate, read_repeat
 from clport.syntax.tokens import NUMBER, STRING, Invocation, Token, new_token
 
 if TYPE_CHECKING:
@@ -26,6 +26,15 @@ class CachedExpansion(NamedTuple):
     use: Invocation
     length: int
     """How many tokens it takes after the macro's name."""
+    bindings: Bindings
+    used: dict[Macro, None]
+    cost: int
+
+
+class CachedRepeat(NamedTuple):
+    """A repeated block, which configurations share as they do an expansion."""
+
+    repeat: Repeat
     bindings: Bindings
     used: dict[Macro, None]
     cost: int
@@ -130,11 +139,25 @@ class Scanner:
         return use.tokens
 
     def _repeat(self, name: Token) -> Repeat | None:
-        if not self._repeats.may_start or not self.opens_call():
+        if not (self._repeats.may_start and self.opens_call() and self._program.definitions.has_families):
             return None
-        is_unknown, definitions = self._directives.is_unknown, self._program.definitions
-        repeat = read_repeat(self._written_from(name), self._expander, is_unknown, definitions)
+        candidate = read_candidate(self._written_from(name), self._expander, self._directives.is_unknown)
+        repeat = self._shared_repeat(candidate) if candidate else None
         return repeat if repeat and self._position + repeat.length <= len(self._run) else None
+
+    def _shared_repeat(self, candidate: Candidate) -> Repeat | None:
+        """Reading one expands it for every count, and a header that is included later may add counts."""
+        program, expander = self._program, self._expander
+        cache = program.repeats[candidate, len(program.sources.files)]
+        for cached in cache:
+            if cached.bindings.hold_in(expander.macros) and expander.charge(cached.cost, cached.used):
+                return cached.repeat
+        repeat, used, cost = expander.metered(lambda: read_repeat(candidate, expander, program.definitions))
+        if repeat and len(cache) < limits.CACHED_READINGS:
+            program.pasted_names.update(expander.pasted)
+            if bindings := expander.bindings({token.text for token in candidate.call}, used):
+                cache.append(CachedRepeat(repeat, bindings, used, cost))
+        return repeat
 
     def _written_from(self, name: Token) -> Iterator[Token]:
         """Yields the rest of the file's code, in all branches."""
