@@ -7,6 +7,7 @@ hull of many is tested at once, so that a kernel with n accesses does not cost n
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 from clport.compiler.analysis.dependence import Dependence
 from clport.compiler.analysis.exemptions import Exemptions
@@ -46,6 +47,8 @@ class Conflicts:
         self._bucket_of: dict[int, _Bucket] = {}
         self._filed = 0
         self._verdicts: dict[tuple[int, int, Symbol | None], bool] = {}
+        self._proofs: dict[Hashable, bool] = {}
+        """Whether two regions are apart. A template's builds each have their own accesses, mostly alike."""
 
     def find(self, earlier: int, later: Access, carrier: Symbol | None = None) -> Access | None:
         """Returns one of the `earlier` accesses that is not proved to be apart from `later`."""
@@ -86,7 +89,13 @@ class Conflicts:
     def _conflict(self, earlier: Access, later: Access, carrier: Symbol | None) -> bool:
         if self._exemptions.covers(earlier, later) or _is_private(earlier) or _is_private(later):
             return False
-        return not self.dependence.are_apart(earlier.region, later.region, carrier)
+        return not self._are_apart(earlier.region, later.region, carrier)
+
+    def _are_apart(self, earlier: Region, later: Region, carrier: Symbol | None) -> bool:
+        if (verdict := self._proofs.get((earlier.identity, later.identity, carrier))) is None:
+            verdict = self.dependence.are_apart(earlier, later, carrier)
+            self._proofs[earlier.identity, later.identity, carrier] = verdict
+        return verdict
 
     def _file(self, fresh: int) -> None:
         self._filed |= fresh
@@ -104,10 +113,22 @@ class Conflicts:
             if (inside := earlier & bucket.bits_of(start, end)).bit_count() <= _FEW:
                 if found := self._first(inside, later, carrier):
                     return found
-            elif not self.dependence.are_apart(bucket.region(start, end), later.region, carrier):
+            elif not self._is_apart_from_hull(_Range(bucket, start, end), later.region, carrier):
                 middle = _middle(start, end)
                 parts += (start, middle), (middle, end)
         return None
+
+    def _is_apart_from_hull(self, hull: _Range, later: Region, carrier: Symbol | None) -> bool:
+        if (verdict := self._proofs.get((hull, later.identity, carrier))) is None:
+            verdict = self.dependence.are_apart(hull.bucket.region(hull.start, hull.end), later, carrier)
+            self._proofs[hull, later.identity, carrier] = verdict
+        return verdict
+
+
+class _Range(NamedTuple):
+    bucket: _Bucket
+    start: int
+    end: int
 
 
 class _Bucket:

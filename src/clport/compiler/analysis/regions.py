@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from math import gcd, inf
 from typing import NamedTuple
 
@@ -33,6 +33,11 @@ class Region:
     def has_guard(self) -> bool:
         """Whether some proof has asked for it."""
         return "guard" in vars(self)
+
+    @property
+    def identity(self) -> Hashable:
+        """All that proofs have seen of it. One that asks for the guard changes this, so take it afterwards."""
+        return self.address, self.extent, self.is_load, self.guard if self.has_guard else None
 
     def substituted(self, replacements: Mapping[Symbol, Value]) -> Region:
         address = self.address.substituted(replacements)
