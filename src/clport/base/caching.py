@@ -1,12 +1,15 @@
 """Memoizes results within one process. Nothing here is written to disk."""
 
 from collections.abc import Callable
+from enum import IntFlag
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-__all__ = ["Memo", "cached_property"]
+__all__ = ["Memo", "cached_operators", "cached_property"]
 
 K = TypeVar("K")
 V = TypeVar("V")
+F = TypeVar("F", bound=type[IntFlag])
 
 
 class Memo(dict[K, V]):
@@ -23,6 +26,13 @@ class Memo(dict[K, V]):
             self.clear()
         value = self[key] = self._function(key)
         return value
+
+
+def cached_operators(flags: F) -> F:
+    """Makes a class of flags remember the results of `|` and `&`, for which `enum` takes four calls each."""
+    for name in ("__or__", "__and__"):
+        setattr(flags, name, lru_cache(maxsize=4096, typed=True)(getattr(flags, name)))
+    return flags
 
 
 if TYPE_CHECKING:

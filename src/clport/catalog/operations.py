@@ -3,7 +3,10 @@
 from enum import Enum, IntFlag, auto
 from typing import NamedTuple
 
+from clport.base.caching import cached_operators
 
+
+@cached_operators
 class Effect(IntFlag):
     """An effect is something that an evaluation may do besides giving a value."""
 

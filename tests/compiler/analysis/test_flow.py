@@ -126,7 +126,7 @@ def test_a_long_function_needs_no_deep_recursion():
 @given(st.lists(st.lists(st.integers(0, 7), max_size=3), min_size=8, max_size=8))
 def test_a_dominator_is_a_vertex_whose_removal_cuts_every_path(successors):
     predecessors = [[source for source in range(8) if target in successors[source]] for target in range(8)]
-    dominators = DominatorTree(successors, predecessors, 0)
+    dominators = DominatorTree(DepthFirstTree(successors, 0), predecessors)
     reached = DepthFirstTree(successors, 0).number
     for upper in range(1, 8):
         left = DepthFirstTree([[each for each in edges if each != upper] for edges in successors], 0).number

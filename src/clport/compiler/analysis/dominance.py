@@ -37,10 +37,10 @@ class DepthFirstTree:
 class DominatorTree:
     """Dominators by the algorithm of Lengauer and Tarjan. With the edges reversed, post-dominators."""
 
-    def __init__(self, successors: Edges, predecessors: Edges, root: int) -> None:
+    def __init__(self, search: DepthFirstTree, predecessors: Edges) -> None:
         self._predecessors = predecessors
-        self._root = root
-        self.parent = _immediate_dominators(DepthFirstTree(successors, root), predecessors)
+        self._root = search.preorder[0]
+        self.parent = _immediate_dominators(search, predecessors)
         """The immediate dominator of each vertex that the root reaches."""
 
     @cached_property

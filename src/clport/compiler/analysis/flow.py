@@ -108,19 +108,21 @@ class ControlFlowGraph:
 
     @cached_property
     def _dominators(self) -> DominatorTree:
-        return DominatorTree(self._successors, self._predecessors, self.entry.index)
+        return DominatorTree(self._search, self._predecessors)
 
     @cached_property
     def _post_dominators(self) -> DominatorTree:
         """An endless loop is given an edge from its header to the exit, so that each block has one."""
         end = self.exit.index
-        ending = DepthFirstTree(self._predecessors, end).number
+        search = DepthFirstTree(self._predecessors, end)
+        endless = [loop.header.index for loop in self.loops if loop.header.index not in search.number]
+        if not endless:
+            return DominatorTree(search, self._successors)
         successors, predecessors = list(self._successors), list(self._predecessors)
-        endless = [loop.header.index for loop in self.loops if loop.header.index not in ending]
         for header in endless:
             successors[header] = [*successors[header], end]
         predecessors[end] = predecessors[end] + endless
-        return DominatorTree(predecessors, successors, end)
+        return DominatorTree(DepthFirstTree(predecessors, end), successors)
 
     def immediate_dominator(self, block: BasicBlock) -> BasicBlock | None:
         index = self._dominators.parent.get(block.index)

@@ -7,13 +7,15 @@ such a macro names only keywords of C and what the shims define.
 
 import re
 
+from clport.base.caching import Memo
 from clport.catalog import standard
 
 _COMPONENT = re.compile(r"\.(lo|hi|even|odd|[xyzw]{1,4}|s[0-9a-f]+)\b")
 _PRAGMA_STATE = re.compile(r" : (enable|begin|end)\b")
 _OPTIONAL_TYPES = ("half", "double")
 """Hosts define these as `float` for devices that lack them."""
-_CALLED = re.compile(r"\b([a-z]\w*)\(")
+_CALLED = Memo(re.compile(r"\b([a-z]\w*)\(").findall)
+"""The names that a line calls. The ports of a tree have most lines of their shims in common."""
 _DEFINED = re.compile(r"#define ([a-z]\w*)")
 
 
@@ -28,7 +30,7 @@ def function_names(shims: str) -> list[str]:
 
     A macro that corrects a driver's ids, as the layer's does, must reach the shims too.
     """
-    called = standard.FUNCTIONS.keys() & _CALLED.findall(shims)
+    called = standard.FUNCTIONS.keys() & {name for line in set(shims.split("\n")) for name in _CALLED[line]}
     called -= {name for name in called if standard.FUNCTIONS[name].is_work_item_id}
     replaced = _DEFINED.findall(shims)
     return sorted(name for name in called if name not in replaced and not name.startswith("as_"))

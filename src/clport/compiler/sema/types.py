@@ -13,6 +13,7 @@ from enum import Enum, IntFlag, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
+from clport.base.caching import cached_operators
 from clport.syntax.language import OPAQUE_TYPES, SCALAR_BYTES, VECTOR_WIDTHS
 
 ADDRESS_BYTES = 8
@@ -34,6 +35,7 @@ class Space(Enum):
         return self in (space, Space.UNKNOWN) or (self is Space.GENERIC and space is not Space.CONSTANT)
 
 
+@cached_operators
 class Qualifier(IntFlag):
     NONE = 0
     CONST = auto()

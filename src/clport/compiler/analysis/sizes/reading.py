@@ -126,7 +126,7 @@ class Reading:
         found: list[Address] = []
         for frame in self.frames:
             for node in frame.body.symbols.position:
-                if type(node) in _ACCESSES:
+                if type(node) in _ACCESSES and not _is_in_private_variable(frame.body, node):
                     shared = (
                         each for each in frame.body.effects.accesses(node) if each.space is not Space.PRIVATE
                     )
@@ -227,6 +227,15 @@ def host_macro(symbol: Symbol | None) -> str:
     """Returns the name of the host's macro that a symbol is, or an empty string."""
     subject = symbol.subject if symbol and symbol.operator == "host" else None
     return str(subject[0]) if isinstance(subject, tuple) else ""
+
+
+def _is_in_private_variable(body: Body, node: Node) -> bool:
+    """Whether it plainly is, or assigns to, a private variable or a member of one. That needs no types."""
+    place = node.target if type(node) is tree.Assignment else node
+    while type(place) is tree.Member and not place.through_pointer:
+        place = place.base
+    variable = body.symbols.variables.get(place)
+    return variable is not None and variable.qualified.space is Space.PRIVATE
 
 
 def _address(site: Site, access: Access) -> Address:
