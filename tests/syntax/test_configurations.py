@@ -86,3 +86,29 @@ def test_all_code_that_some_build_has_is_covered(text):
     every = [program.preprocess({"A": a, "B": b}) for a in values for b in values]
     covered = {token.start for each in explored(text).configurations for token in each.tokens}
     assert covered == {token.start for each in every for token in each.tokens}
+
+
+ROUNDS = """#define LOOP1(i, s) (s); STEP(i);
+#define LOOP2(i, s) LOOP1(i, s); (s); STEP(i);
+#define PASTE(a, b) a##b
+#define LOOP(n, i, s) PASTE(LOOP, n)(i, s)
+#ifdef DOWN
+#define STEP(i) i--
+#else
+#define STEP(i) i++
+#endif
+void f(int i) {
+    LOOP(N, i, { work(i); });
+#ifdef MORE
+    more();
+#endif
+}"""
+
+
+def test_configurations_share_a_repeated_block_only_where_its_macros_agree():
+    program = Program("main.cl", ROUNDS, {}, is_open=lambda _: True)
+    up, more, down = (program.preprocess(each) for each in ({}, {"MORE": 1}, {"DOWN": 1}))
+    assert up.invocations == more.invocations
+    assert "for" in up.words & down.words
+    assert down.words - up.words == {"--"}
+    assert [use.name for use, _ in up.uses] == [use.name for use, _ in more.uses]

@@ -252,3 +252,9 @@ def test_a_template_that_cannot_be_parsed_asks_for_its_macros():
     port = clport.rewrite(kernel("__local uint t[32]; t[lid] = v; FOR_EACH v = t[lid ^ 1];"))
     assert not port.ok
     assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP202"]
+
+
+def test_a_proof_for_one_guard_does_not_cover_the_same_address_under_another():
+    apart = "if (lane < 4) t[lane] = v; if (lane >= 8) v += t[lane - 4];"
+    assert not findings(apart)
+    assert findings(f"{apart} if (lane >= 4) v += t[lane - 4];")

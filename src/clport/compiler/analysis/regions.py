@@ -36,7 +36,7 @@ class Region:
 
     @property
     def identity(self) -> Hashable:
-        """All that proofs have seen of it. One that asks for the guard changes this, so take it afterwards."""
+        """All that proofs have seen of it, which grows when one asks for the guard."""
         return self.address, self.extent, self.is_load, self.guard if self.has_guard else None
 
     def substituted(self, replacements: Mapping[Symbol, Value]) -> Region:
