@@ -26,3 +26,10 @@ def test_noinline_gives_way(name, clang, intel):
     assert code.count("@sum(") == 1
     assert run_case(intel(16), port.text, port.build_options).tolist() == run_case(intel(), source).tolist()
     assert unport(must_port(source).text) == source
+
+
+def test_oclgrind_runs_a_helper_with_a_restrict_parameter(oclgrind, intel):
+    helper = "uint sum(__global const uint* restrict p) { return sub_group_reduce_add(*p); }"
+    source = kernel("v = sum(in + g);", helper)
+    port = must_port(source, target="local").text
+    assert run_case(oclgrind, port, ["-cl-opt-disable"]).tolist() == run_case(intel(), source).tolist()
