@@ -34,6 +34,8 @@ from clport.syntax.preprocessor import Constraints, Program
 
 _DIVISIONS = 3
 """How many conditions a template may be divided on, one inside another."""
+_ARMS = 8
+"""How many versions it may have where each is an arm of one chain, as with `#elif`."""
 
 
 @dataclass
@@ -87,7 +89,8 @@ class Versions:
         analysis = self._analyses.analysis(unit, self._options)
         if called := called_kernels(analysis):
             return self._outlined(called)
-        result = self._undivided(unit, analysis, len(given) < _DIVISIONS)
+        is_last_arm = not any(holds for _, holds in given)
+        result = self._undivided(unit, analysis, len(given) < (_ARMS - 1 if is_last_arm else _DIVISIONS))
         return self._divided(result, given) if isinstance(result, Condition) else result
 
     def _outlined(self, kernels: set[str]) -> Result:

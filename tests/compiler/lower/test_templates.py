@@ -255,3 +255,18 @@ def test_a_predicated_kernel_may_include_a_file(tmp_path, intel, oclgrind):
     expected = reference(intel(), kernel(body.format("typedef uint word;")))
     for device in (intel(), oclgrind):
         assert run_case(device, port.text).tolist() == expected
+
+
+LOADS = [f"intel_sub_group_block_read{width}(p).s{index}" for width in (2, 4) for index in (0, 1)] + ["*(p)"]
+ARMS = "#el".join(f"if KIND == {kind}\n#define LOAD(p) {load}\n" for kind, load in enumerate(LOADS, 1))
+
+
+@pytest.mark.parametrize("kind", [1, 4, 5])
+def test_a_load_that_each_of_many_arms_defines(kind, intel, oclgrind):
+    body = "if (sg) return;\nconst uint loaded = LOAD(in + g / 16 * 16);\nv = sub_group_reduce_add(loaded);"
+    assert_same(kernel(body, f"#{ARMS}#endif"), f"-DKIND={kind}", intel, oclgrind)
+
+
+def test_a_host_s_storage_class_before_a_result_s_type(intel, oclgrind):
+    helper = "INLINE uint sum(uint x, uint skip) { if (skip) return 0; return sub_group_reduce_add(x); }"
+    assert_same(kernel("v = sum(v, sg);", helper), "-DINLINE=static", intel, oclgrind)

@@ -46,3 +46,6 @@ def _suspects(unit: Unit, start: int, end: int) -> Iterator[Constraints]:
     )
     yield from deciding(branches.between(start, end))
     yield from (defined_under[macro] for macro in varying)
+    if not all(each for each, build in zip(used, builds, strict=True) if build.has_code_at(start)):
+        # Some build leaves all of the range's macros to the host.
+        yield from (way for macro, way in defined_under.items() if any(macro.line.start in e for e in used))

@@ -118,7 +118,12 @@ def _result_type(body: Body, setting: Setting) -> str:
     names = [each.name for each in body.symbols.parameters]
     specifiers = body.definition.specifiers
     is_hidden = any(each.text in names for each in specifiers.tokens)
-    if is_hidden or any(each.kind == "array" for each in body.definition.declarator.derivations):
+    may_be_storage = any(each.text.isupper() for each in specifiers.tokens[:-1])  # as in `INLINE T`
+    if (
+        is_hidden
+        or may_be_storage
+        or any(each.kind == "array" for each in body.definition.declarator.derivations)
+    ):
         return f"__typeof__({body.function.name}({', '.join(['clport_sg', *names])}))"
     if len(spelled) > 1:
         raise ConflictError(Conflict.at("the return type differs among builds", body.function.offset))
