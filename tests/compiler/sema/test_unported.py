@@ -93,3 +93,20 @@ def test_a_call_from_elsewhere_stops_the_build(pocl):
 def test_what_a_kernel_reaches_or_a_library_holds_is_refused():
     assert {code for code, _ in errors(HEADER + kernel("*p = made(p);"))} == {"CP101"}
     assert {code for code, _ in errors(HEADER)} == {"CP101"}
+
+
+OVERLOADS = """uint8 __builtin_IB_load(const global uint*);
+__attribute__((overloadable)) void load(uint8* to, global uint* p) { *to = __builtin_IB_load(p); }
+__attribute__((overloadable)) void load(uint* to, global uint* p) { *to = sub_group_reduce_add(*p + 1); }
+__attribute__((intel_reqd_sub_group_size(8))) """
+
+
+def test_an_overload_that_no_call_chooses_stops_nothing(pocl):
+    text = must_port(OVERLOADS + kernel("uint v; load(&v, p + 1); if (!get_local_id(0)) *p = v;")).text
+    result = pocl.run(text, [], [Launch("k", (8,), (8,), [np.zeros(2, np.uint32)])])
+    assert result.buffers[0][0].tolist() == [8, 0]
+
+
+@pytest.mark.parametrize("variable", ["uint8", "HOST_TYPE"])
+def test_an_overload_that_a_call_may_choose_is_refused(variable):
+    assert errors(OVERLOADS + kernel(f"{variable} v; load(&v, p);")) == [("CP101", 2)]

@@ -26,6 +26,7 @@ from clport.compiler.sema.types import (
     Vector,
     component,
 )
+from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 
 if TYPE_CHECKING:
@@ -66,6 +67,14 @@ def _signatures(types: Types, call: tree.Call, callee: Callee) -> list[Signature
     declared = UNKNOWN if callee.standard else types.of(call.callee)
     declared = declared.target if isinstance(declared, Pointer) else declared
     return [declared] if isinstance(declared, Signature) else []
+
+
+def overloads_called(types: Types, call: tree.Call) -> list[Function]:
+    """Returns those of the unit's functions that a call may reach, given its arguments' types."""
+    callee = types.file.callees.of(call)
+    chosen = _chosen(types, call, _signatures(types, call, callee)) if callee.functions else []
+    found = [each for each in callee.functions if any(one in chosen for one in types.file.signatures(each))]
+    return found or callee.functions
 
 
 def _chosen(types: Types, call: tree.Call, signatures: list[Signature]) -> list[Signature]:

@@ -1,13 +1,17 @@
 """Finds the vendor's code that no port replaces, and sets aside the part that no kernel reaches."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from clport.base.caching import Memo
 from clport.catalog import extensions
 from clport.catalog.builtins import BUILTINS
-from clport.compiler.sema.unit import Function, Unit, arguments_at, reachable
+from clport.compiler.sema.body import Bodies
+from clport.compiler.sema.calls import overloads_called
+from clport.compiler.sema.overloads import is_overloadable
+from clport.compiler.sema.unit import Function, Unit, arguments_at
+from clport.syntax import tree
 from clport.syntax.language import QUALIFIERS
 from clport.syntax.outline import Item
 from clport.syntax.preprocessor import Configuration
@@ -108,7 +112,7 @@ def set_aside(unit: Unit) -> Unit:
     causes |= {each.item: each.keyword.text for each in assembly(unit)}
     if not causes or not unit.kernels:
         return unit
-    reached = set(reachable(unit.kernels))
+    reached = _reached(unit, causes)
     unavailable: dict[Function, str] = {}
     for function in (each for each in unit.functions if each not in reached):
         needed = (causes[item] for each in function.reach for _, item in each.variants if item in causes)
@@ -117,6 +121,29 @@ def set_aside(unit: Unit) -> Unit:
     heads = {item: _prototype(item) for function in unavailable for _, item in function.variants}
     items = {build: [heads.get(each, each) for each in own] for build, own in unit.items.items()}
     return unit.revised(items=items, unavailable=unavailable) if unavailable else unit
+
+
+def _reached(unit: Unit, causes: Container[Item]) -> set[Function]:
+    """Returns what the kernels call. Overloads are told apart where one of them leads to `causes`."""
+    bodies, reached, pending = Bodies(unit), set[Function](), unit.kernels
+    while pending:
+        if (function := pending.pop()) in reached:
+            continue
+        reached.add(function)
+        doubtful = {
+            callee.name
+            for callee in function.callees
+            if len(unit.named[callee.name]) > 1 and is_overloadable(callee)
+            if any(item in causes for each in callee.reach for item in each.items)
+        }
+        body = bodies.of(function) if doubtful else None
+        resolved: set[str] = set()
+        for call, callee in body.calls.items() if body else ():
+            if body and isinstance(call, tree.Call) and callee.name in doubtful:
+                resolved.add(callee.name)
+                pending += overloads_called(body.types, call)
+        pending += (each for each in function.callees if each.name not in resolved)
+    return reached
 
 
 def _prototype(item: Item) -> Item:
