@@ -15,6 +15,7 @@ from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError
 from clport.syntax.tokens import closing
 
+_OWN_NAME = ("__func__", "__FUNCTION__")
 _HELPER = "_clport_body"
 """It ends the helper's name. The prefix `clport_` is refused in a source, which the new text becomes."""
 
@@ -111,6 +112,8 @@ class _Outliner:
         call = f"{item.name}{_HELPER}({', '.join([*self._needs(item.name), *arguments])});"
         kernel = f"{{{self._declarations(item.name)}\n{STEP}{head};\n{STEP}{call}\n}}"
         self._replacements.replace(brace, "\n".join([kernel, *constants, f"{head} {{"]))
+        for index in item.positions(_OWN_NAME):
+            self._replacements.replace(item.tokens[index], f'"{item.name}"')
 
     def _redirect(self, item: Item, name: str, index: int) -> None:
         """Rewrites the call or the head whose parenthesis is at `index`."""

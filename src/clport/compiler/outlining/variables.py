@@ -57,14 +57,18 @@ class KernelVariables:
         if size is None or alignment is None:
             raise OutliningError(f"the size of `{variable.name}` is not known", declarator.first)
         end = item.tokens.index(declarator.last)
-        if not {"goto", "switch"}.isdisjoint(item.texts[:end]):
-            raise OutliningError(f"a jump may pass the declaration of `{variable.name}`", declarator.first)
         is_aligned = not item.words.isdisjoint(("aligned", "__aligned__"))
         self.storage[parameter] = Storage(size, _WIDEST if is_aligned else alignment)
-        for token in self._occurrences(variable):
-            self._replacements.replace(token, f"(*{variable.name})")
-        following = self._separator_after(end)
-        self._replacements.replace(following, f" = (__local void *){parameter}{following.text}")
+        declared, *uses = self._occurrences(variable)
+        pointer = variable.name
+        self._replacements.replace(declared, f"(*{pointer})")
+        if {"goto", "switch"}.isdisjoint(item.texts[:end]):
+            following = self._separator_after(end)
+            self._replacements.replace(following, f" = (__local void *){parameter}{following.text}")
+        else:  # a jump may pass an initializer
+            pointer = f"(__typeof__({pointer})){parameter}"
+        for token in uses:
+            self._replacements.replace(token, f"(*{pointer})")
 
     def _separator_after(self, index: int) -> Token:
         depth = 0

@@ -59,3 +59,18 @@ __kernel void body(__global const T* in, __global T* out) {
 KERNEL
     for (uint i = 0; i <= sg; ++i) body(in + i, out + 64 + 64 * i);
 END
+
+// case: a local array after a jump, and the callee's own name
+__attribute__((intel_reqd_sub_group_size(16)))
+__kernel void inner(__global const uint* in, __global uint* out) {
+    const uint lid = get_local_id(0);
+    if (in[0] == 0) goto end;
+    __local uint tile[32];
+    tile[lid] = in[get_global_id(0)] + sizeof __func__;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = sub_group_reduce_add(tile[31 - lid]) + sizeof tile;
+end:;
+}
+KERNEL
+    inner(in, out + 64);
+END
