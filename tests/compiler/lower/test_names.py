@@ -98,3 +98,22 @@ def test_half_s_built_ins_in_parentheses_and_beside_an_overload(pocl, intel):
         OVERLOAD half2 fmin(half2 a, half2 b, half2 c) { return fmin(fmin(a, b), c); }"""
     source = KERNEL.format(head, "v = as_uint(fmin((fmax)((half2)(g, 3), (half2)9), (half2)40, (half2)50));")
     assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))
+
+
+def test_half_s_built_ins_under_the_source_s_macros_and_overloads(pocl, intel):
+    head = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        #define trunc(x) trunc((x) + 0.5h)
+        #ifdef FAST
+        #define ceil(x) (x)
+        #endif
+        OVERLOAD half2 floor(ushort2 a) { return floor(convert_half2(a) * 0.25h); }"""
+    source = KERNEL.format(head, "v = as_uint(ceil(trunc(floor((ushort2)(g, 77)) * 0.5h) * 0.5h));")
+    assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))
+
+
+def test_a_name_that_is_pasted_from_one_that_pocl_renames(pocl, intel):
+    head = "#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)"
+    source = KERNEL.format(
+        head, "v = JOIN(sub_group_reduce_, max)(v) + JOIN(intel_sub_group_, shuffle)(v, 2);"
+    )
+    assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))

@@ -7,7 +7,7 @@ source's macro of that name, and rewrite the source's function or prototype of t
 import re
 from collections.abc import Collection, Iterator
 
-from clport.catalog import marks
+from clport.catalog import marks, standard
 from clport.catalog.builtins import BUILTINS
 from clport.catalog.marks import PortMark
 from clport.compiler.context import PassContext
@@ -35,6 +35,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         edits.needs.polyfills.add(f"names:{token.text}")
     for _, item, index in unit.builtin_calls:
         _strip_parentheses(edits, item, index)
+    edits.needs.polyfills.update(f"pasted:{name}" for name in _ending_in_pasted_functions(unit))
     return edits
 
 
@@ -50,6 +51,17 @@ def reach_polyfills(unit: Unit, names: Collection[str]) -> Edits:
     return edits
 
 
+def reach_past_macros(unit: Unit, names: set[str], polyfill: str) -> Edits:
+    """Returns the edits for the calls of those `names` that the source also has a macro of."""
+    edits, displaced = Edits(), names & unit.macro_names
+    for item in unit.distinct_items if displaced else ():
+        for index in item.positions(displaced) if item.body else ():
+            if arguments_at(item, index) and _is_never_the_macro(unit, item, index):
+                _wrap(edits, item.tokens[index], marks.BUILT_IN)
+                edits.needs.polyfills.add(f"{polyfill}:{item.texts[index]}")
+    return edits
+
+
 def _wrap(edits: Edits, name: Token, mark: PortMark) -> None:
     edits.marks.append((Mark(name, replacement=edits.use(mark, name.text)),))
 
@@ -59,6 +71,14 @@ def _strip_parentheses(edits: Edits, item: Item, name: int) -> None:
     for depth in range(1, opening - name):
         first, last = item.tokens[name - depth], item.tokens[name + depth]
         edits.marks.append((Mark(first, before=f"{edits.use(marks.BARE)}("), Mark(last, after=")")))
+
+
+def _ending_in_pasted_functions(unit: Unit) -> Iterator[str]:
+    """Yields the built-ins whose last word is a standard function's name, and may be pasted on by a macro."""
+    for rows, item, index in unit.builtin_calls:
+        token = item.tokens[index]
+        if token.stem and token.stem != token.text:
+            yield from (row.name for row in rows if row.name.rpartition("_")[2] in standard.FUNCTIONS)
 
 
 def _own_uses(unit: Unit) -> Iterator[Token]:
@@ -83,12 +103,13 @@ def _displaced_calls(unit: Unit) -> Iterator[Token]:
     undefined = {name for text in texts for name in _UNDEFINED.findall(text)}
     displaced = (unit.macro_names | undefined) & BUILTINS.keys()
     for _, item, index in unit.builtin_calls if displaced else ():
-        token = item.tokens[index]
-        if token.text not in displaced:
-            continue
-        is_past_macro = token.inert or item.texts[index + 1] == ")"
-        if is_past_macro or _is_alike_in_all_builds(unit, token.text):
-            yield token
+        if item.texts[index] in displaced and _is_never_the_macro(unit, item, index):
+            yield item.tokens[index]
+
+
+def _is_never_the_macro(unit: Unit, item: Item, index: int) -> bool:
+    is_past_macro = item.tokens[index].inert or item.texts[index + 1] == ")"
+    return is_past_macro or _is_alike_in_all_builds(unit, item.texts[index])
 
 
 def _is_alike_in_all_builds(unit: Unit, macro: str) -> bool:

@@ -1,6 +1,7 @@
 """Supplies `half` on devices without `cl_khr_fp16`. The shims do nearly all of it."""
 
 import re
+from collections.abc import Sequence
 
 from clport.base.caching import Memo
 from clport.catalog import half
@@ -12,7 +13,7 @@ from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.file_scope import FileScope
 from clport.compiler.sema.overloads import is_overloadable
-from clport.compiler.sema.types import Record
+from clport.compiler.sema.types import Record, Type, component
 from clport.compiler.sema.unit import Unit
 from clport.compiler.sema.uses import tested_macros
 from clport.options import Options
@@ -50,9 +51,10 @@ TRIGGER = Trigger(lambda options: _HINT if _may_lack_half(options) else None, _a
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, unit = Edits(), context.unit
     if is_needed(context):
-        words = unit.words - unit.named.keys() - unit.macro_names
+        words = unit.words - unit.named.keys() - (unit.macro_names & tested_macros(unit))
         used = {word for word in words if word in half.CONSTANTS or _FUNCTIONS[word]}
         edits.extend(names.reach_polyfills(unit, used - unit.global_names))
+        edits.extend(names.reach_past_macros(unit, used & half.FUNCTIONS.keys(), "half_names"))
         extended = {name for name in half.FUNCTIONS.keys() & unit.named if _only_adds_overloads(unit, name)}
         edits.needs.polyfills.update(["half", *(f"half:{word}" for word in used | extended)])
         edits.needs.polyfills.update(f"half_overloads:{name}" for name in extended)
@@ -60,11 +62,19 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 def _only_adds_overloads(unit: Unit, name: str) -> bool:
-    """Whether the source's functions of a name each take a struct, or another number of arguments."""
-    count, scope = len(half.FUNCTIONS[name].signatures[0]) - 1, FileScope(unit)
+    """Whether the source's functions of a name each take other parameters than any built-in does."""
+    row, scope = half.FUNCTIONS[name], FileScope(unit)
     own = (signature.parameters or () for each in unit.named[name] for signature in scope.signatures(each))
-    are_new = all(len(each) != count or any(isinstance(one, Record) for one in each) for each in own)
-    return are_new and all(map(is_overloadable, unit.named[name]))
+    return all(_is_new(row, each) for each in own) and all(map(is_overloadable, unit.named[name]))
+
+
+def _is_new(row: half.Function, parameters: Sequence[Type]) -> bool:
+    letters = row.signatures[0][1:]
+    if len(parameters) != len(letters) or any(isinstance(each, Record) for each in parameters):
+        return True
+    scalars = {component(each) for each, letter in zip(parameters, letters, strict=True) if letter == "T"}
+    known = [each for each in scalars if each]
+    return len(known) > 1 or (row.types != "NUMBER" and any(not each.is_floating for each in known))
 
 
 def is_needed(context: PassContext) -> bool:
