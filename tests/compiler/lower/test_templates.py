@@ -270,3 +270,9 @@ def test_a_load_that_each_of_many_arms_defines(kind, intel, oclgrind):
 def test_a_host_s_storage_class_before_a_result_s_type(intel, oclgrind):
     helper = "INLINE uint sum(uint x, uint skip) { if (skip) return 0; return sub_group_reduce_add(x); }"
     assert_same(kernel("v = sum(v, sg);", helper), "-DINLINE=static", intel, oclgrind)
+
+
+def test_a_host_s_type_that_is_half(intel, pocl):
+    body = "T x = v & 255;\nv = sub_group_reduce_max(x);"
+    source = kernel(body, "// options: -DT=half\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable")
+    assert run_case(pocl, must_port(source).text).tolist() == reference(intel(), source)

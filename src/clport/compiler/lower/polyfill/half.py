@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from clport.base.caching import Memo
 from clport.catalog import half
 from clport.catalog.half import EXTENSION
+from clport.compiler.analysis.host_uses import host_words
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.lower import names
@@ -85,11 +86,11 @@ def is_needed(context: PassContext) -> bool:
 
 def _host_may_choose_half(context: PassContext) -> bool:
     """A template that enables the extension may get `half` from one of the host's macros."""
-    is_template = context.options.defines is None and any(
-        e.symbols.host_names for e in context.analysis.bodies.values()
-    )
-    builds = list(filter(_enables, context.unit.configurations)) if is_template else []
-    return bool(builds) and not any(_has_fallback(context.unit, build) for build in builds)
+    unit, bodies = context.unit, context.analysis.bodies
+    builds = list(filter(_enables, unit.configurations)) if context.options.defines is None else []
+    if not builds or not any(host_words(unit, function, body) for function, body in bodies.items()):
+        return False
+    return not any(_has_fallback(unit, build) for build in builds)
 
 
 def _has_fallback(unit: Unit, build: Configuration) -> bool:
