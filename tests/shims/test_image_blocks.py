@@ -19,6 +19,8 @@ FORMATS = [
     ("BGRA", "unorm_int8"),
     *(("R", f"{kind}_int{bits}") for kind in ("unsigned", "signed") for bits in (8, 16, 32)),
     *(("R", each) for each in ("unorm_int8", "unorm_int16", "float")),
+    ("RGBA", "snorm_int8"),
+    ("R", "snorm_int16"),
 ]
 BEYOND_POCL = [("R", "half_float"), ("RG", "unsigned_int16"), ("RG", "half_float"), ("RG", "unorm_int8")]
 BEYOND_POCL += [("A", "float"), ("RA", "half_float"), ("RA", "signed_int8")]
@@ -39,6 +41,8 @@ def image(order, channel, raw):
 def noise(shape, channel=""):
     """For floats, neither NaNs nor subnormal numbers, which a device's images need not keep."""
     raw = np.random.default_rng(6).integers(0, 256, shape, np.uint8)
+    if "snorm" in channel:
+        return np.where(raw >> 1 == 0x40, 0x82, raw).astype(np.uint8)  # not the two values that stand for -1
     return raw & 0xBF | 0x04 if "float" in channel else raw
 
 
@@ -141,7 +145,7 @@ def test_the_model_agrees_with_intels_own(intel):
 
 
 @over(OCLGRIND)
-@pytest.mark.parametrize(("order", "channel"), [("RGBA", "float"), ("RGBA", "snorm_int8")])
+@pytest.mark.parametrize(("order", "channel"), [("RGBA", "float"), ("RGBA", "unsigned_int16")])
 def test_another_format_reads_all_ones_and_is_not_written(order, channel, route, worker):
     source, raw = kernels(sample()[:2])[0], noise((ROWS, ROW_BYTES))
     arguments = [image(order, channel, raw), np.zeros((LANES, 128), np.uint8), *np.int32([0, 0])]
@@ -150,6 +154,35 @@ def test_another_format_reads_all_ones_and_is_not_written(order, channel, route,
     got, put = worker.run(must_port(source, target=route.target).text, [], launches).buffers
     assert (got[1][:, :8] == 255).all()
     assert np.array_equal(put[0], raw)
+
+
+@over(OCLGRIND)
+@pytest.mark.parametrize(
+    ("channel", "fields"),
+    [
+        ("CLK_UNORM_SHORT_565", [(11, 5), (5, 6), (0, 5)]),
+        ("CLK_UNORM_SHORT_555", [(10, 5), (5, 5), (0, 5)]),
+        ("CLK_UNORM_INT_101010", [(20, 10), (10, 10), (0, 10)]),
+        ("0x10E0", [(22, 10), (12, 10), (2, 10), (0, 2)]),
+    ],
+)
+def test_packed_formats(channel, fields, route, worker):
+    """No device here has them, so an image of floats holds their channels, and the port is told otherwise."""
+    suffix = "_us" if "SHORT" in channel else ""
+    source = f"""{HEAD} k(__read_only image2d_t from, __write_only image2d_t to, __global uint *p) {{
+        const uint pixel = p[get_global_id(0)] = intel_sub_group_block_read{suffix}(from, (int2)0);
+        intel_sub_group_block_write{suffix}(to, (int2)0, pixel);
+    }}"""
+    port = must_port(source, target=route.target).text.replace("get_image_channel_data_type(image)", channel)
+    shifts, bits = np.transpose(fields)
+    steps = np.random.default_rng(7).integers(0, 1 << bits, (LANES, len(fields)))
+    pixels = np.zeros((LANES, 4), np.float32)
+    pixels[:, : len(fields)] = steps / ((1 << bits) - 1)
+    images = [Image("2d", (LANES, 1), "RGBA", "float", each) for each in (pixels, pixels * 0)]
+    launch = Launch("k", (LANES,), (LANES,), [*images, np.zeros(LANES, np.uint32)])
+    _, stored, words = worker.run(port, [], [launch]).buffers[0].values()
+    assert np.array_equal(words, (steps << shifts).sum(axis=1))
+    assert np.array_equal(np.floor(stored[:, : len(fields)] * ((1 << bits) - 1)), steps)
 
 
 @over(OCLGRIND)

@@ -114,13 +114,22 @@ kernel void k(global uint *out) {
     const struct { uint sg; } other = {get_global_id(0)};
     float32 wide = (float32)(0);
     wide.hi.lo += (float8)(100, 200, 0, 0, 0, 0, 0, 0);
-    wide.sv = 4000;
+#define hi 4000
+    wide.sv = hi;
+#undef hi
     out[other.sg] = wide.s0 + wide.sh - wide.sg + wide.hi.sf + other.sg;
 }
 """
     port = must_port(source)
     assert (run(pocl, port.text) == 4100 + ITEMS).all()
     assert unport(port.text) == source
+
+
+def test_an_earlier_versions_components_are_restored():
+    port = must_port(
+        "#pragma OPENCL EXTENSION cl_qcom_extra_vector_types : enable\nfloat f(float32 v) { return v.sg; }\n"
+    )
+    assert unport(port.text.replace("v CLPORT_AT_16(.sg)", "v.CLPORT_SG")).endswith("return v.sg; }\n")
 
 
 def test_an_inactive_source_gives_the_default(oclgrind):

@@ -115,6 +115,10 @@ IN_PACK = _row("IN_PACK(x, y, z)", "", _LINE, part="pack", native=_BY_SHIM)
 SEALED = _row("SEALED", "", _LINE, polyfill="sealed")
 LOCAL_OPERAND = _row("LOCAL_OPERAND(place)", "place", polyfill="operands")
 GLOBAL_OPERAND = _row("GLOBAL_OPERAND(place)", "place", polyfill="operands")
+FITS = _row("FITS(own, scratch, limit)", "", _BEFORE, part="fits")
+BY_VALUE = _row("BY_VALUE(value)", "value", polyfill="operands")
+FACTOR = _row("FACTOR(value)", "value", polyfill="binding")
+CONJUNCT = _row("CONJUNCT(value)", "value", polyfill="binding")
 
 # Barriers and exchanges that the source leaves implicit.
 FIRST_LIVE_LANE = _row("FIRST_LIVE_LANE(pointer)", "pointer", part="first_live_lane", native=_BY_SHIM)
@@ -163,7 +167,8 @@ JOIN = _row("JOIN", "", _AFTER, part="join")
 JOINED = _row("JOINED", "", _BEFORE, part="join")
 JOIN_THEN = _row("JOIN_THEN", "", _AFTER, part="join")
 SELECTOR = _row("SELECTOR(value)", "value", part="selector")
-VOLATILE = _row("VOLATILE", "", _AFTER, part="volatile")
+OWN_COPY = _row("OWN_COPY(name, most)", "", _BEFORE, part="own_copy")
+OWN_COPY_IN = _row("OWN_COPY_IN(name, most)", "", _AFTER, part="own_copy")
 TOGETHER = _row("TOGETHER(test)", "test", part="together")
 MAY_NARROW = _row("MAY_NARROW", "", _LINE, polyfill="half")
 
@@ -194,9 +199,11 @@ DOUBLE = _row("DOUBLE(word)", "word", polyfill="double")
 INNER = _row("INNER(name)", "name", polyfill="inner")
 """Its name ends in a number, which tells apart the variables of one name."""
 HIGH_COMPONENTS = {
-    f"s{letter}": _row(f"S{letter.upper()}", f"s{letter}", polyfill="wide_vectors")
-    for letter in "ghijklmnopqrstuv"
+    f"s{letter}": _row(f"AT_{index}(selector)", "selector", _BEFORE, polyfill="wide_vectors")
+    for index, letter in enumerate("ghijklmnopqrstuv", 16)
 }
+RELEASED_COMPONENTS = tuple(_row(name.upper(), name) for name in HIGH_COMPONENTS)
+"""Ports that earlier versions made have these, which `restore` still takes out."""
 
 
 def find(macro: str) -> PortMark | None:

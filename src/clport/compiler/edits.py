@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import NamedTuple
@@ -91,7 +92,11 @@ class Edit:
 class Tier(IntEnum):
     """Marks on one side of a token stand in this order, from the token outwards."""
 
-    PLACE = -1
+    MACRO = -5
+    PLACE = -4
+    TRUTH = -3
+    CONJUNCT = -2
+    PROBE = -1
     VALUE = 0
     CONDITION = 1
     FLOW = 2
@@ -116,6 +121,17 @@ def wrapping(value: Node, macro: str, tier: Tier = Tier.VALUE) -> tuple[Mark, ..
     if value.first is value.last:
         return (opening._replace(after=")"),)
     return opening, Mark(value.last, after=")", tier=tier)
+
+
+def wrappings(values: Collection[Node], macro: str, tier: Tier) -> list[tuple[Mark, ...]]:
+    """Wraps each value. A token takes one mark a side in a tier, so of those that share an end, the first."""
+    taken: set[Cut] = set()
+    found = []
+    for value in values:
+        if taken.isdisjoint(ends := (before(value), after(value))):
+            taken.update(ends)
+            found.append(wrapping(value, macro, tier))
+    return found
 
 
 class TextEdit(NamedTuple):

@@ -192,7 +192,8 @@ def _cuts(text: str) -> Iterator[tuple[int, int, str]]:
         elif found["parenthesis"] and opened:
             mark, first = opened.pop()
             if mark and mark.is_wrapper:
-                yield from ((first, text.index("(", first) + 1, ""), (start, end, ""))
+                head = _with_spacing(text, first, text.index("(", first) + 1, mark.spacing)
+                yield from ((*head, ""), (start, end, ""))
             elif mark:
                 yield *_with_spacing(text, first, end, mark.spacing), ""
     if unclosed := next((mark for mark, _ in opened if mark), None):

@@ -13,6 +13,8 @@ from clport.syntax.tokens import NAME
 
 _WORD = re.compile(r"\w+")
 _EXCHANGE = re.compile(r"group_(?:reduce|scan|shuffle|broadcast|any|all)")
+_MAY_BE_BUILT_IN = re.compile(r"group|barrier|fence|\A(?:_|atom|async|prefetch|printf|sincos|vstore|write_)")
+"""Matches the standard functions that exchange, or that can start a statement."""
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
 
 
@@ -51,8 +53,17 @@ class Definitions:
     def is_required(self, name: str) -> bool:
         """Whether it is the source's own macro, and exchanges or starts a statement. No build may lack it."""
         if name not in self._required:
-            self._required[name] = name.isupper() and self.owns(name) and self._acts(name)
+            self._required[name] = self.owns(name) and self._is_only_a_macro(name) and self._acts(name)
         return self._required[name]
+
+    def _is_only_a_macro(self, name: str) -> bool:
+        """Whether a build that skips its definitions is sure to have no function or built-in of that name."""
+        if name.isupper():
+            return True
+        if len(self.of(name)) < 2 or _MAY_BE_BUILT_IN.search(name):
+            return False
+        declared = re.compile(rf"\b(?!(?:else|return|do|define)\b)\w+[ \t]+\**{re.escape(name)}\s*\(")
+        return not any(declared.search(file.text) for file in self._sources.files)
 
     def _acts(self, name: str) -> bool:
         start = re.compile(rf"(?:[;{{}})\n]|\belse)[ \t]*{re.escape(name)}\s*[(;]")
@@ -60,10 +71,11 @@ class Definitions:
         return is_statement or any(_EXCHANGE.search(each.line.text) for each in self.of(name))
 
     def owned(self, names: set[str]) -> set[str]:
-        """Returns those of `names` that the source owns."""
+        """Returns those of `names` that the source owns, and that a build can only have as macros."""
         if names:
             self._index()
-        return (names & self._defined.keys()) - self._defaults
+        own = (names & self._defined.keys()) - self._defaults
+        return {name for name in own if name.isupper() or self.is_required(name)}
 
     @property
     def has_families(self) -> bool:

@@ -74,11 +74,11 @@ class Group:
 
     @cached_property
     def definers(self) -> dict[str, list[Branch]]:
-        """For each macro with an upper-case name, the branches that have a `#define` of it."""
+        """For each macro, the branches that have a `#define` of it."""
         found: defaultdict[str, dict[Branch, None]] = defaultdict(dict)
         for branch in self.branches:
             for line in self._inside(branch.index):
-                if line.name == "define" and (name := plain_macro_name(line)).isupper():
+                if line.name == "define" and (name := plain_macro_name(line)):
                     found[name][branch] = None
         return {name: list(branches) for name, branches in found.items()}
 

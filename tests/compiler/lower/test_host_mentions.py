@@ -14,6 +14,9 @@ from support.porting import must_port
 SUM = "sub_group_reduce_add"
 LOOP = f"for (int i = 0; i < 3; ++i) v += {SUM}(v) + {{}};"
 TILE = "__local uint t[32]; t[lid] = v; v = {}; v += intel_sub_group_shuffle(v, 1);"
+FILLED = "__local uint t[32]; t[lid] = v; /*sync*/ "
+NEIGHBOUR = "-DM(x)=(&x)[1-2*(int)(lid&1)]"
+THROUGH_T = "-DPUT(x)=(t[lid]=x) -DGET(i)=t[i]"
 PICK = "-DM(c,a)=((c)?(a):0)"
 
 RIGHT = {
@@ -42,8 +45,41 @@ RIGHT = {
         "-DM(a,b)=(a-b)",
         "",
     ),
+    "a list of its operand": (FILLED + "uint2 u = (uint2)(M(t[lid])); v = u.x + u.y;", "-DM(x)=x,1", ""),
+    "a sum of its operand": (FILLED + "v = 2 * M(t[lid]) + 1;", "-DM(x)=x+x", ""),
+    "a loose factor": (f"if (sg) v = {SUM}(v) - in[g] * M;", "-DM=lid+g", ""),
+    "a loose call": (f"if (sg) v = {SUM}(v) * M(g);", "-DM(x)=x+lid", ""),
+    "a tight index": (FILLED + "v = t[M % 32];", "-DM=(lid^1)", ""),
+    "a load into a variable": (f"if (g >= 48) return; uint u = M; v = {SUM}(u);", "-DM=in[g<48?g:1<<28]", ""),
+    "a shuffled load": ("if (sg) v = intel_sub_group_shuffle(M, 1);", "-DM=in[g]", ""),
+    "an effect on a variable": (
+        f"uint w = 1; if (sg) {{ uint u = M; v = {SUM}(u); }} v += w;",
+        "-DM=w++",
+        "",
+    ),
+    "a constant for a bound": (
+        f"if (sg) {{ int c = n * M; for (int i = 0; i < c; ++i) v += {SUM}(v); }}",
+        "-DM=2",
+        "",
+    ),
+    "lower-case arms": (
+        "if (sg) v = fold(v);",
+        "-DB",
+        f"#if A\n#define fold(x) {SUM}(x)\n#elif B\n#define fold(x) sub_group_reduce_max(x)\n#endif",
+    ),
+    "a private array of a host's type": (f"T a[1] = {{v}}; v = {SUM}(M);", "-DT=uint -DM=a[0]", ""),
 }
 STOPPED = {
+    "replaces `barrier`": (f"v = {SUM}(v); barrier(CLK_LOCAL_MEM_FENCE);", "-Dbarrier=mem_fence", ""),
+    "takes an address": (FILLED + "v = M(t[lid]);", NEIGHBOUR, ""),
+    "of a const element": (FILLED + f"const __local uint *p = t; v = {SUM}(v) + M(p[lid]);", NEIGHBOUR, ""),
+    "stores to a macro's element": (FILLED + "v = M(AT(lid));", "-DM(x)=x++", "#define AT(i) t[i]"),
+    "a loose index": (FILLED + "v = t[lid + 0 * M];", "-DM=n+1-2*(lid&1)", ""),
+    "a loose test": (FILLED + "if (lane == 0 && M) t[sg * 16] = v;", "-DM=0||lane==1", ""),
+    "a loose test before an exchange": (f"if (M && {SUM}(v) & 1) v++;", "-DM=sg||n>5", ""),
+    "a load for a test": (f"if (sg) {{ if (M & 1) v++; v = {SUM}(v); }}", "-DM=in[g]", ""),
+    "declares a buffer": ("M; v = PUT(v); v = GET(lid ^ 1);", f"-DM=__local/**/uint(t)[32] {THROUGH_T}", ""),
+    "makes an array local": ("M uint t[32]; v = PUT(v); v = GET(lid ^ 1);", f"-DM=__local {THROUGH_T}", ""),
     "steps its operand": (TILE.format("M(t[lid])") + "v += t[lid ^ 1];", "-DM(x)=x++", ""),
     "stores to its operand": (f"v = {SUM}(M(out[g + 64])); v += out[(g ^ 1) + 64];", "-DM(x)=(x=3)", ""),
     "an exchange": (f"v = {SUM}(v); if (sg) v = M;", f"-DM={SUM}(v)", ""),
@@ -74,7 +110,7 @@ STOPPED = {
         "-DM=p[g^1]",
         "",
     ),
-    "a speculated effect": (f"uint w = 1; if (sg) {{ uint u = M; v = {SUM}(u); }} v += w;", "-DM=w++", ""),
+    "a speculated effect": (f"uint w = 1; if (sg) {{ uint u = M + N; v = {SUM}(u); }}", "-DM=w++ -DN=1", ""),
     "a bound that differs": (f"for (int i = 0; i < M; ++i) v = {SUM}(v);", "-DM=sg", ""),
     "a query for a bound": (f"for (int i = 0; i < M; ++i) v = {SUM}(v);", "-DM=get_sub_group_id()", ""),
     "in place of a number": (
@@ -127,7 +163,26 @@ def test_on_other_compilers(name, intel, pocl):
             assert run(device, port, options) == reference(intel(), f"// options: {options}\n{template}")
 
 
-@pytest.mark.parametrize("name", ["a default bound", "two arities", "undefined later", "a query in a helper"])
+def test_parameters_that_a_macro_declares_must_be_inputs(intel, oclgrind):
+    template = kernel(f"v = {SUM}(M(v));").replace("__global const uint* in", "INPUTS")
+    port, options = must_port(template, target="local"), "-DM(x)=x+1 -DINPUTS=__global/**/uint{}*in"
+    inputs = options.format("/**/const")
+    assert run(oclgrind, port, f"{inputs} -Werror") == reference(intel(), f"// options: {inputs}\n{template}")
+    assert_stops(oclgrind, port, options.format(""))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a default bound",
+        "two arities",
+        "undefined later",
+        "a query in a helper",
+        "takes an address",
+        "a loose index",
+        "a loose test",
+    ],
+)
 def test_the_checks_come_out_again(name):
     body, _, top = (RIGHT | STOPPED)[name]
     assert restored(must_port(kernel(body, top)).text) == kernel(body, top)

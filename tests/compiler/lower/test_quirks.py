@@ -25,7 +25,7 @@ KERNELS = {
             out[g] += v;
         }""",
     Quirk.REPEATS_FULL_SWITCH: one_wide(FULL_SWITCHES["else if"]),
-    Quirk.SHARES_SMALL_ARRAYS: kernel(f"{SWAP} uint a[2] = {{0}}; a[0] = v; a[1] = g; v = a[lane & 1];"),
+    Quirk.SHARES_CAST_VARIABLES: kernel(f"{SWAP} uint a[2] = {{0}}; a[0] = v; a[1] = g; v = a[lane & 1];"),
     Quirk.UNALIGNED_ARRAYS: kernel(
         f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
     ),

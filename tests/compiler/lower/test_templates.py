@@ -88,8 +88,8 @@ def test_a_hosts_statement_before_an_exchange_is_named(body):
     ("body", "warns"),
     [
         ("if (sg) v = sub_group_reduce_add(v + HOSTS);", False),
-        ("if (sg) v = intel_sub_group_shuffle(v + HOSTS, 1);", True),
-        ("if (sg) { uint t = HOSTS; v += sub_group_reduce_add(t); }", True),
+        ("if (sg) v = intel_sub_group_shuffle(v + HOSTS, 1);", False),
+        ("if (sg) { uint t = HOSTS + MORE; v += sub_group_reduce_add(t); }", True),
         ("if (sg) { v = sub_group_reduce_add(v); v += HOSTS; v = SUM(v); v = SUM(v); }", True),
         ("if (sg) v = sub_group_reduce_add(v + (uint)sizeof(HOSTS));", False),
         ("if (sg) v = sub_group_reduce_add(in[HOSTS]);", False),

@@ -37,6 +37,10 @@ class Exposure:
         pointers = (each for each in self._symbols.declared if isinstance(each.type, Pointer))
         return found.union(filter(self._may_alias_a_store, pointers))
 
+    def possibly_local(self) -> set[str]:
+        """Returns the names of the variables that a host's macro among their specifiers may make local."""
+        return {each.name for each in self._symbols.declared if each.space is Space.UNKNOWN and each.name}
+
     def _may_alias_a_store(self, pointer: Variable) -> bool:
         """Whether it may point into global memory other than a kernel's `const` buffers."""
         if Space.GLOBAL not in pointer_spaces(pointer.type):
@@ -76,6 +80,13 @@ class Exposure:
             variable for name, variable in self._symbols.variables.items() if position.get(name, 0) >= start
         }
         return {each for each in later & self._steering if each.may_change}
+
+    def decides_an_order(self, value: Node) -> bool:
+        """Whether a value may go into a branch or an address, beside memory that lanes may contend for."""
+        if not self._contended:
+            return False
+        targets = self._targets(value)
+        return targets is None or not self._steering.isdisjoint(targets)
 
     def _earliest_after(self, node: Node) -> int:
         """Returns the first position that may run after a node."""

@@ -1,6 +1,6 @@
 """What a function leaves to the host's macros."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from clport.catalog.standard import constant_type
 from clport.compiler.analysis.flow import flow_of
@@ -21,6 +21,24 @@ def unknown_calls(body: Body) -> list[Node]:
 def is_macro_call(body: Body, node: Node) -> bool:
     """Whether it may be a call of a host's macro, which can repeat, skip or assign to its arguments."""
     return node in body.calls and body.calls[node].may_assign
+
+
+def is_operator(node: Node) -> bool:
+    """Whether it is an operator that could take a part of a macro with no parentheses as its operand."""
+    return isinstance(node, tree.Binary | tree.Unary | tree.Cast | tree.Conditional)
+
+
+def bare_macros(body: Body, node: Node) -> Iterator[Node]:
+    """Yields the host's macros in an expression that no brackets hold, whose operators mix with its own."""
+    if node in body.symbols.host_names or is_macro_call(body, node):
+        yield node
+    elif is_operator(node):
+        for operand in node.children():
+            yield from bare_macros(body, operand)
+
+
+def has_exchange(body: Body, node: Node, convergent: set[Function]) -> bool:
+    return any(each.is_exchange(convergent) for each in filter(None, map(body.calls.get, walk(node))))
 
 
 def hidden_writes(body: Body) -> list[Node]:

@@ -51,6 +51,18 @@ def host_uses(function: Function, words: set[str]) -> Iterator[HostUse]:
                 yield _use_at(item, index, words, builds[item])
 
 
+def parameter_macros(body: Body) -> list[str]:
+    """Returns the uses of the host's macros that stand for whole parameters, whose names the source lacks."""
+    found: dict[str, None] = {}
+    for item in body.function.items:
+        inside = item.tokens[item.parameters + 1 : closing(item.tokens, item.parameters)]
+        for first, *rest in filter(None, split_arguments(inside)):
+            is_whole = not rest or (rest[0].text == "(" and closing(rest, 0) == len(rest) - 1)
+            if is_whole and first.text.isupper() and first.text not in body.types.file.unit.global_names:
+                found[first.text + " ".join(each.text for each in rest)] = None
+    return list(found)
+
+
 def _use_at(item: Item, index: int, words: set[str], configuration: Configuration) -> HostUse:
     token = item.tokens[index]
     if item.texts[index + 1] != "(":

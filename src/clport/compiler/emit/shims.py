@@ -17,7 +17,7 @@ from clport.catalog.extensions import DEFAULT_VENDOR
 from clport.catalog.marks import MARKS, Native, PortMark
 from clport.compiler.emit import hygiene
 from clport.compiler.needs import Needs
-from clport.targets import Target
+from clport.targets import LOCAL_MEMORY_TIERS, Target
 from clport.targets.images import CHANNELS
 
 _PARTS = {
@@ -53,7 +53,8 @@ _PARTS = {
     "together": (),
     "apart": ("exchange",),
     "selector": ("exchange",),
-    "volatile": (),
+    "own_copy": (),
+    "fits": (),
     "join": ("exchange",),
     "scoped": ("context",),
 }
@@ -181,6 +182,7 @@ def _environment() -> jinja2.Environment:
     environment.filters["native_definition"] = _native_definition
     environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
     environment.filters["half_function"] = half.function
+    environment.globals["memory_tiers"] = LOCAL_MEMORY_TIERS
     environment.globals["half"] = half
     environment.globals["builtin_rows"] = BUILTINS
     environment.globals["image_channels"] = CHANNELS

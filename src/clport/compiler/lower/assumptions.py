@@ -5,7 +5,7 @@ import re
 from clport.base.diagnostics import Code
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit
-from clport.compiler.lower import host_mentions, host_operands
+from clport.compiler.lower import host_binding, host_mentions, host_operands
 from clport.compiler.lower.check_sites import CheckSites
 from clport.compiler.lower.mention_check import may_be_macro
 from clport.compiler.plan import Mode, Plan
@@ -21,6 +21,7 @@ _COLLECTIVE = re.compile(r"sub_group|(?<!reqd_)work_group_(?!size)")
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = host_mentions.checks(context, plan)
     edits.extend(host_operands.protections(context))
+    edits.extend(host_binding.checks(context))
     edits.text += _library_guards(context)
     unit = context.unit
     missing = (line for each in unit.configurations for line, _ in each.errors if line.name == "include")

@@ -13,12 +13,13 @@ from clport.catalog.extensions import unported_extension
 from clport.compiler.analysis.exposure import Exposure
 from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.host_macros import statement_macros, unknown_calls
-from clport.compiler.analysis.host_uses import HostUse, host_uses, host_words
+from clport.compiler.analysis.host_uses import HostUse, host_uses, host_words, parameter_macros
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit, Tier
-from clport.compiler.lower.check_sites import CheckSites
+from clport.compiler.lower.check_sites import CheckSites, assertion, under
 from clport.compiler.lower.first_line import at_top
-from clport.compiler.lower.mention_check import CONTEXT, MentionCheck
+from clport.compiler.lower.mention_check import CONTEXT, MentionCheck, for_each
+from clport.compiler.lower.pocl import macro_tests
 from clport.compiler.plan import Mode, Plan
 from clport.compiler.sema import uses
 from clport.compiler.sema.body import Body
@@ -26,8 +27,10 @@ from clport.compiler.sema.types import Qualifier, Space
 from clport.compiler.sema.unit import Function, Unit, reachable
 from clport.syntax.language import BARRIERS
 from clport.syntax.tree import Node
+from clport.targets.quirks import Quirk
 
 _JUMPS = ("return", "goto", "break", "continue")
+_LOCAL = frozenset({"local", "__local"})
 
 
 def checks(context: PassContext, plan: Plan) -> Edits:
@@ -46,7 +49,7 @@ def checks(context: PassContext, plan: Plan) -> Edits:
         if function in analysed or function.builtins:
             mentions.add(function, body, found)
     if edits.marks:
-        edits.needs.polyfills |= seal(unit)
+        edits.needs.polyfills |= seal(unit) | mentions.polyfills
     edits.text += mentions.edits()
     return edits
 
@@ -64,6 +67,7 @@ class _Demand(NamedTuple):
     kind: str
     uses: list[HostUse]
     names: set[str]
+    beside: frozenset[str] = frozenset()
 
 
 class _Mentions:
@@ -73,6 +77,7 @@ class _Mentions:
         self._footprints = Footprints(context.analysis.body_of)
         self._arities: defaultdict[str, set[int]] = defaultdict(set)
         self._demands: list[_Demand] = []
+        self.polyfills: set[str] = set()
         unpredicated = (kernel for kernel, each in plan.kernels.items() if each.mode is Mode.UNPREDICATED)
         self._on_hardware = set(reachable(unpredicated))
 
@@ -89,11 +94,20 @@ class _Mentions:
         for kind, nodes in ("statements", statements), ("macros", values):
             if own := [use for use in found if (use.token.place in places) == (kind == "statements")]:
                 names = self._names(body, exposure, nodes, may_jump=kind == "statements")
+                names |= _LOCAL if kind == "statements" else set()  # it may declare a buffer
                 self._demands.append(_Demand(function, kind, own, names))
+        if function.is_kernel and (names := exposure.possibly_local()):
+            self._demands.append(_Demand(function, "buffers", found, names, _LOCAL))
         speculated = planned.predication.speculated if (planned := self._plan.functions.get(function)) else ()
         if own := [use for use in found if use.token.text in speculated]:
             names = {each.name for each in exposure.unsafe_to_speculate()}
             self._demands.append(_Demand(function, "operands", own, names))
+        if planned and Quirk.REPEATS_WORK_ITEM in planned.quirks:
+            self._demands.append(_Demand(function, "tests", found, set()))
+            self.polyfills.add("few_tests")
+        if function.is_kernel and any(use.arguments is not None or use.token.text.isupper() for use in found):
+            for macro in parameter_macros(body):
+                self._sites.add(self._sites.after(function, {macro}), _inputs_only(macro))
         if "khr" in self._context.target.lowerings:
             self._forbid_functions(body)
 
@@ -157,15 +171,18 @@ class _Mentions:
 
     def edits(self) -> list[TextEdit]:
         merged: defaultdict[tuple[int, str], MentionCheck] = defaultdict(MentionCheck)
-        for function, kind, found, names in self._demands:
+        for function, kind, found, names, beside in self._demands:
             for offset in self._sites.after(function, {use.token.text for use in found}):
                 check = merged[offset, kind]
                 check.names |= names - {""}
+                check.beside |= beside
                 for use in found:
                     tests = self._sites.unless_own(use.token.text), self._condition(use)
                     check.spellings[" && ".join(filter(None, tests))].update(_spellings(use))
         for (offset, kind), check in merged.items():
-            self._sites.add([offset], check.spelled(self._unit, f"a_port_with_the_defines_of_these_{kind}"))
+            need = f"a_port_with_the_defines_of_these_{kind}"
+            lines = macro_tests.check(check.spellings) if kind == "tests" else check.spelled(self._unit, need)
+            self._sites.add([offset], lines)
         return self._sites.edits()
 
     def _condition(self, use: HostUse) -> str:
@@ -178,6 +195,23 @@ class _Mentions:
         )
         tests = (f"{'' if holds else '!'}({test})" for each in around for test, holds in each.constraints)
         return " && ".join(dict.fromkeys(tests))
+
+
+def _inputs_only(macro: str) -> str:
+    """Returns a check that one more `const` changes none of the parameters that a macro declares."""
+    spaces = ["__global", "__local", "global", "local"]
+    parameters = f"int ({macro})"
+    qualified = (f"#define {each} {each} const" for each in spaces)
+    test = "\n".join([f"__builtin_types_compatible_p({parameters},", *qualified, f"    {parameters})"])
+    lines = [
+        "#pragma clang diagnostic push",
+        '#pragma clang diagnostic ignored "-Wduplicate-decl-specifier"',
+        *for_each("CLPORT_SAVE", spaces),
+        assertion("a_port_with_the_defines_of_these_parameters", test),
+        *for_each("CLPORT_RESTORE", spaces),
+        "#pragma clang diagnostic pop",
+    ]
+    return under(f"defined({macro.partition('(')[0]})", "\n".join(lines))
 
 
 def _spellings(use: HostUse) -> Iterator[str]:

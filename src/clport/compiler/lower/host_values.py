@@ -51,10 +51,15 @@ def _checks(unit: Unit, body: Body, constants: frozenset[str]) -> Iterator[tuple
     assumed = assumptions_of(body)
     for name in constants - assumed.ranges.keys():
         if name in body.function.words or unit.program.definitions.has(name):
-            check = marks.CONSTANT.spelled(name)
+            check = _constant(name)
             yield name, check if _is_always_needed(unit, name) else f"#ifdef {name}\n{check}\n#endif"
     for name, check in _integer_checks(unit, assumed):
         yield name, f"#ifdef {name}\n{check}\n#endif"
+
+
+def _constant(name: str) -> str:
+    """A statement leads, since clang reports no hidden variable in a declaration with other errors."""
+    return f"(void)sizeof({name}); {marks.CONSTANT.spelled(name)}"
 
 
 def _is_always_needed(unit: Unit, name: str) -> bool:
@@ -72,7 +77,7 @@ def _integer_checks(unit: Unit, assumed: Assumptions) -> Iterator[tuple[str, str
         test = f"__builtin_constant_p({name}) ? {' && '.join(tests)} : 0"
         yield name, assertion(f"a_new_port_for_this_value_of_{name}", test)
     for name in assumed.constants - assumed.ranges.keys():
-        yield name, marks.CONSTANT.spelled(name)
+        yield name, _constant(name)
     for spelling, bits in assumed.widths.items():
         name = spelling.partition("(")[0].strip()
         test = f"{_is_integer(f'*({spelling} *)0')} && sizeof({spelling}) >= {-(-bits // 8)}"

@@ -19,7 +19,7 @@ from clport.compiler.sema.unit import Unit
 CONTEXT = "clport_sg"
 """The macro of every shim passes it on."""
 _LANE_QUERY = "clport_lane"
-_WIDTH = 100
+WIDTH = 100
 
 
 @dataclass
@@ -27,14 +27,18 @@ class MentionCheck:
     spellings: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The uses of macros, by the condition under which a build has them."""
     names: set[str] = field(default_factory=set)
+    beside: set[str] = field(default_factory=set)
+    """If any, `names` are allowed unless the macros also expand to one of these."""
 
     def spelled(self, unit: Unit, need: str) -> str:
         terms = [under(test, _length(each)) for test, each in sorted(self.spellings.items())]
         words = {word for each in self.spellings.values() for word in re.findall(r"\w+", " ".join(each))}
         names = sorted(self.names - words)
-        hiding = (f"#undef {name}\n" * may_be_macro(unit, name) + f"#define {name}" for name in names)
-        test = "\n".join(["", *terms, "    + 0 ==", *hiding, *terms, "    + 0"])
-        lines = [*_for_each("CLPORT_SAVE", names), assertion(need, test), *_for_each("CLPORT_RESTORE", names)]
+        test = _lacks(unit, terms, names)
+        if others := sorted(self.beside - words):
+            test += " ||" + _lacks(unit, terms, others)
+            names += others
+        lines = [*for_each("CLPORT_SAVE", names), assertion(need, test), *for_each("CLPORT_RESTORE", names)]
         if CONTEXT in self.names and "get_sub_group_local_id" in unit.words:  # right wherever it stands
             lines = [f"#define {_LANE_QUERY}(context)", *lines, f"#undef {_LANE_QUERY}"]
         return "\n".join(lines)
@@ -47,10 +51,15 @@ def may_be_macro(unit: Unit, name: str) -> bool:
     return is_built_in or is_tested or unit.program.definitions.has(name)
 
 
+def _lacks(unit: Unit, terms: list[str], names: list[str]) -> str:
+    hiding = (f"#undef {name}\n" * may_be_macro(unit, name) + f"#define {name}" for name in names)
+    return "\n".join(["", *terms, "    + 0 ==", *hiding, *terms, "    + 0"])
+
+
 def _length(spellings: set[str]) -> str:
-    rows = wrap(" ".join(sorted(spellings)), _WIDTH, break_long_words=False, break_on_hyphens=False)
+    rows = wrap(" ".join(sorted(spellings)), WIDTH, break_long_words=False, break_on_hyphens=False)
     return "    + CLPORT_LENGTH((" + "\n        ".join(rows) + "))"
 
 
-def _for_each(macro: str, names: list[str]) -> list[str]:
-    return wrap(" ".join(f"{macro}({name})" for name in names), _WIDTH, break_long_words=False)
+def for_each(macro: str, names: list[str]) -> list[str]:
+    return wrap(" ".join(f"{macro}({name})" for name in names), WIDTH, break_long_words=False)

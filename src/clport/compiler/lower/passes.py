@@ -16,7 +16,7 @@ from clport.compiler.lower import (
     staging,
     unavailable,
 )
-from clport.compiler.lower.launch import entry, helpers, images, packing, padding, specialization
+from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments
 from clport.compiler.lower.pocl import (
     alignment,
@@ -24,9 +24,9 @@ from clport.compiler.lower.pocl import (
     joins,
     local_arguments,
     narrowing,
+    own_copies,
     peeling,
     slow_barriers,
-    small_arrays,
 )
 from clport.compiler.lower.polyfill import (
     arithmetic,
@@ -61,6 +61,7 @@ PASSES = (
     Pass(packing.run),
     Pass(predication.run),
     Pass(entry.run),
+    Pass(room.run),
     Pass(lockstep.run, lockstep.TRIGGER),
     Pass(staging.run),
     Pass(helpers.run),
@@ -79,7 +80,7 @@ PASSES = (
     Pass(full_switches.run, quirk=Quirk.REPEATS_FULL_SWITCH),
     Pass(narrowing.run, quirk=Quirk.DROPS_NARROWING),
     Pass(alignment.run, quirk=Quirk.UNALIGNED_ARRAYS),
-    Pass(small_arrays.run, quirk=Quirk.SHARES_SMALL_ARRAYS),
+    Pass(own_copies.run, quirk=Quirk.SHARES_CAST_VARIABLES),
     Pass(local_arguments.run, quirk=Quirk.LOSES_LOCAL_ARRAYS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),

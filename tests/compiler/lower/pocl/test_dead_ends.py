@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from clport.device import BuildError
 from clport.portfile.unport import unport, without_shims
 from clport.targets import TARGETS
 from compiler.lower.sketches import kernel
@@ -27,6 +28,7 @@ FULL_SWITCHES = {
     "else if": f"{' else '.join(TESTS)} {SWAP}",
     "operators in a macro": f"\n#define PICK(q) ({CHOICES})\nv = PICK(q); {SWAP}",
     "two functions": f"v = pick(in + g, v >> 30); {SWAP}",
+    "no comparison": " ".join(f"if (!(q ^ {i})) {arm}" for i, arm in enumerate(ARMS)) + SWAP,
     "less than": " else ".join(f"if (q < {i + 1}) {arm}" for i, arm in enumerate(ARMS)) + SWAP,
     "unrolled": '_Pragma("unroll") for (uint i = 0; i < 4; ++i) '
     f"if (q == i) {{ v = i & 1 ? in[v % (i + 5)] : v / in[i]; break; }} {SWAP}",
@@ -56,7 +58,7 @@ def in_rows(body):
 
 def one_wide(body):
     """The same along y, with an update that shows if it runs twice."""
-    source = in_rows(f"out[256 + g]++; {body}").replace("_id(0)", "_id(1)")
+    source = in_rows(f"atomic_inc(out + 256 + g); {body}").replace("_id(0)", "_id(1)")
     return source.replace("global=64 local=32", "global=1,64 local=1,32")
 
 
@@ -73,6 +75,19 @@ def test_work_items_keep_their_own_way(name, pocl, oclgrind):
 @pytest.mark.parametrize("name", FULL_SWITCHES | OTHERS)
 def test_the_first_work_item_runs_once(name, pocl, oclgrind):
     check(one_wide(BODIES[name]), pocl, oclgrind)
+
+
+def test_a_hosts_macro_may_test_a_value_once(pocl, intel):
+    arms = (f"if (IS(q, {i})) {arm}" for i, arm in enumerate(ARMS))
+    source = "// options: -DIS(a,b)=(a==b)\n" + one_wide(" else ".join(arms) + SWAP)
+    assert run_case(pocl, must_port(source).text).tolist() == run_case(intel(), source).tolist()
+
+
+@pytest.mark.parametrize("macro", ["q==0?a:q==1?a*a:q==2?a/7:q!=3?0:~a", "({switch(q){case(0):a++;}a;})"])
+def test_a_hosts_macro_with_many_tests_stops_the_build(macro, pocl):
+    port = must_port(one_wide(f"v = PICK(q, v); {SWAP}")).text
+    with pytest.raises(BuildError, match="clport: PoCL may repeat"):
+        run_case(pocl, port, [f"-DPICK(q,a)={macro}"])
 
 
 def test_the_first_work_item_runs_once_after_a_loop_with_two_votes(pocl, oclgrind):

@@ -12,12 +12,13 @@ from itertools import pairwise
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
 from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.host_macros import is_macro_call
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark, Tier, wrapping
+from clport.compiler.edits import Edits, Mark, Tier, wrapping, wrappings
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import UNKNOWN, is_integer
+from clport.compiler.sema.types import NAMED, UNKNOWN, is_integer
 from clport.compiler.sema.unit import Function, reachable
 from clport.syntax import tree
 from clport.syntax.tree import Node, options, unwrapped
@@ -27,6 +28,8 @@ _FEWEST_CASES = 4
 """Those of two bits. One bit makes a plain branch."""
 _EQUALITIES = ("==", "!=")
 _COMPARISONS = (*_EQUALITIES, "<", "<=", ">", ">=")
+_LOGICAL = ("!", "&&", "||")
+_NARROWING = ("%", "&", ">>")
 _KEEPS_UNKNOWN_BITS = ("+", "-", "*", "^", "|", "~", "++", "--")
 
 
@@ -42,20 +45,29 @@ def run(context: PassContext, plan: Plan) -> Edits:
     edits, bodies = Edits(), context.analysis.bodies
     at_risk = [each for each, planned in plan.functions.items() if Quirk.REPEATS_WORK_ITEM in planned.quirks]
     tests: dict[Function, list[tree.Binary]] = {}
+    truths: dict[Function, list[Node]] = {}
+    handed: dict[Function, list[Node]] = {}
     for body in filter(None, map(bodies.get, reachable(at_risk))):
         values = _ValueCounts(body)
         tests[body.function] = [each for each in _comparisons(body) if values.may_be_case(each)]
-        for selector in (each for each in _selectors(body) if values.of(each) is _Values.FEW):
+        truths[body.function] = list(filter(values.is_small_integer, _truth_values(body)))
+        handed[body.function] = list(filter(values.is_small_integer, _handed_values(body)))
+        for selector in filter(values.is_small_integer, _selectors(body)):
             edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
     beside_many: set[Function] = set()
     for function in at_risk:
         cases = {_case(bodies[each], test) for each in function.reach for test in tests.get(each, ())}
+        cases.update(truth for each in function.reach for truth in truths.get(each, ()))
         beside_many.update(function.reach if len(cases) >= _FEWEST_CASES else ())
     for function, found in tests.items():
         joinable = [
             each for each in found if function in beside_many or _may_be_copied(bodies[function], each)
         ]
         _keep_apart(function, joinable, edits)
+        body = bodies[function]
+        hidden = [each for each in truths[function] if function in beside_many or _may_be_shifted(body, each)]
+        if hidden := hidden + handed[function]:
+            edits.marks += wrappings(hidden, edits.use(marks.SELECTOR), Tier.TRUTH)
     return edits
 
 
@@ -83,11 +95,63 @@ def _may_be_copied(body: Body, test: tree.Binary) -> bool:
     return not is_fixed and flow_of(body).repeats(test)
 
 
+def _may_be_shifted(body: Body, truth: Node) -> bool:
+    """Whether inlining or unrolling may make several cases of one difference, such as `q - i`."""
+    is_difference = getattr(unwrapped(truth), "operator", "") in ("+", "-", "^")
+    return is_difference and (not body.function.is_kernel or flow_of(body).repeats(truth))
+
+
+def _truth_values(body: Body) -> Iterator[Node]:
+    """Yields the values that are compared with zero, although no comparison is written."""
+    for node in body.symbols.position:
+        operator = getattr(node, "operator", "")
+        if isinstance(node, tree.If | tree.Conditional):
+            operands = options(node.condition)
+        elif operator in _LOGICAL or (isinstance(node, tree.Cast) and body.types.of(node) == NAMED["bool"]):
+            operands = node.children()
+        elif isinstance(node, tree.Declarator | tree.Assignment) and _sets_bool(body, node):
+            operands = node.children()[-1:]
+        else:
+            continue
+        yield from (each for each in map(_last_of_commas, operands) if _may_exceed_one(body, each))
+
+
+def _sets_bool(body: Body, node: tree.Declarator | tree.Assignment) -> bool:
+    variable = body.symbols.variables.get(node if isinstance(node, tree.Declarator) else node.target)
+    return variable is not None and variable.type == NAMED["bool"]
+
+
+def _may_exceed_one(body: Body, value: Node) -> bool:
+    inner = unwrapped(value)
+    operator = getattr(inner, "operator", "")
+    is_bit = operator == "&" and 1 in map(body.symbols.constant, inner.children())
+    is_choice = isinstance(value, tree.Conditional)  # its own test has the mark
+    return not (
+        is_bit or is_choice or operator in (*_COMPARISONS, *_LOGICAL) or body.types.of(inner) == NAMED["bool"]
+    )
+
+
+def _last_of_commas(value: Node) -> Node:
+    return value.right if isinstance(value, tree.Binary) and value.operator == "," else value
+
+
+def _handed_values(body: Body) -> Iterator[Node]:
+    """Yields the remainders and masked values that a host's macro may compare, one in each of its uses."""
+    calls = (each for each in body.symbols.calls if is_macro_call(body, each))
+    values = [unwrapped(argument) for call in calls for argument in call.arguments]
+    for variable in dict.fromkeys(filter(None, map(body.symbols.variables.get, values))):
+        values += (each.initializer for each in variable.declarators if each.initializer)
+        values += (write.value for _, write in variable.writes if isinstance(write, tree.Assignment))
+    for value in dict.fromkeys(values):
+        is_argument = isinstance(body.symbols.parent[value], tree.Call)  # parentheses could rebind it
+        if getattr(unwrapped(value), "operator", "") in _NARROWING and not is_argument:
+            yield value
+
+
 def _selectors(body: Body) -> Iterator[Node]:
     for switch in body.symbols.statements:
-        for selector in options(switch.condition) if isinstance(switch, tree.Switch) else ():
-            is_comma = isinstance(selector, tree.Binary) and selector.operator == ","
-            yield selector.children()[-1] if is_comma else selector
+        if isinstance(switch, tree.Switch):
+            yield from map(_last_of_commas, options(switch.condition))
 
 
 def _comparisons(body: Body) -> Iterator[tree.Binary]:
@@ -111,6 +175,11 @@ class _ValueCounts:
             return False
         types = map(self._body.types.of, test.children())
         return all(each is UNKNOWN or is_integer(each) for each in types)
+
+    def is_small_integer(self, node: Node) -> bool:
+        """Whether it may have few values, and is sure to take the marks' `^`."""
+        is_selector = isinstance(self._body.user(node), tree.Switch)
+        return (is_selector or is_integer(self._body.types.of(node))) and self.of(node) is _Values.FEW
 
     def of(self, node: Node) -> _Values:
         symbols = self._body.symbols

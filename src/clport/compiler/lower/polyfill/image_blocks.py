@@ -23,6 +23,6 @@ def run(context: PassContext, plan: Plan) -> Edits:
 def _assumption(builtin: Builtin) -> str:
     most = _ELEMENT_BYTES.get(builtin.element, 4) if builtin.kind is Kind.BLOCK_WRITE else 4
     return (
-        f"`{builtin.name}` needs an image of integer, UNORM or floating-point channels, "
+        f"`{builtin.name}` needs an image of integer, normalized or floating-point channels, "
         f"with at most {most * 8} bits a pixel"
     )

@@ -4,7 +4,7 @@ import re
 
 from clport.catalog import marks
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark
+from clport.compiler.edits import Edits, Mark, Tier
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
@@ -22,10 +22,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
         for index in item.positions({texts[at + 1] for at in item.positions(types)}):
             is_vector = texts[index].isidentifier() and texts[index - 1] not in (".", "->")
             if is_vector and texts[index + 1] == "." and texts[index + 2] in marks.HIGH_COMPONENTS:
-                mark = Mark(
-                    item.tokens[index + 2], replacement=edits.use(marks.HIGH_COMPONENTS[texts[index + 2]])
+                dot, component = item.tokens[index + 1 : index + 3]
+                macro = edits.use(marks.HIGH_COMPONENTS[component.text])
+                edits.marks.append(
+                    (Mark(dot, before=f" {macro}("), Mark(component, after=")", tier=Tier.MACRO))
                 )
-                edits.marks.append((mark,))
     return edits
 
 

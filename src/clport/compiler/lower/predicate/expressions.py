@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
-from clport.compiler.analysis.host_macros import is_macro_call
+from clport.compiler.analysis.host_macros import bare_macros, is_macro_call, is_operator
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
@@ -107,11 +107,7 @@ class Lowering:
         if isinstance(node, tree.Declaration):  # a type, as the argument of a built-in
             return [copy(node)]
         if not self._holds_convergent(node):
-            return (
-                [copy(node)]
-                if mask is None or self._speculation.use(node)
-                else self._when(node, as_argument(node, [copy(node)]))
-            )
+            return [copy(node)] if mask is None else self._guarded(node)
         if isinstance(node, tree.StatementExpression):
             self._statements(node, mask, True)
             return [copy(node)]
@@ -121,7 +117,7 @@ class Lowering:
             choices = node.arguments[1:] if isinstance(node, tree.Call) else node.children()
             return splice(node, {each: self.whole(each, mask) for each in choices})
         is_ordered = any(arm in ops for arm in arms(node)) or getattr(node, "operator", "") == ","
-        if not is_ordered and not arms(node) and self._speculation.is_harmless_operator(node):
+        if not is_ordered and not arms(node) and self._is_separable(node, mask):
             operands = node.arguments if isinstance(node, tree.Call) else node.children()
             return splice(node, {operand: self.value(operand, mask) for operand in operands})
         rest = self._rest(node, mask)
@@ -131,6 +127,26 @@ class Lowering:
             and bool(arms(node))
         )
         return rest if is_plain else self._when(node, ["(", *rest, ")"])
+
+    def _guarded(self, node: Node) -> Pieces:
+        """Returns a value with no exchange as one that inactive work-items may evaluate."""
+        argument = as_argument(node, [copy(node)])
+        if macro := self._speculation.possible_load(node):
+            self._speculation.read.update(self._speculation.variables(node))
+            return [f"CLPORT_WHEN_VARYING({macro}, ", *argument, ")"]
+        return [copy(node)] if self._speculation.use(node) else self._when(node, argument)
+
+    def _is_separable(self, node: Node, mask: Mask) -> bool:
+        """Whether an operator's operands can be guarded one by one, which puts them in parentheses."""
+        if not self._speculation.is_harmless_operator(node):
+            return False
+        operands = node.children() if mask is not None and is_operator(node) else ()
+        guarded = (
+            each
+            for each in operands
+            if not self._speculation.allows(each) or self._speculation.possible_load(each)
+        )
+        return not any(any(bare_macros(self._ops.body, each)) for each in guarded)
 
     def _in_all_lanes(self, node: Node) -> Pieces:
         return self.value(node, Level.LANE)

@@ -4,7 +4,7 @@ from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.loop_heads import values_in_body
 from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import NAMED, Array, Vector, component
+from clport.compiler.sema.types import NAMED, Array, Scalar, Vector, component
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -51,6 +51,24 @@ class Speculation:
 
     def has_macro(self, node: Node) -> bool:
         return node in self._around_macros
+
+    def possible_load(self, node: Node) -> str | None:
+        """Returns the host's macro that alone could make `node` unsafe, if it surely stands for one value."""
+        if not self.has_macro(node) or not self.allows(node):
+            return None
+        uses = self._symbols.host_names.intersection(walk(node))
+        names = {each.first.text for each in uses}
+        return names.pop() if len(names) == 1 and all(map(self._is_one_value, uses)) else None
+
+    def _is_one_value(self, macro: Node) -> bool:
+        """Whether its place rules out a type, a list and an initializer in braces."""
+        user = self._symbols.parent[macro]
+        if isinstance(user, tree.Declarator):
+            variable = self._symbols.variables.get(user)
+            return variable is not None and isinstance(variable.type, Scalar)
+        if isinstance(user, tree.Call):
+            return self._body.builtin(user) is not None
+        return isinstance(user, tree.Binary | tree.Conditional | tree.Assignment)
 
     def note_macros(self, node: Node) -> None:
         """Records the host's macros in a node that inactive work-items evaluate."""

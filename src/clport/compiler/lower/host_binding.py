@@ -1,0 +1,75 @@
+"""Makes a build fail where a host's macro has no parentheses, and the port relies on its being one operand.
+
+The analyses know nothing of a macro's value, but they do know that `M % 4` is less than 4, and that
+`lane == 0 && M` holds in one lane. Neither is so for every text of `M`.
+"""
+
+from itertools import pairwise
+
+from clport.catalog import marks
+from clport.compiler.analysis.assumptions import assumptions_of
+from clport.compiler.analysis.exposure import Exposure
+from clport.compiler.analysis.footprints import Footprints
+from clport.compiler.analysis.host_macros import has_exchange, is_macro_call, is_operator
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Edits, Tier, wrapping, wrappings
+from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Vector
+from clport.compiler.sema.unit import Function, reachable
+from clport.syntax import tree
+from clport.syntax.tree import Node
+
+_BOUNDING = ("%", "&", ">>")
+
+
+def checks(context: PassContext) -> Edits:
+    edits, analysis = Edits(), context.analysis
+    footprints = Footprints(analysis.body_of)
+    for body in filter(None, map(analysis.body_of, reachable(analysis.kernels))):
+        exposure = Exposure(body, footprints)
+        conjuncts: dict[Node, None] = {}
+        for macro in _open_macros(body):
+            chain = _chain(body, macro)
+            if any(_bounds(body, each) for each in chain[1:]) and exposure.decides_an_order(macro):
+                edits.marks.append(wrapping(macro, edits.use(marks.FACTOR), Tier.MACRO))
+            elif conjunct := _conjunct(body, chain, exposure, analysis.convergent):
+                conjuncts[conjunct] = None
+        if conjuncts:
+            edits.marks += wrappings(conjuncts, edits.use(marks.CONJUNCT), Tier.CONJUNCT)
+    return edits
+
+
+def _open_macros(body: Body) -> list[Node]:
+    """Returns the uses beside an operator, but for the constants whose values the port checks."""
+    symbols = body.symbols
+    uses = [*symbols.host_names, *(each for each in symbols.calls if is_macro_call(body, each))]
+    checked = assumptions_of(body).ranges
+    found = (each for each in uses if is_operator(symbols.parent[each]) and each.first.text not in checked)
+    return sorted(found, key=symbols.position.__getitem__)
+
+
+def _chain(body: Body, macro: Node) -> list[Node]:
+    """Returns a macro and the operators around it, as far as any brackets."""
+    chain = [macro]
+    while is_operator(user := body.symbols.parent[chain[-1]]):
+        chain.append(user)
+    return chain
+
+
+def _bounds(body: Body, operation: Node) -> bool:
+    """Whether something is known of its result, whatever one of its operands is."""
+    if not isinstance(operation, tree.Binary) or operation.operator not in (*_BOUNDING, "*"):
+        return False
+    return operation.operator != "*" or 0 in map(body.symbols.constant, operation.children())
+
+
+def _conjunct(body: Body, chain: list[Node], exposure: Exposure, convergent: set[Function]) -> Node | None:
+    """Returns the operand of `&&` or the test of `?:` that has the macro, if the port relies on that."""
+    for operand, user in pairwise(chain):
+        is_test = isinstance(user, tree.Conditional) and user.condition is operand
+        if not (is_test or getattr(user, "operator", "") == "&&") or isinstance(body.types.of(user), Vector):
+            continue
+        is_split = has_exchange(body, chain[-1], convergent)
+        is_relied_on = is_split or (not is_test and exposure.decides_an_order(user))
+        return operand if is_relied_on and not has_exchange(body, operand, convergent) else None
+    return None
