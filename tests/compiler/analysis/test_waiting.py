@@ -31,3 +31,15 @@ def test_a_lone_sub_group_waits_only_for_other_work_groups(items, expected):
 @pytest.mark.parametrize(("setter", "is_refused"), [("lid == 0", False), ("lid == 16", True), ("v", True)])
 def test_a_work_item_may_wait_on_a_buffer_that_only_it_stores_to(setter, is_refused):
     assert ("CP309" in errors(kernel(LOOK_BACK.replace("SETTER", setter)))) == is_refused
+
+
+@pytest.mark.parametrize(("otherwise", "is_refused"), [("else high = middle;", False), ("", True)])
+def test_a_binary_search_is_no_wait(otherwise, is_refused):
+    search = f"""volatile __global uint* keys = out + 64;
+    uint low = 0, high = 31;
+    while (low < high) {{
+        const uint middle = (low + high) / 2;
+        if (keys[middle] < v) low = middle + 1; {otherwise}
+    }}
+    v = sub_group_reduce_add(low);"""
+    assert ("CP309" in errors(kernel(search))) == is_refused

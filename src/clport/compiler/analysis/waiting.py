@@ -138,11 +138,31 @@ class _Round:
         """Whether each round reads another address."""
         body, operands = self._body, [each.operand for each in self._body.effects.accesses(poll)[:1]]
         variables = [each for operand in operands for each in self._variables(operand)]
-        for write in (write for each in variables for write in self._writes(each)):
-            is_carried = not isinstance(write, tree.Declarator) and write not in body.calls
-            if is_carried and self._always_runs(write):
-                return True
-        return False
+        writes = [write for each in variables for write in self._writes(each)]
+        carried = [
+            each for each in writes if not isinstance(each, tree.Declarator) and each not in body.calls
+        ]
+        return any(map(self._always_runs, carried)) or any(map(self._bisects, variables))
+
+    def _bisects(self, middle: Variable) -> bool:
+        """Whether a variable is made of two bounds, one of which takes its value in each round."""
+        values = [each.children()[-1] for each in self._writes(middle) if each.children()]
+        bounds = {each for value in values for each in self._variables(value)} - {middle}
+        steps = [
+            write
+            for bound in bounds
+            for write in self._writes(bound)
+            if isinstance(write, tree.Assignment) and middle in self._variables(write.value)
+        ]
+        return len(steps) > 1 and self._one_always_runs(steps)
+
+    def _one_always_runs(self, nodes: Iterable[Node]) -> bool:
+        """Whether no round can avoid them all."""
+        allowed = self._blocks - set(map(self._flow.block_of, nodes))
+        reached = [self._loop.header] if self._loop.header in allowed else []
+        for block in reached:  # which grows
+            reached += [each for each in block.successors if each in allowed and each not in reached]
+        return not any(each in reached for each in self._latches)
 
     def _is_update(self, node: Node) -> bool:
         """Whether it steps a private variable by something that no other work-item decides."""
