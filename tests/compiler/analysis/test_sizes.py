@@ -18,6 +18,9 @@ ROW_TOTAL = (
     "uint s = 0; for (int i = get_local_id(0); i < n; i += get_local_size(0)) s += in[i];"
     "out[g] = sub_group_reduce_add(s);"
 )
+WAVE_TOTAL = (
+    "uint s = 0; for (int i = get_local_id(0); i < n; i += 64) s += in[i]; s = sub_group_reduce_add(s);"
+)
 
 
 def kernel(body, shape="", top=""):
@@ -54,6 +57,9 @@ SHOWN = [
     ("if (get_max_sub_group_size() < 16) return; out[g] = sub_group_reduce_add(x);", "16 or 32"),
     (f"out[g] = {SIZE} == 64 ? sub_group_reduce_add(x) : sub_group_reduce_max(x);", ANY),
     (f"uint y = sub_group_shuffle_xor(x, 16); out[g] = x; if ({SIZE} > 16) out[g] += y;", ANY),
+    # A wavefront that shares a row
+    (f"{WAVE_TOTAL} if (get_local_id(0) == 0) out[get_group_id(0)] = s;", "64"),
+    (f"{WAVE_TOTAL} if ({LANE} == 0) atomic_add(out, s);", ANY),
     # Lanes that are named
     ("out[g] = sub_group_broadcast(x, 7);", ANY),
     ("out[g] = sub_group_broadcast(x, 8);", "16 or 32"),
@@ -66,6 +72,7 @@ SHOWN = [
     ("if (n == 64) out[g] = sub_group_shuffle_xor(x, 32);", ANY),
     ("out[g] = sub_group_broadcast(x, 0); if (sizeof x == 8) out[g] = sub_group_broadcast(x, 32);", ANY),
     ("out[g] = intel_sub_group_shuffle_down(x, x, 8);", ANY),
+    ("for (int i = 16; i; i /= 2) out[g] += intel_sub_group_shuffle_down(x, 0u, i);", "32"),
     ("out[g] = sub_group_clustered_reduce_add(x, 16);", "16 or 32"),
     ("out[g] = sub_group_rotate(x, 40);", ANY),
     (f"out[g] = sub_group_shuffle(x, 15 - {LANE});", "16"),

@@ -77,7 +77,7 @@ def _clues(reading: Reading, required: Geometry) -> list[Clue]:
     found = guards.clues(reading)
     if found or not guards.adapts(reading):
         found += named_lanes.clues(reading, required.items)
-    return [*found, *strides.clues(reading, required.items), *splits.clues(reading)]
+    return [*found, *strides.clues(reading, required.items), *splits.clues(reading), *layouts.clues(reading)]
 
 
 def _follows_row(clue: Clue, unsized: list[Attributes], required: Geometry) -> bool:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
+from clport.catalog.builtins import Kind
 from clport.catalog.size_rule import Layout
 from clport.compiler.analysis.algebra import object_of
 from clport.compiler.analysis.polynomials import ZERO, Symbol, Value
-from clport.compiler.analysis.sizes.reading import Address, Reading
+from clport.compiler.analysis.sizes.clues import Clue, exactly
+from clport.compiler.analysis.sizes.reading import Address, Reading, Site
+
+_WAVEFRONT = 64
 
 
 def layout_of(reading: Reading) -> Layout:
@@ -19,13 +24,39 @@ def layout_of(reading: Reading) -> Layout:
     return Layout.ONE_ROW if is_unaware and strides_by_row(reading) else Layout.ROWS
 
 
-def strides_by_row(reading: Reading) -> bool:
-    """Whether a loop starts at the work-item's id, and steps by the length of a row."""
-    for counter, site in reading.counters():
-        is_from_id = any(each.operator == "id" for each in counter.symbols)
-        if is_from_id and site.frame.value(site.node) - counter == reading.row:
+def clues(reading: Reading) -> Iterator[Clue]:
+    """Yields a wavefront's size for a row of 64 whose first work-item stores its sub-group's reduction."""
+    is_aware = reading.uses("sub_group_id", "sub_group_local_id", "num_sub_groups") or reading.asks_for_size
+    if is_aware or not any(each.kind is Kind.COLLECTIVE for each in reading.builtins):
+        return
+    for step, site in _steps_from_id(reading):
+        if step.constant == _WAVEFRONT and _is_left_to_first(reading):
+            what = f"shares a loop among {_WAVEFRONT} work-items and reduces once"
+            yield Clue(exactly(_WAVEFRONT), site.offset, what, reading.is_conditional(site), is_weak=True)
+
+
+def _is_left_to_first(reading: Reading) -> bool:
+    """Whether a store stands under `id == 0`."""
+    stores = (each for each in reading.addresses if each.access.writes)
+    tests = (
+        test for each in stores for condition in reading.conditions(each.site) for test in condition.symbols
+    )
+    for test in tests:
+        operands = set(test.operands) - {ZERO} if test.operator == "==" else {Value.of(test)}
+        if all(each.symbol and each.symbol.operator == "id" for each in operands):
             return True
     return False
+
+
+def strides_by_row(reading: Reading) -> bool:
+    """Whether a loop starts at the work-item's id, and steps by the length of a row."""
+    return any(step == reading.row for step, _ in _steps_from_id(reading))
+
+
+def _steps_from_id(reading: Reading) -> Iterator[tuple[Value, Site]]:
+    for counter, site in reading.counters():
+        if any(each.operator == "id" for each in counter.symbols):
+            yield site.frame.value(site.node) - counter, site
 
 
 def _transposes(reading: Reading) -> bool:

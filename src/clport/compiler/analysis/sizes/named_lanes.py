@@ -54,7 +54,8 @@ def _clue(reading: Reading, site: Site, builtin: Builtin, value: Value) -> Clue 
     if builtin.operation in _ABSOLUTE and (size := _permuted(reading.lane, value)):
         return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional)
     highest = _highest(reading, site, value)
-    may_equal_size = builtin.is_clustered or "pair" in builtin.operation
+    is_halved = any(each.loops and each.operator != "rounds" for each in reading.sources(value))
+    may_equal_size = builtin.is_clustered or ("pair" in builtin.operation and not is_halved)
     count = highest + (not may_equal_size)
     if count <= LIKELY_SIZES[0] or not at_least(count):
         return None
