@@ -121,15 +121,19 @@ def function_of(c: Children) -> tree.Declarator:
 
 def initializer_list(c: Children) -> tree.Node:
     items = [each.value if type(each) is _Designated else each for each in c if not isinstance(each, Token)]
-    return tree.Elements(c[0], c[-1], items, any(type(each) is _Designated for each in c))
+    if not any(type(each) is _Designated for each in c):
+        return tree.Elements(c[0], c[-1], items)
+    members = (each.member if type(each) is _Designated else "" for each in c if not isinstance(each, Token))
+    return tree.Elements(c[0], c[-1], items, True, tuple(members))
 
 
 class _Designated(NamedTuple):
     value: tree.Node
+    member: str
 
 
 def designated(c: Children) -> _Designated:
-    return _Designated(c[-1])
+    return _Designated(c[-1], c[1].text if len(c) == 4 else "")
 
 
 def block(c: Children) -> tree.Node:

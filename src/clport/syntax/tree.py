@@ -188,6 +188,8 @@ class Elements(Node):
     items: list[Node]
     is_designated: bool = False
     """Whether some item has a designator, which the tree leaves out."""
+    members: tuple[str, ...] = ()
+    """If so, for each item, the name in a designator that is just `.name`, or else an empty string."""
 
     def children(self) -> list[Node]:
         return self.items

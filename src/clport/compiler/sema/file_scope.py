@@ -17,7 +17,7 @@ from clport.compiler.sema.types import NAMED, UNKNOWN, Qualified, Signature, Spa
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.outline import Item
-from clport.syntax.parser import ParseError
+from clport.syntax.parser import ParseError, parse
 from clport.syntax.preprocessor import Configuration
 
 _PACK_PRAGMA = re.compile(r"ragma\W+pack\b")
@@ -67,6 +67,20 @@ class FileScope:
         if function not in self._signatures:
             self._signatures[function] = list(dict.fromkeys(map(self._signature, function.items)))
         return self._signatures[function]
+
+    def initializer(self, name: str) -> tree.Node | None:
+        """Returns that of a variable, if it has only one."""
+        items = self._items.get(name, ())
+        try:  # the unit's own trees leave tables out
+            parsed = [
+                each for item in items for each in parse(item.tokens, self.unit.type_names & item.words)
+            ]
+        except ParseError:
+            return None
+        declaring = (each for each in parsed if isinstance(each, tree.Declaration))
+        declarators = (each for declaration in declaring for each in declaration.declarators)
+        found = [each.initializer for each in declarators if each.name and each.name.text == name]
+        return found[0] if len(found) == 1 else None
 
     @cached_property
     def has_pack_pragma(self) -> bool:

@@ -13,6 +13,9 @@ HEAD = """
 #define AT(i) (t[(i)])
 typedef struct { uint a[64], b[64]; } Pair;
 typedef local uint *Shared;
+typedef struct { local uint *to; uint id; } Slot;
+constant uint HALVES[] = {4, 2, 1};
+void locate(uint *at) { at[0] = get_global_id(0); }
 void put(local uint *p, uint i, uint x) { p[i] = x; }
 uint get(const local uint *p, uint i) { return p[i]; }
 uint wrap(int i) { if (i < 0) return i + 32; return i; }
@@ -74,6 +77,8 @@ RACES = [
     "vstore4((uint4)x, l, p); y = p[l];",
     "t[l] = x; y = ((local uchar *)t)[l];",
     "t[l] = x; if (n == 7) y = t[l ^ 1];",
+    "local uint c; c = n; t[l] = x; B for (uint s = c / 2; s; s /= 2) if (l < s) t[l] += t[l + s];",
+    "local uint u[16]; if (n == 7) { u[l] = x; y = u[l ^ 1]; }",
     "if (n > 100) return; t[l] = x; y = t[l ^ 1];",
     "t[l] = x; switch (n) { case 0: break; case 5: y = t[l ^ 1]; break; default: y = 1; }",
     "t[l] = x; if (x & 1) y = 1; else y = t[l ^ 1];",
@@ -101,6 +106,21 @@ RACES = [
     "local T u[N]; u[l] = x; y = u[l ^ 1];",
     "t[l] = x;\n#if WAVE < 32\n B\n#endif\n y = t[l ^ 1];",
     "t[l] = x; y = work_group_reduce_add(x); t[l] = y; y = t[l ^ 1];",
+    "t[l] = x; B for (uint s = 1 << 62 - clz(get_local_size(0)); s; s /= 2) if (l < s) t[l] += t[l + s];",
+    "for (int i = 0; i < n; i++) if (i % 50 == 49) { t[l] = x; y += t[l ^ 1]; }",
+    "t[l] = x; B for (int i = 0; i < 3; i++) if (l < HALVES[i]) t[l] += t[l + HALVES[i]];",
+    "const uchar order[4] = {0, 2, 1, 3}; t[(l & ~3) + order[l & 3]] = x; y = t[l];",
+    "int2 a = (int2)(l & 7, l >> 3), b = a.yx; t[a.y * 8 + a.x] = x; y = t[b.y * 8 + b.x];",
+    "Slot s = {.id = l, .to = t}; s.to[s.id] = x; y = s.to[s.id ^ 1];",
+    "for (int d = 2; d >= 0; d--) y = y * get_local_size(d) + get_local_id(d); t[y] = x; y = t[y ^ 1];",
+    "t[l] = x; y = t[sub_sat(l, 1u)];",
+    "t[l] = x; y = t[(int)(l * 0.75f)];",
+    "t[l] = x & 63; B t[l] = t[t[l]];",
+    "t[x & 63] = l; y = t[l];",
+    "local uint c; c = 0; B t[atomic_inc(&c)] = x; y = t[1];",
+    "t[l / 32] = 0; B if (x & 1) t[l / 32] = 1; y = t[l / 32];",
+    "local uint c; if (l == 0) atomic_xchg(&c, 0); atomic_add(&c, x); B y = c;",
+    "t[l] = x; event_t e = async_work_group_copy(out, t, 64, 0); wait_group_events(1, &e);",
 ]
 DIVERGENT = [
     "if (g >= n) return; B",
@@ -125,6 +145,16 @@ PORTABLE = [
     "t[l] = x; B y = t[l ^ 1];",
     "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = t[l ^ 1];",
     "t[l] = x; wait(); y = t[l ^ 1];",
+    "t[l] = x; B for (int i = 0; i < 3; i++) { if (l < HALVES[i]) t[l] += t[l + HALVES[i]]; B }",
+    "int2 a = (int2)(l & 7, l >> 3), b = a.s10; t[a.y * 8 + a.x] = x; y = t[b.x * 8 + b.y];",
+    "for (int i = 0; i < n; i++) if (i % 50 == 49) { t[l] = x; B y += t[l ^ 1]; B }",
+    "local uint c; c = n; t[l] = x; B for (uint s = c / 2; s; s /= 2) { if (l < s) t[l] += t[l + s]; B }",
+    "local uint u[256]; if (g - l == n / 4) for (int j = 0; j < n - 4 * (g - l); j++) u[l * 4 + j] += x;",
+    "uint i = rotate(l, 3u) % 61; t[i] = x; y = t[i];",
+    "p[(int)(x * 0.5f) * 64 + l] += 1; y = p[64 + l];",
+    "t[l] = x; B if (x & 1) p[t[l]] = x; if (l >= t[63]) p[l] = 0; B y = p[l];",
+    "event_t e = async_work_group_copy(t, in, 64, 0); wait_group_events(1, &e); y = t[l ^ 1];",
+    "for (int i = 0; i < n; i++) { while (atomic_or(t, 1)); atomic_xchg(t, 0); }",
     "t[l] = x; HOST_BARRIER; y = t[l ^ 1];",
     "t[l] = x; t[l] += 1; y = t[l];",
     "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
@@ -198,6 +228,18 @@ def test_a_stated_work_group_can_make_a_branch_uniform(body):
 @pytest.mark.parametrize("body", CROSSED)
 def test_barriers_that_stand_for_each_other_are_crossed(body):
     assert evidence(kernel(body)).is_crossed
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "uint at[2]; locate(at); if (at[0] >= n) return;",
+        "uint v[2]; vstore2(vload2(g, in), 0, v); if (v[0]) return;",
+        "while (1) { if (x >> y & 1) break; y++; } if (y == 8) return;",
+    ],
+)
+def test_the_id_reaches_a_barrier_through_arrays_and_jumps(test):
+    assert evidence(kernel(f"{test} B")).is_barrier
 
 
 def test_an_arm_that_only_keeps_count_is_not_crossed():

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from clport.compiler.analysis.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.locations import Storage
+from clport.compiler.analysis.lockstep.id_dependence import dimensions_of
+from clport.compiler.analysis.lockstep.lookups import ELEMENT
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
 from clport.compiler.analysis.polynomials import Symbol, Value
 from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
@@ -41,6 +43,10 @@ _OPERATORS: dict[str, Callable[..., int]] = {
     "clamp": lambda x, low, high: min(max(x, low), high),
     "select": lambda otherwise, chosen, test: chosen if test else otherwise,
     "abs": abs,
+    "abs_diff": lambda left, right: abs(left - right),
+    "popcount": lambda x: (x % (1 << 32)).bit_count(),
+    "ctz": lambda x: (x & -x).bit_length() - 1,
+    ELEMENT: lambda index, *items: items[index % len(items)],
     **dict.fromkeys(("sum", "convert", "as_int", "as_uint"), int),
 }
 
@@ -71,6 +77,7 @@ class Evaluation:
         self.objects: dict[int, Type] = {}
         """The types of the objects in local memory, by their numbers."""
         self._arguments = 0
+        self._scatters: dict[Value, bool] = {}
         self._fixed: dict[Symbol, Numbers | None] = {}
         self._current: dict[Symbol, Numbers | None] = {}
         """Those that were made from joins, since the last of those changed."""
@@ -101,7 +108,16 @@ class Evaluation:
 
     def is_guessed(self, value: Value) -> bool:
         """Whether a value hangs on what the trial has made up for the host's macros and arguments."""
-        return any(each.operator in ("host", "argument") for each in self._numbering.inputs([value]))
+        inputs = self._numbering.inputs([value])
+        is_hosts = any(each.operator == "host" or is_argument(self._numbering, each) for each in inputs)
+        return is_hosts or self.scatters(value)
+
+    def scatters(self, value: Value) -> bool:
+        """Whether a value hangs on a work-item's own data, for which the trial gives all of them one."""
+        if value not in self._scatters:
+            inputs = self._numbering.inputs([value])
+            self._scatters[value] = any(_is_own_data(self._numbering, each) for each in inputs)
+        return self._scatters[value]
 
     def spread(self, numbers: Numbers) -> list[int]:
         return [numbers] * self.count if isinstance(numbers, int) else numbers
@@ -120,7 +136,7 @@ class Evaluation:
         return self._current[symbol]
 
     def _operation(self, symbol: Symbol) -> Numbers | None:
-        if not (function := _OPERATORS.get(symbol.operator)):
+        if not (function := _function(symbol)):
             return self._input(symbol)
         operands = [each for each in map(self.of, symbol.operands) if each is not None]
         if len(operands) < len(symbol.operands):
@@ -143,9 +159,11 @@ class Evaluation:
             return _HOST_ROW if isinstance(subject[0], Array) else HOST_TYPE_SIZE
         if name == "host":
             return HOST_TYPE_SIZE if isinstance(subject, tree.SizeOf) else launch.width
-        if name == "argument":
+        if is_argument(self._numbering, symbol):
             self._arguments += 1
             return launch.arguments or _LARGE + 4096 * (self._arguments - 1)
+        if name == "any":  # an asynchronous copy takes at least its first element
+            return 0
         return 1 if is_data(self._numbering, symbol) else None
 
     def _address(self, storage: Storage) -> int | None:
@@ -159,7 +177,38 @@ class Evaluation:
         return number << OBJECT_BITS
 
 
+def _function(symbol: Symbol) -> Callable[..., int] | None:
+    """Returns what works out a symbol from its operands."""
+    if symbol.operator == "clz" and isinstance(symbol.subject, tuple):
+        bits = 8 * (symbol.subject[0].size or HOST_TYPE_SIZE)
+        return lambda x: bits - int(x % (1 << bits)).bit_length()
+    return _OPERATORS.get(symbol.operator)
+
+
+def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:
+    """Whether it is one, or like one, a number that all work-items load from a variable in local memory."""
+    if symbol not in numbering.unfollowed:
+        return symbol.operator == "argument"
+    frame, node = numbering.unfollowed[symbol]
+    types = frame.body.types
+    return isinstance(node, tree.Name) and types.space_of(node) is Space.LOCAL and is_integer(types.of(node))
+
+
 def is_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
+    """Whether it may be any number, so that a trial makes one up."""
+    return _is_from_buffer(numbering, symbol) or _is_own_data(numbering, symbol)
+
+
+def _is_own_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
+    """Whether it differs by work-item and cannot be worked out: a load, an atomic's result, a `float`."""
+    if symbol not in numbering.scattered:
+        is_opaque = symbol in numbering.unfollowed or (bool(symbol.operands) and not _function(symbol))
+        follows_id = is_opaque and next(dimensions_of(numbering, [Value.of(symbol)]), None) is not None
+        numbering.scattered[symbol] = follows_id
+    return numbering.scattered[symbol]
+
+
+def _is_from_buffer(numbering: GroupNumbering, symbol: Symbol) -> bool:
     """Whether it is an integer from one of the host's buffers, which may hold anything."""
     if symbol.operator == "load" and isinstance(symbol.subject, tuple):
         storage = symbol.subject[0] and symbol.subject[0].subject

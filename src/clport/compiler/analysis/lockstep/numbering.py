@@ -17,6 +17,7 @@ from clport.compiler.analysis.blocks import BasicBlock
 from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.lanes import DIMENSIONS, Lanes
 from clport.compiler.analysis.locations import Part, Storage
+from clport.compiler.analysis.lockstep.lookups import Lookups
 from clport.compiler.analysis.memory import Access, Memory
 from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Source, Symbol, Value
 from clport.compiler.analysis.ssa import Phi
@@ -57,6 +58,8 @@ class GroupNumbering(Numbering):
         """The expression or the write behind each value that is not worked out."""
         self.objects: dict[Storage, int] = {}
         """A number for each object in local memory, which all trials give the same address."""
+        self.scattered: dict[Symbol, bool] = {}
+        """For the symbols that trials cannot work out, whether each follows from the work-item's id."""
         self.root = _Frame(self, kernel)
 
     def close(self) -> None:
@@ -141,6 +144,7 @@ class _Frame(Frame):
     ) -> None:
         super().__init__(numbering, body, caller)
         self.variables = _Variables(self)
+        self.expressions = Lookups(self)
 
     def unknown(self, node: Node, part: Part | None = None, low: float = -inf, high: float = inf) -> Value:
         value = super().unknown(node, part, low, high)

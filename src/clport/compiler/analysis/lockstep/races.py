@@ -7,6 +7,7 @@ from math import gcd
 from typing import NamedTuple
 
 from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
+from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.memory import Access
 from clport.compiler.sema.types import Array, Pointer, Type
 from clport.syntax import tree
@@ -31,6 +32,10 @@ class TooLargeError(Exception):
     """The kernel's arrays are too small for the trial's work-group."""
 
 
+class RunawayError(TooLargeError):
+    """They had room for an access at first, so a loop may have run further than any launch lets it."""
+
+
 class _Touch(NamedTuple):
     """One access, as a set of work-items made it together."""
 
@@ -41,12 +46,13 @@ class _Touch(NamedTuple):
 
 class Watch:
     def __init__(
-        self, evaluation: Evaluation, accesses: list[Access], counts: Callable[[Access, Access], bool]
+        self, evaluation: Evaluation, slice_: Slice, counts: Callable[[Access, Access], bool]
     ) -> None:
         """`counts` says whether a race between two accesses is of interest."""
         self._evaluation = evaluation
+        self._slice = slice_
         self._counts = counts
-        extents = {each: evaluation.of(each.region.extent) for each in accesses}
+        extents = {each: evaluation.of(each.region.extent) for each in slice_.accesses}
         self._extents = {each: size for each, size in extents.items() if isinstance(size, int) and size > 0}
         self._cell = gcd(*self._extents.values())
         self._stores: dict[int, _Touch] = {}
@@ -99,7 +105,7 @@ class Watch:
         if not self._is_inside(starts[0], starts[0], extent):
             return None
         if not self._is_inside(min(starts), max(starts), extent):
-            raise TooLargeError
+            raise RunawayError if access in self.made else TooLargeError
         cells: dict[int, int] = {}
         for item, start in zip(items, starts, strict=True):
             cells[start // cell] = cells.get(start // cell, 0) | 1 << item
@@ -132,6 +138,12 @@ class Watch:
 
         That is zero where more than two meet.
         """
+        if self._reads_others(earlier.access, later.access):
+            cells = earlier.items.keys() & later.items.keys()
+            yield from (
+                (each, 0) for each in cells if (earlier.items[each] | later.items[each]).bit_count() > 1
+            )
+            return
         if earlier.items == later.items and not self._is_shared_update(earlier, later):
             return
         stores_only = not (earlier.access.reads or later.access.reads)
@@ -146,6 +158,21 @@ class Watch:
                 yield cell, _lowest(second) - _lowest(first) if is_pair else 0
             elif first == second and first & first - 1:
                 yield from [(cell, 0)] if self._is_shared_update(earlier, later) else ()
+
+    def _reads_others(self, store: Access, load: Access) -> bool:
+        """Whether a work-item that makes both in one place does so only in the trial.
+
+        So it is if its data picks where it stores but not where it loads, or whether it stores.
+        """
+        if not store.writes or load.writes:
+            return False
+        scatters = self._evaluation.scatters
+        if scatters(load.region.address):
+            return False
+        if scatters(store.region.address):
+            return True
+        only_before = self._slice.conditions_of(store) - self._slice.conditions_of(load)
+        return any(map(scatters, only_before))
 
     def _may_be_laid_apart(self, earlier: _Touch, later: _Touch) -> bool:
         """Whether two stores may overlap only for the macros and arguments that the trial made up."""

@@ -85,13 +85,25 @@ class _Screen:
                 if (name, scope := skim.scope_of(name, tokens.start)) in seen:
                     continue
                 seen.add((name, scope))
-                for index in filter(scope.__contains__, skim.item.positions([name])):
+                places = skim.item.positions([name])
+                rank = skim.use_at(places[0]).subscripts
+                for index in filter(scope.__contains__, places):
                     use = skim.use_at(index)
-                    if use.before == "&" and not self._texts[index - 2][-1].isalnum():
+                    is_address = use.before == "&" and not self._texts[index - 2][-1].isalnum()
+                    if is_address or use.subscripts < rank:
                         return True
                     if use.is_write:
-                        ranges += skim.expression_from(index), *(each.head for each in skim.around(index))
+                        ranges += skim.expression_from(index), *self._deciding(index)
         return False
+
+    def _deciding(self, index: int) -> list[range]:
+        """Returns the tests that decide how often a token runs: those around it, and its loops' jumps."""
+        around = self._skim.around(index)
+        loops = [each for each in around if each.keyword != "if"]
+        jumps = (each for each in self._jumps if loops and each in loops[0].whole)
+        return [
+            each.head for each in (*around, *(test for jump in jumps for test in self._skim.around(jump)))
+        ]
 
     def arrays(self) -> frozenset[str] | None:
         declared = self._declared

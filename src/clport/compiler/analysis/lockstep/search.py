@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import product
 from math import prod
 
+from clport.compiler.analysis.induction import is_counted
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_argument
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
-from clport.compiler.analysis.lockstep.races import Race, TooLargeError, Watch
+from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
 from clport.compiler.analysis.memory import Access
 from clport.compiler.analysis.polynomials import Symbol
+from clport.syntax import tree
 
 _EXTENTS = (256, 128, 64, 32, 16, 8, 4, 2)
 _WAVEFRONT = 64
@@ -21,6 +24,8 @@ _TILE = 256
 _SMALL_ARGUMENT = 3
 _MOST_CHOICES = 12
 """How many more trials one launch gets, to reach the accesses under its other branches."""
+_SETS = re.compile(r"_(xchg|exchange|store|init)")
+_COUNTS = re.compile(r"_(add|sub|inc|dec|min|max|and|or|xor)")
 
 _Shape = tuple[int, int, int]
 
@@ -38,7 +43,7 @@ class Search:
         is_linear = sum(each > 1 for each in shapes[0]) == 1
         usual = [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
         series = [[Launch(each, None) for each in usual]]
-        if any(each.operator == "argument" for each in self._inputs()):
+        if any(is_argument(self._slice.numbering, each) for each in self._inputs()):
             series += [[Launch(each, Launch(each, None).width) for each in usual]]
             series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
         series += [[Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]]
@@ -54,32 +59,40 @@ class Search:
         doubtful: list[Race] = []
         for launch in launches:
             try:
-                watches = list(self._trials(launch))
+                trials = list(self._trials(launch))
             except TooLargeError:
                 continue
+            watches = list(filter(None, trials))
             races = [race for each in watches for race in each.races]
             if not races:
                 self._made.update(*(each.made for each in watches))
+                if None in trials and not doubtful and not self._made >= self._slice.rivals:
+                    continue  # the arrays under some branch need a smaller work-group
                 return next((each for each in doubtful if not _is_explained(each, watches)), None)
             if not doubtful and (sure := [each for each in races if not each.is_by_shift]):
                 return sure[0]
             doubtful = doubtful or races
         return next(iter(doubtful), None)
 
-    def _trials(self, launch: Launch) -> Iterator[Watch]:
-        """Runs a launch as it is, and then with a branch turned that decides an access or a barrier."""
+    def _trials(self, launch: Launch) -> Iterator[Watch | None]:
+        """Runs a launch as it is, and then with a branch turned that decides an access or a barrier.
+
+        Yields None where only a turned branch finds the work-group too large.
+        """
         queue: list[Choices] = [{}]
         tried, made = set(), set(self._made)
         for choices in queue:
             evaluation = Evaluation(self._slice.numbering, launch)
-            watch = Watch(evaluation, self._slice.accesses, self._counts)
+            watch = Watch(evaluation, self._slice, self._counts)
             trial = Trial(self._slice, evaluation, watch, choices)
             try:
                 trial.run()
-            except TooLargeError:
-                if choices:
-                    continue
-                raise
+            except TooLargeError as error:
+                if not choices:
+                    raise
+                if not isinstance(error, RunawayError):
+                    yield None
+                continue
             yield watch
             made |= watch.made
             if watch.races:
@@ -90,7 +103,8 @@ class Search:
                     queue.append({**choices, choice[0]: choice[1]})
 
     def _counts(self, earlier: Access, later: Access) -> bool:
-        if earlier.operand.is_atomic and later.operand.is_atomic:
+        is_atomic = earlier.operand.is_atomic and later.operand.is_atomic
+        if earlier.is_awaited or (is_atomic and not _counts_after_reset(earlier, later)):
             return False
         return not (earlier in self._made and later in self._made) and not self._is_exempt(earlier, later)
 
@@ -112,6 +126,17 @@ class Search:
         shapes = [(x, y, z) for x, y, z in product(*options)]
         shapes.sort(key=lambda each: (-prod(each), max(each), each[::-1]))
         return [each for each in shapes if prod(each) <= _TILE] or shapes[-1:]
+
+
+def _counts_after_reset(earlier: Access, later: Access) -> bool:
+    """Whether one atomic sets a counter, and another updates it. One in an open loop may be a lock's."""
+    body, frame = earlier.frame.body, later.frame
+    is_dropped = isinstance(body.user(earlier.node), tree.ExpressionStatement)
+    if not is_dropped or not _SETS.search(body.name_called(earlier.node)):
+        return False
+    loops = frame.flow.loops_around(later.node)
+    is_update = _COUNTS.search(frame.body.name_called(later.node))
+    return bool(is_update) and all(is_counted(frame.body, each) for each in loops)
 
 
 def _is_explained(race: Race, smaller: list[Watch]) -> bool:

@@ -10,6 +10,7 @@ from clport.compiler.analysis.lockstep.steps import Place, Steps
 from clport.compiler.analysis.memory import Access
 from clport.compiler.analysis.polynomials import Symbol, Value
 from clport.compiler.analysis.values import Frame
+from clport.syntax.tree import Node
 
 
 def slice_for(numbering: GroupNumbering, accesses: list[Access]) -> Slice | None:
@@ -39,6 +40,19 @@ class Slice:
         for place in list(self.steps.at):
             self._add_block(*place)
         self._add_joins()
+
+    def conditions_of(self, access: Access) -> set[Value]:
+        """Returns those that decide whether an access is made, in its function and in the callers."""
+        found: set[Value] = set()
+        place: tuple[Frame, Node] | None = access.frame, access.node
+        while place:
+            frame, node = place
+            branches = frame.flow.controlling([frame.flow.block_of(node)])
+            found.update(
+                self.conditions[frame, each] for each in branches if (frame, each) in self.conditions
+            )
+            place = frame.caller
+        return found
 
     def _add_block(self, frame: Frame, block: BasicBlock) -> None:
         """Adds the calls and the branches that decide whether a block runs."""

@@ -32,6 +32,7 @@ _FEW_ROUNDS = 2
 _MOST_STEPS = 600
 """After so many, each loop gets only a few rounds."""
 _FREE = ("argument", "host", GROUP_ID, GROUPS, LOCAL_SIZE)
+_REMAINDERS = ("%", "floor%")
 
 
 class _Round(NamedTuple):
@@ -51,6 +52,8 @@ class Trial:
         self._barriers = 0
         self._rounds: defaultdict[tuple[Frame, Loop], list[_Round]] = defaultdict(list)
         """For each loop, the rounds that have started since it was entered."""
+        self._unfinished: set[Symbol] = set()
+        """The variables of the loops that were cut short. A later round may pass `i % 50 == 49`."""
         self.taken: dict[tuple[Frame, BasicBlock], set[int]] = {}
         """For each branch, the indices of the successors that some work-item took."""
 
@@ -75,7 +78,8 @@ class Trial:
             return True
         operators = {each.operator for each in inputs}
         if LOCAL_ID not in operators:
-            return not operators.isdisjoint(_FREE)
+            is_periodic = not (operators.isdisjoint(_REMAINDERS) or self._unfinished.isdisjoint(inputs))
+            return is_periodic or not operators.isdisjoint(_FREE)
         is_bound = "==" not in operators and not isinstance(branch.terminator, tree.Switch)
         return is_bound and "argument" in operators
 
@@ -192,7 +196,9 @@ class Trial:
 
     def _cut_short(self, frame: Frame, loop: Loop) -> None:
         """Forgets a loop's variables, since its last rounds do not run."""
-        self._evaluation.assign(dict.fromkeys(self._slice.joins.get((frame, loop.header), ())))
+        variables = self._slice.joins.get((frame, loop.header), ())
+        self._unfinished.update(variables)
+        self._evaluation.assign(dict.fromkeys(variables))
 
 
 def _normal(condition: Value, branch: BasicBlock, index: int) -> tuple[Value, int]:
