@@ -75,8 +75,8 @@ def _atomic_operation(access: Access) -> str:
 
 
 def _commute(first: Access, second: Access) -> bool:
-    """Whether neither changes the value, or both are updates that commute and whose results are dropped."""
-    if not (_changes_value(first) or _changes_value(second)):
+    """Whether both are atomic loads, or updates that commute and whose results are dropped."""
+    if _is_atomic_load(first) and _is_atomic_load(second):
         return True
     ours, theirs = (_COMMUTING.get(_atomic_operation(each)) for each in (first, second))
     users = (each.frame.body.user(each.node) for each in (first, second))
@@ -89,11 +89,11 @@ def _drops_value(user: Node, access: Access) -> bool:
     return is_statement and not isinstance(parents.get(parents[user]), tree.StatementExpression)
 
 
-def _changes_value(access: Access) -> bool:
-    """`atomic_or(p, 0)` is how OpenCL 1.2 writes an atomic load."""
+def _is_atomic_load(access: Access) -> bool:
+    """`atomic_or(p, 0)` is how OpenCL 1.2 writes one. That still stores, and so races with a plain load."""
     if _atomic_operation(access) not in _NEUTRAL_AT_ZERO:
-        return access.writes
-    return [access.frame.value(each).constant for each in access.node.children()[2:3]] != [0]
+        return access.operand.is_atomic and not access.writes
+    return [access.frame.value(each).constant for each in access.node.children()[2:3]] == [0]
 
 
 def _is_retry(exchange: Access, other: Access) -> bool:

@@ -15,6 +15,8 @@ from clport.base.caching import cached_property
 from clport.compiler.analysis.blocks import Point
 from clport.compiler.analysis.loops import Loop
 from clport.compiler.analysis.memory import Access, Activation, Event
+from clport.compiler.sema.places import is_update
+from clport.compiler.sema.types import Pointer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
@@ -151,13 +153,26 @@ class Placement:
         if isinstance(later, tree.Call):
             builtin = self._body.builtin(later)
             operands = later.arguments[1:] if builtin and builtin.kind.is_block else later.arguments
-        elif isinstance(later, tree.Assignment):
-            target = unwrapped(later.target)
-            operands = [later.value, target.index] if isinstance(target, tree.Subscript) else [later.value]
+        elif is_update(later):
+            target, *operands = later.children()
+            operands += self._address_operands(target)
+        else:
+            operands = self._address_operands(later)
         node = earlier
         while operands and node in self._parent and node not in operands:
             node = self._parent[node]
         return node if node in operands else None
+
+    def _address_operands(self, place: Node) -> list[Node]:
+        """Returns the pointer and the indices that lead to an lvalue. An array is no value."""
+        place, types = unwrapped(place), self._body.types
+        is_indirection = isinstance(place, tree.Unary) and place.operator == "*"
+        if not is_indirection and not isinstance(place, tree.Subscript | tree.Member):
+            return []
+        base, *indices = place.children()
+        if isinstance(types.of(base), Pointer):
+            return [base, *indices]
+        return self._address_operands(base) + indices
 
     def _full_expression(self, node: Node) -> Node:
         while not isinstance(self._parent[node], _GUARDABLE):

@@ -141,3 +141,10 @@ KERNEL
     /*sync*/
     v = row[g ^ 1];
 END
+
+// case: atomic addition of zero after a plain load
+KERNEL
+    out[g + 64] = v;
+    /*sync*/ v = out[g - lane + 67];
+    /*sync*/ atomic_add(&out[g + 64], 0);
+END

@@ -427,3 +427,25 @@ KERNEL
     t[lid] = v; /*sync*/
     if (lane < 14) v = t[lid + get_num_sub_groups()];
 END
+
+// case: stores through a pointer that lies in local memory
+typedef struct { uint word; } Cell;
+KERNEL
+    __local uint t[32];
+    __local uint* __local held[2];
+    t[lid] = v;
+    if (lane == 4) held[sg] = t + (lid - lane);
+    /*sync*/ held[sg][lane ^ 1] += g;
+    /*sync*/ if (lane > 8) *(held[sg] + (lane - 9)) = v;
+    /*sync*/ held[sg][15 - lane]++;
+    /*sync*/ ((__local Cell*)held[sg] + lane)->word ^= 5;
+    /*sync*/ v = t[lid ^ 3];
+END
+
+// case: increment at an index that another lane overwrites
+KERNEL
+    __local uint t[32];
+    t[lid] = lid ^ 1;
+    /*sync*/ ++t[t[lid]];
+    /*sync*/ v = t[lid];
+END

@@ -46,6 +46,8 @@ def _arms(divergence: Divergence) -> Iterator[_Arm]:
 
 def _are_exclusive(first: _Arm, second: _Arm) -> bool:
     """Whether no work-item takes both, as with `warp == 0` and a later `warp == 1`."""
+    if not set(first.calls).isdisjoint(second.calls):
+        return False  # one lies inside the other
     if first.branch is second.branch:
         return True
     ours, theirs = _test(first), _test(second)
