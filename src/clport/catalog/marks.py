@@ -109,6 +109,7 @@ RAGGED = _row("RAGGED(size)", "", _LINE, part="exchange", native=_BY_SHIM)
 WITHIN_WARP = _row("WITHIN_WARP(size)", "", _LINE, part="exchange", native=_BY_SHIM)
 IN_TURNS = _row("IN_TURNS", "", _BEFORE, part="turns")
 IN_STEP = _row("IN_STEP", "", _BEFORE, part="in_step")
+NEEDS_LAUNCH = _row("NEEDS_LAUNCH(alignment, axes)", "", _BEFORE, polyfill="launch_check")
 IN_PACK = _row("IN_PACK(x, y, z)", "", _LINE, part="pack", native=_BY_SHIM)
 
 # A function with macros of the host's.

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from clport.catalog.marks import PortMark
+from clport.compiler.analysis.launch_conditions import LaunchCondition
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue
 from clport.compiler.edits import Edit, Mark
@@ -142,6 +143,8 @@ class KernelPlan:
     """For each optimisation that was not applied, why not."""
     awaits_shape: frozenset[Optimization]
     """The optimisations that a port for a known work-group could apply. Planned only for the layer."""
+    launch: LaunchCondition | None
+    """What it checks as it starts, since only that keeps its shuffles from reading inactive lanes."""
 
     def applies(self, optimization: Optimization) -> bool:
         return optimization not in self.obstacles

@@ -125,7 +125,7 @@ class Expressions:
 
     def _item(self, items: tree.Elements, type_: Type, part: Part | None) -> Value:
         """Returns a part of a braced initializer or a vector literal, if it has one item for each element."""
-        members = _members(type_) if part and not items.is_designated else []
+        members = members_of(type_) if part and not items.is_designated else []
         if part and len(members) == len(items.items):
             for (offset, member), item in zip(members, items.items, strict=True):
                 if offset <= part.offset and part.offset + part.size <= offset + (member.size or 0):
@@ -295,7 +295,7 @@ def _within(whole: Part, part: Part | None) -> Part:
     return Part(whole.offset + part.offset, part.size) if part else whole
 
 
-def _members(type_: Type) -> list[tuple[int, Type]]:
+def members_of(type_: Type) -> list[tuple[int, Type]]:
     """Returns the offset and type of each element or field, or nothing if one is not known."""
     if isinstance(type_, Array | Vector):
         count, size = type_.length if isinstance(type_, Array) else type_.width, type_.element.size

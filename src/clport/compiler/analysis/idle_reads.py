@@ -6,14 +6,16 @@ kernels get a value from such a lane although the specification promises none.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from clport.catalog.operations import Role
 from clport.compiler.analysis.algebra import Algebra
 from clport.compiler.analysis.block_pointers import address_of
+from clport.compiler.analysis.extents import address_operands
 from clport.compiler.analysis.idle_values import Kind, Slices, Step
 from clport.compiler.analysis.lanes import Lanes, used_dimensions
+from clport.compiler.analysis.launch_conditions import ANY_LAUNCH, LaunchCondition
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.source_lanes import SourceLanes, reads_one_lane
 from clport.compiler.analysis.uniformity import Level, Uniformity
@@ -37,8 +39,8 @@ class IdleReads:
     """The expressions, with all their parts but those of a uniform one."""
     uniform: set[Node] = field(default_factory=set)
     """The values that they may take from an active lane."""
-    pointed: set[Node] = field(default_factory=set)
-    """The values that they may read through a pointer whenever an active lane does."""
+    pointed: dict[Node, set[Node]] = field(default_factory=dict)
+    """The values that they may read through a pointer whenever an active lane does, with their slices."""
     writes: dict[Node, Node] = field(default_factory=dict)
     """The assignments."""
     declarators: set[Node] = field(default_factory=set)
@@ -51,18 +53,27 @@ class IdleReads:
     """The shuffles that are seen to use a value which their source lane never got."""
     blocks: dict[Node, None] = field(default_factory=dict)
     """The block reads and writes whose address differs by lane, and which the first lane may skip."""
+    tested_axes: dict[Node, set[int]] = field(default_factory=dict)
+    """For those and the shuffles, the dimensions whose ids decide which lanes come."""
 
 
-def find_idle_reads(analysis: AnalysisResults) -> IdleReads:
+def entries_of(analysis: AnalysisResults) -> list[Function]:
+    """Returns the kernels, and the helpers whose callers are not known."""
+    called = {callee for function in analysis.bodies for callee in function.callees}
+    return [each for each in analysis.bodies if each.is_kernel or each not in called]
+
+
+def find_idle_reads(
+    analysis: AnalysisResults, entries: Iterable[Function], launch: LaunchCondition = ANY_LAUNCH
+) -> IdleReads:
     found, bodies = IdleReads(), analysis.bodies
     shuffling = {function for function in bodies if any(map(reads_one_lane, function.builtins))}
     shuffling.update(body.function for body, _ in analysis.lane_pointers)
     reaching = {function for function in bodies if not shuffling.isdisjoint(function.reach)}
     diverging = {function for function in reaching if _diverges(bodies[function], analysis.uniformity)}
-    called = {callee for function in bodies for callee in function.callees}
-    for function, body in bodies.items():
-        if (function.is_kernel or function not in called) and not diverging.isdisjoint(function.reach):
-            _Finder(body, analysis, reaching, diverging, found).find()
+    for function in entries:
+        if not diverging.isdisjoint(function.reach):
+            _Finder(bodies[function], analysis, launch, reaching, diverging, found).find()
     return found
 
 
@@ -79,6 +90,7 @@ class _Finder:
         self,
         kernel: Body,
         analysis: AnalysisResults,
+        launch: LaunchCondition,
         reaching: set[Function],
         diverging: set[Function],
         found: IdleReads,
@@ -86,12 +98,12 @@ class _Finder:
         self._bodies: Mapping[Function, Body] = analysis.bodies
         self._reaching, self._diverging, self._found = reaching, diverging, found
         self._addresses = {call: address_of(body, call) for body, call in analysis.lane_pointers}
-        algebra, geometry = Algebra(), kernel.geometry
-        used = used_dimensions(filter(None, map(self._bodies.get, kernel.function.reach)))
+        algebra, geometry = Algebra(), launch.applied_to(kernel.geometry)
+        used = used_dimensions(filter(None, map(self._bodies.get, kernel.function.reach))) & launch.axes
         self._numbering = Numbering(
             algebra, Lanes(algebra, geometry, used, analysis.uniformity), self._bodies
         )
-        self._sources = SourceLanes(self._numbering, geometry)
+        self._sources = SourceLanes(self._numbering, geometry, launch.alignment)
         self._slices = Slices(self._sources)
         self._frames = [Frame(self._numbering, kernel)]
         self._needed: set[Step] = set()
@@ -130,6 +142,7 @@ class _Finder:
         defined = list(filter(self._slices.is_defined, operands))
         if defined and not self._sources.are_active(frame, call):
             self._found.shuffles[call] = None
+            self._note_axes(frame, call)
             self._need(defined, call)
         if self._sources.is_one_inactive(frame, call) and not _may_be_dropped(frame, call):
             is_defined = any(self._slices.is_defined(each, trusts_calls=False) for each in operands)
@@ -140,6 +153,10 @@ class _Finder:
         is_parted = not sources.is_parted_by_shape(frame, call) and not sources.are_active(frame, call)
         if is_parted and sources.differs(frame, self._addresses[call]):
             self._found.blocks[call] = None
+            self._note_axes(frame, call)
+
+    def _note_axes(self, frame: Frame, call: tree.Call) -> None:
+        self._found.tested_axes.setdefault(call, set()).update(self._sources.tested_axes(frame, call))
 
     def _need(self, pending: list[Step], shuffle: Node) -> None:
         found = self._found
@@ -159,15 +176,17 @@ class _Finder:
             if kind is Kind.UNIFORM:
                 found.uniform.add(step.node)
             elif kind is Kind.POINTED and step.node not in found.pointed:
-                found.pointed.add(step.node)
-                pending += self._pointers(step, shuffle)
+                pointers = list(self._pointers(step, shuffle))
+                found.pointed[step.node] = {step.node, *self._slices.behind(pointers)}
+                pending += pointers
 
     def _pointers(self, read: Step, shuffle: Node) -> Iterator[Step]:
         """Yields a read's operands in each call of its function, since inactive lanes make it in all."""
         for frame in (each for each in self._frames if each.body is read.frame.body):
-            if self._slices.explain(Step(frame, read.node))[0] is not Kind.POINTED:
+            is_parted = bool(self._sources.branches(frame, read.node))
+            if is_parted and self._slices.explain(Step(frame, read.node))[0] is not Kind.POINTED:
                 self._found.unknown.setdefault(read.node, shuffle)
-            yield from (Step(frame, each) for each in read.node.children())
+            yield from (Step(frame, each) for each in address_operands(read.node, frame.body.types))
 
 
 def _may_be_dropped(frame: Frame, call: tree.Call) -> bool:

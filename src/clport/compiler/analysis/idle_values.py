@@ -12,19 +12,21 @@ from typing import NamedTuple
 
 from clport.catalog import builtins
 from clport.catalog.operations import Effect
+from clport.compiler.analysis.agreement import SHARED_SPACES
 from clport.compiler.analysis.algebra import object_of
+from clport.compiler.analysis.extents import WHOLE, Bytes, address_operands, extent_of
 from clport.compiler.analysis.locations import Storage
 from clport.compiler.analysis.polynomials import Value
+from clport.compiler.analysis.repeated_loads import before, can_repeat, is_same_load
 from clport.compiler.analysis.source_lanes import Parting, SourceLanes
 from clport.compiler.analysis.ssa import Definition, Phi, ssa_of
 from clport.compiler.analysis.values import Frame
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.places import accessed_space, may_be_array, whole_of
-from clport.compiler.sema.types import Opaque, Pointer, Record, Space
+from clport.compiler.sema.places import accessed_space, is_update, may_be_array, whole_of
+from clport.compiler.sema.types import Opaque, Pointer, Record
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
-_SHARED_SPACES = (Space.GLOBAL, Space.LOCAL, Space.CONSTANT)
 _SHARED_READS = Effect.READ_MEMORY & ~Effect.READ_PRIVATE
 
 
@@ -32,11 +34,11 @@ class Kind(Enum):
     COMPUTED = auto()
     """An expression that follows from its inputs."""
     CALLED = auto()
-    """A call of a standard function, which Intel's compilers make in inactive lanes for only some of them."""
+    """A standard function or a division by a variable, which Intel's compilers may skip in inactive lanes."""
     UNIFORM = auto()
     """An expression that the active lanes agree on, however they came by it."""
     POINTED = auto()
-    """A read of private memory through a pointer, at one place in the variable for all lanes."""
+    """A read through a pointer: of one place in each lane's variable, or of what all have loaded before."""
     WRITE = auto()
     """A write that the lane skipped."""
     UNDEFINED = auto()
@@ -96,6 +98,15 @@ class Slices:
         known.update(dict.fromkeys(users, True))
         return True
 
+    def behind(self, roots: list[Step]) -> set[Node]:
+        """Returns the nodes of the slices of some steps."""
+        steps, pending = set(roots), list(roots)
+        while pending:
+            fresh = set(self.explain(pending.pop())[1]) - steps
+            steps |= fresh
+            pending += fresh
+        return {each.node for each in steps}
+
     def _is_under(self, step: Step, partings: frozenset[Parting]) -> bool:
         return partings <= self._partings(step.frame, step.frame.flow.block_of(step.node))
 
@@ -108,33 +119,53 @@ class Slices:
         if isinstance(node, tree.Call):
             return self._call(frame, node)
         inputs = [Step(frame, each) for each in node.children()]
+        if isinstance(node, tree.Binary) and frame.body.effects.own(node, constant_macros=True) & Effect.TRAP:
+            return Kind.CALLED, inputs
         is_place = isinstance(node, tree.Subscript | tree.Member) or getattr(node, "operator", "") == "*"
         if not is_place or isinstance(node, tree.Binary) or frame.body.symbols.use_of(node).takes_address:
             return Kind.COMPUTED, inputs
-        if accessed_space(node, types) in _SHARED_SPACES:
-            return Kind.UNKNOWN if self._repeats_a_load(frame, node) else Kind.UNDEFINED, []
+        if accessed_space(node, types) in SHARED_SPACES:
+            return self._load(frame, node)
         if whole_of(node, types) is not node:
             return Kind.COMPUTED, inputs
         kind, contents = self._pointed(frame, node)
+        if kind is Kind.UNKNOWN and self._was_followed(frame, node):
+            kind = Kind.POINTED
         return kind, inputs + contents
 
-    def _repeats_a_load(self, frame: Frame, load: Node) -> bool:
-        """Whether more lanes have accessed the same place before, so a compiler may reuse their value."""
-        flow, partings = frame.flow, self._partings(frame, frame.flow.block_of(load))
-        for other in frame.body.symbols.indirections:
-            is_alike = type(other) is type(load) and other.first.text == load.first.text
-            if not is_alike or not flow.dominates(other, load):
-                continue
-            is_wider = self._partings(frame, flow.block_of(other)) < partings
-            if is_wider and frame.locations.of(other) == frame.locations.of(load):
-                return True
-        return False
+    def _repeated(self, frame: Frame, load: Node) -> list[frozenset[Parting]]:
+        """Returns the partings of each access by more lanes, whose value a compiler may reuse for a load."""
+        ours = self._partings(frame, frame.flow.block_of(load))
+        found = []
+        for other_frame, other in before(frame, load):
+            theirs = self._partings(other_frame, other_frame.flow.block_of(other))
+            if theirs < ours and is_same_load(frame, load, other_frame, other):
+                found.append(theirs)
+        return found
+
+    def _load(self, frame: Frame, load: Node) -> tuple[Kind, list[Step]]:
+        """Explains a load from shared memory. One that all lanes have made before is safe to make again."""
+        earlier = self._repeated(frame, load)
+        if frozenset() in earlier and can_repeat(frame, load):
+            return Kind.POINTED, [Step(frame, each) for each in address_operands(load, frame.body.types)]
+        return Kind.UNKNOWN if earlier else Kind.UNDEFINED, []
+
+    def _was_followed(self, frame: Frame, place: Node) -> bool:
+        """Whether all lanes have been to a private place before, by variables that they still have."""
+        if frozenset() not in self._repeated(frame, place) or frame.body.types.file.unit.is_padded:
+            return False
+        parts = [each for operand in place.children() for each in walk(operand)]
+        if any(whole_of(each, frame.body.types) in frame.body.symbols.indirections for each in parts):
+            return False
+        names = (each for each in parts if isinstance(each, tree.Name))
+        has_call = any(isinstance(each, tree.Call) for each in parts)
+        return not has_call and not any(self._name(frame, each)[1] for each in names)
 
     def _name(self, frame: Frame, name: tree.Name) -> tuple[Kind, list[Step]]:
         variable = frame.body.symbols.variables.get(name)
         if not variable or (variable.escapes and frame.body.symbols.use_of(name).takes_address):
             return Kind.COMPUTED, []
-        return Kind.COMPUTED, list(self._skipped_writes(frame, variable, name))
+        return Kind.COMPUTED, list(self._skipped_writes(frame, variable, name, _part_read(frame, name)))
 
     def _pointed(self, frame: Frame, place: Node) -> tuple[Kind, list[Step]]:
         """Explains a read through a pointer that may lead to private memory."""
@@ -146,12 +177,13 @@ class Slices:
         if not isinstance(storage, Storage) or not storage.frame or not storage.variable.is_private:
             return Kind.UNDEFINED, []
         contents: list[Step] = []
+        part = _part_read(frame, place)
         while frame is not storage.frame and frame.caller:
-            contents += self._skipped_writes(frame, None, place)
+            contents += self._skipped_writes(frame, None, place, part)
             frame, place = frame.caller
         if frame is not storage.frame:
             return Kind.UNKNOWN, contents
-        contents += self._skipped_writes(frame, storage.variable, place)
+        contents += self._skipped_writes(frame, storage.variable, place, part)
         return Kind.UNKNOWN if (address - Value.of(base)).axes else Kind.POINTED, contents
 
     def _any_contents(self, frame: Frame, reader: Node) -> list[Step]:
@@ -165,7 +197,7 @@ class Slices:
             return Kind.UNDEFINED, []
         effects = frame.body.effects.own(call, constant_macros=True)
         if _loads(frame, call, effects):
-            return Kind.UNDEFINED, []
+            return (Kind.UNDEFINED, []) if effects & Effect.CONVERGENT else self._load(frame, call)
         if effects & Effect.READ_PRIVATE:
             inputs += self._any_contents(frame, call)
         if callee.standard and not (callee.standard.is_conversion or callee.standard.is_work_item_id):
@@ -189,20 +221,27 @@ class Slices:
             operands = [write.value] if isinstance(unwrapped(write.target), tree.Name) else operands
         return Kind.WRITE, [Step(frame, each) for each in operands]
 
-    def _skipped_writes(self, frame: Frame, variable: Variable | None, reader: Node) -> Iterator[Step]:
+    def _skipped_writes(
+        self, frame: Frame, variable: Variable | None, reader: Node, part: Bytes = WHOLE
+    ) -> Iterator[Step]:
         """Yields the writes that reach `reader` before the lanes that skip both have joined the others."""
         if not (parted := self._partings(frame, frame.flow.block_of(reader))):
             return
-        key = frame, variable, ssa_of(frame.body).of(variable).before(reader), parted
+        key = frame, variable, ssa_of(frame.body).of(variable).before(reader), parted, part
         if key not in self._reaching:
-            self._reaching[key] = list(self._behind(*key))
+            self._reaching[key] = list(self._writes_behind(*key))
         for write, loops in self._reaching[key]:
             if write:
                 self.spans.setdefault(write, set()).update(loops, [reader])
             yield from [Step(frame, write, True)] if write else self._arguments(frame, variable)
 
-    def _behind(
-        self, frame: Frame, variable: Variable | None, start: Definition, parted: frozenset[Parting]
+    def _writes_behind(
+        self,
+        frame: Frame,
+        variable: Variable | None,
+        start: Definition,
+        parted: frozenset[Parting],
+        part: Bytes,
     ) -> Iterator[_Reaching]:
         """Yields the writes behind a definition, as far as one of `parted` decides whether they run."""
         pending: list[tuple[Definition, frozenset[Node]]] = [(start, frozenset())]
@@ -221,9 +260,10 @@ class Slices:
             if isinstance(definition, Phi):
                 pending += _operands(frame, definition, loops)
                 continue
-            if _may_write(frame, definition, variable):
+            misses = _misses(frame, definition, part)
+            if not misses and _may_write(frame, definition, variable):
                 yield definition, loops
-            if not _names(frame, definition, variable):
+            if misses or not _names(frame, definition, variable):
                 pending.append((ssa_of(frame.body).of(variable).before(definition), loops))
 
     def _arguments(self, frame: Frame, variable: Variable | None) -> list[Step]:
@@ -255,7 +295,7 @@ def _loads(frame: Frame, call: tree.Call, effects: Effect) -> bool:
     """Whether a call reads shared memory. A generic pointer or a host's macro alone does not show that."""
     if effects & Effect.READ_PRIVATE:
         pointers = (frame.body.types.of_value(each) for each in call.arguments)
-        return any(isinstance(each, Pointer) and each.space in _SHARED_SPACES for each in pointers)
+        return any(isinstance(each, Pointer) and each.space in SHARED_SPACES for each in pointers)
     return bool(effects & _SHARED_READS)
 
 
@@ -279,6 +319,21 @@ def _operands(
             yield operand, frozenset([min(crossed, key=position.__getitem__)])
         else:
             yield operand, loops
+
+
+def _part_read(frame: Frame, whole: Node) -> Bytes:
+    """Returns the bytes of a variable that a use needs. A store to a part keeps, and so needs, the rest."""
+    use = frame.body.symbols.use_of(whole)
+    if use.writes or use.takes_address or use.place is whole:
+        return WHOLE
+    return extent_of(frame.locations.of(use.place))[1]
+
+
+def _misses(frame: Frame, write: Node, part: Bytes) -> bool:
+    """Whether an assignment is to other bytes than `part`, in whichever variable."""
+    if part == WHOLE or not is_update(write):
+        return False
+    return not extent_of(frame.locations.of(write.children()[0]))[1].meets(part)
 
 
 def _names(frame: Frame, write: Node, variable: Variable | None) -> bool:

@@ -10,6 +10,7 @@ from typing import cast
 from clport.compiler.analysis.lanes import Lanes
 from clport.compiler.analysis.polynomials import ONE, ZERO, Symbol, Value
 from clport.compiler.analysis.values import Numbering
+from clport.compiler.sema.geometry import Geometry
 
 _FOLDED = frozenset({"&", "|", "^", "/", "%", "<<", ">>"})
 _BELOW = "below"
@@ -26,14 +27,26 @@ def implies(first: Value, second: Value) -> bool:
     return not may_wrap and (ours.operands[0] - theirs.operands[0]).bounds[0] >= 0
 
 
+def varying_symbols(value: Value) -> set[Symbol]:
+    """Returns the symbols of a value that differ by lane, with those of their operands."""
+    found: set[Symbol] = set()
+    values = [value]
+    while values:
+        fresh = {each for each in values.pop().symbols if each.axes} - found
+        found |= fresh
+        values += (operand for each in fresh for operand in each.operands)
+    return found
+
+
 class LaneValues:
     """Simplifies a value for one lane."""
 
-    def __init__(self, numbering: Numbering, alignment: int | None) -> None:
+    def __init__(self, numbering: Numbering, geometry: Geometry, alignment: int) -> None:
         """Each work-group's first global id along x is a multiple of `alignment`."""
         self._algebra = numbering.algebra
         self._lanes: Lanes = numbering.lanes
-        self._alignment = Value.of(alignment or 1)
+        self._geometry = geometry
+        self._alignment = Value.of(alignment)
         self._known: dict[tuple[Symbol, int], Value] = {}
 
     def at(self, value: Value, lane: int) -> Value:
@@ -48,6 +61,11 @@ class LaneValues:
             return Value.of(lane)
         if self._lanes.ids and symbol is self._lanes.ids[0]:
             return self.at(self._first_id(), lane)
+        if symbol in self._lanes.ids and (outer := self._outer_id(symbol, lane)):
+            return outer
+        if operator == "get_max_sub_group_size" and (rule := self._geometry.rule):
+            multiple = Symbol("multiple", low=1, high=rule.most // rule.least, subject=symbol)
+            return Value.of(rule.least) * algebra.input(multiple)
         if not symbol.axes:
             is_offset = operator == "get_global_id" and symbol.subject == 0
             return Value.of(symbol) * self._alignment if is_offset else Value.of(symbol)
@@ -61,6 +79,8 @@ class LaneValues:
         are_natural = all(each.constant is not None and each.constant >= 0 for each in operands)
         if operator in ("&&", "||") or (operator in _FOLDED and are_natural):
             return algebra.binary(operator, operands[0], operands[1])
+        if operator in ("/", "%") and symbol.low >= 0 and (operands[1].constant or 0) > 0:
+            return algebra.floor_division(operands[0], operands[1].constant or 1)[operator == "%"]
         operands = operands or [Value.of(lane)]
         subject = (symbol.subject if symbol.operands else symbol), "in a lane"
         return algebra.apply(operator, *operands, subject=subject, low=symbol.low, high=symbol.high)
@@ -69,10 +89,24 @@ class LaneValues:
         """Returns the fastest local id in terms of the others, so that a linear id comes to show its lane."""
         lanes, stride = self._lanes, ONE
         total = lanes.query("get_local_linear_id", None) or ZERO
+        last = cast(int, lanes.ids[-1].subject)
+        if last < 2 and (plane := self._geometry.stride(last + 1)) and plane != self._geometry.items:
+            total = self._algebra.floor_division(total, plane)[1]
         for inner, outer in pairwise(lanes.ids):
             stride *= lanes.query("get_local_size", cast(int, inner.subject)) or ONE
             total -= stride * Value.of(outer)
         return total
+
+    def _outer_id(self, symbol: Symbol, lane: int) -> Value | None:
+        """Returns a slower local id in terms of the linear one, if the shape up to it is stated."""
+        dimension = cast(int, symbol.subject)
+        stride, extent = self._geometry.stride(dimension), self._geometry.shape[dimension]
+        if not stride or not extent:
+            return None
+        linear = self.at(self._lanes.query("get_local_linear_id", None) or ZERO, lane)
+        rows = self._algebra.floor_division(linear, stride)[0]
+        is_last = symbol is self._lanes.ids[-1] and self._geometry.items == stride * extent
+        return rows if is_last else self._algebra.floor_division(rows, extent)[1]
 
     def _less(self, left: Value, right: Value, is_unsigned: bool) -> Value:
         """Drops what cannot change the outcome, so that `16 * a + lane < 16 * b` has no lane in it."""

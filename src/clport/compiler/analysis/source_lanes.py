@@ -1,17 +1,20 @@
 """Whether the lane that a shuffle reads has come to the shuffle too.
 
 The branches that lead there are evaluated once for each lane. Two lanes that get the same value number
-from all of them go the same way.
+from all of them go the same way. Where that fails, `agreement.py` follows what the branches depend on.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, cast
 
 from clport.catalog.builtins import Builtin, Kind
 from clport.catalog.operations import Role
+from clport.compiler.analysis.agreement import ABSOLUTE, Agreement, reads_given_lane
 from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.lane_values import LaneValues, implies
+from clport.compiler.analysis.lane_values import LaneValues, implies, varying_symbols
 from clport.compiler.analysis.lanes import LANE_AXIS
 from clport.compiler.analysis.polynomials import ONE, ZERO, Value
 from clport.compiler.analysis.ssa import Phi, ssa_of
@@ -21,13 +24,12 @@ from clport.compiler.sema.types import component
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
-_MOVES = {
-    **dict.fromkeys(("shuffle_down", "shuffle_pair_down", "rotate"), "+"),
-    **dict.fromkeys(("shuffle_up", "shuffle_pair_up"), "-"),
-    "shuffle_xor": "^",
+_MOVES: dict[str, Callable[[int, int], int]] = {
+    **dict.fromkeys(("shuffle_down", "shuffle_pair_down", "rotate"), operator.add),
+    **dict.fromkeys(("shuffle_up", "shuffle_pair_up"), operator.sub),
+    "shuffle_xor": operator.xor,
 }
 """The operator that takes a relative shuffle from its own lane to its source."""
-_ABSOLUTE = ("shuffle", "broadcast")
 
 
 def reads_one_lane(builtin: Builtin) -> bool:
@@ -48,15 +50,17 @@ class Branch(NamedTuple):
 
 
 class SourceLanes:
-    def __init__(self, numbering: Numbering, geometry: Geometry) -> None:
+    def __init__(self, numbering: Numbering, geometry: Geometry, alignment: int) -> None:
         self._geometry = geometry
         self._lanes = range(geometry.widest or 0)
-        has_whole_rows = (geometry.shape[0] or 0) % (geometry.size or 1) == 0 and not numbering.lanes.ids
-        self._values = LaneValues(numbering, geometry.size if has_whole_rows else None)
+        sizes = range(geometry.narrowest or 1, len(self._lanes) + 1)
+        self._sizes = [each for each in sizes if len(self._lanes) % each == 0]
+        self._values = LaneValues(numbering, geometry, alignment)
         self._algebra = numbering.algebra
         self._tests: dict[tuple[Frame, BasicBlock, int], Value] = {}
         self._branches: dict[tuple[Frame, BasicBlock], list[Branch]] = {}
         self._partings: dict[tuple[Frame, BasicBlock], frozenset[Parting]] = {}
+        self._agreements: dict[tuple[int, ...], Agreement] = {}
 
     def branches(self, frame: Frame, node: Node) -> list[Branch]:
         """Returns those that may bring one lane to `node` and not another, here or in a caller."""
@@ -82,16 +86,31 @@ class SourceLanes:
     def are_active(self, frame: Frame, call: tree.Call) -> bool:
         """Whether every lane that the shuffle reads is proved to run it."""
         branches, index = self.branches(frame, call), _index(frame, call)
-        for reader in self._readers(branches):
-            for source in self._sources(frame, call, index, reader):
-                if not all(self._follows(each, reader, source) for each in branches):
-                    return False
-        return bool(self._lanes) or not branches
+        if not self._lanes:
+            return not branches
+        reads = {reader: self._sources(frame, call, index, reader) for reader in self._readers(branches)}
+        pairs = ((reader, source) for reader, sources in reads.items() for source in sources)
+        if all(self._follows(each, reader, source) for reader, source in pairs for each in branches):
+            return True
+        return self._agreement(_clusters(reads, self._lanes)).on_arrival(frame, call)
+
+    def _agreement(self, leaders: tuple[int, ...]) -> Agreement:
+        """Returns the proofs that each lane agrees with its leader."""
+        if leaders not in self._agreements:
+            pairs = [(lane, leader) for lane, leader in enumerate(leaders) if lane != leader]
+            self._agreements[leaders] = Agreement(self._values, reversed(pairs))
+        return self._agreements[leaders]
 
     def is_parted_by_shape(self, frame: Frame, node: Node) -> bool:
         """Whether lanes part before `node` only if a sub-group spans the work-group's rows."""
         tests = (_tested(each.frame, each.block) for each in self.branches(frame, node))
         return not any(each.axes & LANE_AXIS for each in tests)
+
+    def tested_axes(self, frame: Frame, node: Node) -> set[int]:
+        """Returns the dimensions whose ids are seen to decide whether a lane comes to `node`."""
+        tests = (_tested(each.frame, each.block) for each in self.branches(frame, node))
+        symbols = {symbol for each in tests for symbol in varying_symbols(each)}
+        return {cast(int, each.subject) for each in frame.lanes.ids if each in symbols}
 
     def differs(self, frame: Frame, expression: Node) -> bool:
         """Whether two lanes are seen to get different values."""
@@ -122,7 +141,10 @@ class SourceLanes:
 
     def _is_uniform(self, branch: Branch) -> bool:
         is_alike = (self._test(branch, lane) == self._test(branch, 0) for lane in reversed(self._lanes))
-        return bool(self._lanes) and all(is_alike)
+        if not self._lanes or all(is_alike):
+            return bool(self._lanes)
+        assert branch.block.condition
+        return self._agreement((0,) * len(self._lanes)).on_value(branch.frame, branch.block.condition)
 
     def _test(self, branch: Branch, lane: int) -> Value:
         """Returns what a lane tests."""
@@ -131,16 +153,16 @@ class SourceLanes:
             self._tests[frame, block, lane] = self._values.at(_tested(frame, block), lane)
         return self._tests[frame, block, lane]
 
-    def _sources(self, frame: Frame, call: tree.Call, index: Value | None, reader: int) -> range:
+    def _sources(self, frame: Frame, call: tree.Call, index: Value | None, reader: int) -> Sequence[int]:
+        """Returns the lanes that a reader may read, in a sub-group of any size that has it."""
         builtin = frame.body.builtin(call)
         if not builtin or not index:
             return self._lanes
-        source = self._values.at(index, reader)
-        if builtin.operation in _MOVES:
-            source = self._algebra.binary(_MOVES[builtin.operation], Value.of(reader), source)
-        low, high = self._algebra.floor_division(source, len(self._lanes))[1].bounds
-        may_wrap = high >= (self._geometry.narrowest or 0)
-        return range(0 if may_wrap else int(low), int(high) + 1)
+        low, high = self._algebra.floor_division(self._values.at(index, reader), len(self._lanes))[1].bounds
+        sources: Sequence[int] = range(int(low), int(high) + 1)
+        if move := _MOVES.get(builtin.operation):
+            sources = [move(reader, each) for each in sources]
+        return sorted({each % size for each in sources for size in self._sizes if reader < size})
 
     def _follows(self, branch: Branch, reader: int, source: int) -> bool:
         """Whether the source goes the way that brings the reader to the shuffle."""
@@ -154,6 +176,16 @@ class SourceLanes:
         if not branch.outcome:
             ours, theirs = ONE - ours, ONE - theirs
         return implies(ours, theirs) or implies(ONE - theirs, ONE - ours)
+
+
+def _clusters(reads: Mapping[int, Sequence[int]], lanes: range) -> tuple[int, ...]:
+    """Returns for each lane the first of those that reads connect it with."""
+    leaders = tuple(lanes)
+    for reader, sources in reads.items():
+        joined = {leaders[each] for each in (reader, *sources)}
+        first = min(joined)
+        leaders = tuple(first if each in joined else each for each in leaders)
+    return leaders
 
 
 def _outcome(frame: Frame, branch: BasicBlock, block: BasicBlock) -> bool | None:
@@ -183,13 +215,12 @@ def _tested(frame: Frame, block: BasicBlock) -> Value:
 
 def _index(frame: Frame, call: tree.Call) -> Value | None:
     """Returns what selects the source, if that is known. A block's address comes from the first lane."""
-    callee = frame.body.calls[call]
-    builtin = callee.builtin
+    builtin = frame.body.builtin(call)
     if builtin and builtin.kind.is_block:
         return ZERO
-    if not builtin or len(callee.builtins) > 1 or len(call.arguments) != builtin.arguments:
+    if not builtin or not reads_given_lane(frame, call, builtin):
         return None
-    return frame.value(call.arguments[-1]) if builtin.operation in (*_MOVES, *_ABSOLUTE) else None
+    return frame.value(call.arguments[-1]) if builtin.operation in (*_MOVES, *ABSOLUTE) else None
 
 
 def _in_first_round(frame: Frame, call: tree.Call, index: Value) -> Value:

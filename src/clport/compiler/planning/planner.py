@@ -112,6 +112,7 @@ class _Planner:
             pack.axes,
             {optimization: why for optimization, why in obstacles.items() if why},
             self._awaiting_shape(kernel),
+            flow.launches.get(function),
         )
 
     def _mode(self, kernel: Function, flow: ControlFlow) -> Mode:

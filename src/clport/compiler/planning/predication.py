@@ -9,6 +9,7 @@ from functools import partial
 from clport.base.diagnostics import Code, Report, quoted
 from clport.catalog import marks
 from clport.compiler.analysis.host_macros import decides_a_branch, host_macros, opaque_statement
+from clport.compiler.analysis.launch_conditions import LaunchCondition
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, after
@@ -52,6 +53,8 @@ class ControlFlow:
     """The kernels that are left to the hardware."""
     withheld: set[Function] = field(default_factory=set)
     barred: frozenset[str] = frozenset()
+    launches: dict[Function, LaunchCondition] = field(default_factory=dict)
+    """What kernels must check of their launches."""
 
     def restructures(self, kernel: Function) -> bool:
         return any(
@@ -272,5 +275,6 @@ class _Chooser:
                 self._analysis.uniformity.level(name)  # to speculation it is a constant
             predication = recorded(body, self._setting, outcome)
             self._flow.predications[function] = replace(predication, speculated=speculated)
-        check_idle_reads(self._context, self._report, self._outcomes.values(), self._flow.withheld)
-        findings.report_assumptions(self._context, self._report, self._outcomes.values())
+        outcomes, flow = self._outcomes.values(), self._flow
+        flow.launches = check_idle_reads(self._context, self._report, outcomes, flow.withheld)
+        findings.report_assumptions(self._context, self._report, outcomes)

@@ -253,13 +253,13 @@ END
 // case: load that the source skipped
 // refuses: CP302
 KERNEL
-    if (lane > 0) v += intel_sub_group_shuffle(in[g] + 1, 0);
+    if (lane > 0) v += intel_sub_group_shuffle(in[g + 64] + 1, 0);
 END
 
 // case: load that a neighbour skipped
 // refuses: CP302
 KERNEL
-    if (lane < 12) v += intel_sub_group_shuffle_down(in[g] + 1, in[g] + 1, 4);
+    if (lane < 12) v += intel_sub_group_shuffle_down(in[g + 64] + 1, in[g + 64] + 1, 4);
 END
 
 // case: assignment under a second branch
@@ -303,7 +303,6 @@ KERNEL
 END
 
 // case: load that all lanes made before the branch
-// refuses: CP302
 KERNEL
     if (v & 1) v = intel_sub_group_shuffle(in[g], 0);
 END
@@ -324,4 +323,162 @@ __kernel void k(__global const uint* in, __global uint* out, int n) {
 // refuses: CP302
 KERNEL
     if (lane > 0) v = intel_sub_group_shuffle(rotate(v, 3u), 0);
+END
+
+// case: load that a caller made, spelled another way
+uint first(__global const uint* from) { return intel_sub_group_shuffle(*from, 0); }
+KERNEL
+    if (lane > 0) v += first(in + g);
+END
+
+// case: load of local memory that all lanes stored before
+KERNEL
+    __local uint tile[32];
+    tile[lid] = v * 3;
+    if (lane > 0) v += intel_sub_group_shuffle(tile[lid], 0);
+END
+
+// case: vector load that all lanes made before the branch
+// refuses: CP302
+KERNEL
+    v += vload2(g, in).y;
+    if (v & 1) v += intel_sub_group_shuffle(vload2(g, in).x, 0);
+END
+
+// case: element behind a pointer, chosen by each lane
+typedef struct { uint w[2]; } Row;
+uint pick(const Row* r, uint j) { return intel_sub_group_shuffle(r->w[j], 1); }
+KERNEL
+    const Row r = {{v * 3, v * 5}};
+    const uint j = lane == 2 ? 1 << 28 : lane % 2;
+    out[g + 64] = r.w[lane % 2] ^ j;
+    if (lane > 2) v += pick(&r, j);
+END
+
+// case: pointer that differs by lane, and that all lanes followed before
+KERNEL
+    uint w[2] = {v, ~v};
+    const uint* p = w + lane % 2;
+    out[g + 64] = *p;
+    if (lane > 0) v += intel_sub_group_shuffle(*p, 0);
+END
+
+// case: variable that a goto declares again
+KERNEL
+    int round = 0;
+again:;
+    const uint w[2] = {v * 3, v + round};
+    out[g + 64] = w[0] ^ w[1];
+    if (lane > 0) v += intel_sub_group_shuffle(w[1], 0);
+    if (++round < n + sg) goto again;
+END
+
+// case: division by zero in the lanes that skip it
+KERNEL
+    const int by = v % 4 - 1, least = lane % 2 ? INT_MIN : v;
+    if (by > 0) {
+        const uint own = in[g + 64] / UINT_MAX + lane;
+        v += intel_sub_group_shuffle(least / by + least % by + v / (uint)by, own);
+    }
+END
+
+// case: division that the source skipped
+// refuses: CP302
+KERNEL
+    if (lane > 0) v = intel_sub_group_shuffle(1000 / (v | 1), 0);
+END
+
+// case: loop that a member bounds for all lanes
+typedef struct { uint own[2]; uint rounds; } State;
+void advance(State* s, uint at) { s->own[at % 2] += s->rounds; }
+KERNEL
+    State s = {{v, ~v}, sg + 2};
+    for (uint j = 0; j < s.rounds; ++j) {
+        advance(&s, lane);
+        v += intel_sub_group_shuffle(s.own[0], v % 16);
+    }
+END
+
+// case: loop that a member bounds for each lane
+// refuses: CP302
+typedef struct { uint own[2]; uint rounds; } State;
+void advance(State* s, uint at) { s->rounds -= at % 2; }
+KERNEL
+    State s = {{v, ~v}, sg + 2};
+    for (uint j = 0; j < s.rounds; ++j) {
+        advance(&s, lane);
+        s.own[0] += 1;
+        v += intel_sub_group_shuffle(s.own[0], v % 16);
+    }
+    v ^= s.own[0];
+END
+
+// case: pairs that leave a loop together
+KERNEL
+    uint rounds = 0;
+    do v = v * 5 + 1;
+    while (++rounds < 4 && intel_sub_group_shuffle(v, lane & ~1u) & 4);
+END
+
+// case: pairs that read the next pair
+// refuses: CP302
+KERNEL
+    uint rounds = 0, w = v;
+    do {
+        w = w * 5 + 1;
+        v += intel_sub_group_shuffle_xor(w, 2);
+    } while (++rounds < 4 && intel_sub_group_shuffle(v, lane & ~1u) & 4);
+    v ^= w;
+END
+
+// case: branch on what all lanes load from one place
+KERNEL
+    __local uint tile[32];
+    tile[lid] = v;
+    /*sync*/
+    if (tile[lid - lane + 3] & 1) {
+        if (v & 2) v += 7;
+        v += intel_sub_group_shuffle(v, v % 16);
+    }
+END
+
+// case: branch on a variable that only some lanes change
+// refuses: CP302
+KERNEL
+    uint flag = n, *p = &flag;
+    if (lane == 5) *p = 0;
+    if (flag) {
+        if (v & 2) v += 7;
+        v += intel_sub_group_shuffle(v, v % 16);
+    }
+END
+
+// case: another member changes under a second branch
+typedef struct { uint read, changed; } Two;
+KERNEL
+    Two s = {v * 3, v};
+    out[g + 64] = s.read;
+    if (lane > 0) {
+        if (v & 1) s.changed += 1;
+        v += intel_sub_group_shuffle(s.read, 0);
+    }
+    v ^= s.changed;
+END
+
+// case: assignment under a test of the global id, in rows that split a sub-group
+// launch: global=48 local=24 n=3
+KERNEL
+    uint w = v * 3;
+    if (g / 16 == 2) {
+        w = w * 5 + 1;
+        v += intel_sub_group_shuffle(w, 0);
+    }
+    out[g + 64] = w;
+END
+
+// case: load that was only measured before the branch
+KERNEL
+    const uint far = lane < 8 ? g : 1 << 28;
+    const __typeof__(in[far] + 0) bytes = sizeof(in[far]);
+    if (far < 64) v = bytes + intel_sub_group_shuffle(in[far], in[n] / UINT_MAX + (v & 7) / (uint)n);
 END

@@ -46,11 +46,13 @@ def slot_declarations(buffer: StagingBuffer, edits: Edits) -> str:
 
 
 def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dict[Line, None]) -> None:
-    kernel, padding = planned.kernel, ""
+    kernel, ending = planned.kernel, ""
+    if planned.launch:
+        ending += " " + edits.use(marks.NEEDS_LAUNCH, planned.launch.alignment, planned.launch.mask)
     if context.options.non_uniform:
-        padding = " " + edits.use(marks.IDLE_PADDING if planned.scratch.size else marks.SKIP_PADDING)
+        ending += " " + edits.use(marks.IDLE_PADDING if planned.scratch.size else marks.SKIP_PADDING)
     sizes = {each.configuration: _size(context, kernel, each) for each in kernel.stated}
-    by_size = {size: _line(context, planned, size, edits) + padding for size in dict.fromkeys(sizes.values())}
+    by_size = {size: _line(context, planned, size, edits) + ending for size in dict.fromkeys(sizes.values())}
     lines = {
         each.configuration: _rule(kernel, each, edits) + by_size[sizes[each.configuration]]
         for each in kernel.stated

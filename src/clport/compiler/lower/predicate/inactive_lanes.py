@@ -6,9 +6,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 
 from clport.catalog import marks
 from clport.catalog.operations import Role
+from clport.compiler.analysis.extents import address_operands
 from clport.compiler.analysis.source_lanes import reads_one_lane
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
@@ -17,7 +19,7 @@ from clport.compiler.lower.predicate.pieces import Pieces, as_argument, splice
 from clport.compiler.lower.predicate.speculation import Speculation
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.places import whole_of
-from clport.compiler.sema.types import Array, Vector
+from clport.compiler.sema.types import Array, Scalar, Vector
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -99,21 +101,55 @@ class InactiveLanes:
         if self._is_plain(node) and self._speculation.use(node):
             self.record(node)
             return [copy(node)]
+        if self._is_kept(node):
+            return [copy(node)]
         if node in self._needs.uniform:
             return self._with_vote("CLPORT_FROM_ACTIVE", node, self._lowered(node, lower)) if lower else None
         if node in self._ops.setting.wrapped or self._ops.is_exchange(node):
             return self._lowered(node, lower) if lower else None
+        if node in self._needs.pointed:
+            operands = address_operands(node, self._body.types)
+            place = self._with_operands(node, operands, lower) if lower else None
+            return self._with_vote("CLPORT_WITH_ACTIVE", node, place) if place else None
         if isinstance(node, tree.Subscript | tree.Member) and self._symbols.root(node):
             return self._part(node, lower)
         if whole_of(node, self._body.types) in self._needs.pointed and not self._is_component(node):
             place = self._pointed(node, lower) if lower else None
             return self._with_vote("CLPORT_WITH_ACTIVE", node, place) if place else None
         speculation = self._speculation
+        if isinstance(node, tree.Binary) and node in self._needs.values and speculation.may_trap(node):
+            return self._division(node, lower)
         if speculation.is_off or isinstance(node, tree.Choice) or not speculation.is_harmless_operator(node):
             return None
-        is_ordered = isinstance(node, tree.Conditional) or getattr(node, "operator", "") in ("&&", "||")
         operands = node.arguments if isinstance(node, tree.Call) else node.children()
-        return self._with_operands(node, operands, None if is_ordered else lower)
+        return self._with_operands(node, operands, None if _is_ordered(node) else lower)
+
+    def _division(self, node: tree.Binary, lower: Lower | None) -> Pieces | None:
+        """Returns a division of integers in which an inactive lane divides by one, if it would trap."""
+        if self._speculation.is_off or not isinstance(self._body.types.of(node), Scalar):
+            return None
+        left, right = self.supplied(node.left, lower), self.supplied(node.right, lower)
+        if not left or not right:
+            return None
+        divisor: Pieces = ["CLPORT_DIVISOR(", *as_argument(node.right, right), ")"]
+        return splice(node, {node.left: left, node.right: divisor})
+
+    def _is_kept(self, name: Node) -> bool:
+        """Whether it is a variable that keeps its value when a `goto` goes back over its declaration.
+
+        A lane that never ran the declaration has no value in it, so it must not decide an index or a branch.
+        """
+        variable = self._symbols.variables.get(name)
+        if not variable or not variable.is_private or variable not in self._speculation.forbidden:
+            return False
+        if name not in self._needs.values or not self._needs.declarators.isdisjoint(variable.declarators):
+            return False
+        for inner, outer in pairwise([name, *self._body.ancestors(name)]):
+            if outer in self._needs.shuffles:
+                return True
+            if _is_ordered(outer) or (isinstance(outer, tree.Subscript) and inner is outer.index):
+                break
+        return False
 
     def _with_operands(self, node: Node, operands: list[Node], lower: Lower | None) -> Pieces | None:
         parts = {operand: pieces for operand in operands if (pieces := self.supplied(operand, lower))}
@@ -141,7 +177,8 @@ class InactiveLanes:
         name, *steps = _path(place, whole_of(place, self._body.types))
         parts: dict[Node, Pieces] = {}
         whole = name.first.text
-        if self._speculation.private_indices(name) is None or not self.supplied(name):
+        is_readable = self._speculation.private_indices(name) is not None or self._is_kept(name)
+        if not is_readable or not self.supplied(name):
             return None
         for step in steps:
             if isinstance(step, tree.Subscript):
@@ -154,13 +191,29 @@ class InactiveLanes:
         return splice(place, parts)
 
     def _pointed(self, place: Node, lower: Lower) -> Pieces | None:
-        """Returns a place behind a pointer, if every lane that evaluates it comes to the same one."""
-        whole = whole_of(place, self._body.types)
-        indices = [each.index for each in _path(place, whole)[1:] if isinstance(each, tree.Subscript)]
-        if any(self._ops.setting.uniformity.level(each) is Level.LANE for each in indices):
+        """Returns a place behind a pointer. An index that differs by lane is kept within its array."""
+        types = self._body.types
+        whole = whole_of(place, types)
+        steps = [each for each in _path(place, whole)[1:] if isinstance(each, tree.Subscript)]
+        varying = [each for each in steps if self._ops.setting.uniformity.level(each.index) is Level.LANE]
+        if any(each.base in self._ops or not isinstance(types.of(each.base), Array) for each in varying):
             return None
+        operands = [*whole.children(), *(each.index for each in steps)]
+        parts = {operand: pieces for operand in operands if (pieces := self.supplied(operand, lower))}
+        if len(parts) < len(operands):
+            return None
+        for step in varying:
+            array, index = (
+                as_argument(step.base, [copy(step.base)]),
+                as_argument(step.index, parts[step.index]),
+            )
+            parts[step.index] = ["CLPORT_INDEX(", *array, ", ", *index, ")"]
         self._ops.outcome.computed.update(_with_parentheses(place, whole))
-        return self._with_operands(place, [*whole.children(), *indices], lower)
+        return splice(place, parts)
+
+
+def _is_ordered(node: Node) -> bool:
+    return isinstance(node, tree.Conditional) or getattr(node, "operator", "") in ("&&", "||")
 
 
 def _with_parentheses(place: Node, whole: Node) -> list[Node]:

@@ -1,0 +1,48 @@
+"""What a proof about lanes may take a launch to satisfy, because the port checks it as the kernel starts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from clport.compiler.analysis.lanes import DIMENSIONS
+from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Geometry
+
+_EVERY_AXIS = frozenset(DIMENSIONS)
+
+
+class LaunchCondition(NamedTuple):
+    alignment: int = 1
+    """Each work-group's first global id along x is a multiple of it."""
+    axes: frozenset[int] = _EVERY_AXIS
+    """The dimensions along which the lanes of a sub-group may have different ids."""
+
+    @property
+    def mask(self) -> int:
+        return sum(1 << each for each in self.axes)
+
+    def applied_to(self, geometry: Geometry) -> Geometry:
+        """Returns the geometry with the extents that the condition fixes."""
+        extents = enumerate(geometry.shape)
+        x, y, z = (1 if axis < max(self.axes) and axis not in self.axes else each for axis, each in extents)
+        return geometry._replace(shape=(x, y, z))
+
+    def __str__(self) -> str:
+        names = " and ".join("xyz"[each] for each in sorted(self.axes))
+        parts = [f"sub-groups lie along {names}"] if self.axes != _EVERY_AXIS else []
+        if self.alignment > 1:
+            parts.append(f"each work-group's first global id is a multiple of {self.alignment}")
+        return ", and ".join(parts)
+
+
+ANY_LAUNCH = LaunchCondition()
+
+
+def launch_conditions(geometry: Geometry, tested: Collection[int]) -> Iterator[list[LaunchCondition]]:
+    """Yields chains of ever stronger conditions. `tested` has the dimensions whose ids the branches test."""
+    row, size = geometry.shape[0] or 0, geometry.narrowest or 1
+    alignments = [1 << bits for bits in range(size.bit_length()) if row % (1 << bits) == 0]
+    if len(alignments) > 1:
+        yield [LaunchCondition(each) for each in alignments[1:]]
+    if geometry.shape == UNKNOWN_SHAPE and 0 < len(tested) < len(DIMENSIONS):
+        yield [LaunchCondition(each, frozenset(tested)) for each in (alignments if 0 in tested else [1])]
