@@ -65,4 +65,5 @@ class PassContext:
 
     @cached_property
     def expansions(self) -> Expansions:
-        return Expansions(self.unit.configurations, self.unit.program)
+        calls = (item.tokens[index] for _, item, index in self.unit.builtin_calls)
+        return Expansions(self.unit.configurations, self.unit.program, {each for each in calls if each.inert})

@@ -36,6 +36,11 @@ SAMPLES = {
         """v = sub_group_reduce_max(v) + (sub_group_reduce_max)(v);
         v += (sub_group_reduce_min)(v) / sub_group_reduce_min(v);""",
     ),
+    "past a macro that is expanded": (
+        """#define sub_group_reduce_max(x) (sub_group_reduce_max((x) & 255) + 1)
+        #define sub_group_reduce_min(x) ((sub_group_reduce_min)(x) + 1)""",
+        "if (g & 16) v = sub_group_reduce_max(in[g + 1]) + sub_group_reduce_min(in[g + 2]);",
+    ),
     "undefined": ("#undef sub_group_broadcast", "v = sub_group_broadcast(v, 9);"),
     "overloads": (
         f"""OVERLOAD uint2 sub_group_reduce_add(uint2 v);

@@ -195,7 +195,7 @@ def _can_repeat_indices(context: PassContext, gather: Gather) -> bool:
 
 
 def _can_expand(context: PassContext, use: Invocation) -> bool:
-    if context.expansions.conflict_in(use):
+    if context.expansions.conflict_in(use) or any(token.inert for token in use.tokens):
         return False
     # Written out, a name would no longer follow the host's macro that was pasted to it.
     pasted = (token.text.removeprefix(token.stem) for token in use.tokens if token.stem)

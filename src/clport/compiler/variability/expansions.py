@@ -1,7 +1,7 @@
 """Writes out what a macro use expands to, for the edits that cannot be made any other way."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 
 from clport.base.caching import cached_property
@@ -77,7 +77,11 @@ def _spelled_alike(use: Invocation, other: Invocation) -> bool:
 class Expansions:
     """Indexes every macro use in every configuration."""
 
-    def __init__(self, configurations: Iterable[Configuration], program: Program) -> None:
+    def __init__(
+        self, configurations: Iterable[Configuration], program: Program, marked: Collection[Token] = ()
+    ) -> None:
+        """`marked` are the tokens that a mark keeps from the macro of their name."""
+        self._marked = marked
         self._configurations = list(configurations)
         self._program = program
         self._sources = program.sources
@@ -113,7 +117,7 @@ class Expansions:
         same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
         if len(same) < sum(each.has_code_at(use.start) for each in self._configurations):
             return "differs among builds"
-        inert = next((token for token in use.tokens if token.form.inert), None)
+        inert = next((token for token in use.tokens if token.form.inert and token not in self._marked), None)
         return f"`{inert.text}` would then expand a second time" if inert else None
 
     def gaps(self, use: Invocation) -> list[str]:
