@@ -11,6 +11,13 @@ from support.cases import defines_of, digest, every_case, run_case
 pytestmark = pytest.mark.parametrize("case", every_case(), ids=lambda case: case.name)
 
 
+def defined_late(port):
+    """The embedded PoCL's own header does not build under `-Dlo`, so the text defines the macros."""
+    defines = "".join(f"#define {name} {value}\n" for name, value in defines_of(port.text).items())
+    options = [each for each in port.build_options if not each.startswith("-D")]
+    return defines + port.text.replace("// options:", "//"), options
+
+
 def check_port(case, target, worker, *, with_defines=True):
     defines = defines_of(case.source) if with_defines else None
     port = clport.rewrite(
@@ -20,7 +27,9 @@ def check_port(case, target, worker, *, with_defines=True):
         assert case.may_be_refused, "\n".join(map(str, port.diagnostics))
         return
     try:
-        output = run_case(worker, port.text, port.build_options)
+        output = run_case(
+            worker, *defined_late(port) if "-Dlo" in case.source else (port.text, port.build_options)
+        )
     except BuildError as error:
         if not (case.may_be_refused and re.search(r"error: .*(clport:|clport_needs_)", error.result.log)):
             raise

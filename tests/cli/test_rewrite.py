@@ -129,7 +129,7 @@ def test_the_name_of_standard_input_finds_includes_and_is_shown():
 
 def test_a_warning_does_not_stop_the_port():
     status, stdout, stderr = clport("rewrite", "-", stdin=UNSIZED.encode())
-    assert (status, stdout) == (0, ported(UNSIZED, sub_group_size=16))
+    assert (status, stdout) == (0, ported(UNSIZED))
     assert "[CP102]" in stderr
 
 

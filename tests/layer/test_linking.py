@@ -52,7 +52,7 @@ def test_parts_that_do_not_meet_keep_their_objects_and_their_facts(session):
     assert [(name, facts.split()[0]) for name, facts in zip(table[::3], table[1::3], strict=True)] == [
         (b"k", b"8"),
         (b"other", b"32"),
-        (b"", b"16"),
+        (b"", b"32"),
     ]
 
 

@@ -54,7 +54,8 @@ def are_equal(code):
     ],
 )
 def test_equal_values_have_one_number(code, first, second):
-    assert are_equal(f"{code} r = A({first}) + B({second});")
+    # A variable at the edge of a host macro's argument would count as written.
+    assert are_equal(f"{code} r = A(0 + ({first}) + 0) + B(0 + ({second}) + 0);")
 
 
 @pytest.mark.parametrize(

@@ -299,7 +299,7 @@ def test_what_cannot_be_hoisted_is_refused(source, line):
 @pytest.mark.parametrize(
     "source",
     [
-        kernel("__local int t[4];\n{ __local int* q = t; q[l] = ((__local int*)t)[0]; }"),
+        kernel("__local int t[4];\n{ __local int* q = t; q[l] = ((__local int*)t)[l]; }"),
         "void f(__local int t[4], __constant int* c) { __local int* q = t; }\n",
         "KERNEL_FQ void k() { __local int t[4]; }\n",
     ],

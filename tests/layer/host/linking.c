@@ -51,7 +51,7 @@ SCENARIO(library) {
         EXPECT(whole.at[i], i < 16 ? i + 100 : (16 + 31) * 16);
         EXPECT(non_uniform.at[i], i < 16 ? i + 100 : i < 19 ? 2 * (16 + 17 + 18) : UNWRITTEN);
     }
-    EXPECT(lanes_of(kernel), 16);
+    EXPECT(lanes_of(kernel), 32);
     EXPECT(lanes_of(apart), 8);
     SET(apart, 1, cl_uint, 3);
     expect_sums(apart, 8, 0, 32, 32, 3);

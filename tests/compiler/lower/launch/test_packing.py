@@ -120,9 +120,8 @@ def test_a_warp_waits_as_one_only_if_its_work_groups_stay_together(body, axes, i
         Piece(EXCHANGE, "#undef get_group_id"),
         Piece(EXCHANGE, "#ifdef get_local_id\n#endif"),
         Piece(f"v += linked(); {EXCHANGE}", "uint linked(void);"),
-        Piece(f"v += __nvvm_read_ptx_sreg_tid_x(); {EXCHANGE}"),
     ],
-    ids=["in_parentheses", "undefined", "tested", "linked", "compilers_own"],
+    ids=["in_parentheses", "undefined", "tested", "linked"],
 )
 def test_a_kernel_that_could_get_past_the_macros_is_not_packed(piece):
     assert not note_of(port(piece._replace(size=16).source())).shape

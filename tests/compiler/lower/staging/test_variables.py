@@ -5,6 +5,7 @@ import re
 import pytest
 
 import clport
+from clport.device import BuildError
 from clport.portfile.unport import unport
 from compiler.lower.programs import Piece, launch, outputs
 from compiler.lower.staging.samples import HELPER, LEFT_ALONE, STAGED, TWO, UNROLLED, around
@@ -93,7 +94,17 @@ TEMPLATES = {
 }
 
 
-@pytest.mark.parametrize("name", TEMPLATES)
+NAMING_VARIABLES = ["host's name written", "host's name addressed", "host's array"]
+
+
+@pytest.mark.parametrize("name", NAMING_VARIABLES)
+def test_a_hosts_macro_that_names_a_shuffled_variable_stops_the_build(name, oclgrind):
+    text = must_port(TEMPLATES[name], target="local", local_memory=1536).text
+    with pytest.raises(BuildError, match="clport_needs_a_port_with_the_defines"):
+        outputs(oclgrind, text, [launch("k", (16,), (16,))], [*AS_WRITTEN, *HOSTS])
+
+
+@pytest.mark.parametrize("name", [each for each in TEMPLATES if each not in NAMING_VARIABLES])
 def test_a_template_holds_for_the_hosts_macros(name, oclgrind):
     options = [*AS_WRITTEN, *HOSTS]
     texts = (
