@@ -198,10 +198,11 @@ def all_shims():
         for row in BUILTINS.values()
     ]
     flow = """
+    intel_sub_group_block_read((__global uint *)p + g);
     for (int i = 0; i < p[g]; ++i) {
         if (i == 2) continue; else if (sub_group_any(i > 5)) break;
         switch (p[i]) { case 1: p[g] += intel_sub_group_shuffle(i, 0); break; default: return; }
-        p[g] = g < 3 && sub_group_all(i) ? intel_sub_group_block_read((__global uint *)p + g) : 0;
+        p[g] = g > 3 && sub_group_all(i) ? intel_sub_group_block_read((__global uint *)p) : 0;
     }"""
     return kernel("\n    ".join(calls) + flow)
 

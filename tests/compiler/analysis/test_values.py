@@ -49,7 +49,7 @@ def are_equal(code):
         ("Pair s = {n, {1, m}}; advance(&s, 2);", "s.a + second(&s)", "n + m + 2"),
         ("", "pair_of(n).a", "n"),
         ("", "({ int i = n; i + 1; })", "n + 1"),
-        ("uint x = get_sub_group_local_id();", "(x + 32 * (uint)get_group_id(0)) % 16", "x"),
+        ("uint x = get_sub_group_local_id();", "(x + 64 * (uint)get_group_id(0)) % 32", "x"),
         ("\n#if X\nint i = n;\n#else\nuint i = n;\n#endif\n", "i", "n"),
     ],
 )

@@ -18,7 +18,8 @@ from clport.compiler.sema.unit import Unit
 
 CONTEXT = "clport_sg"
 """The macro of every shim passes it on."""
-_LANE_QUERY = "clport_lane"
+_QUERIES = frozenset(name for name, row in BUILTINS.items() if row.family == "queries")
+"""These are right wherever they stand, so a host's macro may hold them."""
 WIDTH = 100
 
 
@@ -38,10 +39,10 @@ class MentionCheck:
         if others := sorted(self.beside - words):
             test += " ||" + _lacks(unit, terms, others)
             names += others
-        lines = [*for_each("CLPORT_SAVE", names), assertion(need, test), *for_each("CLPORT_RESTORE", names)]
-        if CONTEXT in self.names and "get_sub_group_local_id" in unit.words:  # right wherever it stands
-            lines = [f"#define {_LANE_QUERY}(context)", *lines, f"#undef {_LANE_QUERY}"]
-        return "\n".join(lines)
+        queries = sorted(_QUERIES & unit.words) if CONTEXT in self.names else []
+        allowing = (f"#undef {name}\n#define {name}()" for name in queries)
+        saved, restored = (for_each(each, names + queries) for each in ("CLPORT_SAVE", "CLPORT_RESTORE"))
+        return "\n".join([*saved, *allowing, assertion(need, test), *restored])
 
 
 def may_be_macro(unit: Unit, name: str) -> bool:
