@@ -276,3 +276,8 @@ def test_a_host_s_type_that_is_half(intel, pocl):
     body = "T x = v & 255;\nv = sub_group_reduce_max(x);"
     source = kernel(body, "// options: -DT=half\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable")
     assert run_case(pocl, must_port(source).text).tolist() == reference(intel(), source)
+
+
+def test_a_hosts_macro_may_skip_an_exchange_whose_operand_stores():
+    port = clport.rewrite(kernel("v = WHEN(sg, sub_group_reduce_add(atomic_inc(out + 64 + g)));"))
+    assert [each.code for each in port.diagnostics if each.severity == "error"] == ["CP202"]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
+from clport.catalog.operations import Effect
 from clport.compiler.analysis.host_macros import bare_macros, is_macro_call, is_operator
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
@@ -284,7 +285,12 @@ class Lowering:
     def _hands_over_an_effect(self, node: Node) -> bool:
         """Whether a host's macro decides how often an exchange runs whose operand updates something."""
         handed = filter(self._ops.is_exchange, walk(node)) if is_macro_call(self._ops.body, node) else ()
-        return any(is_update(part) for exchange in handed for part in walk(exchange))
+        return any(is_update(part) or self._stores(part) for exchange in handed for part in walk(exchange))
+
+    def _stores(self, node: Node) -> bool:
+        """Whether it is a call that is known to store, such as an atomic."""
+        effects = self._ops.body.effects.own(node, constant_macros=True)
+        return bool(effects & Effect.WRITE_MEMORY) and not effects & Effect.UNKNOWN
 
     def _choose(self, node: Node, mask: Mask) -> Pieces:
         """Rewrites `&&`, `||` or `?:`. Each arm with an exchange runs with only its own work-items active."""
