@@ -98,7 +98,9 @@ class Agreement:
             goal = users[goal]
 
     def _inputs(self, goal: _Goal) -> _Inputs:
-        if isinstance(goal, _Control):
+        if goal.frame.body.symbols.host_names:
+            yield None  # each macro that the slice met would have to be a constant, even if the proof failed
+        elif isinstance(goal, _Control):
             yield from _deciding(*goal)
         elif isinstance(goal, _Contents):
             yield from _defining(goal)
