@@ -1,7 +1,7 @@
 import gc
 from contextlib import closing
 
-from clport.compiler.analysis.flow import ControlFlowGraph
+from clport.compiler.analysis.graph.flow import ControlFlowGraph
 from clport.compiler.compilation import Compilation
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Unit

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from clport.base.caching import cached_property
 from clport.base.diagnostics import Report
-from clport.compiler.analysis.idle_reads import IdleReads, entries_of, find_idle_reads
+from clport.compiler.analysis.idle.idle_reads import IdleReads, entries_of, find_idle_reads
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.sema.unit import Unit

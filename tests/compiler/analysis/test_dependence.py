@@ -5,7 +5,7 @@ from itertools import combinations, product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clport.compiler.analysis.constraints import System
+from clport.compiler.analysis.memory.constraints import System
 from compiler.analysis.studies import analysis_of
 from compiler.lower.sketches import kernel
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clport.compiler.analysis.dominance import DepthFirstTree, DominatorTree
-from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.graph.dominance import DepthFirstTree, DominatorTree
+from clport.compiler.analysis.graph.flow import flow_of
 from clport.syntax import tree
 from compiler.analysis.marked import Marked
 

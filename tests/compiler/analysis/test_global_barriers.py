@@ -2,7 +2,7 @@
 
 import pytest
 
-from clport.compiler.analysis.dependence import Dependence
+from clport.compiler.analysis.memory.dependence import Dependence
 from compiler.analysis.studies import analysis_of
 
 HELPERS = """

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 import pytest
 
-from clport.compiler.analysis.values import values_of
+from clport.compiler.analysis.numbering.values import values_of
 from compiler.analysis.marked import Marked
 
 TYPES = {

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clport.compiler.analysis.flow import flow_of
-from clport.compiler.analysis.ssa import Phi, ssa_of
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.numbering.ssa import Phi, ssa_of
 from compiler.analysis.marked import Marked
 
 LABELS = 6

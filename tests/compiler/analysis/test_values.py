@@ -2,8 +2,8 @@
 
 import pytest
 
-from clport.compiler.analysis.induction import counter_of, trip_count
-from clport.compiler.analysis.values import values_of
+from clport.compiler.analysis.numbering.induction import counter_of, trip_count
+from clport.compiler.analysis.numbering.values import values_of
 from compiler.analysis.marked import Marked
 
 HELPERS = """

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from clport.compiler.analysis import results
-from clport.compiler.analysis.assumptions import assumptions_of
+from clport.compiler.analysis.hosts.assumptions import assumptions_of
 from clport.device import BuildError
 from clport.portfile.unport import restored
 from compiler.lower.sketches import kernel, reference

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from clport.catalog.builtins import Builtin
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.expressions import members_of
 from clport.compiler.analysis.extents import WHOLE, Bytes, address_operands, extent_of
-from clport.compiler.analysis.lane_values import LaneValues
-from clport.compiler.analysis.locations import Storage
-from clport.compiler.analysis.ssa import Definition, Definitions, Phi, ssa_of
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.graph.blocks import BasicBlock
+from clport.compiler.analysis.numbering.expressions import members_of
+from clport.compiler.analysis.numbering.lane_values import LaneValues
+from clport.compiler.analysis.numbering.locations import Storage
+from clport.compiler.analysis.numbering.ssa import Definition, Definitions, Phi, ssa_of
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.places import accessed_space, is_update, whole_of
 from clport.compiler.sema.types import Array, Pointer, Scalar, Space, Type, is_integer
 from clport.syntax import tree

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clport.compiler.analysis.flow import ControlFlowGraph, flow_of
+from clport.compiler.analysis.graph.flow import ControlFlowGraph, flow_of
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.spinning import may_wait
 from clport.compiler.sema.body import Body

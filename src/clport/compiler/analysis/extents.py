@@ -5,9 +5,9 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
-from clport.compiler.analysis.algebra import object_of
-from clport.compiler.analysis.locations import Location, Storage
-from clport.compiler.analysis.polynomials import Value
+from clport.compiler.analysis.numbering.algebra import object_of
+from clport.compiler.analysis.numbering.locations import Location, Storage
+from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.places import whole_of
 from clport.syntax import tree

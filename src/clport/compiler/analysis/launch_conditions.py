@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from clport.compiler.analysis.lanes import DIMENSIONS
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.sema.geometry import UNKNOWN_SHAPE, Geometry
 
 _EVERY_AXIS = frozenset(DIMENSIONS)

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 
-from clport.compiler.analysis.host_macros import is_macro_call
-from clport.compiler.analysis.lane_values import varying_symbols
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.hosts.host_macros import is_macro_call
+from clport.compiler.analysis.numbering.lane_values import varying_symbols
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.places import accessed_space, whole_of
 from clport.compiler.sema.types import Space, Vector

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from clport.catalog.size_rule import SizeRule
-from clport.compiler.analysis.barriers import Hazards, find_hazards
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
-from clport.compiler.analysis.exemptions import Exemptions
-from clport.compiler.analysis.footprints import Footprints
 from clport.compiler.analysis.lockstep.evidence import divergent_barrier, evidence_in
-from clport.compiler.analysis.origins import lies_in
+from clport.compiler.analysis.memory.barriers import Hazards, find_hazards
+from clport.compiler.analysis.memory.exemptions import Exemptions
+from clport.compiler.analysis.memory.footprints import Footprints
+from clport.compiler.analysis.memory.origins import lies_in
 from clport.compiler.analysis.sizes import Assumption, assume
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Bodies, Body

@@ -6,8 +6,8 @@ If that other also waited for it, at a barrier of a pack or under the mask of a 
 from __future__ import annotations
 
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.flow import flow_of
-from clport.compiler.analysis.induction import is_counted
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.numbering.induction import is_counted
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function

@@ -12,14 +12,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
-from clport.compiler.analysis.flow import flow_of
 from clport.compiler.analysis.gathers import Gather, gather_of
-from clport.compiler.analysis.host_macros import hidden_writes, hides_pointer
-from clport.compiler.analysis.induction import trip_count
-from clport.compiler.analysis.loops import Loop
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.graph.loops import Loop
+from clport.compiler.analysis.hosts.host_macros import hidden_writes, hides_pointer
+from clport.compiler.analysis.numbering.induction import trip_count
+from clport.compiler.analysis.numbering.values import Frame, values_of
 from clport.compiler.analysis.operands import Operand, operand_of
 from clport.compiler.analysis.uniformity import Uniformity
-from clport.compiler.analysis.values import Frame, values_of
 from clport.compiler.analysis.views import viewed_bytes, writes_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable

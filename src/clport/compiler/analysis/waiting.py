@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from clport.base.caching import cached_property
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.flow import flow_of
-from clport.compiler.analysis.loops import Loop
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.graph.loops import Loop
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Access
 from clport.compiler.sema.names import Variable

@@ -5,7 +5,7 @@ A built-in's shim is a macro under its own name, so its calls need no edit.
 
 from clport.catalog import extensions
 from clport.catalog.builtins import BUILTINS, SIZE_QUERIES
-from clport.compiler.analysis.host_macros import unknown_calls
+from clport.compiler.analysis.hosts.host_macros import unknown_calls
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.needs import Needs

@@ -7,10 +7,10 @@ The analyses know nothing of a macro's value, but they do know that `M % 4` is l
 from itertools import pairwise
 
 from clport.catalog import marks
-from clport.compiler.analysis.assumptions import assumptions_of
-from clport.compiler.analysis.exposure import Exposure
-from clport.compiler.analysis.footprints import Footprints
-from clport.compiler.analysis.host_macros import has_exchange, is_macro_call, is_operator
+from clport.compiler.analysis.hosts.assumptions import assumptions_of
+from clport.compiler.analysis.hosts.exposure import Exposure
+from clport.compiler.analysis.hosts.host_macros import has_exchange, is_macro_call, is_operator
+from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Tier, wrapping, wrappings
 from clport.compiler.sema.body import Body

@@ -5,17 +5,8 @@ from typing import NamedTuple
 
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower import (
-    assumptions,
-    builtins,
-    host_values,
-    inlining,
-    line_numbers,
-    lockstep,
-    names,
-    staging,
-    unavailable,
-)
+from clport.compiler.lower import builtins, inlining, line_numbers, lockstep, names, staging, unavailable
+from clport.compiler.lower.checks import assumptions, host_values
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments
 from clport.compiler.lower.pocl import (

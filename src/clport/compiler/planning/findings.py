@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from clport.base.diagnostics import Code, Report, quoted
 from clport.catalog.extensions import unported_extension
-from clport.compiler.analysis.barriers import Hazards
 from clport.compiler.analysis.block_pointers import address_of
-from clport.compiler.analysis.host_macros import unknown_calls
+from clport.compiler.analysis.hosts.host_macros import unknown_calls
+from clport.compiler.analysis.memory.barriers import Hazards
 from clport.compiler.context import PassContext
 from clport.compiler.lower.predicate.convergent_ops import Outcome
 

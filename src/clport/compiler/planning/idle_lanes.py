@@ -6,7 +6,7 @@ Where only an unusual launch could make that lane inactive, the kernel checks it
 from collections.abc import Collection
 
 from clport.base.diagnostics import Code, Report
-from clport.compiler.analysis.idle_reads import IdleReads, entries_of, find_idle_reads
+from clport.compiler.analysis.idle.idle_reads import IdleReads, entries_of, find_idle_reads
 from clport.compiler.analysis.launch_conditions import ANY_LAUNCH, LaunchCondition, launch_conditions
 from clport.compiler.context import PassContext
 from clport.compiler.lower.predicate.convergent_ops import Outcome

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from clport.compiler.analysis.control_dependence import controlling_axes
-from clport.compiler.analysis.host_macros import unknown_calls
+from clport.compiler.analysis.hosts.host_macros import unknown_calls
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.spinning import may_wait
 from clport.compiler.context import PassContext

@@ -8,7 +8,7 @@ from functools import partial
 
 from clport.base.diagnostics import Code, Report, quoted
 from clport.catalog import marks
-from clport.compiler.analysis.host_macros import decides_a_branch, host_macros, opaque_statement
+from clport.compiler.analysis.hosts.host_macros import decides_a_branch, host_macros, opaque_statement
 from clport.compiler.analysis.launch_conditions import LaunchCondition
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext

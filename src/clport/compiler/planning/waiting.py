@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from clport.base.diagnostics import Code
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.algebra import Algebra, object_of
-from clport.compiler.analysis.guards import Fact, Guards
-from clport.compiler.analysis.lanes import Lanes, used_dimensions
-from clport.compiler.analysis.polynomials import Symbol
+from clport.compiler.analysis.memory.guards import Fact, Guards
+from clport.compiler.analysis.numbering.algebra import Algebra, object_of
+from clport.compiler.analysis.numbering.lanes import Lanes, used_dimensions
+from clport.compiler.analysis.numbering.polynomials import Symbol
+from clport.compiler.analysis.numbering.values import Frame, Numbering
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.analysis.values import Frame, Numbering
 from clport.compiler.analysis.waiting import waits
 from clport.compiler.context import PassContext
 from clport.compiler.sema.body import Body

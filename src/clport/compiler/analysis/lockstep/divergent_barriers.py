@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
-from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.lanes import DIMENSIONS
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.id_dependence import conditions, dimensions_of
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering, helpers_called
-from clport.compiler.analysis.memory import Access
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree

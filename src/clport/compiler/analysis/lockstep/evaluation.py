@@ -7,12 +7,12 @@ from collections.abc import Callable
 from itertools import islice, product
 from typing import NamedTuple
 
-from clport.compiler.analysis.algebra import OBJECT, SIZE_OF
-from clport.compiler.analysis.locations import Storage
 from clport.compiler.analysis.lockstep.id_dependence import dimensions_of
 from clport.compiler.analysis.lockstep.lookups import ELEMENT
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
-from clport.compiler.analysis.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
+from clport.compiler.analysis.numbering.locations import Storage
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
 from clport.syntax import tree
 from clport.syntax.conditions import BINARY

@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from clport.compiler.analysis.exemptions import Exemptions
 from clport.compiler.analysis.lockstep.builds import Build, builds_of
 from clport.compiler.analysis.lockstep.divergent_barriers import DivergentBarriers, has_barrier
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering
@@ -16,6 +15,7 @@ from clport.compiler.analysis.lockstep.paired_barriers import crossed_barrier
 from clport.compiler.analysis.lockstep.screen import IDS, local_words, suspicion
 from clport.compiler.analysis.lockstep.search import Search
 from clport.compiler.analysis.lockstep.slices import slice_for
+from clport.compiler.analysis.memory.exemptions import Exemptions
 from clport.compiler.sema.geometry import attributes
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.preprocessor import Program

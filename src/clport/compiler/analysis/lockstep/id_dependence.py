@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from math import gcd, inf
 
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.lanes import DIMENSIONS
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID, LOCAL_SIZE, GroupNumbering, Join
-from clport.compiler.analysis.polynomials import ONE, ZERO, Symbol, Value
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS
+from clport.compiler.analysis.numbering.polynomials import ONE, ZERO, Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Qualifier
 from clport.syntax import tree

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from string import hexdigits
 
-from clport.compiler.analysis.expressions import Expressions
-from clport.compiler.analysis.lanes import DIMENSIONS
-from clport.compiler.analysis.locations import Part
-from clport.compiler.analysis.polynomials import Value
+from clport.compiler.analysis.numbering.expressions import Expressions
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS
+from clport.compiler.analysis.numbering.locations import Part
+from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.sema.types import Array, Record, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped

@@ -12,17 +12,17 @@ from math import inf
 from typing import cast
 
 from clport.base.caching import cached_property
-from clport.compiler.analysis.algebra import Algebra
-from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.footprints import Footprints
-from clport.compiler.analysis.lanes import DIMENSIONS, Lanes
-from clport.compiler.analysis.locations import Part, Storage
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.lookups import Lookups
-from clport.compiler.analysis.memory import Access, Memory
-from clport.compiler.analysis.polynomials import ALL_AXES, ZERO, Source, Symbol, Value
-from clport.compiler.analysis.ssa import Phi
-from clport.compiler.analysis.values import Frame, Numbering, overloads
-from clport.compiler.analysis.variables import Slot, Variables
+from clport.compiler.analysis.memory.accesses import Access, Memory
+from clport.compiler.analysis.memory.footprints import Footprints
+from clport.compiler.analysis.numbering.algebra import Algebra
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS, Lanes
+from clport.compiler.analysis.numbering.locations import Part, Storage
+from clport.compiler.analysis.numbering.polynomials import ALL_AXES, ZERO, Source, Symbol, Value
+from clport.compiler.analysis.numbering.ssa import Phi
+from clport.compiler.analysis.numbering.values import Frame, Numbering, overloads
+from clport.compiler.analysis.numbering.variables import Slot, Variables
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.geometry import Geometry, Shape
 from clport.compiler.sema.names import Variable

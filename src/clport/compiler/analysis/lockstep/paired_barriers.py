@@ -11,10 +11,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.divergent_barriers import Divergence
-from clport.compiler.analysis.polynomials import ONE, Value
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.numbering.polynomials import ONE, Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.syntax import tree
 
 _LOCAL = Effect.READ_LOCAL, Effect.WRITE_LOCAL

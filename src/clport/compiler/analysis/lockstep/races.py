@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
 from clport.compiler.analysis.lockstep.slices import Slice
-from clport.compiler.analysis.memory import Access
+from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.sema.types import Array, Pointer, Type
 from clport.syntax import tree
 

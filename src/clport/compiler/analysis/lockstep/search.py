@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from math import prod
 
-from clport.compiler.analysis.induction import is_counted
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_argument
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
-from clport.compiler.analysis.memory import Access
-from clport.compiler.analysis.polynomials import Symbol
+from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.numbering.induction import is_counted
+from clport.compiler.analysis.numbering.polynomials import Symbol
 from clport.syntax import tree
 
 _EXTENTS = (256, 128, 64, 32, 16, 8, 4, 2)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering
 from clport.compiler.analysis.lockstep.steps import Place, Steps
-from clport.compiler.analysis.memory import Access
-from clport.compiler.analysis.polynomials import Symbol, Value
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.syntax.tree import Node
 
 

@@ -6,12 +6,12 @@ from bisect import insort
 from collections import defaultdict
 from typing import NamedTuple
 
-from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.divergent_barriers import barrier_calls
 from clport.compiler.analysis.lockstep.numbering import helpers_called
-from clport.compiler.analysis.memory import Access
-from clport.compiler.analysis.origins import Origins
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.memory.origins import Origins
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Space
 from clport.syntax import tree

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
-from clport.compiler.analysis.blocks import BasicBlock
+from clport.compiler.analysis.graph.blocks import BasicBlock
+from clport.compiler.analysis.graph.loops import Loop
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Numbers, is_data
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE
 from clport.compiler.analysis.lockstep.races import Watch
 from clport.compiler.analysis.lockstep.slices import Slice
-from clport.compiler.analysis.loops import Loop
-from clport.compiler.analysis.polynomials import ONE, Symbol, Value
-from clport.compiler.analysis.values import Frame
+from clport.compiler.analysis.numbering.polynomials import ONE, Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.syntax import tree
 
 Choices = Mapping[Value, int]

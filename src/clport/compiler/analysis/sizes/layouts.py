@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from clport.catalog.builtins import Kind
 from clport.catalog.size_rule import Layout
-from clport.compiler.analysis.algebra import object_of
-from clport.compiler.analysis.polynomials import ZERO, Symbol, Value
+from clport.compiler.analysis.numbering.algebra import object_of
+from clport.compiler.analysis.numbering.polynomials import ZERO, Symbol, Value
 from clport.compiler.analysis.sizes.clues import Clue, exactly
 from clport.compiler.analysis.sizes.reading import Address, Reading, Site
 

@@ -6,11 +6,11 @@ from typing import cast
 
 from clport.catalog.builtins import Builtin, Kind
 from clport.catalog.operations import Role
-from clport.compiler.analysis.induction import trip_count
-from clport.compiler.analysis.polynomials import Source, Symbol, Value
+from clport.compiler.analysis.numbering.induction import trip_count
+from clport.compiler.analysis.numbering.polynomials import Source, Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame, Scope
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_least, at_most, exactly
 from clport.compiler.analysis.sizes.reading import Reading, Site
-from clport.compiler.analysis.values import Frame, Scope
 from clport.syntax import tree
 from clport.syntax.tree import Node
 

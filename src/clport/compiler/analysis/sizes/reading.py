@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.catalog.builtins import Builtin
-from clport.compiler.analysis.algebra import QUOTIENTS, Algebra
-from clport.compiler.analysis.blocks import BasicBlock
-from clport.compiler.analysis.lanes import Lanes
-from clport.compiler.analysis.polynomials import ALL_AXES, Source, Symbol, Value
-from clport.compiler.analysis.values import Frame, Numbering, overloads
+from clport.compiler.analysis.graph.blocks import BasicBlock
+from clport.compiler.analysis.numbering.algebra import QUOTIENTS, Algebra
+from clport.compiler.analysis.numbering.lanes import Lanes
+from clport.compiler.analysis.numbering.polynomials import ALL_AXES, Source, Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame, Numbering, overloads
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Access
 from clport.compiler.sema.geometry import Geometry

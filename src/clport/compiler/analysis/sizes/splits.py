@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clport.catalog.builtins import Kind
-from clport.compiler.analysis.algebra import QUOTIENTS
-from clport.compiler.analysis.polynomials import ZERO, Symbol, Value
+from clport.compiler.analysis.numbering.algebra import QUOTIENTS
+from clport.compiler.analysis.numbering.polynomials import ZERO, Symbol, Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_most, exactly
 from clport.compiler.analysis.sizes.layouts import strides_by_row
 from clport.compiler.analysis.sizes.reading import Address, Reading, Site, host_macro, is_part_of_id

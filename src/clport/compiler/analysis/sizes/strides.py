@@ -11,12 +11,12 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple, cast
 
-from clport.compiler.analysis.algebra import OBJECT
-from clport.compiler.analysis.induction import trip_count
-from clport.compiler.analysis.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.algebra import OBJECT
+from clport.compiler.analysis.numbering.induction import trip_count
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.values import Scope
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_least, at_most, exactly
 from clport.compiler.analysis.sizes.reading import Address, Reading, Site, host_macro
-from clport.compiler.analysis.values import Scope
 from clport.compiler.sema.types import Array, Space
 from clport.syntax import tree
 

@@ -11,8 +11,8 @@ from itertools import pairwise
 
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
-from clport.compiler.analysis.flow import flow_of
-from clport.compiler.analysis.host_macros import is_macro_call
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.hosts.host_macros import is_macro_call
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier, wrapping, wrappings
 from clport.compiler.plan import Plan

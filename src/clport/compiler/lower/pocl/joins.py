@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from clport.base.caching import cached_property
 from clport.catalog import marks
-from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.graph.flow import flow_of
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier, after, before
 from clport.compiler.lower.pocl.choices import affected, chooses, kept_tests, skips_exchange

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from textwrap import wrap
 
-from clport.compiler.lower.check_sites import under
-from clport.compiler.lower.mention_check import WIDTH, for_each
+from clport.compiler.lower.checks.check_sites import under
+from clport.compiler.lower.checks.mention_check import WIDTH, for_each
 
 _AS_TESTS = {"if": "?", "while": "?", "for": "? ? ? ?", "switch": "? ? ? ?"}
 """The check counts question marks, and four may be a case for every value."""

@@ -8,7 +8,7 @@ so `out[i] += x` happens twice. With a barrier on every side of the branch, noth
 from collections.abc import Iterator
 
 from clport.catalog import marks
-from clport.compiler.analysis.flow import flow_of
+from clport.compiler.analysis.graph.flow import flow_of
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Tier, wrapping

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from clport.base.caching import Memo
 from clport.catalog import half
 from clport.catalog.half import EXTENSION
-from clport.compiler.analysis.host_uses import host_words
+from clport.compiler.analysis.hosts.host_uses import host_words
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.lower import names

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from clport.base.caching import cached_property
 from clport.catalog.marks import PortMark
-from clport.compiler.analysis.exits import Exits
+from clport.compiler.analysis.graph.exits import Exits
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Conflict, Copy, Cut, Edit, Mark, Piece, after, before
 from clport.compiler.lower.predicate.errors import ConflictError

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.host_macros import bare_macros, is_macro_call, is_operator
+from clport.compiler.analysis.hosts.host_macros import bare_macros, is_macro_call, is_operator
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps

@@ -1,6 +1,6 @@
 """Lets an inactive lane supply its value to a shuffle, as it does on Intel's devices.
 
-`analysis/idle_reads.py` says what such a lane must compute. This records what it does compute, and
+`analysis/idle/idle_reads.py` says what such a lane must compute. This records what it does compute, and
 `planning/idle_lanes.py` refuses the kernel if anything is missing.
 """
 
@@ -11,7 +11,7 @@ from itertools import pairwise
 from clport.catalog import marks
 from clport.catalog.operations import Role
 from clport.compiler.analysis.extents import address_operands
-from clport.compiler.analysis.source_lanes import reads_one_lane
+from clport.compiler.analysis.idle.source_lanes import reads_one_lane
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps

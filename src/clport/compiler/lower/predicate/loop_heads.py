@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from clport.compiler.analysis.flow import flow_of
-from clport.compiler.analysis.induction import counter_of
-from clport.compiler.analysis.values import values_of
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.numbering.induction import counter_of
+from clport.compiler.analysis.numbering.values import values_of
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Effect
 from clport.compiler.sema.names import Variable

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 
-from clport.compiler.analysis.host_macros import is_macro_call
+from clport.compiler.analysis.hosts.host_macros import is_macro_call
 from clport.compiler.edits import Layout, Piece, after, before
 from clport.compiler.lower.predicate.errors import differing
 from clport.compiler.lower.predicate.flow import Flow

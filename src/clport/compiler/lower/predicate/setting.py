@@ -7,7 +7,7 @@ from clport.base.source import Sources
 from clport.catalog import marks
 from clport.catalog.marks import PortMark
 from clport.compiler.analysis.block_pointers import address_of
-from clport.compiler.analysis.idle_reads import IdleReads
+from clport.compiler.analysis.idle.idle_reads import IdleReads
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.context import PassContext
 from clport.compiler.lower import staging

@@ -9,14 +9,14 @@ from clport.base.diagnostics import Code, quoted
 from clport.base.source import NEWLINE
 from clport.catalog import marks
 from clport.compiler.analysis import nested
-from clport.compiler.analysis.host_uses import host_uses
+from clport.compiler.analysis.hosts.host_uses import host_uses
 from clport.compiler.analysis.nested import Nested
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edit, Edits, Mark, TextEdit, after, before
-from clport.compiler.lower.check_sites import CheckSites
+from clport.compiler.lower.checks.check_sites import CheckSites
+from clport.compiler.lower.checks.mention_check import MentionCheck
 from clport.compiler.lower.first_line import opening
 from clport.compiler.lower.launch.entry import REST_OF_LINE
-from clport.compiler.lower.mention_check import MentionCheck
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.names import Variable

@@ -1,0 +1,1 @@
+"""The control-flow graph: basic blocks, dominance and loops."""

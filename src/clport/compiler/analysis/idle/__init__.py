@@ -1,0 +1,1 @@
+"""Shuffles that may read a lane which skipped them."""

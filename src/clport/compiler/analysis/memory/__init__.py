@@ -1,0 +1,1 @@
+"""The dependence analysis, and the barrier insertion that rests on it."""

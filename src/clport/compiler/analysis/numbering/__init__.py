@@ -1,0 +1,1 @@
+"""Value numbering on demand, over SSA form, with the ids of lanes as inputs."""

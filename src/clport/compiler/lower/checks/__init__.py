@@ -1,0 +1,1 @@
+"""The checks that stop a template's build where an assumption about it is false."""
