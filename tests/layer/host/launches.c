@@ -88,13 +88,14 @@ SCENARIO(no_local_size) {
 SCENARIO(suggested_local_size) {
     const clGetKernelSuggestedLocalWorkSizeKHR_fn suggest =
         clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
-    const char *source = "kernel void k(global uint* out) {\n"
-                         "    uint item = get_global_id(0) + get_global_size(0) * get_global_id(1);\n"
-                         "    out[item] = sub_group_reduce_max(get_local_size(0) + 1000 * get_local_size(1));\n"
-                         "}\n"
-                         "__attribute__((reqd_work_group_size(8, 2, 1))) kernel void fixed(global uint* out) {\n"
-                         "    *out = get_sub_group_id();\n"
-                         "}\n";
+    const char *source =
+        "kernel void k(global uint* out) {\n"
+        "    uint item = get_global_id(0) + get_global_size(0) * get_global_id(1);\n"
+        "    out[item] = sub_group_reduce_max(get_local_size(0) + 1000 * get_local_size(1));\n"
+        "}\n"
+        "__attribute__((reqd_work_group_size(8, 2, 1))) kernel void fixed(global uint* out) {\n"
+        "    *out = get_sub_group_id();\n"
+        "}\n";
     const cl_program program = built(source, NULL);
     const cl_kernel kernel = kernel_of(program, "k"), fixed = kernel_of(program, "fixed");
     size_t local[3] = {0, 0, UNWRITTEN};
@@ -111,7 +112,8 @@ SCENARIO(suggested_local_size) {
 
 // Prints the type of a task's event.
 SCENARIO(task) {
-    const cl_program program = built("kernel void k(global uint* out) { *out = get_num_sub_groups(); }", NULL);
+    const cl_program program =
+        built("kernel void k(global uint* out) { *out = get_num_sub_groups(); }", NULL);
     const cl_kernel kernel = kernel_of(program, "k");
     const cl_mem out = new_words();
     cl_event done;

@@ -124,7 +124,9 @@ static cl_int plan_for(Kernel *kernel, const Launch *launch, Plan *plan) {
     pthread_mutex_lock(&kernel->program->lock);
     const bool has_plan = find_plan(kernel, launch, plan);
     pthread_mutex_unlock(&kernel->program->lock);
-    return has_plan ? CL_SUCCESS : device_of(launch->queue) ? CL_OUT_OF_HOST_MEMORY : CL_INVALID_COMMAND_QUEUE;
+    return has_plan                   ? CL_SUCCESS
+           : device_of(launch->queue) ? CL_OUT_OF_HOST_MEMORY
+                                      : CL_INVALID_COMMAND_QUEUE;
 }
 
 static VariantKernel *variant_kernel_for(Kernel *kernel, const Variant *variant) {
