@@ -149,7 +149,7 @@ class Machine:
 
     def count_exchange(self, mask: Mask) -> None:
         self.exchanges += 1
-        self.arrivals.append(mask)
+        self.arrivals.append(np.isin(self.first_lane, self.first_lane[mask]))  # idle lanes come along
         self.inactive_lanes += not self.arrive_together(mask, whole_group=False)
         self.inactive_sub_groups += not self.arrive_together(mask[self.first_lane], whole_group=True)
 

@@ -281,6 +281,14 @@ def test_answers_in_half_s_own_range_and_precision(run, width):
 
 
 @over(POCL)
+def test_the_sign_of_gamma(run):
+    source = "kernel void k(global half8* p, global int8* signs) { *p = lgamma_r(*p, signs); }"
+    arguments = [np.array([3, 0.5, 0, -0.5, -1, -1.5, -2.5, -4], np.float16), np.full(8, 9, np.int32)]
+    _, signs = run(source, Launch("k", (1,), (1,), arguments)).values()
+    assert signs.tolist() == [1, 1, 0, -1, 0, 1, -1, 0]
+
+
+@over(POCL)
 def test_built_ins_that_move_halves(run):
     source = """kernel void k(global half4* p, global int* signs) {
         local half4 tile[4];
