@@ -285,7 +285,7 @@ def test_verify_shows_errors_at_the_lines_of_the_original(on_pocl):
     status, stdout, stderr = clport("rewrite", "k.cl", "--verify", "-o", "out.cl")
     assert (status, stdout, Path("out.cl").exists()) == (1, b"", False)
     found = re.findall(r"^(\S+): error: .*'(\w+)' \[CP401\]$", stderr, re.MULTILINE)
-    assert found == [("k.cl:6:12", "second"), ("part.h:2:51", "first")]
+    assert found == [("k.cl:6:12", "second"), ("part.h:2:25", "first")]
 
 
 def test_verify_builds_a_source_with_nothing_to_port(on_pocl):

@@ -2,7 +2,6 @@
 
 import pytest
 
-import clport
 from clport.portfile.unport import OneWayError, unport
 from compiler.lower.sketches import all_sketches, kernel, reference
 from support.cases import run_case
@@ -51,10 +50,8 @@ def test_unfolding_is_one_way_without_a_native_branch():
         unport(must_port(UNFOLDED["twice on a line"], target="local").text)
 
 
-def test_macro_that_the_host_may_replace_is_not_unfolded():
+@pytest.mark.parametrize("options", ["-DADD=1", "-DADD=1 -DOUTPUT=abs"])
+def test_the_host_may_replace_a_macro_that_is_unfolded(options, intel, oclgrind):
     default = f"#ifndef OUTPUT\n{OUTPUT}#endif\n"
-    source = kernel("    OUTPUT(0);", STORE + default).replace("-DADD=1", "-DADD=1 -DOUTPUT=abs")
-    port = clport.rewrite(source, target="local")
-    assert not port.ok
-    (refusal,) = port.diagnostics
-    assert refusal.code == "CP202" and "`OUTPUT`" in refusal.message
+    source = kernel("    OUTPUT(0);", STORE + default).replace("-DADD=1", options)
+    assert run_case(oclgrind, must_port(source, target="local").text).tolist() == reference(intel(), source)

@@ -87,7 +87,7 @@ class SourceLanes:
         """Whether every lane that the shuffle reads is proved to run it."""
         branches, index = self.branches(frame, call), _index(frame, call)
         if not self._lanes:
-            return not branches
+            return not branches or _reads_itself(frame, call, index)
         reads = {reader: self._sources(frame, call, index, reader) for reader in self._readers(branches)}
         pairs = ((reader, source) for reader, sources in reads.items() for source in sources)
         if all(self._follows(each, reader, source) for reader, source in pairs for each in branches):
@@ -221,6 +221,12 @@ def _index(frame: Frame, call: tree.Call) -> Value | None:
     if not builtin or not reads_given_lane(frame, call, builtin):
         return None
     return frame.value(call.arguments[-1]) if builtin.operation in (*_MOVES, *ABSOLUTE) else None
+
+
+def _reads_itself(frame: Frame, call: tree.Call, index: Value | None) -> bool:
+    """Whether each lane is its own source, as is so for any size of sub-group."""
+    builtin = frame.body.builtin(call)
+    return bool(builtin and builtin.operation in ABSOLUTE) and index == Value.of(frame.lanes.lane)
 
 
 def _in_first_round(frame: Frame, call: tree.Call, index: Value) -> Value:
