@@ -19,18 +19,20 @@ BODIES = {
     "v = a[lane & 1] + c[0];",
     "a copied structure": f"{SWAP} Pair z = {{{{0}}}}, s; s = z; s.a[0] = v; s.a[1] = g; "
     f"{SWAP} v += s.a[lane & 1];",
+    "a structure that is only read": f"Pair s = {{{{v, g}}}}; {SWAP} v += s.a[lane & 1] + element(s, v);",
     "a cast array": "uint a[4]; ushort *p = (ushort *)a; for (int i = 0; i < 8; ++i) p[i] = v + i; "
     f"{SWAP} v += p[lane & 7];",
     "a cast parameter": "v = bytes(v);",
     "in a loop's head": f"for (uint a[2] = {{0}}, i = 0; i < 2; ++i) {{ {FILL} {SWAP} v += a[lane & 1]; }}",
 }
 TOP = "// options: -DN=2\n#define SHUFFLE intel_sub_group_shuffle\ntypedef struct { uint a[2]; } Pair;\n"
+ELEMENT = "uint element(Pair s, uint i) { return s.a[i & 1]; }\n"
 BYTES = f"uint bytes(ulong a) {{ uint v = a; uchar *p = (uchar *)&a; p[v & 3] = 7; {SWAP} return p[v & 7]; }}"
 
 
 @pytest.mark.parametrize("name", BODIES)
 def test_work_items_keep_their_own_arrays(name, pocl, intel):
-    source = kernel(BODIES[name], TOP + BYTES * ("bytes" in BODIES[name]))
+    source = kernel(BODIES[name], TOP + ELEMENT + BYTES * ("bytes" in BODIES[name]))
     port = must_port(source).text
     assert run_case(pocl, port, ["-Werror"]).tolist() == run_case(intel(), source).tolist()
     assert unport(port).split() == source.split()

@@ -1,9 +1,11 @@
 """Lanes that update one place in lockstep all load it first, so it changes once."""
 
+from pathlib import Path
+
 import pytest
 
 from compiler.lower.sketches import kernel
-from support.cases import run_case
+from support.cases import INPUT, UNWRITTEN, run_case
 from support.porting import must_port
 
 TILE = """__local uint4 t[64]; __local uint* w = (__local uint*)(t + 32 * sg);
@@ -30,3 +32,10 @@ t[lid * 2] = t[lid * 2 + 1] = 100; barrier(CLK_LOCAL_MEM_FENCE);
 def test_a_shared_place_changes_once(statement, expected, oclgrind):
     port = must_port(kernel(TILE + statement), target="local")
     assert run_case(oclgrind, port.text, port.build_options)[:64].tolist() == [expected] * 64
+
+
+def test_a_value_may_need_a_barrier_and_an_active_lane(oclgrind):
+    port = must_port(Path(__file__).with_name("synced_from_active.cl").read_text(), target="local")
+    assert "SYNCED(CLPORT_FROM_ACTIVE(" in port.text
+    sums = run_case(oclgrind, port.text, port.build_options)[1024:1056]
+    assert (sums - INPUT[13]).tolist() == [UNWRITTEN] * 32

@@ -40,7 +40,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
 def _at_risk(body: Body) -> Iterator[tuple[Variable, int]]:
     """Yields each variable that may stay in memory behind a cast, with the largest size at which it may."""
     for variable in body.symbols.declared:
-        if not variable.is_private or not (variable.escapes or variable.writes):
+        is_record = isinstance(variable.type, Record)  # passing it by value reads or sets it as a whole
+        if not variable.is_private or not (variable.escapes or variable.writes or is_record):
             continue
         is_cast = any(_is_reinterpreted(body, variable, each) for each in variable.addresses)
         if is_cast and all(index == 0 for index in _indices(body, variable)):

@@ -163,7 +163,9 @@ class InactiveLanes:
 
     def _with_vote(self, macro: str, node: Node, argument: Pieces) -> Pieces:
         """Wraps an argument in a macro that looks for the first active lane."""
-        self._ops.outcome.unwrapped.setdefault(node, marks.FIRST_LIVE_LANE)
+        has_own_mark = node in self._ops.setting.wrapped
+        voted = Node(node.first, node.last) if has_own_mark else node
+        self._ops.outcome.unwrapped[voted] = marks.FIRST_LIVE_LANE
         return [f"{macro}(", *as_argument(node, argument), ")"]
 
     def _is_component(self, node: Node) -> bool:
