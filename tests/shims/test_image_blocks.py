@@ -7,9 +7,10 @@ import clport
 from clport.catalog.builtins import IMAGE_BLOCKS, Kind
 from clport.device import Launch
 from clport.device.jobs import Image
+from clport.portfile.unport import unport
 from support.porting import must_port
 
-from .routes import OCLGRIND, POCL, over
+from .routes import KHR, OCLGRIND, POCL, over
 
 LANES, ROW_BYTES, ROWS = 8, 96, 20
 ELEMENTS = {"uchar": np.uint8, "ushort": np.uint16, "uint": np.uint32, "ulong": np.uint64}
@@ -97,13 +98,9 @@ def wrong(worker, target, rows, formats, corners=((12, 2),), skews=(0, 1)):
                 launches.append(Launch("get", (LANES,), (LANES,), arguments))
                 checks.append([(r, channel, order, 1, i, read(r, raw, at, y)) for i, r in enumerate(reads)])
             for which, row in enumerate(writes):
-                fits = pixel_bytes(order, channel) <= np.dtype(ELEMENTS[row.element]).itemsize
-                if fits or target:
-                    arguments = [image(order, channel, raw), data, *np.int32([x, y, which])]
-                    launches.append(Launch("put", (LANES,), (LANES,), arguments))
-                    checks.append(
-                        [(row, channel, order, 0, ..., written(row, raw, data, x, y) if fits else raw)]
-                    )
+                arguments = [image(order, channel, raw), data, *np.int32([x, y, which])]
+                launches.append(Launch("put", (LANES,), (LANES,), arguments))
+                checks.append([(row, channel, order, 0, ..., written(row, raw, data, x, y))])
     ran = worker.run(must_port(source, target=target).text if target else source, [], launches)
     return [*ran.findings[:1]] + [
         (row.name, order, channel)
@@ -119,7 +116,8 @@ def sample():
 
 @pytest.fixture
 def worker(request, route):
-    return request.getfixturevalue(route.runtime)
+    found = request.getfixturevalue(route.runtime)
+    return found() if route.runtime == "intel" else found
 
 
 @over(OCLGRIND)
@@ -209,9 +207,41 @@ def test_one_name_takes_an_image_and_a_pointer(route, worker):
     assert np.array_equal(ran.buffers[0][1], raw.view(np.uint32)[0, :LANES] + words)
 
 
-def test_a_write_says_how_large_a_pixel_may_be():
-    notes = clport.rewrite(kernels(sample()[2:4])[0]).diagnostics
-    assert [(each.code, each.message.split("at most ")[1]) for each in notes] == [
-        ("CP113", "32 bits a pixel"),
-        ("CP113", "16 bits a pixel"),
-    ]
+NARROW = f"""#define PUT(row, value) intel_sub_group_block_write_uc2(im, (int2)(0, row), value)
+void put(__write_only image2d_t im, int row, ushort x) {{
+    intel_sub_group_block_write_us(im, (int2)(0, row), x);
+}}
+{HEAD} k(__write_only image2d_t im, __global const uint *p) {{
+    const uint g = get_global_id(0), sg = get_sub_group_id();
+    if (sg == 0) return;
+    for (uint i = 0; i < sg; i++) put(im, 2 * sg + i, p[g] + i);
+    if (sg == 2) PUT(6, (uchar2)(g, g + 64));
+    else PUT(8, g + 256);
+}}"""
+
+
+@over(OCLGRIND, KHR, pytest.param(POCL, marks=pytest.mark.slow))
+def test_lanes_share_pixels_under_divergent_flow(route, worker):
+    raw, words = noise((ROWS, ROW_BYTES)), np.arange(24, dtype=np.uint32) * 0x1234567
+    launch = Launch("k", (24,), (24,), [image(*FORMATS[0], raw), words])
+    ran = worker.run(must_port(NARROW, target=route.target).text, [], [launch])
+    for row, values in (2, words[8:16]), (4, words[16:]), (5, words[16:] + 1):
+        raw[row, :16] = values.astype(np.uint16).view(np.uint8)
+    raw[6:10, :8] = np.arange(8) + np.array([[16], [80], [8], [8]])
+    assert not ran.findings
+    assert np.array_equal(ran.buffers[0][0], raw)
+
+
+def test_the_mark_for_shared_pixels_is_taken_out_again():
+    source = kernels(sample())[0]
+    port = must_port(source, target="auto").text
+    assert "CLPORT_WITH_NEIGHBORS(" in port.partition("__kernel void put")[2]
+    assert unport(port) == source
+
+
+def test_a_write_whose_type_the_host_completes_is_refused():
+    source = f"""#define PASTE(a, b) a##b
+    #define CAT(a, b) PASTE(a, b)
+    {HEAD} k(__write_only image2d_t im) {{ CAT(intel_sub_group_block_write, SUFFIX)(im, (int2)0, 1); }}"""
+    assert [each.code for each in clport.rewrite(source).diagnostics if each.severity == "error"] == ["CP202"]
+    assert must_port(source, defines={"SUFFIX": "_us"})

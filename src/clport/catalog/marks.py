@@ -123,6 +123,7 @@ CONJUNCT = _row("CONJUNCT(value)", "value", polyfill="binding")
 
 # Barriers and exchanges that the source leaves implicit.
 FIRST_LIVE_LANE = _row("FIRST_LIVE_LANE(pointer)", "pointer", part="first_live_lane", native=_BY_SHIM)
+WITH_NEIGHBORS = _row("WITH_NEIGHBORS(value)", "value", part="neighbors")
 GLOBAL_SYNCED = _row("GLOBAL_SYNCED(value)", "value", part="global_sync")
 GLOBAL_SYNC_THEN = _row("GLOBAL_SYNC_THEN(value)", "value", part="global_sync")
 GLOBAL_SYNC = _row("GLOBAL_SYNC", "", _STATEMENT, part="global_sync")

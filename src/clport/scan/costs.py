@@ -12,7 +12,7 @@ from clport.syntax.outline import Item
 
 # Work-group barriers in the text of each shim, on the `local` lowering.
 _ROUND, _VOTE = 2, 3
-_OF_MARK = {marks.FIRST_LANE: _ROUND, marks.FIRST_LIVE_LANE: 2 * _ROUND}
+_OF_MARK = {marks.FIRST_LANE: _ROUND, marks.FIRST_LIVE_LANE: 2 * _ROUND, marks.WITH_NEIGHBORS: 3 * _ROUND}
 _LEAST_SCRATCH = 16
 
 

@@ -41,7 +41,7 @@ def _deciding(analysis: AnalysisResults, body: Body, may_leave: bool) -> Iterato
 
 def _convergent_points(analysis: AnalysisResults, body: Body) -> Iterator[Node]:
     yield from (call for call, callee in body.calls.items() if callee.is_exchange(analysis.convergent))
-    yield from (call for owner, call in analysis.lane_pointers if owner is body)
+    yield from (call for owner, call in analysis.exchanging_blocks if owner is body)
     for hazards in (analysis.hazards, analysis.global_hazards):
         if found := hazards.get(body.function):
             yield from (*found.before, *found.values, *found.operands, *found.updates)

@@ -12,6 +12,7 @@ from clport.compiler.analysis.memory.barriers import Hazards, find_hazards
 from clport.compiler.analysis.memory.exemptions import Exemptions
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.analysis.memory.origins import lies_in
+from clport.compiler.analysis.shared_pixels import narrow_writes
 from clport.compiler.analysis.sizes import Assumption, assume
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.sema.body import Bodies, Body
@@ -97,10 +98,13 @@ class AnalysisResults:
         for function in self.unparsed:
             self.uniformity.forget_arguments(function.callees)
         self.lane_pointers = lane_dependent_blocks(self.bodies.values(), self.uniformity, self._may_expand)
+        self.narrow_writes = narrow_writes(self.bodies.values())
+        self.exchanging_blocks = self.lane_pointers + self.narrow_writes
+        """The block reads and writes for which the port adds an exchange."""
         self.hazards = self._find_hazards(Space.LOCAL)
         """Those in local memory."""
         self.global_hazards = self._find_hazards(Space.GLOBAL)
-        direct = {body.function for body, _ in self.lane_pointers}
+        direct = {body.function for body, _ in self.exchanging_blocks}
         for hazards in (self.hazards, self.global_hazards):
             direct |= {function for function, found in hazards.items() if found.adds_barriers}
         direct |= {

@@ -45,6 +45,7 @@ _PARTS = {
     "control": ("exchange",),
     "padding": ("context",),
     "texels": ("context",),
+    "neighbors": ("move", "texels"),
     "inlined": (),
     "unless_inlined": (),
     "aligned": (),

@@ -244,7 +244,8 @@ class _Chooser:
 
     def _with_barriers_only(self, body: Body, setting: Setting) -> Outcome:
         """Places the barriers of a function whose exchanges, implicit ones too, are left to the hardware."""
-        wrapped = {value: mark for value, mark in setting.wrapped.items() if mark is not marks.FIRST_LANE}
+        exchanges = marks.FIRST_LANE, marks.WITH_NEIGHBORS
+        wrapped = {value: mark for value, mark in setting.wrapped.items() if mark not in exchanges}
         try:
             return self._with_workarounds(
                 body, replace(setting, wrapped=wrapped, exempt=set(body.calls)), None

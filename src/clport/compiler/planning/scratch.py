@@ -87,7 +87,7 @@ class MemoryBudget:
 
     def _has_other_exchanges(self, buffers: list[StagingBuffer]) -> bool:
         bodies = [self._context.analysis.bodies.get(each) for each in self._function.reach if each.exchanges]
-        if self._context.target.name == "khr" or None in bodies or self._has_lane_pointers:
+        if self._context.target.name == "khr" or None in bodies or self._has_exchanging_blocks:
             return True
         reads = {call for buffer in buffers for call in buffer.reads}
         callees = (
@@ -96,9 +96,9 @@ class MemoryBudget:
         return any(callee.builtin and callee.builtin.kind.is_exchange for callee in callees)
 
     @cached_property
-    def _has_lane_pointers(self) -> bool:
+    def _has_exchanging_blocks(self) -> bool:
         reach = self._function.reach
-        return any(body.function in reach for body, _ in self._context.analysis.lane_pointers)
+        return any(body.function in reach for body, _ in self._context.analysis.exchanging_blocks)
 
     @cached_property
     def _wanted(self) -> int:
@@ -110,7 +110,7 @@ class MemoryBudget:
         is_wide = any(
             not _WIDE_TYPES.isdisjoint(each.words) for each in self._function.reach if each.exchanges
         )
-        return _rounded(self.slots * (_SLOT if is_wide else 8 if self._has_lane_pointers else 4), _SLOT)
+        return _rounded(self.slots * (_SLOT if is_wide else 8 if self._has_exchanging_blocks else 4), _SLOT)
 
     @cached_property
     def _limit(self) -> int:

@@ -1,13 +1,14 @@
-"""Adds a note on the image format that the shims for Intel's image block reads and writes assume."""
+"""Notes the image formats that the shims for Intel's blocks need, and refuses what they cannot do."""
 
 from clport.base.diagnostics import Code
-from clport.catalog.builtins import Builtin, Kind
+from clport.catalog import marks
+from clport.compiler.analysis.shared_pixels import is_narrow_write
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.plan import Plan
 from clport.compiler.sema import uses
 
-_ELEMENT_BYTES = {"uchar": 1, "ushort": 2}
+_NEED = "needs an image of integer, normalized or floating-point channels, with at most 32 bits a pixel"
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
@@ -16,13 +17,17 @@ def run(context: PassContext, plan: Plan) -> Edits:
         if builtin.is_on_image(arguments) and name.start not in noted:
             noted.add(name.start)  # once for all the uses of a macro
             advice = "with another format, the kernel prints a message, reads all ones and writes nothing"
-            context.report.note(Code.IMAGE_FORMAT, name.shown_at, _assumption(builtin), advice)
+            context.report.note(Code.IMAGE_FORMAT, name.shown_at, f"`{builtin.name}` {_NEED}", advice)
+    _check_narrow_writes(context, plan)
     return Edits()
 
 
-def _assumption(builtin: Builtin) -> str:
-    most = _ELEMENT_BYTES.get(builtin.element, 4) if builtin.kind is Kind.BLOCK_WRITE else 4
-    return (
-        f"`{builtin.name}` needs an image of integer, normalized or floating-point channels, "
-        f"with at most {most * 8} bits a pixel"
-    )
+def _check_narrow_writes(context: PassContext, plan: Plan) -> None:
+    for body, call in context.analysis.narrow_writes:
+        at, planned = call.first.shown_at, plan.functions.get(body.function)
+        if not all(map(is_narrow_write, body.calls[call].builtins)):
+            message = "a host's macro decides the type of this write, and so whether its lanes share pixels"
+            context.report.error(Code.NEEDS_DEFINES, at, message, "give the host's -D options")
+        elif planned and planned.predication.exchanged.get(call.arguments[-1]) is not marks.WITH_NEIGHBORS:
+            message = "lanes may share a pixel here, and the value needs a barrier too"
+            context.report.error(Code.IMAGE_FORMAT, at, message, "compute the value into a variable first")

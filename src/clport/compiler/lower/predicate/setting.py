@@ -52,6 +52,7 @@ class Setting:
 def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerated: Level) -> Setting:
     analysis = context.analysis
     wrapped = {address_of(body, call): marks.FIRST_LANE for body, call in analysis.lane_pointers}
+    wrapped |= {call.arguments[-1]: marks.WITH_NEIGHBORS for _, call in analysis.narrow_writes}
     updates: dict[Node, PortMark] = {}
     barriers: dict[Node, PortMark] = {}
     # The global marks fence local memory too, so they stand where both are asked for.
