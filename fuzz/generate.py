@@ -120,8 +120,10 @@ def _is_worth_running(kernel: t.Kernel, features: Feature, must_diverge: bool) -
 def _hints_at_another_size(kernel: t.Kernel) -> bool:
     others = SIZES - {kernel.launch.sub_group_size}
     masks = {t.Const(size - 1) for size in others}
+    shifts = {t.Const(size.bit_length() - 1) for size in others}
     return any(
         (isinstance(node, t.Const) and node.value in others)
+        or (isinstance(node, t.Binary) and node.op in ("<<", ">>") and node.right in shifts)
         or (isinstance(node, t.Binary) and node.op in "&^" and node.right in masks)
         for node in kernel.walk()
     )
