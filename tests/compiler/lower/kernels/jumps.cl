@@ -177,3 +177,17 @@ KERNEL
     v += f(v, sg);
     if (g < 48) v += h(v, sg) + j(v, sg);
 END
+
+// case: uniform return from a statement expression before a barrier
+KERNEL
+    v += ({ if (n) { out[g] = sub_group_reduce_add(v); return; } 1; });
+    if (sg) { out[g] = 7; return; }
+    barrier(CLK_LOCAL_MEM_FENCE);
+END
+
+// case: uniform return from a loop in a statement expression
+KERNEL
+    v += ({ for (uint i = 0; i < 2; ++i) { if (n) { v = sub_group_reduce_add(v); out[g] = v; if (i) return; } } 1; });
+    if (sg) { out[g] = 7; return; }
+    barrier(CLK_LOCAL_MEM_FENCE);
+END

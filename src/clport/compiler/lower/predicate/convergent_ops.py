@@ -72,6 +72,7 @@ class ConvergentOps:
             self.add(parent[node])
         self._add_supplying_statements()
         self._distrust_nested_cases()
+        self._distrust_dependent_jumps()
 
     def _add_supplying_statements(self) -> None:
         """Adds those that compute what a shuffle may read from an inactive lane."""
@@ -90,6 +91,17 @@ class ConvergentOps:
                 continue
             if self.body.enclosing(label, tree.If, tree.Loop, tree.Switch) is not switch:
                 self._distrusted.update((switch.condition, *self.exits.of(switch.body)))
+
+    def _distrust_dependent_jumps(self) -> None:
+        """Adds the jumps out of each construct that is predicated for a distrusted condition or jump."""
+        pending, seen = list(self._distrusted), {self.body.definition}
+        while pending:
+            node = pending.pop()
+            construct = self.body.targets.get(node) or self.body.symbols.parent[node]
+            if construct not in seen:
+                seen.add(construct)
+                pending += (jumps := self.exits.of(construct))
+                self._distrusted.update(jumps)
 
     def __contains__(self, node: Node | None) -> bool:
         return node in self._nodes
