@@ -12,6 +12,7 @@ class Quirk(Enum):
     REPEATS_WORK_ITEM = "PoCL 3 runs the first work-item twice around a branch, in a work-group one wide"
     REPEATS_FULL_SWITCH = "PoCL 3 does so too around a switch with a case for every value"
     UNALIGNED_ARRAYS = "PoCL keeps a private array in memory, aligned only for its elements"
+    SINKS_SMALL_STORES = "PoCL 3's vectorizer moves the stores to a small private aggregate past its loads"
     SHARES_CAST_VARIABLES = "PoCL 3 gives all work-items one copy of a variable that only casts reach"
     LOSES_LOCAL_ARRAYS = "PoCL 3 misses the uses of a local array that LLVM has moved into a helper"
     DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
@@ -28,6 +29,7 @@ OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.MERGES_JOINS,
     Quirk.REPEATS_WORK_ITEM,
     Quirk.REPEATS_FULL_SWITCH,
+    Quirk.SINKS_SMALL_STORES,
     Quirk.SHARES_CAST_VARIABLES,
     Quirk.LOSES_LOCAL_ARRAYS,
     Quirk.DROPS_NARROWING,

@@ -29,6 +29,7 @@ KERNELS = {
     Quirk.UNALIGNED_ARRAYS: kernel(
         f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
     ),
+    Quirk.SINKS_SMALL_STORES: kernel(f"{SWAP} uint a[3] = {{v, g, 1}}; v = a[sg];"),
     Quirk.LOSES_LOCAL_ARRAYS: LOCAL_ARGUMENT,
     Quirk.DROPS_NARROWING: kernel(
         f"half h = (double)(v % 1000); {SWAP} v += (uint)h;",

@@ -18,6 +18,7 @@ from clport.compiler.lower.pocl import (
     own_copies,
     peeling,
     slow_barriers,
+    spacing,
 )
 from clport.compiler.lower.polyfill import (
     arithmetic,
@@ -71,6 +72,7 @@ PASSES = (
     Pass(full_switches.run, quirk=Quirk.REPEATS_FULL_SWITCH),
     Pass(narrowing.run, quirk=Quirk.DROPS_NARROWING),
     Pass(alignment.run, quirk=Quirk.UNALIGNED_ARRAYS),
+    Pass(spacing.run, quirk=Quirk.SINKS_SMALL_STORES),
     Pass(own_copies.run, quirk=Quirk.SHARES_CAST_VARIABLES),
     Pass(local_arguments.run, quirk=Quirk.LOSES_LOCAL_ARRAYS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),

@@ -19,7 +19,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     bodies = (
         body for function, body in context.analysis.bodies.items() if function in context.analysis.convergent
     )
-    arrays = (each for body in bodies for each in _cast_arrays(body))
+    arrays = (each for body in bodies for each in cast_arrays(body))
     # Before the name, since another pass may add an initializer after it.
     names = (declarator.name for each in arrays for declarator in each.declarators)
     edits = Edits()
@@ -27,7 +27,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     return edits
 
 
-def _cast_arrays(body: Body) -> list[Variable]:
+def cast_arrays(body: Body) -> list[Variable]:
     symbols = body.symbols
     arrays = {each for each in symbols.declared if each.escapes and each.is_private and each.is_array}
     found = set()
