@@ -94,7 +94,8 @@ class ConvergentOps:
 
     def _distrust_dependent_jumps(self) -> None:
         """Adds the jumps out of each construct that is predicated for a distrusted condition or jump."""
-        pending, seen = list(self._distrusted), {self.body.definition}
+        pending = list(self._distrusted)
+        seen: set[Node] = {self.body.definition}
         while pending:
             node = pending.pop()
             construct = self.body.targets.get(node) or self.body.symbols.parent[node]
