@@ -15,6 +15,8 @@ class Layout(IntEnum):
     """The same, but a single short row is one sub-group, and must not be split."""
     SQUARE = 2
     """As many sub-groups as each has lanes, where the work-group's size allows that."""
+    COUNTED = 100
+    """With a number added: that many sub-groups, where the work-group's size allows that."""
 
 
 class SizeRule(NamedTuple):
@@ -46,6 +48,9 @@ class SizeRule(NamedTuple):
         row, items = next((extent for extent in shape if extent > 1), 1), prod(shape)
         if self.layout == Layout.SQUARE and isqrt(items) in self.sizes and isqrt(items) ** 2 == items:
             return isqrt(items)
+        count = self.layout - Layout.COUNTED
+        if count > 0 and items % count == 0 and items // count in self.sizes:
+            return items // count
         span = items if row % self.least else row
         is_one_row = self.layout == Layout.ONE_ROW and row == items < self.most
         if span % self.least == 0 and not is_one_row:
@@ -58,7 +63,7 @@ class SizeRule(NamedTuple):
         if len(known) == len(shape):
             return SizeRule.of(self.size_for(known))
         row = next(extent for extent in shape if extent != 1)
-        if not row or row % self.least or self.layout == Layout.SQUARE:
+        if not row or row % self.least or self.layout >= Layout.SQUARE:
             return self
         alone, stacked = self.size_for([row]), self.size_for([row, 2])
         return SizeRule.of(alone) if alone == stacked else self

@@ -21,6 +21,7 @@ ROW_TOTAL = (
 WAVE_TOTAL = (
     "uint s = 0; for (int i = get_local_id(0); i < n; i += 64) s += in[i]; s = sub_group_reduce_add(s);"
 )
+TREE = "uint s = x; for (int i = 8; i; i >>= 1) s += sub_group_shuffle_xor(s, i);"
 
 
 def kernel(body, shape="", top=""):
@@ -99,6 +100,28 @@ SHOWN = [
         "out[g] = intel_sub_group_shuffle_down(v.x, v.y, 1);",
         ANY,
     ),
+    (
+        f"uint s = 0; for (int j = 0; j < n; ++j) s += in[j * 16 + {LANE}];out[g] = sub_group_reduce_add(s);",
+        "8 or 16",
+    ),
+    (f"uint at = (g - {LANE}) * 2 + {LANE}; out[at] = x; out[at + 16] = n;", "8 or 16"),
+    # Where a sub-group ends
+    (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} == 15) out[g] = s;", "16"),
+    (f"uint s = sub_group_scan_exclusive_max(x); if ({LANE} != 63) return; out[g] = s;", "64"),
+    ("out[g] = sub_group_broadcast(sub_group_scan_inclusive_add(x), 7);", "8"),
+    (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} == 7 || {LANE} == 15) out[g] = s;", ANY),
+    (f"{TREE} if (!{LANE}) out[g] = s;", "16"),
+    (f"{TREE} if ({LANE} % 16 == 0) out[g] = s;", "16 or 32"),
+    (f"{TREE} if ({LANE} == 0) out[g] = s; else if ({LANE} < 16) out[g] = 1;", "16 or 32"),
+    (f"{TREE} out[g] = s;", "16 or 32"),
+    (
+        "uint s = x + sub_group_shuffle_down(x, 4); s += sub_group_shuffle_down(s, 2);"
+        f"s += sub_group_shuffle_down(s, 1); if ({LANE} == 0 && g < n) out[g] = s;",
+        "8",
+    ),
+    ("out[g] = intel_sub_group_shuffle_down(x, in[g + 16], 1);", "16"),
+    (f"out[g] = intel_sub_group_shuffle_up(in[n + {LANE} - 8], in[n + {LANE}], 1);", "8"),
+    ("out[g] = intel_sub_group_shuffle_down(x, in[g + n], 1);", ANY),
     # Arrays
     (f"local uint t[16]; t[{LANE}] = x; out[g] = t[0];", "8 or 16"),
     (f"local uint t[8]; t[0] = 1; out[g] = {LANE} < 8 ? t[{LANE}] : 0;", ANY),
@@ -242,6 +265,30 @@ def test_a_reduction_in_two_steps_has_a_lane_for_each_sub_group(oclgrind, items)
     barrier(CLK_LOCAL_MEM_FENCE);
     out[g] = sub_group_reduce_add(t[{LANE}]);"""
     assert (run(oclgrind, must_port(kernel(body)).text, (items,)) == items).all()
+
+
+COUNTING = [
+    f"out[g] = sub_group_reduce_add(in[(get_group_id(0) * 4 + {SUB_GROUP}) * n] < 4096);",
+    f"""local uint t[32];
+    t[{SUB_GROUP}] = sub_group_reduce_add(1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint s = t[0];
+    for (int i = 1; i < 4; ++i) s = min(s, t[i]);
+    out[g] = s;""",
+]
+
+
+@pytest.mark.parametrize("body", COUNTING)
+def test_a_kernel_that_counts_its_sub_groups_gets_that_many(oclgrind, body):
+    port = must_port(kernel(body), target="local").text
+    for items, size in {32: 8, 64: 16, 128: 32, 256: 32}.items():
+        assert (run(oclgrind, port, (items,)) == size).all()
+        assert rule_of(kernel(body)).size_for((items,)) == size
+
+
+def test_room_for_more_results_is_no_count_of_sub_groups():
+    body = f"out[get_group_id(0) * 8 + {SUB_GROUP}] = sub_group_reduce_add(x);"
+    assert rule_of(kernel(body)).size_for((64,)) == 32
 
 
 def test_ports_with_and_without_a_size_can_be_joined(oclgrind):

@@ -43,3 +43,23 @@ def test_a_binary_search_is_no_wait(otherwise, is_refused):
     }}
     v = sub_group_reduce_add(low);"""
     assert ("CP309" in errors(kernel(search))) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("loop", "is_refused"),
+    [
+        ("for (uint p = 0; p < 2;) { const uint ready = flags[p]; v += ready; p += ready; }", True),
+        ("for (uint p = 0; p < 2;) { v += in[p]; p = flags[p] ? p + 1 : p; }", True),
+        ("for (uint p = 0; p < 2;) { uint step = 0; if (flags[p]) step = 1; v++; p += step; }", True),
+        ("for (uint p = 0; p < 2; p++) { if (!flags[p]) { p--; continue; } v += in[p]; }", True),
+        ("while (atomic_inc(flags) != 0) {}", True),
+        ("for (;;) { const uint holders = atomic_add(flags, 1); if (!holders) break; }", True),
+        ("for (uint p = 0, i = 1; flags[p]; i++) p = (p + i) % 32;", False),
+        ("for (uint p = v % 32; flags[p] != p;) p = flags[p];", False),
+        ("while (atomic_dec(flags) > 0) v++;", False),
+        ("for (uint task; (task = atomic_inc(flags)) < 9;) if (task == 0) v++;", False),
+    ],
+)
+def test_a_step_that_may_come_to_nothing_does_not_end_a_wait(loop, is_refused):
+    body = f"volatile __global uint* flags = out + 64; {loop} v = sub_group_reduce_add(v);"
+    assert ("CP309" in errors(kernel(body))) == is_refused

@@ -10,6 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from clport.base.caching import cached_property
 from clport.catalog.operations import Effect
+from clport.compiler.analysis.counters import (
+    SHARED_READS,
+    copied,
+    direction_of,
+    expected_by,
+    is_fresh,
+    step_of,
+    tested_for_zero,
+)
+from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.graph.flow import flow_of
 from clport.compiler.analysis.graph.loops import Loop
 from clport.compiler.sema.body import Body
@@ -20,9 +30,7 @@ from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
-_STEPS = {"inc": 1, "add": 1, "dec": -1, "sub": -1}
 _UNCHANGING = (Space.PRIVATE, Space.CONSTANT)
-_SHARED_READS = Effect.READ_LOCAL | Effect.READ_GLOBAL
 _SHARED_WRITES = Effect.WRITE_LOCAL | Effect.WRITE_GLOBAL
 BodyOf = Callable[[Function], Body | None]
 
@@ -59,13 +67,12 @@ class _Round:
         nodes = self._slice(each.condition for each in deciding if each.condition)
         updates = list(filter(self._is_update, nodes))
         polls = [each for each in nodes if self._polls(each, may_be_plain=not updates)]
-        if not polls or any(map(self._moves, polls)) or any(map(self._is_barrier, self._calls)):
+        if not polls or any(self._moves(e, polls) for e in polls) or any(map(self._is_barrier, self._calls)):
             return None
-        if any(
-            self._call_advances(each) for each in self._calls if each in nodes and self._always_runs(each)
-        ):
+        calls = (each for each in self._calls if each in nodes and self._always_runs(each))
+        if any(self._call_advances(each) and not self._is_latch(each, deciding) for each in calls):
             return None
-        is_bounded = any(map(self._always_runs, updates))
+        is_bounded = any(self._advances(each, polls) for each in updates)
         return None if is_bounded and self._does_work(nodes, polls) else polls[0]
 
     def _does_work(self, deciding: Collection[Node], polls: list[Node]) -> bool:
@@ -75,7 +82,7 @@ class _Round:
             return True
         loads = (each for each in filter(self._holds, symbols.indirections) if each not in polls)
         is_moving = any(self._is_ever_moved(each) for each in polls)
-        return is_moving or any(effects.own(each, constant_macros=True) & _SHARED_READS for each in loads)
+        return is_moving or any(effects.own(each, constant_macros=True) & SHARED_READS for each in loads)
 
     def _holds(self, node: Node) -> bool:
         return self._flow.block_of(node) in self._blocks
@@ -134,7 +141,7 @@ class _Round:
     def _variables(self, node: Node) -> list[Variable]:
         return list(filter(None, map(self._body.symbols.variables.get, walk(node))))
 
-    def _moves(self, poll: Node) -> bool:
+    def _moves(self, poll: Node, polls: list[Node]) -> bool:
         """Whether each round reads another address."""
         body, operands = self._body, [each.operand for each in self._body.effects.accesses(poll)[:1]]
         variables = [each for operand in operands for each in self._variables(operand)]
@@ -142,7 +149,46 @@ class _Round:
         carried = [
             each for each in writes if not isinstance(each, tree.Declarator) and each not in body.calls
         ]
-        return any(map(self._always_runs, carried)) or any(map(self._bisects, variables))
+        return any(self._advances(each, polls) for each in carried) or any(map(self._bisects, variables))
+
+    def _advances(self, write: Node, polls: list[Node]) -> bool:
+        """Whether each round makes a write that no other takes back, and that no poll can make idle."""
+        variable = self._body.symbols.root(write.children()[0]) if write.children() else None
+        if not self._always_runs(write) or not variable:
+            return self._always_runs(write)
+        direction = direction_of(write)
+        if direction and any(direction_of(each) == -direction for each in self._writes(variable)):
+            return False
+        polled = {node for each in polls for node in walk(each)}
+        operands = [each for value in write.children()[1:] for each in walk(value) if each not in polled]
+        is_step = bool(direction) or variable in map(self._body.symbols.variables.get, operands)
+        return not is_step or self._feeding(write.children()[1:], variable).isdisjoint(polls)
+
+    def _feeding(self, roots: Iterable[Node], stepped: Variable) -> set[Node]:
+        """Returns the nodes that decide the value of `roots` within one round, apart from a variable."""
+        nodes: set[Node] = set()
+        pending = list(roots)
+        while pending:
+            for node in set(walk(pending.pop())) - nodes:
+                nodes.add(node)
+                variable = self._body.symbols.variables.get(node)
+                writes = self._writes(variable) if variable and variable is not stepped else []
+                blocks = [self._flow.block_of(each) for each in writes if not self._always_runs(each)]
+                branches = self._flow.controlling(blocks, self._blocks.__contains__)
+                pending += writes + [each.condition for each in branches if each.condition]
+        return nodes
+
+    def _is_latch(self, call: tree.Call, deciding: list[BasicBlock]) -> bool:
+        """Whether the loop waits for a counter that it counts up to be zero, which only a reset makes it."""
+        tests = (tested_for_zero(self._body, each.condition) for each in deciding if each.condition)
+        return step_of(self._body, call) > 0 and any(
+            call is each or any(call in map(unwrapped, w.children()) for w in self._writes_to(each))
+            for each in tests
+        )
+
+    def _writes_to(self, place: Node) -> list[Node]:
+        variable = self._body.symbols.variables.get(place)
+        return self._writes(variable) if variable else []
 
     def _bisects(self, middle: Variable) -> bool:
         """Whether a variable is made of two bounds, one of which takes its value in each round."""
@@ -180,11 +226,11 @@ class _Round:
     def _call_advances(self, call: tree.Call) -> bool:
         """Whether it takes a task from a counter, or fails only where another work-item has succeeded."""
         body = self._body
-        if step := _step(body, call):  # a lock can be a counter too, which its loop counts back
-            return not any(_step(body, each) == -step for each in self._calls)
-        if expected := _expected(body, call):
+        if step := step_of(body, call):  # a lock can be a counter too, which its loop counts back
+            return not any(step_of(body, each) == -step for each in self._calls)
+        if expected := expected_by(body, call):
             is_refreshed = "compare_exchange" in body.name_called(call)
-            return _is_fresh(body, expected, self._writes, call if is_refreshed else None)
+            return is_fresh(body, expected, self._writes, call if is_refreshed else None)
         helpers = list(map(self._body_of, body.calls[call].functions))
         return bool(helpers) and all(each and self._helper_advances(each, call) for each in helpers)
 
@@ -193,13 +239,13 @@ class _Round:
         atomics = [each for each in helper.calls if helper.effects.own(each) & Effect.ATOMIC]
         if len(atomics) != 1 or not isinstance(atomic := atomics[0], tree.Call):
             return False
-        if not (expected := _expected(helper, atomic)):
-            return bool(_step(helper, atomic))
-        variable = helper.symbols.root(_copied(helper, expected))
+        if not (expected := expected_by(helper, atomic)):
+            return bool(step_of(helper, atomic))
+        variable = helper.symbols.root(copied(helper, expected))
         passed = dict(zip(helper.symbols.parameters, call.arguments, strict=False))
         if variable and variable in passed and not variable.writes:
-            return _is_fresh(self._body, passed[variable], self._writes, None)
-        return _is_fresh(helper, expected, _all_writes, None)
+            return is_fresh(self._body, passed[variable], self._writes, None)
+        return is_fresh(helper, expected, _all_writes, None)
 
     def _is_barrier(self, call: Node) -> bool:
         """Whether each round waits for the whole work-group, as the original then does too."""
@@ -211,62 +257,9 @@ def _holds_poll(function: Function, body_of: BodyOf) -> bool:
     body = body_of(function)
     effects = body.effects.summary(body.definition.body).known if body else Effect.NONE
     return (
-        bool(effects & _SHARED_READS and effects & (Effect.ATOMIC | Effect.VOLATILE))
+        bool(effects & SHARED_READS and effects & (Effect.ATOMIC | Effect.VOLATILE))
         and not effects & Effect.UNKNOWN
     )
-
-
-def _operation(body: Body, call: Node) -> str:
-    """Returns `add` for `atomic_add`, `atom_add` and `atomic_fetch_add_explicit`."""
-    prefix, _, rest = body.name_called(call).partition("_")
-    return rest.removeprefix("fetch_").removesuffix("_explicit") if prefix in ("atomic", "atom") else ""
-
-
-def _step(body: Body, call: tree.Call) -> int:
-    """Returns the direction in which an atomic operation counts, or zero."""
-    amount = body.types.value(call.arguments[1]) if len(call.arguments) > 1 else None
-    direction = _STEPS.get(_operation(body, call), 0)
-    return direction if amount is None or amount > 0 else -direction if amount else 0
-
-
-def _expected(body: Body, call: tree.Call) -> Node | None:
-    """Returns the value that a compare-and-exchange expects."""
-    is_comparing = _operation(body, call).startswith(("cmpxchg", "compare_exchange"))
-    return call.arguments[1] if is_comparing and len(call.arguments) > 2 else None
-
-
-def _copied(body: Body, value: Node) -> Node:
-    """Returns what a value is a copy of, through casts, `as_` functions and `&`."""
-    match value := unwrapped(value):
-        case tree.Cast(operand=inner) | tree.Unary(operator="&", operand=inner):
-            return _copied(body, inner)
-        case tree.Call(arguments=[inner]) if body.name_called(value).startswith("as_"):
-            return _copied(body, inner)
-        case tree.Assignment(operator="=", value=inner):
-            return _copied(body, inner)
-    return value
-
-
-def _is_fresh(
-    body: Body, value: Node, writes_of: Callable[[Variable], list[Node]], refresher: Node | None
-) -> bool:
-    """Whether a value is always what memory held when it was last read. A lock expects one of its own."""
-    seen: set[Variable] = set()
-    pending = [value]
-    while pending:
-        source = _copied(body, pending.pop())
-        variable = body.symbols.root(source)
-        if not variable or not variable.is_private:
-            if not body.effects.own(source, constant_macros=True) & _SHARED_READS:
-                return False
-        elif variable not in seen:
-            seen.add(variable)
-            writes = writes_of(variable)
-            if not writes or any(getattr(each, "operator", "=") != "=" for each in writes):
-                return False
-            stored = (each for each in writes if each is not refresher)
-            pending += (value for each in stored for value in each.children()[-1:])
-    return True
 
 
 def _all_writes(variable: Variable) -> list[Node]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clport.catalog.extensions import DEVICE_DEFAULTS
 from clport.catalog.size_rule import SizeRule
-from clport.compiler.analysis.sizes import guards, layouts, named_lanes, splits, strides
+from clport.compiler.analysis.sizes import guards, last_lanes, layouts, named_lanes, splits, strides
 from clport.compiler.analysis.sizes.clues import ANY_SIZE, Clue
 from clport.compiler.analysis.sizes.reading import Reading
 from clport.compiler.sema.body import Bodies, Body
@@ -77,6 +77,7 @@ def _clues(reading: Reading, required: Geometry) -> list[Clue]:
     found = guards.clues(reading)
     if found or not guards.adapts(reading):
         found += named_lanes.clues(reading, required.items)
+    found += last_lanes.clues(reading)
     return [*found, *strides.clues(reading, required.items), *splits.clues(reading), *layouts.clues(reading)]
 
 

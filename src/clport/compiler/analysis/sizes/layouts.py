@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import cast
 
 from clport.catalog.builtins import Kind
 from clport.catalog.size_rule import Layout
 from clport.compiler.analysis.numbering.algebra import object_of
+from clport.compiler.analysis.numbering.induction import trip_count
+from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.analysis.numbering.polynomials import ZERO, Symbol, Value
+from clport.compiler.analysis.numbering.values import Scope
 from clport.compiler.analysis.sizes.clues import Clue, exactly
 from clport.compiler.analysis.sizes.reading import Address, Reading, Site
+from clport.compiler.sema.types import Space
 
 _WAVEFRONT = 64
+_COUNTS = range(2, 33)
+"""Of sub-groups in a work-group."""
 
 
-def layout_of(reading: Reading) -> Layout:
+def layout_of(reading: Reading) -> int:
+    if count := _sub_group_count(reading):
+        return Layout.COUNTED + count
     if not any(each.result == "sub-group" and each.kind.is_exchange for each in reading.builtins):
         return Layout.ROWS
     if reading.uses("sub_group_id"):
@@ -64,24 +73,72 @@ def _transposes(reading: Reading) -> bool:
 
     That is the second step of OpenCV's softmax, whose 256 work-items must be 16 sub-groups of 16.
     """
-    buffers: defaultdict[Symbol | None, list[Address]] = defaultdict(list)
-    for address in reading.addresses:
-        buffers[object_of(address.value)].append(address)
-    for accesses in buffers.values():
+    for accesses in _by_buffer(reading):
         stores = [each.value for each in accesses if each.access.writes]
         strides = {_stride(each, reading.sub_group) for each in stores} - {ZERO}
         for store in stores:  # one that clears a place for each lane
-            strides -= {_stride(store, each) for each in store.symbols if _counts_lanes(each)}
+            strides -= {_stride(store, each) for each in store.symbols if reading.counts_lanes(each)}
         loads = (each for each in accesses if _stride(each.value, reading.lane) in strides)
         if any(not reading.selects_lanes(each.site) for each in loads):
             return True
     return False
 
 
-def _counts_lanes(symbol: Symbol) -> bool:
-    """Whether it is the lane, a linear id, or an id along x."""
-    is_along_x = isinstance(symbol.subject, tuple) and not symbol.subject[-1]
-    return symbol.operator == "lane" or (symbol.operator == "id" and is_along_x)
+def _sub_group_count(reading: Reading) -> int | None:
+    """Returns how many sub-groups the kernel takes a work-group to have, if it shows one number."""
+    if not reading.uses("sub_group_id") or reading.uses("num_sub_groups", "enqueued_num_sub_groups"):
+        return None
+    counts = {*_counts_of_rows(reading), *_counts_of_parts(reading)}
+    return counts.pop() if len(counts) == 1 else None
+
+
+def _counts_of_rows(reading: Reading) -> Iterator[int]:
+    """Yields 4 for each load from row `get_group_id(0) * 4 + sg`. Only a store could be padded."""
+    groups = [reading.root.lanes.query("get_group_id", each) for each in DIMENSIONS]
+    for address in reading.addresses:
+        step = _stride(address.value, reading.sub_group)
+        if address.access.writes or step == ZERO or _is_for_some_sub_groups(reading, address.site):
+            continue
+        leaps = {_stride(address.value, each.symbol) for each in groups if each and each.symbol}
+        yield from (count for count in _COUNTS if step * Value.of(count) in leaps)
+
+
+def _counts_of_parts(reading: Reading) -> Iterator[int]:
+    """Yields 4 for each loop that loads `t[0]` to `t[3]`, where nothing but `t[sg]` is ever stored."""
+    for accesses in _by_buffer(reading):
+        strides = {_stride(each.value, reading.sub_group) for each in accesses if each.access.writes}
+        if len(strides) != 1 or ZERO in strides or accesses[0].access.space is not Space.LOCAL:
+            continue
+        [stride] = strides
+        loads = (each for each in accesses if not each.access.writes)
+        yield from (count for each in loads if (count := _elements_read(reading, each, stride)) in _COUNTS)
+
+
+def _elements_read(reading: Reading, load: Address, stride: Value) -> int:
+    """Returns how far into an array a counted loop reads, from its first or second element on, or 0."""
+    array = object_of(load.value)
+    counters = [each for each in load.value.symbols if each.operator == "rounds"]
+    if not array or len(counters) != 1:
+        return 0
+    [counter] = counters
+    tests = [each for each in reading.conditions(load.site) if counter in reading.sources(each)]
+    rounds = trip_count(*cast("Scope", counter.subject))
+    start = load.value - Value.of(array) - Value.of(counter) * stride
+    if not rounds or len(tests) > 1 or start not in (ZERO, stride):
+        return 0
+    return rounds + (start == stride)
+
+
+def _is_for_some_sub_groups(reading: Reading, site: Site) -> bool:
+    """Whether a test of the sub-group's number alone decides a node, as `if (sg < 4)` does."""
+    return any(reading.sources(each) == {reading.sub_group} for each in reading.conditions(site))
+
+
+def _by_buffer(reading: Reading) -> list[list[Address]]:
+    buffers: defaultdict[Symbol | None, list[Address]] = defaultdict(list)
+    for address in reading.addresses:
+        buffers[object_of(address.value)].append(address)
+    return list(buffers.values())
 
 
 def _stride(address: Value, index: Symbol) -> Value:

@@ -14,7 +14,7 @@ from clport.compiler.analysis.sizes.reading import Reading, Site
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
-_ABSOLUTE = ("shuffle", "broadcast")
+ABSOLUTE = ("shuffle", "broadcast")
 _MOST_ROUNDS = 8
 """Of a loop whose counter doubles or halves."""
 
@@ -51,12 +51,11 @@ def _operand(builtin: Builtin, arguments: list[Node]) -> Node | None:
 
 def _clue(reading: Reading, site: Site, builtin: Builtin, value: Value) -> Clue | None:
     is_conditional = reading.is_conditional(site)
-    if builtin.operation in _ABSOLUTE and (size := _permuted(reading.lane, value)):
+    if builtin.operation in ABSOLUTE and (size := _permuted(reading.lane, value)):
         return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional)
-    highest = _highest(reading, site, value)
     is_halved = any(each.loops and each.operator != "rounds" for each in reading.sources(value))
     may_equal_size = builtin.is_clustered or ("pair" in builtin.operation and not is_halved)
-    count = highest + (not may_equal_size)
+    count = highest(reading, site, value) + (not may_equal_size)
     if count <= LIKELY_SIZES[0] or not at_least(count):
         return None
     # A build that reaches further is most often one for a longer row.
@@ -83,7 +82,7 @@ def _permuted(lane: Symbol, index: Value) -> int | None:
     return divisor.constant if is_rotation and divisor.constant in LIKELY_SIZES else None
 
 
-def _highest(reading: Reading, site: Site, value: Value) -> int:
+def highest(reading: Reading, site: Site, value: Value) -> int:
     """Returns the highest number that a value is sure to be in some round of its loops, or 0."""
     ends = {symbol: _ends(reading, site, symbol) for symbol in reading.sources(value)}
     if not all(ends.values()):

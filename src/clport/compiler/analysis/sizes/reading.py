@@ -100,6 +100,11 @@ class Reading:
     def asks_for_size(self) -> bool:
         return self.uses("sub_group_size", "max_sub_group_size")
 
+    def counts_lanes(self, symbol: Symbol) -> bool:
+        """Whether it is the lane, a linear id, or an id along x."""
+        is_along_x = isinstance(symbol.subject, tuple) and not symbol.subject[-1]
+        return symbol is self.lane or (symbol.operator == "id" and is_along_x)
+
     @cached_property
     def frames(self) -> list[Frame]:
         found = [self.root]

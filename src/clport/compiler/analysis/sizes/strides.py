@@ -74,11 +74,21 @@ def _offset(address: Address) -> int:
 
 def _spacing(reading: Reading, address: Address) -> int:
     """Returns the bytes from one lane's element to the next lane's, or 0 if the lanes lie in no even row."""
-    spacing = address.element_size or address.value.terms.get((reading.lane,), 0)
-    rest = address.value if address.block else address.value.plus(Value.of(reading.lane), -spacing)
+    value = address.value if address.block else _less_first_ids(reading, address.value)
+    spacing = address.element_size or value.terms.get((reading.lane,), 0)
+    rest = value if address.block else value.plus(Value.of(reading.lane), -spacing)
     sources = reading.sources(rest)
     is_even = spacing > 0 and reading.lane not in sources and reading.size not in sources
     return spacing if is_even else 0
+
+
+def _less_first_ids(reading: Reading, address: Value) -> Value:
+    """Returns an address without its multiple of `id - lane`, which is the same in all lanes."""
+    if address.terms.get((reading.lane,), 0) >= 0:
+        return address
+    return address.substituted(
+        {e: Value.of(reading.lane) for e in address.symbols if reading.counts_lanes(e)}
+    )
 
 
 def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
@@ -110,9 +120,21 @@ def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
         yield Clue(exactly(lanes), offset, f"strides by {lanes} lanes", is_conditional)
         return
     if not (tiling or first.block):
+        if strides[0].elements in LIKELY_SIZES[:-1] and _cannot_overlap(reading, family, strides[0]):
+            what = f"has room for {lanes} lanes"
+            yield Clue(at_most(lanes), offset, what, is_conditional, is_weak=True)
         lanes = min((each.elements for each in strides if each.deals_out and is_stored), default=0)
     if LIKELY_SIZES[0] <= lanes < LIKELY_SIZES[-1] and (is_stored or lanes in LIKELY_SIZES):
         yield Clue(at_most(lanes), offset, f"has room for {lanes} lanes", is_conditional, not is_stored)
+
+
+def _cannot_overlap(reading: Reading, family: list[Address], stride: _Stride) -> bool:
+    """Whether wider sub-groups would store over their own results, or count an element twice in a sum."""
+    if stride.deals_out or family[0].access.space is Space.LOCAL:
+        return False
+    if all(each.access.writes for each in family):
+        return True
+    return stride.over is _Over.ROUNDS and any("reduce_add" in each.name for each in reading.builtins)
 
 
 def _strides(reading: Reading, family: list[Address], spacing: int) -> list[_Stride]:

@@ -1,0 +1,95 @@
+"""Where a kernel takes its sub-group to end: at a scan's total, at the top of a tree, or at a halo.
+
+Each of these could also be meant for a part of a wider sub-group, so any other clue overrules them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clport.catalog.builtins import Kind
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
+from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
+from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, highest
+from clport.compiler.analysis.sizes.reading import Reading, Site
+from clport.syntax import tree
+
+_PAIRS = ("shuffle_pair_down", "shuffle_pair_up")
+_FOLDING = ("shuffle_xor", "shuffle_down", "shuffle_pair_down")
+
+
+def clues(reading: Reading) -> Iterator[Clue]:
+    if reading.asks_for_size:
+        return
+    for size, site, what in (*_scan_total(reading), *_tree(reading), *_halos(reading)):
+        if size in LIKELY_SIZES and reading.is_live(site):
+            yield Clue(exactly(size), site.offset, what, reading.is_conditional(site), is_weak=True)
+
+
+def _scan_total(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size of a kernel that scans, and singles out one lane besides the first."""
+    if not any("_scan_" in each.name and each.kind is Kind.COLLECTIVE for each in reading.builtins):
+        return
+    named = {lane: site for lane, site in _tested_lanes(reading) if lane}
+    for site, builtin, arguments in reading.calls():
+        names_lane = builtin.operation in ABSOLUTE and builtin.kind is not Kind.WORK_GROUP
+        if names_lane and len(arguments) == 2 and (lane := site.frame.value(arguments[1]).constant):
+            named[lane] = site
+    if len(named) == 1:
+        [(last, site)] = named.items()
+        yield last + 1, site, f"takes a scan's total from lane {last}"
+
+
+def _tree(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size of a kernel that only reduces by shuffles, and leaves the result to its first lane."""
+    exchanges = [each for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)]
+    if not exchanges or any(each.operation not in _FOLDING for each in exchanges):
+        return
+    if {lane for lane, _ in _tested_lanes(reading)} != {0}:
+        return
+    distances: dict[int, Site] = {}
+    is_looped = False
+    for site, builtin, arguments in reading.calls():
+        if builtin.operation in _FOLDING and len(arguments) == builtin.arguments:
+            distance = site.frame.value(arguments[-1])
+            distances[highest(reading, site, distance)] = site
+            is_looped |= distance.constant is None
+    top = max(distances, default=0)
+    if top and 0 not in distances and (is_looped or {1, top // 2} <= distances.keys()):
+        yield 2 * top, distances[top], f"reduces {2 * top} lanes for its first"
+
+
+def _halos(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size for each `shuffle_down(p[i], p[i + 16], 1)`, which takes the two for one row."""
+    for site, builtin, arguments in reading.calls() if reading.uses(*_PAIRS) else ():
+        if builtin.operation not in _PAIRS or len(arguments) != builtin.arguments:
+            continue
+        first, second = (site.frame.value(each).symbol for each in arguments[:2])
+        if first and second and first.operator == "load" and first.subject == second.subject:
+            gap = (second.operands[0] - first.operands[0]).constant
+            spacing = _spacing(reading, first.operands[0])
+            if gap and spacing and gap % spacing == 0:
+                yield gap // spacing, site, f"loads the next sub-group's values {gap // spacing} further on"
+
+
+def _spacing(reading: Reading, offset: Value) -> int:
+    """Returns how far an offset moves from one lane to the next."""
+    return sum(offset.terms.get((each,), 0) for each in offset.symbols if reading.counts_lanes(each))
+
+
+def _tested_lanes(reading: Reading) -> Iterator[tuple[int | None, Site]]:
+    """Yields the number that each branch on the lane compares it with, or None for another kind of test."""
+    for frame in reading.frames if reading.uses("sub_group_local_id") else ():
+        for block in frame.flow.blocks:
+            if block.condition and not isinstance(block.terminator, tree.Loop):
+                test = frame.expressions.condition(block.condition)
+                for symbol in test.symbols:
+                    if reading.lane in reading.sources(Value.of(symbol)):
+                        yield _lane_in(reading.lane, symbol), Site(frame, block.condition)
+
+
+def _lane_in(lane: Symbol, test: Symbol) -> int | None:
+    if test is lane:
+        return 0
+    others = set(test.operands) - {Value.of(lane)}
+    return others.pop().constant if test.operator == "==" and len(others) == 1 else None
