@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from clport.device import Runtime, Worker
+from clport.device import BuildError, Runtime, Worker
 from compiler.lower.sketches import kernel
 from support import rusticl
 from support.cases import every_case, run_case
@@ -60,3 +60,14 @@ def test_barriers(name, target, language, worker, intel):
     """From OpenCL C 3.0 it shows its sub-groups, and `auto` takes `khr`."""
     ported = run_case(worker, must_port(KERNELS[name], target=target).text, [f"-cl-std={language}"])
     assert ported.tolist() == run_case(intel(), KERNELS[name], ["-cl-std=CL2.0"]).tolist()
+
+
+def test_an_overload_that_hides_a_built_in_stops_the_build(worker, pocl):
+    """Else `clamp(x, 0.5f, 9.5f)` would call the source's own, with integers."""
+    own = "__attribute__((overloadable)) float clamp(float x, int least, int most) { return most; }"
+    only_own = must_port(kernel("v = sub_group_reduce_add((uint)clamp((float)g, 1, 9));", own)).text
+    assert run_case(worker, only_own).tolist() == run_case(pocl, only_own).tolist()
+    with pytest.raises(BuildError, match="clport: on this compiler the source's own `clamp` hides"):
+        run_case(
+            worker, must_port(kernel("v = sub_group_reduce_add(clamp((float)g, 0.5f, 9.5f));", own)).text
+        )

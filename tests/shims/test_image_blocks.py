@@ -232,6 +232,15 @@ def test_lanes_share_pixels_under_divergent_flow(route, worker):
     assert np.array_equal(ran.buffers[0][0], raw)
 
 
+def test_a_helper_reads_a_block_on_pocl(pocl):
+    source = f"""uint word(__read_only image2d_t im) {{ return intel_sub_group_block_read(im, (int2)0); }}
+    {HEAD} k(__read_only image2d_t im, __global uint *p) {{ p[get_global_id(0)] = word(im); }}"""
+    raw = noise((ROWS, ROW_BYTES))
+    launch = Launch("k", (LANES,), (LANES,), [image(*FORMATS[0], raw), np.zeros(LANES, np.uint32)])
+    ran = pocl.run(must_port(source).text, [], [launch])
+    assert np.array_equal(ran.buffers[0][1], raw.view(np.uint32)[0, :LANES])
+
+
 def test_the_mark_for_shared_pixels_is_taken_out_again():
     source = kernels(sample())[0]
     port = must_port(source, target="auto").text

@@ -15,9 +15,10 @@ from clport.layer import dependencies, plans, wire
 from clport.layer.cache import Cache, digest
 from clport.layer.session import Session
 from clport.layer.units import Unit, paired, recipe_of, units_of
-from clport.layer.verdicts import REFUSED, UNTOUCHED, Link, Verdict, failure, refusal
+from clport.layer.verdicts import REFUSED, UNTOUCHED, Link, Verdict, failure, notices, refusal
 
 if TYPE_CHECKING:
+    from clport.layer.preconditions import Refusal
     from clport.layer.recorder import Recorder
 
 _SOCKET = 3
@@ -56,16 +57,16 @@ class CompileServer:
             b"capture": lambda *fields: self._recorder.launched(*fields),
         }
         try:
-            *fields, notices = handlers[request[0]](*request[1:])
+            *fields, said = handlers[request[0]](*request[1:])
         except Exception as error:
             from clport.base.diagnostics import internal
 
             if os.environ.get("CLPORT_TRACEBACK"):
                 raise
-            *fields, notices = refusal(internal("clport", error)).reply()
+            *fields, said = refusal(internal("clport", error)).reply()
             if request[0] not in (b"build", b"compile", b"link"):
-                return [notices]
-        return [*fields, b"" if self._session.is_quiet else notices]
+                return [said]
+        return [*fields, b"" if self._session.is_quiet else said]
 
     def _build(
         self, folder: bytes, options: bytes, source: bytes, *headers: bytes, is_whole: bool = True
@@ -136,13 +137,25 @@ class CompileServer:
 
         return self._cached([b"variant", name, recipe], make)
 
-    def _launch(self, kernel: bytes, note: bytes, variants_kernels: bytes, *sizes: bytes) -> list[bytes]:
+    def _launch(
+        self, kernel: bytes, note: bytes, variants_kernels: bytes, given: bytes, *sizes: bytes
+    ) -> list[bytes]:
         global_size, local_size, required, (most,) = map(wire.as_sizes, sizes)
         launch = plans.Launch(
             wire.as_text(kernel), global_size, local_size, required, most, self._session.has_wrong_ids
         )
-        plan = plans.plan(launch, plans.Note.read(note))
+        facts = plans.Note.read(note)
+        plan = plans.plan(launch, facts)
+        if given and (refused := self._judged(launch, facts, given)):
+            return plan._replace(variant="").reply(refused.status, notices([refused.notice]))
         return (plans.for_variant(plan, launch, variants_kernels) if variants_kernels else plan).reply()
+
+    def _judged(self, launch: plans.Launch, note: plans.Note, given: bytes) -> Refusal | None:
+        from clport.layer.preconditions import Given, judge
+        from clport.targets import profile, storage
+
+        is_pocl = storage.loads(self._session.profile).platform == profile.POCL
+        return judge(launch, plans.work_group(launch, note), note, Given.read(given), is_pocl=is_pocl)
 
     @cached_property
     def _recorder(self) -> Recorder:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from clport.catalog.size_rule import SizeRule
+from clport.compiler.analysis.block_images import block_images
 from clport.compiler.lower.launch.sizes import device_lacks_size
 from clport.compiler.plan import KernelPlan, Optimization, Plan
 from clport.layer import wire
@@ -23,6 +24,8 @@ class _Row(NamedTuple):
     is_stated: bool
     note: Note
     has_lanes: bool = True
+    images: Sequence[int] = ()
+    """The positions of the images that block reads and writes use."""
 
 
 def table(plans: Sequence[Plan], options: Options, shipped: Mapping[str, Size]) -> bytes:
@@ -41,9 +44,11 @@ def table(plans: Sequence[Plan], options: Options, shipped: Mapping[str, Size]) 
         and "-cl-uniform-work-group-size" not in words
     )
     rows = {name: _Row(rule, is_stated, usual) for name, (rule, is_stated) in shipped.items()}
-    for planned in (each for plan in plans for each in plan.kernels.values() if not each.kernel.is_lockstep):
-        name, row = planned.kernel.function.name, _planned(planned, options, usual)
-        rows[name] = _merged(row, rows[name]) if name in rows else row
+    for plan in plans:
+        for function, planned in plan.kernels.items():
+            if not planned.kernel.is_lockstep:
+                row = _planned(planned, options, usual)._replace(images=block_images(plan.unit, function))
+                rows[function.name] = _merged(row, rows[function.name]) if function.name in rows else row
     default = SizeRule.of(options.sub_group_size) if options.sub_group_size else options.size_rule
     rows[""] = _Row(default, False, usual, has_lanes=False)
     return wire.encode(field for name, row in rows.items() for field in _fields(name, row, options))
@@ -57,6 +62,8 @@ def _planned(planned: KernelPlan, options: Options, note: Note) -> _Row:
     elif not any(each.shape for each in kernel.stated):
         pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
         note = note._replace(pack=pack, waits_for_shape=bool(planned.awaits_shape - {Optimization.PACKING}))
+    if planned.launch:
+        note = note._replace(condition=[planned.launch.alignment, *sorted(planned.launch.axes)])
     if any(each.size for each in kernel.stated):
         return _Row(SizeRule.of(geometry.size) if geometry.size else None, True, note)
     return _Row(kernel.assumed.rule, False, note)
@@ -66,8 +73,9 @@ def _merged(row: _Row, other: _Row) -> _Row:
     """Returns what holds for both versions of a kernel, between which the device's own macros choose."""
     note = row.note
     if row.rule != other.rule or note != other.note:
-        note = note._replace(shape=note.shape or other.note.shape, axes=())
-    return row._replace(rule=row.rule if row.rule == other.rule else None, note=note)
+        note = note._replace(shape=note.shape or other.note.shape, axes=(), condition=())
+    images = [each for each in row.images if each in other.images]
+    return row._replace(rule=row.rule if row.rule == other.rule else None, note=note, images=images)
 
 
 def _fields(name: str, row: _Row, options: Options) -> tuple[bytes, bytes, bytes]:
@@ -83,6 +91,8 @@ def _fields(name: str, row: _Row, options: Options) -> tuple[bytes, bytes, bytes
         note = note._replace(rule=rule)
     if note.shape or note.pack or note.waits_for_shape:
         words.append("planned for {} {} {}".format(*note.shape or (0, 0, 0)))
+    if note.condition or row.images:
+        words += ["checked with images", *map(str, row.images)]
     return wire.as_field(name), " ".join(words).encode(), note.written()
 
 

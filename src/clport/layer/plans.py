@@ -20,7 +20,7 @@ _USUAL_ITEMS = 256
 _USUAL_EXTENTS = 256, 256, 64  # NVIDIA's work-groups are no deeper
 _LEAST_GROUPS = 512
 """The fewest work-groups that packing leaves. With fewer, a large GPU has idle units anyway."""
-_NOTE_KEYS = ("lanes", "may_be_ragged", "shape", "pack", "axes", "waits_for_shape", "rule")
+_NOTE_KEYS = ("lanes", "may_be_ragged", "shape", "pack", "axes", "waits_for_shape", "rule", "condition")
 """The keys under which binaries store the fields of a `Note`, in order."""
 
 Sizes = tuple[int, ...]
@@ -43,6 +43,8 @@ class Note(NamedTuple):
     """Whether a port for one size of work-group would be faster."""
     rule: Sequence[int] = ()
     """The fields of its `SizeRule`, if the launch chooses its sub-group size. `lanes` is then the widest."""
+    condition: Sequence[int] = ()
+    """The alignment and then the axes of its `LaunchCondition`, if it has one."""
 
     def lanes_in(self, local_size: Sizes) -> int:
         """Returns the sub-group size that a launch chooses."""
@@ -81,13 +83,14 @@ class Plan(NamedTuple):
     fallback: int = 0
     """The error to return if that launch fails or there is none, or 0 to launch as the host asked."""
 
-    def reply(self) -> list[bytes]:
+    def reply(self, refusal: int = 0, notices: bytes = b"") -> list[bytes]:
+        """`refusal` is an error to return with no launch at all."""
         sizes = map(wire.of_sizes, (self.global_size, self.local_size))
-        return [b"%d" % self.fallback, *sizes, self.variant.encode(), self.argument, b""]
+        return [b"%d" % self.fallback, *sizes, self.variant.encode(), self.argument, b"%d" % refusal, notices]
 
 
 def plan(launch: Launch, note: Note) -> Plan:
-    extents, group = launch.global_size, launch.local_size or _work_group(launch, note)
+    extents, group = launch.global_size, work_group(launch, note)
     refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # the driver judges other kernels
     if note.shape and list(_in_three(group)) != list(note.shape):
         return Plan(fallback=refusal)
@@ -138,11 +141,13 @@ def _packed(extents: Sizes, note: Note, most_items: int) -> Plan | None:
     return Plan(tuple(count * step for count, step in zip(counts, group, strict=True)), tuple(group))
 
 
-def _work_group(launch: Launch, note: Note) -> Sizes:
-    """Returns a local size for a launch that gives none, of whole sub-groups where that is possible.
+def work_group(launch: Launch, note: Note) -> Sizes:
+    """Returns the host's local size, or else one of whole sub-groups where that is possible.
 
     The driver knows nothing of the port's sub-groups, so its own choice could split them.
     """
+    if launch.local_size:
+        return launch.local_size
     if all(launch.required):
         return launch.required[: len(launch.global_size)]
     lanes = note.lanes or 1

@@ -15,6 +15,7 @@ class Quirk(Enum):
     SINKS_SMALL_STORES = "PoCL 3's vectorizer moves the stores to a small private aggregate past its loads"
     SHARES_CAST_VARIABLES = "PoCL 3 gives all work-items one copy of a variable that only casts reach"
     LOSES_LOCAL_ARRAYS = "PoCL 3 misses the uses of a local array that LLVM has moved into a helper"
+    LOSES_STRUCT_ARGUMENTS = "PoCL 3 garbles the structures that are passed to a helper which prints"
     DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
     SLOW_BARRIERS = "PoCL's compile time grows with the square of a kernel's barriers"
     BARRIERS_IN_CALLS = "Mesa and Intel's CPU runtime mishandle a call of a function that holds a barrier"
@@ -32,6 +33,7 @@ OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.SINKS_SMALL_STORES,
     Quirk.SHARES_CAST_VARIABLES,
     Quirk.LOSES_LOCAL_ARRAYS,
+    Quirk.LOSES_STRUCT_ARGUMENTS,
     Quirk.DROPS_NARROWING,
 }
 OF_NVIDIA = frozenset({Quirk.ALIASES_ARGUMENTS, Quirk.MISSES_GENERIC_TYPES})

@@ -6,6 +6,7 @@ from clport.targets import TARGETS
 from clport.targets.quirks import Quirk
 from compiler.lower.pocl.test_dead_ends import FULL_SWITCHES, one_wide
 from compiler.lower.pocl.test_local_arguments import LOCAL_ARGUMENT
+from compiler.lower.pocl.test_printing import PRINTING
 from compiler.lower.sketches import kernel
 from support.cases import run_case
 from support.porting import must_port
@@ -31,6 +32,7 @@ KERNELS = {
     ),
     Quirk.SINKS_SMALL_STORES: kernel(f"{SWAP} uint a[3] = {{v, g, 1}}; v = a[sg];"),
     Quirk.LOSES_LOCAL_ARRAYS: LOCAL_ARGUMENT,
+    Quirk.LOSES_STRUCT_ARGUMENTS: PRINTING,
     Quirk.DROPS_NARROWING: kernel(
         f"half h = (double)(v % 1000); {SWAP} v += (uint)h;",
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable",

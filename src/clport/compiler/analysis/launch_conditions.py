@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
@@ -26,6 +26,17 @@ class LaunchCondition(NamedTuple):
         extents = enumerate(geometry.shape)
         x, y, z = (1 if axis < max(self.axes) and axis not in self.axes else each for axis, each in extents)
         return geometry._replace(shape=(x, y, z))
+
+    def holds(self, group: Sequence[int], starts: Iterable[int], lanes: int) -> bool:
+        """Whether work-groups of a shape pass `CLPORT_NEEDS_LAUNCH`, given their first global ids along x."""
+        if any(each % self.alignment for each in starts):
+            return False
+        for axis, extent in enumerate(group):
+            if self.axes == {axis} and extent % lanes == 0:
+                return True
+            if axis not in self.axes and extent > 1:
+                return False
+        return True
 
     def __str__(self) -> str:
         names = " and ".join("xyz"[each] for each in sorted(self.axes))

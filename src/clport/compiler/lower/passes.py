@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.lower import builtins, inlining, line_numbers, lockstep, names, staging, unavailable
-from clport.compiler.lower.checks import assumptions, host_values
+from clport.compiler.lower.checks import assumptions, host_values, standard_names
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments
 from clport.compiler.lower.pocl import (
@@ -17,6 +17,7 @@ from clport.compiler.lower.pocl import (
     narrowing,
     own_copies,
     peeling,
+    printing,
     slow_barriers,
     spacing,
 )
@@ -75,6 +76,7 @@ PASSES = (
     Pass(spacing.run, quirk=Quirk.SINKS_SMALL_STORES),
     Pass(own_copies.run, quirk=Quirk.SHARES_CAST_VARIABLES),
     Pass(local_arguments.run, quirk=Quirk.LOSES_LOCAL_ARRAYS),
+    Pass(printing.run, quirk=Quirk.LOSES_STRUCT_ARGUMENTS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
@@ -87,6 +89,7 @@ PASSES = (
     Pass(line_numbers.run),
     Pass(assumptions.run),
     Pass(host_values.run),
+    Pass(standard_names.run),
 )
 TRIGGERS = tuple(each.trigger for each in PASSES if each.trigger)
 

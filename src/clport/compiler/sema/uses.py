@@ -93,6 +93,10 @@ def block_calls(unit: Unit) -> Iterator[tuple[list[Builtin], Token, int]]:
             yield builtins, item.tokens[index], count_arguments(item, arguments_at(item, index) or index + 1)
 
 
+def has_image_blocks(unit: Unit) -> bool:
+    return any(row.is_on_image(count) for rows, _, count in block_calls(unit) for row in rows)
+
+
 def count_arguments(item: Item, opening: int) -> int:
     texts = item.inside(opening)
     commas = depth = 0

@@ -22,6 +22,8 @@ static Facts *read_facts(Program *program, const char *name) {
         facts->is_stated = strstr(flags, "stated");
         const char *shape = strstr(flags, "planned for ");
         facts->is_planned = shape && read_sizes(text(shape + strlen("planned for ")), facts->required);
+        const char *images = strstr(flags, "checked with images");
+        if (images) replace(&facts->images, text(images + strlen("checked with images")));
         replace(&facts->note, table.fields[i + 2]);
         break;
     }
@@ -52,6 +54,7 @@ void discard_facts(Program *program) {
         discard_captured(facts);
         free(facts->name.data);
         free(facts->note.data);
+        free(facts->images.data);
     }
 }
 

@@ -1,8 +1,10 @@
 // Most launches go straight to the driver. For the rest the compile server makes one plan for each shape:
 // other sizes, and perhaps a variant of the program whose kernel stands in for the application's.
+#include <stdio.h>
+
 #include "layer.h"
 
-enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_FIELDS };
+enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_REFUSAL, PLAN_FIELDS };
 enum { MOST_PLANS = 256, MOST_VARIANTS = 8 };
 
 struct Variant {
@@ -20,6 +22,7 @@ struct VariantKernel {
 typedef struct {
     Shape shape; // with no dimensions if there is nothing to try
     cl_int fallback; // if that fails: an error, or success to launch as the application asked
+    cl_int refusal; // an error to return with no launch, since the port would be wrong
     Variant *variant;
     size_t argument[4], argument_size; // an extra, last argument of the variant
 } Plan;
@@ -27,6 +30,7 @@ typedef cl_int (*Suggester)(cl_command_queue, cl_kernel, cl_uint, const size_t *
 struct CachedPlan {
     CachedPlan *next;
     Shape asked;
+    Bytes given;
     Plan plan;
 };
 
@@ -73,8 +77,24 @@ static cl_device_id device_of(cl_command_queue queue) {
     return device;
 }
 
+// Returns what a checked launch has besides its sizes: its offset, and the formats of its images.
+static Bytes given_in(const Kernel *kernel, const Launch *launch) {
+    Bytes given = copy_of("", 0);
+    char digits[2 * 21 + 1], *next = kernel->facts->images.data;
+    append(&given, digits, sprintf(digits, "%zu", launch->offset ? launch->offset[0] : 0));
+    while (*next++ == ' ') {
+        const Setting *image = argument_of(kernel, strtoul(next, &next, 10));
+        cl_uint format[2];
+        if (image && image->kind == VALUE && image->value && image->size == sizeof(cl_mem) &&
+            !driver.GetImageInfo(*(const cl_mem *)image->value, CL_IMAGE_FORMAT, sizeof format, format, NULL))
+            append(&given, digits, sprintf(digits, " %u %u", format[0], format[1]));
+    }
+    return given;
+}
+
 // Asks the compile server for a plan. If that names a variant, asks again with the variant's kernel table.
-static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_kernels, Plan *plan) {
+static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes given, Bytes variants_kernels,
+                     Plan *plan) {
     size_t most = 0, required[3] = {0};
     const cl_device_id device = device_of(launch->queue); // a context may have several sub-devices
     if (!device) return false;
@@ -86,6 +106,7 @@ static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_
     add(&request, kernel->facts->name);
     add(&request, kernel->facts->note);
     add(&request, variants_kernels);
+    add(&request, given);
     add_sizes(&request, launch->global, launch->dimensions);
     add_sizes(&request, launch->local, launch->dimensions);
     add_sizes(&request, required, 3);
@@ -93,7 +114,7 @@ static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_
     Message reply = ask(&request, PLAN_FIELDS);
     if (!reply.count) return false;
     const Bytes *fields = reply.fields, argument = fields[PLAN_ARGUMENT];
-    *plan = (Plan){.fallback = atoi(fields[PLAN_FALLBACK].data)};
+    *plan = (Plan){.fallback = atoi(fields[PLAN_FALLBACK].data), .refusal = atoi(fields[PLAN_REFUSAL].data)};
     plan->shape.dimensions = read_sizes(fields[PLAN_GLOBAL], plan->shape.global);
     read_sizes(fields[PLAN_LOCAL], plan->shape.local);
     if (fields[PLAN_VARIANT].size)
@@ -102,28 +123,37 @@ static bool ask_plan(const Kernel *kernel, const Launch *launch, Bytes variants_
         memcpy(plan->argument, argument.data, plan->argument_size = argument.size);
     discard(&reply);
     const bool is_final = variants_kernels.size || !plan->variant || !plan->variant->kernels.size;
-    return is_final || ask_plan(kernel, launch, plan->variant->kernels, plan);
+    return is_final || ask_plan(kernel, launch, given, plan->variant->kernels, plan);
+}
+
+static bool is_for(const CachedPlan *cached, const Shape *asked, Bytes given) {
+    return !memcmp(&cached->asked, asked, sizeof *asked) && !strcmp(cached->given.data, given.data);
 }
 
 // Finds a launch's plan in the cache, or asks for it. The least recently used plan is evicted.
-static bool find_plan(const Kernel *kernel, const Launch *launch, Plan *plan) {
+static bool find_plan(const Kernel *kernel, const Launch *launch, Bytes given, Plan *plan) {
     const Shape asked = shape_of(launch);
     CachedPlan **link = &kernel->facts->plans, *cached;
-    for (int count = 1; *link && memcmp(&(*link)->asked, &asked, sizeof asked) && count < MOST_PLANS; ++count)
+    for (int count = 1; *link && !is_for(*link, &asked, given) && count < MOST_PLANS; ++count)
         link = &(*link)->next;
-    if (*link && !memcmp(&(*link)->asked, &asked, sizeof asked)) *plan = (*link)->plan;
-    else if (!ask_plan(kernel, launch, text(""), plan)) return false;
+    const bool is_cached = *link && is_for(*link, &asked, given);
+    if (is_cached) *plan = (*link)->plan;
+    else if (!ask_plan(kernel, launch, given, text(""), plan)) return false;
     if ((cached = *link)) *link = cached->next;
     else cached = allocate(NULL, sizeof *cached);
-    *cached = (CachedPlan){kernel->facts->plans, asked, *plan};
+    if (!is_cached) replace(&cached->given, given);
+    *cached = (CachedPlan){kernel->facts->plans, asked, cached->given, *plan};
     kernel->facts->plans = cached;
     return true;
 }
 
 static cl_int plan_for(Kernel *kernel, const Launch *launch, Plan *plan) {
+    const bool is_checked = kernel->facts->images.data;
+    const Bytes given = is_checked ? given_in(kernel, launch) : text("");
     pthread_mutex_lock(&kernel->program->lock);
-    const bool has_plan = find_plan(kernel, launch, plan);
+    const bool has_plan = find_plan(kernel, launch, given, plan);
     pthread_mutex_unlock(&kernel->program->lock);
+    if (is_checked) free(given.data);
     return has_plan                   ? CL_SUCCESS
            : device_of(launch->queue) ? CL_OUT_OF_HOST_MEMORY
                                       : CL_INVALID_COMMAND_QUEUE;
@@ -178,7 +208,7 @@ static cl_int enqueue_as_asked(Kernel *kernel, const Launch *launch) {
 static cl_int enqueue_as_planned(Kernel *kernel, const Launch *asked) {
     Plan plan;
     const cl_int failure = plan_for(kernel, asked, &plan);
-    if (failure) return failure;
+    if (failure || plan.refusal) return failure ? failure : plan.refusal;
 
     size_t offset[3] = {0};
     if (asked->offset) memcpy(offset, asked->offset, asked->dimensions * sizeof *offset);
@@ -208,7 +238,8 @@ static bool is_well_formed(const Launch *launch) {
 }
 
 static bool needs_plan(const Facts *facts, const Launch *launch) {
-    return is_non_uniform(launch) || facts->is_planned || (!launch->local && facts->uses_sub_groups);
+    return is_non_uniform(launch) || facts->is_planned || facts->images.data ||
+           (!launch->local && facts->uses_sub_groups);
 }
 
 cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
@@ -260,7 +291,10 @@ void *suggester_before(void *drivers) {
 }
 
 void discard_plans(Facts *facts) {
-    for (CachedPlan *cached; (cached = facts->plans); free(cached)) facts->plans = cached->next;
+    for (CachedPlan *cached; (cached = facts->plans); free(cached)) {
+        facts->plans = cached->next;
+        free(cached->given.data);
+    }
 }
 
 void discard_variants(Program *program) {

@@ -112,6 +112,7 @@ typedef struct Captured Captured;
 struct Facts { // shared by all kernels with one name in one program
     Facts *next;
     Bytes name, note; // only the compile server reads the note
+    Bytes images; // null unless launches are checked; then the positions of the images whose formats count
     size_t required[3]; // the work-group of a packed kernel, which its driver does not know
     size_t sub_group_size; // 0 if the driver answers for the kernel's sub-groups
     size_t narrowest; // less than that if each launch chooses the size

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.catalog import marks
+from clport.catalog.arithmetic import VENDOR_FUNCTIONS
 from clport.catalog.builtins import BUILTINS
 from clport.catalog.extensions import unported_extension
 from clport.compiler.analysis.hosts.exposure import Exposure
@@ -57,7 +58,8 @@ def checks(context: PassContext, plan: Plan) -> Edits:
 def seal(unit: Unit) -> set[str]:
     """Returns the polyfill that hides the device's own built-ins, less the names that the source takes."""
     taken = (name for name in BUILTINS if name in unit.named or unit.program.definitions.has(name))
-    return {"lengths", "sealed", *(f"sealed:{name}" for name in taken)}
+    spelled = (name for name in VENDOR_FUNCTIONS if name in unit.words or unit.program.definitions.has(name))
+    return {"lengths", "sealed", *(f"sealed:{name}" for name in (*taken, *spelled))}
 
 
 class _Demand(NamedTuple):
