@@ -49,6 +49,12 @@ KERNELS = {
         uint bump(uint* p, Pair r) { *p += 100; return r.a; }
         uint total(uint* p, const Pair r) { *p += 100; return sub_group_reduce_add(r.b); }""",
     ),
+    Quirk.ENDS_ARGUMENTS_EARLY: kernel(
+        f"Pair r = {{{{v, g}}}}; {SWAP} v += pick(r, n) + mixed(r, lane);",
+        """typedef struct { uint at[2]; } Pair;
+        uint pick(Pair r, uint i) { return r.at[i & 1]; }
+        uint mixed(const Pair r, uint i) { return sub_group_reduce_add(r.at[i & 1]); }""",
+    ),
     Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
     Quirk.BARRIERS_IN_CALLS: kernel(
         "for (uint i = 0; i <= sg; ++i) v = swapped(v);", f"uint swapped(uint v) {{ {SWAP} return v; }}"

@@ -55,6 +55,7 @@ _PARTS = {
     "apart": ("exchange",),
     "selector": ("exchange",),
     "own_copy": (),
+    "own_parameter": (),
     "fits": (),
     "join": ("exchange",),
     "scoped": ("context",),

@@ -8,7 +8,7 @@ from clport.compiler.edits import Edits
 from clport.compiler.lower import builtins, inlining, line_numbers, lockstep, names, staging, unavailable
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
-from clport.compiler.lower.nvidia import generic_selection, record_arguments
+from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
 from clport.compiler.lower.pocl import (
     alignment,
     full_switches,
@@ -79,6 +79,7 @@ PASSES = (
     Pass(printing.run, quirk=Quirk.LOSES_STRUCT_ARGUMENTS),
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
+    Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(pragmas.run, pragmas.TRIGGER),

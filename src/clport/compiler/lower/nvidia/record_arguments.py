@@ -22,14 +22,14 @@ _LVALUES = (tree.Name, tree.Member, tree.Subscript, tree.Unary)
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     for function in reachable(plan.kernels):
-        is_at_risk = any(_may_take_record(context.unit, each) for each in function.callees)
+        is_at_risk = any(may_take_record(context.unit, each) for each in function.callees)
         if is_at_risk and (body := context.analysis.body_of(function)):
             edits.marks += (wrapping(each, edits.use(marks.COPIED)) for each in _aliased_arguments(body))
     return edits
 
 
-def _may_take_record(unit: Unit, helper: Function) -> bool:
-    """Tells from its tokens, so that most callers need no parsing."""
+def may_take_record(unit: Unit, helper: Function) -> bool:
+    """Whether it may take a structure by value. Its tokens tell, so that most callers need no parsing."""
     for item in helper.items:
         head = [each for each in item.texts[item.parameters : item.body] if each != "const"]
         for before, type_, after in zip(head, head[1:], head[2:], strict=False):
