@@ -25,6 +25,19 @@ TWINS = {
         "t[l] = x; B for (uint i = l & ~31; i <= l; i++) y += t[i];",
     ),
     "later_store_wins": ("t[l] = x; t[l ^ 32] = ~x; B y = t[l];", "y = ~in[g ^ 32];"),
+    "store_over_a_shifted_one": (
+        "volatile local uint u[144]; u[l] = 0; u[l + 16] = x; B y = u[l];",
+        "y = l < 16 ? 0 : in[g - 16];",
+    ),
+    "barrier_for_the_other_memory": (
+        "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = t[127 - l];",
+        "y = in[g ^ 127];",
+    ),
+    "tail_in_a_buffer": (
+        "global uint *p = out + g - l; p[l] = x; for (uint s = 64; s; s /= 2) if (l < s) STEP(s); y = p[0];",
+        "for (uint i = 0; i < 128; i++) y += in[g - l + i];",
+    ),
+    "buffer_past_a_local_barrier": ("out[g] = x; B y = out[g ^ 5]; B", "y = in[g ^ 5];"),
     "return_before_helper": (
         "if (g >= n) return; y = swapped(t, l, x);",
         "if (g >= n) return; y = in[g ^ 1];",
@@ -96,6 +109,13 @@ def test_it_may_share_a_file_and_a_helper_with_sub_groups(oclgrind):
     check(oclgrind, "tail_in_helper", "local", WITH_SUB_GROUPS)
 
 
+def test_a_barrier_for_the_other_memory_is_mended_for_the_whole_group(oclgrind):
+    source = kernel("local uint u[256]; u[l] = x; barrier(FLAGS); y = u[255 - l];").replace("=128", "=256")
+    port = must_port(source.replace("FLAGS", "CLK_GLOBAL_MEM_FENCE"), target="local")
+    expected = run_case(oclgrind, source.replace("FLAGS", "CLK_LOCAL_MEM_FENCE"))
+    assert run_case(oclgrind, port.text, port.build_options).tolist() == expected.tolist()
+
+
 def test_the_size_that_is_given_does_not_narrow_the_port():
     source = case("ordering/wave64_tail").source
     bodies = {must_port(source, sub_group_size=size).text.partition("__kernel")[2] for size in (None, 8)}
@@ -105,6 +125,22 @@ def test_the_size_that_is_given_does_not_narrow_the_port():
 def test_barriers_that_stand_for_each_other_are_refused():
     port = clport.rewrite(kernel("if (l < 64) { B y = t[l + 64]; } else { t[l] = x; B }"))
     assert ("CP201", 10) in [(each.code, each.line) for each in port.diagnostics if each.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "while (!y) if (!atomic_cmpxchg(t, 0, 1)) { t[1] += x; atomic_xchg(t, 0); y = 1; } B y = t[1];",
+        "volatile local uint *h = t + x % 8; do { y = l << 24 | (*h & 255) + 1; *h = y; } while (*h != y);",
+        "volatile local uint *turn = t; while (*turn != l); y = t[1]++; *turn = l + 1;",
+        "volatile global uint *flag = out + g - l; if (l == 9) *flag = 1; while (!*flag);",
+    ],
+)
+def test_taking_turns_is_refused_at_the_loop(body):
+    port = clport.rewrite(kernel(body))
+    assert [(each.code, each.line) for each in port.diagnostics if each.severity == "error"] == [
+        ("CP309", 10)
+    ]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from clport.catalog.size_rule import SizeRule
 from clport.compiler.analysis.block_pointers import lane_dependent_blocks
-from clport.compiler.analysis.lockstep.evidence import divergent_barrier, evidence_in
+from clport.compiler.analysis.lockstep.evidence import ORDERS, divergent_barrier, evidence_in
+from clport.compiler.analysis.lockstep.fences import missing_fences
 from clport.compiler.analysis.memory.barriers import Hazards, find_hazards
 from clport.compiler.analysis.memory.exemptions import Exemptions
 from clport.compiler.analysis.memory.footprints import Footprints
@@ -178,7 +179,13 @@ class AnalysisResults:
         return not body or any(self._footprints.contended(body, each) for each in (Space.LOCAL, Space.GLOBAL))
 
     def _find_hazards(self, space: Space) -> dict[Function, Hazards]:
-        return find_hazards(self._entries(), space, self._footprints, self.uniformity, self._exemptions)
+        """A barrier with the wrong flags may stand between work-items that no sub-group holds together."""
+        found = find_hazards(self._entries(), space, self._footprints, self.uniformity, self._exemptions)
+        kernels = (each for each, evidence in self.evidence.items() if evidence.reliance is ORDERS[space])
+        for body in filter(None, map(self.bodies.get, reachable(kernels))):
+            for statement, barrier in missing_fences(body, space):
+                found.setdefault(body.function, Hazards()).before.setdefault(statement, barrier)
+        return found
 
     def _awaits_padding(self, function: Function) -> bool:
         return self.unit.is_padded and not function.words.isdisjoint(BARRIERS)

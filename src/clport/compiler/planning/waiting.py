@@ -46,6 +46,8 @@ def refuse_waits(context: PassContext) -> None:
 def _may_starve(context: PassContext, kernel: Kernel) -> bool:
     """Whether it has several sub-groups that the target may not run independently."""
     function, geometry = kernel.function, kernel.geometry
+    if (evidence := context.analysis.evidence.get(function)) and evidence.is_refused:
+        return False  # it has its error
     is_warp = context.tolerated is Level.SUB_GROUP and geometry.size == WARP
     has_lanes = function.uses_sub_groups or any(each.size for each in kernel.stated)
     is_ordered = function in context.analysis.convergent and not function.uses_work_group

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clport.compiler.analysis.lockstep.evidence import evidence_in
+from clport.compiler.analysis.lockstep.evidence import HINT, Reliance, evidence_in
 from clport.compiler.compilation import Compilation
 from clport.compiler.versions import Analyses
 from clport.options import Options
@@ -21,6 +21,10 @@ uint get(const local uint *p, uint i) { return p[i]; }
 uint wrap(int i) { if (i < 0) return i + 32; return i; }
 uint me(void) { return get_local_id(0); }
 void wait(void) { B }
+void wait_for(cl_mem_fence_flags flags) { barrier(flags); }
+void wait_global(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
+bool taken(local uint *lock) { return !atomic_cmpxchg(lock, 0, 1); }
+void fold(volatile global uint *p, uint i) { *(p + i) += *(p + i + 2); *(p + i) += *(p + i + 1); }
 void tail(volatile local uint *p, uint i) { p[i] += p[i + 2]; p[i] += p[i + 1]; }
 """
 
@@ -121,6 +125,41 @@ RACES = [
     "t[l / 32] = 0; B if (x & 1) t[l / 32] = 1; y = t[l / 32];",
     "local uint c; if (l == 0) atomic_xchg(&c, 0); atomic_add(&c, x); B y = c;",
     "t[l] = x; event_t e = async_work_group_copy(out, t, 64, 0); wait_group_events(1, &e);",
+    "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = t[l ^ 1];",
+    "t[l] = x; B y = t[l ^ 1]; wait_global(); t[l] = y;",
+    "const cl_mem_fence_flags none = 0; t[l] = x; barrier(none); y = t[l ^ 1];",
+    "local uint u[48]; u[l] = 0; u[l + 16] = x; B y = u[l];",
+    "local uint u[96]; u[l + 32] = x; u[l] = 0; B y = u[l];",
+    "volatile local uint *v = p; v[l] = 0; v[l + 16] = x; B y = v[l];",
+]
+GLOBAL_RACES = [
+    "y = out[g ^ 1];",
+    "y = out[g + 1];",
+    "out[g] = x; B y = out[g ^ 1]; B",
+    "out[g ^ 1] = x; mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    "if (l < 2) fold(out + g - l, l); return;",
+    "global uint *q = out + get_group_id(0) * n; for (int s = 16; s; s /= 2) if (l < s) q[l] += q[l + s];",
+    "global uint *q = out + g - l; for (int s = n / 2; s; s /= 2) if (l < s) q[l] += q[l + s]; return;",
+    "for (int s = WIDTH / 2; s; s /= 2) if (l < s) out[g * n] += out[(g + s) * n]; return;",
+    "volatile global uint *q = out; q[g + 16] = x; q[g] = 0; return;",
+    "if (l == 0) out[g] = x; y = out[g - l]; wait_global();",
+    "volatile global uint *q = out + g - l; q[l] = x; y = q[x & 31]; return;",
+    "volatile global uint *q = out + g - l; if (l == 0) *q = 0; atomic_add(q, x); return;",
+]
+WAITS = [
+    "for (int i = 0; i < n; i++) { while (atomic_or(t, 1)); atomic_xchg(t, 0); }",
+    "for (bool done = 0; !done;) if (taken(t)) { t[1] += x; FENCE atomic_xchg(t, 0); done = 1; }",
+    "y = atomic_inc(t); while (atomic_add(t + 1, 0) != y); t[2] += x; atomic_inc(t + 1);",
+    "if (l == 63) atomic_xchg(p, 1); while (!atomic_or(p, 0));",
+    "while (atomic_xchg(t, 1)); y = x;",
+    "if (g < n) { while (atomic_cmpxchg(out, 0, 1)); out[1] += x; atomic_xchg(out, 0); } return;",
+]
+CONTESTS = [
+    "volatile local uint *h = t + (x & 7); do { y = l << 27 | (*h & 255) + 1; *h = y; } while (*h != y);",
+    "volatile local uint *h = t; for (;;) { h[x & 7] = l; if (h[x & 7] == l) break; }",
+    "volatile local uint *h = t; do h[x & 7] = l << 8 | (h[x & 7] & 255) + 1; while (h[x & 7] >> 8 != l);",
+    "volatile local uint *h = t; for (y = 0; !y;) { *h = l; if (*h == l) { t[1] += x; y = 1; } }",
+    "volatile global uint *h = out + (x & 7); do { y = l << 27 | (*h & 255) + 1; *h = y; } while (*h != y);",
 ]
 DIVERGENT = [
     "if (g >= n) return; B",
@@ -143,7 +182,28 @@ DIVERGENT = [
 ]
 PORTABLE = [
     "t[l] = x; B y = t[l ^ 1];",
-    "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = t[l ^ 1];",
+    "t[l] = x; barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE); y = t[l ^ 1];",
+    "t[l] = x; barrier(HOSTS_FLAGS); y = t[l ^ 1];",
+    "t[l] = x; barrier(1); y = t[l ^ 1];",
+    "t[l] = x; wait_for(CLK_LOCAL_MEM_FENCE); y = t[l ^ 1];",
+    "t[l] = x; t[l + 16] = x + 1; B y = t[l ^ 1];",
+    "out[g] = x; barrier(CLK_GLOBAL_MEM_FENCE); y = out[g ^ 1]; barrier(CLK_GLOBAL_MEM_FENCE);",
+    "t[l] = out[g ^ 1]; B y = t[l ^ 2];",
+    "y = out[g + n];",
+    "y = out[g + HALF];",
+    "y = out[g + in[0]];",
+    "y = out[in[g]];",
+    "for (int i = 0; i < H; i++) out[g * W + i + 1] += out[g * W + i]; return;",
+    "for (int i = 1; i < n; i++) out[g + i * n] += out[g + (i - 1) * n];",
+    "out[g + 4] = x; mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    "if (l == 0) { while (atomic_cmpxchg(out, 0, 1)); out[1] += x; atomic_xchg(out, 0); } return;",
+    "if (l) return; while (atomic_xchg(out, 1)); out[1] += x; atomic_xchg(out, 0); return;",
+    "do y = *out; while (atomic_cmpxchg(out, y, y + x) != y); return;",
+    "global uint *q = out + get_group_id(0); while (!atomic_or(q - 1, 0)); atomic_xchg(q, 1); return;",
+    "volatile local uint *v = t; v[l] = x; do v[l] = v[l] / 2; while (v[l] != 0);",
+    "volatile local uint *v = t; v[l] = x; do v[l] = in[v[l]]; while (v[l] != l);",
+    "for (y = x & 63; atomic_cmpxchg(t + y, 0, x); y = y + 1 & 63);",
+    "while ((x = atomic_inc(t)) < n) y += in[x];",
     "t[l] = x; wait(); y = t[l ^ 1];",
     "t[l] = x; B for (int i = 0; i < 3; i++) { if (l < HALVES[i]) t[l] += t[l + HALVES[i]]; B }",
     "int2 a = (int2)(l & 7, l >> 3), b = a.s10; t[a.y * 8 + a.x] = x; y = t[b.x * 8 + b.y];",
@@ -154,7 +214,6 @@ PORTABLE = [
     "p[(int)(x * 0.5f) * 64 + l] += 1; y = p[64 + l];",
     "t[l] = x; B if (x & 1) p[t[l]] = x; if (l >= t[63]) p[l] = 0; B y = p[l];",
     "event_t e = async_work_group_copy(t, in, 64, 0); wait_group_events(1, &e); y = t[l ^ 1];",
-    "for (int i = 0; i < n; i++) { while (atomic_or(t, 1)); atomic_xchg(t, 0); }",
     "t[l] = x; HOST_BARRIER; y = t[l ^ 1];",
     "t[l] = x; t[l] += 1; y = t[l];",
     "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
@@ -206,12 +265,40 @@ CROSSED = [
 
 @pytest.mark.parametrize("body", RACES)
 def test_work_items_that_meet_are_evidence(body):
-    assert not evidence(kernel(body)).is_barrier
+    assert evidence(kernel(body)).reliance is Reliance.LOCAL_ORDER
+
+
+@pytest.mark.parametrize("body", GLOBAL_RACES)
+def test_so_are_those_that_meet_in_global_memory(body):
+    assert evidence(kernel(body)).reliance is Reliance.GLOBAL_ORDER
+
+
+@pytest.mark.parametrize("body", WAITS)
+def test_a_wait_within_the_group_is_evidence(body):
+    assert evidence(kernel(body)).reliance is Reliance.WAIT
+
+
+@pytest.mark.parametrize("body", CONTESTS)
+def test_a_store_that_is_repeated_until_it_wins_is_evidence(body):
+    assert evidence(kernel(body)).reliance is Reliance.CONTEST
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "kernel void k(global int *a) { int g = get_global_id(0); a[g] += a[g + 1]; }",
+        "kernel void k(global volatile int *a) { a += get_global_id(0); *a += *(a + 1); }",
+        "typedef volatile int V; kernel void k(global V *a) { a += get_global_id(0); *a += *(a + 1); }",
+    ],
+)
+def test_a_kernel_needs_no_local_memory_or_barrier_for_evidence(source):
+    assert HINT.search(source)
+    assert evidence(source).reliance is Reliance.GLOBAL_ORDER
 
 
 @pytest.mark.parametrize("body", DIVERGENT)
 def test_a_barrier_under_the_id_is_evidence(body):
-    assert evidence(kernel(body))[2:] == (True, False)
+    assert evidence(kernel(body)).reliance is Reliance.BARRIER
 
 
 @pytest.mark.parametrize("body", PORTABLE)
@@ -227,7 +314,7 @@ def test_a_stated_work_group_can_make_a_branch_uniform(body):
 
 @pytest.mark.parametrize("body", CROSSED)
 def test_barriers_that_stand_for_each_other_are_crossed(body):
-    assert evidence(kernel(body)).is_crossed
+    assert evidence(kernel(body)).reliance is Reliance.CROSSED_BARRIERS
 
 
 @pytest.mark.parametrize(
@@ -243,7 +330,7 @@ def test_the_id_reaches_a_barrier_through_arrays_and_jumps(test):
 
 
 def test_an_arm_that_only_keeps_count_is_not_crossed():
-    assert not evidence(kernel("if (g < n) { t[l] = x; B y = t[l ^ 1]; } else { B }")).is_crossed
+    assert not evidence(kernel("if (g < n) { t[l] = x; B y = t[l ^ 1]; } else { B }")).is_refused
 
 
 def test_a_kernel_that_asks_for_no_id_is_for_one_work_item():

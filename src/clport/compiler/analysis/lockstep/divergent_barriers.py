@@ -8,15 +8,15 @@ from typing import NamedTuple
 from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.id_dependence import conditions, dimensions_of
-from clport.compiler.analysis.lockstep.numbering import GroupNumbering, helpers_called
+from clport.compiler.analysis.lockstep.numbering import GroupNumbering, helpers_called, places_of
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Space
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.language import BARRIERS
-from clport.syntax.tree import Node
 
 _PLACES_IN_GROUP = ("get_local_id", "get_local_linear_id", "get_sub_group_id", "get_sub_group_local_id")
 
@@ -71,18 +71,15 @@ class DivergentBarriers:
         if not isinstance(store.node, tree.Assignment):
             return False
         apart = [store.region.address]
-        place: tuple[Frame, Node] | None = store.frame, store.node
-        while place:
-            owner, node = place
+        for owner, node in places_of(store):
             branches = owner.flow.controlling([owner.flow.block_of(node)])
             apart += conditions(owner, set(branches) - _controlled(owner).keys())
-            place = owner.caller
         stored = dimensions_of(self._numbering, [store.frame.value(store.node.value)])
         return dimension in stored and dimension not in dimensions_of(self._numbering, apart)
 
     @cached_property
     def _stores(self) -> list[Access]:
-        return [each for each in self._numbering.local_accesses() if each.writes]
+        return [each for each in self._numbering.accesses(Space.LOCAL) if each.writes]
 
     @cached_property
     def _asked_for(self) -> set[int]:

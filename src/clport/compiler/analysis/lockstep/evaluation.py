@@ -24,6 +24,8 @@ OBJECT_BITS = 48
 HOST_TYPE_SIZE = 4
 _HOST_ROW = 1 << 12
 """The length of an array that the host sizes."""
+_BUFFER_START = 1 << OBJECT_BITS - 2
+"""An offset that a trial makes up may lead to before a buffer's start."""
 _LARGE = 1021
 """It is prime, and so moves an index under any mask or remainder."""
 _OPERATORS: dict[str, Callable[..., int]] = {
@@ -52,7 +54,7 @@ _OPERATORS: dict[str, Callable[..., int]] = {
 
 
 class Launch(NamedTuple):
-    """The first work-group of a launch. Each of the host's macros is as large as its first extent."""
+    """The first work-group of a launch. In local memory, each host's macro is its first extent."""
 
     shape: tuple[int, int, int]
     arguments: int | None
@@ -66,7 +68,8 @@ class Launch(NamedTuple):
 
 
 class Evaluation:
-    def __init__(self, numbering: GroupNumbering, launch: Launch) -> None:
+    def __init__(self, numbering: GroupNumbering, space: Space, launch: Launch) -> None:
+        self._space = space
         self._numbering = numbering
         self._launch = launch
         places = list(islice(product(*map(range, reversed(launch.shape))), launch.items))
@@ -75,7 +78,7 @@ class Evaluation:
         """Each work-item's local id, by dimension."""
         self.joins: dict[Symbol, Numbers | None] = {}
         self.objects: dict[int, Type] = {}
-        """The types of the objects in local memory, by their numbers."""
+        """The types of the objects in the memory, by their numbers."""
         self._arguments = 0
         self._scatters: dict[Value, bool] = {}
         self._fixed: dict[Symbol, Numbers | None] = {}
@@ -87,7 +90,7 @@ class Evaluation:
         self._current.clear()
 
     def of(self, value: Value) -> Numbers | None:
-        """Returns None for what is not known, or is not an integer or an address in local memory."""
+        """Returns None for what is not known, or is not an integer or an address in the memory."""
         common, own = 0, None
         for monomial, factor in value.terms.items():
             varying = None
@@ -157,24 +160,32 @@ class Evaluation:
             return self._address(subject)
         if name == SIZE_OF and isinstance(subject, tuple):
             return _HOST_ROW if isinstance(subject[0], Array) else HOST_TYPE_SIZE
-        if name == "host":
-            return HOST_TYPE_SIZE if isinstance(subject, tree.SizeOf) else launch.width
-        if is_argument(self._numbering, symbol):
+        if name == "host" and isinstance(subject, tree.SizeOf):
+            return HOST_TYPE_SIZE
+        if name == "host" and self._space is Space.LOCAL:
+            return launch.width
+        if is_argument(self._numbering, symbol) or self._may_be_pitch(symbol):
             self._arguments += 1
             return launch.arguments or _LARGE + 4096 * (self._arguments - 1)
         if name == "any":  # an asynchronous copy takes at least its first element
             return 0
         return 1 if is_data(self._numbering, symbol) else None
 
+    def _may_be_pitch(self, symbol: Symbol) -> bool:
+        """Whether the host may lay out global memory by it, as it may by an argument."""
+        if self._space is Space.LOCAL or _is_own_data(self._numbering, symbol):
+            return False
+        return symbol.operator == "host" or _is_from_buffer(self._numbering, symbol)
+
     def _address(self, storage: Storage) -> int | None:
         variable = storage.variable
         is_buffer = not storage.frame and variable.is_parameter and isinstance(variable.type, Pointer)
         space = variable.type.space if is_buffer and isinstance(variable.type, Pointer) else variable.space
-        if space is not Space.LOCAL:
+        if space is not self._space:
             return None
         number = self._numbering.objects.setdefault(storage, len(self._numbering.objects) + 1)
         self.objects[number] = variable.type
-        return number << OBJECT_BITS
+        return (number << OBJECT_BITS) + (_BUFFER_START if space is Space.GLOBAL else 0)
 
 
 def _function(symbol: Symbol) -> Callable[..., int] | None:

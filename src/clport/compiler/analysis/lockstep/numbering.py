@@ -57,7 +57,7 @@ class GroupNumbering(Numbering):
         self.unfollowed: dict[Symbol, tuple[Frame, Node]] = {}
         """The expression or the write behind each value that is not worked out."""
         self.objects: dict[Storage, int] = {}
-        """A number for each object in local memory, which all trials give the same address."""
+        """A number for each object in memory, which all trials give the same address."""
         self.scattered: dict[Symbol, bool] = {}
         """For the symbols that trials cannot work out, whether each follows from the work-item's id."""
         self.root = _Frame(self, kernel)
@@ -66,14 +66,14 @@ class GroupNumbering(Numbering):
         super().close()
         self.joins.clear()
 
-    def local_accesses(self, names: Collection[str] | None = None) -> list[Access]:
-        """Returns the accesses to local memory that could conflict, or only those to some variables."""
+    def accesses(self, space: Space, names: Collection[str] | None = None) -> list[Access]:
+        """Returns the accesses to a memory that could conflict, or only those to some variables."""
         kernel = self.root.body
         footprints = Footprints(kernel.bodies.of)
-        contended = footprints.contended(kernel, Space.LOCAL)
+        contended = footprints.contended(kernel, space)
         if names is not None:
             contended = {each for each in contended if isinstance(each, Variable) and each.name in names}
-        return Memory(self.root, Space.LOCAL, contended, footprints).accesses if contended else []
+        return Memory(self.root, space, contended, footprints).accesses if contended else []
 
     def inputs(self, values: Iterable[Value]) -> dict[Symbol, None]:
         """Returns the symbols of `values`, with those of their operands and of their joins' operands."""
@@ -91,6 +91,14 @@ class GroupNumbering(Numbering):
 def helpers_called(frame: Frame, call: tree.Call) -> Iterator[Frame]:
     """Yields the frames of the helpers that a call may run, as far as they can be read."""
     return filter(None, (frame.callee(call, each) for each in overloads(frame.body, call)))
+
+
+def places_of(access: Access) -> Iterator[tuple[Frame, Node]]:
+    """Yields an access's own place, and then the calls that lead to it."""
+    place: tuple[Frame, Node] | None = access.frame, access.node
+    while place:
+        yield place
+        place = place[0].caller
 
 
 def _is_undefined(value: Value) -> bool:

@@ -1,4 +1,4 @@
-"""Watches a trial's accesses to local memory, for two work-items that meet with no barrier between them."""
+"""Watches a trial's accesses to one memory, for two work-items that meet with no barrier between them."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from math import gcd
 from typing import NamedTuple
 
+from clport.catalog.operations import Effect
 from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
 from clport.compiler.analysis.lockstep.slices import Slice
+from clport.compiler.analysis.lockstep.steps import Barrier
 from clport.compiler.analysis.memory.accesses import Access
-from clport.compiler.sema.types import Array, Pointer, Type
+from clport.compiler.sema.types import Array, Pointer, Space, Type
 from clport.syntax import tree
 
 _LEAST_GROUP = 8
@@ -61,12 +63,19 @@ class Watch:
         self.races: list[Race] = []
         self.made: set[Access] = set()
         self.uninitialized: set[int] = set()
-        """The cells that were loaded before anybody stored to them."""
+        """The cells of local memory that were loaded before anybody stored to them."""
         self.history: list[tuple[Access, dict[int, int]]] = []
 
-    def barrier(self) -> None:
-        self._stores.clear()
+    def barrier(self, kind: Barrier) -> None:
         self._loads.clear()
+        if kind is Barrier.FULL:
+            self._stores.clear()
+
+    def fills_array(self, cell: int) -> bool:
+        """Whether the work-group has stored to the last cell of the array that holds `cell`."""
+        number = cell * self._cell >> OBJECT_BITS
+        size = _size(self._evaluation.objects[number]) if number in self._evaluation.objects else None
+        return bool(size and ((number << OBJECT_BITS) + size - 1) // self._cell in self._written)
 
     def access(self, access: Access, items: list[int]) -> None:
         if not (touch := self._touch(access, items)):
@@ -75,7 +84,7 @@ class Watch:
         cells = touch.items.keys()
         rivals = {id(each): each for each in map(self._stores.__getitem__, cells & self._stores.keys())}
         self.history.append((access, touch.items))
-        if access.reads:
+        if access.reads and self._slice.space is Space.LOCAL:
             self.uninitialized |= cells - self._written
         if access.writes:
             rivals |= {
@@ -89,15 +98,18 @@ class Watch:
         for rival in rivals.values():
             meetings = dict(self._distances(rival, touch))
             if meetings and self._counts(rival.access, access):
-                is_by_shift = (
-                    min(meetings.values()) >= _LEAST_GROUP or max(meetings.values()) <= -_LEAST_GROUP
-                )
+                least = self._least_group(rival.access, access)
+                is_by_shift = min(meetings.values()) >= least or max(meetings.values()) <= -least
                 self.races.append(Race(rival.access, access, min(meetings), is_by_shift))
+
+    def _least_group(self, first: Access, second: Access) -> int:
+        """Results that lie side by side in a buffer, as `a[lid]` and `a[lid + 4]` do, may be short."""
+        return _LEAST_GROUP if self._slice.space is Space.LOCAL or first.reads or second.reads else 2
 
     def _touch(self, access: Access, items: list[int]) -> _Touch | None:
         """Returns None if the addresses are not known, or if the trial's arguments put them out of bounds."""
         numbers = self._evaluation.of(access.region.address)
-        if numbers is None or access not in self._extents:
+        if numbers is None or self._is_placed_by_host(access) or access not in self._extents:
             self.made.add(access)  # no other launch would tell more
             return None
         addresses, extent, cell = self._evaluation.spread(numbers), self._extents[access], self._cell
@@ -117,6 +129,12 @@ class Watch:
                 for each in range(first, first + extent // cell):
                     cells[each] = cells.get(each, 0) | bits
         return _Touch(access, cells)
+
+    def _is_placed_by_host(self, access: Access) -> bool:
+        """Whether data picks its place in a buffer. A `volatile` load expects what others store."""
+        if self._slice.space is Space.LOCAL or (is_volatile(access) and not access.writes):
+            return False
+        return self._evaluation.scatters(access.region.address)
 
     def _is_inside(self, first: int, last: int, extent: int) -> bool:
         objects, number = self._evaluation.objects, first >> OBJECT_BITS
@@ -181,11 +199,18 @@ class Watch:
 
     def _is_shared_update(self, earlier: _Touch, later: _Touch) -> bool:
         """Whether all work-items count on one another, as in `atomic_inc(&n); x = n` or `n = n + 1`."""
+        if self._slice.space is Space.GLOBAL:
+            return False  # such a kernel is launched with one work-item for each place
         if earlier.access.operand.is_atomic:
             return not later.access.writes
         is_update = not earlier.access.writes and not later.access.operand.is_atomic
         is_in_one_place = not later.access.region.address.axes
         return is_update and is_in_one_place and not _is_constant(later.access)
+
+
+def is_volatile(access: Access) -> bool:
+    effects = access.frame.body.effects.own(access.node, constant_macros=True)
+    return Effect.VOLATILE in effects and not access.operand.is_atomic
 
 
 def _may_store_alike(earlier: _Touch, later: _Touch) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.compiler.analysis.lockstep.divergent_barriers import has_barrier
+from clport.compiler.analysis.lockstep.fences import may_leave_out_local
 from clport.compiler.analysis.lockstep.skim import Construct, Skim
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.language import BARRIERS
@@ -107,6 +108,8 @@ class _Screen:
 
     def arrays(self) -> frozenset[str] | None:
         declared = self._declared
+        if declared and may_leave_out_local(self._skim.item):
+            return None
         if None in declared.values() or not self._skim.item.words.isdisjoint(
             local_words(self._unit) - {*LOCAL}
         ):

@@ -1,21 +1,22 @@
-"""Searches a few launches of a kernel for one in which two work-items meet in local memory."""
+"""Searches a few launches of a kernel for one in which two work-items meet in memory."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import chain, product
 from math import prod
 
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_argument
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
-from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch
+from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.induction import is_counted
 from clport.compiler.analysis.numbering.polynomials import Symbol
+from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
 _EXTENTS = (256, 128, 64, 32, 16, 8, 4, 2)
@@ -43,11 +44,14 @@ class Search:
         is_linear = sum(each > 1 for each in shapes[0]) == 1
         usual = [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
         series = [[Launch(each, None) for each in usual]]
-        if any(is_argument(self._slice.numbering, each) for each in self._inputs()):
+        is_local = self._slice.space is Space.LOCAL  # a small argument may make a buffer's rows overlap
+        if is_local and any(is_argument(self._slice.numbering, each) for each in self._inputs()):
             series += [[Launch(each, Launch(each, None).width) for each in usual]]
             series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
-        series += [[Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]]
-        for launches in series:
+        whole = [Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]
+        if self._slice.steps.lacks_fence:  # work-items that count on a barrier may lie far apart
+            series[0][:0] = whole
+        for launches in (*series, whole):
             if race := self._in_largest(launches):
                 return race
             if self._made >= self._slice.rivals:
@@ -57,6 +61,7 @@ class Search:
     def _in_largest(self, launches: list[Launch]) -> Race | None:
         """Returns a race in the largest launch that the kernel's arrays have room for."""
         doubtful: list[Race] = []
+        sized: list[Race] = []  # those of them whose array the larger group fills
         for launch in launches:
             try:
                 trials = list(self._trials(launch))
@@ -68,10 +73,13 @@ class Search:
                 self._made.update(*(each.made for each in watches))
                 if None in trials and not doubtful and not self._made >= self._slice.rivals:
                     continue  # the arrays under some branch need a smaller work-group
-                return next((each for each in doubtful if not _is_explained(each, watches)), None)
-            if not doubtful and (sure := [each for each in races if not each.is_by_shift]):
+                unfilled = (e for e in sized if not any(each.fills_array(e.cell) for each in watches))
+                unexplained = (each for each in doubtful if not _is_explained(each, watches))
+                return next(chain(unexplained, unfilled), None)
+            if not doubtful and (sure := [each for each in races if not _is_doubtful(each)]):
                 return sure[0]
             doubtful = doubtful or races
+            sized += (race for each in watches for race in each.races if each.fills_array(race.cell))
         return next(iter(doubtful), None)
 
     def _trials(self, launch: Launch) -> Iterator[Watch | None]:
@@ -82,7 +90,7 @@ class Search:
         queue: list[Choices] = [{}]
         tried, made = set(), set(self._made)
         for choices in queue:
-            evaluation = Evaluation(self._slice.numbering, launch)
+            evaluation = Evaluation(self._slice.numbering, self._slice.space, launch)
             watch = Watch(evaluation, self._slice, self._counts)
             trial = Trial(self._slice, evaluation, watch, choices)
             try:
@@ -137,6 +145,11 @@ def _counts_after_reset(earlier: Access, later: Access) -> bool:
     loops = frame.flow.loops_around(later.node)
     is_update = _COUNTS.search(frame.body.name_called(later.node))
     return bool(is_update) and all(is_counted(frame.body, each) for each in loops)
+
+
+def _is_doubtful(race: Race) -> bool:
+    """Whether the kernel may be meant for a smaller work-group. `volatile` says that work-items do meet."""
+    return race.is_by_shift and not (is_volatile(race.earlier) or is_volatile(race.later))
 
 
 def _is_explained(race: Race, smaller: list[Watch]) -> bool:

@@ -5,29 +5,32 @@ from __future__ import annotations
 from collections import defaultdict
 
 from clport.compiler.analysis.graph.blocks import BasicBlock
-from clport.compiler.analysis.lockstep.numbering import GroupNumbering
+from clport.compiler.analysis.lockstep.numbering import GroupNumbering, places_of
 from clport.compiler.analysis.lockstep.steps import Place, Steps
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
-from clport.syntax.tree import Node
+from clport.compiler.sema.types import Space
 
 
-def slice_for(numbering: GroupNumbering, accesses: list[Access]) -> Slice | None:
+def slice_for(numbering: GroupNumbering, space: Space, accesses: list[Access]) -> Slice | None:
     """Returns None if barriers part all the accesses. Of those that they part, only the stores are kept."""
-    rivals = Steps(numbering.root, accesses).rivals() if accesses else set()
+    rivals = Steps(numbering.root, space, accesses).rivals() if accesses else set()
     origins = frozenset().union(*(each.origins for each in rivals))
     kept = [each for each in accesses if each in rivals or (each.writes and each.origins & origins)]
-    return Slice(numbering, kept, rivals) if rivals else None
+    return Slice(numbering, space, kept, rivals) if rivals else None
 
 
 class Slice:
-    def __init__(self, numbering: GroupNumbering, accesses: list[Access], rivals: set[Access]) -> None:
+    def __init__(
+        self, numbering: GroupNumbering, space: Space, accesses: list[Access], rivals: set[Access]
+    ) -> None:
         self.numbering = numbering
+        self.space = space
         self.accesses = accesses
         self.rivals = rivals
         """Those of the accesses that could race."""
-        self.steps = Steps(numbering.root, accesses)
+        self.steps = Steps(numbering.root, space, accesses)
         self.joins: defaultdict[Place, list[Symbol]] = defaultdict(list)
         self.conditions: dict[Place, Value] = {}
         """Those of the branches that matter. A trial goes straight to the end of any other."""
@@ -44,14 +47,11 @@ class Slice:
     def conditions_of(self, access: Access) -> set[Value]:
         """Returns those that decide whether an access is made, in its function and in the callers."""
         found: set[Value] = set()
-        place: tuple[Frame, Node] | None = access.frame, access.node
-        while place:
-            frame, node = place
+        for frame, node in places_of(access):
             branches = frame.flow.controlling([frame.flow.block_of(node)])
             found.update(
                 self.conditions[frame, each] for each in branches if (frame, each) in self.conditions
             )
-            place = frame.caller
         return found
 
     def _add_block(self, frame: Frame, block: BasicBlock) -> None:

@@ -1,13 +1,15 @@
-"""A kernel's accesses to local memory and its barriers, block by block, with the calls that lead to them."""
+"""A kernel's accesses to one memory and its barriers, block by block, with the calls that lead to them."""
 
 from __future__ import annotations
 
 from bisect import insort
 from collections import defaultdict
+from enum import Enum, auto
 from typing import NamedTuple
 
 from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.divergent_barriers import barrier_calls
+from clport.compiler.analysis.lockstep.fences import leaves_out
 from clport.compiler.analysis.lockstep.numbering import helpers_called
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.memory.origins import Origins
@@ -20,19 +22,29 @@ from clport.syntax.tree import Node, unwrapped
 Place = tuple[Frame, BasicBlock]
 
 
+class Barrier(Enum):
+    FULL = auto()
+    AFTER_LOADS = auto()
+    """It does not fence global memory. Tiled kernels that work in place count on it to end their loads."""
+
+
 class Step(NamedTuple):
-    """An access, a call of the helper with that frame, or with None, a barrier."""
+    """An access, a call of the helper with that frame, or a barrier."""
 
     node: Node
-    action: Access | Frame | None
+    action: Access | Frame | Barrier
 
 
 class Steps:
-    def __init__(self, root: Frame, accesses: list[Access]) -> None:
+    def __init__(self, root: Frame, space: Space, accesses: list[Access]) -> None:
         self.at: defaultdict[Place, list[Step]] = defaultdict(list)
         self._root = root
+        self._space = space
         self._accesses = accesses
+        self._stores = sum(each.writes << each.index for each in accesses)
         self._frames = {root}
+        self.lacks_fence = False
+        """Whether a barrier leaves the memory out."""
         self._add_barriers(root)
         self.barriers = list(self.at)
         """The blocks with a barrier, or with a call that leads to one."""
@@ -48,14 +60,13 @@ class Steps:
         """Returns the accesses that may follow or precede another with no barrier between, one a store."""
         reaching: defaultdict[Access, int] = defaultdict(int)
         self._after(self._root, 0, reaching)
-        stores = sum(each.writes << each.index for each in self._accesses)
         by_origins: defaultdict[Origins, int] = defaultdict(int)
         for access in self._accesses:
             by_origins[access.origins] |= 1 << access.index
         found = 0
         for access, earlier in reaching.items():
             sharing = sum(bits for origins, bits in by_origins.items() if _may_share(origins, access.origins))
-            if earlier := earlier & sharing & (-1 if access.writes else stores):
+            if earlier := earlier & sharing & (-1 if access.writes else self._stores):
                 found |= earlier | 1 << access.index
         return {each for each in self._accesses if found >> each.index & 1}
 
@@ -73,8 +84,10 @@ class Steps:
                 if isinstance(action, Access):
                     reaching[action] |= pending
                     pending |= 1 << action.index
+                elif isinstance(action, Frame):
+                    pending = self._after(action, pending, reaching)
                 else:
-                    pending = self._after(action, pending, reaching) if action else 0
+                    pending &= self._stores if action is Barrier.AFTER_LOADS else 0
             for target in (*block.successors, *flow.blocks[index + 1 : index + 2]):
                 if target not in starts or pending & ~starts[target]:
                     starts[target] = pending | starts.get(target, 0)
@@ -90,7 +103,7 @@ class Steps:
         """Code that cannot be seen may be a barrier too."""
         body = frame.body
         for statement in _unseen(body):
-            self._add(frame, Step(statement.children()[0], None))
+            self._add(frame, Step(statement.children()[0], Barrier.FULL))
         waiting = barrier_calls(body)
         for call in body.symbols.calls:
             bodies = filter(None, map(body.bodies.of, body.calls[call].functions))
@@ -98,8 +111,12 @@ class Steps:
                 continue
             if len(helpers := list(helpers_called(frame, call))) == 1:
                 self._add_barriers(helpers[0])
+            elif not leaves_out(body, call, self._space):
+                self._add(frame, Step(call, Barrier.FULL))
             else:
-                self._add(frame, Step(call, None))
+                self.lacks_fence = True
+                if self._space is Space.GLOBAL:
+                    self._add(frame, Step(call, Barrier.AFTER_LOADS))
 
 
 def _may_share(first: Origins, second: Origins) -> bool:

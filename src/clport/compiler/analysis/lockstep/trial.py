@@ -16,6 +16,7 @@ from clport.compiler.analysis.lockstep.evaluation import Evaluation, Numbers, is
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE
 from clport.compiler.analysis.lockstep.races import Watch
 from clport.compiler.analysis.lockstep.slices import Slice
+from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.polynomials import ONE, Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
 from clport.syntax import tree
@@ -95,11 +96,11 @@ class Trial:
                 self._steps += 1
                 if isinstance(action, Frame):
                     self._call(action, items)
-                elif action:
+                elif isinstance(action, Access):
                     self._watch.access(action, items)
                 else:
                     self._barriers += 1
-                    self._watch.barrier()
+                    self._watch.barrier(action)
             for target, leaving in self._branch(frame, block, items):
                 waiting.setdefault(target, {}).setdefault(block, []).extend(leaving)
 

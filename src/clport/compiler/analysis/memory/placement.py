@@ -20,7 +20,7 @@ from clport.compiler.sema.types import Pointer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
-_GUARDABLE = (tree.ExpressionStatement, tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump)
+GUARDABLE = (tree.ExpressionStatement, tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump)
 _PLAIN_VALUES = (tree.Assignment, tree.Binary, tree.Unary, tree.Subscript, tree.Member, tree.Name)
 
 
@@ -122,7 +122,7 @@ class Placement:
         """Yields those before which a statement can stand, outermost first."""
         for node in reversed(nodes):
             if (
-                isinstance(node, _GUARDABLE)
+                isinstance(node, GUARDABLE)
                 and not self._is_loop_start(node)
                 and node not in self._split_loops
             ):
@@ -175,7 +175,7 @@ class Placement:
         return self._address_operands(base) + indices
 
     def _full_expression(self, node: Node) -> Node:
-        while not isinstance(self._parent[node], _GUARDABLE):
+        while not isinstance(self._parent[node], GUARDABLE):
             node = self._parent[node]
         return node
 

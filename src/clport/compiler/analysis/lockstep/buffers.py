@@ -1,0 +1,74 @@
+"""Tells from its text whether a kernel may pass data among its work-items through global memory.
+
+Nearly every kernel stores to a buffer, so to run trials on them all would mean to parse them all.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from string import ascii_letters, digits
+
+from clport.compiler.sema.unit import Function, Unit
+
+_POINTER = re.compile(r"global\s[\w\s]{1,80}\*[\w\s]{0,80}?\b(\w+)\s*[,)=;]")
+_SUBSCRIPT = re.compile(r"\[([^][]*)\]\s*([-+*/%&|^]?=(?!=))?")
+_POINTER_TARGET = re.compile(r"((?:\w+\n)+)\*")
+_NAME_CHARACTERS = f"_{ascii_letters}{digits}"
+_LONGEST_NAME = 64
+_MEMBER_OR_ADDRESS = (".", "->", "(&", ",&", "=&")
+LOCKING = [
+    *(f"{prefix}_{name}" for prefix in ("atom", "atomic") for name in ("xchg", "cmpxchg")),
+    *(
+        f"atomic_{name}{suffix}"
+        for name in ("exchange", "compare_exchange_strong", "compare_exchange_weak", "flag_test_and_set")
+        for suffix in ("", "_explicit")
+    ),
+]
+"""The atomic functions that can take a lock."""
+_VOLATILE = ("volatile", "__volatile")
+
+
+def may_share_buffer(unit: Unit, kernel: Function) -> bool:
+    """Whether it has a fence, a `volatile` pointer or a lock for global memory, or reads back its stores."""
+    typedefs = (each for each in unit.declarations if "typedef" in each.words)
+    types = {name for each in typedefs if not each.words.isdisjoint(_VOLATILE) for name in each.words}
+    signs = {"CLK_GLOBAL_MEM_FENCE", *LOCKING, *types.intersection(unit.type_names)}
+    return any(_may_share_buffer(each, signs) for each in kernel.reach)
+
+
+def _may_share_buffer(function: Function, signs: set[str]) -> bool:
+    if not function.words.isdisjoint(signs) or _has_volatile_pointer(function):
+        return True
+    return any(reads_back(each.listing) for each in function.items)
+
+
+def _has_volatile_pointer(function: Function) -> bool:
+    """Atomic functions take `volatile` pointers, so in a wrapper of one the qualifier says nothing."""
+    if function.words.isdisjoint(_VOLATILE) or (has_atomics(function) and not function.is_kernel):
+        return False
+    targets = (words for each in function.items for words in _POINTER_TARGET.findall(each.listing))
+    return any("volatile\n" in each and "local\n" not in each for each in targets)
+
+
+def has_atomics(function: Function) -> bool:
+    return any("\natom" in each.listing for each in function.items)
+
+
+def reads_back(text: str) -> bool:
+    """Whether some code stores through a `global` pointer by one subscript, and loads by another."""
+    names = set(_POINTER.findall(text))
+    stored, loaded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for use in _SUBSCRIPT.finditer(text) if names else ():
+        if (name := _array_before(text, use.start())) in names:
+            index, operator = use.groups()
+            stored[name].update([index] if operator else ())
+            loaded[name].update([index] if operator != "=" else ())
+    return any(stored[each] and loaded[each] and len(stored[each] | loaded[each]) > 1 for each in names)
+
+
+def _array_before(text: str, bracket: int) -> str:
+    """Returns the variable whose element a subscript accesses, or nothing."""
+    before = text[max(bracket - _LONGEST_NAME, 0) : bracket].rstrip()
+    rest = before.rstrip(_NAME_CHARACTERS)
+    return "" if "".join(rest.split()).endswith(_MEMBER_OR_ADDRESS) else before[len(rest) :]
