@@ -6,12 +6,14 @@ from clport.compiler.compilation import Compilation
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
+from clport.syntax.tree import Node
 
 SCAN = """
 kernel void scan(global int *out, local int *tile, int n) {
     int lane = get_sub_group_local_id();
     for (int step = 1; step < n; step *= 2) {
         if (lane >= step) tile[lane] += tile[lane - step];
+        if (n > 8) lane ^= 1;
     }
     out[get_global_id(0)] = sub_group_broadcast(tile[lane], 0);
 }
@@ -19,7 +21,7 @@ kernel void scan(global int *out, local int *tile, int n) {
 
 
 def count_alive():
-    return sum(type(each) in (Unit, Body, ControlFlowGraph) for each in gc.get_objects())
+    return sum(isinstance(each, Unit | Body | ControlFlowGraph | Node) for each in gc.get_objects())
 
 
 def port_and_close():

@@ -98,6 +98,12 @@ class Definitions:
             each.sort()
         self._starts: dict[BasicBlock, Definition] = {self._flow.entry: None}
 
+    def __del__(self) -> None:
+        """Unlinks the joins, whose cycles would leave the whole tree to the slow garbage collector."""
+        for definition in vars(self).get("_starts", {}).values():
+            if isinstance(definition, Phi):
+                definition.operands.clear()
+
     def before(self, node: Node) -> Definition:
         """Returns the definition that holds when `node` takes effect."""
         block = self._flow.block_of(node)
