@@ -19,22 +19,25 @@ from clport.syntax.tree import Node
 
 
 def before(frame: Frame, load: Node) -> Iterator[tuple[Frame, Node]]:
-    """Yields the lvalues, or for a call the calls, that always run before a load, here or in a caller."""
+    """Yields the lvalues, or the calls of its callee, that always run before a load, here or in a caller."""
+    name = frame.body.name_called(load)
     point: tuple[Frame, Node] | None = frame, load
     while point:
         frame, node = point
-        others = frame.body.calls if isinstance(load, tree.Call) else frame.body.symbols.indirections
+        others = (
+            _calls_of(frame.body, name) if isinstance(load, tree.Call) else frame.body.symbols.indirections
+        )
         yield from ((frame, each) for each in others if frame.flow.dominates(each, node))
         point = frame.caller
 
 
+def _calls_of(body: Body, name: str) -> list[Node]:
+    return [each for each in body.calls if body.name_called(each) == name]
+
+
 def is_same_load(frame: Frame, load: Node, other_frame: Frame, other: Node) -> bool:
-    """Whether two lvalues are one place, or two calls have one callee and the same arguments."""
-    if isinstance(load, tree.Call):
-        if not isinstance(other, tree.Call) or frame.body.name_called(load) != other_frame.body.name_called(
-            other
-        ):
-            return False
+    """Whether two lvalues are one place, or two calls of one callee have the same arguments."""
+    if isinstance(load, tree.Call) and isinstance(other, tree.Call):
         return list(map(frame.value, load.arguments)) == list(map(other_frame.value, other.arguments))
     if other_frame.body.symbols.use_of(other).takes_address or not _is_evaluated(other_frame.body, other):
         return False
