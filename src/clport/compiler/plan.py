@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from clport.catalog.marks import PortMark
+from clport.catalog.marks import FIRST_LIVE_LANE, PortMark
 from clport.compiler.analysis.launch_conditions import LaunchCondition
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue
@@ -87,8 +87,15 @@ class Predication:
     """The values that pass through an exchange or a barrier which the source leaves implicit."""
     rewritten: frozenset[Node] = frozenset()
     """The values among them whose mark is part of `edits`."""
+    voted: frozenset[Node] = frozenset()
+    """The values for which `edits` looks for the first active lane."""
     speculated: frozenset[str] = frozenset()
     """The host's macros that inactive work-items evaluate too."""
+
+    @property
+    def implied(self) -> list[tuple[Node, PortMark]]:
+        """Each value that gets an exchange or a barrier, with its mark. A value may have two."""
+        return [*self.exchanged.items(), *((each, FIRST_LIVE_LANE) for each in self.voted)]
 
     @property
     def is_restructured(self) -> bool:

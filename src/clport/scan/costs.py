@@ -52,7 +52,7 @@ def worst(costs: list[Cost]) -> Cost:
 
 def _implied(predication: Predication) -> list[PortMark]:
     """Returns the operations that the port adds, once for each place, however many builds have it."""
-    values = {(value.first.place, mark) for value, mark in predication.exchanged.items()}
+    values = {(value.first.place, mark) for value, mark in predication.implied}
     return [*predication.barriers, *(mark for _, mark in values)]
 
 

@@ -69,6 +69,10 @@ class Types:
         """Returns the type that an expression has as an operand, where an array is a pointer."""
         return decayed(self.qualified(node))
 
+    def has_floating_operand(self, node: Node) -> bool:
+        scalars = (component(self.of(each)) for each in unwrapped(node).children())
+        return any(each and each.is_floating for each in scalars)
+
     def space_of(self, node: Node) -> Space | None:
         """Returns the address space of the object that an lvalue designates, and None for any other."""
         return self.qualified(node).space

@@ -20,7 +20,6 @@ from clport.compiler.analysis.numbering.polynomials import ONE, ZERO, Value
 from clport.compiler.analysis.numbering.ssa import Phi, ssa_of
 from clport.compiler.analysis.numbering.values import Frame, Numbering
 from clport.compiler.sema.geometry import Geometry
-from clport.compiler.sema.types import component
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -206,8 +205,7 @@ def _is_final(branch: Branch) -> bool:
 def _tested(frame: Frame, block: BasicBlock) -> Value:
     """Floats are not followed, since they may depend on all that a kernel computes."""
     assert block.condition
-    scalars = (component(frame.body.types.of(each)) for each in tree.unwrapped(block.condition).children())
-    if any(each and each.is_floating for each in scalars):
+    if frame.body.types.has_floating_operand(block.condition):
         return frame.unknown(block.condition, low=0, high=1)
     value = frame.expressions.condition(block.condition)
     return value if isinstance(block.terminator, tree.Switch) else frame.algebra.truth(value)

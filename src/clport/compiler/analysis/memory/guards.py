@@ -9,7 +9,7 @@ from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.numbering.integers import may_be_negative
 from clport.compiler.analysis.numbering.polynomials import ALL_AXES, ONE, ZERO, Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
-from clport.compiler.sema.types import UNKNOWN, component
+from clport.compiler.sema.types import UNKNOWN
 from clport.syntax import tree
 
 _MOST_FACTS = 12
@@ -112,9 +112,8 @@ def _uniform_tests(condition: Value) -> Iterator[Symbol]:
 
 def _compares_floats(frame: Frame, condition: tree.Node) -> bool:
     """Such a test says nothing of an address, and its operands may depend on all that a kernel computes."""
-    test = tree.unwrapped(condition)
-    scalars = (component(frame.body.types.of(each)) for each in test.children())
-    return isinstance(test, tree.Binary) and any(each and each.is_floating for each in scalars)
+    is_binary = isinstance(tree.unwrapped(condition), tree.Binary)
+    return is_binary and frame.body.types.has_floating_operand(condition)
 
 
 def _has_host_type(frame: Frame, condition: tree.Node) -> bool:

@@ -30,6 +30,8 @@ class Outcome:
     """Callees that inactive work-items enter too, with how finely they can be inactive."""
     unwrapped: dict[Node, PortMark] = field(default_factory=dict)
     """The wrapped values that `edits` already covers."""
+    voted: set[Node] = field(default_factory=set)
+    """The values for which `edits` looks for the first active lane, whether or not they are wrapped."""
     computed: set[Node] = field(default_factory=set)
     """What inactive lanes compute of all that the shuffles need from them."""
     inactive_macros: set[Node] = field(default_factory=set)

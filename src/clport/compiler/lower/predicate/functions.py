@@ -50,6 +50,7 @@ def recorded(body: Body, setting: Setting, outcome: Outcome) -> Predication:
         tuple(outcome.barriers.values()),
         exchanged | outcome.unwrapped,
         frozenset(outcome.unwrapped),
+        frozenset(outcome.voted),
     )
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
-from clport.catalog import marks
 from clport.catalog.operations import Role
 from clport.compiler.analysis.extents import address_operands
 from clport.compiler.analysis.idle.source_lanes import reads_one_lane
@@ -163,9 +162,7 @@ class InactiveLanes:
 
     def _with_vote(self, macro: str, node: Node, argument: Pieces) -> Pieces:
         """Wraps an argument in a macro that looks for the first active lane."""
-        has_own_mark = node in self._ops.setting.wrapped
-        voted = Node(node.first, node.last) if has_own_mark else node
-        self._ops.outcome.unwrapped[voted] = marks.FIRST_LIVE_LANE
+        self._ops.outcome.voted.add(node)
         return [f"{macro}(", *as_argument(node, argument), ")"]
 
     def _is_component(self, node: Node) -> bool:

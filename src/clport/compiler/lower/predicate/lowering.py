@@ -25,7 +25,7 @@ def _emit(body: Body, predication: Predication, edits: Edits) -> None:
     edits.marks += predication.guards
     if predication.uses_active_flag:
         edits.needs.parts.add("control")
-    for mark in (*predication.barriers, *predication.exchanged.values()):
+    for mark in (*predication.barriers, *(mark for _, mark in predication.implied)):
         edits.use(mark)
     for value, mark in predication.exchanged.items():
         if value not in predication.rewritten:

@@ -187,7 +187,7 @@ class Statements:
         """Predicates each build's statement. Those that are written in one place must get the same edits."""
         edits, speculation = self._ops.outcome.edits, self._flow.speculation
         count, shared, was_off = len(edits), set(speculation.shared), speculation.is_off
-        unwrapped = dict(self._ops.outcome.unwrapped)
+        unwrapped, voted = dict(self._ops.outcome.unwrapped), set(self._ops.outcome.voted)
         try:
             return self._options(choice, mask, later)
         except ConflictError:
@@ -195,7 +195,7 @@ class Statements:
                 raise
         # What is a constant in one build may be the host's expression in another.
         del edits[count:]
-        self._ops.outcome.unwrapped = unwrapped
+        self._ops.outcome.unwrapped, self._ops.outcome.voted = unwrapped, voted
         speculation.shared, speculation.is_off = shared, True
         result = self._options(choice, mask, later)
         speculation.is_off = False
