@@ -7,11 +7,13 @@ from clport.base.diagnostics import Report
 from clport.compiler.analysis.idle.idle_reads import IdleReads, entries_of, find_idle_reads
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.uniformity import Level
+from clport.compiler.sema.self_references import self_references
 from clport.compiler.sema.unit import Unit
 from clport.compiler.variability.expansions import Expansions
 from clport.options import Options
 from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
+from clport.syntax.tokens import Token
 from clport.targets import TARGETS, WARP, Target
 from clport.targets.features import ADRENO, NO_SHUFFLE
 
@@ -64,6 +66,11 @@ class PassContext:
         return Branches(self.unit.program, self.unit.configurations)
 
     @cached_property
+    def self_references(self) -> list[Token]:
+        return self_references(self.unit)
+
+    @cached_property
     def expansions(self) -> Expansions:
         calls = (item.tokens[index] for _, item, index in self.unit.builtin_calls)
-        return Expansions(self.unit.configurations, self.unit.program, {each for each in calls if each.inert})
+        marked = {each for each in calls if each.inert}.union(self.self_references)
+        return Expansions(self.unit.configurations, self.unit.program, marked)

@@ -1,8 +1,9 @@
-"""A build that would take a built-in's name for another thing stops with clport's message."""
+"""Where a built-in's name means another thing too, a port is right or stops with clport's message."""
 
 import pytest
 
 from clport.device import BuildError
+from clport.portfile.unport import unport
 from compiler.lower.sketches import kernel, reference
 from support.cases import run_case
 from support.porting import must_port
@@ -31,3 +32,13 @@ def test_a_hosts_macro_calls_arithmetic_that_the_source_has_too(pocl):
     plain = must_port(source.replace("FLIP(bit_reverse(v))", "v"), target="local").text
     found = run_case(pocl, must_port(source, target="local").text, ["-DFLIP(x)=bit_reverse(x)"])
     assert found.tolist() == run_case(pocl, plain).tolist()
+
+
+def test_a_macro_that_calls_the_function_of_its_name_is_expanded_once(pocl, oclgrind, intel):
+    head = "#define min(a, b) min((uint)(a) / 2, (uint)(b))\n#define LEAST(i) sub_group_reduce_add(min(in[i], ~0))"
+    source = kernel("if (sg) v = LEAST(g); v ^= min(v, ~0);", head)
+    port = must_port(source).text
+    expected = reference(intel(), source)
+    assert run_case(pocl, port).tolist() == run_case(oclgrind, port).tolist() == expected
+    assert run_case(intel(), port).tolist() == expected
+    assert unport(port) == source

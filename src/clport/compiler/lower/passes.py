@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
-from clport.compiler.lower import builtins, inlining, line_numbers, lockstep, names, staging, unavailable
+from clport.compiler.lower import (
+    builtins,
+    inlining,
+    line_numbers,
+    lockstep,
+    names,
+    self_references,
+    staging,
+    unavailable,
+)
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
@@ -49,6 +58,7 @@ class Pass(NamedTuple):
 PASSES = (
     Pass(builtins.run),
     Pass(names.run),
+    Pass(self_references.run),
     Pass(unavailable.run),
     Pass(specialization.run, specialization.TRIGGER),  # its line comes first in a kernel
     Pass(packing.run),
