@@ -212,12 +212,12 @@ _TABLES = (
 )
 FUNCTIONS = {name: row for rows in _TABLES for names, row in rows() for name in names.split()}
 
-_COMPILERS_OWN = Standard(Rule.UNKNOWN, effects=Effect.EVERYTHING)
+COMPILERS_OWN = Standard(Rule.UNKNOWN, effects=Effect.EVERYTHING)
 
 
 def function(name: str) -> Standard | None:
     """Returns the row for a name. A compiler's `__builtin_` that has none may do anything."""
-    return FUNCTIONS.get(name) or (_COMPILERS_OWN if name.startswith("__builtin_") else None)
+    return FUNCTIONS.get(name) or (COMPILERS_OWN if name.startswith("__builtin_") else None)
 
 
 _MATHEMATICAL = "M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT1?_?2)"

@@ -33,6 +33,8 @@ def obstacle(ported: Ported, own: set[str], options: Options) -> str:
         return "it is padded, which changes the work-item functions for all that share its shims"
     if clashes := hosts.intersection(BUILTINS):
         return f"the host defines {quoted(clashes)}, which another port's shims would undo"
+    if tested := ported.needs.hidden.intersection(BUILTINS):
+        return f"it tests for a macro {quoted(tested)}, which another port's shims would define"
     if taken := [name for name in own | hosts if _may_be_taken(name, ported.needs.polyfills)]:
         return f"it defines or tests {quoted(taken)}, which the header may supply for another port"
     return ""

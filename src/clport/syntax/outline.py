@@ -74,6 +74,8 @@ class Item:
         head = self.texts[: self.parameters]
         if "kernel" in head or "__kernel" in head or "__kernel_exec" in head or "kernel_exec" in head:
             return True
+        if "void" in head and any(word == "KERNEL" or word.endswith("_group_size") for word in head[:-1]):
+            return True  # a host's macro is the keyword, or only a kernel can have the attribute
         # With no return type of its own, the head is a host's macro such as `KERNEL(name)`.
         return self.host_named and not self._has_return_type
 

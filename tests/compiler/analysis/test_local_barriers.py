@@ -59,6 +59,7 @@ def test_no_barrier_where_lanes_keep_apart(body):
     ("body", "expected"),
     [
         ("t[lid] = v; v = t[lid + 1];", ("before", "v")),
+        ("__builtin_memcpy(t + lid, &v, 4); v = t[lid + 1];", ("before", "v")),
         ("v = t[lid + 1]; t[lid] = v;", ("before", "t")),
         ("t[lid] = v; if (lane < 8) { v++; v = t[lid + 8]; }", ("before", "if")),
         ("if (lane == 0) t[sg] = v; v = t[sg];", ("before", "v")),

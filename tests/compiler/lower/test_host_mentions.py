@@ -80,6 +80,7 @@ STOPPED = {
     "a load for a test": (f"if (sg) {{ if (M & 1) v++; v = {SUM}(v); }}", "-DM=in[g]", ""),
     "declares a buffer": ("M; v = PUT(v); v = GET(lid ^ 1);", f"-DM=__local/**/uint(t)[32] {THROUGH_T}", ""),
     "makes an array local": ("M uint t[32]; v = PUT(v); v = GET(lid ^ 1);", f"-DM=__local {THROUGH_T}", ""),
+    "makes the source's array local": ("M uint t[32]; t[lid] = v; v = t[lid ^ 1];", "-DM=__local", ""),
     "steps its operand": (TILE.format("M(t[lid])") + "v += t[lid ^ 1];", "-DM(x)=x++", ""),
     "stores to its operand": (f"v = {SUM}(M(out[g + 64])); v += out[(g ^ 1) + 64];", "-DM(x)=(x=3)", ""),
     "an exchange": (f"v = {SUM}(v); if (sg) v = M;", f"-DM={SUM}(v)", ""),
@@ -161,6 +162,19 @@ def test_on_other_compilers(name, intel, pocl):
             assert_stops(device, port, options)
         else:
             assert run(device, port, options) == reference(intel(), f"// options: {options}\n{template}")
+
+
+@pytest.mark.parametrize(
+    "keyword", ["KERNEL", "ENTRY __attribute__((reqd_work_group_size(32, 1, 1)))", "ENTRY"]
+)
+def test_a_macro_may_be_the_keyword_of_a_kernel(keyword, oclgrind):
+    template = f"""// launch: global=64 local=32 n=3
+    {keyword} void k(global const uint* in, global uint* out, int n) {{ out[get_global_id(0)] = {SUM}(1); }}"""
+    port, options = must_port(template, target="local"), "-DKERNEL=__kernel -DENTRY=kernel"
+    if keyword == "ENTRY":
+        assert_stops(oclgrind, port, options)
+    else:
+        assert run(oclgrind, port, options)[:64] == [32] * 64
 
 
 def test_parameters_that_a_macro_declares_must_be_inputs(intel, oclgrind):

@@ -42,6 +42,23 @@ SAMPLES = {
         "if (g & 16) v = sub_group_reduce_max(in[g + 1]) + sub_group_reduce_min(in[g + 2]);",
     ),
     "undefined": ("#undef sub_group_broadcast", "v = sub_group_broadcast(v, 9);"),
+    "tested": (
+        """#ifdef sub_group_broadcast
+        #define SOURCE 3
+        #else
+        #define SOURCE 9
+        #endif""",
+        "if (g & 16) v = sub_group_broadcast(v, SOURCE);",
+    ),
+    "tested and defined": (
+        """#ifndef sub_group_reduce_max
+        #define sub_group_reduce_max(x) (sub_group_reduce_min(x) + 1)
+        #endif
+        #if !defined(sub_group_broadcast)
+        #define sub_group_broadcast(x, i) (sub_group_broadcast(x, i) ^ 1)
+        #endif""",
+        "v += sub_group_reduce_max(v); if (g & 16) v = sub_group_broadcast(v + lane, 2);",
+    ),
     "overloads": (
         f"""OVERLOAD uint2 sub_group_reduce_add(uint2 v);
         {PAIR_SUM}

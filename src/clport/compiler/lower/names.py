@@ -1,7 +1,7 @@
 """Leads each call of a built-in to its shim, and keeps the source's own functions out of the shims' way.
 
 A shim is a function-like macro under the built-in's name. So it would miss `(name)(x)`, give way to the
-source's macro of that name, and rewrite the source's function or prototype of that name.
+source's macro of that name, answer its `#ifdef`, and rewrite the source's function or prototype of that name.
 """
 
 import re
@@ -13,6 +13,7 @@ from clport.catalog.marks import PortMark
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark
 from clport.compiler.plan import Plan
+from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit, arguments_at
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.outline import Item
@@ -30,7 +31,9 @@ def run(context: PassContext, plan: Plan) -> Edits:
         edits.conflicts.append(Conflict(message, start, end))
     for token in _own_uses(unit):
         _wrap(edits, token, marks.RENAMED)
-    for token in _displaced_calls(unit):
+    tested = _tested_names(unit)
+    edits.needs.hidden.update(tested)
+    for token in _displaced_calls(unit, {name for name, is_defined in tested.items() if not is_defined}):
         _wrap(edits, token, marks.BUILT_IN)
         edits.needs.polyfills.add(f"names:{token.text}")
     for _, item, index in unit.builtin_calls:
@@ -97,11 +100,25 @@ def _own_uses(unit: Unit) -> Iterator[Token]:
             yield item.tokens[index]
 
 
-def _displaced_calls(unit: Unit) -> Iterator[Token]:
-    """Yields the calls of built-ins whose shims the source's `#define` or `#undef` may have replaced."""
+def _tested_names(unit: Unit) -> dict[str, bool]:
+    """Returns the built-ins that an `#ifdef` would find a shim for, and whether the source then defines each.
+
+    The vendor's compiler has no macro of such a name, so the port must have none.
+    """
+    found = {}
+    for name in uses.tested_macros(unit) & BUILTINS.keys():
+        builds = (each for each in unit.configurations if not each.assumed.get(name))
+        outcomes = {any(macro.name == name for macro in each.definitions) for each in builds}
+        if len(outcomes) == 1:
+            found[name] = outcomes.pop()
+    return found
+
+
+def _displaced_calls(unit: Unit, hidden: set[str]) -> Iterator[Token]:
+    """Yields the calls of built-ins whose shims are `hidden`, or that a `#define` or `#undef` may replace."""
     texts = (file.text for file in unit.sources.files if "#" in file.text and "undef" in file.text)
     undefined = {name for text in texts for name in _UNDEFINED.findall(text)}
-    displaced = (unit.macro_names | undefined) & BUILTINS.keys()
+    displaced = (unit.macro_names | undefined | hidden) & BUILTINS.keys()
     for _, item, index in unit.builtin_calls if displaced else ():
         if item.texts[index] in displaced and _is_never_the_macro(unit, item, index):
             yield item.tokens[index]

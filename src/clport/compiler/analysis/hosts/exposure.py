@@ -37,9 +37,9 @@ class Exposure:
         pointers = (each for each in self._symbols.declared if isinstance(each.type, Pointer))
         return found.union(filter(self._may_alias_a_store, pointers))
 
-    def possibly_local(self) -> set[str]:
-        """Returns the names of the variables that a host's macro among their specifiers may make local."""
-        return {each.name for each in self._symbols.declared if each.space is Space.UNKNOWN and each.name}
+    def may_hide_local_variable(self) -> bool:
+        """Whether a host's macro among its specifiers may make a variable local, which counts as private."""
+        return any(each.space is Space.UNKNOWN for each in self._symbols.declared)
 
     def _may_alias_a_store(self, pointer: Variable) -> bool:
         """Whether it may point into global memory other than a kernel's `const` buffers."""

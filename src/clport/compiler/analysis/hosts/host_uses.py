@@ -51,6 +51,18 @@ def host_uses(function: Function, words: set[str]) -> Iterator[HostUse]:
                 yield _use_at(item, index, words, builds[item])
 
 
+def specifier_macros(unit: Unit, function: Function) -> Iterator[HostUse]:
+    """Yields the host's macros before a `void` function's name, of which one could make it a kernel."""
+    builds = {item: configuration for configuration, item in function.variants}
+    for item in function.items:
+        head = item.texts[: item.parameters - 1]
+        if "void" in head and not item.host_named:
+            words = host_words(unit, function, None)
+            yield from (
+                _use_at(item, at, words, builds[item]) for at, word in enumerate(head) if word in words
+            )
+
+
 def parameter_macros(body: Body) -> list[str]:
     """Returns the uses of the host's macros that stand for whole parameters, whose names the source lacks."""
     found: dict[str, None] = {}

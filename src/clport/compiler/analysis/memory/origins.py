@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from clport.base.caching import cached_property
+from clport.catalog import standard
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.effects import Access
 from clport.compiler.sema.names import Variable
@@ -33,6 +34,7 @@ Origin = Variable | str | Space
 Origins = frozenset[Origin]
 _SHARED = (Space.LOCAL, Space.GLOBAL)
 _UNSHARED = (Space.PRIVATE, Space.CONSTANT)
+_HINTS = ("prefetch", "__builtin_prefetch", "__builtin_assume_aligned")
 
 
 class Site(NamedTuple):
@@ -111,15 +113,14 @@ class PointsTo:
 
     def _sites_of_call(self, call: tree.Call) -> Iterator[Site]:
         callee = self._calls[call]
-        if callee.is_unknown:
-            accesses = list(map(self._unknown_access, call.arguments))
-            yield from self._handed_places(call)
-        elif callee.functions or (callee.standard and callee.standard.is_pure) or callee.name == "prefetch":
+        is_opaque = callee.is_unknown or callee.standard is standard.COMPILERS_OWN
+        if callee.functions or (callee.standard and callee.standard.is_pure) or callee.name in _HINTS:
             return
-        else:
-            accesses = self._effects.accesses(call)
+        accesses = map(self._unknown_access, call.arguments) if is_opaque else self._effects.accesses(call)
+        if callee.is_unknown:
+            yield from self._handed_places(call)
         for access in accesses:
-            if access.space not in _UNSHARED and (origins := self.of(access.operand, not callee.is_unknown)):
+            if access.space not in _UNSHARED and (origins := self.of(access.operand, not is_opaque)):
                 yield Site(call, access, origins)
 
     def _handed_places(self, call: tree.Call) -> Iterator[Site]:
@@ -135,7 +136,7 @@ class PointsTo:
                 yield Site(call, Access(place, Space.UNKNOWN, False, True), origins)
 
     def _unknown_access(self, argument: Node) -> Access:
-        """A host's macro may load and store anywhere through a pointer that it is given."""
+        """A host's macro or a compiler's built-in may load and store anywhere through a pointer."""
         pointer = self._types.pointer(argument)
         is_constant = bool(pointer.qualifiers & Qualifier.CONST)
         return Access(argument, pointer.space, True, not is_constant, is_pointer=True, elements=None)

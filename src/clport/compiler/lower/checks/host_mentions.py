@@ -13,7 +13,13 @@ from clport.catalog.builtins import BUILTINS
 from clport.catalog.extensions import unported_extension
 from clport.compiler.analysis.hosts.exposure import Exposure
 from clport.compiler.analysis.hosts.host_macros import statement_macros, unknown_calls
-from clport.compiler.analysis.hosts.host_uses import HostUse, host_uses, host_words, parameter_macros
+from clport.compiler.analysis.hosts.host_uses import (
+    HostUse,
+    host_uses,
+    host_words,
+    parameter_macros,
+    specifier_macros,
+)
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, TextEdit, Tier
@@ -42,6 +48,8 @@ def checks(context: PassContext, plan: Plan) -> Edits:
     analysed = {*reachable(analysis.kernels), *analysis.bodies}
     for function in unit.functions:
         body = analysis.body_of(function) if function in analysed else None
+        if not function.is_kernel and function.uses_sub_groups:
+            mentions.add_helper(function)
         words = host_words(unit, function, body)
         if not (found := list(host_uses(function, words - plan.assumed_constants))):
             continue
@@ -50,7 +58,8 @@ def checks(context: PassContext, plan: Plan) -> Edits:
         if function in analysed or function.builtins:
             mentions.add(function, body, found)
     if edits.marks:
-        edits.needs.polyfills |= seal(unit) | mentions.polyfills
+        edits.needs.polyfills |= seal(unit)
+    edits.needs.polyfills |= mentions.polyfills
     edits.text += mentions.edits()
     return edits
 
@@ -69,7 +78,6 @@ class _Demand(NamedTuple):
     kind: str
     uses: list[HostUse]
     names: set[str]
-    beside: frozenset[str] = frozenset()
 
 
 class _Mentions:
@@ -98,8 +106,8 @@ class _Mentions:
                 names = self._names(body, exposure, nodes, may_jump=kind == "statements")
                 names |= _LOCAL if kind == "statements" else set()  # it may declare a buffer
                 self._demands.append(_Demand(function, kind, own, names))
-        if function.is_kernel and (names := exposure.possibly_local()):
-            self._demands.append(_Demand(function, "buffers", found, names, _LOCAL))
+        if function.is_kernel and exposure.may_hide_local_variable():
+            self._demands.append(_Demand(function, "buffers", found, set(_LOCAL)))
         speculated = planned.predication.speculated if (planned := self._plan.functions.get(function)) else ()
         if own := [use for use in found if use.token.text in speculated]:
             names = {each.name for each in exposure.unsafe_to_speculate()}
@@ -112,6 +120,12 @@ class _Mentions:
                 self._sites.add(self._sites.after(function, {macro}), _inputs_only(macro))
         if "khr" in self._context.target.lowerings:
             self._forbid_functions(body)
+
+    def add_helper(self, function: Function) -> None:
+        """A function that was taken for a helper has a parameter that no kernel can have."""
+        if found := list(specifier_macros(self._unit, function)):
+            self._demands.append(_Demand(function, "kernels", found, {"kernel", "__kernel"}))
+            self.polyfills.add("lengths")
 
     def _names(self, body: Body, exposure: Exposure, macros: Collection[Node], *, may_jump: bool) -> set[str]:
         """With `may_jump`, no exchange follows the macros. A barrier may."""
@@ -173,11 +187,10 @@ class _Mentions:
 
     def edits(self) -> list[TextEdit]:
         merged: defaultdict[tuple[int, str], MentionCheck] = defaultdict(MentionCheck)
-        for function, kind, found, names, beside in self._demands:
+        for function, kind, found, names in self._demands:
             for offset in self._sites.after(function, {use.token.text for use in found}):
                 check = merged[offset, kind]
                 check.names |= names - {""}
-                check.beside |= beside
                 for use in found:
                     tests = self._sites.unless_own(use.token.text), self._condition(use)
                     check.spellings[" && ".join(filter(None, tests))].update(_spellings(use))

@@ -28,17 +28,12 @@ class MentionCheck:
     spellings: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The uses of macros, by the condition under which a build has them."""
     names: set[str] = field(default_factory=set)
-    beside: set[str] = field(default_factory=set)
-    """If any, `names` are allowed unless the macros also expand to one of these."""
 
     def spelled(self, unit: Unit, need: str) -> str:
         terms = [under(test, _length(each)) for test, each in sorted(self.spellings.items())]
         words = {word for each in self.spellings.values() for word in re.findall(r"\w+", " ".join(each))}
         names = sorted(self.names - words)
         test = _lacks(unit, terms, names)
-        if others := sorted(self.beside - words):
-            test += " ||" + _lacks(unit, terms, others)
-            names += others
         queries = sorted(_QUERIES & unit.words) if CONTEXT in self.names else []
         allowing = (f"#undef {name}\n#define {name}()" for name in queries)
         saved, restored = (for_each(each, names + queries) for each in ("CLPORT_SAVE", "CLPORT_RESTORE"))
