@@ -25,6 +25,7 @@ from clport.compiler.sema.types import (
     Space,
     Type,
     Vector,
+    component,
 )
 from clport.syntax import tree
 from clport.syntax.parser import ParseError
