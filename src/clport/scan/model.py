@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
-from clport.base.diagnostics import NOT_ANALYSED, Diagnostic
+from clport.base.diagnostics import NOT_ANALYSED, Code, Diagnostic, is_silenced
 from clport.portfile.duties import Duty
 
 Status = Literal["as-is", "portable", "blocked", "other-vendor"]
@@ -34,6 +35,21 @@ class Use:
     compiled_by: Compiler
     through: tuple[str, ...] = ()
     """The helpers and the macro that lead to it from the kernel."""
+
+
+class Construct(NamedTuple):
+    """A construct is a place where the language itself, and no extension, keeps a source from a target."""
+
+    place: Place
+    cause: str
+    phrase: str
+    targets: tuple[str, ...]
+
+    @property
+    def note(self) -> Diagnostic:
+        message = f"this line has {self.phrase}, which not every device runs"
+        advice = "`clport rewrite` ports it, or says why it cannot"
+        return Diagnostic(Code.LANGUAGE.value, "note", message, advice, *self.place)
 
 
 @dataclass(frozen=True)
@@ -78,6 +94,7 @@ class Kernel:
     """The extensions that a device needs to run the original."""
     sizes: tuple[Size, ...]
     verdicts: dict[str, Verdict]
+    constructs: tuple[Construct, ...] = ()
 
     @property
     def optional(self) -> tuple[str, ...]:
@@ -97,6 +114,8 @@ class Source:
     """The uses in its own text that belong to none of its kernels."""
     requires: tuple[Requirement, ...] = ()
     ported_for: str | None = None
+    other_constructs: tuple[Construct, ...] = ()
+    """The constructs that none of its kernels reaches."""
 
     @property
     def all_verdicts(self) -> list[tuple[str, Verdict]]:
@@ -125,6 +144,9 @@ class Scan:
             for target, verdict in source.all_verdicts:
                 for each in (*verdict.reasons, *verdict.remarks):
                     found.setdefault(each, {})[target] = None
+            for construct in chain(source.other_constructs, *(each.constructs for each in source.kernels)):
+                if not is_silenced(Code.LANGUAGE.value, construct.place.source_line):
+                    found.setdefault(construct.note, {}).update(dict.fromkeys(construct.targets))
         for host in self.hosts:
             found.update({each: dict.fromkeys(self.targets) for each in host.findings})
         order = sorted(found, key=lambda each: (each.file, each.line, each.column))

@@ -14,6 +14,7 @@ from clport.portfile.checks import about_port, other_target
 from clport.portfile.unport import OneWayError, unport
 from clport.scan import names
 from clport.scan.inventory import Inventory
+from clport.scan.language import Constructs
 from clport.scan.model import Requirement, Source, Verdict
 from clport.scan.usage import written_uses
 from clport.scan.verdicts import KeptAnalyses, Trial
@@ -37,12 +38,16 @@ def scan_source(name: str, text: str, options: Options, targets: Mapping[str, st
     with pipeline.reporting(report):
         inventory = Inventory(analyses.unit(attempt.program, (), attempt.options), attempt.options)
         trials = {label: Trial(inventory, attempt, each, analyses) for label, each in aims.items()}
-        kernels = tuple(
-            replace(kernel, verdicts={target: trial.kernel(key) for target, trial in trials.items()})
-            for key, kernel in inventory.kernels.items()
-        )
+        constructs = Constructs(inventory.ported.unit, aims)
+        kernels = []
+        for key, kernel in inventory.kernels.items():
+            own = constructs.reached_by(inventory.ported.kernels.get(key, ()))
+            stopped = {target for each in own for target in each.targets}
+            verdicts = {target: trial.kernel(key, target in stopped) for target, trial in trials.items()}
+            kernels.append(replace(kernel, verdicts=verdicts, constructs=own))
+        others = constructs.apart_from(each for kernel in kernels for each in kernel.constructs)
         verdicts = {target: trial.file for target, trial in trials.items()}
-        return Source(name, verdicts, kernels, inventory.other_uses, inventory.requires)
+        return Source(name, verdicts, tuple(kernels), inventory.other_uses, inventory.requires, None, others)
     return _without_outline(attempt, targets, report.diagnostics)
 
 

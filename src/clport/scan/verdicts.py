@@ -121,8 +121,10 @@ class Trial:
                 self._faults.setdefault(each, []).append(error)
         return not self._general
 
-    def kernel(self, key: places.Key) -> Verdict:
-        is_plain, is_refused = self._inventory.is_plain(key), self.file.status == "blocked"
+    def kernel(self, key: places.Key, has_construct: bool) -> Verdict:
+        """`has_construct` says that the kernel's language needs a port for this target."""
+        is_plain = self._inventory.is_plain(key) and not has_construct
+        is_refused = self.file.status == "blocked"
         if key not in self._inventory.ported.kernels:
             return Verdict("as-is" if is_plain else "other-vendor")
         if self._supplies_half and ("cl_khr_fp16",) in self._inventory.kernels[key].requires:

@@ -372,6 +372,11 @@ def _starting_with(stem: str) -> list[Builtin]:
     return [builtin for builtin in BUILTINS.values() if builtin.name.startswith(stem)]
 
 
+def declared_names(item: Item) -> set[str]:
+    """Returns the variables, types and enumerators that a top-level declaration names."""
+    return {token.text for token in _declarators(item)}
+
+
 def _declarators(item: Item) -> Iterator[Token]:
     """Yields the names in a declaration that cannot be its type, which may be the host's."""
     following = dict(zip(item.tokens, item.texts[1:], strict=False))

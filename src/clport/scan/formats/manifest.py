@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from clport.base.diagnostics import Diagnostic
 from clport.scan.formats import words
-from clport.scan.model import Kernel, Place, Scan, Source, Use, Verdict
+from clport.scan.model import Construct, Kernel, Place, Scan, Source, Use, Verdict
 from clport.version import __version__
 
 VERSION = 1
@@ -30,6 +30,7 @@ def _source(source: Source) -> object:
         "verdicts": {target: _verdict(each) for target, each in source.verdicts.items()},
         "kernels": [_kernel(each) for each in source.kernels],
         "other_uses": [_use(each) for each in source.other_uses],
+        "other_language": [_construct(each) for each in source.other_constructs],
     }
 
 
@@ -42,6 +43,7 @@ def _kernel(kernel: Kernel) -> object:
         "optional": kernel.optional,
         "sub_group_sizes": [asdict(each) for each in kernel.sizes],
         "uses": [_use(each) for each in kernel.uses],
+        "language": [_construct(each) for each in kernel.constructs],
         "verdicts": {target: _verdict(each) for target, each in kernel.verdicts.items()},
     }
 
@@ -57,6 +59,10 @@ def _use(use: Use) -> object:
         "conditions": use.conditions,
         "compiled_by": use.compiled_by,
     }
+
+
+def _construct(construct: Construct) -> object:
+    return {"cause": construct.cause, "place": _place(construct.place), "targets": construct.targets}
 
 
 def _verdict(verdict: Verdict) -> object:

@@ -1,9 +1,9 @@
 """Renders a scan for a terminal."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from clport.scan.formats import words
-from clport.scan.model import Kernel, Scan, Source, Use, Verdict
+from clport.scan.model import Construct, Kernel, Scan, Source, Use, Verdict
 
 
 def render(scan: Scan) -> str:
@@ -27,9 +27,10 @@ def _source(source: Source) -> Iterator[str]:
     yield from _verdicts(source.verdicts, lambda found: words.file_verdict(source, found), "  ", told)
     for kernel in source.kernels:
         yield from _kernel(kernel, source.path)
-    if source.other_uses:
+    if source.other_uses or source.other_constructs:
         yield "  outside its kernels"
         yield from _uses(source.other_uses, source.path)
+        yield from _constructs(source.other_constructs, source.path)
 
 
 def _kernel(kernel: Kernel, path: str) -> Iterator[str]:
@@ -43,6 +44,7 @@ def _kernel(kernel: Kernel, path: str) -> Iterator[str]:
     if kernel.sizes:
         yield f"    sub-group size {words.sizes(kernel)}"
     yield from _uses(kernel.uses, path)
+    yield from _constructs(kernel.constructs, path)
     yield from _verdicts(kernel.verdicts, words.verdict, "    ", ())
 
 
@@ -51,8 +53,20 @@ def _uses(uses: Iterable[Use], path: str) -> Iterator[str]:
     for use in uses:
         groups.setdefault((use.name, use.place.file, words.circumstances(use)), {})[use.place.line] = None
     for (name, file, detail), lines in groups.items():
-        where = f"line{'s' * (len(lines) > 1)} " if file == path else f"{file}:"
-        yield f"    uses {name}, {where}{', '.join(map(str, lines))}" + f" ({detail})" * bool(detail)
+        yield f"    uses {name}, {_lines(file, lines, path)}" + f" ({detail})" * bool(detail)
+
+
+def _constructs(constructs: Iterable[Construct], path: str) -> Iterator[str]:
+    groups: dict[tuple[str, str], dict[int, None]] = {}
+    for each in constructs:
+        groups.setdefault((each.phrase, each.place.file), {})[each.place.line] = None
+    for (phrase, file), lines in groups.items():
+        yield f"    has {phrase}, {_lines(file, lines, path)}"
+
+
+def _lines(file: str, lines: Collection[int], path: str) -> str:
+    where = f"line{'s' * (len(lines) > 1)} " if file == path else f"{file}:"
+    return where + ", ".join(map(str, lines))
 
 
 def _verdicts(

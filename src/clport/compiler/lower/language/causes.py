@@ -1,0 +1,33 @@
+"""Lists what in the language keeps a source from some compilers, so that `scan` can name each cause."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from clport.compiler.lower.triggers import Trigger
+from clport.compiler.sema.unit import Unit
+from clport.options import Options
+from clport.syntax.tokens import Token
+
+
+class Cause(NamedTuple):
+    name: str
+    """Its name in a manifest, which never changes."""
+    phrase: str
+    """The words that follow "has" in a report."""
+    trigger: Trigger
+    """The trigger of the pass that ports or refuses it. Its hint is off for a target that needs neither."""
+    find: Callable[[Unit, Options], Iterable[Token]]
+    """Returns a token for each place. It is asked once, for the first target whose hint is met."""
+
+
+CAUSES: tuple[Cause, ...] = (
+    # Address spaces and variables.
+    #
+    # Built-ins of OpenCL C 2.0.
+    #
+    # Alignment.
+    #
+    # Lenient code.
+    #
+    # What has no port.
+)
