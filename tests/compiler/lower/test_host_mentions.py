@@ -169,7 +169,9 @@ def test_on_other_compilers(name, intel, pocl):
 )
 def test_a_macro_may_be_the_keyword_of_a_kernel(keyword, oclgrind):
     template = f"""// launch: global=64 local=32 n=3
-    {keyword} void k(global const uint* in, global uint* out, int n) {{ out[get_global_id(0)] = {SUM}(1); }}"""
+    {keyword} void k(global const uint* in, global uint* out, int n) {{
+        out[get_global_id(0)] = {SUM}(1);
+    }}"""
     port, options = must_port(template, target="local"), "-DKERNEL=__kernel -DENTRY=kernel"
     if keyword == "ENTRY":
         assert_stops(oclgrind, port, options)

@@ -35,7 +35,8 @@ def test_a_hosts_macro_calls_arithmetic_that_the_source_has_too(pocl):
 
 
 def test_a_macro_that_calls_the_function_of_its_name_is_expanded_once(pocl, oclgrind, intel):
-    head = "#define min(a, b) min((uint)(a) / 2, (uint)(b))\n#define LEAST(i) sub_group_reduce_add(min(in[i], ~0))"
+    head = """#define min(a, b) min((uint)(a) / 2, (uint)(b))
+    #define LEAST(i) sub_group_reduce_add(min(in[i], ~0))"""
     source = kernel("if (sg) v = LEAST(g); v ^= min(v, ~0);", head)
     port = must_port(source).text
     expected = reference(intel(), source)
