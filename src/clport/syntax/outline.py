@@ -80,6 +80,10 @@ class Item:
         return self.host_named and not self._has_return_type
 
     @property
+    def is_overloadable(self) -> bool:
+        return any(word.strip("_") == "overloadable" for word in self.texts[: self.body or None])
+
+    @property
     def _has_return_type(self) -> bool:
         index = 0
         while self.tokens[index] is not self.name_token:

@@ -11,7 +11,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from clport.base import resources
-from clport.catalog import arithmetic, half
+from clport.catalog import arithmetic, half, later
 from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
 from clport.catalog.extensions import DEFAULT_VENDOR
 from clport.catalog.marks import MARKS, Native, PortMark
@@ -185,7 +185,9 @@ def _environment() -> jinja2.Environment:
     environment.filters["digits"] = lambda text: re.sub(r"\D", "", text)
     environment.filters["half_function"] = half.function
     environment.globals["memory_tiers"] = LOCAL_MEMORY_TIERS
+    environment.filters["split_words"] = str.split
     environment.globals["half"] = half
+    environment.globals["later"] = later
     environment.globals["builtin_rows"] = BUILTINS
     environment.globals["image_channels"] = CHANNELS
     environment.filters["device_flag"] = arithmetic.device_flag

@@ -18,7 +18,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     unit, vendor, tested = context.unit, context.options.vendor, uses.tested_macros(context.unit)
     builtins = {builtin.name for function in unit.functions for builtin in function.builtins}
     if unit.is_padded:  # a host's macro may ask too
-        builtins.update(SIZE_QUERIES)
+        builtins.update(SIZE_QUERIES.keys() - unit.named.keys())
     on_images, on_pointers = _blocks(unit)
     attributes = uses.size_attributes(unit)
     needs = Needs(

@@ -54,13 +54,13 @@ def reach_polyfills(unit: Unit, names: Collection[str]) -> Edits:
     return edits
 
 
-def reach_past_macros(unit: Unit, names: set[str], polyfill: str) -> Edits:
+def reach_past_macros(unit: Unit, names: set[str], polyfill: str, mark: PortMark = marks.BUILT_IN) -> Edits:
     """Returns the edits for the calls of those `names` that the source also has a macro of."""
     edits, displaced = Edits(), names & unit.macro_names
     for item in unit.distinct_items if displaced else ():
         for index in item.positions(displaced) if item.body else ():
             if arguments_at(item, index) and _is_never_the_macro(unit, item, index):
-                _wrap(edits, item.tokens[index], marks.BUILT_IN)
+                _wrap(edits, item.tokens[index], mark)
                 edits.needs.polyfills.add(f"{polyfill}:{item.texts[index]}")
     return edits
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from clport.base.caching import cached_property
-from clport.catalog import arithmetic, standard
+from clport.catalog import arithmetic, later, standard
 from clport.catalog.builtins import IMAGE_BLOCKS, Builtin, Kind
 from clport.catalog.operations import Operand, Role
 from clport.catalog.standard import Standard
@@ -79,7 +79,8 @@ class Callees:
         unit, text = self._unit, name.text
         builtins, functions = unit.builtins_named(name.first), unit.callees_named(name.first)
         builtin = max(builtins, key=lambda row: (row.kind.is_exchange, row.result == "lane"), default=None)
-        row = standard.function(text)
+        is_own = text in later.NAMES and any(not each.item.is_overloadable for each in functions)
+        row = None if is_own else standard.function(text)
         is_known = (
             bool(builtin or functions or row) or text in unit.global_names or text in arithmetic.FUNCTIONS
         )

@@ -43,7 +43,7 @@ def resolved(unit: Unit) -> Unit:
 
 
 def is_overloadable(function: Function) -> bool:
-    return any(word.strip("_") == "overloadable" for word in function.item.texts[: function.item.body])
+    return function.item.is_overloadable
 
 
 def _meanings(unit: Unit, names: set[str]) -> Iterator[tuple[Token, _Meaning]]:

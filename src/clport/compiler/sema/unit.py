@@ -202,7 +202,7 @@ class Unit:
                     self.builtin_calls.append(BuiltinCall(builtins, item, index))
                 for builtin in builtins:
                     function.builtins.setdefault(builtin, item.tokens[index])
-            for index in item.positions(SIZE_QUERIES) if self.is_padded else ():
+            for index in item.positions(SIZE_QUERIES.keys() - self.named.keys()) if self.is_padded else ():
                 function.builtins.setdefault(SIZE_QUERIES[item.texts[index]], item.tokens[index])
         function.callees = list(callees)
 

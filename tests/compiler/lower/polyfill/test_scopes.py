@@ -71,8 +71,8 @@ def test_numbers(barrier, intel, oclgrind):
 @pytest.mark.parametrize("condition", ["n", "get_sub_group_id() % 2"])
 def test_the_original_is_kept(barrier, condition, clang):
     source = kernel(barrier, condition)
-    text = must_port(source).text
-    assert preprocessed(clang, text, INTEL_MACROS) == preprocessed(clang, source, INTEL_MACROS)
+    text, options = must_port(source).text, [*INTEL_MACROS, "-D__OPENCL_C_VERSION__=200"]
+    assert preprocessed(clang, text, options) == preprocessed(clang, source, options)
     assert unport(text) == source
 
 
