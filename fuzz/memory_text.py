@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from . import atomic_text
 from . import memory_tree as m
 from . import tree as t
 from .precedence import ASSIGNMENT, CONDITIONAL, PRECEDENCE, PRIMARY, UNARY
@@ -74,7 +75,8 @@ class MemoryText:
                 return [f"{self.place(node)} {op}= {value(node.value)};"]
             case m.Update(pointer, index, op, operand, result):
                 address = self.pointer(pointer) if index is None else f"&{self.place(node)}"
-                return [f"{result} += " * bool(result) + f"atomic_{op}({address}, {value(operand)});"]
+                update = atomic_text.update(op, pointer.space, address, value(operand), node.form)
+                return [f"{result} += " * bool(result) + f"{update};"]
             case m.DeclarePointer():
                 return [self.declaration(node)]
             case m.Repoint(kept, target):

@@ -95,6 +95,7 @@ class Update(t.Statement):
     op: str  # "add", "xor", "max" or "xchg"
     value: t.Expression
     result: str = ""
+    form: t.C11Form | None = None
 
 
 @node

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
+from . import atomic_text
 from . import memory_tree as m
 from . import tree as t
 from .payloads import BLOCKS, PAYLOADS
@@ -101,7 +102,8 @@ class StatementText:
                 data = PAYLOADS[type_name].pack_text.format(self.writer.value(value))
                 return [f"intel_sub_group_block_write{suffix}({pointer}, {data});"]
             case t.Atomic(op, cell, value):
-                return [f"atomic_{op}(out + {t.ATOMIC_CELLS[op] + cell}, {self.writer.value(value)});"]
+                address, operand = f"out + {t.ATOMIC_CELLS[op] + cell}", self.writer.value(value)
+                return [f"{atomic_text.update(op, 'global', address, operand, node.form)};"]
             case t.Barrier(whole_group):
                 return [f"{'' if whole_group else 'sub_group_'}barrier(CLK_LOCAL_MEM_FENCE);"]
             case t.PassRound(whole_group, name, value, distance):

@@ -376,10 +376,17 @@ class BlockWrite(Statement):
 
 
 @node
+class C11Form:
+    explicit: tuple[str, ...]  # nothing, an order, or an order and a scope
+    retries: bool  # it is a loop around a comparison
+
+
+@node
 class Atomic(Statement):
     op: str
     cell: int
     value: Expression
+    form: C11Form | None = None
 
 
 @node
