@@ -192,6 +192,15 @@ ON_BUFFER = _row("ON_BUFFER(function)", "function", polyfill="images")
 TO_EDGE = _row("TO_EDGE(function)", "function", polyfill="images")
 WITH_BORDER = _row("WITH_BORDER(function)", "function", polyfill="images")
 
+# Accesses that are not proved to be aligned.
+LOAD = _row("LOAD(place)", "place", polyfill="unaligned")
+STORE = _row("STORE(assignment)", "assignment", polyfill="unaligned")
+UPDATE = _row("UPDATE(assignment)", "assignment", polyfill="unaligned")
+AT = _row("AT(place)", "place", polyfill="unaligned")
+"""It holds the target of the assignment in `STORE` or `UPDATE`."""
+UNALIGNED = _row("UNALIGNED(place)", "place", polyfill="unaligned")
+ALIGNED_TO = _row("ALIGNED_TO(bytes)", "", _AFTER, polyfill="unaligned")
+
 # Fixes for strict compilers.
 STATIC = _row("STATIC", "", _AFTER, polyfill="static")
 KERNEL = _row("KERNEL", "", Spacing.LINE_AFTER, polyfill="kernel_first")

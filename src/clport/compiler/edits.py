@@ -90,9 +90,11 @@ class Edit:
 
 
 class Tier(IntEnum):
-    """Marks on one side of a token stand in this order, from the token outwards."""
+    """Marks on one side of a token stand in this order, from the token outwards, unless two wrap values."""
 
-    MACRO = -5
+    MACRO = -7
+    ADDRESS = -6
+    STORE = -5
     PLACE = -4
     TRUTH = -3
     CONJUNCT = -2

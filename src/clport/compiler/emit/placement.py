@@ -106,8 +106,7 @@ class Placement:
         self._spans = [(tokens[0], tokens[-1]) for tokens in in_order]
         """The ends of each group of marks that reaches into an opened use. No fork may separate them."""
         done: dict[tuple[tuple[int, int], int, Tier], str | None] = {}
-        sides = (side for group in groups for each in group for side in _sides(each))
-        for mark in sorted(sides, key=lambda side: -side.tier if side.before else side.tier):
+        for mark in _nested(groups):
             is_opened = mark.token.invocation is not None and mark.token.site in self.opened
             place = mark.token.place if is_opened else (mark.token.start, -1)
             side, text = (
@@ -191,6 +190,26 @@ class Placement:
             else:
                 start, end = min(start, last[-1].opener.start), last[-1].closer.end
         return start, end
+
+
+def _nested(groups: list[tuple[Mark, ...]]) -> list[Mark]:
+    """Returns the marks' sides as they are written: by tier, but a wider value's outside a narrower one's."""
+    sides: list[Mark] = []
+    far_ends: dict[Mark, tuple[int, int]] = {}
+    for group in groups:
+        sides += (own := [side for each in group for side in _sides(each)])
+        if len(own) == 2 and own[0].before.endswith("(") and own[1].after.endswith(")"):
+            far_ends |= {own[0]: own[1].token.place, own[1]: own[0].token.place}
+    sides.sort(key=lambda side: -side.tier if side.before else side.tier)
+    slots: defaultdict[tuple[Token, bool], list[int]] = defaultdict(list)
+    for index, side in enumerate(sides):
+        if side in far_ends:
+            slots[side.token, bool(side.before)].append(index)
+    for indices in slots.values():
+        nested = sorted((sides[each] for each in indices), key=far_ends.__getitem__, reverse=True)
+        for index, side in zip(indices, nested, strict=True):
+            sides[index] = side
+    return sides
 
 
 def _sides(mark: Mark) -> Iterator[Mark]:

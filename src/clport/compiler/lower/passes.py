@@ -16,6 +16,7 @@ from clport.compiler.lower import (
     unavailable,
 )
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
+from clport.compiler.lower.language import misalignment
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
 from clport.compiler.lower.pocl import (
@@ -78,6 +79,7 @@ PASSES = (
     Pass(group_barrier.run, group_barrier.TRIGGER),
     Pass(memory_scope.run, memory_scope.TRIGGER),
     Pass(wide_vectors.run, wide_vectors.TRIGGER),
+    Pass(misalignment.run, misalignment.TRIGGER),
     Pass(joins.run, quirk=Quirk.MERGES_JOINS),
     Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),
     Pass(full_switches.run, quirk=Quirk.REPEATS_FULL_SWITCH),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from clport.compiler.lower.language import misalignment
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -26,6 +27,7 @@ CAUSES: tuple[Cause, ...] = (
     # Built-ins of OpenCL C 2.0.
     #
     # Alignment.
+    Cause("misaligned-access", "an access that may be misaligned", misalignment.TRIGGER, misalignment.places),
     #
     # Lenient code.
     #
