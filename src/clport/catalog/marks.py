@@ -153,6 +153,8 @@ STAGED_GATHER = (
 BARE = _row("BARE(callee)", "callee", polyfill="names")
 BUILT_IN = _row("BUILT_IN(name)", "name", polyfill="names")
 RENAMED = _row("RENAMED(name)", "name", polyfill="names")
+LATER = _row("LATER(name)", "name", polyfill="language/past_macros")
+OWN_NAME = _row("OWN_NAME(name)", "name", polyfill="language/own_names")
 
 # Optional arguments of built-ins.
 XY = _row("XY(x, y)", "x, y", part="ids")

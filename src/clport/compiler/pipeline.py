@@ -13,6 +13,7 @@ from clport.catalog import extensions
 from clport.compiler.analysis import limits
 from clport.compiler.edits import Conflict
 from clport.compiler.emit import configuration_guard
+from clport.compiler.lower.language import own_names
 from clport.compiler.lower.passes import TRIGGERS
 from clport.compiler.lower.triggers import suspected
 from clport.compiler.sema import uses
@@ -90,9 +91,8 @@ def port(
         if isinstance(result, Conflict):
             report.error(Code.NEEDS_DEFINES, result.start, result.message, "give the host's -D options")
         elif not report.failed:
-            result.head = (
-                configuration_guard.guard([plan.unit for plan in result.plans], options) + result.head
-            )
+            guard = configuration_guard.guard([plan.unit for plan in result.plans], options)
+            result.head = guard + result.head + own_names.directives(unit)
             return result
     return None
 

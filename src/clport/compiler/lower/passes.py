@@ -16,7 +16,7 @@ from clport.compiler.lower import (
     unavailable,
 )
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
-from clport.compiler.lower.language import misalignment
+from clport.compiler.lower.language import later_builtins, misalignment, own_names
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
 from clport.compiler.lower.pocl import (
@@ -79,6 +79,9 @@ PASSES = (
     Pass(group_barrier.run, group_barrier.TRIGGER),
     Pass(memory_scope.run, memory_scope.TRIGGER),
     Pass(wide_vectors.run, wide_vectors.TRIGGER),
+    Pass(later_builtins.run_atomics, later_builtins.ATOMICS),
+    Pass(later_builtins.run_functions, later_builtins.FUNCTIONS),
+    Pass(own_names.run, own_names.TRIGGER),
     Pass(misalignment.run, misalignment.TRIGGER),
     Pass(joins.run, quirk=Quirk.MERGES_JOINS),
     Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clport.catalog import standard
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
+from clport.compiler.lower.language import own_names
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.overloads import is_overloadable
@@ -18,6 +19,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     names = {
         name for name, own in named.items() if standard.function(name) and all(map(is_overloadable, own))
     }
+    names.difference_update(own_names.renamed(context.unit))
     renamed = {name for name in names if _can_be_renamed(context.unit, name)}
     renamed.difference_update(_called_beside_overloads(context, names))
     edits.needs.polyfills.update(f"own_overloads:{name}" for name in renamed)

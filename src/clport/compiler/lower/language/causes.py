@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from clport.compiler.lower.language import misalignment
+from clport.compiler.lower.language import later_builtins, misalignment, own_names
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -25,6 +25,14 @@ CAUSES: tuple[Cause, ...] = (
     # Address spaces and variables.
     #
     # Built-ins of OpenCL C 2.0.
+    Cause("c11-atomics", "C11's atomics", later_builtins.ATOMICS, later_builtins.find_atomics),
+    Cause(
+        "later-built-in",
+        "a built-in of OpenCL C 2.0",
+        later_builtins.FUNCTIONS,
+        later_builtins.find_functions,
+    ),
+    Cause("later-name", "a name that a later built-in takes", own_names.TRIGGER, own_names.find),
     #
     # Alignment.
     Cause("misaligned-access", "an access that may be misaligned", misalignment.TRIGGER, misalignment.places),
