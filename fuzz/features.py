@@ -16,6 +16,7 @@ class Feature(Flag):
     EARLY_EXIT = auto()
     UNSIZED = auto()
     UNNAMED = auto()
+    C11_ATOMICS = auto()
 
 
 PLAIN = Feature(0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from . import memory_tree as m
 from . import model
 from . import tree as t
+from .c11 import C11Atomics
 from .errors import TooLong
 from .features import PLAIN, USE_MEMORY, Feature, features_of
 from .hosts import HostMacros
@@ -34,6 +35,7 @@ SIZES = {8, 16, 32, 64}
 MAKERS = {
     Feature.UNNAMED: Unnamed,
     Feature.HOST_MACROS: HostMacros,
+    Feature.C11_ATOMICS: C11Atomics,
     Feature.JUMPS: Jumps,
     Feature.IDLE_LANES: IdleLanes,
     Feature.TYPES: MixedTypes,

@@ -48,6 +48,8 @@ CONSTRUCTS = [
     *(r"size\(8\)", r"size\(16\)", r"size\(32\)", "reqd_work_group_size", r"get_local_size\(1\)"),
 ]
 WIDE_CONSTRUCTS = [
+    r"atomic_fetch_\w+_explicit\(.*memory_scope_",
+    r"atomic_compare_exchange_weak",
     *(r"\bchar char_", r"\bbool bool_", r"\blong long_", r"work_group_\w+\(\((u?char|bool)\)"),
     *(r"typedef struct .*const", r"Record r\d\[2\]", r"Record r[,)]", r"Record\* r", r"r->\S+ \S?= "),
     *(r"uint\* p\d = &", r"\? &\S+ : &", r"__local uint\* to;", r"uint\* p\d\[2\]", r"held_\w+\[.*\] = "),
