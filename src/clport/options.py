@@ -114,6 +114,10 @@ class Options:
     def needs(self, fix: str) -> bool:
         return fix in self.device_fixes or (self.strict and fix in fixes.ALL)
 
+    def may_need(self, fix: str) -> bool:
+        """Whether to make a fix that every target gets, unless its profile is known to do without it."""
+        return self.features is None or self.needs(fix)
+
     def size_for(self, kernel: str) -> int | None:
         """The sub-group size of a kernel that states none, if the user gave one."""
         return self.kernel_sizes.get(kernel, self.sub_group_size)

@@ -75,7 +75,7 @@ def test_intels_runtime_agrees_with_every_model(reference):
 def test_vendor_built_ins_agree_with_the_models(plain, probe_with):
     header = Path(__file__).with_name("vendor_built_ins.h").read_text()
     report = probe_with(plain, [*ARM, "cl_amd_media_ops"], header)
-    assert len(report.tested) == 14
+    assert len(report.tested - {"__VA_ARGS__"}) == 14
     assert not report.failures
 
 
@@ -101,7 +101,13 @@ def test_crash_under_divergence_costs_only_its_built_in(reference, probe_with):
 
 def test_sub_groups_that_are_only_claimed_are_all_missing(plain, probe_with):
     report = probe_with(plain, ["cl_khr_subgroups"])
-    assert report.profile.missing == report.tested > {"sub_group_broadcast", "get_sub_group_id"}
+    claimed = report.tested - {"__VA_ARGS__"}
+    assert report.profile.missing == claimed > {"sub_group_broadcast", "get_sub_group_id"}
+
+
+def test_a_compiler_without_variadic_macros_is_recorded(plain, probe_with):
+    report = probe_with(plain, [], "#pragma GCC poison LARGER")
+    assert report.profile.missing == {"__VA_ARGS__"}
 
 
 def test_device_that_runs_nothing_is_not_blamed_for_its_built_ins(plain, probe_with):

@@ -54,6 +54,10 @@ class PortMark(NamedTuple):
         """Whether its arguments are the source's own code."""
         return bool(self.parameters and self.original)
 
+    def of_type(self, name: str) -> "PortMark":
+        """Returns the form for one type of a mark whose name and whose shim's argument end in that."""
+        return self._replace(name=self.name + name, polyfill=self.polyfill + name)
+
     def spelled(self, *arguments: object) -> str:
         """Returns a use of the mark, or with no arguments its name."""
         return f"{self.macro}({', '.join(map(str, arguments))})" if arguments else self.macro
@@ -203,6 +207,18 @@ AT = _row("AT(place)", "place", polyfill="unaligned")
 UNALIGNED = _row("UNALIGNED(place)", "place", polyfill="unaligned")
 ALIGNED_TO = _row("ALIGNED_TO(bytes)", "", _AFTER, polyfill="unaligned")
 
+# Code that only lenient compilers accept.
+CAST = _row("CAST_(value)", "value", polyfill="casts:")
+TEST = _row("TEST_(value)", "value", polyfill="casts:test_")
+"""The names of these two end in a type."""
+DROPPED = _row("DROPPED(keyword)", "keyword", polyfill="refused")
+INLINE = _row("INLINE", "", _AFTER, polyfill="refused")
+VOID = _row("VOID", "", _AFTER, polyfill="refused")
+UNRESERVED = _row("UNRESERVED(name)", "name", polyfill="refused")
+INLINE_FIRST = _row("INLINE_FIRST", "", _AFTER, polyfill="lenient")
+LATE = _row("LATE(keyword)", "keyword", polyfill="lenient")
+INT = _row("INT", "", _AFTER, polyfill="lenient")
+
 # Fixes for strict compilers.
 STATIC = _row("STATIC", "", _AFTER, polyfill="static")
 KERNEL = _row("KERNEL", "", Spacing.LINE_AFTER, polyfill="kernel_first")
@@ -222,4 +238,6 @@ RELEASED_COMPONENTS = tuple(_row(name.upper(), name) for name in HIGH_COMPONENTS
 
 def find(macro: str) -> PortMark | None:
     """Returns the row of a macro that stands in a port."""
+    if typed := next((each for each in (CAST, TEST) if macro.startswith(each.macro)), None):
+        return typed
     return INNER if macro.rstrip("0123456789") == INNER.macro else MARKS.get(macro)

@@ -11,7 +11,8 @@ from clport.base.source import File
 from clport.catalog.marks import PortMark
 from clport.compiler.needs import Needs
 from clport.portfile.duties import Duty
-from clport.syntax.tokens import Token
+from clport.syntax.conditions import Condition
+from clport.syntax.tokens import Invocation, Token
 from clport.syntax.tree import Node
 
 
@@ -154,6 +155,8 @@ class Conflict(NamedTuple):
     end: int
     is_hosts: bool = False
     """Whether the edit depends on a macro that only the host defines, whichever branches are taken."""
+    condition: Condition | None = None
+    """What tells the builds apart, if the pass knows. It may stand elsewhere, as around a `typedef`."""
 
     @classmethod
     def at(cls, message: str, offset: int) -> Conflict:
@@ -168,6 +171,10 @@ class Edits:
     text: list[TextEdit] = field(default_factory=list)
     forks: list[tuple[Token, Token]] = field(default_factory=list)
     """Ranges to write twice where the output has a native lowering: as they were, and edited."""
+    opened: list[Invocation] = field(default_factory=list)
+    """The macro uses to write out, though no edit goes inside them."""
+    refused: list[Token] = field(default_factory=list)
+    """Where the vendor's compiler needs the edits too. If one is in a fork, it must get the port instead."""
     needs: Needs = field(default_factory=Needs)
     duties: list[Duty] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -186,6 +193,8 @@ class Edits:
         self.marks += other.marks
         self.text += other.text
         self.forks += other.forks
+        self.opened += other.opened
+        self.refused += other.refused
         self.needs.add(other.needs)
         self.duties += other.duties
         self.conflicts += other.conflicts

@@ -123,7 +123,9 @@ class Versions:
         if isinstance(result, Conflict):
             if optimized := _optimized_at(plan, result.start):
                 return self._undivided(unit, analysis, may_divide, {*unmarked, *optimized})
-            if may_divide and (condition := dividing_condition(unit, result.start, result.end)):
+            if may_divide and (
+                condition := result.condition or dividing_condition(unit, result.start, result.end)
+            ):
                 return condition
             return result
         self._report.absorb(context.report)
@@ -144,6 +146,8 @@ def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported | Conflic
     forks, one_way = [], set[File]()
     if "native" in context.target.lowerings or context.options.is_in_place:
         forks = placement.fork_ranges(edits.forks)
+        if any(start <= token.site < end for token in edits.refused for start, end in forks):
+            edits.needs.lacking.add("CLPORT_LENIENT_COMPILER")  # a macro that none defines
     else:
         sites = (*(first.site for first, _ in edits.forks), *placement.opened)
         one_way = set(map(program.sources.file_at, sites))

@@ -26,6 +26,7 @@ from clport.probe.model import (
     scans,
     vote,
 )
+from clport.targets import fixes
 
 _LAYOUTS = {"uchar4": "4B", "char4": "4b", "ushort2": "2H", "short2": "2h", "uint": "I", "int": "i"}
 _RANGES = {"uint": (0, ALL_BITS), "int": (-(1 << 31), (1 << 31) - 1)}
@@ -34,6 +35,8 @@ _RANGES = {"uint": (0, ALL_BITS), "int": (-(1 << 31), (1 << 31) - 1)}
 def probes() -> Iterator[Probe]:
     for family in (_work_groups, _khronos_dots, _arm_dots, _media_operations, _halves):
         yield from family()
+    definition = "\n#define LARGER(...) max(__VA_ARGS__)\n"
+    yield Probe(fixes.VARIADIC_PROBE, (), "LARGER(x, y)", lambda w: max(w.x, w.y), before=definition)
 
 
 def _as(type_name: str, word: int) -> tuple[int, ...]:

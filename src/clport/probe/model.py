@@ -58,7 +58,7 @@ Model = Callable[[Item], int | None]
 class Probe:
     name: str
     claims: tuple[str, ...]
-    """The extensions or features, any one of which promises it."""
+    """The extensions or features, any one of which promises it. With none, every device is tested."""
     code: str
     """The OpenCL C expression under test, which is converted to `uint`."""
     model: Model
@@ -71,7 +71,7 @@ class Probe:
     def is_claimed_by(self, profile: Profile) -> bool:
         if WORK_GROUP_COLLECTIVES in self.claims and (2, 0) <= (profile.language or (1, 0)) < (3, 0):
             return True  # they became optional only in 3.0
-        return any(profile.has(claim) for claim in self.claims)
+        return not self.claims or any(profile.has(claim) for claim in self.claims)
 
 
 @dataclass(frozen=True)

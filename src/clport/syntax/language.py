@@ -42,3 +42,11 @@ QUALIFIERS = frozenset(
 KEYWORDS = frozenset("if else switch case default while do for break continue goto return enum".split())
 
 BARRIERS = ("barrier", "work_group_barrier")
+
+
+def is_generic_a_name(texts: list[str], index: int) -> bool:
+    """Whether `generic` at an index is a name, as before OpenCL C 2.0, and not the address space."""
+    previous, following = texts[index - 1] if index else "", "".join(texts[index + 1 : index + 2])
+    if following == "*":
+        return not previous.isidentifier() or previous in KEYWORDS
+    return not following.isidentifier() or following.startswith("__attribute")

@@ -16,18 +16,19 @@ from clport.base import limits
 from clport.base.source import LimitError, ParseError, SourceError
 from clport.syntax import scopes
 from clport.syntax.conditions import PRECEDENCE
-from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS
+from clport.syntax.language import KEYWORDS, PRIMITIVES, QUALIFIERS, is_generic_a_name
 from clport.syntax.scopes import TRACKED, Meaning, Scopes
 from clport.syntax.tokens import CHARACTER, NAME, NUMBER, PRAGMA, STRING, Form, Token, closing
 
 _T = TypeVar("_T")
+_QUALIFIERS = QUALIFIERS - {"pipe"}
 _FIXED = {
     **dict.fromkeys(PRECEDENCE, "OPERATOR"),
     **{text: text for text in (*KEYWORDS, *"()[]{},;:?=.*&+-^", "...", "_Generic")},
     **dict.fromkeys(["*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|="], "COMPOUND_ASSIGNMENT"),
     **dict.fromkeys(("sizeof", "vec_step", "__alignof__", "__alignof", "_Alignof"), "SIZEOF"),
     **dict.fromkeys(PRIMITIVES, "PRIMITIVE"),
-    **dict.fromkeys(QUALIFIERS - {"pipe"}, "QUALIFIER"),
+    **dict.fromkeys(_QUALIFIERS - {"generic"}, "QUALIFIER"),
     "!": "PREFIX",
     "~": "PREFIX",
     "++": "STEP",
@@ -47,6 +48,8 @@ _BRACKETS = frozenset("()[]{}")
 _NOTABLE = ANNOTATIONS | {"__extension__"}
 _ENDS_OPERAND = frozenset({"NAME", "CONSTANT", "]", "if", "while", "switch", "for", "SIZEOF", "_Generic"})
 _BEFORE_NAME = frozenset({".", "MEMBER", "goto", "RECORD", "enum"})
+_BEFORE_DECLARATION = frozenset({"", *";{}(,"})
+_AFTER_DECLARED = frozenset("=;,)[")
 _VALUES = (Meaning.VALUE, Meaning.POINTER)
 _SPECIFIERS = frozenset({"QUALIFIER", "PRIMITIVE", "RECORD", "enum"})
 _EFFECTS = frozenset({"=", "COMPOUND_ASSIGNMENT", "STEP", "&", ";", "{", *KEYWORDS})
@@ -173,6 +176,8 @@ class Terminals:
         texts = texts or [token.text for token in tokens]
         self.kinds: list[str] = []
         self.tokens: list[Token] = []
+        self.typeless: list[Token] = []
+        """The first token of each declarator that only qualifiers precede, so that its type is `int`."""
         try:
             kept, self.leads = _between_annotations(tokens, texts)
         except SourceError as error:
@@ -212,8 +217,11 @@ class Terminals:
                     kind, end = self._word(index, previous)
                     if end > index or kind == "for":
                         token = self._folded(index, end, "for" if kind == "for" else "")
-            elif kind == "QUALIFIER" and token.text == "typedef":
-                known.level.is_typedef = True
+            elif kind == "QUALIFIER":
+                known.level.is_typedef |= token.text == "typedef"
+                if _FIXED.get(texts[index + 1]) not in _SPECIFIERS and self._lacks_type(index + 1):
+                    self.typeless.append(self._input[index + 1])
+                    kind = "PRIMITIVE"
             if kind in TRACKED:
                 known.see(kind, previous, texts[end + 1])
             if kind:
@@ -226,6 +234,28 @@ class Terminals:
                 kinds.append(previous := ";")
                 tokens.append(token)
 
+    def _lacks_type(self, index: int) -> bool:
+        """Whether a declarator starts at `index` after nothing but qualifiers, and no host's type does."""
+        texts, level, start = self._texts, self._scopes.level, index
+        text, after = texts[index], texts[index + 1]
+        if text != "*" and (after not in _AFTER_DECLARED or not self._is_name(index)):
+            return False
+        while start and texts[start - 1] in QUALIFIERS:
+            start -= 1
+        if level.expects_name or self._scopes.is_type(text) or texts[start - 1] not in _BEFORE_DECLARATION:
+            return False
+        if text == "*" or after == "=":
+            return True
+        if level.holds in (scopes.HEAD, scopes.OTHER):  # a host's type may stand alone here
+            return level.holds == scopes.HEAD and not text.isupper() and self._is_parameter_used(index)
+        return after == "[" or not text.isupper()
+
+    def _is_parameter_used(self, index: int) -> bool:
+        """Whether the body has a name that the head has only once, as against a type that it names."""
+        texts, body = self._texts, self._texts.index("{") if "{" in self._texts else 0
+        uses = (at for at in range(body, len(self._input)) if texts[at] == texts[index])
+        return body > index and any(not self._is_name(at + 1) for at in uses)
+
     def _folded(self, index: int, end: int, text: str) -> Token:
         folded = Folded(self._input[index : end + 1], text)
         if lead := self.leads.get(self._input[index]):
@@ -236,6 +266,8 @@ class Terminals:
         """The terminal that starts at `index`, or "" for an annotation, and the index of its last token."""
         texts, known = self._texts, self._scopes
         text = texts[index]
+        if text == "generic" and not is_generic_a_name(texts, index):
+            return "QUALIFIER", index
         if known.level.expects_name:
             return self._declared(index)
         if texts[index + 1] == ":" and self._starts_statement(previous):
@@ -437,7 +469,7 @@ class Terminals:
         return self._closers[index + 1] if self._texts[index + 1] == "(" else index
 
     def _past_pointers(self, index: int) -> int:
-        while self._texts[index] == "*" or _FIXED.get(self._texts[index]) == "QUALIFIER":
+        while self._texts[index] == "*" or self._texts[index] in _QUALIFIERS:
             index += 1
         return index
 
@@ -451,7 +483,7 @@ class Terminals:
     def _type_follows(self, index: int) -> bool:
         """Whether a declaration that has reached `index` has its type still to come."""
         texts = self._texts
-        while _FIXED.get(texts[index]) == "QUALIFIER":
+        while texts[index] in _QUALIFIERS:
             index += 1
         text = texts[index]
         if _FIXED.get(text) in _SPECIFIERS or self._scopes.is_type(text):

@@ -24,7 +24,14 @@ _KNOWN = (
 )
 
 _TOLERATED = {
-    POCL: {fixes.INLINE, fixes.PRAGMAS, fixes.KEYWORDS},
+    POCL: {
+        fixes.INLINE,
+        fixes.PRAGMAS,
+        fixes.KEYWORDS,
+        fixes.INLINE_ORDER,
+        fixes.IMPLICIT_INT,
+        fixes.VARIADIC,
+    },
     "NVIDIA CUDA": {fixes.KEYWORDS},
 }
 """By platform, the fixes that its compiler was seen to do without."""
@@ -33,6 +40,10 @@ _TOLERATED = {
 def needed_fixes(profile: Profile) -> frozenset[str]:
     """All that the device is not known not to need."""
     needed = fixes.ALL - _TOLERATED.get(profile.platform or "", set())
+    if (profile.language or (1, 0)) >= (3, 0):
+        needed -= {fixes.VARIADIC}  # they are standard from then on
+    if not profile.trusts(fixes.VARIADIC_PROBE):
+        needed |= {fixes.VARIADIC}
     if any(map(profile.has, fixes.FP64_MACROS)):
         return needed - {fixes.LITERALS}
     return needed if profile.extensions is None else needed | {fixes.NO_DOUBLE}

@@ -43,7 +43,7 @@ def undefined_functions(clang, source, options=()):
 
 INLINES = {
     "bare": "inline int f(int x) { return x; }\n",
-    "prototype": "inline int f(int);\nint inline f(int x) { return x; }\n",
+    "prototype": "inline int f(int);\ninline int f(int x) { return x; }\n",
     "macro": "#define INLINE inline\nINLINE int f(int x) { return x; }\n",
     "shared macro": "#define I __inline\nstatic I int g(int x) { return x; }\n"
     "I int f(int x) { return g(x); }\n",

@@ -69,6 +69,7 @@ class Placement:
         self.opened: dict[int, Invocation] = {
             cut.token.site: cut.token.invocation for cut in cuts if cut.token.invocation
         }
+        self.opened.update((use.start, use) for use in edits.opened)
         self.placed = [
             Placed(Point(e.start, 0, Rank.TEXT), Point(e.end, 0, Rank.TEXT), e.pieces, None, e.is_for_vendor)
             for e in edits.text

@@ -145,8 +145,8 @@ class Renderer:
         self._verbatim(done, end.offset)
 
     def _expansion(self, use: Invocation, start: int, stop: int) -> None:
-        written = self._expansions.written(use)
         if start < stop:
+            written = self._expansions.written(use)
             text = "".join(written[start:stop]).replace("\n", "\n" + self._indent)
             self._insert(text, use.tokens[start // 2].shown_at)
         if start < stop == 2 * len(use.tokens) - 1:

@@ -16,7 +16,18 @@ from clport.compiler.lower import (
     unavailable,
 )
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
-from clport.compiler.lower.language import later_builtins, misalignment, own_names
+from clport.compiler.lower.language import (
+    access_qualifiers,
+    ambiguous_calls,
+    generic_name,
+    implicit_int,
+    inline_order,
+    later_builtins,
+    misalignment,
+    optional_features,
+    own_names,
+    variadic_macros,
+)
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
 from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
 from clport.compiler.lower.pocl import (
@@ -61,6 +72,7 @@ PASSES = (
     Pass(names.run),
     Pass(self_references.run),
     Pass(unavailable.run),
+    Pass(ambiguous_calls.run, ambiguous_calls.TRIGGER),  # its casts go outside what later passes insert
     Pass(specialization.run, specialization.TRIGGER),  # its line comes first in a kernel
     Pass(packing.run),
     Pass(predication.run),
@@ -97,6 +109,12 @@ PASSES = (
     Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
+    Pass(access_qualifiers.run, access_qualifiers.TRIGGER),
+    Pass(implicit_int.run, implicit_int.TRIGGER),
+    Pass(inline_order.run, inline_order.TRIGGER),
+    Pass(generic_name.run, generic_name.TRIGGER),
+    Pass(optional_features.run, optional_features.TRIGGER),
+    Pass(variadic_macros.run, variadic_macros.TRIGGER),
     Pass(pragmas.run, pragmas.TRIGGER),
     Pass(inline.run, inline.TRIGGER),
     Pass(keywords.run, keywords.TRIGGER),

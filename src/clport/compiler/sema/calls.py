@@ -116,7 +116,7 @@ def _by_rule(
         width = mask.width if isinstance(mask, Vector) else None
         return Vector(generic.element, width) if isinstance(generic, Vector) else UNKNOWN
     scalar = component(generic)
-    return _from_generic(rule, generic, scalar) if scalar else UNKNOWN
+    return from_generic(rule, generic, scalar) if scalar else UNKNOWN
 
 
 def _generic(values: list[Type], scalars: Sequence[str]) -> Type:
@@ -131,7 +131,8 @@ def _generic(values: list[Type], scalars: Sequence[str]) -> Type:
     return join(candidates[index][0] for index in best_overloads(candidates, values))
 
 
-def _from_generic(rule: Rule, generic: Type, scalar: Scalar) -> Type:
+def from_generic(rule: Rule, generic: Type, scalar: Scalar) -> Type:
+    """Returns the result of the overload for `generic`, which is made of `scalar`."""
     match rule:
         case Rule.SAME:
             return generic

@@ -194,6 +194,10 @@ def _read_specifiers(types: Types, specifiers: tree.Specifiers) -> Qualified:
         base = Qualified(_primitive(primitives))
     elif named := next(filter(None, meanings.values()), None):
         base = named
+    elif (
+        not rest and specifiers.last in specifiers.tokens
+    ):  # only qualifiers, and no host's macro as the head
+        base = Qualified(NAMED["int"])
     else:
         base, hosts = Qualified(UNKNOWN), hosts[:-1]
     if any(token in types.file.open_tokens for token in rest):

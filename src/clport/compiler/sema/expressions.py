@@ -85,6 +85,10 @@ class Types:
             self._qualified[node] = self._infer(node)
         return self._qualified[node]
 
+    def settle(self, call: tree.Call, type_: Type) -> None:
+        """Gives an ambiguous call the type of the overload that a port chooses, before anyone asks for it."""
+        self._qualified[call] = Qualified(type_)
+
     def pointer(self, node: Node) -> Pointer:
         """Returns the type of an expression that is used as a pointer, and so must be one."""
         if isinstance(type_ := self.of_value(node), Pointer):

@@ -3,7 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from clport.compiler.lower.language import later_builtins, misalignment, own_names
+from clport.compiler.lower.language import (
+    access_qualifiers,
+    ambiguous_calls,
+    generic_name,
+    implicit_int,
+    inline_order,
+    later_builtins,
+    misalignment,
+    optional_features,
+    own_names,
+    variadic_macros,
+)
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -38,6 +49,18 @@ CAUSES: tuple[Cause, ...] = (
     Cause("misaligned-access", "an access that may be misaligned", misalignment.TRIGGER, misalignment.places),
     #
     # Lenient code.
+    Cause("ambiguous-call", "an ambiguous call", ambiguous_calls.TRIGGER, ambiguous_calls.find),
+    Cause(
+        "access-qualifier",
+        "a stray access qualifier",
+        access_qualifiers.TRIGGER,
+        access_qualifiers.find,
+    ),
+    Cause("inline-after-type", "`inline` after a type", inline_order.TRIGGER, inline_order.find),
+    Cause("implicit-int", "a declaration with no type", implicit_int.TRIGGER, implicit_int.find),
+    Cause("variadic-macro", "a variadic macro", variadic_macros.TRIGGER, variadic_macros.find),
+    Cause("named-generic", "something named `generic`", generic_name.TRIGGER, generic_name.find),
     #
     # What has no port.
+    *(Cause(each.name, each.phrase, each.trigger, each.find) for each in optional_features.FEATURES),
 )

@@ -4,7 +4,8 @@ import re
 
 from clport.catalog import marks
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark, TextEdit, before
+from clport.compiler.edits import Edits, Mark, TextEdit, Tier, before
+from clport.compiler.lower.language import inline_order
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Unit
@@ -12,7 +13,6 @@ from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
 from clport.targets import fixes
 
-_SPELLINGS = ("inline", "__inline", "__inline__")
 _HINT = re.compile(r"inline(?<!static inline)")
 
 TRIGGER = Trigger(
@@ -26,8 +26,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
     bare, others = _keywords(context.unit) if context.options.needs(fixes.INLINE) else ([], [])
     shared = {token.start for token in others}
     sites = set()
+    late = inline_order.first_tokens(context)
     for token in bare:
-        if token.start in shared and not before(token).is_inside_macro:
+        if token in late:  # `static` goes where `inline` does
+            edits.marks.append((Mark(late[token], before=f"{edits.use(marks.STATIC)} ", tier=Tier.FLOW),))
+        elif token.start in shared and not before(token).is_inside_macro:
             sites.add(token.site)  # `INLINE`, which is also used as `static INLINE`
         else:
             edits.marks.append((Mark(token, before=f"{edits.use(marks.STATIC)} "),))
@@ -52,7 +55,9 @@ def _keywords(unit: Unit) -> tuple[list[Token], list[Token]]:
 
 
 def _keyword(item: Item) -> Token | None:
-    return next((token for token in item.tokens[: item.parameters] if token.text in _SPELLINGS), None)
+    return next(
+        (token for token in item.tokens[: item.parameters] if token.text in inline_order.SPELLINGS), None
+    )
 
 
 def _has_linkage(item: Item) -> bool:

@@ -1,0 +1,194 @@
+"""Casts the arguments of the calls that a strict compiler finds ambiguous, such as `max(x, 0.5)`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from clport.base.diagnostics import Code
+from clport.catalog import marks
+from clport.compiler.context import PassContext
+from clport.compiler.edits import Conflict, Edit, Edits, Mark, Tier, before, wrapping
+from clport.compiler.lower.language.hints import code_of, words_of
+from clport.compiler.lower.triggers import Trigger
+from clport.compiler.plan import Plan
+from clport.compiler.sema.ambiguity import OVERLOADED, Resolution, StandardCall
+from clport.compiler.sema.file_scope import FileScope
+from clport.compiler.sema.host_types import HostTypes
+from clport.compiler.sema.names import Symbols
+from clport.compiler.sema.unit import Function, Unit, call_openings
+from clport.compiler.variability.readings import Reading, Readings
+from clport.options import Options
+from clport.syntax import tree
+from clport.syntax.conditions import Condition
+from clport.syntax.parser import ParseError
+from clport.syntax.tokens import STRING, Token
+from clport.syntax.tree import unwrapped
+
+_NAMES = set(OVERLOADED)
+_HANDED = re.compile(r"(?:^|[(,]|define\s+\w+(?:\([^()]*\))?)\s*\Z")
+_DOUBLE = re.compile(
+    r"^((as_|convert_)?double\d*(_\w+)?|DBL_(MAX|MIN|EPSILON)|HUGE_VAL|[\d.]+[eE][-+]?0*(3[89]|[4-9]\d|\d{3}))$",
+    re.MULTILINE,
+)
+"""A token that shows `double` to be meant: its name, or a constant that `float` may not hold."""
+
+
+class _Hint:
+    def search(self, text: str, /) -> bool:
+        code = code_of(text)
+        return any(_is_called(code, name) for name in _NAMES & words_of(text))
+
+
+def _is_called(code: str, name: str) -> bool:
+    """Whether a name is followed by arguments, or a macro stands for it or is given it."""
+    for found in re.finditer(rf"{name}(?<!\w{name})(?:[\s)]*(\()|[ \t]*[,)\r\n])", code):
+        if found[1] or _HANDED.search(code, max(found.start() - 200, 0), found.start()):
+            return True
+    return False
+
+
+class _Finding(NamedTuple):
+    function: Function
+    call: tree.Call
+    resolution: Resolution
+    is_agreed: bool
+    """Whether every build that has the call needs this resolution."""
+    condition: Condition | None
+    """If not, what tells the builds apart."""
+
+
+_FINDINGS: WeakKeyDictionary[Unit, list[_Finding]] = WeakKeyDictionary()
+
+
+def find(unit: Unit, options: Options) -> list[Token]:
+    return [unwrapped(each.call.callee).first for each in _findings(unit)]
+
+
+TRIGGER = Trigger(lambda _: _Hint(), lambda unit, _: bool(_findings(unit)))
+
+
+def run(context: PassContext, plan: Plan) -> Edits:
+    edits = Edits()
+    for function, call, resolution, is_agreed, condition in _findings(context.unit):
+        name = unwrapped(call.callee).first
+        if resolution.obstacle:
+            message = f"this call of `{name.text}` is ambiguous, and {resolution.obstacle}"
+            context.report.error(
+                Code.AMBIGUOUS_CALL, name.shown_at, message, "cast its arguments to one type"
+            )
+        elif not is_agreed:
+            message = f"this call of `{name.text}` is ambiguous, and needs other casts in other builds"
+            edits.conflicts.append(Conflict(message, name.site, call.last.site, condition=condition))
+        else:
+            edits.refused += call.delimiters
+            for index, type_, is_test in resolution.casts:
+                mark = (marks.TEST if is_test else marks.CAST).of_type(repr(type_))
+                _wrap(context, edits, call, index, edits.use(mark), function in plan.functions)
+    return edits
+
+
+def _wrap(
+    context: PassContext, edits: Edits, call: tree.Call, index: int, macro: str, is_edited: bool
+) -> None:
+    """Puts a macro around an argument, outside whatever other passes make of it."""
+    argument, (opening, closing) = call.arguments[index], call.delimiters[index : index + 2]
+    if not (before(argument).is_inside_macro or before(closing).is_inside_macro):
+        edits.tokens.append(Edit(before(argument), None, (f"{macro}(",), changes_tokens=False))
+        edits.tokens.append(Edit(before(closing), None, (")",), changes_tokens=False))
+        return
+    inner = unwrapped(argument)
+    is_whole = inner.first is inner.last or not is_edited
+    if is_whole and all(_is_own(context.unit, each, opening) for each in (inner.first, inner.last)):
+        edits.marks.append(wrapping(inner, macro, Tier.FLOW))
+    else:
+        edits.marks.append(
+            (Mark(opening, after=f"{macro}(", tier=Tier.FLOW), Mark(closing, before=")", tier=Tier.FLOW))
+        )
+
+
+def _is_own(unit: Unit, token: Token, delimiter: Token) -> bool:
+    """Whether a token is spelled for this call, and not in a macro that `#if` or `##` may also read."""
+    use, line = token.invocation, unit.program.directive_at(token.start)
+    if use and any(each.stem or each.kind == STRING for each in use.tokens):
+        return False
+    return line is None or line is unit.program.directive_at(delimiter.start)
+
+
+def _findings(unit: Unit) -> list[_Finding]:
+    if unit not in _FINDINGS:
+        names, scope, readings = _NAMES - unit.named.keys(), FileScope(unit), Readings(unit)
+        _FINDINGS[unit] = [
+            finding
+            for function in unit.functions
+            if any(next(call_openings(item, names), None) for item in function.items)
+            for finding in _in_function(unit, function, scope, readings)
+        ]
+    return _FINDINGS[unit]
+
+
+def _in_function(unit: Unit, function: Function, scope: FileScope, readings: Readings) -> Iterator[_Finding]:
+    """The tree of all builds clears most functions. Only the others are read build by build."""
+    merged = unit.tree_of(function)
+    if isinstance(merged, ParseError):
+        doubtful = [function.item.tokens[0]]
+    else:
+        symbols = Symbols(merged, scope)
+        hosts = HostTypes(merged, symbols)
+        suspects = (
+            call
+            for call, each in _calls(symbols)
+            if each.may_be_ambiguous and not any(map(hosts.decide, each.unknown_operands))
+        )
+        doubtful = [node.first for call in suspects for node in tree.walk(call)]
+    found: defaultdict[tuple[int, int], dict[Reading, tuple[tree.Call, Resolution | None]]] = defaultdict(
+        dict
+    )
+    for reading in readings.of(function.variants, doubtful) if doubtful else ():
+        for call, resolution in _resolutions(reading, readings.scope(reading.build)):
+            found[call.delimiters[0].place][reading] = call, resolution
+    for builds in found.values():
+        needed = [(call, resolution) for call, resolution in builds.values() if resolution]
+        if needed:
+            answers = {reading: _edits_key(*each) for reading, each in builds.items()}
+            is_agreed = len(set(answers.values())) == 1
+            condition = None if is_agreed else readings.dividing_condition(answers)
+            worst = max(needed, key=lambda each: each[1].obstacle)
+            yield _Finding(function, *worst, is_agreed, condition)
+
+
+def _edits_key(call: tree.Call, resolution: Resolution | None) -> tuple[object, ...]:
+    casts = resolution.casts if resolution else ()
+    return tuple(
+        (each, before(call.arguments[each.argument]).key, before(call.delimiters[each.argument + 1]).key)
+        for each in casts
+    )
+
+
+def _resolutions(reading: Reading, scope: FileScope) -> Iterator[tuple[tree.Call, Resolution | None]]:
+    try:
+        symbols = Symbols(scope.unit.parse(reading.item), scope)
+    except ParseError:
+        return
+    for call, each in _calls(symbols):
+        yield call, each.resolve(_has_double(reading)) if each.is_ambiguous else None
+
+
+def _calls(symbols: Symbols) -> Iterator[tuple[tree.Call, StandardCall]]:
+    """Yields inner calls first, since the overload that they get decides the types of the outer ones."""
+    for call in sorted(symbols.calls, key=symbols.position.__getitem__, reverse=True):
+        callee = symbols.types.file.callees.of(call)
+        if (
+            callee.name in _NAMES
+            and not callee.functions
+            and callee.name not in symbols.types.file.unit.global_names
+        ):
+            yield call, StandardCall(symbols.types, call, callee.name)
+
+
+def _has_double(reading: Reading) -> bool:
+    heads = ("\n".join(each.texts[: each.body or None]) for each in reading.declarations)
+    return any(map(_DOUBLE.search, (reading.item.listing, *heads)))
