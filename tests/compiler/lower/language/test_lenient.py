@@ -126,8 +126,7 @@ def test_an_image_of_some_builds_keeps_its_qualifier(arms, clang):
         "DECLSPEC inline int f(int x) { return x; }\nstatic inline unsigned h(void) { return 1; }",
         "struct s { int a; } const __constant one = {1};\nvoid f(const T, const ARGS, real const x);",
         "int f(PARAMETERS) { __local DECLARATIONS; return (const T)1 + sizeof(const real); }\nMAIN(x) { }",
-        "int f(int x) { int pipe = x, queue_t = 2; return pipe ^ (queue_t ^ x) ^ OP(^, x); }",
-        "typedef struct { int a; } queue_t;\nint enqueue_kernel(queue_t q) { return q.a; }",
+        "int f(int x) { return x ^ (x ^ 1) ^ OP(^, x) ^ SPACE(generic); }",
         "#define CALL(...) f(__VA_ARGS__)",
     ],
 )
@@ -135,7 +134,7 @@ def test_valid_code_stays(head):
     assert must_port(kernel(head=head)).text == kernel(head=head)
 
 
-def test_names_that_a_later_version_reserves_build_under_it(intel):
+def test_names_that_a_later_version_reserves_build_under_it(intel, oclgrind):
     head = "typedef struct { uint pipe; } queue_t;\n"
     head += "uint times(queue_t q, uint generic) { return q.pipe * generic; }"
     source = kernel(
@@ -143,6 +142,7 @@ def test_names_that_a_later_version_reserves_build_under_it(intel):
     )
     port = must_port(source, target="khr", sub_group_size=8)
     assert "-cl-std=CL2.0" in port.build_options and triples(intel(), port.text, port.build_options)
+    assert triples(oclgrind, must_port(source, target="local", sub_group_size=8).text)
 
 
 VARIADIC = kernel(
@@ -210,7 +210,7 @@ CAUSES = {
     "access-qualifier": REFUSED_BY_CLANG["access on a scalar"].replace("\n\n", "\n"),
     "inline-after-type": ACCEPTED_BY_CLANG["inline after a type"],
     "implicit-int": kernel("out[g] = one;", "constant one = 1;"),
-    "reserved-name": kernel(CALL, "int f(int generic) { return generic; }"),
+    "named-generic": kernel(CALL, "int f(int generic) { return generic; }"),
     "pipe": kernel(CALL, "int f(pipe int p) { return 1; }"),
     "device-enqueue": kernel(CALL, "int f(int x) { return ^{ return x; }(); }"),
     "variadic-macro": kernel("out[g] = HEAD(1, 2);", "#define HEAD(a, ...) a"),

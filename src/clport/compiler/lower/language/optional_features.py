@@ -86,7 +86,7 @@ def _around(item: Item, index: int) -> tuple[str, str, str]:
     return texts[index - 1] if index else "", texts[index], "".join(texts[index + 1 : index + 2])
 
 
-def is_pipe_keyword(unit: Unit, item: Item, index: int) -> bool:
+def _is_pipe_keyword(unit: Unit, item: Item, index: int) -> bool:
     """Whether `pipe` is the keyword of OpenCL C 2.0, which stands before a type. Before 2.0 it is a name."""
     previous, _, following = _around(item, index)
     is_name = "pipe" in unit.type_names or previous in ("struct", "union", "enum")
@@ -118,7 +118,7 @@ PIPES = Feature(
         ]
     ),
     "pipe",
-    is_pipe_keyword,
+    _is_pipe_keyword,
     re.compile(r"pipe(?:\b|_)|reserve_id"),
 )
 ENQUEUE = Feature(
