@@ -17,6 +17,7 @@ class Feature(Flag):
     UNSIZED = auto()
     UNNAMED = auto()
     C11_ATOMICS = auto()
+    GENERIC = auto()
 
 
 PLAIN = Feature(0)
@@ -39,4 +40,6 @@ def features_of(seed: int, allowed: Feature) -> Feature:
         chosen &= ~(Feature.UNSIZED | Feature.IDLE_LANES)
         # It must rely on one of these, or it has nothing to port.
         chosen |= rng.choice((Feature.LOCKSTEP, Feature.LOCKSTEP, Feature.EARLY_EXIT))
+    if Feature.GENERIC in chosen & allowed:
+        chosen |= Feature.POINTERS
     return chosen & allowed

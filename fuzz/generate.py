@@ -166,7 +166,8 @@ def _draft(maker: Statements, features: Feature) -> t.Kernel:
     body = t.Block((declare("acc", t.Load(t.Query("g"))), *opening, *statements, *closing, store))
     helpers = tuple(signature.helper for signature in maker.signatures)
     is_volatile = bool(features & USE_MEMORY) and maker.chance(0.1)
-    return without_unused_helpers(t.Kernel(launch, helpers, body, maker.members, is_volatile))
+    kernel = t.Kernel(launch, helpers, body, maker.members, is_volatile, Feature.GENERIC in features)
+    return without_unused_helpers(kernel)
 
 
 def _body(maker: Statements, scope: Scope) -> t.Block:

@@ -14,15 +14,22 @@ if TYPE_CHECKING:
 
 BUFFERS = {"local": "tile", "global": "out", "input": "in"}
 QUALIFIERS = {"private": "", "local": "__local ", "global": "__global ", "input": "__global const "}
+# A kernel with generic pointers hands these every kind of memory.
+AT = "uint* at(uint* p, uint i) { return p + i; }"
+PEEK = "uint peek(const uint* p, uint i) { const uint* q = p + i; return *q; }"
 
 
 class MemoryText:
     def __init__(self, writer: Writer):
         self.writer = writer
         self.is_volatile = writer.kernel.is_volatile
+        self.is_generic = writer.kernel.is_generic and not self.is_volatile
 
     def word_type(self, space: str) -> str:
         return "volatile " * (self.is_volatile and space in ("local", "global")) + f"{QUALIFIERS[space]}uint"
+
+    def pointer_type(self, space: str) -> str:
+        return "const " * (space == "input") + "uint*" if self.is_generic else f"{self.word_type(space)}*"
 
     def local_variables(self, used: set[str]) -> list[str]:
         """The declarations that open the kernel."""
@@ -32,7 +39,7 @@ class MemoryText:
         for space in BUFFERS:
             if f"held_{space}" in used:
                 qualifiers = "volatile " * self.is_volatile + "__local"
-                lines.append(f"{self.word_type(space)}* {qualifiers} held_{space}[{sub_groups}];")
+                lines.append(f"{self.pointer_type(space)} {qualifiers} held_{space}[{sub_groups}];")
         return lines
 
     def pointer(self, node: m.Pointer, at_least: int = ASSIGNMENT) -> str:
@@ -60,10 +67,15 @@ class MemoryText:
                 arms = f"{self.pointer(then)} : {self.pointer(otherwise, CONDITIONAL)}"
                 return f"{writer.test(condition, UNARY)} ? {arms}", CONDITIONAL
             case m.ThroughInteger(pointer):
-                return f"({self.word_type(pointer.space)}*)(size_t){self.pointer(pointer, UNARY)}", UNARY
+                return f"({self.pointer_type(pointer.space)})(size_t){self.pointer(pointer, UNARY)}", UNARY
         raise TypeError(node)
 
     def place(self, node: m.Read | m.Write | m.Update) -> str:
+        if self.is_generic and not isinstance(node.pointer, m.Start):
+            is_read = isinstance(node, m.Read)
+            self.writer.preamble[PEEK if is_read else AT] = None
+            arguments = f"{self.pointer(node.pointer)}, {self.writer.value(node.index or t.Const(0))}"
+            return f"peek({arguments})" if is_read else f"*at({arguments})"
         if node.index is None:
             return f"*{self.pointer(node.pointer, UNARY)}"
         return f"{self.pointer(node.pointer, PRIMARY)}[{self.writer.value(node.index)}]"
@@ -75,6 +87,8 @@ class MemoryText:
                 return [f"{self.place(node)} {op}= {value(node.value)};"]
             case m.Update(pointer, index, op, operand, result):
                 address = self.pointer(pointer) if index is None else f"&{self.place(node)}"
+                if self.is_generic:  # the atomics of OpenCL C 1.2 take no generic pointer
+                    address = f"({self.word_type(pointer.space)}*)({address})"
                 update = atomic_text.update(op, pointer.space, address, value(operand), node.form)
                 return [f"{result} += " * bool(result) + f"{update};"]
             case m.DeclarePointer():
@@ -89,7 +103,7 @@ class MemoryText:
         raise TypeError(node)
 
     def declaration(self, node: m.DeclarePointer) -> str:
-        pointer_type = f"{self.word_type(node.targets[0].space)}*"
+        pointer_type = self.pointer_type(node.targets[0].space)
         targets = ", ".join(map(self.pointer, node.targets))
         if node.form == "member":
             return f"struct {{ uint tag; {pointer_type} to; }} {node.name} = {{1, {targets}}};"

@@ -144,7 +144,7 @@ class Writer:
         if helper.record:
             parameters.append(self.record_type() + ("* r" if helper.record == "r->" else " r"))
         if helper.space:
-            parameters.append(f"{self.memory.word_type(helper.space)}* shared")
+            parameters.append(f"{self.memory.pointer_type(helper.space)} shared")
         parameters += [self.inheritable[name] for name in self.inherited(helper)]
         result = "uint" if helper.returns_value else "void"
         head = f"{helper.qualifiers}{result} {helper.name}({', '.join(parameters)}) {{"

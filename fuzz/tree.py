@@ -470,3 +470,4 @@ class Kernel(Node):
     body: Block
     members: tuple[Member, ...] = ()  # of its one type of struct
     is_volatile: bool = False  # the memory that its lanes share
+    is_generic: bool = False  # its pointers name no address space

@@ -16,6 +16,8 @@ ATTRIBUTE_SPELLINGS = frozenset(
 )
 
 WORK_GROUP_COLLECTIVES = "__opencl_c_work_group_collective_functions"
+GENERIC_SPACE = "__opencl_c_generic_address_space"
+PROGRAM_VARIABLES = "__opencl_c_program_scope_global_variables"
 WORK_GROUP_ARITHMETIC = "cl_khr_work_group_uniform_arithmetic"
 
 KHRONOS_MACROS = (

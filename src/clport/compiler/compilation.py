@@ -14,6 +14,7 @@ from clport.compiler import pipeline
 from clport.compiler.confinement import disk_for
 from clport.compiler.emit.assembly import Draft
 from clport.compiler.emit.output import Output, interleave
+from clport.compiler.qualifying import Qualified
 from clport.compiler.sema import vendors
 from clport.compiler.variability.unfolding import Unfolding
 from clport.compiler.versions import Analyses, Ported
@@ -37,6 +38,7 @@ class Compilation:
         code, self._wrapper = unwrap(text)
         self._ports: dict[str, tuple[str, str]] = {}
         self._programs: list[Program] = []
+        self._qualified: Qualified | None = None
         self.options = _as_before(options, found) if found else options
         if found:
             self.options = parameter_options.as_before(self.options, duties.read(code))
@@ -56,7 +58,9 @@ class Compilation:
                 self._open(name, original)
 
     def _open(self, name: str, text: str) -> None:
-        self.program = pipeline.open_program(name, text, self.options)
+        qualified = self._qualified or Qualified()
+        self.program = pipeline.open_program(name, text, self.options, qualified.macros)
+        self.program.origins = {name: origins for name, (_, origins) in qualified.texts.items()}
         self.program.has_file, self.program.read = self._disk.has, self._read
         self._programs.append(self.program)
         self.report = Report(self.program.sources)
@@ -67,6 +71,8 @@ class Compilation:
             self._programs.pop().close()
 
     def _read(self, path: Path) -> str:
+        if self._qualified and str(path) in self._qualified.texts:
+            return self._qualified.texts[str(path)][0]
         text = self._disk.read(path)
         self.headers[path] = checksum(text)
         try:
@@ -78,7 +84,17 @@ class Compilation:
         return original
 
     def port(self, *, inline: bool, analyses: Analyses | None = None) -> Ported | None:
-        ported = pipeline.port(self.program, self.options, self.report, inline=inline, analyses=analyses)
+        ported = pipeline.port(
+            self.program,
+            self.options,
+            self.report,
+            inline=inline,
+            analyses=analyses,
+            qualified=self._qualified,
+        )
+        if isinstance(ported, Qualified):
+            self._qualified, main = ported, self.program.sources.main
+            ported = Unfolding(*ported.texts[main.name])
         if isinstance(ported, Unfolding):
             self._open(self.program.sources.main.name, ported.text)
             self.program.sources.main.origins = ported.origins

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from clport.base.diagnostics import Code, Report
@@ -14,8 +14,10 @@ from clport.compiler.analysis import limits
 from clport.compiler.edits import Conflict
 from clport.compiler.emit import configuration_guard
 from clport.compiler.lower.language import own_names
+from clport.compiler.lower.language.spaces import triggers as spaces
 from clport.compiler.lower.passes import TRIGGERS
 from clport.compiler.lower.triggers import suspected
+from clport.compiler.qualifying import Qualified, qualify
 from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit
 from clport.compiler.variability.unfolding import Unfolding, unfold_large_macros
@@ -24,10 +26,11 @@ from clport.options import Options
 from clport.syntax.preprocessor import Program
 
 _RECURSION = 12_000
+_TRIGGERS = (*TRIGGERS, spaces.TRIGGER, spaces.NARROWING_TRIGGER)
 
 
-def open_program(name: str, text: str, options: Options) -> Program:
-    """The source as the vendor's compiler sees it."""
+def open_program(name: str, text: str, options: Options, marks: Mapping[str, str] | None = None) -> Program:
+    """The source as the vendor's compiler sees it, or with `marks`, once its spaces are written out."""
 
     def is_open(macro: str) -> bool:
         if options.hides(macro) or extensions.is_other_language(macro):
@@ -38,6 +41,7 @@ def open_program(name: str, text: str, options: Options) -> Program:
     supplied = {
         **dict.fromkeys(options.supplied_macros, "1"),
         **extensions.LANGUAGE_MACROS,
+        **(marks or {}),
     }
     program = Program(name, text, {**supplied, **(options.defines or {})}, options.include_dirs, is_open)
     return program
@@ -77,14 +81,27 @@ def _garbage_collection_paused() -> Iterator[None]:
 
 
 def port(
-    program: Program, options: Options, report: Report, *, inline: bool, analyses: Analyses | None = None
-) -> Ported | Unfolding | None:
-    """Returns the port, or the text to port instead. None after an error, or with nothing to port."""
+    program: Program,
+    options: Options,
+    report: Report,
+    *,
+    inline: bool,
+    analyses: Analyses | None = None,
+    qualified: Qualified | None = None,
+) -> Ported | Unfolding | Qualified | None:
+    """Returns the port, or the text to port instead. None after an error, or with nothing to port.
+
+    `qualified` is what an earlier call returned, if `program` is its text.
+    """
     with reporting(report), _garbage_collection_paused():
         analyses = analyses or Analyses()
-        unit = _unit_to_port(program, options, report, analyses)
+        unit = _unit_to_port(program, options, report, analyses, is_qualified=qualified is not None)
         if unit is None or report.failed:
             return None
+        if qualified is None:
+            qualified = qualify(unit, options, report, lambda given: analyses.unit(program, given, options))
+            if report.failed or (qualified and qualified.texts):
+                return qualified
         result = unfold_large_macros(unit) or Versions(unit, options, report, inline, analyses).port()
         if isinstance(result, Unfolding):
             return result
@@ -93,25 +110,32 @@ def port(
         elif not report.failed:
             guard = configuration_guard.guard([plan.unit for plan in result.plans], options)
             result.head = guard + result.head + own_names.directives(unit)
+            if qualified:
+                result.head += qualified.head
+                result.needs.lacking |= qualified.lacking
             return result
     return None
 
 
-def _unit_to_port(program: Program, options: Options, report: Report, analyses: Analyses) -> Unit | None:
+def _unit_to_port(
+    program: Program, options: Options, report: Report, analyses: Analyses, *, is_qualified: bool
+) -> Unit | None:
     """Searches of the text come first, so that most files with nothing to port are never parsed."""
     has_vendor_code = uses.may_need_porting(program, options.defines or {})
-    triggers = [] if has_vendor_code else suspected(TRIGGERS, program, options)
-    if not (has_vendor_code or triggers or limits.may_exceed(program, options)):
+    triggers = [] if has_vendor_code or is_qualified else suspected(_TRIGGERS, program, options)
+    if not (has_vendor_code or is_qualified or triggers or limits.may_exceed(program, options)):
         return None
     try:
         unit = analyses.unit(program, (), options)
     except SourceError:
-        if has_vendor_code or any(each.is_opt_in for each in triggers):
+        if has_vendor_code or is_qualified or any(each.is_opt_in for each in triggers):
             raise
         return None  # a fragment with nothing to port is left alone
-    is_needed = has_vendor_code and (uses.needs_porting(unit, options.vendor) or uses.may_hide_a_use(unit))
+    is_needed = is_qualified or (
+        has_vendor_code and (uses.needs_porting(unit, options.vendor) or uses.may_hide_a_use(unit))
+    )
     if has_vendor_code and not is_needed:
-        triggers = suspected(TRIGGERS, program, options)
+        triggers = suspected(_TRIGGERS, program, options)
     is_needed = is_needed or any(each.applies(unit, options) for each in triggers)
     if has_vendor_code or is_needed:
         uses.check(unit, report, (options.profile and options.profile.extensions) or ())

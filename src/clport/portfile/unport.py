@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clport.base.source import SourceError
-from clport.catalog import marks
+from clport.catalog import marks, space_marks
 from clport.catalog.marks import PortMark, Spacing
 from clport.portfile import duties, stamp
 from clport.portfile.raw_strings import unwrap
@@ -179,7 +179,7 @@ def _cuts(text: str) -> Iterator[tuple[int, int, str]]:
     for found in re.finditer(_MARK, text):
         start, end = found.span()
         if found["name"]:
-            mark = marks.find(found["name"])
+            mark = marks.find(found["name"]) or space_marks.find(found["name"])
             if not mark or (mark.parameters is not None and not text.startswith("(", end)):
                 raise OneWayError(f"`{found['name']}` stands where clport cannot remove it")
             if mark.parameters is None:

@@ -104,7 +104,7 @@ def _derived(c: Children, *derivations: tree.Derivation) -> tree.Declarator:
 
 def pointer_to(c: Children) -> tree.Node:
     qualifiers = [child.text for child in c[1:] if isinstance(child, Token)]
-    return _derived(c, tree.Derivation("pointer", qualifiers=qualifiers))
+    return _derived(c, tree.Derivation("pointer", opening=c[0], qualifiers=qualifiers))
 
 
 def grouped(c: Children) -> tree.Node:

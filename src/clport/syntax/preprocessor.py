@@ -16,7 +16,7 @@ from pathlib import Path
 
 from clport.base import encoding, limits
 from clport.base.caching import cached_property
-from clport.base.source import NEWLINE, File, IncludeError, LimitError, Sources
+from clport.base.source import NEWLINE, File, IncludeError, LimitError, Origins, Sources
 from clport.syntax.bounds import Bounds, OutsideError
 from clport.syntax.conditions import Assumptions, Constraints
 from clport.syntax.definitions import Definitions
@@ -102,6 +102,8 @@ class Program:
         disk = BoundedDisk(Bounds(Path(name).parent, include_dirs))
         self.has_file: Callable[[Path], bool] = disk.has
         self.read: Callable[[Path], str] = disk.read
+        self.origins: Mapping[str, Origins] = {}
+        """Those of the included files that `read` gives another text for, by name."""
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self.expansions: defaultdict[Token, list[CachedExpansion]] = defaultdict(list)
@@ -178,4 +180,5 @@ class Program:
             if self.sources.files[-1].end - self.command_line.end + len(text) > limits.INCLUDED_BYTES:
                 raise LimitError(f"more than {limits.INCLUDED_BYTES >> 20} MiB are included", line.start)
             self.includes[line.start, path] = self.sources.add(str(path), text, (line.start, line.end))
+            self.includes[line.start, path].origins = self.origins.get(str(path))
         return self.includes[line.start, path]

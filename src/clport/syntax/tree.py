@@ -50,6 +50,7 @@ class Derivation:
     length: Node | None = None
     parameters: list[Declaration] = field(default_factory=list)
     opening: Token | None = None
+    """A pointer's `*`, or a function's `(`."""
     qualifiers: list[str] = field(default_factory=list)
     """Those after a pointer's `*`."""
 

@@ -10,7 +10,7 @@ from clport.compiler.sema.unit import Unit
 from clport.options import Options
 from clport.syntax.conditions import integer_value
 
-_BUILT_IN = ("true", "false", "__LINE__", "__FILE__")
+_BUILT_IN = ("true", "false", "__LINE__", "__FILE__", "CLPORT_NATIVE")
 
 
 def guard(versions: Sequence[Unit], options: Options) -> str:

@@ -15,6 +15,7 @@ from clport.compiler.lower.language import (
     own_names,
     variadic_macros,
 )
+from clport.compiler.lower.language.spaces import triggers as spaces
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.sema.unit import Unit
 from clport.options import Options
@@ -34,6 +35,16 @@ class Cause(NamedTuple):
 
 CAUSES: tuple[Cause, ...] = (
     # Address spaces and variables.
+    Cause(
+        "generic-pointer", "a pointer in the generic address space", spaces.TRIGGER, spaces.generic_pointers
+    ),
+    Cause("program-variable", "a program-scope or `static` variable", spaces.TRIGGER, spaces.variables),
+    Cause(
+        "private-parameter",
+        "a private pointer that OpenCL C 2.0 takes for a generic one",
+        spaces.NARROWING_TRIGGER,
+        spaces.narrowings,
+    ),
     #
     # Built-ins of OpenCL C 2.0.
     Cause("c11-atomics", "C11's atomics", later_builtins.ATOMICS, later_builtins.find_atomics),
