@@ -52,6 +52,20 @@ def run(worker, text, group, options=()):
 
 
 SHOWN = [
+    # Loops that the lanes share, rows that run backwards, fields and ballots
+    (f"for (int i = n - 1 - {LANE}; i >= 0; i -= 16) out[i] = x;", "16"),
+    (f"int i = n - {LANE}, s = 0; while (i > 0) {{ s += i; i -= 8; }} out[g] = sub_group_any(s);", "8"),
+    (f"for (int i = {LANE}; i < n; i += 16) out[i * n] = x;", "16"),
+    (f"for (int i = {LANE}; i < n; i += 16) out[i / 10 * 64 + i % 10] = x;", "16"),
+    (f"for (int i = {LANE} * 4; i < n; i += 32) out[g] += i;", "8"),
+    (f"for (int i = {LANE} + {SUB_GROUP} * {SIZE}; i < n; i += 16) out[g] += i;", ANY),
+    (f"out[{SUB_GROUP} * 16 + 15 - {LANE}] = x;", "16"),
+    (f"out[get_group_id(0) << 5 | {SUB_GROUP} << 4 | {LANE}] = x;", "16"),
+    ("const uint4 votes = sub_group_ballot(x); out[g] = votes.x != 0xffff;", "16"),
+    ("out[g] = (sub_group_ballot(x).x & 255) == 255;", ANY),
+    (f"for (int r = 0;; r++) {{ int i = r * 8 + {LANE}; if (i >= n) break; out[i * n] = x; }}", "8"),
+    (f"for (int i = 0; i < n; i += 16) if (i + {LANE} < n) out[g] += i;", "16"),
+    (f"for (int i = in[g / 64] + {LANE}; i < in[g / 64 + 1]; i += 16) out[g] += i;", "16"),
     # Tests of the size
     (f"if ({SIZE} != 16) return; out[g] = sub_group_reduce_add(x);", "16"),
     (f"const bool ok = {SIZE} == 8 && g < n; if (ok) out[g] = {LANE};", "8"),

@@ -1,4 +1,4 @@
-"""Where a kernel takes its sub-group to end: at a scan's total, at the top of a tree, or at a halo.
+"""Where a kernel takes its sub-group to end: at a scan's total, the top of a tree, a halo or a full ballot.
 
 Each of these could also be meant for a part of a wider sub-group, so any other clue overrules them.
 """
@@ -12,16 +12,19 @@ from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
 from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, highest
 from clport.compiler.analysis.sizes.reading import Reading, Site
+from clport.compiler.sema.body import Body
 from clport.syntax import tree
 
 _PAIRS = ("shuffle_pair_down", "shuffle_pair_up")
 _FOLDING = ("shuffle_xor", "shuffle_down", "shuffle_pair_down")
+_BALLOT = "sub_group_ballot"
+_FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 
 
 def clues(reading: Reading) -> Iterator[Clue]:
     if reading.asks_for_size:
         return
-    for size, site, what in (*_scan_total(reading), *_tree(reading), *_halos(reading)):
+    for size, site, what in (*_scan_total(reading), *_tree(reading), *_halos(reading), *_ballots(reading)):
         if size in LIKELY_SIZES and reading.is_live(site):
             yield Clue(exactly(size), site.offset, what, reading.is_conditional(site), is_weak=True)
 
@@ -70,6 +73,28 @@ def _halos(reading: Reading) -> Iterator[tuple[int, Site, str]]:
             spacing = _spacing(reading, first.operands[0])
             if gap and spacing and gap % spacing == 0:
                 yield gap // spacing, site, f"loads the next sub-group's values {gap // spacing} further on"
+
+
+def _ballots(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size for each `sub_group_ballot(p).x == 0xffff`, which asks whether all lanes have voted."""
+    for frame in reading.frames if any(each.name == _BALLOT for each in reading.builtins) else ():
+        body = frame.body
+        for test in body.symbols.position:
+            if type(test) is tree.Binary and test.operator in ("==", "!="):
+                for word, mask in ((test.left, test.right), (test.right, test.left)):
+                    lanes = _FULL_MASKS.get(body.types.value(mask) or 0)
+                    if lanes and _is_ballot(body, word):
+                        yield lanes, Site(frame, test), f"takes a ballot of {lanes} lanes for a full one"
+
+
+def _is_ballot(body: Body, word: tree.Node) -> bool:
+    """Whether it is the first word of one, directly or through variables."""
+    word = body.symbols.resolved(word)
+    if not isinstance(word, tree.Member) or word.name not in ("x", "s0"):
+        return False
+    variable = body.symbols.variables.get(whole := tree.unwrapped(word.base))
+    builtin = body.builtin(tree.unwrapped((variable and variable.definition) or whole))
+    return builtin is not None and builtin.name == _BALLOT
 
 
 def _spacing(reading: Reading, offset: Value) -> int:

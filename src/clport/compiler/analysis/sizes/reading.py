@@ -253,12 +253,17 @@ def _address(site: Site, access: Access) -> Address:
         value = frame.value(access.operand) + frame.value(access.offset) * step
     else:
         value = frame.value(access.operand)
-    return Address(site, _unwrapped(value), access, builtin if builtin and builtin.kind.is_block else None)
-
-
-def _unwrapped(address: Value) -> Value:
-    """Returns an address as it is where no index wraps around."""
-    remainders = (
-        each for each in address.symbols if each.operator == "floor%" and each.high >= (1 << 16) - 1
+    return Address(
+        site, without_wrapping(value), access, builtin if builtin and builtin.kind.is_block else None
     )
-    return address.substituted({each: _unwrapped(each.operands[0]) for each in remainders})
+
+
+def without_wrapping(address: Value) -> Value:
+    """Returns an address as it is where no index wraps around, and `|` joins fields that do not overlap."""
+    plain: dict[Symbol, Value] = {}
+    for each in address.symbols:
+        if each.operator == "floor%" and each.high >= (1 << 16) - 1:
+            plain[each] = without_wrapping(each.operands[0])
+        elif each.operator == "|" and all(operand.constant is None for operand in each.operands):
+            plain[each] = without_wrapping(each.operands[0] + each.operands[1])
+    return address.substituted(plain)

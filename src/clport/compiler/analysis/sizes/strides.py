@@ -16,7 +16,7 @@ from clport.compiler.analysis.numbering.induction import trip_count
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Scope
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_least, at_most, exactly
-from clport.compiler.analysis.sizes.reading import Address, Reading, Site, host_macro
+from clport.compiler.analysis.sizes.reading import Address, Reading, Site, host_macro, without_wrapping
 from clport.compiler.sema.types import Array, Space
 from clport.syntax import tree
 
@@ -52,7 +52,41 @@ def clues(reading: Reading, items: int | None) -> list[Clue]:
         if _spacing(reading, address):
             moving = address.value - Value.of(_offset(address))
             families[moving, address.block and address.block.width].append(address)
-    return found + [clue for family in families.values() for clue in _family_clues(reading, family)]
+    of_memory = [clue for family in families.values() for clue in _family_clues(reading, family)]
+    return found + (of_memory or list(_loop_clues(reading)))
+
+
+def _loop_clues(reading: Reading) -> Iterator[Clue]:
+    """Yields the size for each loop that counts from the lane by a constant, whatever it does with that."""
+    bounds: defaultdict[Value, dict[Value, Site]] = defaultdict(dict)
+    for frame in reading.frames if reading.uses("sub_group_local_id") and not reading.asks_for_size else ():
+        for block in filter(frame.flow.innermost.get, frame.flow.blocks):
+            for test in frame.expressions.condition(block.condition).symbols if block.condition else ():
+                if test.operator in ("<", "unsigned<") and block.condition:
+                    room = without_wrapping(test.operands[1] - test.operands[0])
+                    bounds[room - Value.of(room.terms.get((), 0))][room] = Site(frame, block.condition)
+    for room, sites in bounds.items():  # a round with several bounds covers several sub-groups' worth
+        lanes, [site, *others] = _lanes_a_round(reading, room), sites.values()
+        if lanes in LIKELY_SIZES and not others and reading.is_live(site) and not reading.selects_lanes(site):
+            what = f"strides by {lanes} lanes"
+            yield Clue(exactly(lanes), site.offset, what, reading.is_conditional(site), is_weak=True)
+
+
+def _lanes_a_round(reading: Reading, room: Value) -> int:
+    """Returns how many times as far a round moves the distance to a bound as the next lane does, or 0."""
+    spacing = room.terms.get((reading.lane,), 0)
+    moving = [each for each in room.symbols if each is not reading.lane and not _is_limit(each)]
+    if not spacing or [each.operator for each in moving] != ["rounds"]:
+        return 0
+    lanes, rest = divmod(room.terms.get((moving[0],), 0), spacing)
+    return 0 if rest else abs(lanes)
+
+
+def _is_limit(symbol: Symbol) -> bool:
+    """Whether the launch or a buffer gives it, as the ends of a sparse matrix's row are."""
+    if symbol.source or symbol.operator == "load":
+        return True
+    return bool(symbol.operands) and all(_is_limit(e) for each in symbol.operands for e in each.symbols)
 
 
 def _team_clues(reading: Reading) -> Iterator[Clue]:
@@ -78,8 +112,8 @@ def _spacing(reading: Reading, address: Address) -> int:
     spacing = address.element_size or value.terms.get((reading.lane,), 0)
     rest = value if address.block else value.plus(Value.of(reading.lane), -spacing)
     sources = reading.sources(rest)
-    is_even = spacing > 0 and reading.lane not in sources and reading.size not in sources
-    return spacing if is_even else 0
+    is_even = reading.lane not in sources and reading.size not in sources
+    return abs(spacing) if is_even else 0
 
 
 def _less_first_ids(reading: Reading, address: Value) -> Value:
