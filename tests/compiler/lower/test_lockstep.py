@@ -24,6 +24,16 @@ TWINS = {
         "t[l] = x; for (uint d = 1; d < 32; d *= 2) if ((l & 31) >= d) t[l] += t[l - d]; y = t[l];",
         "t[l] = x; B for (uint i = l & ~31; i <= l; i++) y += t[i];",
     ),
+    "computed_indices": (
+        "t[convert_uchar_sat(l)] = x; y = t[hadd(l, (uint)(l * 0.5f))];",
+        "y = in[g - l + (l + l / 2) / 2];",
+    ),
+    "array_of_buffers": (
+        "local uint u[128]; local uint *q[2] = {t, u}; t[l] = x; B "
+        "for (int i = 0; i < 2; i++) q[~i & 1][l] = q[i & 1][l ^ (i + 1)]; y = t[l];",
+        "y = in[g ^ 3];",
+    ),
+    "vector_from_a_buffer": ("out[g] = x; y = vload4(g / 4, out).y;", "y = in[g / 4 * 4 + 1];"),
     "later_store_wins": ("t[l] = x; t[l ^ 32] = ~x; B y = t[l];", "y = ~in[g ^ 32];"),
     "store_over_a_shifted_one": (
         "volatile local uint u[144]; u[l] = 0; u[l + 16] = x; B y = u[l];",

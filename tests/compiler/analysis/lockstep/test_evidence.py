@@ -15,6 +15,11 @@ typedef struct { uint a[64], b[64]; } Pair;
 typedef local uint *Shared;
 typedef struct { local uint *to; uint id; } Slot;
 constant uint HALVES[] = {4, 2, 1};
+constant uchar NET[2][4] = {{0, 1, 2, 3}, {1, 0, 3, 2}};
+constant struct { uint base, mask; } PLANS[2] = {{0, 0}, {0, 1}};
+void step(Slot *s, uint d) { s->to[s->id] += s->to[s->id + d]; }
+uint mix(uint i) { return 63 - i; }
+constant ushort BASES[100] = {0, 8};
 void locate(uint *at) { at[0] = get_global_id(0); }
 void put(local uint *p, uint i, uint x) { p[i] = x; }
 uint get(const local uint *p, uint i) { return p[i]; }
@@ -131,6 +136,26 @@ RACES = [
     "local uint u[48]; u[l] = 0; u[l + 16] = x; B y = u[l];",
     "local uint u[96]; u[l + 32] = x; u[l] = 0; B y = u[l];",
     "volatile local uint *v = p; v[l] = 0; v[l + 16] = x; B y = v[l];",
+    "t[l] = x; B Slot s = {t, l}; if (l < 32) { step(&s, 32); step(&s, 16); }",
+    "p[hadd(l, l + 1)] = x; y = p[bitselect(l, ~l, 3u)];",
+    "p[rotate(l, 1u)] = x; y = p[rotate(l ^ 1, 1u)];",
+    "p[convert_uchar_sat(l)] = x; y = p[mul_hi(l, 0x80000000u)];",
+    "const float f = l * 0.125f; int r = f, c = l - 8 * convert_int(f); t[8 * r + c] = x; y = t[8 * c + r];",
+    "local uint *q[2] = {t, p}; for (int i = 0; i < 2; i++) q[~i & 1][l] = q[i & 1][l ^ 1];",
+    "uint id[3]; for (int d = 0; d < 3; d++) id[d] = get_local_id(d); t[id[0]] = x; y = t[63 - id[0]];",
+    "t[PLANS[n & 1].base + l] = x; y = t[l ^ PLANS[n & 1].mask];",
+    "for (int i = 0; i < 2; i++) { t[(l & ~3) + NET[i][l & 3]] = x; y += t[l]; B }",
+    "t[l] = x; y = t[l ^ MASK];",
+    "p[l] = x; y = p[(l + SHIFT) % WIDTH];",
+    "t[l] = x; y = t[LEADER];",
+    "p[l] = x; y = p[l + DELTA];",
+    "t[l] = x; if (l >= DELTA) y = t[l - DELTA];",
+    "t[l] = x; B y = t[l + HALF]; B for (int s = HALF / 2; s; s /= 2) if (l < s) t[l] += t[l + s];",
+    "t[mix(l)] = x; y = t[mix(l) ^ 1];",
+    "p[BASES[n] + l] = x; y = p[BASES[n] + (l ^ 1)];",
+    "const uint base = t[0]; p[base + l] = x; y = p[base + (l ^ 1)];",
+    "int2 a = max((int2)(l & 7, l >> 3), 0), b = min(a + 1, 7); t[a.y * 8 + a.x] = x; y = t[b.y * 8 + b.x];",
+    "struct { local uint *q[2]; } f = {{t, p}}; for (int i = 0; i < 2; i++) f.q[i ^ 1][l] = f.q[i][l ^ 1];",
 ]
 GLOBAL_RACES = [
     "y = out[g ^ 1];",
@@ -248,6 +273,16 @@ PORTABLE = [
     "if (work_group_any(x)) B",
     "for (int i = 0; i < n; i++) { B if (l > 3) continue; y++; }",
     "uint row = get_global_id(1); if (row >= n) return; t[l] = in[row * 64 + l]; B y = t[l ^ 1];",
+    "p[hadd(l, l + 1)] = x; y = p[rhadd(l, l)];",
+    "p[rotate(l, 1u)] = x; y = p[mad_sat(l, 2u, 0u)];",
+    "int r = floor(l / 8.0f), c = l - 8 * r; t[8 * r + c] = x; y = t[l];",
+    "local uint *q[2] = {t, p}; for (int i = 0; i < 2; i++) { q[~i & 1][l] = q[i & 1][l ^ 1]; B }",
+    "uint at[2]; for (int i = 0; i < 2; i++) at[i] = 2 * l + i; p[at[0]] = x; y = p[at[n & 1]];",
+    "t[(l & ~3) + NET[0][l & 3]] = x; y = t[l ^ PLANS[0].mask];",
+    "p[l] = x; y = p[l % WIDTH] + p[l & WIDTH - 1];",
+    "if (l == 0) p[SIZE] = x; B p[l] = x; y = p[SIZE];",
+    "p[BASES[n] + l] = x; y = p[BASES[n + 1] + (l ^ 1)] + p[BASES[n] + l];",
+    "p[l] = x; B if (l < HALF) p[l] += p[l + HALF];",
 ]
 PORTABLE_IN_64 = [
     "if (get_global_id(1) >= n) return; B",
@@ -289,11 +324,35 @@ def test_a_store_that_is_repeated_until_it_wins_is_evidence(body):
         "kernel void k(global int *a) { int g = get_global_id(0); a[g] += a[g + 1]; }",
         "kernel void k(global volatile int *a) { a += get_global_id(0); *a += *(a + 1); }",
         "typedef volatile int V; kernel void k(global V *a) { a += get_global_id(0); *a += *(a + 1); }",
+        *(
+            "typedef struct { int x; } S;"
+            f"kernel void k(global int *a) {{ int g = get_global_id(0); {body} }}"
+            for body in (
+                "*(a + g) = *(a + (g ^ 1));",
+                "a[g] = vload4(g / 4, a).x;",
+                "vstore2((int2)a[2 * g + 2], g, a);",
+                "a[g] = ((global int2 *)a)[g / 2].y;",
+                "const global int *row = &a[g & ~7]; a[g] = row[0];",
+                "const int next[2] = {1, 0}; a[g] = a[(g & ~1) + next[g & 1]];",
+                "global int2 *v = (global int2 *)a; v[g].x = v[g ^ 1].x;",
+                "global S *s = (global S *)a + g; global S *r = s + 1; s->x = r->x;",
+                "int x = a[g]; g ^= 1; a[g] = x;",
+            )
+        ),
     ],
 )
 def test_a_kernel_needs_no_local_memory_or_barrier_for_evidence(source):
     assert HINT.search(source)
     assert evidence(source).reliance is Reliance.GLOBAL_ORDER
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["a[g] += 1;", "*(a + g) = b[g] + *(b + 1);", "vstore4(vload4(g, b), g, a);", "a += g; *a = *a * 2;"],
+)
+def test_a_buffer_that_is_only_written_or_updated_in_place_is_no_hint(body):
+    head = "kernel void k(global int *a, const global int *b)"
+    assert not HINT.search(f"{head} {{ int g = get_global_id(0); {body} }}")
 
 
 @pytest.mark.parametrize("body", DIVERGENT)

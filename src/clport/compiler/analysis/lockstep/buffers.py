@@ -6,17 +6,11 @@ Nearly every kernel stores to a buffer, so to run trials on them all would mean 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from string import ascii_letters, digits
 
+from clport.compiler.analysis.lockstep.read_backs import reads_back
 from clport.compiler.sema.unit import Function, Unit
 
-_POINTER = re.compile(r"global\s[\w\s]{1,80}\*[\w\s]{0,80}?\b(\w+)\s*[,)=;]")
-_SUBSCRIPT = re.compile(r"\[([^][]*)\]\s*([-+*/%&|^]?=(?!=))?")
 _POINTER_TARGET = re.compile(r"((?:\w+\n)+)\*")
-_NAME_CHARACTERS = f"_{ascii_letters}{digits}"
-_LONGEST_NAME = 64
-_MEMBER_OR_ADDRESS = (".", "->", "(&", ",&", "=&")
 LOCKING = [
     *(f"{prefix}_{name}" for prefix in ("atom", "atomic") for name in ("xchg", "cmpxchg")),
     *(
@@ -53,22 +47,3 @@ def _has_volatile_pointer(function: Function) -> bool:
 
 def has_atomics(function: Function) -> bool:
     return any("\natom" in each.listing for each in function.items)
-
-
-def reads_back(text: str) -> bool:
-    """Whether some code stores through a `global` pointer by one subscript, and loads by another."""
-    names = set(_POINTER.findall(text))
-    stored, loaded = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    for use in _SUBSCRIPT.finditer(text) if names else ():
-        if (name := _array_before(text, use.start())) in names:
-            index, operator = use.groups()
-            stored[name].update([index] if operator else ())
-            loaded[name].update([index] if operator != "=" else ())
-    return any(stored[each] and loaded[each] and len(stored[each] | loaded[each]) > 1 for each in names)
-
-
-def _array_before(text: str, bracket: int) -> str:
-    """Returns the variable whose element a subscript accesses, or nothing."""
-    before = text[max(bracket - _LONGEST_NAME, 0) : bracket].rstrip()
-    rest = before.rstrip(_NAME_CHARACTERS)
-    return "" if "".join(rest.split()).endswith(_MEMBER_OR_ADDRESS) else before[len(rest) :]

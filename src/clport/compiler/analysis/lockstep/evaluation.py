@@ -3,54 +3,30 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from itertools import islice, product
 from typing import NamedTuple
 
+from clport.compiler.analysis.lockstep.functions import ELEMENT, function_of
 from clport.compiler.analysis.lockstep.id_dependence import dimensions_of
-from clport.compiler.analysis.lockstep.lookups import ELEMENT
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
 from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.numbering.locations import Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
 from clport.syntax import tree
-from clport.syntax.conditions import BINARY
 
 Numbers = int | list[int]
 """One for all work-items, or one for each."""
-OBJECT_BITS = 48
+OBJECT_BITS = 58
 """An address is its object's number, and then so many bits of offset."""
 HOST_TYPE_SIZE = 4
 _HOST_ROW = 1 << 12
 """The length of an array that the host sizes."""
 _BUFFER_START = 1 << OBJECT_BITS - 2
 """An offset that a trial makes up may lead to before a buffer's start."""
+_GENERATOR, _MODULUS = 40_503, 65_521
 _LARGE = 1021
 """It is prime, and so moves an index under any mask or remainder."""
-_OPERATORS: dict[str, Callable[..., int]] = {
-    **{name: BINARY[name] for name in ("/", "%", "&&", "||")},
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<": operator.lt,
-    "==": operator.eq,
-    "unsigned<": lambda left, right: left % (1 << 64) < right % (1 << 64),
-    "<<": lambda left, right: left << right % 32,
-    ">>": lambda left, right: left >> right % 32,
-    "floor/": operator.floordiv,
-    "floor%": operator.mod,
-    "min": min,
-    "max": max,
-    "clamp": lambda x, low, high: min(max(x, low), high),
-    "select": lambda otherwise, chosen, test: chosen if test else otherwise,
-    "abs": abs,
-    "abs_diff": lambda left, right: abs(left - right),
-    "popcount": lambda x: (x % (1 << 32)).bit_count(),
-    "ctz": lambda x: (x & -x).bit_length() - 1,
-    ELEMENT: lambda index, *items: items[index % len(items)],
-    **dict.fromkeys(("sum", "convert", "as_int", "as_uint"), int),
-}
 
 
 class Launch(NamedTuple):
@@ -61,6 +37,8 @@ class Launch(NamedTuple):
     """The value of every integer argument. None for values that are large and far apart."""
     items: int = 64
     """How many of its work-items run. Those that rely on lockstep lie close together."""
+    distances: frozenset[Symbol] = frozenset()
+    """The host's macros that are one instead."""
 
     @property
     def width(self) -> int:
@@ -139,8 +117,11 @@ class Evaluation:
         return self._current[symbol]
 
     def _operation(self, symbol: Symbol) -> Numbers | None:
-        if not (function := _function(symbol)):
+        if not (function := function_of(symbol)):
             return self._input(symbol)
+        if symbol.operator == ELEMENT and isinstance(index := self.of(symbol.operands[0]), int):
+            items = symbol.operands[1:]  # the others may not have been set yet
+            return self.of(items[index % len(items)])
         operands = [each for each in map(self.of, symbol.operands) if each is not None]
         if len(operands) < len(symbol.operands):
             return None
@@ -163,13 +144,17 @@ class Evaluation:
         if name == "host" and isinstance(subject, tree.SizeOf):
             return HOST_TYPE_SIZE
         if name == "host" and self._space is Space.LOCAL:
-            return launch.width
+            return 1 if symbol in launch.distances else launch.width
         if is_argument(self._numbering, symbol) or self._may_be_pitch(symbol):
             self._arguments += 1
-            return launch.arguments or _LARGE + 4096 * (self._arguments - 1)
+            return launch.arguments or _LARGE + 4096 * self._spacing(self._arguments - 1)
         if name == "any":  # an asynchronous copy takes at least its first element
             return 0
         return 1 if is_data(self._numbering, symbol) else None
+
+    def _spacing(self, index: int) -> int:
+        """In a buffer, pitches in even steps would add up to one another, so that rows would meet."""
+        return index if self._space is Space.LOCAL else pow(_GENERATOR, index, _MODULUS) - 1
 
     def _may_be_pitch(self, symbol: Symbol) -> bool:
         """Whether the host may lay out global memory by it, as it may by an argument."""
@@ -186,14 +171,6 @@ class Evaluation:
         number = self._numbering.objects.setdefault(storage, len(self._numbering.objects) + 1)
         self.objects[number] = variable.type
         return (number << OBJECT_BITS) + (_BUFFER_START if space is Space.GLOBAL else 0)
-
-
-def _function(symbol: Symbol) -> Callable[..., int] | None:
-    """Returns what works out a symbol from its operands."""
-    if symbol.operator == "clz" and isinstance(symbol.subject, tuple):
-        bits = 8 * (symbol.subject[0].size or HOST_TYPE_SIZE)
-        return lambda x: bits - int(x % (1 << bits)).bit_length()
-    return _OPERATORS.get(symbol.operator)
 
 
 def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:
@@ -213,7 +190,7 @@ def is_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
 def _is_own_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
     """Whether it differs by work-item and cannot be worked out: a load, an atomic's result, a `float`."""
     if symbol not in numbering.scattered:
-        is_opaque = symbol in numbering.unfollowed or (bool(symbol.operands) and not _function(symbol))
+        is_opaque = symbol in numbering.unfollowed or (bool(symbol.operands) and not function_of(symbol))
         follows_id = is_opaque and next(dimensions_of(numbering, [Value.of(symbol)]), None) is not None
         numbering.scattered[symbol] = follows_id
     return numbering.scattered[symbol]

@@ -9,12 +9,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from clport.compiler.analysis.lockstep.buffers import may_share_buffer, reads_back
+from clport.compiler.analysis.lockstep.buffers import may_share_buffer
 from clport.compiler.analysis.lockstep.builds import Build, builds_of
 from clport.compiler.analysis.lockstep.divergent_barriers import DivergentBarriers, has_barrier
 from clport.compiler.analysis.lockstep.locks import contested_store, wait_in_group
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering
 from clport.compiler.analysis.lockstep.paired_barriers import crossed_barrier
+from clport.compiler.analysis.lockstep.read_backs import reads_back
 from clport.compiler.analysis.lockstep.screen import IDS, local_words, suspicion
 from clport.compiler.analysis.lockstep.search import Search
 from clport.compiler.analysis.lockstep.slices import slice_for

@@ -1,20 +1,26 @@
-"""The values that only a trial needs: tables, swizzles, named members, and ids along any dimension."""
+"""The values that only a trial needs: tables, arrays, swizzles, `float`s, and ids along any dimension."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from string import hexdigits
 
-from clport.compiler.analysis.numbering.expressions import Expressions
+from clport.compiler.analysis.lockstep.functions import ELEMENT
+from clport.compiler.analysis.lockstep.reals import as_integer
+from clport.compiler.analysis.numbering.algebra import object_of
+from clport.compiler.analysis.numbering.expressions import Expressions, members_of
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
-from clport.compiler.analysis.numbering.locations import Part
+from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import Value
-from clport.compiler.sema.types import Array, Record, Space, Type, Vector, is_integer
+from clport.compiler.sema.types import Array, Pointer, Record, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
-ELEMENT = "element"
-"""The operator that picks one of its later operands by the first."""
 _LONGEST_TABLE = 64
+_LONGEST_ARRAY = 8
+_COMPONENTWISE = ("min", "max", "clamp", "hadd", "rhadd", "add_sat", "sub_sat", "rotate", "bitselect")
+_TRUNCATION = re.compile(r"convert_u?(int|long)(_rtz)?")
 
 
 class Lookups(Expressions):
@@ -23,9 +29,15 @@ class Lookups(Expressions):
         match node:
             case tree.Member() if part:
                 found = self._swizzled(node, part)
-            case tree.Subscript() if not part:
+            case tree.Member():
                 found = self._from_table(node)
-            case tree.Call(arguments=[dimension]) if not part:
+            case tree.Subscript() if not part:
+                found = self._from_table(node) or self._from_array(node)
+            case tree.Call() if part:
+                found = self._component(node, part)
+            case tree.Call(arguments=[real]) if _TRUNCATION.fullmatch(self._frame.body.calls[node].name):
+                found = as_integer(self._frame, real)
+            case tree.Call(arguments=[dimension]):
                 found = self._along(node, dimension)
         return found or super().evaluate(node, part)
 
@@ -35,7 +47,8 @@ class Lookups(Expressions):
                 field = type_.fields.get(name)
                 if field and part == (field.offset, field.type.size):
                     return self.converted(item, field.type, Part(0, part.size))
-        return super().converted(node, type_, part)
+        is_truncated = not part and is_integer(type_) and not isinstance(node, tree.Elements)
+        return (is_truncated and as_integer(self._frame, node)) or super().converted(node, type_, part)
 
     def _swizzled(self, member: tree.Member, part: Part) -> Value | None:
         """Returns one component of `v.yx` or `v.s10`."""
@@ -47,29 +60,71 @@ class Lookups(Expressions):
             return None
         return self._frame.value(member.base, Part(indices[part.offset // part.size] * part.size, part.size))
 
-    def _from_table(self, place: tree.Subscript) -> Value | None:
-        """Returns an element of a short array of integers that keeps its initializer."""
-        array, name = self._types.of(place.base), unwrapped(place.base)
-        if not isinstance(array, Array) or not is_integer(array.element) or not isinstance(name, tree.Name):
+    def _from_table(self, place: tree.Subscript | tree.Member) -> Value | None:
+        """Returns an integer from a short array or a structure that keeps its initializer."""
+        types, size = self._types, self._types.of(place).size
+        name: Node = place
+        while isinstance(name, tree.Subscript | tree.Member) and isinstance(
+            types.of(name.base), Array | Record
+        ):
+            name = unwrapped(name.base)
+        if not isinstance(name, tree.Name) or not size or not is_integer(types.of(place)):
             return None
-        if not array.length or array.length > _LONGEST_TABLE:
+        count = (types.of(name).size or 0) // size
+        if not 0 < count <= _LONGEST_TABLE or not (initializer := self._initializer(name)):
             return None
-        index, items = self._frame.value(place.index), self._table(name)
-        if not items:
+        numbers = dict(self._numbers(initializer, types.of(name), 0))
+        if not numbers or None in numbers.values():
             return None
-        return self._algebra.apply(ELEMENT, index, *map(Value.of, items))
+        locations = self._frame.locations
+        offset = locations.of(place).address - locations.of(name).address
+        items = (Value.of(numbers.get(each * size) or 0) for each in range(count))
+        return self._algebra.apply(ELEMENT, self._algebra.floor_division(offset, size)[0], *items)
 
-    def _table(self, name: tree.Name) -> list[int]:
-        """Returns the numbers that an array always holds, or none."""
+    def _initializer(self, name: tree.Name) -> Node | None:
+        """Returns that of a variable which never changes."""
         if variable := self._types.variables.get(name):
-            initializer = variable.definition
+            return variable.definition
+        is_constant = self._types.space_of(name) is Space.CONSTANT
+        return self._types.file.initializer(name.text) if is_constant else None
+
+    def _numbers(self, initializer: Node, type_: Type, start: int) -> Iterator[tuple[int, int | None]]:
+        """Yields each number of an initializer by its offset, with None for a part that is not known."""
+        if not isinstance(initializer, tree.Elements):
+            yield start, self._types.value(initializer) if is_integer(type_) else None
+        elif initializer.is_designated or not (members := members_of(type_)):
+            yield start, None
         else:
-            is_constant = self._types.space_of(name) is Space.CONSTANT
-            initializer = self._types.file.initializer(name.text) if is_constant else None
-        if not isinstance(initializer, tree.Elements) or initializer.is_designated:
-            return []
-        numbers = [each for each in map(self._types.value, initializer.items) if each is not None]
-        return numbers if len(numbers) == len(initializer.items) else []
+            for (offset, member), item in zip(members, initializer.items, strict=False):
+                yield from self._numbers(item, member, start + offset)
+
+    def _from_array(self, place: tree.Subscript) -> Value | None:
+        """Returns an integer or a pointer from a short private array, at an index that is no constant."""
+        frame, array = self._frame, self._types.of(place.base)
+        if not isinstance(array, Array) or not array.length or array.length > _LONGEST_ARRAY:
+            return None
+        is_index = is_integer(array.element) or isinstance(array.element, Pointer)
+        if not is_index or self._types.space_of(place) is not Space.PRIVATE:
+            return None
+        address, _, is_exact = frame.locations.of(place.base)
+        base, index = object_of(address), frame.value(place.index)
+        if not (is_exact and base and isinstance(base.subject, Storage) and base.subject.frame):
+            return None
+        if index.constant is not None or (start := (address - Value.of(base)).constant) is None:
+            return None
+        parts = (Part(start + offset, each.size or 0) for offset, each in members_of(array))
+        items = [frame.variables.read(base.subject, each, place) for each in parts]
+        return self._algebra.apply(ELEMENT, index, *items) if items else None
+
+    def _component(self, call: tree.Call, part: Part) -> Value | None:
+        """Returns one component of `min(a, b)` or its like, on vectors of integers."""
+        callee, vector = self._frame.body.calls[call], self._types.of(call)
+        if callee.functions or callee.name not in _COMPONENTWISE or not isinstance(vector, Vector):
+            return None
+        if vector.element.is_floating or part.size != vector.element.size:
+            return None
+        operands = (self.converted(each, vector, part) for each in call.arguments)
+        return self._algebra.apply(callee.name, *operands, subject=(vector.element, None))
 
     def _along(self, call: tree.Call, dimension: Node) -> Value | None:
         """Returns an id or a size along a dimension that is not a constant."""

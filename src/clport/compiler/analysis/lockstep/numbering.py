@@ -13,10 +13,11 @@ from typing import cast
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.blocks import BasicBlock
+from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.lookups import Lookups
 from clport.compiler.analysis.memory.accesses import Access, Memory
 from clport.compiler.analysis.memory.footprints import Footprints
-from clport.compiler.analysis.numbering.algebra import Algebra
+from clport.compiler.analysis.numbering.algebra import Algebra, object_of
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS, Lanes
 from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import ALL_AXES, ZERO, Source, Symbol, Value
@@ -26,6 +27,7 @@ from clport.compiler.analysis.numbering.variables import Slot, Variables
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.geometry import Geometry, Shape
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.overloads import is_overloadable
 from clport.compiler.sema.types import Space
 from clport.syntax import tree
 from clport.syntax.tree import Node
@@ -154,6 +156,13 @@ class _Frame(Frame):
         self.variables = _Variables(self)
         self.expressions = Lookups(self)
 
+    def only_callee(self, call: tree.Call) -> Frame | None:
+        """A helper with a standard function's name is taken to hide that function, unless it overloads it."""
+        functions = self.body.calls[call].functions
+        if len(functions) == 1 and not is_overloadable(functions[0]):
+            return self.callee(call, functions[0])
+        return super().only_callee(call)
+
     def unknown(self, node: Node, part: Part | None = None, low: float = -inf, high: float = inf) -> Value:
         value = super().unknown(node, part, low, high)
         cast(GroupNumbering, self.numbering).unfollowed[value.symbols[0]] = self, node
@@ -170,6 +179,19 @@ class _Variables(Variables):
         if isinstance(subject, Node):
             self._numbering.unfollowed[value.symbols[0]] = self._frame, subject
         return value
+
+    def _after_store(self, slot: Slot, write: tree.Assignment | tree.Unary) -> Value | None:
+        """A store to an array at an index that is no constant changes the element that it turns out to be."""
+        frame, target = self._frame, write.children()[0]
+        if (found := super()._after_store(slot, write)) or not slot.part:
+            return found
+        address, size, is_exact = frame.locations.of(target)
+        base = object_of(address)
+        if not (is_exact and base and base.subject == slot.storage and size.constant == slot.part.size):
+            return None
+        is_hit = self._algebra.binary("==", address - Value.of(base), Value.of(slot.part.offset))
+        stored = frame.expressions.stored(write, None)
+        return self._algebra.apply(ELEMENT, is_hit, self._before(slot, write), stored)
 
     def _joined(self, slot: Slot, join: Phi) -> Value:
         def operands() -> dict[BasicBlock, Value]:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from clport.catalog.operations import Effect
 from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
+from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Barrier
 from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.sema.types import Array, Pointer, Space, Type
 from clport.syntax import tree
 
@@ -59,6 +61,7 @@ class Watch:
         self._cell = gcd(*self._extents.values())
         self._stores: dict[int, _Touch] = {}
         self._loads: dict[int, list[_Touch]] = {}
+        self._bases: dict[Value, int] = {}
         self._written: set[int] = set()
         self.races: list[Race] = []
         self.made: set[Access] = set()
@@ -108,7 +111,8 @@ class Watch:
 
     def _touch(self, access: Access, items: list[int]) -> _Touch | None:
         """Returns None if the addresses are not known, or if the trial's arguments put them out of bounds."""
-        numbers = self._evaluation.of(access.region.address)
+        address, base = self._split(access.region.address)
+        numbers = self._evaluation.of(address)
         if numbers is None or self._is_placed_by_host(access) or access not in self._extents:
             self.made.add(access)  # no other launch would tell more
             return None
@@ -128,7 +132,21 @@ class Watch:
             for first, bits in firsts.items():
                 for each in range(first, first + extent // cell):
                     cells[each] = cells.get(each, 0) | bits
-        return _Touch(access, cells)
+        return _Touch(access, {each + base: bits for each, bits in cells.items()} if base else cells)
+
+    def _split(self, address: Value) -> tuple[Value, int]:
+        """Returns an address without its unknown base, and a cell far off that stands for that base.
+
+        Accesses that share such a base meet whatever it is, so long as it is the same for all and throughout.
+        """
+        evaluation = self._evaluation
+        if self._slice.space is not Space.LOCAL or evaluation.of(address) is not None:
+            return address, 0
+        base = Value({m: c for m, c in address.terms.items() if evaluation.of(Value({m: c})) is None})
+        inputs = self._slice.numbering.inputs([base])
+        if any(each.loops or each.operator == LOCAL_ID for each in inputs) or evaluation.scatters(base):
+            return address, 0
+        return address - base, self._bases.setdefault(base, len(self._bases) + 1) << 2 * OBJECT_BITS
 
     def _is_placed_by_host(self, access: Access) -> bool:
         """Whether data picks its place in a buffer. A `volatile` load expects what others store."""

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain, product
 from math import prod
 
+from clport.compiler.analysis.lockstep.distances import distances_in
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_argument
+from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
 from clport.compiler.analysis.lockstep.slices import Slice
@@ -35,12 +37,29 @@ class Search:
     def __init__(self, slice_: Slice, is_exempt: Callable[[Access, Access], bool]) -> None:
         self._slice = slice_
         self._is_exempt = is_exempt
+        self._distances: frozenset[Symbol] = frozenset()
         self._made: set[Access] = set()
         """The accesses that earlier launches have made, and whose races with each other do not count."""
 
     def race(self) -> Race | None:
+        """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
+        for is_flat, distances in self._readings():
+            self._made, self._distances = set(), distances
+            if race := self._in_shapes(self._shapes(is_flat)):
+                return race
+        return None
+
+    def _readings(self) -> Iterator[tuple[bool, frozenset[Symbol]]]:
+        """A kernel that asks for its ids in a loop over the dimensions may still be meant for one row."""
+        yield False, frozenset()
+        if self._slice.space is Space.LOCAL and (distances := distances_in(self._slice)):
+            yield False, distances
+        picked = (item for each in self._inputs() if each.operator == ELEMENT for item in each.operands[1:])
+        if any(each.symbol and each.symbol.operator == LOCAL_ID for each in picked):
+            yield True, frozenset()
+
+    def _in_shapes(self, shapes: list[_Shape]) -> Race | None:
         """Tries large arguments first. Smaller ones, and a larger group, are for what those do not reach."""
-        shapes = self._shapes()
         is_linear = sum(each > 1 for each in shapes[0]) == 1
         usual = [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
         series = [[Launch(each, None) for each in usual]]
@@ -87,6 +106,7 @@ class Search:
 
         Yields None where only a turned branch finds the work-group too large.
         """
+        launch = launch._replace(distances=self._distances)
         queue: list[Choices] = [{}]
         tried, made = set(), set(self._made)
         for choices in queue:
@@ -120,13 +140,14 @@ class Search:
         addresses = (each.region.address for each in self._slice.accesses)
         return list(self._slice.numbering.inputs([*addresses, *self._slice.conditions.values()]))
 
-    def _shapes(self) -> list[_Shape]:
+    def _shapes(self, is_flat: bool) -> list[_Shape]:
         """Returns the work-groups to try, largest first. They are flat where nothing tells rows apart."""
         numbering = self._slice.numbering
         in_addresses = numbering.inputs(each.region.address for each in self._slice.accesses)
         asked_for = local_dimensions(numbering.root.body)
         ids = [each for each in self._inputs() if each.operator == LOCAL_ID]
         deep = {each.subject for each in ids if each in in_addresses or each.subject in asked_for} or {0}
+        deep = {0} if is_flat else deep
         stated = numbering.shape
         options = [
             [extent] if extent else _EXTENTS if at in deep else [1] for at, extent in enumerate(stated)

@@ -1,0 +1,111 @@
+"""Tells from its text whether some code stores to a buffer in one place, and loads from it in another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_POINTER = re.compile(r"global\s([\w\s]{1,80})\*[\w\s]{0,80}?\b(\w+)\s*(?=[,)=;])")
+_CONST_FIRST = re.compile(r"const\s+(__)?$")
+_BRACKET = re.compile(r"[][()]")
+_ASSIGNMENT = re.compile(r"(?:\s*(?:\.|->)\s*\w+|\s*\[[^][]*\])*\s*([-+*/%&|^]?=(?!=))?")
+"""The members and further subscripts after an element, and the operator that stores to them."""
+_ARROW = re.compile(r"\s*->")
+_WRAPPING = re.compile(r"(?:\([\w\s]+\*\s*\)\s*|\(\s*|&\s*)*$")
+"""The casts, parentheses and `&` that stand before a name."""
+_VECTOR_CALL = re.compile(r"\bv(load|store)\w*\s*\(")
+_ALIAS = re.compile(r"(\w+)\s*=$")
+_CHANGE = re.compile(r"(?:\+\+|--)\s*(\w+)|[;{})]\s*(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
+_NEAR = 100
+"""How many characters before a name are looked at."""
+
+
+class _Use(NamedTuple):
+    place: str
+    """How it spells its address."""
+    start: int
+    loads: bool
+    stores: bool
+
+
+def reads_back(text: str) -> bool:
+    """Whether it stores through a `global` pointer or its copies, and loads by another spelling."""
+    pointers = list(_POINTER.finditer(text))
+    names, declarations = {each[2] for each in pointers}, {each.start(2) for each in pointers}
+    for buffer in {each[2] for each in pointers if not _is_constant(each)}:
+        copies, uses = [buffer], list[_Use]()
+        for name in copies:  # which grows
+            for found in re.finditer(rf"{name}(?<!\w{name})\b", text):
+                if found.start() not in declarations:
+                    before = text[max(found.start() - _NEAR, 0) : found.start()]
+                    uses += (own := list(_uses(text, before, found)))
+                    copies += (e for e in _copies(before) if not own and e in names and e not in copies)
+        has_both = any(each.loads for each in uses) and any(each.stores for each in uses)
+        if has_both and (len({each.place for each in uses}) > 1 or _moves(text, uses)):
+            return True
+    return False
+
+
+def _moves(text: str, uses: list[_Use]) -> bool:
+    """Whether a variable in the uses' one spelling is changed between the first and the last."""
+    start, end = uses[0].start + len(uses[0].place), uses[-1].start
+    changed = {name for each in _CHANGE.findall(text, start, end) for name in each}
+    return not changed.isdisjoint(re.findall(r"\w+", uses[0].place))
+
+
+def _is_constant(pointer: re.Match[str]) -> bool:
+    before = pointer.string[max(pointer.start() - 16, 0) : pointer.start()]
+    return "const" in pointer[1].split() or bool(_CONST_FIRST.search(before))
+
+
+def _split(before: str) -> tuple[str, str]:
+    """Returns the text before a name's wrapping, and that wrapping."""
+    rest = before.rstrip()
+    wrapping = _WRAPPING.search(rest) if rest.endswith(("(", ")", "&")) else None
+    return (rest[: wrapping.start()].rstrip(), wrapping[0]) if wrapping else (rest, "")
+
+
+def _copies(before: str) -> list[str]:
+    """Returns the variable that is assigned a pointer which starts with a name, if there is one."""
+    rest = _split(before)[0]
+    return _ALIAS.findall(rest) if rest.endswith("=") else []
+
+
+def _uses(text: str, before: str, name: re.Match[str]) -> Iterator[_Use]:
+    """Yields the access that a pointer's name is part of, if it plainly is."""
+    (rest, wrapping), end = _split(before), name.end()
+    if rest.endswith((".", "->")) and not wrapping:
+        return
+    if rest.endswith(",") and (call := _vector_call(text, name.start())):
+        arguments = text[call.end() : _closed(text, call.end(), 1)]
+        yield _Use(arguments, call.end(), call[1] == "load", call[1] == "store")
+        return
+    is_subscripted = _is_subscript(text, end) and "&" not in wrapping
+    if not is_subscripted:
+        end = _closed(text, end, wrapping.count("(") - wrapping.count(")"))
+    if _is_subscript(text, end) and (is_subscripted or end > name.end()):
+        end = _closed(text, text.index("[", end) + 1, 1)
+    elif not rest.endswith("*") and not _ARROW.match(text, end):
+        return
+    operator = assignment[1] if (assignment := _ASSIGNMENT.match(text, end)) else None
+    yield _Use(text[name.start() : end], name.start(), operator != "=", bool(operator))
+
+
+def _is_subscript(text: str, start: int) -> bool:
+    return text[start : start + 4].lstrip().startswith("[")
+
+
+def _vector_call(text: str, place: int) -> re.Match[str] | None:
+    """Returns the start of the innermost `vloadN` or `vstoreN` around a place."""
+    calls = _VECTOR_CALL.finditer(text, text.rfind(";", 0, place) + 1, place)
+    return next((each for each in reversed(list(calls)) if _closed(text, each.end(), 1) > place), None)
+
+
+def _closed(text: str, start: int, depth: int) -> int:
+    """Returns the place after the bracket that closes the last of `depth` open ones."""
+    for bracket in _BRACKET.finditer(text, start) if depth else ():
+        depth += 1 if bracket[0] in "([" else -1
+        if not depth:
+            return bracket.end()
+    return start
