@@ -10,6 +10,7 @@ import pytest
 import clport
 from clport.base import encoding
 from clport.catalog.builtins import BUILTINS
+from clport.catalog.later import feature_macros
 from clport.device import Launch
 from clport.syntax import tables
 from clport.targets import TARGETS
@@ -83,7 +84,9 @@ def test_porting_a_port_changes_nothing(case, target):
 
 @every_case
 def test_intel_s_compiler_gets_the_original_tokens(case, clang):
-    options = [*INTEL_MACROS, "-Dcl_khr_fp16", "-D__OPENCL_C_VERSION__=200", *options_of(case.source)]
+    version = 120 if "clport_own_" in port_of(case, "auto").text else 200  # 2.0 has taken those names
+    features = ["cl_khr_fp16", f"__OPENCL_C_VERSION__={version}", *feature_macros("fetch_add", "float")]
+    options = [*INTEL_MACROS, *(f"-D{each}" for each in features), *options_of(case.source)]
     original = preprocessed(clang, case.source, options)
     assert preprocessed(clang, port_of(case, "auto").text, options) == original
     assert preprocessed(clang, must_port(case.source).text, options) == original

@@ -9,6 +9,7 @@ from functools import cached_property
 from clport.base.source import File
 from clport.catalog.builtins import BUILTINS
 from clport.compiler.analysis.sizes import assume
+from clport.compiler.lower.language import own_names
 from clport.compiler.sema.geometry import attributes
 from clport.compiler.sema.unit import Function, Unit
 from clport.options import Options
@@ -95,6 +96,7 @@ class Inventory:
         if file.name not in self._written:
             unit = (reading or self.ported).unit
             own = unit.named.keys() - BUILTINS.keys()  # an author's helper may be named like a built-in
+            own |= {name for name, each in own_names.renamed(unit).items() if not each.ways}
             self._written[file.name] = [
                 each for each in written_uses(unit.program, file) if each.name not in own
             ]

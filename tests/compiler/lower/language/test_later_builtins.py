@@ -104,7 +104,7 @@ def test_what_every_compiler_runs_is_unchanged(source):
         kernel(f"#ifdef __opencl_c_ext_fp32_global_atomic_add\n{ADD}\n#endif"),
         kernel(ADD, "#ifndef cl_ext_float_atomics\n#error needs it\n#endif"),
         kernel(
-            "out[g] = 0; atomic_fetch_add((global TYPE*)out + g, as_float(5));",
+            f"{STORE} out[g] = 0; atomic_fetch_add((global TYPE*)out + g, as_float(5));",
             "// options: -DTYPE=atomic_float",
         ),
         kernel(

@@ -91,8 +91,8 @@ def _reach_past_macros(unit: Unit, used: set[str]) -> Edits:
 def _floating_types(context: PassContext, operation: str, used: set[str]) -> Iterator[str]:
     """Yields the floating types that an operation needs, less those that the source overloads it for."""
     unit = context.unit
-    may_be_hosts = context.options.defines is None and used.isdisjoint(later.ATOMIC_TYPES)
     spellings = (f"atomic_{operation}", f"atomic_{operation}_explicit")
+    may_be_hosts = context.options.defines is None and _has_open_type(context, spellings)
     pointers = (each[0] for name in spellings for each in own_names.own_parameters(unit, name) if each)
     taken = {
         str(each.target) for each in pointers if isinstance(each, Pointer) and isinstance(each.target, Atomic)
@@ -101,6 +101,18 @@ def _floating_types(context: PassContext, operation: str, used: set[str]) -> Ite
         name = f"atomic_{scalar}"
         if (name in used or (may_be_hosts and scalar != "half")) and name not in taken:
             yield scalar
+
+
+def _has_open_type(context: PassContext, spellings: tuple[str, ...]) -> bool:
+    """Whether a call of one of the functions has an object whose type a host's macro may decide."""
+    for function in (each for each in context.unit.functions if not each.words.isdisjoint(spellings)):
+        if not (body := context.analysis.body_of(function)):
+            return True
+        calls = (each for each in body.symbols.calls if body.calls[each].name in spellings)
+        objects = (body.types.of_value(first) for call in calls for first in call.arguments[:1])
+        if not all(isinstance(each, Pointer) and each.target.is_known for each in objects):
+            return True
+    return False
 
 
 def _announced(unit: Unit) -> set[str]:
