@@ -13,12 +13,14 @@ from clport.compiler.analysis.numbering.expressions import Expressions, members_
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.types import Array, Pointer, Record, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
 _LONGEST_TABLE = 64
 _LONGEST_ARRAY = 8
+_MOST_BYTES = 64
 _COMPONENTWISE = ("min", "max", "clamp", "hadd", "rhadd", "add_sat", "sub_sat", "rotate", "bitselect")
 _TRUNCATION = re.compile(r"convert_u?(int|long)(_rtz)?")
 
@@ -108,7 +110,7 @@ class Lookups(Expressions):
             return None
         address, _, is_exact = frame.locations.of(place.base)
         base, index = object_of(address), frame.value(place.index)
-        if not (is_exact and base and isinstance(base.subject, Storage) and base.subject.frame):
+        if not (is_exact and base and isinstance(base.subject, Storage) and is_followed(frame, base.subject)):
             return None
         if index.constant is not None or (start := (address - Value.of(base)).constant) is None:
             return None
@@ -136,6 +138,12 @@ class Lookups(Expressions):
             return None
         answers = list(filter(None, (frame.lanes.query(callee.name, each) for each in DIMENSIONS)))
         return self._algebra.apply(ELEMENT, index, *answers) if answers else None
+
+
+def is_followed(frame: Frame, storage: Storage) -> bool:
+    """Whether a variable is small and stays in its function. To follow a hash's state would take minutes."""
+    variable = storage.variable
+    return storage.frame is frame and not variable.escapes and 0 < (variable.type.size or 0) <= _MOST_BYTES
 
 
 def _indices(swizzle: str, width: int) -> list[int]:

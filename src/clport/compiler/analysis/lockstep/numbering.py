@@ -14,7 +14,7 @@ from typing import cast
 from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.functions import ELEMENT
-from clport.compiler.analysis.lockstep.lookups import Lookups
+from clport.compiler.analysis.lockstep.lookups import Lookups, is_followed
 from clport.compiler.analysis.memory.accesses import Access, Memory
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.analysis.numbering.algebra import Algebra, object_of
@@ -183,7 +183,8 @@ class _Variables(Variables):
     def _after_store(self, slot: Slot, write: tree.Assignment | tree.Unary) -> Value | None:
         """A store to an array at an index that is no constant changes the element that it turns out to be."""
         frame, target = self._frame, write.children()[0]
-        if (found := super()._after_store(slot, write)) or not slot.part:
+        found = super()._after_store(slot, write)
+        if found or not slot.part or not is_followed(frame, slot.storage):
             return found
         address, size, is_exact = frame.locations.of(target)
         base = object_of(address)
