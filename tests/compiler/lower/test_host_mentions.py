@@ -172,7 +172,7 @@ def test_a_macro_may_be_the_keyword_of_a_kernel(keyword, oclgrind):
     {keyword} void k(global const uint* in, global uint* out, int n) {{
         out[get_global_id(0)] = {SUM}(1);
     }}"""
-    port, options = must_port(template, target="local"), "-DKERNEL=__kernel -DENTRY=kernel"
+    port, options = must_port(template, target="local", sub_group_size=32), "-DKERNEL=__kernel -DENTRY=kernel"
     if keyword == "ENTRY":
         assert_stops(oclgrind, port, options)
     else:

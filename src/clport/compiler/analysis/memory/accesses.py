@@ -42,7 +42,7 @@ class Access:
     def is_awaited(self) -> bool:
         """Whether it is an asynchronous copy, whose end the kernel has to wait for by itself."""
         callee = self.frame.body.calls.get(self.node)
-        return bool(callee and callee.standard and callee.standard.effects & Effect.BARRIER)
+        return bool(callee and callee.standard and callee.standard.effects == Effect.BARRIER)
 
     @cached_property
     def region(self) -> Region:
