@@ -82,6 +82,8 @@ ALIGNED = [
     "v.xy = *(global const uint2*)(in + mad24(g, 2u, n > 3 ? 4u : 6u));",
     "v.x = *(global const uint*)((global const char*)in + n * g);",
     "global const uint4* p = (global const uint4*)(in + g); v = vload4(0, (global const uint*)p);",
+    "\n#ifdef A\nglobal const int* p = (global const int*)in + 1;\n#else\nglobal const uint* p = in + 1;\n"
+    "#endif\nv = p[g];",
     "uchar a[8] = {0}; v.x = *(uint*)(a + 4);",
 ]
 

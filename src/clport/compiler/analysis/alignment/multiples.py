@@ -129,9 +129,14 @@ class Multiples:
                     yield self._converted(caller, argument, type_, trusting)
 
     def _converted(self, body: Body, value: Node, type_: Type, trusting: bool) -> Multiple:
-        """A pointer that a host's macro gives with no cast has the type that it is used as."""
-        is_hosts = isinstance(type_, Pointer) and body.types.of(value) is UNKNOWN
-        return _ALIGNED if is_hosts else self._value(body, value, trusting)
+        """A pointer keeps its type where there is no cast, although one side's type is the host's."""
+        source = body.types.of_value(value)
+        if isinstance(type_, Pointer) and source is UNKNOWN:
+            return _ALIGNED
+        found = self._value(body, value, trusting)
+        if _points_to(type_, UNKNOWN) and isinstance(source, Pointer):
+            return _ALIGNED if found.of >= (source.target.alignment or WIDEST) else found
+        return found
 
     @cached_property
     def _calls(self) -> defaultdict[Function, list[tuple[Body, tree.Call]]]:
