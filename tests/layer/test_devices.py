@@ -17,7 +17,7 @@ def test_only_the_abilities_change_by_default(host, inside):
     assert {*own["extensions"].split(), "cl_intel_subgroups"} <= set(found["extensions"].split())
     assert (found["versioned"], found["sizes"]) == (found["extensions"], "8 16 32")
     assert found["driver"].startswith(own["driver"] + " (clport ")
-    for name in ("type", "platform", "vendor", "id"):
+    for name in ("name", "type", "platform", "vendor", "id"):
         assert found[name] == own[name]
 
 
@@ -39,5 +39,8 @@ def test_each_vendor(host, outside, vendor, kind, name, number, extension):
     flags = ["--as", vendor, "--vendor-id", *["--as-gpu"] * (kind == "GPU")]
     found = described(host, environment_under(flags, outside))
     assert (found["type"], found["platform"], found["vendor"], found["id"]) == (kind, name, name, number)
+    brand = {"intel": "Intel", "arm": "Arm", "qcom": "Qualcomm", "amd": "AMD"}[vendor]
+    own = described(host, without_layer(environment_under([], outside)))
+    assert found["name"] == f"{own['name']} (as {brand})"
     assert {extension, "cl_khr_subgroups"} <= set(found["extensions"].split())
     assert ("cl_intel_subgroups" in found["extensions"]) == bool(found["sizes"]) == (vendor == "intel")

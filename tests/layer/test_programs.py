@@ -79,6 +79,7 @@ def test_a_binary_serves_another_run_with_the_same_settings(host, quiet_at_32, t
     assert numbers(host("load", "binary"), "status") == [[0, 0]]
 
     binary = (tmp_path / "binary").read_bytes()
+    assert b"poclbin" not in binary  # for which PoCL would compile each kernel
     (tmp_path / "cut").write_bytes(binary[:-1])
     (tmp_path / "later").write_bytes(binary.replace(b"clport binary 1", b"clport binary 2"))
     for done in host("load", "cut"), host("load", "later"), host("load", "binary", environment=quiet_at_32):

@@ -37,7 +37,7 @@ def add_parser(commands: Commands) -> None:
         "--as",
         dest="vendor",
         choices=VENDOR_MACROS,
-        help="whose extensions the device lists (default: intel)",
+        help="whose extensions the device lists, and whom its name mentions (default: intel, with no mention)",
     )
     add("--as-gpu", action="store_true", help="present the device as a GPU")
     add("--vendor-id", action="store_true", help="present it under that vendor's name and id")
@@ -107,7 +107,8 @@ def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str
         )
         capture = str(arguments.capture.absolute()) if arguments.capture else None
         session = session._replace(capture=capture, is_quiet=arguments.quiet)
-        identity = DeviceIdentity(arguments.vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id)
+        vendor = arguments.vendor
+        identity = DeviceIdentity(vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id, bool(vendor))
         variables = environment.environment(chosen, session, identity)
     except DeviceError as error:
         raise UsageError(str(error)) from error

@@ -15,6 +15,7 @@ from clport.layer.cache import digest
 from clport.layer.selection import Selection
 from clport.layer.session import Session
 from clport.targets import storage
+from clport.targets.profile import POCL
 from clport.version import __version__
 
 _SERVER_VARIABLES = (
@@ -78,6 +79,7 @@ def environment(
         "CLPORT_LAYER_SERVER": _server_command(session),
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
+        "CLPORT_LAYER_DEFERS_CODE": "1" if selection.device.profile.platform == POCL else None,
         "CLPORT_LAYER_DRIVER": driver or None,
         "CLPORT_LAYER_LIBRARY": layer,
         **loaders.search_paths(driver, has_own_library=selection.has_own_library),

@@ -10,7 +10,7 @@ from clport.device.discovery import Found
 from clport.targets.profile import POCL, Profile
 
 _PLATFORM_VENDOR, _TYPE, _VENDOR_ID, _MAX_ITEMS, _MAX_EXTENTS = 0x0903, 0x1000, 0x1001, 0x1004, 0x1005
-_LOCAL_MEMORY, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102C, 0x102D, 0x1030
+_LOCAL_MEMORY, _NAME, _VENDOR, _DRIVER, _EXTENSIONS = 0x1023, 0x102B, 0x102C, 0x102D, 0x1030
 _HALF_CONFIG, _MAX_SUB_GROUPS, _FORWARD_PROGRESS, _VERSIONED_EXTENSIONS = 0x1033, 0x105C, 0x105D, 0x1060
 _NON_UNIFORM, _COLLECTIVES, _FEATURES, _SUB_GROUP_SIZES = 0x1065, 0x1068, 0x106F, 0x4108
 _LANGUAGE, _ALL_LANGUAGES = 0x103D, 0x1066
@@ -26,6 +26,8 @@ _BYPASS_EXTENSIONS = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "
 
 @dataclass(frozen=True)
 class Vendor:
+    brand: str
+    """The word that hosts look for in a device's name."""
     name: str
     id: int
     sub_group_sizes: tuple[int, ...] = ()
@@ -34,10 +36,10 @@ class Vendor:
 
 
 VENDORS = {
-    "intel": Vendor("Intel(R) Corporation", 0x8086, (8, 16, 32)),
-    "arm": Vendor("ARM", 0x13B5, extensions=("cl_arm_non_uniform_work_group_size",)),
-    "qcom": Vendor("QUALCOMM", 0x5143),
-    "amd": Vendor("Advanced Micro Devices, Inc.", 0x1002),
+    "intel": Vendor("Intel", "Intel(R) Corporation", 0x8086, (8, 16, 32)),
+    "arm": Vendor("Arm", "ARM", 0x13B5, extensions=("cl_arm_non_uniform_work_group_size",)),
+    "qcom": Vendor("Qualcomm", "QUALCOMM", 0x5143),
+    "amd": Vendor("AMD", "Advanced Micro Devices, Inc.", 0x1002),
 }
 
 
@@ -48,6 +50,7 @@ class DeviceIdentity:
     vendor: str
     is_gpu: bool = False
     has_vendor_id: bool = False
+    has_vendor_name: bool = False
 
 
 def answers(
@@ -65,6 +68,8 @@ def answers(
 
 def _type_and_vendor(identity: DeviceIdentity, device: Found) -> dict[int, bytes]:
     vendor, found = VENDORS[identity.vendor], {}
+    if identity.has_vendor_name:
+        found[_NAME] = _text(f"{device.profile.name} (as {vendor.brand})")
     if identity.is_gpu:
         found[_TYPE] = struct.pack("=Q", _GPU)
     if identity.has_vendor_id:

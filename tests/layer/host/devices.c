@@ -27,6 +27,7 @@ SCENARIO(describe) {
 
     printf("type %s\n", is_found_as(CL_DEVICE_TYPE_GPU) ? "GPU" : "CPU");
     printf("platform %s\n", ASK_TEXT(clGetPlatformInfo, platform, CL_PLATFORM_VENDOR));
+    printf("name %s\n", ASK_TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME));
     printf("vendor %s\n", ASK_TEXT(clGetDeviceInfo, device, CL_DEVICE_VENDOR));
     printf("id %x\n", ASK(cl_uint, clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID));
     printf("driver %s\n", ASK_TEXT(clGetDeviceInfo, device, CL_DRIVER_VERSION));

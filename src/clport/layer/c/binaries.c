@@ -1,14 +1,26 @@
 // Hosts store binaries and load them again, so ours hold clport's records beside the driver's code.
 // A driver on its own refuses them, and hosts then build from source.
+#include <regex.h>
+
 #include "layer.h"
 
 static const char MAGIC[] = "clport binary 1\n";
 enum { MAKER, KERNELS, RECIPE, CODE, FIELDS, MAGIC_SIZE = sizeof MAGIC - 1 };
+enum { OPTIONS = FIELDS, DEFERRED_FIELDS }; // in a binary whose code is source
+
+// PoCL compiles a kernel at its first launch, but all of a program's kernels if it is asked for the binary.
+void defer_code(Program *program, Bytes source, Bytes options) {
+    regex_t include;
+    if (!getenv("CLPORT_LAYER_DEFERS_CODE") || strstr(options.data, "-include")) return;
+    if (regcomp(&include, "#[[:space:]]*include", REG_NOSUB)) return;
+    if (regexec(&include, source.data, 0, NULL, 0)) replace(&program->deferred, options);
+    regfree(&include);
+}
 
 static Bytes wrapped(const Program *program, Bytes code) {
     Bytes whole = copy_of(MAGIC, MAGIC_SIZE);
-    const Bytes fields =
-        encode((Message){(Bytes[]){driver_version(), program->kernels, program->recipe, code}, FIELDS});
+    Bytes parts[] = {driver_version(), program->kernels, program->recipe, code, program->deferred};
+    const Bytes fields = encode((Message){parts, program->deferred.data ? DEFERRED_FIELDS : FIELDS});
     append(&whole, fields.data, fields.size);
     free(fields.data);
     return whole;
@@ -30,6 +42,21 @@ static cl_int give_binaries(const Program *program, cl_uint count, const size_t 
     return status;
 }
 
+static cl_int describe_deferred(const Program *program, cl_uint count, cl_uint name, void *value) {
+    size_t length = 0;
+    driver.GetProgramInfo(program->built, CL_PROGRAM_SOURCE, 0, NULL, &length);
+    char *source = allocate(NULL, length + 1);
+    const cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_SOURCE, length, source, NULL);
+    const Bytes whole = wrapped(program, text(source));
+    for (cl_uint i = 0; i < count && !status; ++i) {
+        if (name == CL_PROGRAM_BINARY_SIZES) ((size_t *)value)[i] = whole.size;
+        else if (((void **)value)[i]) memcpy(((void **)value)[i], whole.data, whole.size);
+    }
+    free(whole.data);
+    free(source);
+    return status;
+}
+
 cl_int describe_binaries(Program *program, QUERY) {
     cl_uint count = 0;
     driver.GetProgramInfo(program->built, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, NULL);
@@ -40,6 +67,7 @@ cl_int describe_binaries(Program *program, QUERY) {
         if (name == CL_PROGRAM_BINARY_SIZES) memset(value, 0, length);
         return CL_SUCCESS;
     }
+    if (program->deferred.data) return describe_deferred(program, count, name, value);
     size_t *sizes = allocate(NULL, length);
     cl_int status = driver.GetProgramInfo(program->built, CL_PROGRAM_BINARY_SIZES, length, sizes, NULL);
     if (!status && name == CL_PROGRAM_BINARIES) {
@@ -62,7 +90,7 @@ static bool is_wrapped(const unsigned char *binary, size_t length) {
 static bool unwrap(const unsigned char *binary, size_t length, Message *parts) {
     if (length < MAGIC_SIZE || memcmp(binary, MAGIC, MAGIC_SIZE)) return false;
     if (!decode((Bytes){(char *)binary + MAGIC_SIZE, length - MAGIC_SIZE}, parts)) return false;
-    return parts->count == FIELDS && !strcmp(parts->fields[MAKER].data, driver_version().data);
+    return parts->count >= FIELDS && !strcmp(parts->fields[MAKER].data, driver_version().data);
 }
 
 cl_program onCreateProgramWithBinary(cl_context context, DEVICES, const size_t *lengths,
@@ -81,11 +109,14 @@ cl_program onCreateProgramWithBinary(cl_context context, DEVICES, const size_t *
         if (statuses) statuses[i] = is_ours && !has_code ? CL_INVALID_BINARY : CL_SUCCESS;
         are_valid &= has_code || !is_ours;
     }
-    const cl_program handle = are_valid ? driver.CreateProgramWithBinary(context, device_count, devices,
-                                                                         sizes, codes, statuses, status)
-                                        : with_status(NULL, CL_INVALID_BINARY, status);
-    if (handle && parts->count == FIELDS) {
+    const bool is_deferred = parts->count == DEFERRED_FIELDS;
+    const cl_program handle = !are_valid    ? with_status(NULL, CL_INVALID_BINARY, status)
+                              : is_deferred ? program_with(context, parts->fields[CODE], status)
+                                            : driver.CreateProgramWithBinary(context, device_count, devices,
+                                                                             sizes, codes, statuses, status);
+    if (handle && parts->count >= FIELDS) {
         Program *program = new_program(handle);
+        if (is_deferred) replace(&program->deferred, parts->fields[OPTIONS]);
         replace(&program->kernels, parts->fields[KERNELS]);
         replace(&program->recipe, parts->fields[RECIPE]);
     }

@@ -32,6 +32,8 @@ static bool is(const Message *reply, const char *verdict) {
 static void record(Program *program, const char *options, const Message *reply) {
     discard_facts(program);
     discard_variants(program);
+    free(program->deferred.data);
+    program->deferred = (Bytes){0};
     replace(&program->options, text(options));
     replace(&program->log, reply->fields[BUILD_LOG]);
     replace(&program->kernels, reply->fields[BUILD_KERNELS]);
@@ -60,8 +62,8 @@ static cl_int finish(cl_program handle, cl_int status, cl_int failure, OnBuilt n
 // Builds a binary with translated options: the host repeats its own, and this driver may refuse them.
 static cl_int build_binary(Program *program, DEVICES, const char *options) {
     Message request = request_for("options", options), reply = verdict_on(&request);
-    const cl_int status = driver.BuildProgram(program->handle, device_count, devices,
-                                              reply.fields[BUILD_OPTIONS].data, NULL, NULL);
+    const Bytes own = program->deferred.data ? program->deferred : reply.fields[BUILD_OPTIONS];
+    const cl_int status = driver.BuildProgram(program->handle, device_count, devices, own.data, NULL, NULL);
     replace(&program->options, text(options));
     discard(&reply);
     return status;
@@ -94,6 +96,9 @@ static cl_int build_source(Program *program, DEVICES, const char *options) {
                                      NULL, NULL);
     if (status == CL_BUILD_PROGRAM_FAILURE && program->built != program->handle)
         report_failure(program, program->built);
+    if (!status)
+        defer_code(program, is(&reply, "ported") ? reply.fields[BUILD_TEXT] : program->source,
+                   reply.fields[BUILD_OPTIONS]);
     discard(&reply);
     return status;
 }

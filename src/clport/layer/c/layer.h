@@ -84,6 +84,7 @@ typedef struct {
     Bytes source, options, log;
     Bytes recipe; // the compile server's record of all that the program was made from
     Bytes kernels; // the compile server's table of facts about each kernel
+    Bytes deferred; // the driver's options, if the program's binary holds source in place of code
     bool is_refused;
     atomic_uint kernel_count;
     pthread_mutex_t lock; // guards the fields below
@@ -103,6 +104,8 @@ void report_failure(const Program *program, cl_program port);
 
 // binaries.c
 
+// Decides whether the binary of a program that was built with these options of the driver's holds code.
+void defer_code(Program *program, Bytes source, Bytes options);
 cl_int describe_binaries(Program *program, QUERY);
 
 // kernels.c

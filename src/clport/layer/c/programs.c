@@ -53,6 +53,7 @@ cl_int onReleaseProgram(cl_program handle) {
         free(program->log.data);
         free(program->recipe.data);
         free(program->kernels.data);
+        free(program->deferred.data);
         free(program);
     }
     return driver.ReleaseProgram(handle);
@@ -64,7 +65,7 @@ cl_int onGetProgramInfo(cl_program handle, QUERY) {
         return driver.GetProgramInfo(handle, ASKED);
     if (program->is_refused && (name == CL_PROGRAM_NUM_KERNELS || name == CL_PROGRAM_KERNEL_NAMES))
         return CL_INVALID_PROGRAM_EXECUTABLE; // the driver may still hold an earlier build
-    if ((program->recipe.size || program->is_refused) &&
+    if ((program->recipe.size || program->deferred.data || program->is_refused) &&
         (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES))
         return describe_binaries(program, ASKED);
     return driver.GetProgramInfo(program->built, ASKED);
