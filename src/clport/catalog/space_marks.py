@@ -26,7 +26,9 @@ _FAMILIES = {
 
 
 def _row(name: str, parameter: str, original: str, meaning: str, spacing: Spacing = Spacing.NONE) -> PortMark:
-    row = PortMark(name, (parameter,) if parameter else None, original, spacing, Native.BY_SHIM, "", "")
+    row = PortMark(
+        name, tuple(parameter.split(", ")) if parameter else None, original, spacing, Native.BY_SHIM, "", ""
+    )
     _MEANINGS[row] = meaning
     return row
 
@@ -43,6 +45,8 @@ VOID_NULL = _row("VOID_NULL", "function", "function", "CLPORT_VOID_NULL_##functi
 AS_NUMBER = _row("ELSEWHERE", "pointer", "pointer", "((size_t)(pointer))")
 LEFT_SPACE = _row("ONE_SPACE", "pointer", "pointer", "((pointer) ? 1 : 0)")
 RIGHT_SPACE = _row("OTHER_SPACE", "pointer", "pointer", "((pointer) ? 2 : 0)")
+EITHER = _row("EITHER", "c, a, b", "", "((__typeof__(((void)0, a)))(c ? a : b))")
+"""It stands only in a second copy of the code. The cast undoes the promotion of a narrow integer."""
 _BY_MACRO = {row.macro: row for row in _MEANINGS}
 
 
@@ -66,4 +70,8 @@ def meanings(macros: Iterable[str]) -> dict[str, str]:
 def _rows(macros: Iterable[str]) -> Iterator[tuple[str, str, PortMark]]:
     for macro in sorted(macros):
         if row := find(macro):
-            yield macro + "".join(f"({each})" for each in row.parameters or ()), macro[len(row.macro) :], row
+            yield (
+                macro + (f"({', '.join(row.parameters)})" if row.parameters else ""),
+                macro[len(row.macro) :],
+                row,
+            )

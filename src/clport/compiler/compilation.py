@@ -1,5 +1,6 @@
 """One source as its user has it, which may be wrapped or an edited port, on its way to a new port."""
 
+import os
 import re
 import zlib
 from dataclasses import replace
@@ -38,7 +39,7 @@ class Compilation:
         code, self._wrapper = unwrap(text)
         self._ports: dict[str, tuple[str, str]] = {}
         self._programs: list[Program] = []
-        self._qualified: Qualified | None = None
+        self._qualified = Qualified()
         self.options = _as_before(options, found) if found else options
         if found:
             self.options = parameter_options.as_before(self.options, duties.read(code))
@@ -58,7 +59,7 @@ class Compilation:
                 self._open(name, original)
 
     def _open(self, name: str, text: str) -> None:
-        qualified = self._qualified or Qualified()
+        qualified = self._qualified
         self.program = pipeline.open_program(name, text, self.options, qualified.macros)
         self.program.origins = {name: origins for name, (_, origins) in qualified.texts.items()}
         self.program.has_file, self.program.read = self._disk.has, self._read
@@ -71,8 +72,8 @@ class Compilation:
             self._programs.pop().close()
 
     def _read(self, path: Path) -> str:
-        if self._qualified and str(path) in self._qualified.texts:
-            return self._qualified.texts[str(path)][0]
+        if rewritten := self._qualified.texts.get(os.path.normpath(path)):
+            return rewritten[0]
         text = self._disk.read(path)
         self.headers[path] = checksum(text)
         try:
@@ -94,7 +95,7 @@ class Compilation:
         )
         if isinstance(ported, Qualified):
             self._qualified, main = ported, self.program.sources.main
-            ported = Unfolding(*ported.texts[main.name])
+            ported = Unfolding(*ported.texts[os.path.normpath(main.name)])
         if isinstance(ported, Unfolding):
             self._open(self.program.sources.main.name, ported.text)
             self.program.sources.main.origins = ported.origins

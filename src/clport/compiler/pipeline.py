@@ -87,7 +87,7 @@ def port(
     *,
     inline: bool,
     analyses: Analyses | None = None,
-    qualified: Qualified | None = None,
+    qualified: Qualified,
 ) -> Ported | Unfolding | Qualified | None:
     """Returns the port, or the text to port instead. None after an error, or with nothing to port.
 
@@ -95,13 +95,14 @@ def port(
     """
     with reporting(report), _garbage_collection_paused():
         analyses = analyses or Analyses()
-        unit = _unit_to_port(program, options, report, analyses, is_qualified=qualified is not None)
+        unit = _unit_to_port(program, options, report, analyses, is_qualified=bool(qualified.texts))
         if unit is None or report.failed:
             return None
-        if qualified is None:
-            qualified = qualify(unit, options, report, lambda given: analyses.unit(program, given, options))
-            if report.failed or (qualified and qualified.texts):
-                return qualified
+        earlier, qualified = qualified, qualify(unit, qualified, options, report, analyses)
+        if report.failed:
+            return None
+        if qualified.texts is not earlier.texts:
+            return qualified
         result = unfold_large_macros(unit) or Versions(unit, options, report, inline, analyses).port()
         if isinstance(result, Unfolding):
             return result
@@ -110,9 +111,8 @@ def port(
         elif not report.failed:
             guard = configuration_guard.guard([plan.unit for plan in result.plans], options)
             result.head = guard + result.head + own_names.directives(unit)
-            if qualified:
-                result.head += qualified.head
-                result.needs.lacking |= qualified.lacking
+            result.head += qualified.head(options)
+            result.needs.lacking |= qualified.lacking
             return result
     return None
 

@@ -7,6 +7,7 @@ side. In code, an open macro is just a name.
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -103,7 +104,7 @@ class Program:
         self.has_file: Callable[[Path], bool] = disk.has
         self.read: Callable[[Path], str] = disk.read
         self.origins: Mapping[str, Origins] = {}
-        """Those of the included files that `read` gives another text for, by name."""
+        """Those of the included files that `read` gives another text for, by normalised path."""
         self.includes: dict[tuple[int, Path], File] = {}
         self.macros: dict[int, Macro] = {}
         self.expansions: defaultdict[Token, list[CachedExpansion]] = defaultdict(list)
@@ -180,5 +181,5 @@ class Program:
             if self.sources.files[-1].end - self.command_line.end + len(text) > limits.INCLUDED_BYTES:
                 raise LimitError(f"more than {limits.INCLUDED_BYTES >> 20} MiB are included", line.start)
             self.includes[line.start, path] = self.sources.add(str(path), text, (line.start, line.end))
-            self.includes[line.start, path].origins = self.origins.get(str(path))
+            self.includes[line.start, path].origins = self.origins.get(os.path.normpath(path))
         return self.includes[line.start, path]

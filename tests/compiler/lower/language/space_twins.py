@@ -116,6 +116,18 @@ POINTERS = {
         "uint *p = in + g; uint s = *p; p = tile; for (int i = 0; i < n; ++i) { s += *p; p = p + 1; }"
         " if (g & 1) { p = mine; s += p[2]; } p = out; p[g] = s;",
     ),
+    "a choice between spaces": (
+        SUM,
+        "out[g] = (g & 1 ? (uint *)in : (uint *)tile)[l] + sum(g & 2 ? (uint *)mine : (uint *)in + g);\n"
+        "*(g & 4 ? (uint *)out + g : (uint *)mine) += clz(*(g & 8 ? (uchar *)in + g : (uchar *)mine));"
+        " out[g] += mine[0];",
+    ),
+    "a variable with a choice": (
+        SUM + "uint pick(uint *a, uint *b, int c) {\n    uint *p = (c ? a : b) + 1;\n    p[0] += 1;\n"
+        "    return p[*p & 1] + sum(p);\n}",
+        "const uint *p = g & 1 ? (uint *)in + g : (uint *)tile; uint s = pick(mine, out + 64 + 4 * g, g & 2);"
+        " for (int i = 0; i < n; ++i) { s += sub_group_reduce_add(*p); p += 2; } out[g] = s;",
+    ),
     "macros": (
         "#define T uint\n#define WORD(p, i) (((T *)(p))[i])\n#define SUM(p) sum(p)\n"
         "#define MAX(a, b) ((a) > (b) ? (a) : (b))\n"

@@ -1,6 +1,7 @@
 """Generic pointers and program-scope variables: a port gives what Intel's runtime does under 2.0."""
 
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -100,6 +101,24 @@ def test_helpers_in_a_header_and_names_that_a_host_forms(intel, oclgrind, tmp_pa
     assert_runs(oclgrind, port, run_case(intel(), source, [NEW, f"-I{tmp_path}", *options]), options)
 
 
+@pytest.mark.parametrize("extra", [[], ["--shim-header", "shims.h"]])
+def test_a_tree_is_ported_in_place_and_restored(intel, oclgrind, tmp_path, extra):
+    """Its kernels need the header's helper for different spaces, and one needs no port."""
+    files = {"sum.h": SUM, "all.cl": source_of('#include "sum.h"', ALL)}
+    files["one.cl"] = source_of('#include "sum.h"', "out[g] = sum(tile + l);")
+    files["plain.cl"] = source_of('#include "sum.h"', "out[g] = sum(mine);")
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    kernels, include = [each for each in files if each.endswith(".cl")], f"-I{tmp_path}"
+    expected = {name: run_case(intel(), files[name], [NEW, include]) for name in kernels}
+    command = [sys.executable, "-m", "clport"]
+    subprocess.run([*command, "rewrite", "--in-place", ".", *extra], cwd=tmp_path, check=True)
+    for name in kernels:
+        assert_runs(oclgrind, (tmp_path / name).read_text(), expected[name], [include])
+    subprocess.run([*command, "restore", "--in-place", "."], cwd=tmp_path, check=True)
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == files
+
+
 def test_one_space_is_a_mark_and_not_a_clone():
     port = must_port(source_of(*POINTERS["one space"])).text
     assert "uint sum(CLPORT_SPACE(__global) const uint *p)" in port
@@ -122,6 +141,10 @@ def test_the_vendor_gets_the_original_if_it_has_the_feature(intel, standard, is_
         ("typedef global uint *Words;", "Words p = in; global uint *q = (void *)0; out[g] = *p + !q;"),
         ("typedef struct { uint *unused; } Host;\nkernel void other(global Host *h) {}", "out[g] = 1;"),
         (SUM, "#if __OPENCL_C_VERSION__ >= 200\nout[g] = sum(g ? (uint *)in : mine);\n#endif"),
+        (
+            "typedef struct { uint *p; } S;\nuint f(void *v) { return *((S *)v)->p; }",
+            "S s = {mine}; out[g] = f(&s);",
+        ),
         ("CONSTANT uint t[2] = {1, 2};", "out[g] = *(uint *)((size_t)mine + 4);"),
     ],
 )
@@ -137,6 +160,13 @@ def test_what_1_2_runs_is_left_alone(top, body):
         ("CP130", "", "uint *p = in;\nfor (int i = 0; i < n; ++i) { out[i] = *p; p = tile; } /*here*/"),
         ("CP130", "uint *pick(uint *a, uint *b) { return *a ? a : b; }", "*pick(out, mine) = 1; /*here*/"),
         ("CP130", "uint at(ulong a) { return *(uint *)a; /*here*/ }", "out[g] = at(in[0]);"),
+        ("CP130", "", "union { uint *p; ulong bits; } u; u.bits = (ulong)in; out[g] = *u.p; /*here*/"),
+        ("CP130", "", "out[g] = **(uint **)in; /*here*/"),
+        (
+            "CP130",
+            "",
+            "uint later(uint *p); out[g] = later(in); /*here*/ }\nuint later(uint *p) { return *p;",
+        ),
         ("CP130", "uint linked(uint *p);", "out[g] = linked(in); /*here*/"),
         ("CP131", "uint count;", "count += 1; /*here*/"),
         ("CP131", "global uint count;\nvoid add(global uint *p) { atomic_inc(p); /*here*/ }", "add(&count);"),
@@ -161,6 +191,14 @@ def test_a_written_variable_is_left_to_a_compiler_that_has_it(intel):
     np.testing.assert_array_equal(run_case(intel(), port.text, [NEW]), run_case(intel(), source, [NEW]))
     with pytest.raises(DeviceError, match="clport: line 10"):
         run_case(intel(), port.text, [OLD])
+
+
+def test_only_the_builds_with_a_written_variable_stop(intel, oclgrind):
+    source = source_of(f"{SUM}#ifdef COUNTS\nuint count;\n#endif", f"{ALL}\n#ifdef COUNTS\n++count;\n#endif")
+    port = must_port(source, target="local").text
+    assert_runs(oclgrind, port, run_case(intel(), source, [NEW]))
+    with pytest.raises(DeviceError, match="clport: line"):
+        run_case(oclgrind, port, [OLD, "-DCOUNTS"])
 
 
 def test_a_diagnostic_in_a_clone_has_the_line_of_the_original():

@@ -21,6 +21,8 @@ class Trait(IntFlag):
     SHARED = auto()
     """The whole program has one such pointer, so no use copies its cell."""
     FOLLOWED = auto()
+    PUNNED = auto()
+    """Its bytes may be stored as another type."""
     FROM_HOST = auto()
     """It lies in a kernel's argument, so it can only point to global memory."""
 
@@ -28,7 +30,7 @@ class Trait(IntFlag):
 class Cell:
     """A node of a union-find forest. A cell whose type names its space is *fixed*, and joins no other."""
 
-    __slots__ = ("_parent", "forged", "hint", "is_fixed", "space", "traits", "written")
+    __slots__ = ("_parent", "choices", "forged", "hint", "is_fixed", "space", "traits", "written")
 
     def __init__(self, written: str = GENERIC, *, is_fixed: bool = False) -> None:
         self.written = written
@@ -40,6 +42,8 @@ class Cell:
         self.traits = Trait.NONE
         self.forged: Token | None = None
         """Where it gets the value of an integer that was made from no pointer."""
+        self.choices: tuple[Token, ...] = ()
+        """The last token of each `?:` that it gets a value from."""
         self._parent = self
 
     @property
@@ -73,6 +77,7 @@ class Cell:
 
     def absorb(self, other: Cell) -> None:
         self.traits |= other.traits
+        self.choices += tuple(each for each in other.choices if each not in self.choices)
         self.hint, self.forged = self.hint or other.hint, self.forged or other.forged
 
 

@@ -172,6 +172,7 @@ class Declarators:
         opened = [each for each in cells if not each.is_fixed]
         for cell in opened:
             self.template.unify(cell, opened[0], at)
+            cell.root.traits |= Trait.PUNNED
             cell.root.hint = next((each.space for each in cells if each.is_fixed), cell.root.hint)
 
 

@@ -63,6 +63,7 @@ class Flows(Declarators):
         words = declaration.specifiers.words
         for declarator in declarators_of(declaration):
             if declarator and self.item.body and [e.kind for e in declarator.derivations[:1]] == ["function"]:
+                self.top.redeclare(declarator.name.text if declarator.name else "", self.item)
                 continue
             place, declared = self.declare(declaration, declarator)
             declared.is_in_loop_head, declared.is_nested = is_in_loop_head, len(self.scope.maps) > 2
@@ -243,7 +244,7 @@ class Flows(Declarators):
             case tree.Conditional():
                 test = self._value(node.condition)
                 then = self._value(node.then) if node.then else test
-                return Place(self._either(then, self._value(node.otherwise), node.first))
+                return Place(self._either(then, self._value(node.otherwise), node))
             case tree.StatementExpression():
                 return self._block_value(node.body)
             case tree.Declaration():
@@ -320,14 +321,16 @@ class Flows(Declarators):
             for shape in (first, second):
                 self.template.equate(shape, self.top.reinterpreted(shape), at)
 
-    def _either(self, first: Shape, second: Shape, at: Token) -> Shape:
+    def _either(self, first: Shape, second: Shape, node: Node) -> Shape:
+        at = node.first
         if isinstance(first, Plain) and isinstance(second, Plain):
             return Plain("", first.addresses + second.addresses)
         if not (isinstance(first, Pointer) and isinstance(second, Pointer) and first.cell and second.cell):
             self.template.equate(first, second, at)
             return second if isinstance(first, Plain) else first
         written = first.cell.written if first.cell.written == second.cell.written else GENERIC
-        joined = Pointer(Cell(written), first.target)
+        joined = Pointer(cell := Cell(written), first.target)
+        cell.choices = (node.last,)
         self._assign(joined, first, at)
         self._assign(joined, second, at)
         return joined

@@ -14,9 +14,10 @@ from clport.compiler.analysis.spaces.cells import CONSTANT, GENERIC, GLOBAL, PRI
 from clport.compiler.analysis.spaces.screen import Screen
 from clport.compiler.analysis.spaces.templates import Fault, Meeting, Problem, Template, Use
 from clport.compiler.analysis.spaces.top_level import TopLevel, Trees
-from clport.compiler.sema.unit import Unit
+from clport.compiler.sema.unit import Unit, reachable
 from clport.syntax.conditions import Condition, number
 from clport.syntax.outline import Item
+from clport.syntax.preprocessor import Configuration
 from clport.syntax.tokens import Token
 
 Key = tuple[str, ...]
@@ -72,17 +73,18 @@ class Inference:
         """Those that any build needs, by the template's name."""
         self._known: dict[tuple[Template, Key], Instance] = {}
         self._named: defaultdict[str, list[Template]] = defaultdict(list)
+        self._run = {item for each in reachable(unit.kernels) for _, item in each.variants}
         trees: Trees = {}
         screen = Screen(unit)
-        self._builds: list[tuple[list[Item], set[Item]]] = []
+        self._builds: dict[Configuration, tuple[list[Item], set[Template]]] = {}
         templates: list[Template] = []
         read: dict[tuple[Item, ...], list[Template]] = {}
-        for items in unit.items.values():
+        for build, items in unit.items.items():
             relevant = screen.relevant(items)
             if (key := (*relevant, *(each for each in items if not each.body))) not in read:
                 read[key] = TopLevel(unit, items, screen, trees).read_all() if relevant else []
                 templates += read[key]
-            self._builds.append((items, {item for each in read[key] for item in each.items}))
+            self._builds[build] = items, set(read[key])
         for template in templates:
             self._named[template.name].append(template)
         for template in reversed(templates):
@@ -96,8 +98,15 @@ class Inference:
 
     def unread(self, template: Template) -> Iterator[list[Item]]:
         """Yields the items that may be a template's, in the builds where they have nothing open."""
-        for items, read in self._builds:
-            yield [each for each in items if each.name == template.items[0].name and each not in read]
+        name = template.items[0].name
+        for items, templates in self._builds.values():
+            read = {item for each in templates if each.items[0].name == name for item in each.items}
+            yield [each for each in items if each.name == name and each not in read]
+
+    def has_fault(self, build: Configuration) -> bool:
+        return any(
+            any(self._faults(each)) for each in self.instances if each.template in self._builds[build][1]
+        )
 
     def _instance(self, template: Template, key: Key) -> Instance:
         if (template, key) not in self._known:
@@ -184,14 +193,24 @@ class Inference:
                     Problem.WRITTEN_VARIABLE, name, "this needs a program-scope variable in global memory"
                 )
         for use, callee in instance.callees:
-            if use.template.is_unreadable and callee.key != key_as_written(use.template):
-                message = f"`{use.name.text}` gets a generic pointer, and clport cannot read its body"
+            if use.template.obstacle and callee.key != key_as_written(use.template):
+                message = f"`{use.name.text}` gets a generic pointer, and {use.template.obstacle}"
                 yield Fault(Problem.RUN_TIME_SPACE, use.name, message)
-        slots = (slot.cell for each in template.declared for slot in each.slots)
-        for root in (cell.root for cell in (*slots, *(cell for use in template.uses for cell in use.cells))):
-            if root.forged and Trait.FOLLOWED in root.traits and not root.hint:
-                message = "this pointer is made from an integer, which does not say what memory it is for"
-                yield Fault(Problem.RUN_TIME_SPACE, root.forged, message)
+        yield from self._untraced(instance) if not self._run.isdisjoint(template.items) else ()
+
+    def _untraced(self, instance: Instance) -> Iterator[Fault]:
+        """A compiler for 1.2 takes a pointer that is made from bits for private, and says nothing."""
+        template = instance.template
+        own = {each.root for each in template.cells if Trait.SHARED not in each.root.traits}
+        for declared in template.declared:
+            cells = [*(slot.cell for slot in declared.slots), *(declared.use.cells if declared.use else ())]
+            for root in (
+                cell.root for cell in cells if Trait.FOLLOWED in cell.root.traits and not cell.root.hint
+            ):
+                is_unset = not root.space and root not in own and root.default == PRIVATE
+                if root.forged or (is_unset and Trait.PUNNED in root.traits):
+                    message = "this pointer is made from bits, which do not say what memory it is for"
+                    yield Fault(Problem.RUN_TIME_SPACE, root.forged or declared.declaration.first, message)
 
 
 def inference_of(unit: Unit) -> Inference:

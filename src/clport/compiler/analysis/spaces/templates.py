@@ -35,6 +35,8 @@ class Fault(NamedTuple):
     problem: Problem
     token: Token
     message: str
+    choices: tuple[Token, ...] = ()
+    """The `?:` that may be its cause."""
 
 
 class Slot(NamedTuple):
@@ -114,8 +116,8 @@ class Template:
     """Those that a use copies, and whose spaces tell its instances apart."""
     parameters: list[Shape] = field(default_factory=list)
     result: Shape = PLAIN
-    is_unreadable: bool = False
-    """Whether it is a function whose body is missing or cannot be parsed."""
+    obstacle: str = ""
+    """Why a function can only stay as it is written, if it must."""
     keeps_original: bool = False
     """Whether callers that inference does not see may need it as it is written."""
     declared: list[Declared] = field(default_factory=list)
@@ -136,7 +138,9 @@ class Template:
     def unify(self, first: Cell | None, second: Cell | None, at: Token) -> None:
         if first and second and (spaces := first.unify(second)):
             message = "this pointer may point to `{}` or to `{}` memory".format(*sorted(spaces))
-            self.faults.append(Fault(Problem.RUN_TIME_SPACE, at, message))
+            self.faults.append(
+                Fault(Problem.RUN_TIME_SPACE, at, message, first.root.choices + second.root.choices)
+            )
 
     def assign(self, target: Shape, value: Shape, at: Token) -> None:
         if type(target) is Pointer and type(value) is Pointer:

@@ -30,6 +30,8 @@ from clport.syntax.tokens import Token
 
 Trees = dict[Item, list[tree.Node]]
 """The items that have been parsed, which builds share."""
+_REINTERPRETED = Trait.SHARED | Trait.PUNNED
+_UNREADABLE = "clport cannot read its body"
 
 
 class TopLevel:
@@ -41,6 +43,7 @@ class TopLevel:
         """Whether a pointer to `__global` memory may have to follow a variable to `__constant`."""
         self.host_spaces = set(screen.host_spaces(items))
         self._screen = screen
+        self._order = {item: index for index, item in enumerate(items)}
         self._open_names = screen.open_names(items)
         self._relevant = dict.fromkeys(screen.relevant(items))
         self._trees = trees
@@ -97,12 +100,12 @@ class TopLevel:
         if isinstance(shape, Pointer):
             own = self._reinterpreted.setdefault("*", Pointer(Cell(), shape.target))
             assert isinstance(own, Pointer)
-            add_trait(own, Trait.SHARED)
+            add_trait(own, _REINTERPRETED)
             cell = shape.cell if not shape.cell or shape.cell.is_fixed else own.cell
             return Pointer(cell, self.reinterpreted(shape.target))
         assert isinstance(shape, Record)
         if shape.name not in self._reinterpreted:
-            add_trait(self._reinterpreted.setdefault(shape.name, Copier().shape(shape)), Trait.SHARED)
+            add_trait(self._reinterpreted.setdefault(shape.name, Copier().shape(shape)), _REINTERPRETED)
         return self._reinterpreted[shape.name]
 
     def function(self, name: str, arguments: list[Shape]) -> Template | None:
@@ -113,6 +116,13 @@ class TopLevel:
         fitting = [each for each in overloads if len(each.parameters) == len(arguments)]
         best = max(fitting, key=lambda each: _fit(each, arguments), default=None)
         return best if best and _fit(best, arguments) >= 0 else None
+
+    def redeclare(self, name: str, item: Item) -> None:
+        """Notes a prototype in a function's body. It stays as it is, and no clone gets one."""
+        for template in self._overloads_of(name):
+            template.keeps_original = True
+            if self._order[template.items[0]] > self._order[item]:
+                template.obstacle = "its only prototype so far is inside a function"
 
     def _parsed(self, item: Item) -> list[tree.Node]:
         if item not in self._trees:
@@ -174,14 +184,16 @@ class TopLevel:
         is_overloaded = any(map(_is_overloadable, self._functions[name]))
         for item in self._functions[name]:
             key = name + spaces_of_parameters(item) * is_overloaded
-            template = found.setdefault(key, Template(key, is_unreadable=True, keeps_original=is_overloaded))
+            template = found.setdefault(
+                key, Template(key, obstacle=_UNREADABLE, keeps_original=is_overloaded)
+            )
             template.items.append(item)
             if head := self._head(item):
                 flows = Flows(self, template, item)
                 parameters = _read_head(flows, head)
                 if item.body and item in self._relevant and self._parsed(item):
                     bodies.append((flows, parameters, head.body))
-                    template.is_unreadable = False
+                    template.obstacle = ""
         self._overloads[name] = list(found.values())
         for flows, parameters, body in bodies:
             flows.read_body(parameters, body)

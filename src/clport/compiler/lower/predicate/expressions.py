@@ -166,6 +166,8 @@ class Lowering:
             self._do(self._split_update(node, mask)[0], mask)
         elif self._is_wrapped(node):
             self.steps.append(["(void)", *self.value(node, mask), ";"])
+        elif self._is_wrapped(inner):
+            self.effect(inner, mask)
         elif mask is Level.LANE and (write := self._inactive.assignment(inner, self._in_all_lanes)):
             self.steps.append([*write, ";"])
         elif isinstance(inner, tree.Cast) and _is_void(inner) and inner in self._ops:

@@ -6,4 +6,5 @@ ported in the source's place, so no other pass meets a generic pointer. See `com
 - `triggers.py` says when that is needed, and `changes.py` what one instance of a template needs.
 - `instances.py` merges the builds, and keeps one instance in place while the others become clones.
 - `excerpts.py` spells a clone.
+- `choices.py` comes first where a `?:` chooses between two spaces.
 """
