@@ -54,7 +54,7 @@ def port_of(case, target):
         "// sub_group_reduce_add(x)\r\n/* intel_sub_group_shuffle */\r\n\t \r\n",
         '__kernel void k() { printf("get_sub_group_id()"); int sub_group_any_left = 0; }\n',
         "#if 0\n" + SUM + "#endif\n",
-        "int sub_group_reduce_add(int x) { return x; }\n__kernel void k() { sub_group_reduce_add(1); }\n",
+        "int sub_group_total(int x) { return x; }\n__kernel void k() { sub_group_total(1); }\n",
         "this is not OpenCL at all } ) '\n",
     ],
 )

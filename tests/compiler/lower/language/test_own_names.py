@@ -41,6 +41,11 @@ def test_under_conditions(top, intel, pocl):
     assert unport(text) == source
 
 
+def test_a_sub_group_s_name_on_the_vendor_s_compiler(intel):
+    source = kernel("out[g] = sub_group_reduce_add(n);", "int sub_group_reduce_add(int x) { return x; }")
+    assert run_case(intel(), must_port(source).text, [OLD])[:2].tolist() == [3, 3]
+
+
 def test_a_kernel_keeps_its_name(pocl):
     text = must_port("kernel void atomic_load(global int* p) { *p = 7; }").text
     result = pocl.run(text, [OLD], [Launch("atomic_load", (1,), (1,), [np.zeros(1, np.int32)])])

@@ -92,7 +92,7 @@ def test_any_parameter_list_gains_the_size(parameters, pocl):
 
 
 def test_it_is_opt_in():
-    source = HEAD + KERNELS["barriers"]
+    source = HEAD + KERNELS["barriers"].replace("get_local_linear_id()", "get_local_id(0)")
     assert (clport.rewrite(source).text, clport.rewrite(source).duties) == (source, ())
 
 

@@ -6,6 +6,7 @@ A macro of that name moves the declaration and all its uses out of the compiler'
 from typing import NamedTuple
 
 from clport.catalog import extensions, later, marks
+from clport.catalog.builtins import BUILTINS
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark
 from clport.compiler.lower.language import later_hints
@@ -23,7 +24,6 @@ from clport.syntax.solver import holds
 from clport.syntax.tokens import Token
 
 _POCL = "defined(POCL_DEVICE_ADDRESS_BITS)"
-_TAKEN_BY_1_2 = ("popcount", later.KEYWORD)
 
 
 class Renaming(NamedTuple):
@@ -69,12 +69,19 @@ def directives(unit: Unit) -> str:
         is_kernel = any(each.is_kernel for each in unit.named.get(name, ()))  # the host knows it by its name
         is_kept = is_kernel or name in defaults
         text = f"#undef {name}\n" + ("" if is_kept else f"#define {name} clport_own_{name}\n")
-        if name not in _TAKEN_BY_1_2:
+        if not _is_taken_by_1_2(unit, name):
             text = _under(
                 f"!CLPORT_NATIVE || __OPENCL_C_VERSION__ >= 200 || defined(CLPORT_HAS_{name})", text
             )
         lines.append(_under(" || ".join(map(_spelled, renaming.ways)), text))
     return "".join(lines)
+
+
+def _is_taken_by_1_2(unit: Unit, name: str) -> bool:
+    """Whether the vendor's compiler refuses the declaration even in 1.2, where Intel's has sub-groups."""
+    if "sub_group" in name:
+        return not all(map(is_overloadable, unit.named.get(name, ())))
+    return name in ("popcount", later.KEYWORD)
 
 
 def _under(condition: str, lines: str) -> str:
@@ -91,7 +98,8 @@ def renamed(unit: Unit) -> dict[str, Renaming]:
     if not (declared := names.declared):
         return {}
     called = {row.name for each in unit.functions for row in each.builtins}  # `names.py` tells those apart
-    for name in declared.keys() - called - names.macros - extended(unit):
+    prototypes = BUILTINS.keys() - unit.named.keys()  # those declare the built-in
+    for name in declared.keys() - called - prototypes - names.macros - extended(unit):
         declaring = [each for each in names.builds if name in each.declared]
         ways = list(dict.fromkeys(way_to(unit, each.build, each.declared[name]) for each in declaring))
         others = (each.build.assumed for each in names.builds if name in each.builtins)
