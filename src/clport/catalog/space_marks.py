@@ -12,8 +12,10 @@ _MEANINGS: dict[PortMark, str] = {}
 _NULLS = {"": "__typeof__(((void)0, *(p)))", "VOID_": "void"}
 """The comma drops the operand's own address space."""
 _FAMILIES = {
-    "FENCE_OF_GLOBAL": {"CLPORT_IS_GLOBAL(p)": "((void)(p), (cl_mem_fence_flags)CLK_GLOBAL_MEM_FENCE)"},
-    "FENCE_OF_LOCAL": {"CLPORT_IS_LOCAL(p)": "((void)(p), (cl_mem_fence_flags)CLK_LOCAL_MEM_FENCE)"},
+    "FENCE_OF_GLOBAL": {
+        "CLPORT_FENCE_FOR_GLOBAL(p)": "((void)(p), (cl_mem_fence_flags)CLK_GLOBAL_MEM_FENCE)"
+    },
+    "FENCE_OF_LOCAL": {"CLPORT_FENCE_FOR_LOCAL(p)": "((void)(p), (cl_mem_fence_flags)CLK_LOCAL_MEM_FENCE)"},
     **{
         f"{kind}NULL": {
             f"CLPORT_{kind}NULL_to_{space}(p)": f"((void)(p), (__{space} {target} *)0)"
@@ -36,22 +38,22 @@ def _row(name: str, parameter: str, original: str, meaning: str, spacing: Spacin
 SPACE = _row("SPACE", "space", "", "space", Spacing.BLANK_AFTER)
 WITHOUT = _row("WITHOUT", "word", "word", "")
 ZEROED = _row("ZEROED", "", "", "= {0}", Spacing.BLANK_BEFORE)
-CLONE = _row("AS_", "name", "name", "name##_clport_")
+CLONE = _row("CLONE_", "name", "name", "name##_clport_")
 """Its name ends in the suffix of the clone, which has a letter for each space."""
-GLOBAL_FENCE = _row("FENCE_OF_GLOBAL", "function", "function", "CLPORT_IS_GLOBAL")
-LOCAL_FENCE = _row("FENCE_OF_LOCAL", "function", "function", "CLPORT_IS_LOCAL")
+GLOBAL_FENCE = _row("FENCE_OF_GLOBAL", "function", "function", "CLPORT_FENCE_FOR_GLOBAL")
+LOCAL_FENCE = _row("FENCE_OF_LOCAL", "function", "function", "CLPORT_FENCE_FOR_LOCAL")
 NULL = _row("NULL", "function", "function", "CLPORT_NULL_##function")
 VOID_NULL = _row("VOID_NULL", "function", "function", "CLPORT_VOID_NULL_##function")
 AS_NUMBER = _row("ELSEWHERE", "pointer", "pointer", "((size_t)(pointer))")
 LEFT_SPACE = _row("ONE_SPACE", "pointer", "pointer", "((pointer) ? 1 : 0)")
 RIGHT_SPACE = _row("OTHER_SPACE", "pointer", "pointer", "((pointer) ? 2 : 0)")
-EITHER = _row("EITHER", "c, a, b", "", "((__typeof__(((void)0, a)))(c ? a : b))")
+EITHER = _row("EITHER_SPACE", "c, a, b", "", "((__typeof__(((void)0, a)))(c ? a : b))")
 """It stands only in a second copy of the code. The cast undoes the promotion of a narrow integer."""
-_BY_MACRO = {row.macro: row for row in _MEANINGS}
+BY_MACRO = {row.macro: row for row in _MEANINGS}
 
 
 def find(macro: str) -> PortMark | None:
-    return CLONE if macro.startswith(CLONE.macro) else _BY_MACRO.get(macro)
+    return CLONE if macro.startswith(CLONE.macro) else BY_MACRO.get(macro)
 
 
 def originals(macros: Iterable[str]) -> dict[str, str]:

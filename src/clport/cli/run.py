@@ -108,7 +108,9 @@ def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str
         capture = str(arguments.capture.absolute()) if arguments.capture else None
         session = session._replace(capture=capture, is_quiet=arguments.quiet)
         vendor = arguments.vendor
-        identity = DeviceIdentity(vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id, bool(vendor))
+        identity = DeviceIdentity(
+            vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id, bool(vendor)
+        )
         variables = environment.environment(chosen, session, identity)
     except DeviceError as error:
         raise UsageError(str(error)) from error

@@ -1,5 +1,6 @@
 """Generic pointers and program-scope variables: a port gives what Intel's runtime does under 2.0."""
 
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import clport
+from clport.catalog import marks, space_marks
 from clport.device import DeviceError
 from clport.portfile.unport import restored
 from compiler.lower.language.space_twins import (
@@ -20,6 +22,7 @@ from compiler.lower.language.space_twins import (
     source_of,
 )
 from support.cases import run_case
+from support.environment import ROOT
 from support.porting import must_port
 
 OLD, NEW = "-cl-std=CL1.2", "-cl-std=CL2.0"
@@ -209,3 +212,21 @@ def test_a_diagnostic_in_a_clone_has_the_line_of_the_original():
         )
     )
     assert [each.line for each in port.diagnostics if each.code == "CP102"] == [8]
+
+
+def test_no_shim_has_a_macro_of_a_marks_name():
+    """The marks are defined after the shims, and would replace it."""
+    heads = space_marks.meanings(space_marks.BY_MACRO)
+    names = {head.partition("(")[0] for head in heads}
+    shims = "".join(each.read_text() for each in (ROOT / "shims").rglob("*.j2"))
+    taken = {*re.findall(r"CLPORT_\w+", shims), *marks.MARKS}
+    assert not {each for each in taken if each in names or space_marks.find(each)}
+
+
+def test_scan_names_each_cause(tmp_path):
+    top = SUM + "const uint salt = 3;\nuint first(uint v[2]) { return v[0]; }"
+    (tmp_path / "k.cl").write_text(source_of(top, "uint *p = mine; out[g] = sum(in) + salt + first(p);"))
+    command = [sys.executable, "-m", "clport", "scan", "k.cl", "--target", "khr", "--format", "json"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    causes = set(re.findall(r'"cause": "([\w-]+)"', report))
+    assert causes == {"generic-pointer", "program-variable", "private-parameter"}
