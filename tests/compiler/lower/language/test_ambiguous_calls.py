@@ -10,6 +10,7 @@ import clport
 from clport.catalog import standard
 from clport.catalog.operations import Role
 from clport.compiler.sema.ambiguity import OVERLOADED
+from clport.compiler.sema.unit import Unit
 from clport.portfile.unport import unport
 from support.cases import run_case
 from support.compiler import complaints
@@ -203,3 +204,28 @@ def test_a_call_with_no_evident_meaning_is_refused(call):
 )
 def test_other_calls_stay(body, head):
     assert must_port(kernel(body, head)).text == kernel(body, head)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int x = 1; { float y = 0, x = f; out[g] = max(x, n); }",
+        "unsigned int x = 1; out[g] = max(x, 1);",
+        "uchar x = 1; out[g] = max(x + x, x);",
+        "float4 v = f; out[g] = max(v.x, 0) + sqrt(n * 2);",
+        "typedef float R; R x = f; out[g] = max(x, 0);",
+        "out[g] = max(*in, 1);",
+        "out[g] = max(in[0] - 1, 1);",
+        "out[g] = max((float)n / 2, n);",
+        "out[g] = max((int)f * f, n);",
+        "out[g] = max(f < 1, f);",
+    ],
+)
+def test_the_screen_of_tokens_clears_no_ambiguous_call(body, clang):
+    assert errors(clang, kernel(body)) and not errors(clang, must_port(kernel(body), target="local").text)
+
+
+def test_a_function_with_only_plain_calls_is_not_parsed(monkeypatch):
+    monkeypatch.setattr(Unit, "tree_of", None)
+    source = kernel("float4 v = f; T t = 1; out[g] = min(i + 1, n) + mad(v.x, f, 2.0f) + max(t, 0);")
+    assert must_port(source).text == source

@@ -13,6 +13,7 @@ from clport.catalog import marks
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edit, Edits, Mark, Tier, before, wrapping
 from clport.compiler.lower.language.hints import code_of, words_of
+from clport.compiler.lower.language.plain_calls import PlainCalls
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.ambiguity import OVERLOADED, Resolution, StandardCall
@@ -24,6 +25,7 @@ from clport.compiler.variability.readings import Reading, Readings
 from clport.options import Options
 from clport.syntax import tree
 from clport.syntax.conditions import Condition
+from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError
 from clport.syntax.tokens import STRING, Token
 from clport.syntax.tree import unwrapped
@@ -124,10 +126,15 @@ def _findings(unit: Unit) -> list[_Finding]:
         _FINDINGS[unit] = [
             finding
             for function in unit.functions
-            if any(next(call_openings(item, names), None) for item in function.items)
+            if not all(_is_plain(unit, item, names) for item in function.items)
             for finding in _in_function(unit, function, scope, readings)
         ]
     return _FINDINGS[unit]
+
+
+def _is_plain(unit: Unit, item: Item, names: set[str]) -> bool:
+    calls = PlainCalls(unit, item)
+    return all(calls.clears(name, opening) for name, opening in call_openings(item, names))
 
 
 def _in_function(unit: Unit, function: Function, scope: FileScope, readings: Readings) -> Iterator[_Finding]:
