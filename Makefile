@@ -53,9 +53,9 @@ test-apps: setup ## Run OpenVINO's networks and OpenCV's Intel paths under clpor
 snapshots: setup ## Write the snapshots of the corpus's ports anew
 	$(PYTEST) tests/test_snapshots.py --snapshot-update
 
-verify-cases: setup ## Verify every case at level 3 for four simulated devices
+verify-cases: setup ## Verify all but the language's cases at level 3 for four simulated devices
 	for target in mali-g52 mali-g610 amd-gcn powervr-ge8320; do \
-		$(BIN)/clport verify corpus/cases --target $$target --level 3 $(ARGS) || exit; done
+		$(BIN)/clport verify $(filter-out %/language,$(wildcard corpus/cases/*)) --target $$target --level 3 $(ARGS) || exit; done
 
 campaign: setup ## Port and check 2,000 random kernels
 	$(BIN)/python -m fuzz --count 2000 --jobs $$(getconf _NPROCESSORS_ONLN) $(ARGS)

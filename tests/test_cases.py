@@ -39,6 +39,11 @@ def check_port(case, target, worker, *, with_defines=True):
 
 def test_original_on_intel(case, intel):
     options = ["-cl-std=CL2.0"] if re.search(r"\bwork_group_(reduce|scan)", case.reference) else []
+    if case.standard == "none":
+        with pytest.raises(BuildError):
+            run_case(intel(), case.reference)
+        return
+    options = [f"-cl-std={case.standard}"] if case.standard else options
     assert digest(run_case(intel(case.width), case.reference, options)) == case.expected
 
 

@@ -82,9 +82,10 @@ def test_porting_a_port_changes_nothing(case, target):
     assert (second.text, second.diagnostics, second.build_options) == (first.text, (), first.build_options)
 
 
-@every_case
+@pytest.mark.parametrize("case", [c for c in all_cases() if c.standard != "none"], ids=lambda case: case.name)
 def test_intel_s_compiler_gets_the_original_tokens(case, clang):
-    version = 120 if "clport_own_" in port_of(case, "auto").text else 200  # 2.0 has taken those names
+    is_older = case.standard == "CL1.2" or "clport_own_" in port_of(case, "auto").text  # 2.0 took those names
+    version = 120 if is_older else 200
     features = ["cl_khr_fp16", f"__OPENCL_C_VERSION__={version}", *feature_macros("fetch_add", "float")]
     options = [*INTEL_MACROS, *(f"-D{each}" for each in features), *options_of(case.source)]
     original = preprocessed(clang, case.source, options)

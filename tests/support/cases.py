@@ -6,6 +6,7 @@ holds a digest of what the original writes on Intel's CPU runtime.
 A header `// flags:` gives clport's options.
 `// reference:` names a portable twin, which gives the digest where Intel's runtime cannot run the original.
 `// refusal: allowed` lets clport refuse the case, or its port stop its own build.
+`// standard:` is the `-cl-std` that the original needs, or `none` if only lenient compilers accept it.
 `// width:` is the size that Intel's compiler must pick, for a case that states none.
 """
 
@@ -54,6 +55,10 @@ class Case:
         return _header(self.source, "refusal") == "allowed"
 
     @property
+    def standard(self):
+        return _header(self.source, "standard")
+
+    @property
     def width(self):
         return int(_header(self.source, "width") or 0) or None
 
@@ -72,7 +77,7 @@ def every_case():
 
 
 def all_cases():
-    """Those that must be ported, with no flags, and that Intel's runtime runs as they are."""
+    """Those that must be ported, with no flags, and that have no twin as their reference."""
     plain = (each for each in every_case() if not (each.may_be_refused or each.settings))
     return [each for each in plain if each.reference == each.source]
 

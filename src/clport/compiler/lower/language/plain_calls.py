@@ -20,6 +20,8 @@ _Spelled = tuple[Type, str]
 
 _ARITHMETIC = frozenset("+-*/")
 _UNPROMOTED = re.compile(r"u?int|u?long|size_t|float|double|\w+\d")
+_FIRST_OF_TWO = ("unsigned", "struct", "union", "enum")
+"""The words that change what the type after them means."""
 _INT = (NAMED["int"], "")
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
@@ -127,12 +129,7 @@ class PlainCalls:
                 return None
             is_type = word in NAMED or word in PRIMITIVES or word in self._unit.type_names
             if is_type or (word.isidentifier() and word not in KEYWORDS and not is_pointer):
-                if (word not in NAMED and is_type) or texts[start - 1] in (
-                    "unsigned",
-                    "struct",
-                    "union",
-                    "enum",
-                ):
+                if (word not in NAMED and is_type) or texts[start - 1] in _FIRST_OF_TWO:
                     return None
                 found.add((self._type_at(start), is_pointer or texts[index + 1] == "["))
         return found.pop() if len(found) == 1 else None
