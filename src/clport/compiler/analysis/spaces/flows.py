@@ -32,6 +32,7 @@ from clport.compiler.analysis.spaces.cells import (
 from clport.compiler.analysis.spaces.declarators import Binding, Declarators, declarators_of
 from clport.compiler.analysis.spaces.screen import Matters
 from clport.compiler.analysis.spaces.templates import Declared, Meeting, Query, Slot, Version
+from clport.compiler.sema.types import NAMED
 from clport.syntax import tree
 from clport.syntax.parser import ParseError
 from clport.syntax.terminals import Folded
@@ -49,12 +50,24 @@ class Flows(Declarators):
     _matters: Matters | None = None
     """None where all statements are read."""
 
-    def read_body(self, parameters: dict[str, Shape], body: tree.Block) -> None:
+    def needs_body(self, parameters: dict[str, Shape]) -> bool:
+        """Takes the parameters. Returns whether any statement may bear on a space."""
         self.scope.update((name, Binding(Place(each, FIXED[PRIVATE]))) for name, each in parameters.items())
-        if not self.top.has_variables:
-            self._matters = Matters(self.item, self.top.open_positions(self.item))
-            self._matters.add([name for name, each in parameters.items() if _is_open(each)])
-            self._matters.add(["return"] * _is_open(self.template.result))
+        if self.top.has_variables:
+            return True
+        matters = self._matters = Matters(self.item, self.top.open_positions(self.item))
+        matters.add(["return"] * _is_open(self.template.result))
+        for name, shape in parameters.items():
+            is_simple = (
+                isinstance(shape, Pointer) and isinstance(shape.target, Plain) and shape.target.name in NAMED
+            )
+            if _is_open(shape) and not is_simple:
+                matters.add([name])
+            elif _is_open(shape) and matters.add_unless_subscripted(name):
+                _target(shape)
+        return matters.has_any(self.item.tokens[self.item.body], self.item.tokens[-1])
+
+    def read_body(self, body: tree.Block) -> None:
         self._statement(body)
         for declared in (each for each in self.template.declared if len(each.versions) > 1):
             self._settle(declared, body)

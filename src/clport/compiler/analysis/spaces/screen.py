@@ -26,11 +26,27 @@ class Matters:
 
     def __init__(self, item: Item, positions: list[int]) -> None:
         self._item = item
-        self._indices = dict(zip(item.tokens, count()))
         self._positions = sorted(positions)
 
     def add(self, names: list[str]) -> None:
         self._positions = sorted(self._positions + self._item.positions(names))
+
+    def add_unless_subscripted(self, name: str) -> bool:
+        """For a pointer to numbers, whose elements do not matter. Returns whether it has a subscript."""
+        texts, positions = self._item.texts, self._item.positions([name])
+        others = [at for at in positions if texts[at + 1] != "[" or self._follows_ampersand(at)]
+        self._positions = sorted(self._positions + others)
+        return any(texts[at + 1] == "[" for at in positions)
+
+    def _follows_ampersand(self, index: int) -> bool:
+        texts = self._item.texts
+        while texts[index - 1] == "(":
+            index -= 1
+        return texts[index - 1] == "&" and texts[index - 2] != "]"
+
+    @cached_property
+    def _indices(self) -> dict[Token, int]:
+        return dict(zip(self._item.tokens, count()))
 
     def has_any(self, first: Token, last: Token) -> bool:
         start, end = self._indices.get(first, 0), self._indices.get(last, len(self._indices))

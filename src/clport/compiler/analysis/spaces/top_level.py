@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from clport.compiler.analysis.spaces.cells import (
     GENERIC,
@@ -180,7 +181,7 @@ class TopLevel:
         if name in self._overloads or name not in self._functions:
             return self._overloads.get(name, [])
         found: dict[str, Template] = {}
-        bodies: list[tuple[Flows, dict[str, Shape], tree.Block]] = []
+        heads: list[tuple[Flows, dict[str, Shape]]] = []
         is_overloaded = any(map(_is_overloadable, self._functions[name]))
         for item in self._functions[name]:
             key = name + spaces_of_parameters(item) * is_overloaded
@@ -190,33 +191,34 @@ class TopLevel:
             template.items.append(item)
             if head := self._head(item):
                 flows = Flows(self, template, item)
-                parameters = _read_head(flows, head)
-                if item.body and item in self._relevant and self._parsed(item):
-                    bodies.append((flows, parameters, head.body))
-                    template.obstacle = ""
+                heads.append((flows, _read_head(flows, head)))
         self._overloads[name] = list(found.values())
-        for flows, parameters, body in bodies:
-            flows.read_body(parameters, body)
-        for item in filter(self._relevant.__contains__, self._functions[name]):
-            for word in item.words - {name} if item.body and not self._parsed(item) else ():
-                for callee in self._overloads_of(word):
-                    callee.keeps_original = True
+        for flows, parameters in heads:
+            if flows.item.body and flows.item in self._relevant:
+                self._read_body(flows, parameters)
         self.templates += found.values()
         return self._overloads[name]
 
+    def _read_body(self, flows: Flows, parameters: dict[str, Shape]) -> None:
+        if not flows.needs_body(parameters):
+            flows.template.obstacle = ""
+        elif isinstance(node := next(iter(self._parsed(flows.item)), None), tree.FunctionDefinition):
+            flows.template.obstacle = ""
+            flows.read_body(node.body)
+        else:
+            for callee in (each for word in flows.item.words for each in self._overloads_of(word)):
+                callee.keeps_original = True
+
     def _head(self, item: Item) -> tree.FunctionDefinition | None:
-        for node in self._parsed(item) if item in self._relevant or not item.body else ():
-            if isinstance(node, tree.FunctionDefinition):
-                return node
-            if isinstance(node, tree.Declaration) and len(node.declarators) == 1:
-                empty = tree.Block(node.last, node.last, [])
-                return tree.FunctionDefinition(
-                    node.first, node.last, node.specifiers, node.declarators[0], empty
-                )
-        try:
-            return self.unit.parse_head(item) if item.body else None
-        except ParseError:
+        if item.body:
+            with suppress(ParseError):
+                return self.unit.parse_head(item)
             return None
+        node = next((each for each in self._declarations(item) if len(each.declarators) == 1), None)
+        empty = tree.Block(item.tokens[-1], item.tokens[-1], [])
+        return node and tree.FunctionDefinition(
+            node.first, node.last, node.specifiers, node.declarators[0], empty
+        )
 
 
 def _read_head(flows: Flows, head: tree.FunctionDefinition) -> dict[str, Shape]:
