@@ -214,11 +214,13 @@ class TopLevel:
             with suppress(ParseError):
                 return self.unit.parse_head(item)
             return None
-        node = next((each for each in self._declarations(item) if len(each.declarators) == 1), None)
-        empty = tree.Block(item.tokens[-1], item.tokens[-1], [])
-        return node and tree.FunctionDefinition(
-            node.first, node.last, node.specifiers, node.declarators[0], empty
-        )
+        for node in self._declarations(item):
+            if len(node.declarators) == 1:
+                empty = tree.Block(node.last, node.last, [])
+                return tree.FunctionDefinition(
+                    node.first, node.last, node.specifiers, node.declarators[0], empty
+                )
+        return None
 
 
 def _read_head(flows: Flows, head: tree.FunctionDefinition) -> dict[str, Shape]:
