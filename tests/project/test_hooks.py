@@ -13,6 +13,8 @@ from support.environment import ROOT
 from .samples import HELPER, PRAGMA, SUM, edit, kernel, results, snapshot, write
 
 SHUFFLE = "p[g] = intel_sub_group_shuffle(p[g], 0);"
+GENERIC = "void *q = p;"
+ATOMIC = "atomic_fetch_add((__global atomic_int *)p, 1);"
 
 
 def under(test, line):
@@ -39,6 +41,13 @@ def under(test, line):
         (kernel("p[g] = amd_bfe(1, 2, 3);", size=None), ["CP107"]),
         (kernel("p[g] = dot((char4)1, (char4)2);", size=None), ["CP107"]),
         (under("defined(cl_amd_media_ops2)", "p[g] = amd_bfe(1, 2, 3);"), []),
+        (under("USE_GENERIC", GENERIC), ["CP107"]),
+        (under("__OPENCL_C_VERSION__ >= 200", GENERIC), []),
+        (under("defined(__opencl_c_generic_address_space)", GENERIC), []),
+        (under("defined(cl_intel_subgroups)", GENERIC), []),
+        (under("USE_ATOMICS", ATOMIC + ATOMIC), ["CP107"]),
+        (under("__OPENCL_C_VERSION__ >= 200", ATOMIC), []),
+        (kernel(f"\n#ifdef __opencl_c_atomic_order_seq_cst\n{ATOMIC}\n#endif", size=None), []),
     ],
     ids=lambda value: "+".join(value) or "passes" if isinstance(value, list) else "",
 )
@@ -47,6 +56,16 @@ def test_guards(source, codes):
     status, _, stderr = clport("check", "k.cl")
     found = [line[-6:-1] for line in stderr.splitlines() if ": error: " in line]
     assert (status, found, snapshot()) == (int(bool(codes)), codes, {"k.cl": source.encode()})
+
+
+@pytest.mark.parametrize("case", sorted((ROOT / "corpus").rglob("language/*.cl")), ids=lambda path: path.stem)
+def test_the_language_fails_until_it_is_ported(case):
+    write({"k.cl": case.read_text()})
+    status, _, stderr = clport("check", "k.cl")
+    is_refused = case.stem != "misaligned_load"
+    assert (status, "[CP107]" in stderr) == (int(is_refused), is_refused)
+    clport("rewrite", "k.cl", "--in-place")
+    assert clport("check", "k.cl") == (0, b"", "")
 
 
 def test_a_port_passes_until_an_edit_needs_porting():

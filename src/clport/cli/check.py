@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_parser(commands: Commands) -> None:
-    summary = "fail on vendor code that is neither ported nor guarded"
+    summary = "fail on unportable code that is neither ported nor guarded"
     parser = commands.add_parser("check", help=summary, allow_abbrev=False)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a source or a folder")
     add_jobs(parser)

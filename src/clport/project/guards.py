@@ -1,4 +1,4 @@
-"""Finds vendor code that a device without its extension would have to compile."""
+"""Finds vendor code, and language beyond OpenCL C 1.2, that a device without it would have to compile."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +12,7 @@ from clport.compiler.analysis import arithmetic
 from clport.compiler.analysis.lockstep.evidence import evidence_in
 from clport.compiler.compilation import Compilation
 from clport.compiler.lower import lockstep
+from clport.compiler.lower.language.causes import BUILD_FAILURES
 from clport.compiler.lower.triggers import suspected
 from clport.compiler.sema import uses
 from clport.compiler.sema.unit import Unit
@@ -26,10 +27,10 @@ def check(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
     """Returns the errors for a device with no sub-groups, and for one with only Khronos's."""
     vendors = Compilation(name, text, options)
     with pipeline.reporting(vendors.report):
+        found = [_in_lockstep(vendors), _in_language(vendors)]
         if uses.may_need_porting(vendors.program, options.defines or {}) or arithmetic.HINT.search(text):
-            on_devices = [_on_device(vendors, has_khr) for has_khr in (False, True)]
-            return _merged([*on_devices, _in_lockstep(vendors)])
-        return _in_lockstep(vendors)
+            found += (_on_device(vendors, has_khr) for has_khr in (False, True))
+        return _merged(found)
     return vendors.diagnostics
 
 
@@ -49,8 +50,26 @@ def _in_lockstep(source: Compilation) -> tuple[Diagnostic, ...]:
     return report.diagnostics
 
 
+def _in_language(source: Compilation) -> tuple[Diagnostic, ...]:
+    """Returns an error for each construct that some compiler with no vendor's extension refuses."""
+    triggers = suspected((each.trigger for each in BUILD_FAILURES), source.program, source.options)
+    if not triggers:
+        return ()
+    program = _program_on_device(source, has_khr=False)
+    report = Report(program.sources)
+    with suppress(SourceError):  # a fragment is left alone
+        unit = Unit(program, extensions.DEVICE_DEFAULTS)
+        causes = (each for each in BUILD_FAILURES if each.trigger in triggers)
+        for cause in () if _stops_itself(unit) else causes:
+            for token in cause.find(unit, source.options):
+                message = f"the source has {cause.phrase}, with neither a port nor a guard"
+                advice = "run `clport rewrite --in-place`, or write it as OpenCL C 1.2 has it"
+                report.error(Code.UNGUARDED, token.shown_at, message, advice)
+    return report.diagnostics
+
+
 def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:
-    """Returns the findings in order, with each built-in once a file, since one port mends all its uses."""
+    """Returns the findings in order, with each cause once a file, since one port mends all its uses."""
     first: dict[Diagnostic, Diagnostic] = {}
     for each in sorted((e for some in found for e in some), key=lambda e: (e.file, e.line, e.column)):
         is_use = each.code == Code.UNGUARDED.value
@@ -58,7 +77,7 @@ def _merged(found: list[tuple[Diagnostic, ...]]) -> tuple[Diagnostic, ...]:
     return tuple(first.values())
 
 
-def _on_device(vendors: Compilation, has_khr: bool) -> tuple[Diagnostic, ...]:
+def _program_on_device(vendors: Compilation, has_khr: bool) -> Program:
     def is_open(macro: str) -> bool:
         is_vendors = macro.startswith("cl_") and not macro.startswith(("cl_khr_", "cl_ext_"))
         if is_vendors or macro.startswith(_KHRONOS):
@@ -72,11 +91,21 @@ def _on_device(vendors: Compilation, has_khr: bool) -> tuple[Diagnostic, ...]:
     defines = {**dict.fromkeys(khronos, "1"), **extensions.LANGUAGE_MACROS, **(options.defines or {})}
     program = Program(main.name, main.text, defines, options.include_dirs, is_open)
     program.read = vendors.program.read
+    return program
+
+
+def _stops_itself(unit: Unit) -> bool:
+    """Whether the source's own `#error` stops the device."""
+    return any(line.name == "error" and not way for line, way in unit.configurations[0].errors)
+
+
+def _on_device(vendors: Compilation, has_khr: bool) -> tuple[Diagnostic, ...]:
+    program = _program_on_device(vendors, has_khr)
     report = Report(program.sources)
     with pipeline.reporting(report):
         unit = Unit(program, extensions.DEVICE_DEFAULTS)
-        if any(line.name == "error" and not way for line, way in unit.configurations[0].errors):
-            return ()  # its own `#error` stops this device
+        if _stops_itself(unit):
+            return ()
         uses.check(unit, report)
         for token in _uses(unit):
             if token.text.startswith("work_group_"):

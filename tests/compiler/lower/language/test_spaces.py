@@ -21,6 +21,7 @@ from compiler.lower.language.space_twins import (
     VARIABLES,
     source_of,
 )
+from fuzz import nvptx
 from support.cases import run_case
 from support.environment import ROOT
 from support.porting import must_port
@@ -61,10 +62,22 @@ def test_a_template_holds_for_every_build(name, intel, oclgrind, clang):
 @pytest.mark.parametrize("name", NARROWED)
 def test_valid_code_builds_as_2_0(name, intel):
     source = source_of(*NARROWED[name])
-    assert must_port(source).text == source
     np.testing.assert_array_equal(
         run_case(intel(), must_port(source, target="khr").text, [NEW]), run_case(intel(), source, [OLD])
     )
+
+
+@pytest.mark.parametrize("target", ["auto", "local", "nvidia"])
+@pytest.mark.parametrize("name", NARROWED)
+def test_valid_code_builds_where_pointers_are_generic_unasked(name, target):
+    """NVIDIA's compiler reads pointers as clang does under 2.0."""
+    port = must_port(source_of(*NARROWED[name]), target=target).text
+    assert not nvptx.errors(port, [NEW])
+
+
+def test_valid_code_stays_for_a_profile_of_1_2():
+    source = source_of(*next(iter(NARROWED.values())))
+    assert must_port(source, target="mali-t860").text == source
 
 
 def test_queries_are_folded(oclgrind, clang):

@@ -1,4 +1,4 @@
-"""Lists what in the language keeps a source from some compilers, so that `scan` can name each cause."""
+"""Lists what in the language keeps a source from some compilers, for `scan` and `check` to name."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -33,6 +33,11 @@ class Cause(NamedTuple):
     """Returns a token for each place. It is asked once, for the first target whose hint is met."""
 
 
+_ATOMICS = Cause("c11-atomics", "C11's atomics", later_builtins.ATOMICS, later_builtins.find_atomics)
+_MISALIGNED = Cause(
+    "misaligned-access", "an access that may be misaligned", misalignment.TRIGGER, misalignment.places
+)
+
 CAUSES: tuple[Cause, ...] = (
     # Address spaces and variables.
     Cause(
@@ -47,7 +52,7 @@ CAUSES: tuple[Cause, ...] = (
     ),
     #
     # Built-ins of OpenCL C 2.0.
-    Cause("c11-atomics", "C11's atomics", later_builtins.ATOMICS, later_builtins.find_atomics),
+    _ATOMICS,
     Cause(
         "later-built-in",
         "a built-in of OpenCL C 2.0",
@@ -57,7 +62,7 @@ CAUSES: tuple[Cause, ...] = (
     Cause("later-name", "a name that a later built-in takes", own_names.TRIGGER, own_names.find),
     #
     # Alignment.
-    Cause("misaligned-access", "an access that may be misaligned", misalignment.TRIGGER, misalignment.places),
+    _MISALIGNED,
     #
     # Lenient code.
     Cause("ambiguous-call", "an ambiguous call", ambiguous_calls.TRIGGER, ambiguous_calls.find),
@@ -75,3 +80,10 @@ CAUSES: tuple[Cause, ...] = (
     # What has no port.
     *(Cause(each.name, each.phrase, each.trigger, each.find) for each in optional_features.FEATURES),
 )
+
+BUILD_FAILURES = tuple(
+    each._replace(find=later_builtins.find_unguarded_atomics) if each is _ATOMICS else each
+    for each in CAUSES
+    if each is not _MISALIGNED
+)
+"""The causes for which some compiler refuses a source. Atomics under their feature's macro are none."""

@@ -23,7 +23,12 @@ from clport.syntax.tokens import Token
 
 def find_atomics(unit: Unit, _: Options | None = None) -> list[Token]:
     """Returns the uses of C11's atomics that a compiler of OpenCL C 1.2 would meet, or must not miss."""
-    return [*_unguarded(unit, later.ATOMIC_NAMES), *later_names(unit).gated.values()]
+    return [*find_unguarded_atomics(unit), *later_names(unit).gated.values()]
+
+
+def find_unguarded_atomics(unit: Unit, _: Options | None = None) -> list[Token]:
+    """Returns only those that it would meet."""
+    return _unguarded(unit, later.ATOMIC_NAMES)
 
 
 def find_functions(unit: Unit, _: Options | None = None) -> list[Token]:

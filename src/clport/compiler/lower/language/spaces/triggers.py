@@ -34,10 +34,15 @@ def is_built_as_2_0(options: Options) -> bool:
     return any(map(_LATER_STANDARD.match, (*own, *options.host_options)))
 
 
+def _may_read_as_generic(options: Options) -> bool:
+    """NVIDIA's compiler does so with no option, and only a profile can rule that compiler out."""
+    return options.features is None or options.target == "nvidia" or is_built_as_2_0(options)
+
+
 TRIGGER = Trigger(
     lambda _: HINT, lambda unit, _: bool(needs_of(unit).generic_pointers or needs_of(unit).variables)
 )
 NARROWING_TRIGGER = Trigger(
-    lambda options: HINT if is_built_as_2_0(options) else None,
+    lambda options: HINT if _may_read_as_generic(options) else None,
     lambda unit, _: bool(needs_of(unit).narrowings),
 )
