@@ -53,3 +53,19 @@ def test_the_marks_hold_on_pocl(target, intel, pocl):
     source = all_sketches()["global_lockstep/tree reduction in some sub-groups"]
     port = must_port(source, target=target)
     assert run_case(pocl, port.text, port.build_options).tolist() == reference(intel(), source)
+
+
+FETCH = "intel_sub_group_shuffle(p[lid ^ 3], lane ^ 1)"
+STORE = "p[lid] = v + i; /*sync*/"
+LOOPS = {
+    "step": f"for (uint i = 0; i <= sg; v += {FETCH}) {{ /*sync*/ ++i; {STORE} }}",
+    "after a comma": f"for (uint i = 0; i <= sg; (++i, v += {FETCH})) {{ /*sync*/ {STORE} }}",
+    "test": f"uint i = 0; do {{ /*sync*/ {STORE} }} while (((v += {FETCH}) | 1) * 0 + i++ < sg);",
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+@pytest.mark.parametrize("memory", ["local uint p[32];", "global uint* p = out + 64 + g - lid;"])
+def test_a_barrier_in_a_loops_head_comes_before_the_operands_of_its_exchange(memory, loop, intel, oclgrind):
+    source = kernel(f"{memory} {LOOPS[loop]}")
+    assert run_case(oclgrind, must_port(source, target="local").text).tolist() == reference(intel(), source)

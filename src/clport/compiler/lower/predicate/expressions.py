@@ -22,6 +22,7 @@ from clport.syntax.tree import Node, unwrapped, walk
 
 Mask = Level | None
 """How finely work-items may be inactive, or None where all are active."""
+_BARRIERS_BEFORE = (marks.SYNC_THEN, marks.GLOBAL_SYNC_THEN)
 
 
 def narrowed(mask: Mask, level: Level) -> Level:
@@ -95,11 +96,7 @@ class Lowering:
             result = ["(", *store, f", {old})" if is_postfix else ")"]
             return result if mask is None else self._when(node, result)
         if self._is_wrapped(node):
-            mark = ops.setting.wrapped[node]
-            if mask is Level.LANE and mark is marks.FIRST_LANE:
-                mark = marks.FIRST_LIVE_LANE
-            ops.outcome.unwrapped[node] = mark
-            return [f"{mark.macro}(", *as_argument(node, self.value(node, mask)), ")"]
+            return self._marked(node, mask)
         is_needed = mask is Level.LANE and self._inactive.is_needed(node)
         if is_needed and (supplied := self._inactive.supplied(node, self._in_all_lanes)):
             return supplied
@@ -128,6 +125,19 @@ class Lowering:
             and bool(arms(node))
         )
         return rest if is_plain else self._when(node, ["(", *rest, ")"])
+
+    def _marked(self, node: Node, mask: Mask) -> Pieces:
+        """Returns a value in its mark. A barrier before the value goes before its steps too."""
+        mark = self._ops.setting.wrapped[node]
+        if mask is Level.LANE and mark is marks.FIRST_LANE:
+            mark = marks.FIRST_LIVE_LANE
+        self._ops.outcome.unwrapped[node] = mark
+        count = len(self.steps)
+        value = self.value(node, mask)
+        if mark in _BARRIERS_BEFORE and len(self.steps) > count:
+            self.steps.insert(count, [f"(void){mark.macro}(0);"])
+            return ["(", *value, ")"]
+        return [f"{mark.macro}(", *as_argument(node, value), ")"]
 
     def _guarded(self, node: Node) -> Pieces:
         """Returns a value with no exchange as one that inactive work-items may evaluate."""
@@ -201,7 +211,7 @@ class Lowering:
         """Adds an update's load and its barrier. Returns its store, and the name of the old value."""
         mark, outer = self._ops.setting.updates[update], self._ops.setting.wrapped[update]
         self._ops.outcome.unwrapped[update] = mark
-        if outer in (marks.SYNC_THEN, marks.GLOBAL_SYNC_THEN):
+        if outer in _BARRIERS_BEFORE:
             self.steps.append([f"(void){outer.macro}(0);"])
         elif outer is not mark:
             raise UnsupportedFlowError("lanes share the place that this updates, and its value too", update)
