@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from clport.device import BuildError, Runtime, Worker
-from compiler.lower.sketches import kernel
+from compiler.lower.sketches import kernel, reference
 from support import rusticl
 from support.cases import every_case, run_case
 from support.environment import unavailable
@@ -57,9 +57,19 @@ def test_auto(case, worker):
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize(("target", "language"), [("local", "CL1.2"), ("auto", "CL3.0")])
 def test_barriers(name, target, language, worker, intel):
-    """From OpenCL C 3.0 it shows its sub-groups, and `auto` takes `khr`."""
+    """From OpenCL C 3.0 it shows its sub-groups."""
     ported = run_case(worker, must_port(KERNELS[name], target=target).text, [f"-cl-std={language}"])
     assert ported.tolist() == run_case(intel(), KERNELS[name], ["-cl-std=CL2.0"]).tolist()
+
+
+@pytest.mark.parametrize("target", ["auto", "khr"])
+def test_sub_groups_may_pass_different_numbers_of_barriers(target, worker, intel):
+    """With the driver's own, those that are still in the loop when the first returns never finish."""
+    loop = "for (uint i = 0; i <= sg; ++i) { /*sync*/ t[lid] = v; /*sync*/ v += t[lid ^ 1]; }"
+    source = kernel(f"__local uint t[32]; {loop}").replace("size(16)", "size(8)")
+    port, expected = must_port(source, target=target).text, reference(intel(), source)
+    assert run_case(worker, port, ["-cl-std=CL3.0"]).tolist() == expected
+    assert run_case(worker, port, ["-cl-std=CL3.0", "-DCLPORT_FORCE_KHR"]).tolist() != expected
 
 
 def test_an_overload_that_hides_a_built_in_stops_the_build(worker, pocl):

@@ -56,6 +56,7 @@ KERNELS = {
         uint mixed(const Pair r, uint i) { return sub_group_reduce_add(r.at[i & 1]); }""",
     ),
     Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
+    Quirk.WIDE_SUB_GROUP_BARRIERS: kernel(f"for (uint i = 0; i <= sg; ++i) {SWAP}"),
     Quirk.BARRIERS_IN_CALLS: kernel(
         "for (uint i = 0; i <= sg; ++i) v = swapped(v);", f"uint swapped(uint v) {{ {SWAP} return v; }}"
     ),

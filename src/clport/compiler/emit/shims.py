@@ -98,6 +98,7 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
         target=target.name,
         lowerings=target.lowerings,
         hardware=target.hardware,
+        quirks={quirk.name for quirk in target.quirks},
         parts=[part for part in _PARTS if part in parts],
         basic_marks=[mark for mark in MARKS.values() if mark.native is Native.ALWAYS],
         other_marks=[mark for part in _PARTS if part in parts for mark in _marks_of(part)],
