@@ -43,9 +43,9 @@ def pins():
     return {name: Pin(name, **fields) for name, fields in listing["trees"].items()}
 
 
-def fetch(pin, cache=CACHE):
+def fetch(pin, cache=CACHE, kind="trees"):
     """The folder of the tree's kernels, which is filled on first use and when the pin changes."""
-    folder = cache / "trees" / pin.name
+    folder = cache / kind / pin.name
     stamp = folder.with_name(f"{pin.name}.pin")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_name(f"{pin.name}.lock").open("w") as lock:

@@ -118,10 +118,10 @@ class Multiples:
     def _passed(self, body: Body, parameter: Variable, trusting: bool) -> Iterator[Multiple]:
         calls, parameters, type_ = self._calls[body.function], body.symbols.parameters, parameter.type
         if body.function.is_kernel or not calls:
-            if not isinstance(type_, Pointer) or (type_.space is Space.LOCAL and type_.target is VOID):
+            if not isinstance(type_, Pointer):
                 yield _ALIGNED if trusting else _ANY
             elif type_.space is Space.LOCAL or not body.function.is_kernel:
-                yield _dividing(type_.target.alignment)
+                yield _stride(type_) & _dividing(type_.target.alignment)
         for caller, call in calls:
             is_matched = len(call.arguments) == len(parameters) and parameter in parameters
             for argument in [call.arguments[parameters.index(parameter)]] if is_matched else call.arguments:
