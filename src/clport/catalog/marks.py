@@ -179,6 +179,9 @@ OWN_PARAMETER = _row("OWN_PARAMETER(name)", "", _BEFORE, part="own_parameter")
 OWN_COPY = _row("OWN_COPY(name, most)", "", _BEFORE, part="own_copy")
 OWN_COPY_IN = _row("OWN_COPY_IN(name, most)", "", _AFTER, part="own_copy")
 TOGETHER = _row("TOGETHER(test)", "test", part="together")
+AS_FLOAT = _row("AS_FLOAT(value)", "value", polyfill="half_conversions")
+AS_HALF = _row("AS_HALF(value)", "value", polyfill="half_conversions")
+RELAXED = _row("RELAXED(value)", "value", polyfill="half_conversions")
 MAY_NARROW = _row("MAY_NARROW", "", _LINE, polyfill="half")
 
 # Launches that need the host's help.

@@ -37,7 +37,7 @@ def add_parser(commands: Commands) -> None:
         "--as",
         dest="vendor",
         choices=VENDOR_MACROS,
-        help="whose extensions the device lists, and whom its name mentions (default: intel, with no mention)",
+        help="whose extensions the device lists (default: intel), and whom its name then mentions",
     )
     add("--as-gpu", action="store_true", help="present the device as a GPU")
     add("--vendor-id", action="store_true", help="present it under that vendor's name and id")

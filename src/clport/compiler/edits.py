@@ -93,9 +93,11 @@ class Edit:
 class Tier(IntEnum):
     """Marks on one side of a token stand in this order, from the token outwards, unless two wrap values."""
 
-    MACRO = -7
-    ADDRESS = -6
-    STORE = -5
+    MACRO = -9
+    ADDRESS = -8
+    STORE = -7
+    WIDENING = -6
+    NARROWING = -5
     PLACE = -4
     TRUTH = -3
     CONJUNCT = -2

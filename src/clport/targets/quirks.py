@@ -23,6 +23,7 @@ class Quirk(Enum):
     ALIASES_ARGUMENTS = "NVIDIA's driver lets a store through a pointer change a structure passed by value"
     ENDS_ARGUMENTS_EARLY = "NVIDIA's driver reuses the memory of such a structure while a helper reads it"
     MISSES_GENERIC_TYPES = "NVIDIA's driver takes the `default` of every `_Generic`"
+    FLUSHES_HALF_CONVERSIONS = "NVIDIA's driver marks conversions of `half` as flushing, which ptxas refuses"
 
 
 OF_LOCAL_LOWERING = frozenset({Quirk.COPIES_AFTER_BARRIERS, Quirk.UNALIGNED_ARRAYS, Quirk.SLOW_BARRIERS})
@@ -38,6 +39,13 @@ OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.LOSES_STRUCT_ARGUMENTS,
     Quirk.DROPS_NARROWING,
 }
-OF_NVIDIA = frozenset({Quirk.ALIASES_ARGUMENTS, Quirk.ENDS_ARGUMENTS_EARLY, Quirk.MISSES_GENERIC_TYPES})
+OF_NVIDIA = frozenset(
+    {
+        Quirk.ALIASES_ARGUMENTS,
+        Quirk.ENDS_ARGUMENTS_EARLY,
+        Quirk.MISSES_GENERIC_TYPES,
+        Quirk.FLUSHES_HALF_CONVERSIONS,
+    }
+)
 OF_INTEL_CPU = frozenset({Quirk.BARRIERS_IN_CALLS})
 OF_MESA = frozenset({Quirk.BARRIERS_IN_CALLS, Quirk.WIDE_SUB_GROUP_BARRIERS})

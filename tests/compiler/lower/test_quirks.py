@@ -55,6 +55,9 @@ KERNELS = {
         uint pick(Pair r, uint i) { return r.at[i & 1]; }
         uint mixed(const Pair r, uint i) { return sub_group_reduce_add(r.at[i & 1]); }""",
     ),
+    Quirk.FLUSHES_HALF_CONVERSIONS: kernel(
+        f"half h = v % 1000; {SWAP} v += (uint)h;", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
+    ),
     Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
     Quirk.WIDE_SUB_GROUP_BARRIERS: kernel(f"for (uint i = 0; i <= sg; ++i) {SWAP}"),
     Quirk.BARRIERS_IN_CALLS: kernel(

@@ -29,7 +29,12 @@ from clport.compiler.lower.language import (
     variadic_macros,
 )
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
-from clport.compiler.lower.nvidia import generic_selection, record_arguments, record_parameters
+from clport.compiler.lower.nvidia import (
+    generic_selection,
+    half_conversions,
+    record_arguments,
+    record_parameters,
+)
 from clport.compiler.lower.pocl import (
     alignment,
     full_switches,
@@ -108,6 +113,7 @@ PASSES = (
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
     Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
+    Pass(half_conversions.run, quirk=Quirk.FLUSHES_HALF_CONVERSIONS),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(access_qualifiers.run, access_qualifiers.TRIGGER),
     Pass(implicit_int.run, implicit_int.TRIGGER),
