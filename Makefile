@@ -9,7 +9,7 @@ JOBS ?= auto
 BASE ?= HEAD
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-apps snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -49,6 +49,9 @@ test-rusticl: setup ## Unpack Mesa's rusticl from Debian, and run every case's p
 
 test-apps: setup ## Run OpenVINO's networks and OpenCV's Intel paths under clport run
 	$(PYTEST) -n $(JOBS) -m "" tests/layer/test_applications.py $(ARGS)
+
+test-llama: setup ## Build llama.cpp, and compare a small model's perplexity under clport run with its CPU's
+	$(PYTEST) -s -m slow tests/layer/llama $(ARGS)
 
 snapshots: setup ## Write the snapshots of the corpus's ports anew
 	$(PYTEST) tests/test_snapshots.py --snapshot-update
