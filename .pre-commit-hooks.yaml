@@ -1,6 +1,6 @@
 - id: clport-check
   name: clport check
-  description: Fail on vendor sub-group code that is neither ported nor guarded.
+  description: Fail on unportable code that is neither ported nor guarded.
   entry: clport check --force-exclude
   language: python
   files: \.(cl|clh|ocl|opencl)$

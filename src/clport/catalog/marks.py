@@ -208,6 +208,7 @@ UPDATE = _row("UPDATE(assignment)", "assignment", polyfill="unaligned")
 AT = _row("AT(place)", "place", polyfill="unaligned")
 """It holds the target of the assignment in `STORE` or `UPDATE`."""
 UNALIGNED = _row("UNALIGNED(place)", "place", polyfill="unaligned")
+UNALIGNED_POINTER = _row("UNALIGNED_POINTER(pointer)", "pointer", polyfill="unaligned")
 ALIGNED_TO = _row("ALIGNED_TO(bytes)", "", _AFTER, polyfill="unaligned")
 
 # Code that only lenient compilers accept.

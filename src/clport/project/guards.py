@@ -63,7 +63,7 @@ def _in_language(source: Compilation) -> tuple[Diagnostic, ...]:
         for cause in () if _stops_itself(unit) else causes:
             for token in cause.find(unit, source.options):
                 message = f"the source has {cause.phrase}, with neither a port nor a guard"
-                advice = "run `clport rewrite --in-place`, or write it as OpenCL C 1.2 has it"
+                advice = "run `clport rewrite --in-place`; `clport scan` names each place"
                 report.error(Code.UNGUARDED, token.shown_at, message, advice)
     return report.diagnostics
 

@@ -33,6 +33,9 @@ MISALIGNED = {
     "bytes": plain("v = *(global const uint4*)((global const char*)in + g * 3);"),
     "stores": plain(f"global uint4* p = {TO}; p[0] = v; p[0] *= v; v = p[2] = p[0]++;"),
     "a component": plain("global uint4* p = (global uint4*)(out + 5 * g); p[0].y = 7; (*p).zw += v.xy;"),
+    "an arrow": plain(
+        f"global uint4* p = (global uint4*)(out + 5 * g); p->y = ({ROW})->w; p->zw = v.xy; v.x = p->y++;"
+    ),
     "side effects": plain(f"global const uint4* p = {ROW}; int i = 0; v = *p++; v += p[i++]; v += i;"),
     "helpers": plain(
         "v = sum(row(in, g * n)) + sum((global const uint4*)in);",
@@ -77,6 +80,7 @@ MISALIGNED = {
 
 ALIGNED = [
     "v = ((global const uint4*)in)[g + n];",
+    "v.x = ((global const uint4*)(in + 4 * g))->y;",
     "v = *(global const uint4*)(in + 4 * (g + n)) + *(global const uint4*)&in[(g << 3) + (n & ~3)];",
     "for (int i = g * 4; i < n; i += 64) v += *(global const uint4*)(in + i);",
     "v.xy = *(global const uint2*)(in + mad24(g, 2u, n > 3 ? 4u : 6u));",

@@ -20,16 +20,25 @@ _WIDEST_SCALAR = 8
 class Access(NamedTuple):
     body: Body
     place: Node
-    """What is loaded or stored: a whole vector, even if only a component is named."""
+    """What is loaded or stored: a whole vector, even if only a component is named, except in `p->x`."""
     use: Use
     alignment: int
     """What the compiler assumes of its address."""
 
     @property
+    def vector_pointer(self) -> Node | None:
+        """The `p` of `p->x`, if that names components. No node stands for the whole vector there."""
+        if not (isinstance(self.place, tree.Member) and self.place.through_pointer):
+            return None
+        pointer = self.place.base
+        return pointer if isinstance(self.body.types.pointer(pointer).target, Vector) else None
+
+    @property
     def is_wide(self) -> bool:
         """Whether it is or holds a vector, as against a scalar or a type that the host chooses."""
         type_ = self.body.types.of(self.place)
-        return isinstance(type_, Vector) or (type_.alignment or 0) > _WIDEST_SCALAR
+        is_vector = isinstance(type_, Vector) or self.vector_pointer is not None
+        return is_vector or (type_.alignment or 0) > _WIDEST_SCALAR
 
     @property
     def is_private(self) -> bool:
@@ -75,7 +84,7 @@ def _accesses(body: Body) -> Iterator[Access]:
         while node is not use.place and isinstance(types.of(node), Record | Array):
             wholes.append(types.of(node))
             node = body.user(node)
-        type_ = types.of(node)
+        type_ = wholes[0] if wholes and isinstance(wholes[0], Vector) else types.of(node)
         if isinstance(type_, Vector | Scalar | Record) or (type_ is UNKNOWN and not wholes):
             # A packed structure lowers the alignment of its members.
             alignment = min(each.alignment or WIDEST for each in (type_, *wholes))

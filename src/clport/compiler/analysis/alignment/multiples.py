@@ -163,6 +163,8 @@ class Multiples:
                 return self._address(body, base, trusting) & _dividing(types.of(place).size)
             case tree.Subscript(base=base) if types.of(base) is not UNKNOWN:
                 return self._sum(body, base, place.index, trusting)
+            case tree.Member(base=base, through_pointer=True) if isinstance(_whole_of(body, place), Vector):
+                return self._converted(body, base, types.pointer(base), trusting)  # all of it may be accessed
             case tree.Member(base=base):
                 start = (self._value if place.through_pointer else self._address)(body, base, trusting)
                 whole = _whole_of(body, place)

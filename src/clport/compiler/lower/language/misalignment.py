@@ -47,7 +47,9 @@ def _marks(access: Access, plan: Plan, edits: Edits) -> Iterator[tuple[Mark, ...
     body, place, use, _ = access
     is_whole, user = place is use.place, use.user
     is_handed = isinstance(user, tree.Call) and body.calls[user].is_unknown
-    if (
+    if pointer := access.vector_pointer:
+        mark, place = marks.UNALIGNED_POINTER, pointer
+    elif (
         access.is_private
         or is_handed
         or use.takes_address
