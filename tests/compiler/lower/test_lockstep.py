@@ -13,6 +13,8 @@ HEAD = """// launch: global=256 local=128 n=200
 #define B barrier(CLK_LOCAL_MEM_FENCE);
 #define STEP(d) p[l] += p[l + d]
 void tail(volatile local uint *p, uint l) { STEP(32); STEP(16); STEP(8); STEP(4); STEP(2); STEP(1); }
+void put(global uint *p, uint i, uint x) { p[i] = x; }
+uint get(const global uint *p, uint i) { return p[i]; }
 uint swapped(local uint *p, uint l, uint x) { p[l] = x; B x = p[l ^ 1]; B return x; }
 """
 TWINS = {
@@ -34,6 +36,11 @@ TWINS = {
         "y = in[g ^ 3];",
     ),
     "vector_from_a_buffer": ("out[g] = x; y = vload4(g / 4, out).y;", "y = in[g / 4 * 4 + 1];"),
+    "buffer_through_helpers": ("put(out, g, x); y = get(out, g ^ 1);", "y = in[g ^ 1];"),
+    "base_from_an_array": (
+        "local uint s[1], u[256]; if (!l) s[0] = in[0] & 16; B u[s[0] + l] = x; y = u[s[0] + (l ^ 1)];",
+        "y = in[g ^ 1];",
+    ),
     "later_store_wins": ("t[l] = x; t[l ^ 32] = ~x; B y = t[l];", "y = ~in[g ^ 32];"),
     "store_over_a_shifted_one": (
         "volatile local uint u[144]; u[l] = 0; u[l + 16] = x; B y = u[l];",
@@ -102,6 +109,14 @@ def test_local_in_oclgrind(oclgrind, name):
     check(oclgrind, name, "local")
 
 
+def test_a_hosts_barrier_needs_its_definition(oclgrind):
+    source = kernel("t[l] = x; SYNC; y = t[l ^ 1];")
+    assert "CP202" in {each.code for each in clport.rewrite(source).diagnostics}
+    assert must_port(source, defines={"SYNC": "barrier(CLK_LOCAL_MEM_FENCE)"}).text == source
+    ported = run_case(oclgrind, must_port(source, defines={"SYNC": ""}).text, ["-DSYNC="])
+    assert ported.tolist() == run_case(oclgrind, kernel("y = in[g ^ 1];")).tolist()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TWINS)
 def test_auto_on_pocl(pocl, name):
@@ -134,7 +149,7 @@ def test_the_size_that_is_given_does_not_narrow_the_port():
 
 def test_barriers_that_stand_for_each_other_are_refused():
     port = clport.rewrite(kernel("if (l < 64) { B y = t[l + 64]; } else { t[l] = x; B }"))
-    assert ("CP201", 10) in [(each.code, each.line) for each in port.diagnostics if each.severity == "error"]
+    assert ("CP201", 12) in [(each.code, each.line) for each in port.diagnostics if each.severity == "error"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +164,7 @@ def test_barriers_that_stand_for_each_other_are_refused():
 def test_taking_turns_is_refused_at_the_loop(body):
     port = clport.rewrite(kernel(body))
     assert [(each.code, each.line) for each in port.diagnostics if each.severity == "error"] == [
-        ("CP309", 10)
+        ("CP309", 12)
     ]
 
 

@@ -53,6 +53,14 @@ def evidence(source):
 
 
 RACES = [
+    "t[l] = x; HOST_BARRIER; y = t[l ^ 1];",
+    "t[l] = x; HOST_WAIT(); y = t[l ^ 1];",
+    "local uint s[2]; if (l < 2) s[l] = in[l]; B t[s[1] + l] = x; y = t[s[1] + (l ^ 1)];",
+    "local uint s[2]; if (l < 2) s[l] = in[l]; B t[s[n] + s[0] + l] = x; y = t[s[n] + s[0] + (l ^ 1)];",
+    "local uint s[2]; if (l < 2) s[l] = in[l]; B t[l] = x; y = t[l ^ s[0]];",
+    "local uint s[2]; if (l < 2) s[l] = in[l]; B t[l * *s] = x; y = t[(l ^ 1) * *s];",
+    "local Pair s; if (!l) s.a[0] = atomic_inc(out); B t[s.a[0] + l] = x; y = t[s.a[0] + (l ^ 1)];",
+    "if (!l) p[0] = in[0]; B t[get(p, 0) + l] = x; y = t[get(p, 0) + (l ^ 1)];",
     "t[l] = x; y = t[l ^ 1];",
     "t[l] = x; FENCE y = t[l ^ 32];",
     "AT(l) = x; y = AT(63 - l);",
@@ -239,7 +247,7 @@ PORTABLE = [
     "p[(int)(x * 0.5f) * 64 + l] += 1; y = p[64 + l];",
     "t[l] = x; B if (x & 1) p[t[l]] = x; if (l >= t[63]) p[l] = 0; B y = p[l];",
     "event_t e = async_work_group_copy(t, in, 64, 0); wait_group_events(1, &e); y = t[l ^ 1];",
-    "t[l] = x; HOST_BARRIER; y = t[l ^ 1];",
+    "local uint s[2]; if (l < 2) s[l] = l * 32; B t[s[0] + l] = x; y = t[s[1] + (l ^ 1)];",
     "t[l] = x; t[l] += 1; y = t[l];",
     "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
     "p[l] = x; p[l + 16] = x + 1; B y = p[l ^ 1];",
@@ -344,6 +352,35 @@ def test_a_store_that_is_repeated_until_it_wins_is_evidence(body):
 def test_a_kernel_needs_no_local_memory_or_barrier_for_evidence(source):
     assert HINT.search(source)
     assert evidence(source).reliance is Reliance.GLOBAL_ORDER
+
+
+ACCESSORS = """
+#define PUT(p, i, x) p[i] = x
+void put(global int *p, int i, int x) { p[i] = x; }
+int get(int j, const global int *q) { return q[j]; }
+int next(const global int q[], int j) { return get(j ^ 1, q); }
+void move(global int *to, const global int *from, int i) { to[i] = from[i ^ 1]; }
+global int *at(global int *p, int i) { return p + i; }
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "put(a, g, get(g ^ 1, a));",
+        "a[g] = next(a, g);",
+        "put(&a[g], 0, a[g ^ 1]);",
+        "put((global int *)(a + g), 0, a[g ^ 1]);",
+        "PUT(a, g, a[g ^ 1]);",
+        "move(a, a, g);",
+        "*at(a, g) = *at(a, g ^ 1);",
+        "global int *row = a + (g & ~7); put(row, g & 7, get(0, row));",
+    ],
+)
+def test_helpers_may_make_the_store_and_the_load(body):
+    source = f"kernel void k(global int *a) {{ int g = get_global_id(0); {body} }}"
+    assert HINT.search(source)
+    assert evidence(ACCESSORS + source).reliance is Reliance.GLOBAL_ORDER
 
 
 @pytest.mark.parametrize(

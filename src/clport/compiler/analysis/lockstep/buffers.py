@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 
-from clport.compiler.analysis.lockstep.read_backs import reads_back
+from clport.compiler.analysis.lockstep.helper_uses import HelperUses
+from clport.compiler.analysis.lockstep.read_backs import Helpers, reads_back
 from clport.compiler.sema.unit import Function, Unit
 
 _POINTER_TARGET = re.compile(r"((?:\w+\n)+)\*")
@@ -28,13 +29,13 @@ def may_share_buffer(unit: Unit, kernel: Function) -> bool:
     typedefs = (each for each in unit.declarations if "typedef" in each.words)
     types = {name for each in typedefs if not each.words.isdisjoint(_VOLATILE) for name in each.words}
     signs = {"CLK_GLOBAL_MEM_FENCE", *LOCKING, *types.intersection(unit.type_names)}
-    return any(_may_share_buffer(each, signs) for each in kernel.reach)
+    return any(_may_share_buffer(each, signs, HelperUses(unit)) for each in kernel.reach)
 
 
-def _may_share_buffer(function: Function, signs: set[str]) -> bool:
+def _may_share_buffer(function: Function, signs: set[str], helpers: Helpers) -> bool:
     if not function.words.isdisjoint(signs) or _has_volatile_pointer(function):
         return True
-    return any(reads_back(each.listing) for each in function.items)
+    return any(reads_back(each.listing, helpers) for each in function.items)
 
 
 def _has_volatile_pointer(function: Function) -> bool:

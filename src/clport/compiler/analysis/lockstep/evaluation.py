@@ -12,6 +12,7 @@ from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_
 from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.numbering.locations import Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
 from clport.syntax import tree
 
@@ -58,6 +59,7 @@ class Evaluation:
         self.objects: dict[int, Type] = {}
         """The types of the objects in the memory, by their numbers."""
         self._arguments = 0
+        self._shared_place: Value | None = None
         self._scatters: dict[Value, bool] = {}
         self._fixed: dict[Symbol, Numbers | None] = {}
         self._current: dict[Symbol, Numbers | None] = {}
@@ -90,8 +92,13 @@ class Evaluation:
     def is_guessed(self, value: Value) -> bool:
         """Whether a value hangs on what the trial has made up for the host's macros and arguments."""
         inputs = self._numbering.inputs([value])
-        is_hosts = any(each.operator == "host" or is_argument(self._numbering, each) for each in inputs)
+        is_hosts = any(each.operator == "host" or is_tried(self._numbering, each) for each in inputs)
         return is_hosts or self.scatters(value)
+
+    def awaits_number(self, value: Value) -> bool:
+        """Whether a value hangs on an element of local memory that only later launches give a number."""
+        inputs = self._numbering.inputs([value]) if self._launch.arguments is None else ()
+        return self._space is Space.LOCAL and any(shared_place(self._numbering, each) for each in inputs)
 
     def scatters(self, value: Value) -> bool:
         """Whether a value hangs on a work-item's own data, for which the trial gives all of them one."""
@@ -145,12 +152,21 @@ class Evaluation:
             return HOST_TYPE_SIZE
         if name == "host" and self._space is Space.LOCAL:
             return 1 if symbol in launch.distances else launch.width
+        if self._space is Space.LOCAL and (place := shared_place(self._numbering, symbol)):
+            return self._shared_number(place)
         if is_argument(self._numbering, symbol) or self._may_be_pitch(symbol):
             self._arguments += 1
             return launch.arguments or _LARGE + 4096 * self._spacing(self._arguments - 1)
         if name == "any":  # an asynchronous copy takes at least its first element
             return 0
         return 1 if is_data(self._numbering, symbol) else None
+
+    def _shared_number(self, place: Value) -> int | None:
+        """One fixed element is tried as an argument is. Numbers for two would make up their distance."""
+        if any(each.operator != OBJECT for each in place.symbols):
+            return None
+        self._shared_place = self._shared_place or place
+        return self._launch.arguments if place == self._shared_place else None
 
     def _spacing(self, index: int) -> int:
         """In a buffer, pitches in even steps would add up to one another, so that rows would meet."""
@@ -178,8 +194,27 @@ def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:
     if symbol not in numbering.unfollowed:
         return symbol.operator == "argument"
     frame, node = numbering.unfollowed[symbol]
+    return _is_local_integer(frame, node) and isinstance(node, tree.Name)
+
+
+def is_tried(numbering: GroupNumbering, symbol: Symbol) -> bool:
+    """Whether launches give it several numbers in turn."""
+    return is_argument(numbering, symbol) or shared_place(numbering, symbol) is not None
+
+
+def shared_place(numbering: GroupNumbering, symbol: Symbol) -> Value | None:
+    """Returns the address of an integer that all work-items load from one element in local memory."""
+    if symbol not in numbering.unfollowed:
+        return None
+    frame, node = numbering.unfollowed[symbol]
+    if not isinstance(node, tree.Subscript | tree.Member | tree.Unary) or not _is_local_integer(frame, node):
+        return None
+    return None if _is_own_data(numbering, symbol) else frame.locations.of(node).address
+
+
+def _is_local_integer(frame: Frame, node: tree.Node) -> bool:
     types = frame.body.types
-    return isinstance(node, tree.Name) and types.space_of(node) is Space.LOCAL and is_integer(types.of(node))
+    return types.space_of(node) is Space.LOCAL and is_integer(types.of(node))
 
 
 def is_data(numbering: GroupNumbering, symbol: Symbol) -> bool:

@@ -7,7 +7,7 @@ from math import gcd
 from typing import NamedTuple
 
 from clport.catalog.operations import Effect
-from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation
+from clport.compiler.analysis.lockstep.evaluation import HOST_TYPE_SIZE, OBJECT_BITS, Evaluation, shared_place
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Barrier
@@ -62,6 +62,7 @@ class Watch:
         self._stores: dict[int, _Touch] = {}
         self._loads: dict[int, list[_Touch]] = {}
         self._bases: dict[Value, int] = {}
+        self._first_loads: dict[Value, Value] = {}
         self._written: set[int] = set()
         self.races: list[Race] = []
         self.made: set[Access] = set()
@@ -114,7 +115,8 @@ class Watch:
         address, base = self._split(access.region.address)
         numbers = self._evaluation.of(address)
         if numbers is None or self._is_placed_by_host(access) or access not in self._extents:
-            self.made.add(access)  # no other launch would tell more
+            if numbers is not None or not self._evaluation.awaits_number(address):
+                self.made.add(access)  # no other launch would tell more
             return None
         addresses, extent, cell = self._evaluation.spread(numbers), self._extents[access], self._cell
         starts = [addresses[each] for each in items]
@@ -146,7 +148,16 @@ class Watch:
         inputs = self._slice.numbering.inputs([base])
         if any(each.loops or each.operator == LOCAL_ID for each in inputs) or evaluation.scatters(base):
             return address, 0
-        return address - base, self._bases.setdefault(base, len(self._bases) + 1) << 2 * OBJECT_BITS
+        number = self._bases.setdefault(self._by_places(base), len(self._bases) + 1)
+        return address - base, number << 2 * OBJECT_BITS
+
+    def _by_places(self, base: Value) -> Value:
+        """Returns a base in which all loads of one element are one, as they are between two barriers."""
+        firsts = {}
+        for symbol in base.symbols:
+            if place := shared_place(self._slice.numbering, symbol):
+                firsts[symbol] = self._first_loads.setdefault(place, Value.of(symbol))
+        return base.substituted(firsts)
 
     def _is_placed_by_host(self, access: Access) -> bool:
         """Whether data picks its place in a buffer. A `volatile` load expects what others store."""

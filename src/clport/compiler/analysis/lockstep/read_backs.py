@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 _POINTER = re.compile(r"global\s([\w\s]{1,80})\*[\w\s]{0,80}?\b(\w+)\s*(?=[,)=;])")
@@ -17,8 +17,24 @@ _WRAPPING = re.compile(r"(?:\([\w\s]+\*\s*\)\s*|\(\s*|&\s*)*$")
 _VECTOR_CALL = re.compile(r"\bv(load|store)\w*\s*\(")
 _ALIAS = re.compile(r"(\w+)\s*=$")
 _CHANGE = re.compile(r"(?:\+\+|--)\s*(\w+)|[;{})]\s*(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
+_PUNCTUATION = frozenset("()[],;{}")
+_LAST_NAME = re.compile(r"\b[^\W\d]\w*(?=\s*$)")
+_NO_HELPER = re.compile(
+    r"(?:if|for|while|switch|return|sizeof|prefetch)$|atom(?:ic)?_|async_work|v(?:load|store)"
+)
 _NEAR = 100
 """How many characters before a name are looked at."""
+
+
+class Handling(NamedTuple):
+    """What a helper does through one of its parameters."""
+
+    loads: bool
+    stores: bool
+
+
+Helpers = Callable[[str, int], Handling]
+"""Takes the name that a call has, and the position of an argument."""
 
 
 class _Use(NamedTuple):
@@ -29,22 +45,54 @@ class _Use(NamedTuple):
     stores: bool
 
 
-def reads_back(text: str) -> bool:
+def reads_back(text: str, helpers: Helpers = lambda *_: Handling(True, True)) -> bool:
     """Whether it stores through a `global` pointer or its copies, and loads by another spelling."""
     pointers = list(_POINTER.finditer(text))
-    names, declarations = {each[2] for each in pointers}, {each.start(2) for each in pointers}
     for buffer in {each[2] for each in pointers if not _is_constant(each)}:
-        copies, uses = [buffer], list[_Use]()
-        for name in copies:  # which grows
-            for found in re.finditer(rf"{name}(?<!\w{name})\b", text):
-                if found.start() not in declarations:
-                    before = text[max(found.start() - _NEAR, 0) : found.start()]
-                    uses += (own := list(_uses(text, before, found)))
-                    copies += (e for e in _copies(before) if not own and e in names and e not in copies)
+        uses = _uses_of(text, buffer, pointers, helpers)
         has_both = any(each.loads for each in uses) and any(each.stores for each in uses)
         if has_both and (len({each.place for each in uses}) > 1 or _moves(text, uses)):
             return True
     return False
+
+
+def handling(text: str, parameter: str, helpers: Helpers) -> Handling:
+    """Returns what the text of a function's body does through a parameter."""
+    uses = _uses_of(text, parameter, list(_POINTER.finditer(text)), helpers)
+    return Handling(any(each.loads for each in uses), any(each.stores for each in uses))
+
+
+def _uses_of(text: str, buffer: str, pointers: list[re.Match[str]], helpers: Helpers) -> list[_Use]:
+    names, declarations = {each[2] for each in pointers}, {each.start(2) for each in pointers}
+    copies, uses = [buffer], list[_Use]()
+    for name in copies:  # which grows
+        for found in re.finditer(rf"{name}(?<!\w{name})\b", text):
+            if found.start() not in declarations:
+                before = text[max(found.start() - _NEAR, 0) : found.start()]
+                uses += (own := list(_uses(text, before, found)) or list(_passed(text, found, helpers)))
+                copies += (e for e in _copies(before) if not own and e in names and e not in copies)
+    return uses
+
+
+def _passed(text: str, name: re.Match[str], helpers: Helpers) -> Iterator[_Use]:
+    """Yields the call of a helper or a macro that has a pointer's name in an argument."""
+    depth = position = 0
+    for index in range(name.start() - 1, -1, -1):
+        if (character := text[index]) not in _PUNCTUATION:
+            continue
+        if character in ";{}" or (character == "[" and not depth):
+            return
+        if depth or character in ")]":
+            depth += (character in ")]") - (character in "([")
+        elif character == ",":
+            position += 1
+        elif not (callee := _LAST_NAME.search(text, max(index - _NEAR, 0), index)):
+            position = 0
+        else:
+            if not _NO_HELPER.match(callee[0]) and any(done := helpers(callee[0], position)):
+                call = text[callee.start() : _closed(text, index + 1, 1)]
+                yield _Use(f"{position} {call}", callee.start(), *done)
+            return
 
 
 def _moves(text: str, uses: list[_Use]) -> bool:

@@ -9,7 +9,7 @@ from math import prod
 
 from clport.compiler.analysis.lockstep.distances import distances_in
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_argument
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_tried
 from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
@@ -64,7 +64,7 @@ class Search:
         usual = [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
         series = [[Launch(each, None) for each in usual]]
         is_local = self._slice.space is Space.LOCAL  # a small argument may make a buffer's rows overlap
-        if is_local and any(is_argument(self._slice.numbering, each) for each in self._inputs()):
+        if is_local and any(is_tried(self._slice.numbering, each) for each in self._inputs()):
             series += [[Launch(each, Launch(each, None).width) for each in usual]]
             series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
         whole = [Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]

@@ -14,10 +14,8 @@ from clport.compiler.analysis.lockstep.numbering import helpers_called
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.memory.origins import Origins
 from clport.compiler.analysis.numbering.values import Frame
-from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Space
-from clport.syntax import tree
-from clport.syntax.tree import Node, unwrapped
+from clport.syntax.tree import Node
 
 Place = tuple[Frame, BasicBlock]
 
@@ -100,15 +98,9 @@ class Steps:
         insort(self.at[frame, flow.block_of(step.node)], step, key=lambda each: flow.order(each.node))
 
     def _add_barriers(self, frame: Frame) -> None:
-        """Code that cannot be seen may be a barrier too."""
+        """A host's macro is no barrier, since the host may define it away."""
         body = frame.body
-        for statement in _unseen(body):
-            self._add(frame, Step(statement.children()[0], Barrier.FULL))
-        waiting = barrier_calls(body)
-        for call in body.symbols.calls:
-            bodies = filter(None, map(body.bodies.of, body.calls[call].functions))
-            if call not in waiting and not any(map(_unseen, bodies)):
-                continue
+        for call in barrier_calls(body):
             if len(helpers := list(helpers_called(frame, call))) == 1:
                 self._add_barriers(helpers[0])
             elif not leaves_out(body, call, self._space):
@@ -121,15 +113,3 @@ class Steps:
 
 def _may_share(first: Origins, second: Origins) -> bool:
     return not first.isdisjoint(second) or any(isinstance(each, Space) for each in (*first, *second))
-
-
-def _unseen(body: Body) -> list[Node]:
-    """Returns the statements that are a host's macro, or that call a function of another source."""
-    statements = (each for each in body.symbols.statements if isinstance(each, tree.ExpressionStatement))
-    return [each for each in statements if each.expression and _is_unseen(body, unwrapped(each.expression))]
-
-
-def _is_unseen(body: Body, expression: Node) -> bool:
-    if callee := body.calls.get(expression):
-        return not (callee.standard or callee.builtin or callee.functions)
-    return expression in body.symbols.host_names
