@@ -132,6 +132,9 @@ GLOBAL_SYNCED = _row("GLOBAL_SYNCED(value)", "value", part="global_sync")
 GLOBAL_SYNC_THEN = _row("GLOBAL_SYNC_THEN(value)", "value", part="global_sync")
 GLOBAL_SYNC = _row("GLOBAL_SYNC", "", _STATEMENT, part="global_sync")
 
+# A store that only the first sub-group has room for.
+WITHIN = _row("WITHIN(array)", "", _AFTER, part="within")
+
 # Staging. `PUBLISH` and `PUBLISHED` have a form for each rank of a variable.
 PUBLISHES = _row("PUBLISHES(size, bytes, items, each, most, beside)", "", _LINE, part="board")
 UNLESS_KHR = _row("UNLESS_KHR(bytes)", part="board", native=_BY_SHIM)

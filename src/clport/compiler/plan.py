@@ -14,9 +14,9 @@ from clport.catalog.marks import FIRST_LIVE_LANE, PortMark
 from clport.compiler.analysis.launch_conditions import LaunchCondition
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue
-from clport.compiler.edits import Edit, Mark
+from clport.compiler.edits import Edit, Mark, before
 from clport.compiler.sema.unit import Function, Unit
-from clport.syntax.tree import Node
+from clport.syntax.tree import Node, walk
 from clport.targets.quirks import Quirk
 
 
@@ -168,3 +168,12 @@ class Plan:
     """The built-ins that a pasted name could be, and that would be wrong in an unpredicated kernel."""
     assumed_constants: frozenset[str]
     """The host's macros that must be constants for the plan to hold."""
+
+    def keeps_whole(self, function: Function, expression: Node) -> bool:
+        """Whether predication neither cuts an expression nor puts a barrier or an exchange into it."""
+        if not (planned := self.functions.get(function)):
+            return True
+        first, last, parts = expression.first, expression.last, set(walk(expression))
+        cuts = (cut for edit in planned.predication.edits for cut in edit.cuts)
+        is_cut = any(first.site <= each.token.site <= last.site for each in cuts if each != before(first))
+        return not is_cut and parts.isdisjoint(value for value, _ in planned.predication.implied)

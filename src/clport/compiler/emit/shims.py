@@ -57,6 +57,7 @@ _PARTS = {
     "own_copy": (),
     "own_parameter": (),
     "fits": (),
+    "within": (),
     "join": ("exchange",),
     "scoped": ("context",),
 }

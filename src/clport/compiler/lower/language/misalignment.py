@@ -69,17 +69,11 @@ def _marks(access: Access, plan: Plan, edits: Edits) -> Iterator[tuple[Mark, ...
 def _stands_alone(access: Access, plan: Plan) -> bool:
     """Whether an assignment is a statement that fits a macro's argument, and has no barrier within it."""
     body, assignment = access.body, access.use.user
-    parts = set(walk(assignment))
-    if not isinstance(body.symbols.parent[assignment], tree.ExpressionStatement) or any(map(_splits, parts)):
-        return False
-    if not (planned := plan.functions.get(body.function)):
-        return True
-    first, last = assignment.first.site, assignment.last.site
-    cuts = (cut for edit in planned.predication.edits for cut in edit.cuts)
-    inner = (cut for cut in cuts if cut.token is not assignment.first or cut.after)
-    return not (
-        any(first <= cut.token.site <= last for cut in inner)
-        or any(value in parts for value, _ in planned.predication.implied)
+    is_statement = isinstance(body.symbols.parent[assignment], tree.ExpressionStatement)
+    return (
+        is_statement
+        and not any(map(_splits, walk(assignment)))
+        and plan.keeps_whole(body.function, assignment)
     )
 
 
