@@ -25,7 +25,7 @@ def test_the_second_sub_groups_stores_are_dropped(oclgrind):
 @pytest.mark.parametrize(
     "source",
     [
-        kernel(TOTAL.replace("t[16]", "t[32]")),
+        kernel(TOTAL.replace("t[16]", "t[64]")),
         kernel(TOTAL.replace("t[lid] = v;", "if (!sg) { t[lid] = v; }")),
         kernel(TOTAL, "__attribute__((reqd_work_group_size(16, 1, 1)))"),
     ],

@@ -16,14 +16,16 @@ from clport.compiler.sema.types import Array, Space
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
+_INTELS_SIZES = (8, 16, 32)
+
 
 def run(context: PassContext, plan: Plan) -> Edits:
     """A source's other kernels count too, since one macro gives them all their sizes."""
     edits, unit = Edits(), context.unit
-    widths = {each.kernel.geometry.widest for kernel, each in plan.kernels.items() if kernel.uses_sub_groups}
     shape = context.options.local_size
-    sizes = {each for each in widths if each and not (shape and shape[0] <= each)}
-    for kernel in unit.kernels if sizes else ():
+    for kernel in unit.kernels if any(each.uses_sub_groups for each in plan.kernels) else ():
+        own = plan.kernels[kernel].kernel.geometry.widest if kernel.uses_sub_groups else None
+        sizes = {each for each in _INTELS_SIZES if own in (each, None) and not (shape and shape[0] <= each)}
         is_suspect = {"local", "__local"} & kernel.words and "reqd_work_group_size" not in kernel.words
         if is_suspect and (body := context.analysis.body_of(kernel)):
             for store, array in _stores_by_id(body, sizes):
