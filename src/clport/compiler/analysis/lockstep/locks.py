@@ -63,10 +63,10 @@ def contested_store(numbering: GroupNumbering, space: Space) -> tuple[Access, Ac
         (each.frame, each.node): each for each in accesses if not (each.writes or each.operand.is_pointer)
     }
     for store in accesses:
-        loops = store.frame.flow.loops_around(store.node)
-        if not loops or not isinstance(store.node, tree.Assignment) or store.node.operator != "=":
+        if not isinstance(store.node, tree.Assignment) or store.node.operator != "=":
             continue
-        if is_counted(store.frame.body, loops[0]):
+        loops = store.frame.flow.loops_around(store.node)
+        if not loops or is_counted(store.frame.body, loops[0]):
             continue
         stored = store.frame.value(store.node.value)
         for found, tag in _comparisons(numbering, store, loops[0]):

@@ -17,6 +17,7 @@ from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.lookups import Lookups, is_followed
 from clport.compiler.analysis.memory.accesses import Access, Memory
 from clport.compiler.analysis.memory.footprints import Footprints
+from clport.compiler.analysis.memory.origins import Origin
 from clport.compiler.analysis.numbering.algebra import Algebra, object_of
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS, Lanes
 from clport.compiler.analysis.numbering.locations import Part, Storage
@@ -63,19 +64,22 @@ class GroupNumbering(Numbering):
         self.scattered: dict[Symbol, bool] = {}
         """For the symbols that trials cannot work out, whether each follows from the work-item's id."""
         self.root = _Frame(self, kernel)
+        self._footprints = Footprints(kernel.bodies.of)
+        self._accesses: dict[tuple[Space, frozenset[Origin]], list[Access]] = {}
 
     def close(self) -> None:
         super().close()
         self.joins.clear()
+        self._accesses.clear()
 
     def accesses(self, space: Space, names: Collection[str] | None = None) -> list[Access]:
         """Returns the accesses to a memory that could conflict, or only those to some variables."""
-        kernel = self.root.body
-        footprints = Footprints(kernel.bodies.of)
-        contended = footprints.contended(kernel, space)
+        contended = self._footprints.contended(self.root.body, space)
         if names is not None:
             contended = {each for each in contended if isinstance(each, Variable) and each.name in names}
-        return Memory(self.root, space, contended, footprints).accesses if contended else []
+        if contended and (key := (space, frozenset(contended))) not in self._accesses:
+            self._accesses[key] = Memory(self.root, space, contended, self._footprints).accesses
+        return self._accesses[key] if contended else []
 
     def inputs(self, values: Iterable[Value]) -> dict[Symbol, None]:
         """Returns the symbols of `values`, with those of their operands and of their joins' operands."""

@@ -39,7 +39,7 @@ class Steps:
         self._root = root
         self._space = space
         self._accesses = accesses
-        self._stores = sum(each.writes << each.index for each in accesses)
+        self._stores = sum(1 << each.index for each in accesses if each.writes)
         self._frames = {root}
         self.lacks_fence = False
         """Whether a barrier leaves the memory out."""
@@ -61,10 +61,13 @@ class Steps:
         by_origins: defaultdict[Origins, int] = defaultdict(int)
         for access in self._accesses:
             by_origins[access.origins] |= 1 << access.index
+        sharing = {
+            own: sum(bits for other, bits in by_origins.items() if _may_share(other, own))
+            for own in by_origins
+        }
         found = 0
         for access, earlier in reaching.items():
-            sharing = sum(bits for origins, bits in by_origins.items() if _may_share(origins, access.origins))
-            if earlier := earlier & sharing & (-1 if access.writes else self._stores):
+            if earlier := earlier & sharing[access.origins] & (-1 if access.writes else self._stores):
                 found |= earlier | 1 << access.index
         return {each for each in self._accesses if found >> each.index & 1}
 
@@ -95,7 +98,11 @@ class Steps:
     def _add(self, frame: Frame, step: Step) -> None:
         self.add_frame(frame)
         flow = frame.flow
-        insort(self.at[frame, flow.block_of(step.node)], step, key=lambda each: flow.order(each.node))
+        steps = self.at[frame, flow.block_of(step.node)]
+        if steps and flow.order(step.node) < flow.order(steps[-1].node):
+            insort(steps, step, key=lambda each: flow.order(each.node))
+        else:
+            steps.append(step)
 
     def _add_barriers(self, frame: Frame) -> None:
         """A host's macro is no barrier, since the host may define it away."""

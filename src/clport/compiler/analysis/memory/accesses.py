@@ -105,6 +105,8 @@ class Memory:
         self._footprints = footprints
         self._guards = Guards()
         self._unfollowed: list[Function] = []
+        self._known: dict[tuple[Frame, Origins], Origins] = {}
+        self._calls: dict[Function, list[Node]] = {}
         self.roots = [self._activation(root, is_entry=True)]
         """The kernel, and for any arguments, each helper that has too many calls to follow them all."""
         for function in self._unfollowed:
@@ -113,9 +115,7 @@ class Memory:
 
     def _activation(self, frame: Frame, is_entry: bool) -> Activation:
         body, flow, activation = frame.body, frame.flow, Activation(frame)
-        sites: dict[Node, list[Site]] = {
-            call: [] for call, callee in body.calls.items() if callee.functions or callee.name in _BARRIERS
-        }
+        sites: dict[Node, list[Site]] = {call: [] for call in self._calls_that_matter(body)}
         for site in points_to(body).sites:
             if origins := self._relevant(frame, site.origins, is_entry):
                 sites.setdefault(site.node, []).append(site._replace(origins=origins))
@@ -131,16 +131,34 @@ class Memory:
         activation.end = len(self.accesses)
         return activation
 
+    def _calls_that_matter(self, body: Body) -> list[Node]:
+        """Returns the barriers, and the calls of helpers that have one or that may touch the memory."""
+        if body.function not in self._calls:
+            calls = (each for each in body.symbols.calls if self._matters(body, each))
+            self._calls[body.function] = list(calls)
+        return self._calls[body.function]
+
+    def _matters(self, body: Body, call: tree.Call) -> bool:
+        functions = overloads(body, call)
+        if body.calls[call].name in _BARRIERS or any(map(_has_barrier, functions)):
+            return True
+        passed = (each for function in functions for each in self._footprints.passed(body, call, function))
+        return any(each.origins for each in passed)
+
     def _access(self, frame: Frame, site: Site) -> Access:
         self.accesses.append(Access(len(self.accesses), frame, site, site.origins, self._guards))
         return self.accesses[-1]
 
     def _relevant(self, frame: Frame, origins: Origins, is_entry: bool) -> Origins:
         """Returns those of the kernel's contended objects that some of a frame's origins stand for."""
-        while frame.caller and origins:
-            caller, call = frame.caller
-            origins = frozenset().union(*(in_caller(each, frame.body, caller.body, call) for each in origins))
-            frame = caller
+        if not origins:
+            return origins
+        if frame.caller:
+            if (key := (frame, origins)) not in self._known:
+                caller, call = frame.caller
+                given = frozenset().union(*(in_caller(e, frame.body, caller.body, call) for e in origins))
+                self._known[key] = self._relevant(caller, given, is_entry)
+            return self._known[key]
         if not frame.body.function.is_kernel and (not is_entry or self._space is Space.LOCAL):
             # A helper's pointers may all be to one object.
             return frozenset({self._space} if any(lies_in(each, self._space) for each in origins) else ())
@@ -149,11 +167,8 @@ class Memory:
     def _add_call(self, frame: Frame, call: tree.Call, event: Event, is_entry: bool) -> None:
         functions = overloads(frame.body, call)
         event.is_barrier = not functions and _fences(frame.body, call, self._space)
-        matters = any(
-            not each.words.isdisjoint(_BARRIERS) for function in functions for each in function.reach
-        )
         sites = {each: list(self._passed(frame, call, each, is_entry)) for each in functions}
-        if not matters and not any(sites.values()):
+        if not any(sites.values()) and not any(map(_has_barrier, functions)):
             return
         helpers = [frame.callee(call, each) for each in functions]
         if all(helpers):
@@ -173,6 +188,10 @@ class Memory:
                     call, self._space, usage.is_read, usage.stores > 0, is_pointer=True, elements=None
                 )
                 yield Site(call, operand, relevant)
+
+
+def _has_barrier(function: Function) -> bool:
+    return any(not each.words.isdisjoint(_BARRIERS) for each in function.reach)
 
 
 def _fences(body: Body, call: tree.Call, space: Space) -> bool:
