@@ -84,7 +84,8 @@ def test_porting_a_port_changes_nothing(case, target):
 
 @pytest.mark.parametrize("case", [c for c in all_cases() if c.standard != "none"], ids=lambda case: case.name)
 def test_intel_s_compiler_gets_the_original_tokens(case, clang):
-    is_older = case.standard == "CL1.2" or "clport_own_" in port_of(case, "auto").text  # 2.0 took those names
+    refused_by_2_0 = ("clport_own_", "CLPORT_SPACE(__private)")
+    is_older = case.standard == "CL1.2" or any(each in port_of(case, "auto").text for each in refused_by_2_0)
     version = 120 if is_older else 200
     features = ["cl_khr_fp16", f"__OPENCL_C_VERSION__={version}", *feature_macros("fetch_add", "float")]
     options = [*INTEL_MACROS, *(f"-D{each}" for each in features), *options_of(case.source)]

@@ -146,7 +146,7 @@ def test_sizes(flags, settings):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"int x; // caf\xe9\r\n", b"\xef\xbb\xbfint x;", "int x;\n".encode("utf-16")]
+    "data", [b"", b"int f(); // caf\xe9\r\n", b"\xef\xbb\xbfint f();", "int f();\n".encode("utf-16")]
 )
 def test_nothing_to_port_comes_back_byte_for_byte(data):
     assert clport("rewrite", "-", stdin=data) == (0, data, "")

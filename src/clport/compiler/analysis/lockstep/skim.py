@@ -88,8 +88,8 @@ class Skim:
 
     def call_around(self, index: int) -> str:
         """Returns the token before the innermost parenthesis that holds a token."""
-        openings = (each for each, end in self.closing.items() if each < index < end)
-        return self.texts[max(openings) - 1]
+        openings = [each for each, end in self.closing.items() if each < index < end]
+        return self.texts[max(openings) - 1] if openings else ""
 
     def _construct(self, index: int) -> Construct:
         keyword, end = self.texts[index], self._end_of(index)

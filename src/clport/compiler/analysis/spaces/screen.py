@@ -148,6 +148,8 @@ class Screen:
 
     def _is_open_star(self, item: Item, star: int) -> bool:
         texts, last = item.texts, star - 1
+        if not star:
+            return False
         if texts[last] == "*":
             return self._is_type(texts[last - 1]) or texts[last - 1] in QUALIFIERS or star < item.body
         if texts[last] == ",":
