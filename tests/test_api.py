@@ -76,7 +76,7 @@ ELSEWHERE = {Code.UNREADABLE, Code.INTERNAL, Code.BUILD_FAILED, Code.NO_DEVICE, 
 """The command line gives the first four."""
 ELSEWHERE |= {Code.UNGUARDED, Code.PART_OF_PROGRAM, Code.STALE_MIRROR, Code.OWN_SHIMS}  # in tests/project
 ELSEWHERE |= {Code.NESTED_VARIABLE, Code.DOUBLE, Code.KEYWORD_ORDER}  # in tests/compiler/lower
-ELSEWHERE |= {Code.SYSTEM_SCOPE, Code.VERSION_CHECK}  # in tests/compiler/lower/language
+ELSEWHERE |= {code for code in Code if "CP130" <= code.value <= "CP144"}  # in tests/compiler/lower/language
 ELSEWHERE |= {Code.UNJOINABLE, Code.NO_VARIANT, Code.NOT_CAPTURED}  # in tests/layer
 ELSEWHERE |= {Code.LOST_OPTION}  # in tests/portfile
 ELSEWHERE |= {code for code in Code if "CP311" <= code.value <= "CP315"}  # with images, values and the host

@@ -98,7 +98,7 @@ def test_named_device_is_probed_and_saved(survey, monkeypatch, tmp_path, capsys)
     assert main(["devices", "--device", "oclgrind", "--probe", "--save", str(saved), "--format", "json"]) == 0
     [listed] = json.loads(capsys.readouterr().out)["devices"]
     assert (listed["index"], listed["profile"]["local-memory"]) == (2, 32768)
-    assert listed["probe"] == {"tested": [], "failures": []}
+    assert listed["probe"] == {"tested": ["__VA_ARGS__"], "failures": []}
     assert storage.loads(saved.read_text()) == survey.devices[2].profile
 
 

@@ -99,7 +99,7 @@ def test_ids_of_a_broadcast_from_another_macro(run):
 
 
 def test_work_group_collectives_alone_imply_no_sub_groups():
-    source = kernel("out[g] = work_group_broadcast(g, 1, 0); out[g + 32] = out[g ^ 1];", "")
+    source = kernel("out[g] = work_group_broadcast(g, 1, 0); out[g + 32] = out[in[g] % 32];", "")
     port = must_port(source)
     assert not port.diagnostics
     assert "CLPORT_SYNC" not in port.text.partition(stamp.END)[2]

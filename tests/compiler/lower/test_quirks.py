@@ -28,7 +28,7 @@ KERNELS = {
     Quirk.REPEATS_FULL_SWITCH: one_wide(FULL_SWITCHES["else if"]),
     Quirk.SHARES_CAST_VARIABLES: kernel(f"{SWAP} uint a[2] = {{0}}; a[0] = v; a[1] = g; v = a[lane & 1];"),
     Quirk.UNALIGNED_ARRAYS: kernel(
-        f"uint words[8]; *(uint8*)words = (uint8)(v); {SWAP} v += words[n];",
+        f"uint words[8]; vstore8((uint8)(v), 0, words); {SWAP} v += *(ulong*)&words[n & 6];",
     ),
     Quirk.SINKS_SMALL_STORES: kernel(f"{SWAP} uint a[3] = {{v, g, 1}}; v = a[sg];"),
     Quirk.LOSES_LOCAL_ARRAYS: LOCAL_ARGUMENT,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -42,9 +43,9 @@ class Readings:
         self._items = dict(unit.items)
         self._more: dict[Constraints, Configuration | None] = {}
         self._scopes: dict[Configuration, FileScope] = {}
-        self._declaring: Memo[Configuration, dict[str, list[Item]]] = Memo(self._index)
         self._stand_ins: Memo[Configuration, set[int]] = Memo(_stand_ins)
         self._names: Memo[Item, set[str]] = Memo(_names)
+        self._declaring = Memo(partial(_index, self._items, self._names))
 
     def of(self, variants: Iterable[tuple[Configuration, Item]], tokens: Iterable[Token]) -> list[Reading]:
         """Returns the distinct readings of an item. The values of `tokens` matter as well as its types."""
@@ -98,13 +99,6 @@ class Readings:
         stand_ins = self._stand_ins[reading.build]
         return bool(stand_ins) and not stand_ins.isdisjoint(_macros(reading.item.tokens))
 
-    def _index(self, build: Configuration) -> dict[str, list[Item]]:
-        index: defaultdict[str, list[Item]] = defaultdict(list)
-        for item in self._items[build]:
-            for name in self._names[item]:
-                index[name].append(item)
-        return index
-
     @cached_property
     def _open(self) -> dict[int, tuple[str, bool]]:
         """By where it is defined, each macro that a build may replace unseen, and whether it is a type."""
@@ -155,6 +149,16 @@ def _stand_ins(build: Configuration) -> set[int]:
 
 def _head(item: Item) -> list[str]:
     return item.texts[: item.body or None]
+
+
+def _index(
+    items: dict[Configuration, list[Item]], names: Memo[Item, set[str]], build: Configuration
+) -> dict[str, list[Item]]:
+    index: defaultdict[str, list[Item]] = defaultdict(list)
+    for item in items[build]:
+        for name in names[item]:
+            index[name].append(item)
+    return index
 
 
 def _names(item: Item) -> set[str]:

@@ -5,7 +5,6 @@ The arguments of such a call are all spelled with one type, or one of them with 
 
 import re
 
-from clport.base.caching import Memo
 from clport.catalog import standard
 from clport.catalog.operations import Role
 from clport.compiler.sema.ambiguity import OVERLOADED
@@ -35,7 +34,7 @@ class PlainCalls:
 
     def __init__(self, unit: Unit, item: Item) -> None:
         self._unit, self._item, self._texts = unit, item, item.texts
-        self._variables: Memo[str, tuple[_Spelled, bool] | None] = Memo(self._declared)
+        self._variables: dict[str, tuple[_Spelled, bool] | None] = {}
 
     def clears(self, name: str, opening: int) -> bool:
         """Whether the call whose `(` is at an index is ambiguous in no build."""
@@ -102,7 +101,7 @@ class PlainCalls:
             spelled = self._sum(range(index + 1, end - 1))
         elif texts[index][0].isdigit() and not self._item.tokens[index].alias:
             spelled = NUMBER_TYPES[texts[index]], ""
-        elif variable := self._variables[texts[index]]:
+        elif variable := self._variable(texts[index]):
             spelled, is_array = variable
         else:
             raise _NotPlainError
@@ -114,6 +113,11 @@ class PlainCalls:
         if texts[end] not in _ARITHMETIC and texts[end] not in (",", ")"):
             raise _NotPlainError
         return (type_, alias), end
+
+    def _variable(self, name: str) -> tuple[_Spelled, bool] | None:
+        if name not in self._variables:
+            self._variables[name] = self._declared(name)
+        return self._variables[name]
 
     def _declared(self, name: str) -> tuple[_Spelled, bool] | None:
         """Returns a variable's type and whether it takes subscripts, if all its declarations spell that."""

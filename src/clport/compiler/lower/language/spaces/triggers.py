@@ -39,9 +39,12 @@ def _may_read_as_generic(options: Options) -> bool:
     return options.features is None or options.target == "nvidia" or is_built_as_2_0(options)
 
 
-TRIGGER = Trigger(
-    lambda _: HINT, lambda unit, _: bool(needs_of(unit).generic_pointers or needs_of(unit).variables)
-)
+def _applies(unit: Unit, _: Options) -> bool:
+    """A fragment with no function cannot show whether its variables are written."""
+    return bool(unit.functions and (needs_of(unit).generic_pointers or needs_of(unit).variables))
+
+
+TRIGGER = Trigger(lambda _: HINT, _applies)
 NARROWING_TRIGGER = Trigger(
     lambda options: HINT if _may_read_as_generic(options) else None,
     lambda unit, _: bool(needs_of(unit).narrowings),
