@@ -191,3 +191,38 @@ KERNEL
     if (sg) { out[g] = 7; return; }
     barrier(CLK_LOCAL_MEM_FENCE);
 END
+
+// case: a uniform return from a value, in a uniform loop
+KERNEL
+    for (int i = 0; i < n; ++i)
+        v = ({ if (i == 1) { out[g] = v; return; } v + intel_sub_group_shuffle_xor(v, 1); });
+    v += sub_group_reduce_add(v);
+END
+
+// case: a uniform return of an exchange from a value, in a helper's loop
+uint total(uint v, int n) {
+    while (n--) v = ({ if (n == 1) return sub_group_reduce_add(v); v + 1; });
+    return v;
+}
+KERNEL
+    v = total(v, n);
+END
+
+// case: a constant structure that idle lanes read past a goto
+typedef struct { const uint a, b; } Pair;
+uint pick(uint v, Pair* p) {
+    const uint lane = get_sub_group_local_id();
+    if (get_global_id(0) / 16) goto skip;
+    if (2) {
+        Pair q = *p;
+        v = q.a;
+        skip:;
+        uint w[2] = {v, lane};
+        v += intel_sub_group_shuffle(w[0], lane - lane % 2);
+    }
+    return v;
+}
+KERNEL
+    Pair p = {g, v};
+    v = pick(v, &p);
+END

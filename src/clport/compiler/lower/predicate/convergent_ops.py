@@ -20,6 +20,8 @@ from clport.syntax.language import BARRIERS
 from clport.syntax.tokens import Token
 from clport.syntax.tree import Node
 
+_HOLDERS = (tree.ExpressionStatement, tree.Declaration, tree.If, tree.Switch, tree.Loop, tree.Jump)
+
 
 @dataclass
 class Outcome:
@@ -74,6 +76,7 @@ class ConvergentOps:
             self.add(parent[node])
         self._add_supplying_statements()
         self._distrust_nested_cases()
+        self._distrust_returns_from_values()
         self._distrust_dependent_jumps()
 
     def _add_supplying_statements(self) -> None:
@@ -93,6 +96,14 @@ class ConvergentOps:
                 continue
             if self.body.enclosing(label, tree.If, tree.Loop, tree.Switch) is not switch:
                 self._distrusted.update((switch.condition, *self.exits.of(switch.body)))
+
+    def _distrust_returns_from_values(self) -> None:
+        """A statement expression beside an exchange may come to be predicated, and its `return` a flag."""
+        for value in self.body.symbols.branching if self.setting.tolerated < Level.LANE else ():
+            if isinstance(value, tree.StatementExpression) and self.body.enclosing(value, *_HOLDERS) in self:
+                self._distrusted.update(
+                    each for each in self.exits.of(value) if each.keyword.text == "return"
+                )
 
     def _distrust_dependent_jumps(self) -> None:
         """Adds the jumps out of each construct that is predicated for a distrusted condition or jump."""

@@ -74,8 +74,7 @@ class Flow:
         """
         if node is None or node not in self.exits:
             return mask
-        # Code beside an exchange may come to be predicated, and then even a uniform `return` is a flag.
-        jumps = self.jumps_to_flag(node, narrowed(mask, Level.GROUP) if node in self.ops else mask, later)
+        jumps = self.jumps_to_flag(node, mask, later)
         for jump in jumps:
             path = [jump, *self._body.ancestors(jump)]
             inside = path[: path.index(node) + 1]
