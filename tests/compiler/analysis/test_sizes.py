@@ -123,6 +123,7 @@ SHOWN = [
     (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} == 15) out[g] = s;", "16"),
     (f"uint s = sub_group_scan_exclusive_max(x); if ({LANE} != 63) return; out[g] = s;", "64"),
     ("out[g] = sub_group_broadcast(sub_group_scan_inclusive_add(x), 7);", "8"),
+    (f"if ({LANE} == 7) x++; out[g] = sub_group_scan_inclusive_add(x);", ANY),
     (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} == 7 || {LANE} == 15) out[g] = s;", ANY),
     (f"{TREE} if (!{LANE}) out[g] = s;", "16"),
     (f"{TREE} if ({LANE} % 16 == 0) out[g] = s;", "16 or 32"),

@@ -446,3 +446,14 @@ def test_a_tiled_kernel_is_not_parsed(monkeypatch):
         }
     }"""
     assert evidence(source) is None
+
+
+def test_a_row_may_lie_along_the_only_dimension_in_the_addresses():
+    source = """kernel void k(global uint *out) {
+        local uint t[816];
+        const uint me = get_local_id(2);
+        t[me] = me;
+        for (uint i = 0; i <= get_local_id(0); ++i) out[me] += t[me ^ 63];
+    }"""
+    options = Options()
+    assert evidence_in(Analyses().unit(Compilation("k.cl", source, options).program, (), options))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import chain, product
 from math import prod
 
@@ -43,20 +43,30 @@ class Search:
 
     def race(self) -> Race | None:
         """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
-        for is_flat, distances in self._readings():
+        for deep, distances in self._readings():
             self._made, self._distances = set(), distances
-            if race := self._in_shapes(self._shapes(is_flat)):
+            if race := self._in_shapes(self._shapes(deep)):
                 return race
         return None
 
-    def _readings(self) -> Iterator[tuple[bool, frozenset[Symbol]]]:
-        """A kernel that asks for its ids in a loop over the dimensions may still be meant for one row."""
-        yield False, frozenset()
+    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Symbol]]]:
+        """Yields the dimensions along which the work-group extends, with the macros that are distances.
+
+        A kernel may be meant for one row although it asks for other ids, or for all in a loop.
+        """
+        numbering = self._slice.numbering
+        inputs = numbering.inputs(each.region.address for each in self._slice.accesses)
+        addressing = {each.subject for each in inputs if each.operator == LOCAL_ID}
+        used = {each.subject for each in self._inputs() if each.operator == LOCAL_ID}
+        deep = (addressing | used.intersection(local_dimensions(numbering.root.body))) or {0}
+        yield deep, frozenset()
         if self._slice.space is Space.LOCAL and (distances := distances_in(self._slice)):
-            yield False, distances
+            yield deep, distances
+        if self._slice.space is Space.LOCAL and len(addressing) == 1 < len(deep):
+            yield addressing, frozenset()
         picked = (item for each in self._inputs() if each.operator == ELEMENT for item in each.operands[1:])
         if any(each.symbol and each.symbol.operator == LOCAL_ID for each in picked):
-            yield True, frozenset()
+            yield {0}, frozenset()
 
     def _in_shapes(self, shapes: list[_Shape]) -> Race | None:
         """Tries large arguments first. Smaller ones, and a larger group, are for what those do not reach."""
@@ -140,15 +150,9 @@ class Search:
         addresses = (each.region.address for each in self._slice.accesses)
         return list(self._slice.numbering.inputs([*addresses, *self._slice.conditions.values()]))
 
-    def _shapes(self, is_flat: bool) -> list[_Shape]:
-        """Returns the work-groups to try, largest first. They are flat where nothing tells rows apart."""
-        numbering = self._slice.numbering
-        in_addresses = numbering.inputs(each.region.address for each in self._slice.accesses)
-        asked_for = local_dimensions(numbering.root.body)
-        ids = [each for each in self._inputs() if each.operator == LOCAL_ID]
-        deep = {each.subject for each in ids if each in in_addresses or each.subject in asked_for} or {0}
-        deep = {0} if is_flat else deep
-        stated = numbering.shape
+    def _shapes(self, deep: set[Hashable]) -> list[_Shape]:
+        """Returns the work-groups to try, largest first."""
+        stated = self._slice.numbering.shape
         options = [
             [extent] if extent else _EXTENTS if at in deep else [1] for at, extent in enumerate(stated)
         ]

@@ -40,7 +40,25 @@ def _scan_total(reading: Reading) -> Iterator[tuple[int, Site, str]]:
             named[lane] = site
     if len(named) == 1:
         [(last, site)] = named.items()
-        yield last + 1, site, f"takes a scan's total from lane {last}"
+        if _may_have_scanned(site):
+            yield last + 1, site, f"takes a scan's total from lane {last}"
+
+
+def _may_have_scanned(site: Site) -> bool:
+    """Whether a scan can run before the site: earlier in its function, in a loop with it, or in a caller."""
+    body, flow = site.frame.body, site.frame.flow
+
+    def scans(call: tree.Node) -> bool:
+        helpers = (each for function in body.calls[call].functions for each in function.reach)
+        rows = [*body.calls[call].builtins, *(row for each in helpers for row in each.builtins)]
+        return any("_scan_" in row.name for row in rows)
+
+    position, loops = body.symbols.position, set(flow.loops_around(site.node))
+    inside = set(tree.walk(site.node))
+    return bool(site.frame.caller) or any(
+        position[call] < position[site.node] or call in inside or loops.intersection(flow.loops_around(call))
+        for call in filter(scans, body.calls)
+    )
 
 
 def _tree(reading: Reading) -> Iterator[tuple[int, Site, str]]:
