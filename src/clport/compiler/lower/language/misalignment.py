@@ -30,7 +30,10 @@ TRIGGER = Trigger(lambda _: casts.HINT, lambda unit, options: any(places(unit, o
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, found = Edits(), misalignments(context.unit, context.analysis.body_of)
     for access in found.accesses:
-        edits.marks += _marks(access, plan, edits)
+        # A scalar in a macro that only the host can expand is left to the host's strides.
+        use = access.place.first.invocation
+        if access.is_wide or not (use and context.expansions.conflict_in(use)):
+            edits.marks += _marks(access, plan, edits)
     for name, space, alignment in _declared(found):
         mark = edits.use(marks.ALIGNED_TO, alignment) if space is Space.LOCAL else edits.use(marks.ALIGNED)
         edits.marks.append((Mark(name, before=f"{mark} "),))
