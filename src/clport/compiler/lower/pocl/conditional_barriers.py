@@ -35,10 +35,12 @@ def gotos(ops: ConvergentOps) -> set[Node]:
 
 
 def _skipping_jumps(ops: ConvergentOps) -> set[Node]:
-    """Returns the jumps that return before an exchange, or leave a loop that holds one."""
+    """Returns the jumps that return before an exchange or a barrier, or leave a loop that holds one."""
     bodies = (node.body for node in ops.nodes if isinstance(node, tree.Loop))
     found: set[Node] = {jump for body in bodies for jump in ops.exits.of(body) if not jump.label}
+    points = (*ops.points, *filter(ops.calls_barrier, ops.body.calls))
+    last = max(map(ops.position.__getitem__, points), default=-1)
     for jump, target in ops.body.targets.items():
-        if target is ops.body.definition and ops.next_point(ops.position[jump] + 1):
+        if target is ops.body.definition and ops.position[jump] < last:
             found.add(jump)
     return found
