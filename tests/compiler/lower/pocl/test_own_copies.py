@@ -48,3 +48,22 @@ def test_work_items_keep_their_own_arrays(name, pocl, intel):
 )
 def test_other_arrays_stay_as_they_are(body):
     assert "CLPORT_OWN_COPY" not in must_port(kernel(body)).text
+
+
+def test_an_array_of_private_addresses_is_not_shared(pocl, intel):
+    source = """// launch: global=3,2,8 local=1,2,8 n=28
+    uint reset(uint a, uint b) {
+        a = a * 5 + intel_sub_group_shuffle(b, get_global_id(1) % get_sub_group_size());
+        {
+            uint *p[2] = {&b, b % 3 ? &b : &b};
+            *p[get_sub_group_id() % 2] = 0;
+        }
+        a = a * 5 + sub_group_broadcast(b, b % get_sub_group_size());
+        return a * 31 + intel_sub_group_shuffle(b, 6) + b;
+    }
+    __attribute__((intel_reqd_sub_group_size(16))) __attribute__((reqd_work_group_size(1, 2, 8)))
+    kernel void k(global const uint *in, global uint *out, int n) {
+        const uint g = get_group_id(0) * 16 + get_local_id(1) + 2 * get_local_id(2);
+        out[g] = reset(in[g], in[get_sub_group_id()]);
+    }"""
+    assert run_case(pocl, must_port(source).text).tolist() == run_case(intel(), source).tolist()

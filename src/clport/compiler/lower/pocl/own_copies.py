@@ -8,13 +8,14 @@ type the variable ends up with, the conversion of its address is a use of anothe
 from collections.abc import Iterator
 
 from clport.catalog import marks
+from clport.compiler.analysis.residence import in_memory
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier
 from clport.compiler.lower.first_line import at_top
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.types import UNKNOWN, Pointer, Record, component, innermost
+from clport.compiler.sema.types import UNKNOWN, Pointer, Record, Space, component, innermost, pointer_spaces
 from clport.compiler.sema.unit import reachable
 from clport.syntax import tree
 from clport.syntax.tokens import Token
@@ -40,6 +41,9 @@ def run(context: PassContext, plan: Plan) -> Edits:
 def _at_risk(body: Body) -> Iterator[tuple[Variable, int]]:
     """Yields each variable that may stay in memory behind a cast, with the largest size at which it may."""
     for variable in body.symbols.declared:
+        if _holds_private_addresses(body, variable):
+            yield variable, _ANY_SIZE
+            continue
         is_record = isinstance(variable.type, Record)  # passing it by value reads or sets it as a whole
         if not variable.is_private or not (variable.escapes or variable.writes or is_record):
             continue
@@ -48,6 +52,13 @@ def _at_risk(body: Body) -> Iterator[tuple[Variable, int]]:
             yield variable, _ANY_SIZE
         elif _may_become_integer(variable) and (variable.escapes or None in _indices(body, variable)):
             yield variable, _LARGEST_INTEGER
+
+
+def _holds_private_addresses(body: Body, variable: Variable) -> bool:
+    """PoCL takes such an address for uniform, and with it an aggregate that has nothing else."""
+    is_aggregate = variable.is_private and (variable.is_array or isinstance(variable.type, Record))
+    spaces = pointer_spaces(variable.type) if is_aggregate else set()
+    return bool(spaces & {Space.GENERIC, Space.PRIVATE} and in_memory(body, [variable]))
 
 
 def _indices(body: Body, variable: Variable) -> list[int | None]:
