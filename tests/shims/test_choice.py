@@ -26,7 +26,7 @@ def chosen(clang, port, triple, options):
         *((triple, [SIZES], "LOCAL", "LOCAL") for triple in ("spir", "spir64", "spirv64", "x86_64")),
         ("spir64", [], "LOCAL", "LOCAL"),
         ("spir64", [SIZES, "-U__SPIR__"], "LOCAL", "LOCAL"),  # as clspv sets it up
-        ("spir64", [*INTELS, "-U__SPIR__"], "KHR", "KHR"),  # as Mesa would, with Intel's extensions
+        ("spir64", [*INTELS, "-U__SPIR__"], "LOCAL", "LOCAL"),  # as Mesa would, with Intel's extensions
         ("spir64", INTELS, "NATIVE", "KHR"),
         ("spirv64", INTELS, "NATIVE", "KHR"),
         ("spir64", KHRONOS, "KHR", "KHR"),
