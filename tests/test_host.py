@@ -105,7 +105,7 @@ def test_settings_name_parameters_across_a_tree(source, tmp_path):
         '[[overrides]]\nfiles = ["k.cl"]\nnon-uniform = true\nspecialize = { scale = 3 }\n'
     )
     done = clport("rewrite", tmp_path, "--in-place", "--specialize", "row=1", "-j1")
-    assert (done.status, done.stderr.count("CP314")) == (0, 1)
+    assert (done.status, done.stderr.count("[CP314]")) == (0, 1)
     assert "1 ported, 1 unchanged" in done.stderr
     assert "must pass 1 as `row`" in source.read_text()
     assert "must pass 3.0 as `scale`" in source.read_text()

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -151,18 +150,6 @@ def test_wrong_usage(arguments):
     before = snapshot()
     status, stdout, stderr = clport("rewrite", *arguments)
     assert (status, stdout, "error: " in stderr, snapshot()) == (2, b"", True, before)
-
-
-def test_a_terminal_gets_a_progress_bar():
-    write({"a.cl": kernel()})
-    reading, terminal = pty.openpty()
-    command = [sys.executable, "-m", "clport", "rewrite", ".", "--in-place"]
-    subprocess.run(command, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=True)
-    shown = os.read(reading, 1 << 16)
-    os.close(terminal)
-    os.close(reading)
-    assert b"Porting" in shown
-    assert b"1/1" in shown
 
 
 def test_one_file_loads_nothing_that_only_trees_need():

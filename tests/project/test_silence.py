@@ -46,18 +46,18 @@ def test_an_intact_port_passes_in_silence_unless_another_target_is_named(target)
 def test_a_port_that_keeps_its_shims_says_why(text, flags, reason):
     write({"k/a.cl": text})
     status, _, stderr = clport("rewrite", "k", "-o", "out", "--shim-header", "s.h", *flags)
-    (line,) = (each for each in stderr.splitlines() if "CP123" in each)
+    (line,) = (each for each in stderr.splitlines() if "[CP123]" in each)
     assert (status, line.startswith("k/a.cl: warning"), set(snapshot("out"))) == (0, True, {"a.cl"})
     assert reason in line
-    assert "CP123" not in clport("rewrite", "k", "-o", "other", *flags).stderr
+    assert "CP123" not in clport("rewrite", "k", "-o", "other", "-v", *flags).stderr
 
 
 def test_each_such_port_is_named_and_no_other():
     write({"k/linked.cl": kernel(), "k/shared.cl": kernel(), "k/plain.cl": "int x;\n"})
     write({"k/done.cl": api.rewrite(kernel()).text})
     link("other/linked.cl", "../k/linked.cl")
-    stderr = clport("rewrite", ".", "--in-place", "--shim-header", "s.h").stderr
-    found = dict(each.split(": ", 1) for each in stderr.splitlines() if "CP123" in each)
+    stderr = clport("rewrite", ".", "--in-place", "--shim-header", "s.h", "-v").stderr
+    found = dict(each.split(": ", 1) for each in stderr.splitlines() if "[CP123]" in each)
     assert found.keys() == {"k/linked.cl", "k/done.cl"}
     assert "it is also other/linked.cl" in found["k/linked.cl"]
     assert "already a port" in found["k/done.cl"]
@@ -67,4 +67,4 @@ def test_each_such_port_is_named_and_no_other():
 def test_a_shim_header_from_the_settings_is_reported_once():
     write({"a.cl": f'R"(\n{kernel()})"\n', "clport.toml": 'shim-header = "s.h"\n'})
     assert "CP123" in clport("rewrite", ".", "--in-place").stderr
-    assert "CP123" not in clport("rewrite", ".", "--in-place").stderr
+    assert "CP123" not in clport("rewrite", ".", "--in-place", "-v").stderr

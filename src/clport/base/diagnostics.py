@@ -104,6 +104,13 @@ class Diagnostic:
     line: int = 0
     column: int = 0
     source_line: str = ""
+    binds_host: bool = False
+    """Whether it is a note of something that the host must do, or the port's results are not right."""
+
+    @property
+    def is_detail(self) -> bool:
+        """Whether it asks nothing of anyone, so that people are shown it only with `-v`."""
+        return self.severity == "note" and not self.binds_host
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
@@ -136,9 +143,16 @@ class Report:
     def note(self, code: Code, offset: int, message: str, advice: str) -> None:
         self.add(code, "note", offset, message, advice)
 
-    def add(self, code: Code, severity: Severity, offset: int, message: str, advice: str) -> None:
+    def bind_host(self, code: Code, offset: int, message: str, advice: str) -> None:
+        """Notes something that the host must do."""
+        self.add(code, "note", offset, message, advice, binds_host=True)
+
+    def add(
+        self, code: Code, severity: Severity, offset: int, message: str, advice: str, binds_host: bool = False
+    ) -> None:
         at = self._sources.locate(offset)
-        found = Diagnostic(code.value, severity, message, advice, at.file, at.line, at.column, at.source_line)
+        place = at.file, at.line, at.column, at.source_line
+        found = Diagnostic(code.value, severity, message, advice, *place, binds_host)
         if not is_silenced(code.value, at.source_line):
             self._found[found] = None
         elif severity == "error" and code is not Code.UNPORTED_BUILTIN:

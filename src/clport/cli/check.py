@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport.cli.common import add_jobs, add_port_options, finder_of, progress, show, status_of
+from clport.cli.summary import show_causes
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
@@ -31,4 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
     with progress("Checking") as advance:
         found = check(request, advance)
     show(found)
-    return status_of(found)
+    show_causes(found, arguments.verbose)
+    return status_of(list(found))

@@ -73,9 +73,10 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: None
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    # No estimate of the time left, since the largest files go first.
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn()
     # No thread to refresh it, since the workers are forked.
     with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task(title, total=None)
@@ -90,6 +91,7 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def add_port_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("-v", "--verbose", action="store_true", help="also show the notes that ask nothing of the host")
     add(
         "--target",
         help=f"what the port runs on: {', '.join(TARGETS)}, a profile such as mali-g52, a file with a saved"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clport.base.explanations import explanations
 from clport.cli.common import DONE, UsageError, write_lines
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    text = (Path(__file__).parents[1] / "base" / "diagnostics.md").read_text(encoding="utf-8")
-    pages = {page.partition(":")[0]: page.strip() for page in text.split("\n## ")[1:]}
+    pages = {code: f"{code}: {each.title}\n\n{each.text}" for code, each in explanations().items()}
     if arguments.code is None:
         write_lines(page.splitlines()[0] for page in pages.values())
     elif arguments.code.upper() in pages:

@@ -13,6 +13,7 @@ from clport.base import encoding, files
 from clport.base.diagnostics import unreadable, visible
 from clport.base.files import ChangedError, Expected
 from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
+from clport.cli.summary import show_causes, worth_showing
 from clport.portfile import stamp
 from clport.portfile.checks import changed_meanwhile
 from clport.project import changes
@@ -37,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser, result: str) -> None:
     add("--diff", action="store_true", help="write nothing; print a patch, and exit with 1 if there is one")
     add("--check", action="store_true", help="write nothing; exit with 1 if a file would change")
     add("--stdin-filename", metavar="NAME", help="the name of standard input, for messages and includes")
+    parser.set_defaults(verbose=False)
 
 
 def is_dry(arguments: argparse.Namespace) -> bool:
@@ -80,7 +82,7 @@ def carry_out(planner: Planner, arguments: argparse.Namespace, mirror: Path | No
         plan = planner(()) if is_dry(arguments) else changes.carry_out(planner)
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
-    show(plan.diagnostics)
+    show(worth_showing(plan.diagnostics, arguments.verbose))
     if arguments.diff:
         write(b"".join(patches(plan.changes, mirror or plan.base)), None)
     for each in plan.changes if arguments.check and not arguments.diff else ():
@@ -90,7 +92,8 @@ def carry_out(planner: Planner, arguments: argparse.Namespace, mirror: Path | No
 
 
 def summarize(plan: Plan, done: str, arguments: argparse.Namespace) -> int:
-    """Prints the counts of a run over a tree, and returns its exit status."""
+    """Prints the causes and the counts of a run over a tree, and returns its exit status."""
+    show_causes(plan.affected, arguments.verbose)
     removed = sum(each.data is None for each in plan.changes)
     written = len(plan.changes) - removed
     writing, removing = ("to write", "to remove") if is_dry(arguments) else ("written", "removed")

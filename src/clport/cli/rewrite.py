@@ -23,6 +23,7 @@ from clport.cli.common import (
     progress,
     show,
 )
+from clport.cli.summary import worth_showing
 from clport.portfile import build_options
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def _one(arguments: argparse.Namespace) -> int:
         gc.set_threshold(0)  # the process ends with this port, so no collection would pay
         options = replace(settings.options_for(Path(name), text), is_in_place=source.is_the_output)
         port = api.port_source(text, name, replace(options, has_target=settings.target is not None))
-    show(port.diagnostics)
+    show(worth_showing(port.diagnostics, arguments.verbose))
     if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
         return FAILED
     _show_options(port.build_options, arguments)

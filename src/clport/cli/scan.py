@@ -7,7 +7,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport.cli.common import DONE, FAILED, USAGE, UsageError, add_jobs, add_port_options, finder_of, write
+from clport.cli.common import (
+    DONE,
+    FAILED,
+    USAGE,
+    UsageError,
+    add_jobs,
+    add_port_options,
+    finder_of,
+    progress,
+    write,
+)
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
@@ -35,7 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
     from clport.scan.tree import files_read, scan
 
     finder = finder_of(arguments)
-    found = scan(arguments.paths, finder, force_exclude=arguments.force_exclude, jobs=arguments.jobs)
+    with progress("Scanning") as advance:
+        found = scan(
+            arguments.paths,
+            finder,
+            force_exclude=arguments.force_exclude,
+            jobs=arguments.jobs,
+            progress=advance,
+        )
     report = render(found, arguments.format)
     output = None if arguments.output == "-" else arguments.output
     inputs = files_read(found, finder, [*arguments.paths, Path(output)]) if output else ()

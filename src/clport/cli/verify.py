@@ -19,6 +19,7 @@ from clport.cli.common import (
     show,
     write,
 )
+from clport.cli.summary import show_causes, worth_showing
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:
@@ -78,8 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
             force_exclude=arguments.force_exclude,
             progress=advance,
         )
-    show(each for each in report.diagnostics if each.severity != "note")
+    show(worth_showing(report.diagnostics, arguments.verbose))
     write(render(report, arguments.format), output, inputs=report.inputs)
+    if len({each.file for each in report.results}) > 1:
+        show_causes(report.affected, arguments.verbose)
     return _EXIT[report.status]
 
 

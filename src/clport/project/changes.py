@@ -1,7 +1,7 @@
 """The changes that a run over a tree makes, and making them while others may edit the tree."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from clport.base.diagnostics import Diagnostic
@@ -20,6 +20,13 @@ class Plan:
     """The number of named files that are ported or restored. The next two count named files too."""
     unchanged: int
     failed: int
+    roots: Mapping[Diagnostic, Collection[Path]] = field(default_factory=dict)
+    """For each diagnostic of a port, the roots that drew it. One in a header may have many."""
+
+    @property
+    def affected(self) -> dict[Diagnostic, Collection[Path]]:
+        """For each diagnostic, its roots, or else its own file."""
+        return {each: self.roots.get(each, [Path(each.file)]) for each in self.diagnostics}
 
 
 Planner = Callable[[Collection[Path]], Plan]

@@ -32,8 +32,13 @@ def planner(request: Request, progress: Progress = lambda done, total: None) -> 
     return _Planner(request, base, progress).plan
 
 
-def check(request: Request, progress: Progress = lambda done, total: None) -> list[Diagnostic]:
-    """Returns errors for vendor code that is neither ported nor guarded, and for edits that need porting."""
+def check(
+    request: Request, progress: Progress = lambda done, total: None
+) -> dict[Diagnostic, Collection[Path]]:
+    """Returns errors for vendor code that is neither ported nor guarded, and for edits that need porting.
+
+    Each comes with the files that it fails.
+    """
     made = planner(replace(request, is_check=True, only_guards=True, follow_includes=True), progress)(())
     found, cache = [each for each in made.diagnostics if each.severity == "error"], SourceCache(True)
     for change in made.changes:
@@ -42,7 +47,7 @@ def check(request: Request, progress: Progress = lambda done, total: None) -> li
         if stamp.digest(stamp.erased(old.text)) != stamp.digest(stamp.erased(new)):
             message = "an edit since the last port needs porting"
             found += about_port(str(old.path), old.text, "error", message, "run `clport rewrite --in-place`")
-    return found
+    return replace(made, diagnostics=found).affected
 
 
 class _Planner:
@@ -74,7 +79,15 @@ class _Planner:
         inputs = {each.source for each in (*self._graph.inputs, *self._results) if each.is_named} - failed
         ported = sum(texts.of(each) != each.text for each in inputs)
         unique = list(dict.fromkeys(diagnostics))
-        return Plan(changes, unique, self._layout.base, ported, len(inputs) - ported, len(failed))
+        counts = ported, len(inputs) - ported, len(failed)
+        return Plan(changes, unique, self._layout.base, *counts, self._roots_by_diagnostic())
+
+    def _roots_by_diagnostic(self) -> dict[Diagnostic, set[Path]]:
+        found: dict[Diagnostic, set[Path]] = {}
+        for root, result in self._results.items():
+            for each in result.diagnostics:
+                found.setdefault(each, set()).add(root.source.path)
+        return found
 
     def _texts(self) -> Texts:
         """Returns the new texts. A refused root stays as it is, which changes what its headers must offer."""

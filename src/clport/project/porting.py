@@ -39,6 +39,8 @@ def _port(roots: list[Root], graph: IncludeGraph, request: Request, progress: Pr
     results = {root: each or Result() for root, each in known.items()}
     waiting = [root for root, each in known.items() if not each]
     tasks = [_task(root, graph, request) for root in waiting]
+    if tasks:
+        progress(0, len(tasks))
     for done, (index, result) in enumerate(parallel.results(tasks, request.jobs or parallel.processors())):
         results[waiting[index]] = result
         progress(done + 1, len(tasks))

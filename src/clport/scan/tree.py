@@ -11,6 +11,7 @@ from clport.base.diagnostics import Code, Diagnostic, internal, unreadable
 from clport.options import Options
 from clport.portfile.shared_shims import is_shim_header
 from clport.project import discovery, parallel
+from clport.project.request import Progress
 from clport.project.settings import Finder
 from clport.project.sources import SourceCache
 from clport.scan import hosts
@@ -34,7 +35,12 @@ class _Task(NamedTuple):
 
 
 def scan(
-    paths: Iterable[Path], finder: Finder, *, force_exclude: bool = False, jobs: int | None = None
+    paths: Iterable[Path],
+    finder: Finder,
+    *,
+    force_exclude: bool = False,
+    jobs: int | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Scan:
     """Scans for the target that the flags or the settings name, or for all targets if they name none."""
     suffixes = discovery.SUFFIXES | hosts.SUFFIXES
@@ -50,7 +56,11 @@ def scan(
         options = Options() if is_host or objection else own.options_for(path)
         options = replace(options, named_paths=cache.named_paths)
         tasks.append(_Task(path, options, targets, is_host, objection))
-    done = dict(parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed))
+    done: dict[int, Source | Host | None] = {}
+    progress(0, len(tasks))
+    for index, result in parallel.each_of(_scan_file, tasks, jobs or parallel.processors(), _size, _crashed):
+        done[index] = result
+        progress(len(done), len(tasks))
     results = [done[index] for index in range(len(tasks))]
     sources = _with_includers([each for each in results if isinstance(each, Source)], finder, cache)
     return Scan(tuple(targets), sources, [each for each in results if isinstance(each, Host)])

@@ -117,4 +117,13 @@ class Report:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        return list(dict.fromkeys(each for result in self.results for each in result.diagnostics))
+        return list(self.affected)
+
+    @property
+    def affected(self) -> dict[Diagnostic, set[str]]:
+        """For each diagnostic, the sources that drew it."""
+        found: dict[Diagnostic, set[str]] = {}
+        for result in self.results:
+            for each in result.diagnostics:
+                found.setdefault(each, set()).add(result.file)
+        return found

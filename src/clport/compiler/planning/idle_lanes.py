@@ -30,7 +30,8 @@ def check_idle_reads(
     conditions = {kernel: each for kernel, (each, _) in chosen.items() if each != ANY_LAUNCH}
     for kernel, condition in conditions.items():
         message = f"`{kernel.name}` stops at run time unless {condition}, since its shuffles rely on that"
-        report.note(Code.INACTIVE_LANE, kernel.offset, message, "nothing to do, if all its launches are so")
+        advice = "nothing to do, if all its launches are so"
+        report.bind_host(Code.INACTIVE_LANE, kernel.offset, message, advice)
     return conditions
 
 

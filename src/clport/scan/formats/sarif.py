@@ -1,11 +1,10 @@
 """Renders a scan as SARIF 2.1.0, for code scanning services."""
 
-import re
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
 from clport.base.diagnostics import Diagnostic
+from clport.base.explanations import explanations
 from clport.scan.formats import words
 from clport.scan.model import Scan
 from clport.version import __version__
@@ -39,13 +38,12 @@ def render(scan: Scan) -> str:
 
 
 def _rules(codes: list[str]) -> list[object]:
-    text = files("clport.base").joinpath("diagnostics.md").read_text(encoding="utf-8")
-    pages = {found[1]: found for found in re.finditer(r"(?ms)^## (\w+): (.*?)\n(.*?)(?=^## |\Z)", text)}
+    pages = explanations()
     return [
         {
             "id": code,
-            "shortDescription": {"text": pages[code][2]},
-            "help": {"text": pages[code][3].strip(), "markdown": pages[code][3].strip()},
+            "shortDescription": {"text": pages[code].title},
+            "help": {"text": pages[code].text, "markdown": pages[code].text},
         }
         for code in codes
     ]

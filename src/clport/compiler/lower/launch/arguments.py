@@ -41,4 +41,4 @@ def ask(context: PassContext, duty: Duty, offset: int, edits: Edits) -> None:
     """Gives the host a duty, and notes it at `offset`."""
     edits.duties.append(duty)
     message = f"the host of `{duty.kernel}` must {duty.text}"
-    context.report.note(Code.DUTY, offset, message, "with pyopencl, `clport.host.launch` sees to that")
+    context.report.bind_host(Code.DUTY, offset, message, "with pyopencl, `clport.host.launch` sees to that")

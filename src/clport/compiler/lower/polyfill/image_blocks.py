@@ -16,8 +16,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for (builtin, *_), name, arguments in uses.block_calls(context.unit):
         if builtin.is_on_image(arguments) and name.start not in noted:
             noted.add(name.start)  # once for all the uses of a macro
-            advice = "with another format, the kernel prints a message, reads all ones and writes nothing"
-            context.report.note(Code.IMAGE_FORMAT, name.shown_at, f"`{builtin.name}` {_NEED}", advice)
+            advice = "give it one, or the kernel prints a message, reads all ones and writes nothing"
+            context.report.bind_host(Code.IMAGE_FORMAT, name.shown_at, f"`{builtin.name}` {_NEED}", advice)
     _check_narrow_writes(context, plan)
     return Edits()
 
