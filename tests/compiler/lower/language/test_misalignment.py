@@ -133,6 +133,49 @@ def test_a_hosts_type_may_be_a_vector_and_its_number_odd(body, oclgrind):
     assert run_case(oclgrind, port, options).tolist() == unchecked(oclgrind, source, options)
 
 
+def template(body, head=""):
+    return plain(body, head).replace("const uint* in", "const T* in")
+
+
+RETYPED = {
+    "a load": template("v = *(global const VEC_T*)(in + g);"),
+    "a store": template("global T* p = (global T*)out; *(global VEC_T*)&p[5 * g] = v;"),
+    "a moved pointer": template("in++; global const VEC_T* p = (global const VEC_T*)in; v = p[g];"),
+    "by way of bytes": template("v = *(global const VEC_T*)((global const char*)(in + g) + 16);"),
+    "by way of void": template("global const void* any = in + g; global const VEC_T* p = any; v = *p;"),
+    "a helper": template(
+        "v = at(in + g);", "VEC_T at(global const T* p) { return *(global const VEC_T*)p; }"
+    ),
+    "a macro": template("v = AT(in + g);", "#define AT(p) (*(global const VEC_T*)(p))"),
+    "a member": template(
+        "global T* p = ((global S*)in)->b; v = *(global VEC_T*)p;", "typedef struct { T a, b[4]; } S;"
+    ),
+    "a scalar": template("v.x = *(global const ulong*)(in + g);"),
+    "private memory": template("T a[8] = {1, 2, 3, 4, 5, 6, 7, 8}; v = *(VEC_T*)(a + g % 4);"),
+}
+
+
+@pytest.mark.parametrize("name", RETYPED)
+def test_one_of_the_hosts_types_may_be_wider_than_another(name, oclgrind):
+    source, options = RETYPED[name], ["-cl-opt-disable", "-DT=uint", "-DVEC_T=uint4"]
+    port = must_port(source, target="local").text
+    assert run_case(oclgrind, port, options).tolist() == unchecked(oclgrind, source, options)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "v = ((global const VEC_T*)in)[g];",
+        "v = *(global const VEC_T*)&in[0];",
+        "v.x = *(global T*)(in + g);",
+        "v.x = *(global const T*)((global const char*)(in + g) + n);",
+        "global const char* p = NULL; if (n) p = (global const char*)in + n; v.x = *(global const uint*)p;",
+    ],
+)
+def test_a_hosts_type_stays_at_a_buffers_start_and_at_its_own_elements(body):
+    assert clport.rewrite(template(body)).text == template(body)
+
+
 @pytest.mark.parametrize(
     "body",
     [

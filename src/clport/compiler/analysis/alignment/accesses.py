@@ -24,6 +24,8 @@ class Access(NamedTuple):
     use: Use
     alignment: int
     """What the compiler assumes of its address."""
+    is_retyped: bool = False
+    """Whether its address is that of an element of another type, which the host chooses."""
 
     @property
     def vector_pointer(self) -> Node | None:
@@ -57,9 +59,14 @@ def misalignments(unit: Unit, body_of: Callable[[Function], Body | None]) -> Mis
     bodies = [body for each in functions_with_casts(unit) if (body := body_of(each))]
     multiples, found = Multiples(bodies), Misalignments()
     for access in (each for body in bodies for each in _accesses(body)):
-        if not access.is_wide and access.is_private:
+        is_small = not access.is_wide and access.is_private
+        if is_small and access.body.types.of(access.place) is not UNKNOWN:
             continue
         address = multiples.of_address(access.body, access.place, trusting=not access.is_wide)
+        if address.is_retyped:
+            found.accesses.append(access._replace(is_retyped=True))
+        if address.is_retyped or is_small:
+            continue
         if address.of < access.alignment:
             found.accesses.append(access)
             continue

@@ -7,12 +7,13 @@ so a variable has the least of all the values that it is ever given.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.spellings import spelling_of
 from clport.compiler.sema.types import UNKNOWN, VOID, Array, Pointer, Record, Space, Type, Vector, component
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
@@ -23,22 +24,36 @@ WIDEST = 128
 _SUMS = frozenset("+ - | ^ % min max clamp abs to_global to_local to_private".split())
 """The operators and functions whose results are multiples of whatever divides all their operands."""
 _STORING = frozenset({"=", "+=", "-=", "++", "--"})
+_TARGET = "target"
+"""Stands for whichever type a pointer has, until a cast or a conversion gives it another."""
 
 
 class Multiple(NamedTuple):
     of: int = WIDEST
     given: frozenset[Variable] = frozenset()
     """The variables whose own addresses are taken to be aligned, since a port can align them."""
+    steps: frozenset[Hashable] = frozenset()
+    """The host's types by whose sizes it has moved, so that it is no more aligned than they are."""
+
+    @property
+    def is_retyped(self) -> bool:
+        """Whether it has moved by one of the host's types, and now points to another type."""
+        return not self.steps <= {_TARGET}
+
+    def retyped(self, before: Hashable, after: Hashable) -> Multiple:
+        """Returns it as a pointer to the type spelled `after`."""
+        spelled = (before if each == _TARGET else each for each in self.steps)
+        return self._replace(steps=frozenset(_TARGET if each == after else each for each in spelled))
 
     def __and__(self, other: Multiple) -> Multiple:
         """Returns what holds for both, and so for their sum."""
-        return Multiple(min(self.of, other.of), self.given | other.given)
+        return Multiple(min(self.of, other.of), self.given | other.given, self.steps | other.steps)
 
     def times(self, other: Multiple) -> Multiple:
-        return Multiple(min(self.of * other.of, WIDEST), self.given | other.given)
+        return Multiple(min(self.of * other.of, WIDEST), self.given | other.given, self.steps | other.steps)
 
 
-_ALIGNED, _ANY = Multiple(), Multiple(1)
+_ALIGNED, _ANY, _AS_TARGET = Multiple(), Multiple(1), Multiple(steps=frozenset({_TARGET}))
 _Holder = Variable | Function | Type
 """A variable, a function's result, or all the pointers to one type that are kept in memory."""
 _Cell = tuple[_Holder, bool]
@@ -46,6 +61,8 @@ _Cell = tuple[_Holder, bool]
 
 def _dividing(number: int | None) -> Multiple:
     """A size or an offset that is not known is one of the host's types, which keeps its own alignment."""
+    if number is None:
+        return _AS_TARGET
     return Multiple(min(number & -number, WIDEST)) if number else _ALIGNED
 
 
@@ -100,7 +117,7 @@ class Multiples:
                 if isinstance(each, tree.Jump) and each.value:
                     yield self._converted(body, each.value, result, trusting)
         else:
-            yield _dividing(holder.alignment)
+            yield _ALIGNED if holder is VOID else _dividing(holder.alignment)
             for body, value, target in self._stored:
                 if target in (holder, VOID, UNKNOWN) or holder in (VOID, UNKNOWN):
                     yield self._value(body, value, trusting)
@@ -135,7 +152,11 @@ class Multiples:
             return _ALIGNED
         found = self._value(body, value, trusting)
         if _points_to(type_, UNKNOWN) and isinstance(source, Pointer):
-            return _ALIGNED if found.of >= (source.target.alignment or WIDEST) else found
+            if found.of < (source.target.alignment or WIDEST):
+                return found
+            return Multiple(steps=found.steps) & (_ALIGNED if found.of == WIDEST else _AS_TARGET)
+        if found.steps and _points_to(type_, VOID):
+            return found.retyped(spelling_of(body, value), None)
         return found
 
     @cached_property
@@ -174,7 +195,7 @@ class Multiples:
         variable = types.variables.get(place)
         if variable and not variable.is_parameter and variable.space in (Space.PRIVATE, Space.LOCAL):
             self._owners[variable] = body
-            return Multiple(WIDEST, frozenset({variable}))
+            return Multiple(WIDEST, frozenset({variable})) if variable.qualified.alignment else _AS_TARGET
         return _dividing(types.qualified(place).alignment)
 
     def _value(self, body: Body, node: Node, trusting: bool) -> Multiple:
@@ -225,7 +246,7 @@ class Multiples:
             left, right = right, left
         start, type_ = self._value(body, left, trusting), body.types.of_value(left)
         if (stride := _stride(type_)).of == WIDEST:
-            return start
+            return start if body.types.value(right) == 0 else start & stride
         return start & self._value(body, right, trusting and stride.of == 1).times(stride)
 
     def _operation(self, body: Body, operator: str, left: Node, right: Node, trusting: bool) -> Multiple:
@@ -240,7 +261,9 @@ class Multiples:
             case "*" | "mul24":
                 return first.times(second)
             case "&":
-                return Multiple(max(first.of, second.of), first.given | second.given)
+                return Multiple(
+                    max(first.of, second.of), first.given | second.given, first.steps | second.steps
+                )
             case "<<":
                 return first.times(_dividing(1 << number % 32)) if number else first
             case "/" | ">>" if number and number > 0:
@@ -252,8 +275,14 @@ class Multiples:
         result, source = body.types.of(cast), body.types.of_value(cast.operand)
         is_from_hosts = source is UNKNOWN or (isinstance(source, Pointer) and source.target.size is None)
         if is_from_hosts and isinstance(result, Pointer) and not _points_to(source, VOID):
-            return _ALIGNED if trusting else _ANY
-        return self._value(body, cast.operand, trusting)
+            if source is UNKNOWN or not trusting:
+                return _ALIGNED if trusting else _ANY
+            found = Multiple(steps=self._value(body, cast.operand, trusting).steps)
+        else:
+            found = self._value(body, cast.operand, trusting)
+        if not found.steps:
+            return found
+        return found.retyped(spelling_of(body, cast.operand), spelling_of(body, cast))
 
     def _result(self, body: Body, call: tree.Call, trusting: bool) -> Multiple:
         callee, arguments = body.calls[call], call.arguments

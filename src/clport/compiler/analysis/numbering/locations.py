@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.numbering.polynomials import ONE, Source, Symbol, Value
 from clport.compiler.sema.names import Variable
+from clport.compiler.sema.spellings import spelling_of
 from clport.compiler.sema.types import UNKNOWN, VOID, Array, Pointer, Record, Type, Vector
 from clport.syntax import tree
-from clport.syntax.language import QUALIFIERS
 from clport.syntax.tree import Node, unwrapped
 
 if TYPE_CHECKING:
@@ -109,30 +109,8 @@ class Locations:
         """Returns the size of a type that `user` has, or leads to. One that the host decides is a symbol."""
         if type_.size:
             return Value.of(type_.size)
-        subject = type_, self._spelling(user)
+        subject = type_, spelling_of(self._frame.body, user)
         factor = self._frame.algebra.input(Symbol(SIZE_OF, source=Source.HOST, low=1, subject=subject))
         if not isinstance(type_, Array):
             return factor
         return (Value.of(type_.length) if type_.length else factor) * self._size(type_.element, user)
-
-    def _spelling(self, node: Node) -> Hashable:
-        """Returns what tells the host's types apart: the words of the declaration or cast behind `node`."""
-        while isinstance(node, tree.Parenthesized | tree.Subscript | tree.Unary | tree.Binary):
-            parts = node.children()
-            node = parts[-1] if isinstance(self._types.of_value(parts[-1]), Pointer) else parts[0]
-        declaration = node.type if isinstance(node, tree.Cast) else None
-        if variable := self._types.variables.get(node):
-            declaration = self._declaration(variable)
-        if not isinstance(declaration, tree.Declaration) or "typedef" in self._frame.body.function.words:
-            return variable or node
-        return tuple(word for word in declaration.specifiers.words if word not in QUALIFIERS)
-
-    def _declaration(self, variable: Variable) -> tree.Declaration | None:
-        body, declarator = self._frame.body, variable.declarators[0]
-        if len(variable.declarators) > 1:
-            return None
-        candidates = (
-            body.definition.parameters if variable.is_parameter else [body.symbols.parent[declarator]]
-        )
-        declarations = (each for each in candidates if isinstance(each, tree.Declaration))
-        return next((each for each in declarations if declarator in each.declarators), None)

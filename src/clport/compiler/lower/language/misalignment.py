@@ -32,7 +32,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for access in found.accesses:
         # A scalar in a macro that only the host can expand is left to the host's strides.
         use = access.place.first.invocation
-        if access.is_wide or not (use and context.expansions.conflict_in(use)):
+        if access.is_wide or access.is_retyped or not (use and context.expansions.conflict_in(use)):
             edits.marks += _marks(access, plan, edits)
     for name, space, alignment in _declared(found):
         mark = edits.use(marks.ALIGNED_TO, alignment) if space is Space.LOCAL else edits.use(marks.ALIGNED)
@@ -47,7 +47,7 @@ def _declared(found: Misalignments) -> Iterator[tuple[Token, Space, int]]:
 
 def _marks(access: Access, plan: Plan, edits: Edits) -> Iterator[tuple[Mark, ...]]:
     """A load or a statement that stores can choose the wide access at run time. An lvalue cannot."""
-    body, place, use, _ = access
+    body, place, use = access.body, access.place, access.use
     is_whole, user = place is use.place, use.user
     is_handed = isinstance(user, tree.Call) and body.calls[user].is_unknown
     if pointer := access.vector_pointer:
