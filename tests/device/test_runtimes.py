@@ -1,10 +1,13 @@
+import shutil
 import subprocess
 import sys
 from importlib import metadata
 
+import numpy as np
 import pytest
 
-from clport.device import DeviceError, build, runtimes
+from clport.device import DeviceError, Launch, build, run, runtimes
+from support.environment import unavailable
 
 KERNEL = "kernel void k(global int* o) { o[0] = 1; }"
 
@@ -20,14 +23,36 @@ def test_import_loads_no_driver():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("find", [runtimes.pocl, runtimes.oclgrind, runtimes.intel])
-def test_missing_runtime_says_what_to_install(find, monkeypatch):
+@pytest.fixture
+def no_wheels(monkeypatch):
     def not_installed(package):
         raise metadata.PackageNotFoundError(package)
 
     monkeypatch.setattr(metadata, "files", not_installed)
+
+
+@pytest.mark.usefixtures("no_wheels")
+@pytest.mark.parametrize("find", [runtimes.pocl, runtimes.oclgrind, runtimes.intel])
+def test_missing_runtime_says_what_to_install(find, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
     with pytest.raises(DeviceError, match="pip install"):
         find()
+
+
+@pytest.mark.usefixtures("no_wheels")
+def test_the_systems_oclgrind_stands_in_for_the_wheel(monkeypatch, tmp_path):
+    if not shutil.which("oclgrind"):
+        unavailable("the system has no Oclgrind")
+    racing = "kernel void k(global int* o) { o[0] = get_global_id(0); }"
+    result = run(racing, [], [Launch("k", (4,), (4,), [np.zeros(1, np.int32)])], runtimes.oclgrind())
+    assert "data race" in result.findings[0]
+
+    by_command = runtimes.oclgrind()
+    (tmp_path / "oclgrind.icd").write_text(dict(by_command.environment)["OCL_ICD_VENDORS"] + "\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    assert runtimes.oclgrind() == by_command
 
 
 def test_intel_refuses_an_unknown_width():

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGHUP", "SIGINT", "SIGTERM"))
 _PR_SET_PDEATHSIG = 1
@@ -31,7 +32,7 @@ def die_with_parent(parent: int) -> None:
     Linux kills it, so that it ends even inside a driver that holds the interpreter's lock. To Linux the
     parent is the thread that started this process, so that thread must outlive it.
     """
-    if sys.platform == "linux":
+    if sys.platform == "linux" and find_spec("_ctypes"):
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))

@@ -12,6 +12,8 @@ TEMPORARY_SUFFIX = ".draft"
 
 PACKAGE = Path(__file__).parents[1]
 _CHECKSUM_BYTES = 4
+_ANDROID_SYSTEM = 1000
+"""The user and the group of Android itself, which own the folders above each application's."""
 
 
 def data_folder(name: str) -> Path:
@@ -100,8 +102,12 @@ def _is_anchored(path: Path) -> bool:
     if sys.platform == "win32":
         return True
     owners = (os.geteuid(), 0, os.stat("/").st_uid)  # in a user namespace, root's files show another id
+    is_android = hasattr(sys, "getandroidapilevel")
     for each in (path, *path.parents):
         status = each.lstat()
+        is_androids = is_android and status.st_uid == status.st_gid == _ANDROID_SYSTEM
+        if is_androids and stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_IWOTH:
+            continue
         if status.st_uid not in owners:
             return False
         if stat.S_ISLNK(status.st_mode):
@@ -116,11 +122,13 @@ def _others_may_write(folder: Path, status: os.stat_result) -> bool:
     """Returns whether others may write a folder. A user private group, as under umask 002, has no others."""
     if status.st_mode & stat.S_IWOTH or not status.st_mode & stat.S_IWGRP:
         return bool(status.st_mode & stat.S_IWOTH)
-    import grp
-    import pwd
-
+    try:
+        import grp
+        import pwd
+    except ImportError:  # as on Android
+        return True
     with contextlib.suppress(OSError):
-        if sys.platform == "linux" and "system.posix_acl_access" in os.listxattr(folder):
+        if hasattr(os, "listxattr") and "system.posix_acl_access" in os.listxattr(folder):
             return True  # the group's bits are then a mask for named users
     try:
         user, group = pwd.getpwuid(os.geteuid()), grp.getgrgid(status.st_gid)

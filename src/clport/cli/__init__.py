@@ -48,9 +48,14 @@ def _run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return FAILED
     except Exception as error:
-        if os.environ.get("CLPORT_TRACEBACK"):
+        from clport.device import bindings
+
+        if isinstance(error, ModuleNotFoundError) and error.name in bindings.MODULES:
+            print(f"clport: error: {bindings.MISSING}", file=sys.stderr)
+        elif os.environ.get("CLPORT_TRACEBACK"):
             raise
-        show([internal("clport", error)])
+        else:
+            show([internal("clport", error)])
         return USAGE
     return status
 

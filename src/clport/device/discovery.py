@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from clport.base.errors import OptionError
-from clport.device import icd, isolation, runtimes
+from clport.device import bindings, icd, isolation, runtimes
 from clport.device.errors import DeviceError
 from clport.device.jobs import Launch
 from clport.device.runtimes import Runtime
@@ -50,6 +50,7 @@ def survey() -> Survey:
 
 
 def _survey_of(drivers: list[Runtime]) -> Survey:
+    bindings.require()
     pool = ThreadPoolExecutor(len(drivers) or 1)
     answers = [pool.submit(_devices_of, driver) for driver in drivers]
     pool.shutdown(wait=False)  # a `with` block would make an interrupt wait for a driver that hangs
@@ -74,6 +75,7 @@ def choose(name: str | None = None) -> Found:
     """
     if name is not None:
         return pick(survey(), name)
+    bindings.require()
     runtime = runtimes.default()
     profile = isolation.call(runtime, "clport.device.facts:of_chosen_device", timeout=TIMEOUT_S)
     return _with_width(Found(profile, runtime))
@@ -81,6 +83,7 @@ def choose(name: str | None = None) -> Found:
 
 def best(driver: Runtime | None = None) -> Found:
     """Returns the first GPU, or else the first device, of `driver`, the system or the embedded PoCL."""
+    bindings.require()
     drivers = [driver] if driver else list(_listed_drivers().values()) or [runtimes.pocl()]
     found = _survey_of(drivers)
     if not found.devices:

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from typing import IO, cast
 
+from clport.device import bindings
 from clport.device.errors import DeviceError, DriverCrashError, DriverTimeoutError
 from clport.device.jobs import Job, Reply
 from clport.device.runtimes import Runtime
@@ -47,6 +48,7 @@ class DriverProcess:
     """This is one child process that holds a driver. It cannot be used again once `ask` has raised."""
 
     def __init__(self, runtime: Runtime) -> None:
+        bindings.require()
         self._name = runtime.name
         # This is a file, since a pipe that nobody reads would block a talkative driver.
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -16,6 +17,8 @@ R = TypeVar("R")
 
 _UNCOLLECTED = 500_000
 """How many objects may pile up between collections, since a file's analyses leave some cycles behind."""
+_MOST_ON_WINDOWS = 61
+"""The most workers that a pool takes there."""
 
 
 def processors() -> int:
@@ -37,8 +40,8 @@ def each_of(
     crashed: Callable[[T, Exception], R],
 ) -> Iterator[tuple[int, R]]:
     """Yields the index and the result of each task, as soon as it is done."""
-    workers = min(jobs, len(tasks) // 2)
-    if workers < 2:
+    workers = min(jobs, len(tasks) // 2, _MOST_ON_WINDOWS if sys.platform == "win32" else jobs)
+    if workers < 2 or not _has_semaphores():
         yield from enumerate(_run(work, task) for task in tasks)
         return
     waiting = sorted(range(len(tasks)), key=lambda index: -size(tasks[index]))
@@ -51,6 +54,17 @@ def each_of(
             index = waiting.pop(0)
             yield index, crashed(tasks[index], broken[index])
         workers = 1
+
+
+def _has_semaphores() -> bool:
+    """Returns whether a pool can be made. Android has no named semaphores, nor has Linux without /dev/shm."""
+    try:
+        import multiprocessing
+
+        multiprocessing.Lock()
+    except (ImportError, OSError):
+        return False
+    return True
 
 
 def _in_pool(

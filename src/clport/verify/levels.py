@@ -196,7 +196,7 @@ class Levels:
     def _inspect(self, result: Result, call: Call, timeout: float) -> None:
         """Checks level 3: Oclgrind finds nothing. It is no fault of the port if Oclgrind cannot run it."""
         if not self._in_oclgrind:
-            result.stop("no Oclgrind: install clport[oclgrind]")
+            result.stop("no Oclgrind: install clport[oclgrind], or the system's")
             return
         try:
             findings = self._findings(result, call, timeout)

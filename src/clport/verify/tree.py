@@ -145,7 +145,7 @@ def _file(
         whole.report(Code.BAD_RECORDING, str(error))
     except RefusedError as error:
         whole.reason, whole.diagnostics = "it cannot be read", list(error.diagnostics)
-    except OptionError:
+    except (OptionError, ModuleNotFoundError):
         raise
     except Exception as error:  # one bad file must not stop the others
         if os.environ.get("CLPORT_TRACEBACK"):
