@@ -65,8 +65,8 @@ def _lists_for(architecture, folder):
     return options
 
 
-def download_from_suite(package, suite, folder):
-    """Returns the archives of a package of another Debian release, and of all that it depends on."""
+def download_from_suite(packages, suite, folder, architecture=None):
+    """Returns the archives of packages of another Debian release, and of all that they depend on."""
     for each in ("lists/partial", "archives/partial", "no_parts"):
         Path(folder, each).mkdir(parents=True)
     Path(folder, "status").touch()
@@ -80,10 +80,11 @@ def download_from_suite(package, suite, folder):
         f"Dir::State::Status={folder}/status",
         f"Dir::Cache={folder}",
         "APT::Install-Recommends=false",
+        *(f"APT::{key}={architecture}" for key in ("Architecture", "Architectures") if architecture),
     )
     options = [word for each in settings for word in ("-o", each)]
     _apt(["update"], folder, options)
-    _apt(["install", "--yes", "--download-only", package], folder, options)
+    _apt(["install", "--yes", "--download-only", *packages.split()], folder, options)
     return sorted(Path(folder, "archives").glob("*.deb"))
 
 
