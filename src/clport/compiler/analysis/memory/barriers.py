@@ -105,6 +105,7 @@ class _Pass:
             self._events[event.point.block].append(event)
         callees = (each for event in activation.events for each in event.callees)
         self._summaries = {each: _Pass(each, conflicts, found).run() for each in callees}
+        self._storing_loops = self._loops_with_stores()
         self._hazards = found[self._frame.body.function]
         self._placement = Placement(activation, self._hazards)
         self._barriers: defaultdict[BasicBlock, list[int]] = defaultdict(list)
@@ -133,6 +134,15 @@ class _Pass:
         last = self._after.get(self._flow.exit, _NOTHING)
         return _Summary(head, last.accesses.get(None, 0), last.is_open)
 
+    def _loops_with_stores(self) -> set[Loop]:
+        found: set[Loop] = set()
+        for event in self._activation.events:
+            loop = self._flow.innermost.get(event.point.block)
+            while loop and loop not in found and self._head_of(event) & self._conflicts.stores:
+                found.add(loop)
+                loop = loop.parent
+        return found
+
     def _enqueue(self, blocks: Iterable[BasicBlock]) -> None:
         for block in blocks:
             if block.index not in self._queued:
@@ -160,10 +170,18 @@ class _Pass:
             leaves_loop = source in flow.innermost and not flow.holds(flow.innermost[source], block)
             for loop, bits in self._after[source].accesses.items():
                 carrier = None if leaves_loop and loop and not flow.holds(loop, block) else loop
-                accesses[carrier or (own if is_back_edge else None)] |= bits
+                if carrier or not is_back_edge:
+                    accesses[carrier] |= bits
+                else:
+                    accesses[own] |= (carried := bits & self._carried_by(own))
+                    accesses[None] |= bits & ~carried
         if own and own.header is block and own in accesses:
             accesses[own] &= ~accesses.get(None, 0)  # what came from outside the loop is only passing through
         return _Pending({loop: bits for loop, bits in accesses.items() if bits}, is_open)
+
+    def _carried_by(self, loop: Loop | None) -> int:
+        """Returns the accesses whose round matters. That of a load does only to a store in the loop."""
+        return -1 if loop in self._storing_loops else self._conflicts.stores
 
     def _run_from(self, start: Point, pending: _Pending) -> None:
         """Passes through the rest of a block. A new barrier takes the pass back to where that stands."""
