@@ -28,6 +28,7 @@ from clport.syntax.lines import CODE, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
 from clport.syntax.outline import Outliner
 from clport.syntax.scanner import CachedExpansion, CachedRepeat, Guess, Scanner
+from clport.syntax.terminals import Stream
 from clport.syntax.tokens import Invocation, Token
 from clport.syntax.tree import FunctionDefinition
 
@@ -117,6 +118,8 @@ class Program:
         self.outline = Outliner()
         self.trees: dict[Hashable, FunctionDefinition] = {}
         """By the versions that were merged, and all else that parsing them depends on."""
+        self.streams: dict[Hashable, Stream] = {}
+        """The terminals of each version, by the same."""
         self.invocations: list[Invocation] = []
         self._lines: dict[File, list[Line]] = {}
         self.definitions = Definitions(self.sources, self.lines, self.macro)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -244,6 +244,14 @@ class Unit:
     def kernels(self) -> list[Function]:
         return [function for function in self.functions if function.is_kernel]
 
+    def around(self, functions: set[Function]) -> list[Function]:
+        """Returns all the functions of each kernel that reaches one of `functions`.
+
+        In a library, any function counts as a kernel.
+        """
+        roots = self.kernels or self.functions
+        return reachable(each for each in roots if not functions.isdisjoint(each.reach))
+
     @cached_property
     def distinct_items(self) -> list[Item]:
         """The items of all configurations, which share those that they have alike."""
@@ -308,27 +316,27 @@ class Unit:
         """Returns the function with the branches of all its configurations, or why it cannot be parsed."""
         if function not in self._trees:
             try:
-                self._trees[function] = self._merged(function)
+                self._trees[function] = self._merged(function.items, function.words)
             except ParseError as error:
                 self._trees[function] = error
         return self._trees[function]
 
-    def _merged(self, function: Function) -> tree.FunctionDefinition:
-        """Parses once for all the sides of a divided template, which have most functions in common."""
-        trees = self.program.trees
-        types, values = (frozenset(function.words & names) for names in (self.type_names, self._values))
-        if (key := (*function.items, types, values)) not in trees:
-            trees[key] = variants.merged(list(map(self._stream, function.items)), self.sources)
-        return trees[key]
-
     def parse(self, item: Item) -> tree.FunctionDefinition:
-        return variants.function_in(self._stream(item))
+        """Returns one build of a function. Raises `ParseError`."""
+        return self._merged([item], item.words)
+
+    def _merged(self, items: list[Item], words: set[str]) -> tree.FunctionDefinition:
+        """Parses once for all analyses and all sides of a divided template, which share most functions."""
+        trees = self.program.trees
+        if (key := self._parser_input(items, words)) not in trees:
+            trees[key] = variants.merged(list(map(self._stream, items)), self.sources)
+        return trees[key]
 
     def parse_head(self, item: Item) -> tree.FunctionDefinition:
         """Returns a function with an empty body. Raises `ParseError`."""
         end = item.body + 1
         head = Item([*item.tokens[:end], item.tokens[-1]], [*item.texts[:end], item.texts[-1]])
-        return variants.function_in(self._stream(head))
+        return variants.function_in(self._terminals(head))
 
     def parse_declaration(self, item: Item) -> list[tree.Declaration]:
         """Returns what a top-level item declares, or nothing if it cannot be parsed."""
@@ -349,7 +357,18 @@ class Unit:
         nodes = parse(declaration, (self.type_names | typedefs) - variables, self._values | variables)
         return next(node for node in tree.walk(nodes[0]) if isinstance(node, tree.SizeOf)).operand
 
+    def _parser_input(self, items: list[Item], words: set[str]) -> Hashable:
+        """Returns all that the parsing of some items depends on. `words` are theirs."""
+        return *items, frozenset(words & self.type_names), frozenset(words & self._values)
+
     def _stream(self, item: Item) -> Stream:
+        """A build of a function may be parsed alone, and merged with others on each side of a division."""
+        streams = self.program.streams
+        if (key := self._parser_input([item], item.words)) not in streams:
+            streams[key] = self._terminals(item)
+        return streams[key]
+
+    def _terminals(self, item: Item) -> Stream:
         return Terminals(
             item.tokens, set(self.type_names), self._values, standard.function, item.texts
         ).stream

@@ -3,7 +3,7 @@
 import re
 
 from clport.compiler.sema.types import NAMED, Vector
-from clport.compiler.sema.unit import Function, Unit, reachable
+from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.outline import Item
 
 HINT = re.compile(
@@ -22,7 +22,7 @@ def functions_with_casts(unit: Unit) -> list[Function]:
     hiding = (each for each in unit.declarations if "*" in each.words and {"typedef", "union"} & each.words)
     names = {"union", *(name for each in hiding for name in each.words & unit.type_names)}
     converting = {each for each in unit.functions if names & each.words or any(map(_may_convert, each.items))}
-    return reachable(each for each in unit.kernels or unit.functions if not converting.isdisjoint(each.reach))
+    return unit.around(converting)
 
 
 def _may_convert(item: Item) -> bool:

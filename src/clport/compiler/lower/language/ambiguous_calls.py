@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,6 +17,7 @@ from clport.compiler.lower.language.plain_calls import PlainCalls
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.ambiguity import OVERLOADED, Resolution, StandardCall
+from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.file_scope import FileScope
 from clport.compiler.sema.host_types import HostTypes
 from clport.compiler.sema.names import Symbols
@@ -67,15 +68,15 @@ _FINDINGS: WeakKeyDictionary[Unit, list[_Finding]] = WeakKeyDictionary()
 
 
 def find(unit: Unit, options: Options) -> list[Token]:
-    return [unwrapped(each.call.callee).first for each in _findings(unit)]
+    return [unwrapped(each.call.callee).first for each in _findings(unit, Bodies(unit).of)]
 
 
-TRIGGER = Trigger(lambda _: _Hint(), lambda unit, _: bool(_findings(unit)))
+TRIGGER = Trigger(lambda _: _Hint(), lambda unit, options: bool(find(unit, options)))
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
-    for function, call, resolution, is_agreed, condition in _findings(context.unit):
+    for function, call, resolution, is_agreed, condition in _findings(context.unit, context.analysis.body_of):
         name = unwrapped(call.callee).first
         if resolution.obstacle:
             message = f"this call of `{name.text}` is ambiguous, and {resolution.obstacle}"
@@ -120,14 +121,14 @@ def _is_own(unit: Unit, token: Token, delimiter: Token) -> bool:
     return line is None or line is unit.program.directive_at(delimiter.start)
 
 
-def _findings(unit: Unit) -> list[_Finding]:
+def _findings(unit: Unit, body_of: Callable[[Function], Body | None]) -> list[_Finding]:
     if unit not in _FINDINGS:
-        names, scope, readings = _NAMES - unit.named.keys(), FileScope(unit), Readings(unit)
+        names, readings = _NAMES - unit.named.keys(), Readings(unit)
         _FINDINGS[unit] = [
             finding
             for function in unit.functions
             if not all(_is_plain(unit, item, names) for item in function.items)
-            for finding in _in_function(unit, function, scope, readings)
+            for finding in _in_function(function, body_of(function), readings)
         ]
     return _FINDINGS[unit]
 
@@ -137,17 +138,15 @@ def _is_plain(unit: Unit, item: Item, names: set[str]) -> bool:
     return all(calls.clears(name, opening) for name, opening in call_openings(item, names))
 
 
-def _in_function(unit: Unit, function: Function, scope: FileScope, readings: Readings) -> Iterator[_Finding]:
+def _in_function(function: Function, merged: Body | None, readings: Readings) -> Iterator[_Finding]:
     """The tree of all builds clears most functions. Only the others are read build by build."""
-    merged = unit.tree_of(function)
-    if isinstance(merged, ParseError):
+    if not merged:
         doubtful = [function.item.tokens[0]]
     else:
-        symbols = Symbols(merged, scope)
-        hosts = HostTypes(merged, symbols)
+        hosts = HostTypes(merged.definition, merged.symbols)
         suspects = (
             call
-            for call, each in _calls(symbols)
+            for call, each in _calls(merged.symbols)
             if each.may_be_ambiguous and not any(map(hosts.decide, each.unknown_operands))
         )
         doubtful = [node.first for call in suspects for node in tree.walk(call)]

@@ -15,7 +15,7 @@ from clport.compiler.sema.body import Body
 from clport.compiler.sema.implicit import conversions
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import BOOL, DOUBLE, FLOAT, HALF, Scalar, Type, component, is_integer
-from clport.compiler.sema.unit import Function, Unit, reachable
+from clport.compiler.sema.unit import Function, Unit
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -35,8 +35,7 @@ def _with_half(unit: Unit) -> list[Function]:
     names = {word for word in unit.words if word.startswith("half")}
     for each in unit.declarations:
         names |= each.words & unit.global_names if names & each.words else set()
-    roots = unit.kernels or unit.functions
-    return reachable(root for root in roots if any(names & each.words for each in root.reach))
+    return unit.around({each for each in unit.functions if names & each.words})
 
 
 def _marked(body: Body) -> Iterator[tuple[Node, PortMark]]:
