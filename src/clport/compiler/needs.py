@@ -34,4 +34,5 @@ class Needs:
 
     def add(self, other: Needs) -> None:
         for name, values in vars(other).items():
-            vars(self)[name] |= values
+            if values:
+                getattr(self, name).update(values)

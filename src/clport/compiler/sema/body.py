@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from clport.base.caching import cached_property
@@ -21,6 +21,8 @@ from clport.syntax import tree
 from clport.syntax.tree import Node
 
 __all__ = ["Bodies", "Body", "Callee"]
+
+N = TypeVar("N", bound=Node)
 
 
 @dataclass(eq=False)
@@ -48,6 +50,10 @@ class Body:
     @property
     def nodes(self) -> list[Node]:
         return list(self.symbols.position)
+
+    def nodes_of(self, *kinds: type[N]) -> list[N]:
+        """Returns the nodes of some classes, in the order of the source."""
+        return [node for node in self.symbols.position if isinstance(node, kinds)]
 
     @cached_property
     def returns_value(self) -> bool:

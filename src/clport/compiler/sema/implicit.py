@@ -9,6 +9,7 @@ from clport.compiler.sema.types import DOUBLE, Scalar, Type, component, innermos
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
+_CONVERTING = tree.Binary, tree.Assignment, tree.Cast, tree.Declarator, tree.Conditional, tree.Jump, tree.Call
 _UNCONVERTING = frozenset({",", "&&", "||", "<<", ">>"})
 
 
@@ -20,17 +21,21 @@ class Conversion(NamedTuple):
 
 def conversions(body: Body) -> Iterator[Conversion]:
     """Yields those of scalars. The target of a compound assignment, which goes both ways, is left out."""
-    for node in body.symbols.position:
+    for node in body.nodes_of(*_CONVERTING):
         for operand, type_ in _demanded(body, node):
-            source, result = body.types.of(operand), component(innermost(type_))
-            if isinstance(source, Scalar) and result and source is not result:
-                yield Conversion(operand, source, result)
+            source = body.types.of(operand)
+            if source is not type_ and isinstance(source, Scalar):
+                result = component(innermost(type_))
+                yield from [Conversion(operand, source, result)] if result and result is not source else ()
 
 
 def _demanded(body: Body, node: Node) -> Iterator[tuple[Node, Type]]:
     """Yields a node's operands, each with the type that it must have."""
     types = body.types
     match node:
+        case tree.Binary() if node.operator not in _UNCONVERTING:
+            common = arithmetic(types.of(node.left), types.of(node.right))
+            yield from ((node.left, common), (node.right, common))
         case tree.Cast():
             yield from _each_of(node.operand, types.of(node))
         case tree.Declarator() if node.initializer and node in types.variables:
@@ -39,8 +44,6 @@ def _demanded(body: Body, node: Node) -> Iterator[tuple[Node, Type]]:
             yield node.value, types.of(node.target)
         case tree.Assignment(target=left, value=right) if node.operator[:-1] not in _UNCONVERTING:
             yield right, arithmetic(types.of(left), types.of(right))
-        case tree.Binary(left=left, right=right) if node.operator not in _UNCONVERTING:
-            yield from ((each, arithmetic(types.of(left), types.of(right))) for each in (left, right))
         case tree.Conditional():
             yield from ((each, types.of(node)) for each in node.children()[-2:])
         case tree.Jump() if node.value:

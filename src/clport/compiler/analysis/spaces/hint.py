@@ -17,7 +17,7 @@ _BACKWARDS = re.compile(r"(?P<inner>[\s(]*)(?:\)[^()]*\(\s*)?(?P<words>[\w\s]*)(
 _COMMA_STAR = re.compile(r",\s*\*")
 _LATER_DECLARATOR = re.compile(r"(?:^|[;{}(])\s*((?:\w+[\s*]+)+)\w+(?:[^;(){}]|\([^;()]*\))*,\s*\*")
 _ARRAY_PARAMETER = re.compile(r"[(,]\s*((?:\w+\s+)+)\w*\s*\[")
-_STATIC = re.compile(r"\bstatic\b[\w\s*]*[=;,[]")
+_STATIC = re.compile(r"static(?<!\wstatic)\b[\w\s*]*[=;,[]")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 _NO_VARIABLE = re.compile(
     r"\btypedef\b[^[]*$|\bsampler_t\b|^[^*=]*\b(?:__)?constant\b[^*=]*(?:=|$)|^[\w\s]*\{\}\s*$"

@@ -26,7 +26,7 @@ class Divergence:
         """Returns the nodes that are or hold a divergent branch."""
         if body.function not in self._found:
             self._found[body.function] = set()  # against recursion
-            branches = [node for node in body.symbols.position if self._is_divergent(node)]
+            branches = list(filter(self._is_divergent, body.symbols.statements + body.symbols.branching))
             branches += (call for call, callee in body.calls.items() if self._may_diverge(call, callee))
             self._found[body.function] = body.symbols.around(branches)
         return self._found[body.function]

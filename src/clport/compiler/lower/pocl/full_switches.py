@@ -29,6 +29,7 @@ _FEWEST_CASES = 4
 _EQUALITIES = ("==", "!=")
 _COMPARISONS = (*_EQUALITIES, "<", "<=", ">", ">=")
 _LOGICAL = ("!", "&&", "||")
+_TESTING = tree.If, tree.Conditional, tree.Unary, tree.Binary, tree.Cast, tree.Declarator, tree.Assignment
 _NARROWING = ("%", "&", ">>")
 _KEEPS_UNKNOWN_BITS = ("+", "-", "*", "^", "|", "~", "++", "--")
 
@@ -103,7 +104,7 @@ def _may_be_shifted(body: Body, truth: Node) -> bool:
 
 def _truth_values(body: Body) -> Iterator[Node]:
     """Yields the values that are compared with zero, although no comparison is written."""
-    for node in body.symbols.position:
+    for node in body.nodes_of(*_TESTING):
         operator = getattr(node, "operator", "")
         if isinstance(node, tree.If | tree.Conditional):
             operands = options(node.condition)
@@ -156,11 +157,9 @@ def _selectors(body: Body) -> Iterator[Node]:
 
 def _comparisons(body: Body) -> Iterator[tree.Binary]:
     """Yields all but those that end a loop, since any may come to decide a branch."""
-    for node in body.symbols.position:
-        if isinstance(node, tree.Binary) and node.operator in _COMPARISONS:
-            user = body.user(node)
-            if not isinstance(user, tree.Loop):
-                yield node
+    for node in body.nodes_of(tree.Binary):
+        if node.operator in _COMPARISONS and not isinstance(body.user(node), tree.Loop):
+            yield node
 
 
 class _ValueCounts:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
+from clport.base.caching import cached_property
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.edits import Edit, after, before, copy
 from clport.compiler.lower.predicate.errors import differing

@@ -5,9 +5,9 @@
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from itertools import pairwise
 
+from clport.base.caching import cached_property
 from clport.catalog.operations import Role
 from clport.compiler.analysis.extents import address_operands
 from clport.compiler.analysis.idle.source_lanes import reads_one_lane
