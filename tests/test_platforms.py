@@ -99,9 +99,7 @@ def test_so_does_one_that_imports_numpy(tmp_path):
         ("linux", "aarch64", "5.10.198-android12-9-g1234", ""),
     ],
 )
-def test_a_plain_install_has_compiled_packages_only_where_they_have_wheels(
-    system, machine, release, expected
-):
+def test_compiled_packages_are_installed_only_where_they_have_wheels(system, machine, release, expected):
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     markers = {"sys_platform": system, "platform_machine": machine, "platform_release": release}
     installed = {e.name for e in map(Requirement, declared) if not e.marker or e.marker.evaluate(markers)}

@@ -26,13 +26,7 @@ def emulator():
     if not FOLDER.is_dir():
         _unpack()
     folder = FOLDER.resolve()
-    return [
-        str(folder / "qemu/usr/bin/qemu-aarch64-static"),
-        "-cpu",
-        "cortex-a72",
-        "-L",
-        str(folder / "root"),
-    ]
+    return [f"{folder}/qemu/usr/bin/qemu-aarch64-static", "-cpu", "cortex-a72", "-L", f"{folder}/root"]
 
 
 def oclgrind():
@@ -43,9 +37,8 @@ def interpreter():
     """A script that starts the emulated Python. That is its `sys.executable`, so it can start itself."""
     command, folder = shlex.join(emulator()), FOLDER.resolve()
     home, script = shlex.quote(str(folder / "root/usr")), folder / "python"
-    script.write_text(
-        f'#!/bin/sh\nexec {command} -E PYTHONHOME={home} -0 "$0" {home}/bin/python{PYTHON} "$@"\n'
-    )
+    line = f'exec {command} -E PYTHONHOME={home} -0 "$0" {home}/bin/python{PYTHON} "$@"'
+    script.write_text(f"#!/bin/sh\n{line}\n")
     script.chmod(0o755)
     return script
 

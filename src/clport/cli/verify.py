@@ -24,6 +24,7 @@ from clport.targets import TARGETS
 
 if TYPE_CHECKING:
     from clport.cli.common import Commands
+    from clport.verify.expectations import ReferenceMode
 
 FORMATS = ("table", "json", "junit")
 _EXIT = {"passed": DONE, "failed": FAILED, "error": USAGE}
@@ -46,8 +47,9 @@ def add_parser(commands: Commands) -> None:
     mode(
         "--recorded", action="store_true", help="compare with recorded results, even if there is a reference"
     )
+    add("--export", type=Path, metavar="DIR", help="run no port; write a C program that does, and its data")
     add("--timeout", type=float, metavar="SECONDS", help="for each launch (default: the launch's, or 60)")
-    add("--format", choices=FORMATS, default="table", help="of the report (default: table)")
+    add("--format", choices=FORMATS, help="of the report (default: table)")
     add("-o", "--output", metavar="OUT", help="where to write it (default: standard output)")
     add_port_options(parser)
     parser.set_defaults(run=run)
@@ -60,6 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     device = None
     if arguments.device and _target(arguments) in TARGETS:  # no profile to choose, so it says where to run
         device, arguments.device = arguments.device, None
+    if arguments.export is not None:
+        return _export(arguments, device)
     if arguments.init:
         return _init(arguments)
     output = None if arguments.output == "-" else arguments.output
@@ -73,17 +77,51 @@ def run(arguments: argparse.Namespace) -> int:
             finder_of(arguments),
             level=arguments.level,
             port=arguments.port,
-            reference="record" if arguments.record else "recorded" if arguments.recorded else "auto",
+            reference=_reference(arguments),
             device=device,
             timeout=arguments.timeout,
             force_exclude=arguments.force_exclude,
             progress=advance,
         )
     show(worth_showing(report.diagnostics, arguments.verbose))
-    write(render(report, arguments.format), output, inputs=report.inputs)
+    write(render(report, arguments.format or "table"), output, inputs=report.inputs)
     if len({each.file for each in report.results}) > 1:
         show_causes(report.affected, arguments.verbose)
     return _EXIT[report.status]
+
+
+def _export(arguments: argparse.Namespace, device: str | None) -> int:
+    from clport.verify.export import export
+
+    if device:
+        raise UsageError("the exported program chooses the device; give --device to it")
+    if arguments.init or arguments.format or arguments.output:
+        raise UsageError("--export writes a folder, and takes no --init, --format or -o")
+    with progress("Exporting") as advance:
+        report = export(
+            arguments.paths,
+            arguments.export,
+            finder_of(arguments),
+            level=arguments.level,
+            port=arguments.port,
+            reference=_reference(arguments),
+            timeout=arguments.timeout,
+            force_exclude=arguments.force_exclude,
+            progress=advance,
+        )
+    show(worth_showing(report.diagnostics, arguments.verbose))
+    for each in report.results:
+        if each.level == 1 and each.status == "passed" and arguments.level != 1:
+            name = f"{each.file} {each.title}".rstrip()
+            print(visible(f"{name}: stays at level 1: {each.reason}"), file=sys.stderr)
+    compared = sum(each.level == 2 for each in report.results)
+    summary = f"launches to compare: {compared}; {arguments.export / 'README.txt'} says how"
+    print(visible(f"wrote {arguments.export}; {summary}"), file=sys.stderr)
+    return _EXIT[report.status]
+
+
+def _reference(arguments: argparse.Namespace) -> ReferenceMode:
+    return "record" if arguments.record else "recorded" if arguments.recorded else "auto"
 
 
 def _target(arguments: argparse.Namespace) -> str:

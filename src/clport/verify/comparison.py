@@ -48,6 +48,17 @@ def why_inconclusive(call: Call, expected: Expected) -> str | None:
     return None
 
 
+def bounds(memory: Memory, wanted: Array) -> tuple[float, float]:
+    """Returns the relative and the absolute tolerance of a buffer of floats."""
+    relative, absolute = memory.tolerance.relative, memory.tolerance.absolute
+    if relative is None:
+        relative = _RELATIVE[wanted.dtype.name]
+    if absolute is None:
+        with np.errstate(all="ignore"):
+            absolute = relative * _typical(wanted[_written(memory, wanted)])
+    return relative, absolute
+
+
 def _is_used(memory: Memory) -> Array:
     """Returns a mask of the scalars that count. The fourth slot of a vector of three is undefined."""
     element = memory.element
@@ -64,12 +75,8 @@ def _matches(memory: Memory, wanted: Array, actual: Array) -> Array:
         return np.asarray(
             abs(wanted.astype(int) - actual) <= memory.steps if memory.steps else wanted == actual
         )
-    relative, absolute = memory.tolerance.relative, memory.tolerance.absolute
-    if relative is None:
-        relative = _RELATIVE[wanted.dtype.name]
+    relative, absolute = bounds(memory, wanted)
     with np.errstate(all="ignore"):
-        if absolute is None:
-            absolute = relative * _typical(wanted[_written(memory, wanted)])
         close = np.isclose(actual.astype(float), wanted.astype(float), relative, absolute, equal_nan=True)
     return np.asarray(close)
 

@@ -79,6 +79,12 @@ class DevicePool:
         return discovery.present()
 
 
+def stated_limits(subject: Subject, options: Options) -> Profile:
+    """Returns a profile with the limits that hold for a port on whichever device it runs."""
+    profile = options.profile or _stamped_profile(subject) or _within_stamp(Profile("the target"), subject)
+    return replace(profile, local_memory=options.local_memory or profile.local_memory)
+
+
 def present_as(profile: Profile, present: list[Found]) -> Found | None:
     """Returns the present device that best matches a profile, or None if none is that device."""
     return min(

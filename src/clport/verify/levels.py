@@ -8,34 +8,32 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from clport.base.diagnostics import Code
 from clport.device import BuildError, BuildResult, DeviceError, DriverCrashError, DriverTimeoutError, runtimes
 from clport.device.logs import parse_build_log
 from clport.device.worker import TIMEOUT_S, Program
 from clport.project.sources import Source
-from clport.verify import recordings
 from clport.verify.binding import Call, bind
 from clport.verify.build_check import build_errors
 from clport.verify.builds import Build, standard_of
-from clport.verify.comparison import Expected, mismatches, why_inconclusive
+from clport.verify.comparison import mismatches, why_inconclusive
 from clport.verify.corrections import corrected
 from clport.verify.devices import DevicePool
+from clport.verify.expectations import Expectations, ReferenceMode
 from clport.verify.hosting import for_port
 from clport.verify.launches import Launch, LaunchError
 from clport.verify.limits import violations
 from clport.verify.originals import Original
 from clport.verify.ports import FORCE_LOCAL, Subject
-from clport.verify.recordings import RecordingError
-from clport.verify.reference import NoReferenceError, Reference, first_error
+from clport.verify.reference import first_error
 from clport.verify.results import Mismatch, Result
 
 if TYPE_CHECKING:
     from clport.device.jobs import Buffers
 
 LAUNCH_TIMEOUT_S = 60.0
-ReferenceMode = Literal["auto", "record", "recorded"]
 _OCLGRIND_LIMITS = {"OCLGRIND_MAX_WGSIZE": "8192", "OCLGRIND_LOCAL_MEM_SIZE": str(1 << 20)}
 """Settings that raise Oclgrind's low limits. The target's limits were checked at level 1."""
 
@@ -70,7 +68,7 @@ class Levels:
         self._placement = placement = pool.place(subject, build.options, original.uses_half)
         code = corrected(placement.code, placement.runtime, build, original.words)
         self._program = Program(pool.worker("port", placement.runtime), code, placement.options)
-        self._reference = Reference(original, build, pool)
+        self._expectations = Expectations(source.path, build, original, pool, run_options.reference)
 
     def results(self) -> list[Result]:
         """Returns a result for each launch, and one for each kernel that has none."""
@@ -79,7 +77,7 @@ class Levels:
         if not built:
             return [whole]
         results = [self._check(launch, built) for launch in self._build.launches]
-        kernels = dict.fromkeys([*built.kernels, *self._dropped_kernels()])
+        kernels = dict.fromkeys([*built.kernels, *dropped_kernels(self._original, self._subject)])
         for kernel in [each for each in kernels if all(each != done.kernel for done in results)]:
             results.append(result := self._result(kernel, device=built.device))
             if self._check_limits(result, built, None):
@@ -87,13 +85,6 @@ class Levels:
         if not results:
             whole.level, whole.reason = 1, "it has no kernel with these defines"
         return results or [whole]
-
-    def _dropped_kernels(self) -> list[str]:
-        """Returns the original's kernels whose names are nowhere in the port, even under an `#if`."""
-        before, after = (
-            set(re.findall(r"\w+", each or "")) for each in (self._original.code, self._subject.code)
-        )
-        return [each for each in self._original.kernels if each in before - after]
 
     def _result(self, kernel: str = "", launch: str = "", device: str = "") -> Result:
         placement, subject = self._placement, self._subject
@@ -157,7 +148,7 @@ class Levels:
 
     def _compare(self, result: Result, call: Call, buffers: Buffers, timeout: float) -> None:
         """Checks level 2: the port's buffers match the reference's."""
-        expected = self._expected(result, call, timeout)
+        expected = self._expectations.of(result, call, timeout)
         if not expected:
             return
         result.reference, result.mismatches = expected.origin, list(mismatches(call, expected, buffers))
@@ -167,31 +158,6 @@ class Levels:
             result.report(Code.NOTHING_WRITTEN, f"{cause}, so this proves nothing", "warning")
         elif not result.mismatches:
             result.level = 2
-
-    def _expected(self, result: Result, call: Call, timeout: float) -> Expected | None:
-        path, is_live = recordings.path_for(self._path), self._run_options.reference == "auto"
-        recorded: Expected | RecordingError | None = None
-        if not is_live or (path.exists() and self._original.code is not None):
-            try:
-                recorded = recordings.look_up(path, self._original, call)
-            except RecordingError as error:
-                recorded = error
-        try:
-            if is_live:
-                expected = self._reference.run(call, timeout)
-                if isinstance(recorded, RecordingError):
-                    result.add(Code.BAD_RECORDING, str(recorded), "warning")
-                return expected
-        except NoReferenceError as error:
-            if not recorded:
-                result.stop(str(error))
-        except DeviceError as error:
-            result.report(Code.REFERENCE_FAILED, f"the original fails on the reference: {error}", "warning")
-            return None
-        if isinstance(recorded, RecordingError):
-            result.report(Code.BAD_RECORDING, str(recorded))
-            return None
-        return recorded
 
     def _inspect(self, result: Result, call: Call, timeout: float) -> None:
         """Checks level 3: Oclgrind finds nothing. It is no fault of the port if Oclgrind cannot run it."""
@@ -239,6 +205,12 @@ class Levels:
                 findings = older[0].run(call.launch, timeout=timeout).findings
                 result.notes.append("Oclgrind has no generic pointers, so it built the port as OpenCL C 1.2")
         return findings
+
+
+def dropped_kernels(original: Original, subject: Subject) -> list[str]:
+    """Returns the original's kernels whose names are nowhere in the port, even under an `#if`."""
+    before, after = (set(re.findall(r"\w+", each or "")) for each in (original.code, subject.code))
+    return [each for each in original.kernels if each in before - after]
 
 
 def call_of(launch: Launch, original: Original, folder: Path) -> Call:

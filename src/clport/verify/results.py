@@ -13,6 +13,7 @@ Status = Literal["passed", "failed", "error"]
 _COULD_NOT_RUN = {
     *NOT_ANALYSED,
     *(code.value for code in (Code.NO_DEVICE, Code.BAD_LAUNCH, Code.BAD_RECORDING, Code.LEVEL_NOT_REACHED)),
+    Code.NOT_EXPORTED.value,
 }
 _ADVICE = {
     Code.NO_DEVICE: "`clport devices` lists what is present, and `clport doctor` says what is wrong",
@@ -26,6 +27,7 @@ _ADVICE = {
     Code.BAD_RECORDING: "run `clport verify --record` where Intel's runtime is installed",
     Code.LEVEL_NOT_REACHED: "supply what is missing, or demand a lower --level",
     Code.NOTHING_WRITTEN: "give sizes, data and a tolerance with which the kernel's results show",
+    Code.NOT_EXPORTED: "change that, or run `clport verify` on the device itself",
     Code.REFERENCE_FAILED: "check the launch, and give the build options that the original needs",
 }
 

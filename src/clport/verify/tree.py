@@ -11,7 +11,7 @@ from typing import get_args
 
 from clport.base.diagnostics import Code, internal, unreadable
 from clport.base.errors import OptionError
-from clport.device import DeviceError
+from clport.device import DeviceError, bindings
 from clport.options import SUB_GROUP_SIZES, Options
 from clport.project.layout import absolute, common_folder
 from clport.project.settings import Finder, Layer
@@ -20,14 +20,18 @@ from clport.syntax.bounds import Bounds, OutsideError, real_paths
 from clport.verify import launch_file, originals, recordings
 from clport.verify.builds import Build, builds_of
 from clport.verify.devices import DevicePool
+from clport.verify.expectations import ReferenceMode
 from clport.verify.inputs import files_read, programs
 from clport.verify.launch_schema import LONGEST_TIMEOUT_S
 from clport.verify.launches import LaunchError, LaunchFile
-from clport.verify.levels import Levels, ReferenceMode, RunOptions, call_of
-from clport.verify.originals import RefusedError
-from clport.verify.ports import Ports
+from clport.verify.levels import Levels, RunOptions, call_of
+from clport.verify.originals import Original, RefusedError
+from clport.verify.ports import Ports, Subject
 from clport.verify.reference import NoReferenceError, Reference
 from clport.verify.results import Report, Result
+
+Check = Callable[[Source, Build, Original, Subject], list[Result]]
+"""A function that checks one build of a port. It may raise `DeviceError`."""
 
 
 def verify(
@@ -48,36 +52,62 @@ def verify(
     store the reference's results first, or `recorded` to use only stored ones. `device` names where a port
     for no profile runs. A wrong argument raises `ValueError`.
     """
+    run_options = run_options_of(level, reference, timeout)
+    bindings.require()
+    results: list[Result] = []
+    inputs: list[Path] = []
+    with closing(DevicePool(device)) as pool:
+
+        def check(source: Source, build: Build, original: Original, subject: Subject) -> list[Result]:
+            return Levels(source, build, original, subject, pool, run_options).results()
+
+        files = check_files(paths, finder, port, force_exclude, progress, pool, run_options, check)
+        for found, read in files:
+            if level:
+                require_level(level, found)
+            results += found
+            inputs += read
+    return Report(tuple(results), pool.driver_seconds, tuple(dict.fromkeys(inputs)))
+
+
+def run_options_of(level: int | None, reference: ReferenceMode, timeout: float | None) -> RunOptions:
     if level not in (None, 1, 2, 3):
         raise OptionError(f"the level must be 1, 2 or 3, not {level!r}")
     if reference not in get_args(ReferenceMode):
         raise OptionError(f"the reference must be one of {', '.join(get_args(ReferenceMode))}")
     if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT_S:
         raise OptionError(f"the timeout must be seconds, up to a day, not {timeout}")
-    given, finder, run_options = (
-        list(map(Path, paths)),
-        finder or Finder(),
-        RunOptions(level or 3, reference, timeout),
-    )
+    return RunOptions(level or 3, reference, timeout)
+
+
+def check_files(
+    paths: Iterable[str | os.PathLike[str]],
+    finder: Finder | None,
+    port: str | os.PathLike[str] | None,
+    force_exclude: bool,
+    progress: Callable[[int, int], None],
+    pool: DevicePool,
+    run_options: RunOptions,
+    check: Check,
+    is_output: Callable[[Path], bool] = lambda path: False,
+) -> Iterator[tuple[list[Result], list[Path]]]:
+    """Yields each source's results, with the files whose text or data they may hold."""
+    given, finder = list(map(Path, paths)), finder or Finder()
     cache = SourceCache(False, given)
-    sources = [cache.found(each.path, finder) for each in programs(given, finder, force_exclude)]
+    listed = [each.path for each in programs(given, finder, force_exclude)]
+    sources = [cache.found(path, finder) for path in listed if not is_output(path)]
+    if listed and not sources:
+        raise OptionError(f"{listed[0]} is a part of the export; name its original")
     if port and len(sources) > 1 and not os.path.isdir(port):
         raise OptionError(f"{port} is one port, and there are {len(sources)} sources")
-    results: list[Result] = []
-    inputs: list[Path] = []
     named = real_paths([*given, *([Path(port)] if port else [])])
-    with closing(DevicePool(device)) as pool:
-        for done, source in enumerate(sources):
-            progress(done, len(sources))
-            existing = _existing(Path(port), source, given, finder) if port else None
-            read = files_read(source, finder, cache)
-            found = _file(source, existing, finder, named, pool, run_options, read)
-            inputs += [*read, recordings.path_for(source.path), *([existing.path] if existing else [])]
-            inputs += (Path(each.file) for result in found for each in result.diagnostics)
-            if level:
-                _require_level(level, found)
-            results += found
-    return Report(tuple(results), pool.driver_seconds, tuple(dict.fromkeys(inputs)))
+    for done, source in enumerate(sources):
+        progress(done, len(sources))
+        existing = _existing(Path(port), source, given, finder) if port else None
+        read = files_read(source, finder, cache)
+        found = _file(source, existing, finder, named, pool, run_options, read, check)
+        inputs = [*read, recordings.path_for(source.path), *([existing.path] if existing else [])]
+        yield found, [*inputs, *(Path(each.file) for result in found for each in result.diagnostics)]
 
 
 def _existing(port: Path, source: Source, given: list[Path], finder: Finder) -> Source:
@@ -118,6 +148,7 @@ def _file(
     pool: DevicePool,
     run_options: RunOptions,
     inputs: list[Path],
+    check: Check,
 ) -> list[Result]:
     name = str(source.path)
     if source.fault:
@@ -135,7 +166,7 @@ def _file(
         if run_options.reference == "record":
             _record(source, builds, pool, run_options, inputs)
         ports = Ports(source, options, existing)
-        results = [each for build in builds for each in _build(source, build, ports, pool, run_options)]
+        results = [each for build in builds for each in _build(source, build, ports, check)]
         for each in results if ran else ():
             each.notes.append("the port is the one that ran, which the launch file names")
         return results
@@ -154,13 +185,11 @@ def _file(
     return [whole]
 
 
-def _build(
-    source: Source, build: Build, ports: Ports, pool: DevicePool, run_options: RunOptions
-) -> Iterator[Result]:
+def _build(source: Source, build: Build, ports: Ports, check: Check) -> Iterator[Result]:
     whole = Result(str(source.path), defines=build.defines)
     try:
         subject = ports.subject(build)
-        yield from Levels(source, build, originals.read(source, build), subject, pool, run_options).results()
+        yield from check(source, build, originals.read(source, build), subject)
         return
     except RefusedError as error:
         whole.reason, whole.diagnostics = "there is no port", list(error.diagnostics)
@@ -189,7 +218,7 @@ def _record(
         raise recordings.RecordingError(f"cannot record {path}: {error}") from error
 
 
-def _require_level(level: int, results: list[Result]) -> None:
+def require_level(level: int, results: list[Result]) -> None:
     """Reports each result that is below `level`. In a file with launches, other kernels need only build."""
     for result in [each for each in results if each.has_launch] or results:
         if result.level < level and result.status == "passed":
