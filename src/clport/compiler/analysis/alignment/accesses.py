@@ -62,7 +62,9 @@ def misalignments(unit: Unit, body_of: Callable[[Function], Body | None]) -> Mis
         is_small = not access.is_wide and access.is_private
         if is_small and access.body.types.of(access.place) is not UNKNOWN:
             continue
-        address = multiples.of_address(access.body, access.place, trusting=not access.is_wide)
+        address = multiples.of_address(
+            access.body, access.place, access.alignment, trusting=not access.is_wide
+        )
         if address.is_retyped:
             found.accesses.append(access._replace(is_retyped=True))
         if address.is_retyped or is_small:

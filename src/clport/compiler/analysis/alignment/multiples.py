@@ -84,24 +84,26 @@ class Multiples:
         self._owners: dict[Variable, Body] = {}
         self._cells: dict[_Cell, Multiple] = {}
         self._readers: defaultdict[_Cell, set[_Cell]] = defaultdict(set)
-        self._pending: dict[_Cell, None] = {}
+        self._fresh: dict[_Cell, None] = {}
+        self._stale: dict[_Cell, None] = {}
         self._solving: _Cell | None = None
 
-    def of_address(self, body: Body, place: Node, *, trusting: bool) -> Multiple:
-        found = self._address(body, place, trusting)
-        if not self._pending:
+    def of_address(self, body: Body, place: Node, enough: int, *, trusting: bool) -> Multiple:
+        """The result need not be more than `enough`, which spares most subscripts from being solved."""
+        found = self._address(body, place, trusting, enough)
+        if not self._fresh:
             return found
-        while self._pending:
-            cell = self._solving = self._pending.popitem()[0]
+        while pending := self._fresh or self._stale:  # a cell's inputs settle before it is solved again
+            cell = self._solving = pending.popitem()[0]
             if (value := self._cells[cell] & _least(self._given(*cell))) != self._cells[cell]:
                 self._cells[cell] = value
-                self._pending.update(dict.fromkeys(self._readers[cell]))
+                self._stale.update(dict.fromkeys(self._readers[cell]))
         self._solving = None
-        return self._address(body, place, trusting)
+        return self._address(body, place, trusting, enough)
 
     def _read(self, holder: _Holder, trusting: bool) -> Multiple:
         if (cell := (holder, trusting)) not in self._cells:
-            self._cells[cell], self._pending[cell] = _ALIGNED, None
+            self._cells[cell], self._fresh[cell] = _ALIGNED, None
         if self._solving:
             self._readers[cell].add(self._solving)
         return self._cells[cell]
@@ -175,19 +177,22 @@ class Multiples:
         typed = ((body, value, body.types.of_value(value)) for body, value in values)
         return [(body, value, type_.target) for body, value, type_ in typed if isinstance(type_, Pointer)]
 
-    def _address(self, body: Body, place: Node, trusting: bool) -> Multiple:
+    def _address(self, body: Body, place: Node, trusting: bool, enough: int = WIDEST) -> Multiple:
         types = body.types
         match place := unwrapped(place):
             case tree.Unary(operator="*", operand=pointer):
                 return self._converted(body, pointer, types.pointer(pointer), trusting)
             case tree.Subscript(base=base) if isinstance(types.of(base), Vector):
-                return self._address(body, base, trusting) & _dividing(types.of(place).size)
+                return self._address(body, base, trusting, enough) & _dividing(types.of(place).size)
             case tree.Subscript(base=base) if types.of(base) is not UNKNOWN:
-                return self._sum(body, base, place.index, trusting)
+                return self._sum(body, base, place.index, trusting, enough)
             case tree.Member(base=base, through_pointer=True) if isinstance(_whole_of(body, place), Vector):
                 return self._converted(body, base, types.pointer(base), trusting)  # all of it may be accessed
             case tree.Member(base=base):
-                start = (self._value if place.through_pointer else self._address)(body, base, trusting)
+                if place.through_pointer:
+                    start = self._value(body, base, trusting)
+                else:
+                    start = self._address(body, base, trusting, enough)
                 whole = _whole_of(body, place)
                 field = whole.fields.get(place.name) if isinstance(whole, Record) else None
                 offset = field.offset if field else None
@@ -200,11 +205,11 @@ class Multiples:
 
     def _value(self, body: Body, node: Node, trusting: bool) -> Multiple:
         node, types = unwrapped(node), body.types
-        if isinstance(types.of(node), Array):
+        if isinstance(type_ := types.of(node), Array):
             return self._address(body, node, trusting)
         if (number := types.value(node)) is not None:
             return _dividing(number)
-        if (scalar := component(types.of(node))) and scalar.is_floating:
+        if (scalar := component(type_)) and scalar.is_floating:
             return _ANY
         if (variable := types.variables.get(node)) and variable.space is Space.PRIVATE:
             self._owners[variable] = body
@@ -241,18 +246,18 @@ class Multiples:
             return self._read(type_.target, trusting)
         return _ALIGNED if trusting else _ANY
 
-    def _sum(self, body: Body, left: Node, right: Node, trusting: bool) -> Multiple:
-        if isinstance(body.types.of_value(right), Pointer):
+    def _sum(self, body: Body, left: Node, right: Node, trusting: bool, enough: int = WIDEST) -> Multiple:
+        if _is_pointer(body, right):
             left, right = right, left
         start, type_ = self._value(body, left, trusting), body.types.of_value(left)
-        if (stride := _stride(type_)).of == WIDEST:
+        if (stride := _stride(type_)).of >= enough:
             return start if body.types.value(right) == 0 else start & stride
         return start & self._value(body, right, trusting and stride.of == 1).times(stride)
 
     def _operation(self, body: Body, operator: str, left: Node, right: Node, trusting: bool) -> Multiple:
         if operator == ",":
             return self._value(body, right, trusting)
-        pointers = sum(isinstance(body.types.of_value(each), Pointer) for each in (left, right))
+        pointers = _is_pointer(body, left) + _is_pointer(body, right)
         if pointers:
             return self._sum(body, left, right, trusting) if pointers == 1 and operator in "+-" else _ANY
         first, second = self._value(body, left, trusting), self._value(body, right, trusting)
@@ -294,6 +299,10 @@ class Multiples:
         if callee.name in _SUMS:
             return _least(self._value(body, each, trusting) for each in arguments)
         return self._loaded(body.types.of(call), trusting) if callee.is_unknown else _ANY
+
+
+def _is_pointer(body: Body, value: Node) -> bool:
+    return isinstance(body.types.of_value(value), Pointer)
 
 
 def _points_to(type_: Type, target: Type) -> bool:
