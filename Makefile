@@ -7,7 +7,7 @@ ARGS ?=
 JOBS ?= auto
 # The revision that bench-compile measures this checkout against.
 BASE ?= HEAD
-C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch])
+C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch] examples/cmake/*.c)
 
 .PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 

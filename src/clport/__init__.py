@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING
 
 from clport.version import __version__
 
-__all__ = ["Diagnostic", "Port", "__version__", "rewrite"]
+__all__ = ["BuildError", "Diagnostic", "Port", "__version__", "build", "rewrite"]
 
 if TYPE_CHECKING:
     from clport.api import Port, rewrite
     from clport.base.diagnostics import Diagnostic
+    from clport.building import BuildError, build
 else:  # on first use, so that a driver's process does not load the transpiler
-    _HOMES = {"Diagnostic": "clport.base.diagnostics", "Port": "clport.api", "rewrite": "clport.api"}
+    _HOMES = {
+        "BuildError": "clport.building",
+        "build": "clport.building",
+        "Diagnostic": "clport.base.diagnostics",
+        "Port": "clport.api",
+        "rewrite": "clport.api",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
 
+from clport.base import arguments
 from clport.base.diagnostics import Diagnostic, has_error
 from clport.base.source import Sources
 from clport.compiler.compilation import Compilation
@@ -23,6 +23,8 @@ from clport.portfile.unport import OneWayError
 from clport.target_lookup import resolve
 
 if TYPE_CHECKING:
+    import pyopencl as cl
+
     from clport.compiler.plan import Plan
     from clport.syntax.disk import Disk
     from clport.targets.profile import Profile
@@ -58,8 +60,8 @@ def rewrite(
     source: str,
     *,
     filename: str | os.PathLike[str] = "<source>",
-    target: str | os.PathLike[str] | Profile | None = None,
-    device: str | None = None,
+    target: str | os.PathLike[str] | Profile | cl.Device | None = None,
+    device: str | int | None = None,
     defines: Mapping[str, str | int] | None = None,
     include_dirs: Iterable[str | os.PathLike[str]] = (),
     sub_group_size: int | None = None,
@@ -82,9 +84,9 @@ def rewrite(
     to kernels that state none. `kernel_sizes` gives sub-group sizes by kernel name. `local_memory` is
     the device's, in bytes. A port comes back unchanged, or if it was edited, is ported again.
 
-    `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, or the path of a saved
-    profile or of `clinfo`'s output. `device` picks among the devices in such a file. With no `target`, a
-    port keeps its own, and any other source gets `auto`.
+    `target` is `auto`, `local`, `khr`, `nvidia`, a built-in profile, `device[:NAME]`, a `pyopencl.Device`,
+    or the path of a saved profile or of `clinfo`'s output. `device` picks among the devices in such a file.
+    With no `target`, a port keeps its own, and any other source gets `auto`.
 
     Includes are read only from the repository that has `filename`, and from `include_dirs`.
 
@@ -102,17 +104,27 @@ def rewrite(
 
     What is wrong with the source is in the result's diagnostics. A wrong argument raises `ValueError`.
     """
-    values = None if defines is None else {name: str(value) for name, value in defines.items()}
-    folders, sizes = tuple(map(Path, include_dirs)), dict(kernel_sizes or {})
-    options = Options("auto", values, folders, sub_group_size, local_size, local_memory, sizes)
-    options = replace(options, non_uniform=non_uniform, source_vendor=source_vendor)
-    options = replace(options, strict=strict, optimize=optimize)
+    source, name = arguments.text("source", source), arguments.file_name("filename", filename)
+    group = arguments.optional("local_size", local_size, arguments.integers)
+    options = Options(
+        defines=None if defines is None else arguments.table("defines", defines, arguments.spelling),
+        include_dirs=arguments.items("include_dirs", include_dirs, arguments.path),
+        sub_group_size=arguments.optional("sub_group_size", sub_group_size, arguments.integer),
+        local_size=cast("tuple[int, int, int] | None", group),  # `Options` checks its length
+        local_memory=arguments.optional("local_memory", local_memory, arguments.integer),
+        kernel_sizes=arguments.table("kernel_sizes", kernel_sizes, arguments.integer),
+        non_uniform=arguments.flag("non_uniform", non_uniform),
+        source_vendor=arguments.optional("source_vendor", source_vendor, arguments.text),
+        strict=arguments.flag("strict", strict),
+        images=arguments.table("images", images, arguments.text),
+        specialize=arguments.table("specialize", specialize, arguments.spelling),
+        optimize=arguments.flag("optimize", optimize),
+        has_target=target is not None,
+    )
     if build_options is not None:
-        options = parse(build_options).under(options)
-    known = {name: str(value) for name, value in (specialize or {}).items()}
-    options = replace(options, images=dict(images or {}), specialize=known)
-    options = options.aimed_at(resolve("auto" if target is None else target, device))
-    return port_source(source, os.fspath(filename), replace(options, has_target=target is not None))
+        options = parse(arguments.text("build_options", build_options)).under(options)
+    chosen = arguments.optional("device", device, arguments.spelling)
+    return port_source(source, name, options.aimed_at(resolve("auto" if target is None else target, chosen)))
 
 
 def port_source(source: str, name: str, options: Options, disk: Disk | None = None) -> Port:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
+from clport.base import arguments
 from clport.base.errors import OptionError
 from clport.targets import TARGETS
 
 if TYPE_CHECKING:
+    import pyopencl as cl
+
     from clport.targets.profile import Profile
 
 
-def resolve(target: str | os.PathLike[str] | Profile, device: str | None = None) -> str | Profile:
+def resolve(target: str | os.PathLike[str] | Profile | cl.Device, device: str | None = None) -> str | Profile:
     """Returns the profile that any form of a target stands for, or else its name in `TARGETS`."""
     if isinstance(target, str) and target in TARGETS:
         if device:
@@ -21,15 +25,28 @@ def resolve(target: str | os.PathLike[str] | Profile, device: str | None = None)
                 f"a device is chosen from a `clinfo` file or `device`, and the target is {target}"
             )
         return target
-    from clport.targets import lookup, profile
+    from clport.targets import faults, lookup, profile
 
     if isinstance(target, os.PathLike):
-        return lookup.read_profile(Path(target), device)
+        return lookup.read_profile(arguments.path("target", target), device)
     if isinstance(target, str):
-        return find_profile(target, device) or target
-    if not isinstance(target, profile.Profile):
-        raise OptionError(f"the target must be a name or a path, not {target!r}")
-    return target
+        return find_profile(arguments.file_name("target", target), device) or target
+    if isinstance(target, profile.Profile):
+        return target
+    if not (pyopencl := loaded_pyopencl()) or not isinstance(target, pyopencl.Device):
+        raise OptionError(f"the target must be a name or a path, or a pyopencl.Device, not {target!r}")
+    if device:
+        raise OptionError(
+            "a device is chosen from a `clinfo` file or `device`, and the target is one already"
+        )
+    from clport.device.facts import profile_of
+
+    return faults.with_known_faults(profile_of(target))
+
+
+def loaded_pyopencl() -> ModuleType | None:
+    """Returns pyopencl if the caller has imported it. If not, no argument is one of its objects."""
+    return sys.modules.get("pyopencl")
 
 
 def find_profile(target: str, device: str | None = None) -> Profile | None:

@@ -13,6 +13,7 @@ from clport.base.diagnostics import internal, visible
 from clport.base.errors import OptionError
 from clport.cli import check, devices, doctor, explain, restore, rewrite, run, scan, verify
 from clport.cli.common import FAILED, INTERRUPTED, USAGE, UsageError, show, write_lines
+from clport.cli.in_build import PrintCMakeFolder
 from clport.cli.stopping import Stopped, unwinding
 from clport.version import __version__
 
@@ -65,6 +66,9 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         prog="clport", description="Ports OpenCL C kernels written for one vendor's sub-groups to any device."
     )
     parser.add_argument("--version", action="version", version=f"clport {__version__}")
+    parser.add_argument(
+        "--cmake-dir", action=PrintCMakeFolder, nargs=0, help="print the folder of clport's CMake package"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (rewrite, restore, run, check, scan, verify, devices, doctor, explain):
         command.add_parser(commands)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clport.base import encoding, files
-from clport.base.diagnostics import unreadable, visible
+from clport.base.diagnostics import Diagnostic, unreadable, visible
 from clport.base.files import ChangedError, Expected
 from clport.cli.common import DONE, FAILED, USAGE, UsageError, show, status_of, write
 from clport.cli.summary import show_causes, worth_showing
@@ -103,15 +103,15 @@ def summarize(plan: Plan, done: str, arguments: argparse.Namespace) -> int:
     return status_of(plan.diagnostics) or (FAILED if is_dry(arguments) and plan.changes else DONE)
 
 
-def read_one(arguments: argparse.Namespace) -> OneSource | None:
-    """Returns the run's one source. Shows why, and returns None, if it cannot be read."""
+def read_one(arguments: argparse.Namespace) -> OneSource | Diagnostic:
+    """Returns the run's one source. Shows and returns the error if it cannot be read."""
     is_piped = arguments.paths[0] == "-"
     name = (arguments.stdin_filename or "<stdin>") if is_piped else arguments.paths[0]
     try:
         text, form = encoding.decode(sys.stdin.buffer.read()) if is_piped else encoding.read(Path(name))
     except encoding.UnreadableError as error:
-        show([unreadable(name, error)])
-        return None
+        show([found := unreadable(name, error)])
+        return found
     output = _output_of(arguments)
     is_the_output = _is_same(Path(name), output) or (is_piped and _may_hold_original(output))
     return OneSource(name, text, form, is_the_output)

@@ -39,7 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         mirror = outputs.mirror_of(arguments, "originals") if is_tree else None
         planner = restore.planner([*map(Path, arguments.paths)], finder, mirror, arguments.force_exclude)
         return outputs.summarize(outputs.carry_out(planner, arguments, mirror), "restored", arguments)
-    if not (source := outputs.read_one(arguments)):
+    source = outputs.read_one(arguments)
+    if not isinstance(source, outputs.OneSource):
         return USAGE
     original, found = restore.original(source.name, source.text)
     show(found)

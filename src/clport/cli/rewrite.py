@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport import api
-from clport.base.diagnostics import Code, visible
-from clport.cli import outputs
+from clport.base.diagnostics import Code, Diagnostic, visible
+from clport.cli import in_build, outputs
 from clport.cli.common import (
     DONE,
     FAILED,
@@ -41,11 +41,13 @@ def add_parser(commands: Commands) -> None:
     add_port_options(parser)
     add("--build-options", metavar="STRING", help="the host's build options, to port for and to translate")
     add("--verify", action="store_true", help="build the port of one source on a real device")
+    in_build.add_arguments(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     is_tree = outputs.is_tree(arguments) or arguments.shim_header
+    in_build.check(arguments, is_tree=bool(is_tree))
     return _tree(arguments) if is_tree else _one(arguments)
 
 
@@ -70,7 +72,9 @@ def _tree(arguments: argparse.Namespace) -> int:
         plan = planner(request, advance)
     made = outputs.carry_out(plan, arguments, mirror)
     _show_tree_options(request, made.done > 0, arguments)
-    return outputs.summarize(made, "ported", arguments)
+    status = outputs.summarize(made, "ported", arguments)
+    in_build.finish_tree(status, made, request, arguments)
+    return status
 
 
 def _show_options(options: tuple[str, ...], arguments: argparse.Namespace) -> None:
@@ -89,31 +93,38 @@ def _show_tree_options(request: Request, has_ports: bool, arguments: argparse.Na
 
 
 def _one(arguments: argparse.Namespace) -> int:
-    if not (source := outputs.read_one(arguments)):
+    source = outputs.read_one(arguments)
+    if isinstance(source, Diagnostic):
+        in_build.report_one(USAGE, source.file, api.Port(None, (source,), ()), arguments)
         return USAGE
+    source, finder = in_build.checked_source(source, arguments), finder_of(arguments)
     name, text = source.name, source.text
-    settings = finder_of(arguments).settings_for(Path(name))
+    settings = finder.settings_for(Path(name))
+    options = replace(settings.options_for(Path(name), text), is_in_place=source.is_the_output)
     if arguments.force_exclude and settings.exclude.match(Path(name)):
         port = api.Port(text, (), ())
     else:
         gc.set_threshold(0)  # the process ends with this port, so no collection would pay
-        options = replace(settings.options_for(Path(name), text), is_in_place=source.is_the_output)
         port = api.port_source(text, name, replace(options, has_target=settings.target is not None))
+    made, port = port, in_build.self_contained(port, name, options, arguments)
     show(worth_showing(port.diagnostics, arguments.verbose))
-    if port.text is None or (arguments.verify and port._sources and not _builds(port, name)):
-        return FAILED
-    _show_options(port.build_options, arguments)
-    headers = [Path(each.name) for each in port._sources.files if each.included_at] if port._sources else []
-    status = outputs.write_one(source, port.text, headers, arguments)
+    if arguments.verify and port.ok and port._sources and (errors := _build_errors(made, name)):
+        port = replace(port, text=None, diagnostics=port.diagnostics + errors)
+    status = FAILED
+    if port.ok:
+        _show_options(port.build_options, arguments)
+        status = in_build.write_port(source, port, options, finder, arguments)
     is_stuck = any(each.code == Code.EDITED_PORT.value for each in port.diagnostics)
-    return status or (FAILED if is_stuck and outputs.is_dry(arguments) else DONE)
+    status = status or (FAILED if is_stuck and outputs.is_dry(arguments) else DONE)
+    in_build.report_one(status, source, port, arguments)
+    return status
 
 
-def _builds(port: api.Port, name: str) -> bool:
+def _build_errors(port: api.Port, name: str) -> tuple[Diagnostic, ...]:
     from clport.verify.build_check import verify_build
 
     device, errors = verify_build(port, name)
     show(errors)
     if not errors:
         print(f"{name}: the port builds on {device}", file=sys.stderr)
-    return not errors
+    return errors

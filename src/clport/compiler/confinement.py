@@ -49,6 +49,12 @@ def widest_reach_of(name: str, text: str, options: Options) -> Reach:
     return reach(_program(name, text, options, options.defines or {}, is_open), predefined=())
 
 
+def default_reach_of(name: str, text: str, options: Options) -> Reach:
+    """Returns what a source includes if neither its host nor its device defines more than is given."""
+    defines = {**extensions.LANGUAGE_MACROS, **(options.defines or {})}
+    return reach(_program(name, text, options, defines, lambda macro: False))
+
+
 def _is_open(macro: str, options: Options) -> bool:
     if extensions.is_other_language(macro):
         return False

@@ -1,4 +1,4 @@
-"""Turns what a driver states into profiles. For child processes only: it imports pyopencl."""
+"""Turns what a driver states into profiles. Only for a process that holds a driver: it imports pyopencl."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _CL_DEVICE_SUB_GROUP_SIZES_INTEL = 0x4108
 def of_every_device() -> dict[str, Candidate]:
     """Returns every device, keyed by the value of `PYOPENCL_CTX` that selects it."""
     return {
-        f"{platform_index}:{device_index}": Candidate(_profile(device), kind=_kind(device))
+        f"{platform_index}:{device_index}": Candidate(profile_of(device), kind=_kind(device))
         for platform_index, platform in enumerate(platforms())
         for device_index, device in enumerate(devices_of(platform))
     }
 
 
 def of_chosen_device() -> Profile:
-    return _profile(choose_device())
+    return profile_of(choose_device())
 
 
 def _kind(device: cl.Device) -> str:
@@ -34,7 +34,7 @@ def _kind(device: cl.Device) -> str:
     return kinds[0] if len(kinds) == 1 else ""
 
 
-def _profile(device: cl.Device) -> Profile:
+def profile_of(device: cl.Device) -> Profile:
     extensions = frozenset(device.extensions.split())
     features = _stated_since_3(device, "OPENCL_C_FEATURES")
     memory_type = _stated(device, "LOCAL_MEM_TYPE")

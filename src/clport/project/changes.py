@@ -1,11 +1,15 @@
 """The changes that a run over a tree makes, and making them while others may edit the tree."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clport.base.diagnostics import Diagnostic
 from clport.base.files import Change, ChangedError, write_together
+
+if TYPE_CHECKING:
+    from clport.project.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Plan:
     """The number of named files that are ported or restored. The next two count named files too."""
     unchanged: int
     failed: int
+    outcomes: Callable[[], Iterable["Outcome"]] = field(default=tuple, kw_only=True)
+    """Yields what becomes of each root."""
     roots: Mapping[Diagnostic, Collection[Path]] = field(default_factory=dict)
     """For each diagnostic of a port, the roots that drew it. One in a header may have many."""
 

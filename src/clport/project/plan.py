@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from clport.base import encoding
@@ -12,7 +13,7 @@ from clport.base.files import Change, Expected
 from clport.base.permissions import is_exposed
 from clport.portfile import stamp
 from clport.portfile.checks import about_port
-from clport.project import findings, links, porting
+from clport.project import findings, links, outcomes, porting
 from clport.project.changes import Plan, Planner
 from clport.project.contents import Contents
 from clport.project.include_graph import IncludeGraph
@@ -80,7 +81,10 @@ class _Planner:
         ported = sum(texts.of(each) != each.text for each in inputs)
         unique = list(dict.fromkeys(diagnostics))
         counts = ported, len(inputs) - ported, len(failed)
-        return Plan(changes, unique, self._layout.base, *counts, self._roots_by_diagnostic())
+        each_root = partial(outcomes.of_tree, self._results, texts, self._layout, unique)
+        return Plan(
+            changes, unique, self._layout.base, *counts, self._roots_by_diagnostic(), outcomes=each_root
+        )
 
     def _roots_by_diagnostic(self) -> dict[Diagnostic, set[Path]]:
         found: dict[Diagnostic, set[Path]] = {}

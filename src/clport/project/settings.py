@@ -144,6 +144,15 @@ class Finder:
     def options_for(self, path: Path, text: str | None = None) -> Options:
         return self.settings_for(path).options_for(path, text)
 
+    def files_for(self, path: Path) -> list[Path]:
+        """Returns the files that decide a path's settings: theirs, and each nearer `pyproject.toml`."""
+        chosen, found = self.settings_for(path).path, []
+        for folder in () if self._fixed else Path(os.path.abspath(path)).parents:
+            if chosen and chosen.parent == folder:
+                break
+            found.append(folder / "pyproject.toml")
+        return list(filter(os.path.isfile, [*found, chosen] if chosen else found))
+
     def _in(self, folder: Path) -> Settings:
         if folder not in self._nearest:
             files = filter(os.path.isfile, (folder / "clport.toml", folder / "pyproject.toml"))

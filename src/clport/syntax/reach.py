@@ -47,6 +47,8 @@ class Reach:
     """The includes that are out of bounds, and were not read."""
     missing: dict[Line, str] = field(default_factory=dict)
     """The includes that find no file, each with the name that it gives."""
+    by_line: dict[Line, set[Path | None]] = field(default_factory=dict)
+    """The files that each include may find. None stands for a missing one, and for one that a host names."""
     is_complete: bool = True
     """Whether all were found. It is false for a malformed source, at a limit, or for a pasted file name."""
 
@@ -228,11 +230,15 @@ class _Walk:
             self._layers.append({})
             if target:
                 self._include(line, *target)
+            else:
+                self.found.by_line.setdefault(line, set()).add(None)
             ends.append(self._layers.pop())
         self._join(ends)
 
     def _include(self, line: Line, name: str, is_quoted: bool) -> None:
-        if not (path := self._program.find_include(name, is_quoted, line)):
+        path = self._program.find_include(name, is_quoted, line)
+        self.found.by_line.setdefault(line, set()).add(path)
+        if not path:
             self.found.missing.setdefault(line, name)
             return
         try:

@@ -33,7 +33,12 @@ def check_exists(target: str) -> None:
 
 def stored_profile(target: str, device: str | None = None) -> Profile:
     """Returns a built-in profile, or the one in a file. `device` picks among a file's devices."""
-    return read_profile(_BUILT_IN / f"{target}.toml" if is_name(target) else Path(target), device)
+    return read_profile(path_of(target), device)
+
+
+def path_of(target: str) -> Path:
+    """Returns the file of a built-in profile, or of a target that is a path."""
+    return _BUILT_IN / f"{target}.toml" if is_name(target) else Path(target)
 
 
 def read_profile(path: Path, device: str | None = None) -> Profile:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import prod
 from pathlib import Path
 
+from clport.base import arguments
 from clport.base.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.base.files import Change, ChangedError, Expected, write_one
 from clport.device.jobs import LocalMemory, Sampler
@@ -42,8 +43,12 @@ def draft_launches(
     paths: Iterable[str | os.PathLike[str]], finder: Finder | None = None, *, force_exclude: bool = False
 ) -> tuple[list[Path], list[Diagnostic]]:
     """Writes a launch file beside each source that has none. Returns their paths, and the diagnostics."""
-    finder, written, found = finder or Finder(), [], list[Diagnostic]()
-    given = list(map(Path, paths))
+    finder, written, found = (
+        Finder() if finder is None else arguments.instance("finder", finder, Finder),
+        [],
+        list[Diagnostic](),
+    )
+    given = list(arguments.items("paths", paths, arguments.path))
     cache = SourceCache(False, given)
     for source in (cache.found(each.path, finder) for each in programs(given, finder, force_exclude)):
         path = launch_file.path_for(source.path)

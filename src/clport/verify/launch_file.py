@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from clport.base import arguments as checks
 from clport.base import encoding
 from clport.base.files import write_atomically
 from clport.base.validation import ValidationError, check_version, macro_values
@@ -57,6 +58,7 @@ def find(kernel: Path, text: str) -> LaunchFile:
 
 def load(path: Path) -> LaunchFile:
     """Returns the content of a launch file. Raises `LaunchError`."""
+    path = checks.path("path", path)
     try:
         return _file(tomllib.loads(encoding.text_of(path.read_bytes())))
     except OSError as error:
@@ -67,7 +69,7 @@ def load(path: Path) -> LaunchFile:
 
 def dump(file: LaunchFile, path: Path) -> None:
     """Writes a launch file. The caller writes the `.npy` files that it names."""
-    write_atomically(path, dumps(file).encode())
+    write_atomically(checks.path("path", path), dumps(checks.instance("file", file, LaunchFile)).encode())
 
 
 def dumps(file: LaunchFile) -> str:
