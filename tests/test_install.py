@@ -46,3 +46,8 @@ def test_installed_command_ports_and_verifies(requirement, tmp_path, pocl):
     call(programs / "clport", "rewrite", "kernel.cl", "--verify", "-o", "port.cl", cwd=tmp_path, env=bare)
 
     assert digest(run_case(pocl, (tmp_path / "port.cl").read_text())) == kernel.expected
+
+    # CMake finds the package beside the command, with no hint.
+    on_path = {**environment, "PATH": f"{programs}{os.pathsep}{environment['PATH']}"}
+    call("cmake", "-S", ROOT / "examples" / "cmake", "-B", tmp_path / "build", env=on_path)
+    call("cmake", "--build", tmp_path / "build", env=on_path)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import clport
-from clport.verify import launch_file
+from clport.verify import draft_launches, launch_file, verify
 
 SOURCE = "kernel void k(global int* p, int n) { p[0] = sub_group_broadcast(n, 0); }"
 NEVER_RIGHT = [object(), b"x", 1j, [None], {1: 1}, {"n": None}, {"n": [1]}, np.zeros((2, 2)), np.array(1.5)]
@@ -24,6 +24,14 @@ def test_rewrite(name):
     for value in SOMETIMES_RIGHT:
         with contextlib.suppress(ValueError):
             assert isinstance(clport.rewrite(**{"source": SOURCE, name: value}), clport.Port)
+
+
+@pytest.mark.parametrize("function", [verify, draft_launches])
+def test_verify(function):
+    for name in inspect.signature(function).parameters:
+        for value in NEVER_RIGHT:
+            with pytest.raises(ValueError, match=name):
+                function(**{"paths": [], name: value})
 
 
 def test_a_folder_is_no_list_of_folders():

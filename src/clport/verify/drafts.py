@@ -49,6 +49,7 @@ def draft_launches(
         list[Diagnostic](),
     )
     given = list(arguments.items("paths", paths, arguments.path))
+    force_exclude = arguments.flag("force_exclude", force_exclude)
     cache = SourceCache(False, given)
     for source in (cache.found(each.path, finder) for each in programs(given, finder, force_exclude)):
         path = launch_file.path_for(source.path)

@@ -6,9 +6,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import get_args
 
+from clport.base import arguments
 from clport.base.diagnostics import Code, internal, unreadable
 from clport.base.errors import OptionError
 from clport.device import DeviceError, bindings
@@ -53,6 +55,15 @@ def verify(
     for no profile runs. A wrong argument raises `ValueError`.
     """
     run_options = run_options_of(level, reference, timeout)
+    paths, port = (
+        arguments.items("paths", paths, arguments.path),
+        arguments.optional("port", port, arguments.file_name),
+    )
+    finder = Finder() if finder is None else arguments.instance("finder", finder, Finder)
+    device = arguments.optional("device", device, arguments.spelling)
+    force_exclude = arguments.flag("force_exclude", force_exclude)
+    if not callable(progress):
+        raise arguments.wrong("progress", "a function", progress)
     bindings.require()
     results: list[Result] = []
     inputs: list[Path] = []
@@ -71,11 +82,11 @@ def verify(
 
 
 def run_options_of(level: int | None, reference: ReferenceMode, timeout: float | None) -> RunOptions:
-    if level not in (None, 1, 2, 3):
+    if arguments.optional("level", level, arguments.integer) not in (None, 1, 2, 3):
         raise OptionError(f"the level must be 1, 2 or 3, not {level!r}")
-    if reference not in get_args(ReferenceMode):
+    if arguments.text("reference", reference) not in get_args(ReferenceMode):
         raise OptionError(f"the reference must be one of {', '.join(get_args(ReferenceMode))}")
-    if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT_S:
+    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout <= LONGEST_TIMEOUT_S):
         raise OptionError(f"the timeout must be seconds, up to a day, not {timeout}")
     return RunOptions(level or 3, reference, timeout)
 
