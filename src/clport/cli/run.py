@@ -51,7 +51,7 @@ def add_parser(commands: Commands) -> None:
     )
     add("--no-optimize", action="store_true", help="port each exchange on its own, and launch as asked")
     add("--capture", type=Path, metavar="DIR", help="save each program, its port and its launches")
-    add("-q", "--quiet", action="store_true", help="leave diagnostics to the build log")
+    add("-q", "--quiet", action="store_true", help="show no progress, and leave diagnostics to the build log")
     add("command", nargs=argparse.REMAINDER, metavar="COMMAND")
     parser.set_defaults(run=run)
 
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"{program} is setuid or setgid, so it would drop the layer and nothing would be ported; "
             f"start clport under it instead, as in `sudo clport run -- COMMAND`"
         )
-    variables = _environment(arguments, program)
+    variables = _environment_with_progress(arguments, program)
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, and the command would inherit that
         signal.signal(ignored, signal.SIG_DFL)
     try:
@@ -87,6 +87,15 @@ def _changes_user(program: str) -> bool:
     status = os.stat(program)
     as_user = status.st_mode & stat.S_ISUID and status.st_uid != os.getuid()
     return bool(as_user or (status.st_mode & stat.S_ISGID and status.st_gid != os.getgid()))
+
+
+def _environment_with_progress(arguments: argparse.Namespace, program: str | None) -> dict[str, str]:
+    from clport.layer import progress
+
+    os.environ.pop(progress.VARIABLE, None)  # that of an outer `clport run`
+    pipe = None if arguments.quiet else progress.start()
+    with progress.preparing(pipe):
+        return _environment(arguments, program) | ({progress.VARIABLE: pipe} if pipe else {})
 
 
 def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str, str]:

@@ -108,8 +108,10 @@ cl_int onBuildProgram(cl_program handle, DEVICES, const char *options, OnBuilt n
     if (!program) return driver.BuildProgram(handle, device_count, devices, options, notify, data);
     if (!devices != !device_count || (data && !notify)) return CL_INVALID_VALUE;
     if (program->kernel_count) return CL_INVALID_OPERATION;
+    begin_build();
     const cl_int status =
         (program->source.data ? build_source : build_binary)(program, device_count, devices, options);
+    end_build();
     return finish(handle, status, CL_BUILD_PROGRAM_FAILURE, notify, data);
 }
 
@@ -126,6 +128,7 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
     for (cl_uint i = 0; i < header_count; ++i)
         if (!program_of(headers[i])) return CL_INVALID_PROGRAM;
 
+    begin_build();
     Message request = request_for("compile", options);
     add(&request, program->source);
     for (cl_uint i = 0; i < header_count; ++i) {
@@ -139,6 +142,7 @@ cl_int onCompileProgram(cl_program handle, DEVICES, const char *options, cl_uint
             driver.CompileProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
                                   header_count, headers, names, NULL, NULL);
     discard(&reply);
+    end_build();
     return finish(handle, status, CL_COMPILE_PROGRAM_FAILURE, notify, data);
 }
 
@@ -178,6 +182,7 @@ cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_ui
         if (program_of(inputs[i]) && program_of(inputs[i])->is_refused)
             return with_status(NULL, CL_INVALID_OPERATION, status);
 
+    begin_build();
     Message request = request_for("link", options);
     for (cl_uint i = 0; i < count; ++i)
         add(&request, program_of(inputs[i]) ? program_of(inputs[i])->recipe : text(""));
@@ -188,5 +193,6 @@ cl_program onLinkProgram(cl_context context, DEVICES, const char *options, cl_ui
                                   : link_as(&reply, context, device_count, devices, count, inputs, &result);
     if (handle) record(new_program(handle), options, &reply);
     discard(&reply);
+    end_build();
     return with_status(handle, finish(handle, result, CL_LINK_PROGRAM_FAILURE, notify, data), status);
 }

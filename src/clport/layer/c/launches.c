@@ -42,6 +42,7 @@ Shape shape_of(const Launch *launch) {
 }
 
 static void build_variant(Program *program, Variant *variant, bool is_needed) {
+    begin_build();
     Message request = {0};
     add(&request, text("variant"));
     add(&request, variant->name);
@@ -57,6 +58,7 @@ static void build_variant(Program *program, Variant *variant, bool is_needed) {
     }
     if ((variant->built = built)) replace(&variant->kernels, reply.fields[BUILD_KERNELS]);
     discard(&reply);
+    end_build();
 }
 
 // Returns a variant, built on first use. Optional ones are limited, so that trying many shapes stays quick.

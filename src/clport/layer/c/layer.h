@@ -56,6 +56,11 @@ void start_servers(const char *command);
 // Sends `request` and discards it. Returns the fields of the reply, or none if there are fewer than `least`.
 Message ask(Message *request, size_t least);
 
+// progress.c: each build, compile and link stands between these two.
+
+void begin_build(void);
+void end_build(void);
+
 // handles.c: from the application's handles to our records.
 
 void remember(const void *handle, void *record);
