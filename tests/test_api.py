@@ -50,6 +50,7 @@ PROVOKED = [
     (Code.NEEDS_DEFINES, "error", "\nSIZED " + at_head(kernel(SUM, size=None)), {}),
     (Code.NATIVE_ONLY, "warning", kernel("CHECK_BOUNDS(g);" + HERE, SUM), {"target": "nvidia"}),
     (Code.NATIVE_ONLY, "warning", kernel("CHECK_BOUNDS(g);" + HERE, SUM), {"target": "khr"}),
+    (Code.SLOW_PORT, "warning", kernel(SUM + HERE, size=64), {"target": "nvidia"}),
     (Code.HOST_MACROS, "warning", kernel(SUM, "p[g] = ACTIVATION(p[g]);" + HERE), {}),
     (Code.UNEXPLORED_BRANCH, "warning", kernel(SUM, "#ifdef OLD" + HERE, "{", "#endif"), {}),
     (Code.UNEXPLORED_BRANCH, "warning", kernel(SUM, "#ifdef OLD", "#include <old.h>" + HERE, "#endif"), {}),
@@ -81,7 +82,7 @@ ELSEWHERE |= {Code.UNJOINABLE, Code.NO_VARIANT, Code.NOT_CAPTURED}  # in tests/l
 ELSEWHERE |= {Code.LOST_OPTION}  # in tests/portfile
 ELSEWHERE |= {code for code in Code if "CP311" <= code.value <= "CP315"}  # with images, values and the host
 ELSEWHERE |= {Code.VENDOR_TEST, Code.REQUIRED_EXTENSION, Code.VENDOR_OPTION}  # in tests/scan
-ELSEWHERE |= {code for code in Code if "CP403" <= code.value <= "CP413"}  # in tests/verify
+ELSEWHERE |= {code for code in Code if "CP403" <= code.value <= "CP414"}  # in tests/verify
 
 
 def test_every_code_is_provoked():

@@ -70,6 +70,7 @@ class Code(Enum):
     BAD_VALUE = "CP313"
     UNKNOWN_PARAMETER = "CP314"
     DUTY = "CP315"
+    SLOW_PORT = "CP320"
     BUILD_FAILED = "CP401"
     NO_DEVICE = "CP402"
     BAD_LAUNCH = "CP403"
@@ -133,6 +134,8 @@ class Report:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._found: dict[Diagnostic, None] = {}
+        self.silenced: set[Diagnostic] = set()
+        """Those that a comment hides."""
         self._is_stopped = False
 
     def error(self, code: Code, offset: int, message: str, advice: str) -> None:
@@ -156,11 +159,14 @@ class Report:
         found = Diagnostic(code.value, severity, message, advice, *place, binds_host)
         if not is_silenced(code.value, at.source_line):
             self._found[found] = None
-        elif severity == "error" and code is not Code.UNPORTED_BUILTIN:
+            return
+        self.silenced.add(found)
+        if severity == "error" and code is not Code.UNPORTED_BUILTIN:
             self._is_stopped = True  # a comment can hide the error, but no right port exists
 
     def absorb(self, other: "Report") -> None:
         self._found.update(other._found)
+        self.silenced |= other.silenced
         self._is_stopped |= other._is_stopped
 
     def line_of(self, offset: int) -> int:

@@ -132,6 +132,14 @@ class Scratch(NamedTuple):
     staging: StagingRoom | None = None
 
 
+class Cliff(NamedTuple):
+    """A place where the port is far slower on its target than the source suggests."""
+
+    offset: int
+    message: str
+    advice: str
+
+
 @dataclass(frozen=True)
 class KernelPlan:
     kernel: Kernel
@@ -152,6 +160,7 @@ class KernelPlan:
     """The optimisations that a port for a known work-group could apply. Planned only for the layer."""
     launch: LaunchCondition | None
     """What it checks as it starts, since only that keeps its shuffles from reading inactive lanes."""
+    cliff: Cliff | None = None
 
     def applies(self, optimization: Optimization) -> bool:
         return optimization not in self.obstacles

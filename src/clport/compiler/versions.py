@@ -21,6 +21,7 @@ from clport.compiler.needs import Needs
 from clport.compiler.outlining.kernels import called_kernels, outline
 from clport.compiler.outlining.replacements import OutliningError
 from clport.compiler.plan import Optimization, Plan
+from clport.compiler.planning import cliffs
 from clport.compiler.planning.planner import make_plan
 from clport.compiler.sema import overloads, unported
 from clport.compiler.sema.unit import Function, Unit
@@ -83,7 +84,10 @@ class Versions:
 
     def port(self) -> Result:
         condition = likely_division(self._whole)
-        return self._divided(condition, ()) if condition else self._version(self._whole, ())
+        result = self._divided(condition, ()) if condition else self._version(self._whole, ())
+        if isinstance(result, Ported) and not self._report.failed:
+            cliffs.report(result.plans, self._report)
+        return result
 
     def _version(self, unit: Unit, given: Constraints) -> Result:
         analysis = self._analyses.analysis(unit, self._options)

@@ -25,6 +25,8 @@ _PACK = 128
 _START = "#line 1 // What stands above is for this device only.\n"
 _OTHER_LANGUAGE = re.compile(rb"(^|\s)(-cmc|-x\s+(?!cl(\s|$))\S+|-cl-std=(cl)?c\+\+\S*)(\s|$)", re.IGNORECASE)
 _HANDLED_BY_LAYER = (Code.DUTY.value, Code.PART_OF_PROGRAM.value)
+_ONLY_LOGGED = (Code.SLOW_PORT.value,)
+"""The warnings that only a kernel's author can act on."""
 
 
 class Files(Disk):
@@ -117,7 +119,7 @@ def verdict_on(unit: Unit, options: Options, files: Files, session: Session) -> 
     made = port_source(shipped.original(source), unit.name, options, files)
     found = [each for each in made.diagnostics if not _is_handled_by_layer(each)]
     log = wire.as_field("".join(f"{each}\n" for each in found))
-    said = notices(str(each) for each in found if each.severity != "note")
+    said = notices(str(each) for each in found if each.severity != "note" and each.code not in _ONLY_LOGGED)
     if made.text is None:
         return Verdict(REFUSED, log, notices=said)
     text = _for_device(made.text, options, session)

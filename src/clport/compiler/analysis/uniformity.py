@@ -67,6 +67,10 @@ class Uniformity:
             self._relied_on.add(fact)
         return fact.level
 
+    def likely_level(self, node: Node) -> Level:
+        """Returns how much `node` varies if the host's macros are constants. No port may rely on it."""
+        return self._fact(node).level
+
     def _fact(self, node: Node) -> Fact:
         if node not in self.facts:
             for reader in self._readers:

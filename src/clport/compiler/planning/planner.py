@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from clport.compiler.analysis.control_dependence import controlling_axes
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.plan import FunctionPlan, KernelPlan, Mode, Optimization, Plan, Scratch, StagingBuffer
-from clport.compiler.planning import findings, packing, predication, staging
+from clport.compiler.planning import cliffs, findings, packing, predication, staging
 from clport.compiler.planning.predication import ControlFlow, Remedy
 from clport.compiler.planning.scratch import MemoryBudget
 from clport.compiler.planning.waiting import refuse_waits
@@ -102,7 +103,7 @@ class _Planner:
             Optimization.DOUBLE_BUFFERING: self._why_single_buffered(function, scratch),
             Optimization.WHOLE_WARP_MASKS: self._why_partial_masks(kernel, scratch, flow),
         }
-        return KernelPlan(
+        plan = KernelPlan(
             kernel,
             mode,
             _lowerings(self._context, kernel, mode),
@@ -114,6 +115,7 @@ class _Planner:
             self._awaiting_shape(kernel),
             flow.launches.get(function),
         )
+        return replace(plan, cliff=cliffs.find(self._context, plan))
 
     def _mode(self, kernel: Function, flow: ControlFlow) -> Mode:
         if kernel in flow.unpredicated:
