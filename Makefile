@@ -9,7 +9,7 @@ JOBS ?= auto
 BASE ?= HEAD
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch] examples/cmake/*.c)
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-page test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,10 @@ test-probe: setup ## Probe Intel's runtime and PoCL 7.1, and run every case's po
 
 test-rusticl: setup ## Unpack Mesa's rusticl from Debian, and run every case's port on it
 	$(PYTEST) -m slow tests/test_rusticl.py $(ARGS)
+
+test-page: setup ## Open the HTML report of clport scan in Chromium
+	$(BIN)/python -m pip install --quiet --editable ".[browser]"
+	$(PYTEST) -m slow tests/scan/test_page.py $(ARGS)
 
 test-apps: setup ## Run OpenVINO's networks and OpenCV's Intel paths under clport run
 	$(PYTEST) -n $(JOBS) -m "" tests/layer/test_applications.py $(ARGS)

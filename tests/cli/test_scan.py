@@ -4,6 +4,7 @@ import subprocess
 import sys
 from html.parser import HTMLParser
 from importlib.resources import files
+from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
 import jsonschema
@@ -104,6 +105,43 @@ def test_a_host_can_choose_kernels_by_extensions(device, expected):
     assert [kernel["name"] for each in usable for kernel in each["kernels"]] == expected
 
 
+def test_the_text_ends_with_the_causes_that_block_most_kernels(folder):
+    (folder / "a.cl").write_text('#include "gone.h"\n' + SUM)
+    (folder / "b.cl").write_text('#include "gone.h"\n' + SUM)
+    (folder / "vote.cl").write_text(VOTE + SUM + PLAIN)
+    lines = [" ".join(each.split()) for each in report("text", "--target", "local").splitlines()]
+    causes = [
+        each for each in lines[lines.index("By cause (`clport explain CODE` says more):") :] if " CP" in each
+    ]
+    assert causes[:2] == [
+        "3 kernels in 1 file error CP101 A vendor's built-in is not ported",
+        "2 files error CP003 An include cannot be used",
+    ]
+    assert lines[-1] == "local: 1 as-is, 1 portable, 2 in blocked files, 1 blocked; 3 files blocked"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_only_formats_for_people_keep_notes_for_verbose(folder, name):
+    swap = "local int t[8]; int l = get_sub_group_local_id(); t[l] = *p; p[l] = t[l ^ 1];"
+    (folder / "sum.cl").write_text(f"kernel void k(global int *p) {{ {swap} }}\n")
+    assert ("CP303" in report(name), "CP303" in report(name, "-v")) == (name not in ("text", "html"), True)
+    assert "must round the global size up" in report(name, "--non-uniform")
+
+
+def test_a_kernel_that_was_not_fully_analysed_is_portable_in_no_format(folder):
+    (folder / "plain.cl").unlink()
+    (folder / "sum.cl").write_text(SUM.replace("(1)", "(ACTIVATION(1))"))
+    (source,) = manifest("--target", "local")["files"]
+    verdict = source["kernels"][0]["verdicts"]["local"]
+    assert (verdict["status"], verdict["unanalysed"]) == ("partial", ["CP204"])
+    assert "local: partly analysed (CP204)" in report("text", "--target", "local")
+    assert "portable" not in report("text") + report("html").partition('<details class="file')[2]
+
+
+def test_a_manifest_of_the_release_fits_the_schema():
+    jsonschema.validate(json.loads(Path(__file__).with_name("manifest-0.1.json").read_text()), SCHEMA)
+
+
 @pytest.mark.usefixtures("odd")
 class TestUsersText:
     @pytest.mark.parametrize("name", FORMATS)
@@ -136,11 +174,13 @@ class TestUsersText:
         assert r"100% {{0}} \[a\](1)" in result["message"]["text"]
 
     def test_html(self):
-        tags, texts, parser = set(), [], HTMLParser()
-        parser.handle_starttag = lambda tag, attributes: tags.update([tag, *dict(attributes)])
+        tags, texts, parser = [], [], HTMLParser()
+        parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
         parser.handle_data = texts.append
         parser.feed(report("html"))
-        assert tags.isdisjoint({"script", "img", "i", "src", "href"})
+        assert {"img", "i", "src", "href"}.isdisjoint(tags)
+        assert tags.count("script") == 1
+        assert files("clport.scan.formats").joinpath("page.js").read_text() in texts
         assert r"</script></pre><script>alert(1)</script> \x1b[31m \xfe" in "".join(texts)
 
 

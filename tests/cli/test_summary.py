@@ -1,5 +1,6 @@
 """What a person sees of a run: progress, the notes that matter, and the summary by cause."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -120,6 +121,7 @@ def test_a_terminal_shows_progress_and_keeps_only_the_results(arguments, title):
     terminal.finish()
     assert all(each.encode() in terminal.written for each in (title, "0/2", "1/2", "2/2"))
     assert not any(title in line for line in terminal.lines)
+    assert any(re.search("2 (ported|files)", line) for line in terminal.lines[-5:])
 
 
 def test_without_a_terminal_there_is_no_progress_and_no_rich():

@@ -155,7 +155,32 @@ def test_only_targets_that_cannot_let_sub_groups_part_restructure():
 def test_unknown_control_flow_is_native_only_or_blocked():
     found = kernel_of("HOST_PROLOGUE;\np[0] = sub_group_reduce_add(p[1]);").verdicts
     assert (found["khr"].cost.native_only, found["khr"].cost.local_bytes) == (True, 0)
+    assert (found["khr"].status, "CP203" in found["khr"].unanalysed) == ("partial", True)
     assert [each.code for each in found["local"].reasons] == ["CP202"]
+
+
+UNREAD = '#ifdef FAST{}\n#include "gone.h"\n#endif\n'
+REDUCE = "*p = sub_group_reduce_add(*p);"
+
+
+@pytest.mark.parametrize(
+    ("top", "first", "second", "expected"),
+    [
+        ("", REDUCE, REDUCE, [(), ()]),
+        ("", UNREAD.format("") + REDUCE, REDUCE, [("CP205",), ()]),
+        ("", UNREAD.format(" // clport: ignore[CP205]") + REDUCE, REDUCE, [("CP205",), ()]),
+        ("", UNREAD.format(""), REDUCE, [("CP205",), ()]),
+        (UNREAD.format(""), REDUCE, REDUCE, [("CP205",), ("CP205",)]),
+        ("", "*p = sub_group_reduce_add(F(*p));", REDUCE, [("CP204",), ()]),
+        ("", "*p = sub_group_reduce_add(F(*p));", "*p = sub_group_reduce_add(G(*p));", [("CP204",)] * 2),
+    ],
+)
+def test_a_kernel_that_was_not_fully_analysed_is_partial(top, first, second, expected):
+    bodies = {"a": first, "b": second}
+    text = top + "".join(f"{SIZE} kernel void {k}(global int *p) {{\n{e}\n}}\n" for k, e in bodies.items())
+    found = [each.verdicts["local"] for each in kernels(text).values()]
+    assert [each.unanalysed for each in found] == expected
+    assert [each.status for each in found] == ["partial" if each else "portable" for each in expected]
 
 
 def test_a_raw_string_keeps_its_lines():

@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple, get_args
+from dataclasses import dataclass
+from typing import Generic, TypeVar, get_args
 
 from clport.base.diagnostics import Code, Diagnostic, Severity, visible
 from clport.base.explanations import explanations
 
-Affected = Mapping[Diagnostic, Collection[Hashable]]
+T = TypeVar("T", bound=Hashable)
+Affected = Mapping[Diagnostic, Collection[T]]
 """For each diagnostic, the files or the kernels that it affects."""
 
 _NAMING = {each.value for each in (Code.UNPORTED_BUILTIN, Code.UNGUARDED)}
@@ -16,12 +18,13 @@ _NAMING = {each.value for each in (Code.UNPORTED_BUILTIN, Code.UNGUARDED)}
 _NAMES_SHOWN = 3
 
 
-class Cause(NamedTuple):
+@dataclass(frozen=True)
+class Cause(Generic[T]):
     """A cause stands for all diagnostics with one code and one severity."""
 
     code: str
     severity: Severity
-    affected: frozenset[Hashable]
+    affected: frozenset[T]
     advice: str
     """The advice that serves most of what it affects."""
     names: tuple[str, ...]
@@ -38,9 +41,9 @@ class Cause(NamedTuple):
         return ", ".join(self.names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
 
 
-def ranked(affected: Affected) -> list[Cause]:
+def ranked(affected: Affected[T]) -> list[Cause[T]]:
     """Returns the causes with errors first, and within a severity those that affect most."""
-    groups: defaultdict[tuple[str, Severity], dict[Diagnostic, Collection[Hashable]]] = defaultdict(dict)
+    groups: defaultdict[tuple[str, Severity], dict[Diagnostic, Collection[T]]] = defaultdict(dict)
     for found, some in affected.items():
         groups[found.code, found.severity][found] = some
     order = get_args(Severity)
@@ -49,7 +52,7 @@ def ranked(affected: Affected) -> list[Cause]:
     )
 
 
-def _cause(group: Affected) -> Cause:
+def _cause(group: Affected[T]) -> Cause[T]:
     first = next(iter(group))
     pairs = [(found, each) for found, some in group.items() for each in some]
     advice = _by_reach([(found.advice, each) for found, each in pairs]) or (first.advice,)
@@ -66,7 +69,7 @@ def _by_reach(pairs: Sequence[tuple[str, Hashable]]) -> tuple[str, ...]:
     return tuple(text for text, _ in Counter(text for text, _ in dict.fromkeys(pairs)).most_common())
 
 
-def table(causes: Sequence[Cause], size: Callable[[Cause], str]) -> Iterator[str]:
+def table(causes: Sequence[Cause[T]], size: Callable[[Cause[T]], str]) -> Iterator[str]:
     """Yields the lines of a summary for a terminal. `size` says how much a cause affects."""
     if not causes:
         return

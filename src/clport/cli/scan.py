@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +42,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from clport.scan.formats import render
+    from clport.scan.formats import render, summary
     from clport.scan.tree import files_read, scan
 
     finder = finder_of(arguments)
@@ -53,10 +54,12 @@ def run(arguments: argparse.Namespace) -> int:
             jobs=arguments.jobs,
             progress=advance,
         )
-    report = render(found, arguments.format)
+    report = render(found, arguments.format, arguments.verbose)
     output = None if arguments.output == "-" else arguments.output
     inputs = files_read(found, finder, [*arguments.paths, Path(output)]) if output else ()
     if output and os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, inputs):
         raise UsageError(f"the report would overwrite {output}, which was scanned")
     write(report, output, inputs=inputs)
+    if output and sys.stderr.isatty():
+        sys.stderr.write(summary(found, arguments.verbose))
     return USAGE if not found.is_complete else FAILED if found.is_blocked else DONE

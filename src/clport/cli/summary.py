@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from clport.base import causes
+from clport.base.causes import T
 from clport.base.diagnostics import Diagnostic
 
 
@@ -11,7 +12,7 @@ def worth_showing(diagnostics: Iterable[Diagnostic], is_verbose: bool) -> list[D
     return [each for each in diagnostics if is_verbose or not each.is_detail]
 
 
-def show_causes(affected: causes.Affected, is_verbose: bool) -> None:
+def show_causes(affected: causes.Affected[T], is_verbose: bool) -> None:
     """Prints the causes, ranked by the files that each affects, and how many notes were left out."""
     shown = {each: affected[each] for each in worth_showing(affected, is_verbose)}
     lines = ["", *causes.table(causes.ranked(shown), _files)] if shown else []
@@ -20,5 +21,5 @@ def show_causes(affected: causes.Affected, is_verbose: bool) -> None:
     sys.stderr.writelines(f"{line}\n" for line in lines)
 
 
-def _files(cause: causes.Cause) -> str:
+def _files(cause: causes.Cause[T]) -> str:
     return causes.count(len(cause.affected), "file")

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from clport.base.diagnostics import NOT_ANALYSED, Code, Diagnostic, is_silenced
 from clport.portfile.duties import Duty
 
-Status = Literal["as-is", "portable", "blocked", "other-vendor"]
+Status = Literal["as-is", "portable", "partial", "blocked", "other-vendor"]
+Outcome = Literal["blocked", "held", "partial", "portable", "other-vendor", "as-is"]
+"""A verdict as people are told it, the worst first. A kernel is `held` if its file is blocked elsewhere."""
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Compiler = Literal["port", "other", "none"]
 """The compiler that sees a line: Intel's and so the port's, only other devices', or none that was tried."""
 Requirement = tuple[str, ...]
@@ -82,6 +86,14 @@ class Verdict:
     blocked_elsewhere: bool = False
     """Whether `rewrite` refuses the file although this kernel is not at fault."""
     duties: tuple[Duty, ...] = ()
+    unanalysed: tuple[str, ...] = ()
+    """The codes that say what clport could not analyse, even if comments silence them."""
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.blocked_elsewhere:
+            return "held"
+        return "partial" if self.unanalysed else self.status
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,12 @@ class Scan:
     targets: tuple[str, ...]
     sources: list[Source] = field(default_factory=list)
     hosts: list[Host] = field(default_factory=list)
+    hidden_notes: int = 0
+    """How many notes were left out, for lack of `-v`."""
+
+    def outcomes(self, target: str) -> Counter[Outcome]:
+        """Returns how many kernels have each outcome."""
+        return Counter(each.verdicts[target].outcome for source in self.sources for each in source.kernels)
 
     @property
     def findings(self) -> dict[Diagnostic, tuple[str, ...]]:

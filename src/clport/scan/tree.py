@@ -112,7 +112,9 @@ def _with_includers(sources: list[Source], finder: Finder, cache: SourceCache) -
             return found
         if found.reasons and all(each.code in _FOR_LACK_OF_CONTEXT for each in found.reasons):
             found = Verdict("portable")
-        return replace(found, remarks=tuple(e for e in found.remarks if e.code not in _FOR_LACK_OF_CONTEXT))
+        remarks = tuple(each for each in found.remarks if each.code not in _FOR_LACK_OF_CONTEXT)
+        unanalysed = tuple(code for code in found.unanalysed if code not in _FOR_LACK_OF_CONTEXT)
+        return replace(found, remarks=remarks, unanalysed=unanalysed)
 
     return [
         replace(each, verdicts={name: in_context(each, name, found) for name, found in each.verdicts.items()})

@@ -9,9 +9,10 @@ from __future__ import annotations
 import copy
 
 from clport.base.diagnostics import Code, Diagnostic, Report
+from clport.compiler.analysis.hosts.host_macros import unknown_calls
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.compilation import Compilation
-from clport.compiler.plan import Mode
+from clport.compiler.plan import KernelPlan, Mode, Plan
 from clport.compiler.sema.unit import Function, Unit
 from clport.compiler.versions import Analyses, Ported
 from clport.options import Options
@@ -25,6 +26,11 @@ from clport.syntax.terminals import ASM
 _STOPS_ANY_BUILD = {Code.PREPROCESSING.value, Code.INCLUDE.value, Code.ERROR_DIRECTIVE.value}
 _OVER_A_LIMIT = {Code.LOCAL_MEMORY.value, Code.WORK_GROUP.value}
 _OPTED_IN = {Code.IMAGE_USE.value, Code.BAD_VALUE.value}
+_UNREAD, _HOST_MACROS, _UNKNOWN_FLOW = (
+    each.value for each in (Code.UNEXPLORED_BRANCH, Code.HOST_MACROS, Code.NATIVE_ONLY)
+)
+_UNANALYSED = {_UNREAD, _HOST_MACROS, _UNKNOWN_FLOW, Code.PART_OF_PROGRAM.value}
+"""The warnings which say that a port rests on code that clport has not seen, or could not follow."""
 
 
 class KeptAnalyses(Analyses):
@@ -70,6 +76,13 @@ def _duties(ported: Ported | None) -> tuple[Duty, ...]:
     return tuple(dict.fromkeys(ported.duties if ported else ()))
 
 
+def _rests_on_host_macros(plan: Plan, kernel: KernelPlan, analysis: AnalysisResults) -> bool:
+    """Returns whether CP204 holds for a kernel. It is reported once for a file, at the first such macro."""
+    bodies = (analysis.bodies[each] for each in kernel.kernel.function.reach if each in analysis.bodies)
+    is_speculated = any(e.predication.speculated - plan.assumed_constants for e in kernel.functions.values())
+    return is_speculated or any(map(unknown_calls, bodies))
+
+
 class Trial:
     """One source on one target."""
 
@@ -86,10 +99,14 @@ class Trial:
         self._remarks: dict[Diagnostic, None] = {}
         self._costs: dict[places.Key, list[Cost]] = {}
         self._withheld: set[places.Key] = set()
+        self._doubts: set[Diagnostic] = set()
+        """The warnings in `_UNANALYSED`, with those that comments silence."""
+        self._with_host_macros: set[places.Key] = set()
         analyses.omitted = frozenset()
         ported, errors = self._port(analyses)
         status: Status = "blocked" if self._attempt.report.failed else "portable" if ported else "as-is"
-        self.file = Verdict(status, None, errors, tuple(self._remarks), duties=_duties(ported))
+        doubts = tuple(sorted({each.code for each in self._doubts})) if status == "portable" else ()
+        self.file = Verdict(status, None, errors, tuple(self._remarks), False, _duties(ported), doubts)
         while errors and self._blame(errors):
             analyses.omitted = frozenset(key for each in self._faults for key in _keys(self._unit, each))
             if all(not self._faults.keys().isdisjoint(each.reach) for each in self._unit.kernels):
@@ -103,11 +120,14 @@ class Trial:
                     self._costs.setdefault(key, []).append(costs.cost(plan.unit, planned))
                     if planned.mode is Mode.WITHHELD:
                         self._withheld.add(key)
+                    if _rests_on_host_macros(plan, planned, analyses.analysis(plan.unit, options)):
+                        self._with_host_macros.add(key)
 
     def _port(self, analyses: KeptAnalyses) -> tuple[Ported | None, tuple[Diagnostic, ...]]:
         self._attempt.report = Report(self._attempt.program.sources)
         ported, report = self._attempt.port(inline=True, analyses=analyses), self._attempt.report
         self._remarks.update((each, None) for each in report.diagnostics if each.severity != "error")
+        self._doubts.update(e for e in (*report.diagnostics, *report.silenced) if e.code in _UNANALYSED)
         return ported, tuple(each for each in report.diagnostics if each.severity == "error")
 
     def _blame(self, errors: tuple[Diagnostic, ...]) -> bool:
@@ -130,8 +150,7 @@ class Trial:
         if self._supplies_half and ("cl_khr_fp16",) in self._inventory.kernels[key].requires:
             is_plain = False
         reach = [each for kernel in self._inventory.ported.kernels[key] for each in kernel.reach]
-        sources = self._unit.sources
-        remarks = tuple(each for each in self._remarks if any(places.holds(sources, r, each) for r in reach))
+        remarks = tuple(each for each in self._remarks if self._is_in(reach, each))
         cost = costs.worst(self._costs[key]) if key in self._costs else None
         if fatal := tuple(each for each in self._general if each.code in _STOPS_ANY_BUILD):
             return Verdict("blocked", reasons=fatal)
@@ -141,15 +160,34 @@ class Trial:
             is_plain = False
         is_too_large = any(e.code in _OVER_A_LIMIT for each in reach for e in self._faults.get(each, ()))
         is_plain &= not any(each in self._faults and each.words & ASM for each in reach)
+        is_plain &= not any(e.code == _UNREAD and self._is_in(reach, e) for e in self._doubts)
         # Lanes that rely on lockstep need the port, though no built-in shows it.
         if is_plain and not (cost and (cost.implied_exchanges or cost.restructured)) and not is_too_large:
             return Verdict("as-is", blocked_elsewhere=is_refused)
         reasons = [error for each in reach for error in self._faults.get(each, ())] or self._general
         if key in self._withheld:
-            reasons = [each for each in remarks if each.code == Code.UNEXPLORED_BRANCH.value]
+            reasons = [each for each in remarks if each.code == _UNREAD]
         if reasons or key in self._withheld or self._attempt.report.failed:
             remarks = tuple(each for each in remarks if each not in reasons)
             return Verdict("blocked", None, tuple(dict.fromkeys(reasons)), remarks)
         if cost is None and self.file.status == "as-is":
             return Verdict("other-vendor")  # behind an extension's macro that no port supplies
-        return Verdict("portable", cost or Cost(), (), remarks, is_refused, duties)
+        doubts = self._doubts_about(key, reach)
+        remarks = tuple(each for each in self._remarks if each in remarks or each in doubts)
+        codes = {each.code for each in doubts} | ({_UNKNOWN_FLOW} if cost and cost.native_only else set())
+        status: Status = "partial" if codes else "portable"
+        return Verdict(status, cost or Cost(), (), remarks, is_refused, duties, tuple(sorted(codes)))
+
+    def _doubts_about(self, key: places.Key, reach: list[Function]) -> set[Diagnostic]:
+        """Returns the warnings which say that a kernel was not fully analysed."""
+        found = {each for each in self._doubts if self._is_in(reach, each)}
+        # A branch between functions may define anything that the kernel uses.
+        found.update(
+            e for e in self._doubts if e.code == _UNREAD and not self._is_in(self._unit.functions, e)
+        )
+        if key in self._with_host_macros and all(each.code != _HOST_MACROS for each in found):
+            found.update(each for each in self._doubts if each.code == _HOST_MACROS)
+        return found
+
+    def _is_in(self, functions: list[Function], found: Diagnostic) -> bool:
+        return any(places.holds(self._unit.sources, each, found) for each in functions)

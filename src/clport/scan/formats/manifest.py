@@ -1,4 +1,4 @@
-"""Renders a scan as JSON. `manifest.schema.json` describes it; within a version, keys are only added."""
+"""Renders a scan as JSON. `manifest.schema.json` describes it; within a version, nothing is removed."""
 
 from dataclasses import asdict
 
@@ -70,6 +70,7 @@ def _verdict(verdict: Verdict) -> object:
     return {
         "status": verdict.status,
         "blocked_elsewhere": verdict.blocked_elsewhere,
+        "unanalysed": verdict.unanalysed,
         "port": cost
         and {
             "lowerings": cost.lowerings,

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from clport.base.causes import table
+from clport.scan import causes
 from clport.scan.formats import words
 from clport.scan.model import Construct, Kernel, Scan, Source, Use, Verdict
 
@@ -13,12 +15,19 @@ def render(scan: Scan) -> str:
             lines += [words.finding(each)]
             lines += [f"  {each.source_line.strip()[:200].expandtabs(1)}"] * bool(each.line)
             lines += [f"  help: {each.advice}"]
-    lines += ["", words.totals(scan)]
+    if any(each.cost and each.cost.lowerings for source in scan.sources for _, each in source.all_verdicts):
+        lines += ["", words.STATIC]
+    return "".join(f"{words.visible(line)}\n" for line in lines) + "\n" * bool(lines) + summary(scan)
+
+
+def summary(scan: Scan) -> str:
+    """Returns the lines that end a report: the causes, and the counts for each target."""
+    lines = list(table(causes.ranked(scan), words.reach))
+    lines += [words.hidden_notes(scan.hidden_notes)] * bool(scan.hidden_notes)
+    lines.append(words.totals(scan))
     if scan.sources:
         lines += [f"  {target}: {words.tally(scan, target)}" for target in scan.targets]
-    if any(each.cost and each.cost.lowerings for source in scan.sources for _, each in source.all_verdicts):
-        lines.append(words.STATIC)
-    return "\n".join(map(words.visible, lines)).lstrip("\n") + "\n"
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _source(source: Source) -> Iterator[str]:

@@ -2,19 +2,33 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 
+from clport.base.causes import Cause
+from clport.base.causes import count as count
+from clport.base.causes import hidden_notes as hidden_notes
 from clport.base.diagnostics import Diagnostic, escaped
 from clport.base.diagnostics import visible as visible
-from clport.scan.model import Cost, Kernel, Requirement, Scan, Source, Use, Verdict
+from clport.scan import causes
+from clport.scan.model import Cost, Kernel, Outcome, Requirement, Scan, Source, Use, Verdict
 
-STATUSES = {
-    "as-is": "runs as it is",
-    "portable": "portable",
+LABELS: dict[Outcome, str] = {
     "blocked": "blocked",
+    "held": "in a blocked file",
+    "partial": "partly analysed",
+    "portable": "portable",
     "other-vendor": "for another vendor",
+    "as-is": "runs as it is",
 }
+MEANINGS: dict[Outcome, str] = {
+    "blocked": "An error in it, or in what it uses, stops `clport rewrite`.",
+    "held": "It has no error of its own, but a file is ported whole or not at all.",
+    "partial": "clport could not follow all of it, so a build of its port may stop. Give the host's `-D`.",
+    "portable": "It was analysed in full, and `clport rewrite` ports it.",
+    "other-vendor": "It stands behind an extension that no port supplies.",
+    "as-is": "It needs no port, though its file may.",
+}
+_TALLIED = {"held": "in blocked files", "partial": "partly analysed"}
 STATIC = "Exchanges and barriers are static counts: places in the text, not how often they run."
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -26,8 +40,9 @@ def as_json(value: object) -> str:
     return re.sub(r"[^\n -~]", lambda found: json.dumps(found[0])[1:-1], text) + "\n"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def reach(cause: Cause[causes.Subject]) -> str:
+    kernels, files = causes.kernels(cause), count(causes.files(cause), "file")
+    return f"{count(kernels, 'kernel')} in {files}" if kernels else files
 
 
 def requirements(needed: Iterable[Requirement]) -> str:
@@ -63,14 +78,15 @@ def how(cost: Cost) -> str:
 
 
 def verdict(found: Verdict) -> str:
-    text = STATUSES[found.status] + (f": {how(found.cost)}" if found.cost else "")
+    text = LABELS[found.status] + f" ({', '.join(found.unanalysed)})" * bool(found.unanalysed)
+    text += f": {how(found.cost)}" if found.cost else ""
     text += " (a comment silences the reason)" * (found.status == "blocked" and not found.reasons)
     return text + "; but its file is blocked elsewhere" * found.blocked_elsewhere
 
 
 def file_verdict(source: Source, found: Verdict) -> str:
     is_port = source.ported_for and found.status == "as-is"
-    return f"already a port for {source.ported_for}" if is_port else STATUSES[found.status]
+    return f"already a port for {source.ported_for}" if is_port else LABELS[found.outcome]
 
 
 def finding(found: Diagnostic) -> str:
@@ -91,7 +107,7 @@ def totals(scan: Scan) -> str:
 
 
 def tally(scan: Scan, target: str) -> str:
-    kernels = Counter[str](each.verdicts[target].status for source in scan.sources for each in source.kernels)
+    kernels = scan.outcomes(target)
     files = sum(each.verdicts[target].status == "blocked" for each in scan.sources)
-    parts = [f"{kernels[status]} {status}" for status in STATUSES if kernels[status]]
+    parts = [f"{kernels[each]} {_TALLIED.get(each, each)}" for each in reversed(LABELS) if kernels[each]]
     return f"{', '.join(parts) or 'no kernels'}; {count(files, 'file')} blocked"
