@@ -16,6 +16,7 @@ from typing import NamedTuple
 from clport import Port
 from clport.api import port_source
 from clport.options import Options
+from clport.portfile import stamp
 from clport.project.settings import Finder, Layer
 
 from . import packs
@@ -81,7 +82,8 @@ def _generated(seed: int, way: str) -> Port:
 
 def _body(port: str) -> list[str]:
     """Its lines but for the stamp, whose digests change with any other."""
-    return [line for line in port.splitlines(keepends=True) if "// Ported by clport (" not in line]
+    found = stamp.find(port)
+    return (port[: found.offset] + port[found.end :] if found else port).splitlines(keepends=True)
 
 
 def main() -> int:

@@ -10,4 +10,4 @@ PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
 
 def test_the_page_shows_the_port_of_its_kernel():
     kernel, port = re.findall(r"^```c\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
-    assert must_port(kernel, target="local").text.endswith(port)
+    assert must_port(kernel, filename="row_sums.cl", target="local").text.endswith(port)

@@ -12,6 +12,7 @@ from clport.device import DeviceError, runtimes
 from support.cases import all_cases
 from support.command import clport
 from support.environment import unavailable
+from support.porting import as_in_place
 
 SIZED = "__attribute__((intel_reqd_sub_group_size(8)))\n"
 UNSIZED = "__kernel void k(__global int *p) {\n    p[get_global_id(0)] = sub_group_reduce_add(1);\n}\n"
@@ -40,8 +41,8 @@ def on_pocl(monkeypatch):
             monkeypatch.setenv(name, value)
 
 
-def ported(source=SOURCE, **settings):
-    return rewrite(source, filename="k.cl", **settings).text.encode()
+def ported(source=SOURCE, filename="k.cl", **settings):
+    return rewrite(source, filename=filename, **settings).text.encode()
 
 
 def process(*arguments, **settings):
@@ -56,7 +57,7 @@ def test_the_port_goes_to_standard_output():
 
 def test_a_pipeline_of_real_processes():
     done = process("rewrite", "-", input=SOURCE.encode(), stdout=subprocess.PIPE)
-    assert (done.returncode, done.stdout, done.stderr) == (0, ported(), b"")
+    assert (done.returncode, done.stdout, done.stderr) == (0, ported(filename="<stdin>"), b"")
 
 
 def test_version():
@@ -77,7 +78,7 @@ def test_a_dash_for_output_is_standard_output():
 def test_the_output_may_be_the_input():
     Path("k.cl").chmod(0o640)
     assert clport("rewrite", "k.cl", "-o", "k.cl").status == 0
-    assert Path("k.cl").read_bytes() == ported()
+    assert Path("k.cl").read_text() == as_in_place(ported().decode())
     assert Path("k.cl").stat().st_mode & 0o777 == 0o640
 
 
@@ -129,7 +130,7 @@ def test_the_name_of_standard_input_finds_includes_and_is_shown():
 
 def test_a_warning_does_not_stop_the_port():
     status, stdout, stderr = clport("rewrite", "-", stdin=UNSIZED.encode())
-    assert (status, stdout) == (0, ported(UNSIZED))
+    assert (status, stdout) == (0, ported(UNSIZED, "<stdin>"))
     assert "[CP102]" in stderr
 
 
@@ -142,7 +143,11 @@ def test_a_warning_does_not_stop_the_port():
     ],
 )
 def test_sizes(flags, settings):
-    assert clport("rewrite", "-", *flags, stdin=UNSIZED.encode()) == (0, ported(UNSIZED, **settings), "")
+    assert clport("rewrite", "-", *flags, stdin=UNSIZED.encode()) == (
+        0,
+        ported(UNSIZED, "<stdin>", **settings),
+        "",
+    )
 
 
 @pytest.mark.parametrize(

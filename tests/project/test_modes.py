@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from clport import rewrite
+from clport.base import encoding
 from support.command import clport
+from support.porting import as_in_place
 
 from .samples import DIVERGENT, HELPER, edit, kernel, snapshot, write
 
@@ -40,7 +42,10 @@ def test_each_file_is_ported_as_it_would_be_alone():
     )
     assert snapshot("src") == FORMS
     assert clport("rewrite", "src", "--in-place", "-j1").status == 0
-    assert snapshot("src") == snapshot("out") == alone
+    assert snapshot("out") == alone
+    for name, data in snapshot("src").items():
+        text, form = encoding.decode(alone[name])
+        assert data == form.encode(as_in_place(text))
 
 
 def test_the_patch_gives_the_result_of_porting_in_place(apply):
@@ -103,7 +108,7 @@ def test_one_bad_file_does_not_stop_the_others(files, status, cause):
     before = snapshot()
     done = clport("rewrite", ".", "--in-place")
     assert (done.status, cause in done.stderr) == (status, True)
-    assert snapshot() == {**before, "good.cl": rewrite(kernel()).text.encode()}
+    assert snapshot() == {**before, "good.cl": as_in_place(rewrite(kernel()).text).encode()}
 
 
 def test_permissions_are_kept():

@@ -12,7 +12,7 @@ from fuzz.render import render
 from support import cases
 from support.command import clport
 
-from .samples import DIVERGENT, HELPER, PRAGMA, edit, kernel, results, snapshot, sums, write
+from .samples import DIVERGENT, HELPER, PRAGMA, VALUES, edit, kernel, results, snapshot, sums, write
 
 TARGETS = ["auto", "local", "khr", "nvidia", "mali-g610"]
 STORED = Path(__file__).with_name("stored")
@@ -208,6 +208,19 @@ def test_a_stored_one_way_port_builds_and_is_not_restored(oclgrind):
 def test_a_stored_port_is_restored():
     status, stdout, _ = clport("restore", STORED / "auto.cl")
     assert (status, stdout.split()) == (0, (STORED / "original.cl").read_bytes().split())
+
+
+def test_a_port_of_format_1_builds_is_left_alone_and_is_ported_again_after_an_edit(oclgrind):
+    shutil.copy(STORED / "auto.cl", "k.cl")
+    before, numbers = snapshot(), results(oclgrind, "k.cl")
+    assert "(format 1," in Path("k.cl").read_text() and numbers != VALUES.tolist()
+    assert (clport("check", "k.cl").status, clport("rewrite", "k.cl", "--in-place").status) == (0, 0)
+    assert snapshot() == before
+    edit("k.cl", "size_t g = get_global_id", "uint g = get_global_id")
+    assert clport("rewrite", "k.cl", "--in-place").status == 0
+    assert "(format 2," in Path("k.cl").read_text() and results(oclgrind, "k.cl") == numbers
+    original = (STORED / "original.cl").read_bytes().replace(b"size_t g", b"uint g")
+    assert clport("restore", "k.cl").stdout.split() == original.split()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from clport import rewrite
 from clport.portfile.unport import unport
 from support.command import clport
-from support.porting import must_port
+from support.porting import as_in_place, must_port
 
 from .samples import HELPER, kernel, results, sums, write
 
@@ -58,5 +58,5 @@ def test_a_part_with_no_kernel_is_warned_of():
 def test_a_string_cannot_include_the_shared_shims():
     write({"k.opencl": WRAPPED["one"]})
     assert clport("rewrite", ".", "--in-place", "--shim-header", "shims.h").status == 0
-    assert Path("k.opencl").read_text() == must_port(WRAPPED["one"]).text
+    assert Path("k.opencl").read_text() == as_in_place(must_port(WRAPPED["one"]).text)
     assert not Path("shims.h").exists()

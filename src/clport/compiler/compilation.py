@@ -4,17 +4,17 @@ import os
 import re
 import zlib
 from dataclasses import replace
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from clport.base import encoding
 from clport.base.diagnostics import Code, Diagnostic, Report
-from clport.base.source import NEWLINE
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.compiler import pipeline
 from clport.compiler.confinement import disk_for
 from clport.compiler.emit.assembly import Draft
+from clport.compiler.emit.numbering import numbered
 from clport.compiler.emit.output import Output, interleave
+from clport.compiler.emit.places import Locator, moves
 from clport.compiler.qualifying import Qualified
 from clport.compiler.sema import vendors
 from clport.compiler.variability.unfolding import Unfolding
@@ -139,9 +139,14 @@ class Compilation:
             facts[stamp.ONE_WAY] = ""
         asked = duties.comment(ported.duties)
         body = ported.files[main]
-        if options.is_in_place and not holds(body.text, self._code):
+        if not options.is_in_place:  # where the port is the user's file, its own lines are the right ones
+            body = numbered(body, self.locator())
+        elif not holds(body.text, self._code):
             body = interleave("CLPORT_PORTED", body, Output(self._code))
         return Draft(body, self._wrapper, options.target, needs, ported.head, facts, asked)
+
+    def locator(self) -> Locator:
+        return Locator(self.program.sources, self._ports)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -149,8 +154,8 @@ class Compilation:
         void = Code.DUTY.value if self.report.failed else None  # with no port, the host has none
         found = [each for each in self.report.diagnostics if each.code != void]
         names = self._ports.keys() & {each.file for each in found}
-        moves = {name: _moves(*self._ports[name]) for name in names}
-        return tuple(replace(e, line=moves.get(e.file, {}).get(e.line, e.line)) for e in found)
+        moved = {name: moves(*self._ports[name]) for name in names}
+        return tuple(replace(e, line=moved.get(e.file, {}).get(e.line, e.line)) for e in found)
 
 
 def checksum(text: str) -> int:
@@ -178,12 +183,3 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
         strict=options.strict or "strict" in found.facts,
         optimize=options.optimize and "plain" not in found.facts,
     )
-
-
-def _moves(original: str, port: str) -> dict[int, int]:
-    matcher = SequenceMatcher(None, NEWLINE.split(original), NEWLINE.split(port))
-    return {
-        line + 1: (max(last - (end - line), first) if kind == "replace" else first + line - start) + 1
-        for kind, start, end, first, last in matcher.get_opcodes()
-        for line in range(start, end)
-    }

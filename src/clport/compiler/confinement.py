@@ -74,7 +74,7 @@ def refusals(name: str, text: str, options: Options) -> tuple[Diagnostic, ...]:
     found = []
     for line, error in reach_of(name, text, options).outside.items():
         # `--shim-header` may have put a port's shims anywhere, and they hold nothing of the user's.
-        if not (stamp.find(line.text) and shared_shims.is_at(error.path)):
+        if not (stamp.starts_in(line.text) and shared_shims.is_at(error.path)):
             at = Sources(line.file.name, line.file.text).locate(line.start - line.file.base)
             place = at.file, at.line, at.column, at.source_line
             message = f"clport does not read this file: {error}"

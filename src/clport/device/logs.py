@@ -26,6 +26,8 @@ _GIVEN_SOURCE = re.compile(
 )
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _FINDING_START = re.compile(r"^\n(?=\S.*\n\t|OCLGRIND FATAL ERROR)", re.MULTILINE)
+_MISQUOTE = re.compile(r"(\bAt line \d+ \(column \d+\) of (?!input\.cl:).*):\n\t  .*")
+"""Oclgrind quotes the given source's line of that number, also for a header and under `#line`."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def parse_build_log(log: str, source: bytes) -> tuple[DriverMessage, ...]:
 
 def parse_findings(output: str) -> tuple[str, ...]:
     """Returns each race, divergent barrier, bad access or fatal error in Oclgrind's output, with details."""
-    return tuple(finding.strip() for finding in _FINDING_START.split(output)[1:])
+    return tuple(finding.strip() for finding in _FINDING_START.split(_MISQUOTE.sub(r"\1", output))[1:])
 
 
 def _is_excerpt(line: str, following: str) -> bool:

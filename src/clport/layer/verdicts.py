@@ -49,7 +49,7 @@ def refusal(reason: object) -> Verdict:
 def failure(name: str, log: str) -> bytes:
     """Returns the notice for a port that the driver did not build."""
     errors = [line.strip()[:200] for line in log.splitlines() if "error" in line.lower()][:_ERRORS_SHOWN]
-    advice = "help: the lines are the port's, which --capture saves"
+    advice = "help: the lines are those of the program's source; --capture saves it and its port"
     return notices(
         ["\n  ".join([f"{name}: error: the driver did not build its port [CP401]", *errors, advice])]
     )

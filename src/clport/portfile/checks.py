@@ -56,7 +56,7 @@ def one_way(name: str, text: str, error: OneWayError, severity: Severity) -> tup
 def recovery_advice(text: str) -> str:
     """Returns what the user can do about a port whose original cannot be recovered."""
     found = stamp.find(text)
-    if found and found.format != stamp.FORMAT:
+    if found and found.format not in stamp.FORMATS:
         return "use the version of clport that made it"
     if found and stamp.ONE_WAY in found.facts:
         return "take its original from version control if you have no copy, and make any edit there"
@@ -85,13 +85,13 @@ def lost_edits(name: str, old: str, new: str) -> tuple[Diagnostic, ...]:
     """Returns an error if `old` is a port with an edit in clport's own lines, which `new` lacks."""
     if old != new and has_edited_shims(old):
         message = "the shims in this port were edited, and the edit would be dropped"
-        advice = f"move the edit below the shims, or to drop it, delete `{stamp.TOP} ...,` from this line"
+        advice = f"move the edit below the shims, or to drop it, delete `{stamp.TOP} ...,` from the stamp"
         return about_port(name, old, "error", message, advice)
     if not loses_edits(unwrap(old)[0], unwrap(new)[0]):
         return ()
     if (found := stamp.find(old)) and stamp.COPIES in found.facts:
         message = "a branch that clport wrote was edited, and the edit would be dropped"
-        advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from this line"
+        advice = f"make it in the original's branch, then delete `{stamp.COPIES} ...,` from the stamp"
     else:
         message = "a branch that tests one of clport's macros would be dropped"
         advice = "remove that branch, or test a macro of your own"

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from clport.portfile.comments import GAP, wrapped
 from clport.targets.images import Layout
 
 PAD, IMAGE, BUFFER, VALUE = "pad", "image", "buffer", "value"
-LINE = r"// The host of (\w+) must (.*)\. \(clport: ([\w-]+)((?:, [\w-]+ [^,()\s]+)*)\)"
+LINE = (
+    rf"// The host of (\w+){GAP}must((?:{GAP}[^\s/(]+)+)\.{GAP}"
+    rf"\(clport: ([\w-]+)((?:,{GAP}[\w-]+ [^,()\s]+)*)\)"
+)
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,17 @@ def value(kernel: str, argument: str, position: int, type_: str, number: int | f
 
 def comment(duties: Iterable[Duty]) -> str:
     def line(duty: Duty) -> str:
-        facts = "".join(f", {name} {value}" for name, value in duty.facts.items())
-        return f"// {duty} (clport: {duty.kind}{facts})\n"
+        facts = ",\n".join([duty.kind, *map(" ".join, duty.facts.items())])
+        words = *f"must {duty.text}.".split(), *f"(clport: {facts})".split("\n")
+        return wrapped([f"// The host of {duty.kernel}", *words]) + "\n"
 
     return "".join(dict.fromkeys(map(line, duties)))
 
 
 def read(port: str) -> tuple[Duty, ...]:
     found = re.findall(LINE, port) if "// The host of " in port else []
+    unwrapped = ([re.sub(GAP, " ", each) for each in parts] for parts in found)
     return tuple(
-        Duty(kind, kernel, text, dict(each.split(" ") for each in facts.split(", ")[1:]))
-        for kernel, text, kind, facts in found
+        Duty(kind, kernel, text.strip(), dict(each.split(" ") for each in facts.split(", ")[1:]))
+        for kernel, text, kind, facts in unwrapped
     )

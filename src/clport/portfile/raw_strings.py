@@ -12,8 +12,10 @@ _COMMENT = rf"{BLOCK_COMMENT}|//[^\r\n]*"
 _OPENER = re.compile(
     rf"""{_COMMENT}|\b(?:u8)?R"(?P<tag>[^\s()\\"]{{0,16}})\(|{OPEN_STRING}"|(?P<kernel>kernel\s+void\b)"""
 )
-_JOINT = re.compile(rf"(?:{BLOCK_COMMENT}|//[^\r\n]*(?![^\r\n])|[\s,])*")
+_BETWEEN = re.compile(rf"(?:{BLOCK_COMMENT}|//[^\r\n]*(?![^\r\n])|[\s,])*")
 _MARK, _STAR = "\ue000", "\ue001"
+JOINT = f"/*{_MARK}"
+"""What starts each line of the C++ between two strings, once it is disguised."""
 _DISGUISED = re.compile(rf"/\*{_MARK}([^*]*)\*/")
 
 
@@ -53,7 +55,7 @@ def unwrap(text: str) -> tuple[str, Wrapper]:
         pieces.append(text[opener.end() : end])
         if not (opener := _next_opener(text, end + len(closer))):
             break
-        if not _JOINT.fullmatch(text, end + len(closer), opener.start()):
+        if not _BETWEEN.fullmatch(text, end + len(closer), opener.start()):
             fault = "there is C++ between the raw strings, so they may be several programs"
         pieces.append(re.sub(r"[^\r\n]+", _disguised, text[end : opener.end()]))
     wrapper = Wrapper(before, text[end:], tuple(tags), fault)
@@ -67,4 +69,4 @@ def _next_opener(text: str, start: int) -> re.Match[str] | None:
 
 
 def _disguised(line: re.Match[str]) -> str:
-    return f"/*{_MARK}{line[0].replace('*', _STAR)}*/"
+    return f"{JOINT}{line[0].replace('*', _STAR)}*/"

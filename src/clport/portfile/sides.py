@@ -14,6 +14,8 @@ class Resolved(NamedTuple):
     text: str
     dropped: list[tuple[Line, str]]
     """Each branch that was not taken, with its group's first line."""
+    cuts: list[tuple[int, int]]
+    """The ranges that were taken out."""
 
 
 def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
@@ -44,7 +46,7 @@ def resolve(text: str, holds: Callable[[Line], bool | None]) -> Resolved:
     for start, end in sorted(cuts):
         kept.append(text[done:start])
         done = end
-    return Resolved(ending_like(text, "".join(kept) + text[done:]), dropped)
+    return Resolved(ending_like(text, "".join(kept) + text[done:]), dropped, cuts)
 
 
 def ending_like(model: str, text: str) -> str:

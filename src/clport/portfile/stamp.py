@@ -1,18 +1,23 @@
-"""Reads and writes the stamp: the line by which clport recognises its own output."""
+"""Reads and writes the stamp: the comment by which clport recognises its own output."""
 
 import re
 import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from clport.portfile import line_directives
+from clport.portfile.comments import BREAK, GAP, WIDTH, wrapped
 from clport.targets.features import TargetFeatures, from_facts
 
-FORMAT = 1
+FORMAT = 2
+FORMATS = (1, 2)
+"""Those that clport reads. The first has a stamp of one line, and no `#line` but for `__LINE__`."""
 END = "// End of clport's shims.\n"
 _UNSEALED = "checksum --------"
-_OPENING = "// Ported by clport ("
+_OPENING = "// Ported by clport (format "
 _STAMP = re.compile(
-    re.escape(_OPENING) + r"format (\d+), target ([\w-]+), ((?:[\w -]+, )*)(checksum [0-9a-f-]{8})\)"
+    re.escape(_OPENING)
+    + rf"(\d+),{GAP}target{GAP}([\w-]+),((?:[\w ,-]|{BREAK})*?)(checksum [0-9a-f-]{{8}})\)[^\r\n]*"
 )
 _BLANKS = bytes(code for code in range(128) if chr(code).isspace())
 
@@ -38,6 +43,8 @@ class Stamp(NamedTuple):
     offset: int
     is_intact: bool
     facts: Mapping[str, str]
+    end: int = 0
+    """Where its last line ends."""
 
     @property
     def features(self) -> TargetFeatures | None:
@@ -48,10 +55,22 @@ class Stamp(NamedTuple):
         return self.facts.get("device") or self.target
 
 
-def line(target: str, facts: Mapping[str, str]) -> str:
-    words = [f"format {FORMAT}", f"target {target}", *(" ".join(each).strip() for each in facts.items())]
-    advice = "Edit the original, and port it again" if ONE_WAY in facts else "Run clport after an edit"
-    return f"{_OPENING}{', '.join(words)}, {_UNSEALED}). {advice}.\n"
+def comment(target: str, facts: Mapping[str, str], before: str = "") -> str:
+    """Returns an unsealed stamp. `before` is code that goes on its first line."""
+    words = [f"{before}{_OPENING}{FORMAT},", f"target {target},"]
+    for name, value in facts.items():
+        first, *others = value.split() or [""]
+        words += f"{name} {first}".strip(), *others
+        words[-1] += ","
+    text = wrapped([*words, f"{_UNSEALED})."])
+    advice = " Edit the original." if ONE_WAY in facts else " Run clport after an edit."
+    has_room = len(text.rpartition("\n")[2] + advice) <= WIDTH
+    return text + advice * has_room + "\n"
+
+
+def starts_in(line: str) -> bool:
+    """Returns whether a stamp starts in this line, as it does after the `#include` of a shim header."""
+    return _OPENING in line
 
 
 def seal(text: str) -> str:
@@ -64,8 +83,9 @@ def find(text: str) -> Stamp | None:
     if not found:
         return None
     is_intact = found[4] == f"checksum {digest(text.replace(found[4], _UNSEALED, 1))}"
-    facts = dict(each.partition(" ")[::2] for each in found[3].split(", ") if each)
-    return Stamp(int(found[1]), found[2], found.start(), is_intact, facts)
+    listed = (each.split() for each in found[3].replace("//", " ").split(","))
+    facts = {words[0]: " ".join(words[1:]) for words in listed if words}
+    return Stamp(int(found[1]), found[2], found.start(), is_intact, facts, found.end())
 
 
 def with_fact(text: str, name: str, value: str) -> str:
@@ -77,7 +97,8 @@ def with_fact(text: str, name: str, value: str) -> str:
 
 
 def erased(text: str) -> str:
-    return _STAMP.sub("", text)
+    """Returns a port without its stamp and its `#line`s, which depend on how it was written out."""
+    return line_directives.removed(_STAMP.sub("", text))
 
 
 def digest(text: str) -> str:

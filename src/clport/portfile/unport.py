@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clport.base.source import SourceError
 from clport.catalog import marks, space_marks
 from clport.catalog.marks import PortMark, Spacing
-from clport.portfile import duties, stamp
+from clport.portfile import duties, line_directives, stamp
 from clport.portfile.raw_strings import unwrap
 from clport.portfile.sides import MID_LINE, Resolved, ending_like, resolve
 from clport.syntax.lines import Line
@@ -57,7 +57,7 @@ def unport(text: str) -> str:
     found = stamp.find(text)
     if not found:
         return text
-    if found.format != stamp.FORMAT:
+    if found.format not in stamp.FORMATS:
         raise OneWayError(f"it has format {found.format}, which this clport does not know")
     if stamp.ONE_WAY in found.facts:
         raise OneWayError(f"the port for `{found.target}` rewrote its control flow or expanded its macros")
@@ -90,12 +90,13 @@ def _joined(found: re.Match[str]) -> str:
 
 
 def without_shims(text: str) -> str:
-    """Returns the text without the stamp's line, and without the shims if they follow it."""
+    """Returns the text without its stamp, the shims that follow that, and the `#line`s that name files."""
+    text = line_directives.removed(text)
     while found := stamp.find(text):
         start = max(text.rfind(each, 0, found.offset) for each in "\r\n") + 1
-        end = found.offset
-        if stamp.HEADER not in found.facts and "#include" not in text[start:end]:
-            start, end = end, text.find(stamp.END.strip(), end)
+        end = found.end
+        if stamp.HEADER not in found.facts and "#include" not in text[start : found.offset]:
+            start, end = found.offset, text.find(stamp.END.strip(), end)
             if end < 0:
                 raise OneWayError("the comment that ends its shims is gone")
         rest = re.compile(rf"[^\r\n]*{_END}").match(text, end)
@@ -132,8 +133,8 @@ def has_edited_shims(text: str) -> bool:
 def shims_of(text: str) -> str:
     """Returns the shims that a port holds below its stamp, or an empty string."""
     found = stamp.find(text)
-    pattern = re.compile(rf"[^\r\n]*(.*?){re.escape(stamp.END.strip())}", re.DOTALL)
-    shims = found and pattern.match(text, found.offset)
+    pattern = re.compile(rf"(.*?){re.escape(stamp.END.strip())}", re.DOTALL)
+    shims = found and pattern.match(text, found.end)
     return shims[1] if shims else ""
 
 

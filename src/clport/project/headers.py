@@ -6,27 +6,33 @@ text, that its includers define. Includers that are not ported get the original.
 
 import contextlib
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
 
 from clport.base.source import File, SourceError, Sources
 from clport.compiler.emit import assembly
-from clport.compiler.emit.output import Output
+from clport.compiler.emit.numbering import Places, places_of, with_directives
+from clport.compiler.emit.output import Kind, Output
+from clport.compiler.emit.places import Locator
 from clport.compiler.sema.uses import pragma_extension
 from clport.compiler.versions import Ported
-from clport.portfile import stamp
+from clport.portfile import line_directives, stamp
 from clport.portfile.sides import resolve
 from clport.portfile.unport import OneWayError, holds, unport, without_shims
 from clport.project.sources import Source, key_of
 from clport.project.variants import merged
+from clport.syntax.line_control import Place, presumed
 from clport.syntax.lines import Line, split_lines
 
 _UNPORTED = "!defined(CLPORT_PORTED)"
+_USUAL = "defined()"
+"""The test that no branch has, and so selects the version that most ports need."""
 _MACRO = re.compile(r"CLPORT_HEADER_[0-9A-F]{8}")
 _GUARD = f"#if {_UNPORTED} || CLPORT_NATIVE"
 _GUARDED = re.compile(
@@ -44,6 +50,10 @@ class Version(NamedTuple):
     is_one_way: bool
     is_selected_at_include: bool
     """Whether the macro is defined around the `#include`, as another inclusion needs another version."""
+    name: str
+    """The literal by which a `#line` names the header for this includer."""
+    places: Places
+    """The place of each line of `text` in the original. Only a mirror has them."""
 
 
 @dataclass
@@ -64,7 +74,9 @@ class HeaderNeeds:
             self.kept += (each.text for each in (includer, *its_headers))
 
 
-def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[Path, list[Version]]:
+def versions_of(
+    ported: Ported, sources: Sources, locator: Locator, is_in_place: bool
+) -> dict[Path, list[Version]]:
     """Returns the versions of each header that a port needs.
 
     Where it needs several of one header, each `#include` in `ported` gains the macro that selects its own.
@@ -74,16 +86,19 @@ def versions_of(ported: Ported, sources: Sources, follows_links: bool) -> dict[P
     order = TopologicalSorter[Path]()
     for file in ported.files:
         if file.included_at:
-            key = key_of(file.name, follows_links)
+            key = key_of(file.name, is_in_place)
             inclusions.setdefault(key, []).append(file)
-            order.add(key_of(sources.file_at(file.included_at[0]).name, follows_links), key)
+            order.add(key_of(sources.file_at(file.included_at[0]).name, is_in_place), key)
     found: dict[Path, list[Version]] = {}
     for key in filter(inclusions.__contains__, order.static_order()):
         texts = {file: _GUARDED.subn(r"\2", ported.files[file].text) for file in inclusions[key]}
         is_selected_at_include = len({text for text, _ in texts.values()}) > 1
         for file, (text, guards) in texts.items():
+            output, is_one_way = ported.files[file], file in ported.one_way
+            places = () if is_in_place else _side_places(output.text, _USUAL, places_of(output, locator))
+            name = locator.name_of(file)
             version = Version(
-                _macro(key, text), text, guards > 0, file in ported.one_way, is_selected_at_include
+                _macro(key, text), text, guards > 0, is_one_way, is_selected_at_include, name, places
             )
             found.setdefault(key, []).append(version)
             if is_selected_at_include and file.included_at:
@@ -100,8 +115,8 @@ def _selecting(parent: Output, span: tuple[int, int], macro: str) -> Output:
     ends = [*(at for at, _, _ in parent.parts[1:]), len(parent.text)]
     starts = [
         at + span[0] - offset
-        for (at, offset, is_verbatim), end in zip(parent.parts, ends, strict=True)
-        if is_verbatim and 0 <= span[0] - offset < end - at
+        for (at, offset, kind), end in zip(parent.parts, ends, strict=True)
+        if kind is Kind.VERBATIM and 0 <= span[0] - offset < end - at
     ]
     for start in reversed(starts):
         parent = parent.with_lines(f"\n#undef {macro}", start + span[1] - span[0])
@@ -144,17 +159,38 @@ def _side_digest(header: str, macro: str) -> str:
 
 
 def _side(header: str, macro: str = "") -> str:
-    def is_taken(line: Line) -> bool | None:
-        is_ours = _UNPORTED in line.text or _MACRO.search(line.text)
-        return f"defined({macro})" in line.text if is_ours else None
-
-    return (
-        resolve(_GUARDED.sub(r"\2", without_shims(header)), is_taken).text if stamp.find(header) else header
-    )
+    if not stamp.find(header):
+        return header
+    return resolve(_GUARDED.sub(r"\2", without_shims(header)), partial(_is_taken, f"defined({macro})")).text
 
 
-def text_for(header: Source, needs: HeaderNeeds) -> str:
-    """Returns the header's new text, which gives each includer the version that it needs."""
+def _is_taken(test: str, line: Line) -> bool | None:
+    """Returns whether a branch of clport's is for the includers that pass `test`. None for any other."""
+    return test in line.text if _UNPORTED in line.text or _MACRO.search(line.text) else None
+
+
+def _side_lines(header: str, test: str) -> list[int]:
+    """Returns the index of each line that is left of a header in the version that `test` selects."""
+    guards = list(_GUARDED.finditer(header))
+    openers = {each.start() for each in guards}
+    cuts = resolve(header, lambda line: None if line.start in openers else _is_taken(test, line)).cuts
+    cuts += (span for e in guards for span in ((e.start(), e.start(2)), (e.end(2), e.end())))
+    starts = File("", header, 0).line_starts
+    gone = {
+        index for start, end in cuts for index in range(bisect_left(starts, start), bisect_left(starts, end))
+    }
+    return [index for index in range(len(starts)) if index not in gone]
+
+
+def _side_places(header: str, test: str, places: Places) -> Places:
+    return [places[index] for index in _side_lines(header, test)]
+
+
+def text_for(header: Source, needs: HeaderNeeds, *, is_numbered: bool = False) -> str:
+    """Returns the header's new text, which gives each includer the version that it needs.
+
+    If it `is_numbered`, it has `#line` directives that point at its original.
+    """
     original = _GUARDED.sub(r"\2", unport(header.text)) if header.stamp else header.text
     texts = {each.macro: each.text for each in needs.versions}
     if needs.kept:
@@ -177,8 +213,47 @@ def text_for(header: Source, needs: HeaderNeeds) -> str:
     if output.text == original:
         return original
     target = needs.target or (header.stamp.target if header.stamp else "auto")
-    line = assembly.stamp_line(output.text, target, {stamp.HEADER: ""})
-    return stamp.seal(output.with_lines(line, assembly.top_of(output.text)).text)
+    is_current = header.stamp and header.stamp.is_intact and header.stamp.target == target
+    if is_current and output.text == without_shims(header.text):
+        return header.text
+    if is_numbered:
+        output = with_directives(output, _places(output.text, header, original, needs))
+    comment = assembly.stamp_for(output.text, target, {stamp.HEADER: ""})
+    return stamp.seal(output.with_lines(comment, assembly.top_of(output.text)).text)
+
+
+def _places(text: str, header: Source, original: str, needs: HeaderNeeds) -> Places:
+    """Returns the place of each line of a header's new text, from the versions that have the line."""
+    sides = {f"defined({each.macro})": each.places for each in needs.versions}
+    if needs.kept:
+        old, places = without_shims(header.text), _stored_places(header.text)
+        for macro in ("", *sorted(set(_MACRO.findall(header.text)) & set(_MACRO.findall(text)))):
+            sides.setdefault(f"defined({macro})", _side_places(old, f"defined({macro})", places))
+    if _UNPORTED in _GUARDED.sub("", text):
+        sides[_UNPORTED] = _presumed_places(original)
+    # Includers may spell its name in several ways, of which the shortest stands for all.
+    names = {each.name for each in needs.versions}
+    name = min(sorted(names), key=len, default=line_directives.literal(header.path.name))
+    found: list[Place | None] = [None] * len(File("", text, 0).line_starts)
+    for test, places in sides.items():
+        for index, place in zip(_side_lines(text, test), places, strict=False):
+            if place and not found[index]:
+                found[index] = Place(name if place.file in ("", *names) else place.file, place.line)
+    return found
+
+
+def _presumed_places(text: str) -> Places:
+    return places_of(Output(text), partial(presumed, File("", text, 0)))
+
+
+def _stored_places(header: str) -> Places:
+    """Returns the places that a ported header gives its lines, less those of its stamp and its directives."""
+    lines = zip(re.split(r"(?<=\n)|(?<=\r)(?!\n)", header), _presumed_places(header), strict=True)
+    return [
+        place if place and place.file else None
+        for line, place in lines
+        if not (stamp.starts_in(line) or line_directives.DIRECTIVE.search(line))
+    ]
 
 
 def _with_guards(output: Output) -> Output:

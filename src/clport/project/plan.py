@@ -137,6 +137,7 @@ class _Planner:
         """Returns the changes that alter a file's bytes or narrow its permissions, in writing order."""
         mirror = self._request.mirror
         if mirror:
+            changes = links.with_shared_texts(changes)
             links.check_mirror(changes)
         if mirror and not mirror.exists():  # its folders take their permissions from the first files in them
             changes.sort(key=lambda e: not (e.like and absolute(e.like).is_relative_to(self._layout.base)))

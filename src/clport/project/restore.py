@@ -232,7 +232,9 @@ def _unfound_headers(root: Root) -> list[str]:
         return []
     found = reach_of(str(source.path), source.text, root.options)
     names = {**found.missing, **{line: str(error.path) for line, error in found.outside.items()}}
-    return [name for line, name in names.items() if not stamp.find(line.text) and not _is_written_out(line)]
+    return [
+        name for line, name in names.items() if not stamp.starts_in(line.text) and not _is_written_out(line)
+    ]
 
 
 def _is_written_out(include: Line) -> bool:

@@ -111,7 +111,7 @@ def _versions(task: Task, attempt: Compilation, ported: Ported) -> dict[Path, li
     if not scope.is_in_place and any(map(_ABSOLUTE.search, directives)):
         return None  # the mirror would include the source's header
     try:
-        versions = headers.versions_of(ported, sources, scope.is_in_place)
+        versions = headers.versions_of(ported, sources, attempt.locator(), scope.is_in_place)
     except CycleError:
         return None
     paths = {key_of(file.name, scope.is_in_place): Path(file.name) for file in ported.files}

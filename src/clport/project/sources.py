@@ -94,7 +94,7 @@ class Source:
 
     @cached_property
     def _includes(self) -> list[str]:
-        return [e.text.strip() for e in self._lines() if e.name == "include" and not stamp.find(e.text)]
+        return [e.text.strip() for e in self._lines() if e.name == "include" and not stamp.starts_in(e.text)]
 
     @property
     def has_computed_include(self) -> bool:

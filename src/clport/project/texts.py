@@ -107,7 +107,7 @@ class Texts:
     def _build_header(self, header: Source, start: Source, needs: HeaderNeeds) -> _Errors:
         """Makes a header's text from that of `start`, which is the header or its copy in the mirror."""
         try:
-            text = headers.text_for(start, needs)
+            text = headers.text_for(start, needs, is_numbered=bool(self._layout.mirror and not header.stamp))
         except OneWayError as error:
             message = f"this header cannot be ported again: {error}"
             return about_port(str(header.path), header.text, "error", message, recovery_advice(header.text))

@@ -11,6 +11,7 @@ from clport.base import limits
 from clport.base.source import LimitError
 from clport.syntax.directives import DirectiveReader
 from clport.syntax.expander import Expander
+from clport.syntax.line_control import presumed
 from clport.syntax.lines import CODE
 from clport.syntax.macros import Bindings, Macro
 from clport.syntax.repeats import Candidate, Repeat, Repeats, read_candidate, read_repeat
@@ -185,6 +186,9 @@ class Scanner:
         if name.text == "__FILE__":
             text = Path(file.name).name.replace("\n", "\\n")
             return new_token(STRING, f'"{text}"', name.start, name.end, name.spaced)
-        value = file.line_index(site) + 1 if name.text == "__LINE__" else self._counter
-        self._counter += name.text == "__COUNTER__"
+        if name.text == "__LINE__":
+            place = presumed(file, site)
+            value = place.line if place else file.line_number(site)
+        else:
+            value, self._counter = self._counter, self._counter + 1
         return new_token(NUMBER, str(value), name.start, name.end, name.spaced)

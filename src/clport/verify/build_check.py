@@ -1,12 +1,13 @@
 """Builds a port on a real device, and reports the driver's errors at the lines of the original."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from clport import device
 from clport.api import Port
 from clport.base.diagnostics import Code, Diagnostic, Report
 from clport.base.source import NEWLINE
-from clport.portfile import stamp
+from clport.portfile import line_directives, stamp
 from clport.portfile.build_options import build_option
 from clport.portfile.raw_strings import unwrap
 
@@ -19,8 +20,11 @@ def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]
     options = port.build_options
     if port._output is None:  # its includes were not written out, and a driver has no file to look beside
         options = (build_option("-I", str(Path(filename).absolute().parent)), *options)
+    code = unwrap(port.text)[0]
     try:
-        result = device.build(unwrap(port.text)[0], options)
+        result = device.build(code, options)
+        if not result.ok:
+            result = by_lines_as_written(result, code, lambda blanked: device.build(blanked, options))
     except (device.DriverCrashError, device.DriverTimeoutError) as error:
         advice = "try another device with PYOPENCL_CTX, or another --target"
         return "", (Diagnostic(Code.BUILD_FAILED.value, "error", str(error), advice, filename),)
@@ -28,6 +32,18 @@ def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]
         advice = "install an OpenCL driver, or choose one with OCL_ICD_VENDORS"
         return "", (Diagnostic(Code.NO_DEVICE.value, "error", str(error), advice, filename),)
     return result.device, () if result.ok else build_errors(port, result, filename)
+
+
+def by_lines_as_written(
+    failure: device.BuildResult, code: str, build: Callable[[str], device.BuildResult]
+) -> device.BuildResult:
+    """Returns a failed build again, with the lines of its messages counted as they stand in the code.
+
+    A place under `#line` may stand for several lines, so it does not tell a line's origin or its column.
+    """
+    blanked = line_directives.blanked(code)
+    again = failure if blanked == code else build(blanked)
+    return failure if again.ok else again
 
 
 def build_errors(port: Port, result: device.BuildResult, filename: str) -> tuple[Diagnostic, ...]:

@@ -16,7 +16,7 @@ from clport.device.logs import parse_build_log
 from clport.device.worker import TIMEOUT_S, Program
 from clport.project.sources import Source
 from clport.verify.binding import Call, bind
-from clport.verify.build_check import build_errors
+from clport.verify.build_check import build_errors, by_lines_as_written
 from clport.verify.builds import Build, standard_of
 from clport.verify.comparison import mismatches, why_inconclusive
 from clport.verify.corrections import corrected
@@ -105,7 +105,7 @@ class Levels:
             result.device = result.device or built.device
             if built.ok:
                 return built
-            # A simulation puts lines before the port's.
+            built = self._by_lines_of_port(built)
             placed = parse_build_log(built.log, self._subject.code.encode(errors="surrogateescape"))
             messages = placed if any(each.severity == "error" for each in placed) else built.messages
             name = f"simulated {result.simulated}" if result.simulated else built.device
@@ -113,6 +113,17 @@ class Levels:
             result.diagnostics += build_errors(self._subject.port, failure, str(self._subject.path))
             result.stop("the port does not build")
         return None
+
+    def _by_lines_of_port(self, failure: BuildResult) -> BuildResult:
+        """Returns a failed build with the port's own lines in its log. A simulation puts others first."""
+        program, length = self._program, self._subject.code.count("\n") + 1
+        lines = program.source.decode(errors="surrogateescape").split("\n")
+        worker = self._pool.worker("port", program.runtime)
+        return by_lines_as_written(
+            failure,
+            "\n".join(lines[-length:]),
+            lambda code: worker.build("\n".join([*lines[:-length], code]), program.options),
+        )
 
     def _check(self, launch: Launch, built: BuildResult) -> Result:
         result, timeout = (

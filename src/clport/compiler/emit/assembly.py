@@ -52,18 +52,18 @@ def defining(draft: Draft, macros: list[str]) -> Draft:
 def with_shims(draft: Draft) -> Output:
     top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head
     facts = draft.facts if draft.wrapper.tags else {**draft.facts, stamp.TOP: stamp.digest(top)}
-    return _sealed(draft, stamp_line(draft.body.text, draft.target, facts) + top + stamp.END)
+    return _sealed(draft, stamp_for(draft.body.text, draft.target, facts) + top + stamp.END)
 
 
 def with_include(draft: Draft, name: str, selector: str) -> Output:
     """`selector` is the macro, if any, that picks this source's own lines in the shared header."""
-    line = stamp_line(draft.body.text, draft.target, draft.facts)
-    return _sealed(draft, f"#define {selector}\n" * bool(selector) + f'#include "{name}" {line}')
+    include = stamp_for(draft.body.text, draft.target, draft.facts, f'#include "{name}" ')
+    return _sealed(draft, f"#define {selector}\n" * bool(selector) + include)
 
 
-def stamp_line(body: str, target: str, facts: dict[str, str]) -> str:
+def stamp_for(body: str, target: str, facts: dict[str, str], before: str = "") -> str:
     copies = unport.copies(body) if _MAY_HAVE_COPIES.search(body) else ""
-    return stamp.line(target, {**facts, stamp.COPIES: copies} if copies else facts)
+    return stamp.comment(target, {**facts, stamp.COPIES: copies} if copies else facts, before)
 
 
 def _sealed(draft: Draft, top: str) -> Output:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from enum import Enum, auto
 from itertools import chain, groupby
 
 from clport.base.caching import cached_property
@@ -14,10 +15,20 @@ from clport.base.source import NEWLINE, File
 from clport.syntax.lines import ALTERNATIVES, CODE, OPENERS, split_lines
 from clport.syntax.tokens import BLOCK_COMMENT, SPLICE
 
-Part = tuple[int, int, bool]
-"""Where a part starts in the output, its offset in the source, and whether it is verbatim."""
 
-_LOGICAL_LINE = re.compile(
+class Kind(Enum):
+    """What a part of the output is to the source."""
+
+    VERBATIM = auto()
+    MACRO = auto()
+    """It stands for a macro's use, which is at its offset."""
+    ADDED = auto()
+
+
+Part = tuple[int, int, Kind]
+"""Where a part starts in the output, its offset in the source, and its kind."""
+
+LOGICAL_LINE = re.compile(
     rf"""(?:[^\\/"'\r\n]+|{BLOCK_COMMENT}|//(?:[^\\\r\n]+|{SPLICE}|\\)*|"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'
           |{SPLICE}|[\\/"'])*(?:\r\n|\r|\n|\Z)""",
     re.VERBOSE,
@@ -27,7 +38,7 @@ _LOGICAL_LINE = re.compile(
 @dataclass(frozen=True)
 class Output:
     text: str
-    parts: tuple[Part, ...] = ((0, 0, True),)
+    parts: tuple[Part, ...] = ((0, 0, Kind.VERBATIM),)
 
     @cached_property
     def newline(self) -> str:
@@ -37,22 +48,23 @@ class Output:
         """Returns the source offset that a line and column of the output came from."""
         starts = [0, *(found.end() for found in NEWLINE.finditer(self.text))]
         at = starts[min(max(line, 1), len(starts)) - 1] + max(column - 1, 0)
-        return self._part_at(max(min(at, len(self.text) - 1), 0))[1]
+        return self.part_at(max(min(at, len(self.text) - 1), 0))[1]
 
-    def _part_at(self, at: int) -> Part:
-        start, offset, is_verbatim = self.parts[bisect_right(self.parts, at, key=lambda part: part[0]) - 1]
-        return at, offset + at - start if is_verbatim else offset, is_verbatim
+    def part_at(self, at: int) -> Part:
+        """Returns the part that would start at a position of the output."""
+        start, offset, kind = self.parts[bisect_right(self.parts, at, key=lambda part: part[0]) - 1]
+        return at, offset + at - start if kind is Kind.VERBATIM else offset, kind
 
     def cut(self, start: int, end: int | None = None) -> Output:
         """Returns a slice of the text, with its origins."""
         end = len(self.text) if end is None else end
         first, last = (bisect_right(self.parts, at, key=lambda part: part[0]) for at in (start, end - 1))
-        parts = (self._part_at(start), *self.parts[first:last])
+        parts = (self.part_at(start), *self.parts[first:last])
         return Output(self.text[start:end], tuple((at - start, offset, kind) for at, offset, kind in parts))
 
     def added(self, text: str, at: int) -> Output:
         """Returns new text with this output's line ends, whose origin is that of position `at`."""
-        return Output(text.replace("\n", self.newline), ((0, self._part_at(at)[1], False),))
+        return Output(text.replace("\n", self.newline), ((0, self.part_at(at)[1], Kind.ADDED),))
 
     def with_lines(self, text: str, at: int) -> Output:
         """Returns this output with `text` inserted at position `at`."""
@@ -63,11 +75,9 @@ def joined(outputs: list[Output]) -> Output:
     parts: list[Part] = []
     length = 0
     for output in outputs:
-        parts += (
-            (at + length, offset, is_verbatim) for at, offset, is_verbatim in output.parts if output.text
-        )
+        parts += ((at + length, offset, kind) for at, offset, kind in output.parts if output.text)
         length += len(output.text)
-    return Output("".join(output.text for output in outputs), tuple(parts) or ((0, 0, True),))
+    return Output("".join(output.text for output in outputs), tuple(parts) or ((0, 0, Kind.VERBATIM),))
 
 
 def interleave(macro: str, defined: Output, undefined: Output) -> Output:
@@ -119,7 +129,7 @@ class _Lines:
     """Splits a text into logical lines, each with the conditional groups around it."""
 
     def __init__(self, text: str) -> None:
-        spans = [found.span() for found in _LOGICAL_LINE.finditer(text) if found[0]]
+        spans = [found.span() for found in LOGICAL_LINE.finditer(text) if found[0]]
         self.starts = [*(start for start, _ in spans), len(text)]
         self.lines = [text[start:end] for start, end in spans]
         names = {line.start: line.name for line in split_lines(File("", text, 0)) if line.name != CODE}

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 
 from clport.base.source import NEWLINE, File
 from clport.compiler.edits import Conflict, Copy, Layout
-from clport.compiler.emit.output import Output
+from clport.compiler.emit.output import Kind, Output, Part
 from clport.compiler.emit.placement import Placed, Placement, Point, Rank, point
 from clport.compiler.variability.expansions import STEP, Expansions
 from clport.portfile.sides import MID_LINE
@@ -33,7 +33,7 @@ class Renderer:
         self._opened = sorted(placement.opened.values(), key=lambda use: use.start)
         self._active: set[Placed] = set()
         self._chunks: list[str] = []
-        self._parts: list[tuple[int, int, bool]] = []
+        self._parts: list[Part] = []
         self._length = 0
         self._indent = ""
         self._last = "\n"
@@ -41,7 +41,7 @@ class Renderer:
     def render(self, file: File) -> Output:
         self._chunks, self._parts, self._length, self._last = [], [], 0, "\n"
         self._file(file)
-        return Output("".join(self._chunks), tuple(self._parts) or ((0, file.base, True),))
+        return Output("".join(self._chunks), tuple(self._parts) or ((0, file.base, Kind.VERBATIM),))
 
     def _file(self, file: File) -> None:
         done = Point(file.base, 0, Rank.FIRST)
@@ -75,7 +75,7 @@ class Renderer:
                 done = each.end.offset
         self._as_written(done, end.offset)
         line_end = NEWLINE.match(file.text, end.offset - file.base)
-        self._write(line_end[0] if line_end else file.newline, start.offset, False)
+        self._write(line_end[0] if line_end else file.newline, start.offset, Kind.ADDED)
         self._insert("#else\n", start.offset)
         self._range(start, end)
         ends_line = end.offset == file.line_end(end.offset)
@@ -85,10 +85,10 @@ class Renderer:
         """Writes a range as the user wrote it, with the macro uses that were unfolded put back."""
         for each in self._sources.main.unfolded:
             if start <= each.start < end:
-                self._write(self._sources.text(start, each.start), start, True)
-                self._write(each.written, each.start, False)
+                self._write(self._sources.text(start, each.start), start, Kind.VERBATIM)
+                self._write(each.written, each.start, Kind.MACRO)
                 start = each.end
-        self._write(self._sources.text(start, end), start, True)
+        self._write(self._sources.text(start, end), start, Kind.VERBATIM)
 
     def _directive(self, text: str, at: int) -> None:
         self._insert(text if self._last in "\r\n" else "\n" + text, at)
@@ -148,7 +148,7 @@ class Renderer:
         if start < stop:
             written = self._expansions.written(use)
             text = "".join(written[start:stop]).replace("\n", "\n" + self._indent)
-            self._insert(text, use.tokens[start // 2].shown_at)
+            self._insert(text, use.tokens[start // 2].shown_at, Kind.MACRO)
         if start < stop == 2 * len(use.tokens) - 1:
             # Definitions among a macro's arguments outlive its use.
             for line in self._program.lines_between(use.start, use.end):
@@ -160,29 +160,33 @@ class Renderer:
         if start >= end:
             return
         text = self._sources.text(start, end)
-        if self._parts and not self._parts[-1][2] and _ONE_WORD.fullmatch(self._last + text[:1]):
-            self._write(" ", start, False)
+        if (
+            self._parts
+            and self._parts[-1][2] is not Kind.VERBATIM
+            and _ONE_WORD.fullmatch(self._last + text[:1])
+        ):
+            self._write(" ", start, Kind.ADDED)
         if _PRAGMA.match(text) and self._last not in "\r\n" and self._chunks[-1].splitlines()[-1].strip():
             self._break_before_directive(start)
         done = 0
         for found in _LINE_OF_CODE.finditer(text) if self._indent else ():
-            self._write(text[done : found.end()], start + done, True)
-            self._write(self._indent, start + found.end(), False)
+            self._write(text[done : found.end()], start + done, Kind.VERBATIM)
+            self._write(self._indent, start + found.end(), Kind.ADDED)
             done = found.end()
-        self._write(text[done:], start + done, True)
+        self._write(text[done:], start + done, Kind.VERBATIM)
 
     def _break_before_directive(self, at: int) -> None:
         if self._sources.file_at(at).line_start(at) == at:
             self._insert("\n", at)
 
-    def _insert(self, text: str, at: int) -> None:
+    def _insert(self, text: str, at: int, kind: Kind = Kind.ADDED) -> None:
         if text[:1].isidentifier() and (self._last.isalnum() or self._last == "_"):
             text = " " + text
-        self._write(text.replace("\n", self._sources.file_at(at).newline), at, False)
+        self._write(text.replace("\n", self._sources.file_at(at).newline), at, kind)
 
-    def _write(self, text: str, origin: int, is_verbatim: bool) -> None:
+    def _write(self, text: str, origin: int, kind: Kind) -> None:
         if text:
             self._chunks.append(text)
-            self._parts.append((self._length, origin, is_verbatim))
+            self._parts.append((self._length, origin, kind))
             self._length += len(text)
             self._last = text[-1]
