@@ -123,17 +123,21 @@ def initializer_list(c: Children) -> tree.Node:
     items = [each.value if type(each) is _Designated else each for each in c if not isinstance(each, Token)]
     if not any(type(each) is _Designated for each in c):
         return tree.Elements(c[0], c[-1], items)
-    members = (each.member if type(each) is _Designated else "" for each in c if not isinstance(each, Token))
-    return tree.Elements(c[0], c[-1], items, True, tuple(members))
+    paths = (each.path if type(each) is _Designated else () for each in c if not isinstance(each, Token))
+    return tree.Elements(c[0], c[-1], items, tuple(paths))
 
 
 class _Designated(NamedTuple):
     value: tree.Node
-    member: str
+    path: tuple[str | tree.Node, ...]
 
 
 def designated(c: Children) -> _Designated:
-    return _Designated(c[-1], c[1].text if len(c) == 4 else "")
+    path: list[str | tree.Node] = []
+    for index, each in enumerate(c):
+        if isinstance(each, Token) and each.text in (".", "]"):
+            path.append(c[index + 1].text if each.text == "." else c[index - 1])
+    return _Designated(c[-1], tuple(path))
 
 
 def block(c: Children) -> tree.Node:

@@ -187,10 +187,17 @@ class Elements(Node):
     """A braced initializer, or the parts of a vector literal."""
 
     items: list[Node]
-    is_designated: bool = False
-    """Whether some item has a designator, which the tree leaves out."""
-    members: tuple[str, ...] = ()
-    """If so, for each item, the name in a designator that is just `.name`, or else an empty string."""
+    designators: tuple[tuple[str | Node, ...], ...] = ()
+    """If any item has some, each item's names and indices; of a range, its last. They are no children."""
+
+    @property
+    def is_designated(self) -> bool:
+        return bool(self.designators)
+
+    @property
+    def members(self) -> list[str]:
+        """For each item, the name in a designator that is just `.name`, or else an empty string."""
+        return [each[0] if len(each) == 1 and isinstance(each[0], str) else "" for each in self.designators]
 
     def children(self) -> list[Node]:
         return self.items

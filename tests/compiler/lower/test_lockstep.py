@@ -17,6 +17,19 @@ void put(global uint *p, uint i, uint x) { p[i] = x; }
 uint get(const global uint *p, uint i) { return p[i]; }
 uint swapped(local uint *p, uint l, uint x) { p[l] = x; B x = p[l ^ 1]; B return x; }
 """
+HOLDERS = """
+typedef struct { SPACE uint *p; } One;
+typedef struct { uint n; One in[2]; } Nest;
+void store(One *b, uint i, uint x) { b->p[i] = x; }
+uint load(One b, uint i) { return b.p[i]; }
+uint nested(const Nest *b, uint j, uint i) { return load(b->in[j], i); }
+uint picked(SPACE uint **q, uint j, uint i) { return q[j][i]; }
+"""
+HELD = [
+    "One b = {AT}; store(&b, l, x); y = load(b, l ^ 1);",
+    "Nest b = {.in[1].p = AT}; store(&b.in[1], l, x); y = nested(&b, n > 0, l ^ 1);",
+    "SPACE uint *q[] = {AT, AT + 1}; q[0][l] = x; y = picked(q, ~l & 1, l & ~1);",
+]
 TWINS = {
     "tail_in_helper": (
         "t[l] = x; B if (l < 64) t[l] += t[l + 64]; B if (l < 32) tail(t, l); B y = t[0];",
@@ -40,6 +53,10 @@ TWINS = {
     "base_from_an_array": (
         "local uint s[1], u[256]; if (!l) s[0] = in[0] & 16; B u[s[0] + l] = x; y = u[s[0] + (l ^ 1)];",
         "y = in[g ^ 1];",
+    ),
+    "mask_from_a_second_element": (
+        "local uint s[2], u[256]; if (l < 2) s[l] = n / 8 + l; B u[s[0] + l] = x; y = u[s[0] + (l ^ s[1])];",
+        "y = in[g ^ 26];",
     ),
     "later_store_wins": ("t[l] = x; t[l ^ 32] = ~x; B y = t[l];", "y = ~in[g ^ 32];"),
     "store_over_a_shifted_one": (
@@ -107,6 +124,23 @@ def check(worker, name, target, more=""):
 @pytest.mark.parametrize("name", TWINS)
 def test_local_in_oclgrind(oclgrind, name):
     check(oclgrind, name, "local")
+
+
+@pytest.mark.parametrize("body", HELD)
+@pytest.mark.parametrize(("space", "start"), [("global", "out + g - l"), ("local", "t")])
+def test_a_pointer_in_an_aggregate(oclgrind, space, start, body):
+    source = kernel(body).replace(HEAD, HEAD + HOLDERS).replace("SPACE", space).replace("AT", start)
+    port = must_port(source, target="local").text
+    assert run_case(oclgrind, port).tolist() == run_case(oclgrind, kernel("y = in[g ^ 1];")).tolist()
+
+
+def test_a_row_along_the_second_dimension(oclgrind):
+    def column(body):
+        return kernel(body).replace("_id(0)", "_id(1)").replace("=256 local=128", "=1,256 local=1,128")
+
+    source = column("t[l] = x; y = t[l ^ 7] + t[l + FIRST];").replace("FIRST", "get_local_id(0)")
+    port = must_port(source, target="local").text
+    assert run_case(oclgrind, port).tolist() == run_case(oclgrind, column("y = in[g ^ 7] + x;")).tolist()
 
 
 def test_a_hosts_barrier_needs_its_definition(oclgrind):

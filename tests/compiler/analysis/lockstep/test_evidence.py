@@ -59,6 +59,21 @@ RACES = [
     "local uint s[2]; if (l < 2) s[l] = in[l]; B t[s[n] + s[0] + l] = x; y = t[s[n] + s[0] + (l ^ 1)];",
     "local uint s[2]; if (l < 2) s[l] = in[l]; B t[l] = x; y = t[l ^ s[0]];",
     "local uint s[2]; if (l < 2) s[l] = in[l]; B t[l * *s] = x; y = t[(l ^ 1) * *s];",
+    *(
+        f"local uint s[4]; if (l < 4) s[l] = in[l]; B {each}"
+        for each in (
+            "t[s[0] + l] = x; y = t[s[0] + (l ^ s[1])];",
+            "t[l * s[0]] = x; y = t[(l ^ s[1]) * s[0]];",
+            "t[l * s[0]] = x; y = t[(l ^ 1) * s[1]];",
+            "t[l ^ s[0]] = x; y = t[l ^ s[1]];",
+            "p[s[0] + l] = x; y = p[s[0] + l + s[1]];",
+            "if (l < s[0]) t[l] = x; y = t[(l + s[1]) & 63];",
+            "t[l] = x; y = t[l ^ s[n]];",
+            "t[l] = x; y = t[l & s[0] | s[1]];",
+            "p[s[0] + l] = x; B for (uint d = s[1]; d; d /= 2) if (l < d) p[s[0] + l] += p[s[0] + l + d];",
+            "t[l] = x; B for (int i = 0; i < 4; i++) if (l < 32) t[l] += t[l + s[i]];",
+        )
+    ),
     "local Pair s; if (!l) s.a[0] = atomic_inc(out); B t[s.a[0] + l] = x; y = t[s.a[0] + (l ^ 1)];",
     "if (!l) p[0] = in[0]; B t[get(p, 0) + l] = x; y = t[get(p, 0) + (l ^ 1)];",
     "t[l] = x; y = t[l ^ 1];",
@@ -248,6 +263,15 @@ PORTABLE = [
     "t[l] = x; B if (x & 1) p[t[l]] = x; if (l >= t[63]) p[l] = 0; B y = p[l];",
     "event_t e = async_work_group_copy(t, in, 64, 0); wait_group_events(1, &e); y = t[l ^ 1];",
     "local uint s[2]; if (l < 2) s[l] = l * 32; B t[s[0] + l] = x; y = t[s[1] + (l ^ 1)];",
+    *(
+        f"local uint s[4]; if (l < 4) s[l] = in[l]; B {each}"
+        for each in (
+            "p[s[0] + l * s[1]] = x; y = p[s[0] + l * s[1]];",
+            "p[s[0] + l] = x; B y = p[s[0] + (l ^ s[1])];",
+            "for (int i = s[0] + l; i < s[2]; i += 64) p[i] = x; y = p[s[1] + (l ^ 1)];",
+            "for (int i = 0; i < s[0]; i++) p[l * s[1] + i] = x; y = p[l * s[1]];",
+        )
+    ),
     "t[l] = x; t[l] += 1; y = t[l];",
     "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
     "p[l] = x; p[l + 16] = x + 1; B y = p[l ^ 1];",
@@ -331,6 +355,8 @@ def test_a_store_that_is_repeated_until_it_wins_is_evidence(body):
     [
         "kernel void k(global int *a) { int g = get_global_id(0); a[g] += a[g + 1]; }",
         "kernel void k(global volatile int *a) { a += get_global_id(0); *a += *(a + 1); }",
+        "kernel void k(global int a[]) { int g = get_global_id(0); a[g] += a[g + 1]; }",
+        "typedef global int *P; typedef P Q; kernel void k(Q a) { a += get_global_id(0); *a = a[1]; }",
         "typedef volatile int V; kernel void k(global V *a) { a += get_global_id(0); *a += *(a + 1); }",
         *(
             "typedef struct { int x; } S;"
@@ -383,9 +409,74 @@ def test_helpers_may_make_the_store_and_the_load(body):
     assert evidence(ACCESSORS + source).reliance is Reliance.GLOBAL_ORDER
 
 
+HOLDERS = """
+typedef struct { SPACE int *p; } One;
+typedef struct { int n; SPACE int *p; int m; } Three;
+typedef struct { char tag; One in[2]; } Nest;
+typedef struct { SPACE int *q[2]; } Two;
+typedef struct { One *one; } Link;
+typedef union { SPACE int *p; SPACE uint *u; } Either;
+typedef SPACE int *Pointer;
+void put(One *b, int i, int x) { b->p[i] = x; }
+int get(const One *b, int i) { return b->p[i]; }
+void put_one(One b, int i, int x) { b.p[i] = x; }
+int get_one(One b, int i) { return b.p[i]; }
+int get_three(Three *b, int i) { return b->p[i]; }
+int get_nest(Nest *b, int j, int i) { return get(&b->in[j], i); }
+int get_two(Two b, int j, int i) { return b.q[j][i]; }
+int get_from(SPACE int **q, int j, int i) { return q[j][i]; }
+One make(SPACE int *p) { One b; b.p = p; return b; }
+void start(One *b, SPACE int *p) { b->p = p; }
+SPACE int *row(SPACE int *p, int i) { return p + i; }
+"""
+HELD = [
+    "One b = {a}; put(&b, g, 1 + g); y = get(&b, AT);",
+    "One b = {a}; put_one(b, g, g); y = get_one(b, AT);",
+    "One b; b.p = n ? a : a + 1; put(&b, g, g); y = get(&b, AT);",
+    "One b; b.p = row(a, 0); put(&b, g, g); y = get(&b, AT);",
+    "One b = make(a), c = b; put(&b, g, g); y = get(&c, AT);",
+    "One b; start(&b, a); put(&b, g, g); y = get(&b, AT);",
+    "a[g] = g; y = get_one((One){a}, AT);",
+    "One b = {a}; Link k = {&b}; put(k.one, g, g); y = k.one->p[AT];",
+    "Three b = {0, a}; a[g] = g; y = get_three(&b, AT);",
+    "Three b = {.n = 1, a, 2}; a[g] = g; y = get_three(&b, AT);",
+    "Nest b = {0, {{c}, {a}}}; a[g] = g; y = get_nest(&b, 1, AT);",
+    "Nest b = {0, c, a}; a[g] = g; for (int j = 0; j < 2; j++) y += get_nest(&b, j, AT);",
+    "Nest b = {.in[1].p = a}; a[g] = g; y = get_nest(&b, 1, AT);",
+    "Two b = {{c, a}}; a[g] = g; for (int j = 0; j < 2; j++) y += get_two(b, j, AT);",
+    "SPACE int *q[] = {c, a}; a[g] = g; for (int j = 0; j < 2; j++) y += get_from(q, j, AT);",
+    "SPACE int *q[2] = {[1] = a}; q[1][g] = g; y = a[AT];",
+    "SPACE int *q[12]; for (int j = 0; j < 12; j++) q[j] = a; a[g] = g; y = get_from(q, n % 12, AT);",
+    "One b[2]; for (int j = 0; j < 2; j++) b[j] = make(a); put(b, g, g); y = get_one(b[n & 1], AT);",
+    "One b[2]; for (int j = 0; j < 2; j++) start(b + j, a); put(b, g, g); y = get(b + 1, AT);",
+    "SPACE int *q = a; a[g] = g; y = get_from(&q, 0, AT);",
+    "Pointer q = a; q[g] = g; y = q[AT];",
+    "Either e = {a}; e.p[g] = g; y = e.u[AT];",
+    "local One b; if (!g) b.p = a; barrier(CLK_LOCAL_MEM_FENCE); b.p[g] = g; y = b.p[AT];",
+]
+
+
+@pytest.mark.parametrize("body", HELD)
+@pytest.mark.parametrize("space", ["global", "local"])
+def test_a_pointer_is_followed_through_structures_and_arrays(space, body):
+    source = f"""{HOLDERS}kernel void k(SPACE int *a, SPACE int *c, global int *out, int n) {{
+        int g = get_local_id(0), y = 0; {body} out[g] = y;
+    }}""".replace("SPACE", space)
+    assert HINT.search(source)
+    assert evidence(source.replace("AT", "g ^ 1")).reliance is Reliance[f"{space.upper()}_ORDER"]
+    assert evidence(source.replace("AT", "g")) is None
+
+
 @pytest.mark.parametrize(
     "body",
-    ["a[g] += 1;", "*(a + g) = b[g] + *(b + 1);", "vstore4(vload4(g, b), g, a);", "a += g; *a = *a * 2;"],
+    [
+        "a[g] += 1;",
+        "*(a + g) = b[g] + *(b + 1);",
+        "vstore4(vload4(g, b), g, a);",
+        "a += g; *a = *a * 2;",
+        "a = a + g; if (a) { *a = 1; }",
+        "global int *row = &a[g]; int two[2] = {b[0], b[1]}; *row = two[g & 1];",
+    ],
 )
 def test_a_buffer_that_is_only_written_or_updated_in_place_is_no_hint(body):
     head = "kernel void k(global int *a, const global int *b)"
@@ -446,6 +537,17 @@ def test_a_tiled_kernel_is_not_parsed(monkeypatch):
         }
     }"""
     assert evidence(source) is None
+
+
+@pytest.mark.parametrize("memory", ["local uint t[816];", "global uint *t = out + 4096;"])
+def test_a_work_group_may_be_flat_along_a_dimension_that_a_store_ignores(memory):
+    source = f"""kernel void k(global uint *out) {{
+        {memory}
+        const uint me = get_local_id(1);
+        t[me] = me;
+        out[me] = t[me ^ 7] + t[272 + get_local_id(0)];
+    }}"""
+    assert evidence(source)
 
 
 def test_a_row_may_lie_along_the_only_dimension_in_the_addresses():

@@ -6,10 +6,12 @@ Nearly every kernel stores to a buffer, so to run trials on them all would mean 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from clport.compiler.analysis.lockstep.helper_uses import HelperUses
 from clport.compiler.analysis.lockstep.read_backs import Helpers, reads_back
 from clport.compiler.sema.unit import Function, Unit
+from clport.syntax.outline import Item
 
 _POINTER_TARGET = re.compile(r"((?:\w+\n)+)\*")
 LOCKING = [
@@ -22,20 +24,38 @@ LOCKING = [
 ]
 """The atomic functions that can take a lock."""
 _VOLATILE = ("volatile", "__volatile")
+_GLOBAL = ("global", "__global")
 
 
 def may_share_buffer(unit: Unit, kernel: Function) -> bool:
     """Whether it has a fence, a `volatile` pointer or a lock for global memory, or reads back its stores."""
-    typedefs = (each for each in unit.declarations if "typedef" in each.words)
+    typedefs = [each for each in unit.declarations if "typedef" in each.words]
     types = {name for each in typedefs if not each.words.isdisjoint(_VOLATILE) for name in each.words}
     signs = {"CLK_GLOBAL_MEM_FENCE", *LOCKING, *types.intersection(unit.type_names)}
-    return any(_may_share_buffer(each, signs, HelperUses(unit)) for each in kernel.reach)
+    pointers = _pointer_types(typedefs, unit.type_names)
+    return any(_may_share_buffer(each, signs, pointers, HelperUses(unit)) for each in kernel.reach)
 
 
-def _may_share_buffer(function: Function, signs: set[str], helpers: Helpers) -> bool:
+def _pointer_types(typedefs: list[Item], type_names: Collection[str]) -> set[str]:
+    """Returns the names of the types that may be `global` pointers."""
+    found: set[str] = set()
+    for each in typedefs:
+        if "{" not in each.words and not each.words.isdisjoint({*_GLOBAL, *found}):
+            found.update([word for word in each.texts if word in type_names][-1:])
+    return found
+
+
+def _may_share_buffer(function: Function, signs: set[str], pointers: set[str], helpers: Helpers) -> bool:
     if not function.words.isdisjoint(signs) or _has_volatile_pointer(function):
         return True
-    return any(reads_back(each.listing, helpers) for each in function.items)
+    return any(reads_back(_spelled_out(each, pointers), helpers) for each in function.items)
+
+
+def _spelled_out(item: Item, pointers: set[str]) -> str:
+    """Returns a function's tokens, with `global T *` for each name of such a type."""
+    if item.words.isdisjoint(pointers):
+        return item.listing
+    return "\n".join("global T *" if each in pointers else each for each in item.texts)
 
 
 def _has_volatile_pointer(function: Function) -> bool:

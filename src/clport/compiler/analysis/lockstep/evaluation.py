@@ -38,8 +38,8 @@ class Launch(NamedTuple):
     """The value of every integer argument. None for values that are large and far apart."""
     items: int = 64
     """How many of its work-items run. Those that rely on lockstep lie close together."""
-    distances: frozenset[Symbol] = frozenset()
-    """The host's macros that are one instead."""
+    distances: frozenset[Symbol | Value] = frozenset()
+    """The host's macros, and the places of the elements in local memory, that are one instead."""
 
     @property
     def width(self) -> int:
@@ -59,7 +59,6 @@ class Evaluation:
         self.objects: dict[int, Type] = {}
         """The types of the objects in the memory, by their numbers."""
         self._arguments = 0
-        self._shared_place: Value | None = None
         self._scatters: dict[Value, bool] = {}
         self._fixed: dict[Symbol, Numbers | None] = {}
         self._current: dict[Symbol, Numbers | None] = {}
@@ -153,20 +152,15 @@ class Evaluation:
         if name == "host" and self._space is Space.LOCAL:
             return 1 if symbol in launch.distances else launch.width
         if self._space is Space.LOCAL and (place := shared_place(self._numbering, symbol)):
-            return self._shared_number(place)
+            return 1 if place in launch.distances else launch.arguments
+        if kept := _kept_pointer(self._numbering, symbol):
+            return self._start(*kept) if kept[1].space is self._space else None
         if is_argument(self._numbering, symbol) or self._may_be_pitch(symbol):
             self._arguments += 1
             return launch.arguments or _LARGE + 4096 * self._spacing(self._arguments - 1)
         if name == "any":  # an asynchronous copy takes at least its first element
             return 0
         return 1 if is_data(self._numbering, symbol) else None
-
-    def _shared_number(self, place: Value) -> int | None:
-        """One fixed element is tried as an argument is. Numbers for two would make up their distance."""
-        if any(each.operator != OBJECT for each in place.symbols):
-            return None
-        self._shared_place = self._shared_place or place
-        return self._launch.arguments if place == self._shared_place else None
 
     def _spacing(self, index: int) -> int:
         """In a buffer, pitches in even steps would add up to one another, so that rows would meet."""
@@ -182,11 +176,12 @@ class Evaluation:
         variable = storage.variable
         is_buffer = not storage.frame and variable.is_parameter and isinstance(variable.type, Pointer)
         space = variable.type.space if is_buffer and isinstance(variable.type, Pointer) else variable.space
-        if space is not self._space:
-            return None
-        number = self._numbering.objects.setdefault(storage, len(self._numbering.objects) + 1)
-        self.objects[number] = variable.type
-        return (number << OBJECT_BITS) + (_BUFFER_START if space is Space.GLOBAL else 0)
+        return self._start(storage, variable.type) if space is self._space else None
+
+    def _start(self, subject: Storage | Value, type_: Type) -> int:
+        number = self._numbering.objects.setdefault(subject, len(self._numbering.objects) + 1)
+        self.objects[number] = type_
+        return (number << OBJECT_BITS) + (_BUFFER_START if self._space is Space.GLOBAL else 0)
 
 
 def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:
@@ -210,6 +205,20 @@ def shared_place(numbering: GroupNumbering, symbol: Symbol) -> Value | None:
     if not isinstance(node, tree.Subscript | tree.Member | tree.Unary) or not _is_local_integer(frame, node):
         return None
     return None if _is_own_data(numbering, symbol) else frame.locations.of(node).address
+
+
+def _kept_pointer(numbering: GroupNumbering, symbol: Symbol) -> tuple[Value, Pointer] | None:
+    """Returns the one place in local memory from which all load a pointer. It gets an object of its own."""
+    if symbol not in numbering.unfollowed:
+        return None
+    frame, node = numbering.unfollowed[symbol]
+    if not isinstance(node, tree.Name | tree.Subscript | tree.Member | tree.Unary):
+        return None
+    type_ = frame.body.types.of(node)
+    if not isinstance(type_, Pointer) or frame.body.types.space_of(node) is not Space.LOCAL:
+        return None
+    place = frame.locations.of(node).address
+    return None if any(each.loops or each.axes for each in place.symbols) else (place, type_)
 
 
 def _is_local_integer(frame: Frame, node: tree.Node) -> bool:

@@ -26,7 +26,10 @@ from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.preprocessor import Program
 from clport.syntax.tree import Node
 
-_WORDS = re.compile(r"local(?<![^\W_]local)\b|barrier|volatile(?! \w+ \w+ =)|CLK_GLOBAL|xchg|_exch|_and_set")
+_WORDS = re.compile(
+    r"local(?<![^\W_]local)\b|barrier|volatile(?! \w+ \w+ =)|CLK_GLOBAL|xchg|_exch|_and_set"
+    r"|typedef[\w\s]*global"
+)
 
 
 class _Hint:

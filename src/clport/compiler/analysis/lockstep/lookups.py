@@ -6,21 +6,29 @@ import re
 from collections.abc import Iterator
 from string import hexdigits
 
+from clport.compiler.analysis.lockstep.aggregates import (
+    Subobject,
+    holds_pointer,
+    placed_items,
+    pointer_at,
+    pointers_in,
+)
 from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.reals import as_integer
 from clport.compiler.analysis.numbering.algebra import object_of
 from clport.compiler.analysis.numbering.expressions import Expressions, members_of
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.analysis.numbering.locations import Part, Storage
-from clport.compiler.analysis.numbering.polynomials import Value
+from clport.compiler.analysis.numbering.polynomials import ZERO, Value
 from clport.compiler.analysis.numbering.values import Frame
-from clport.compiler.sema.types import Array, Pointer, Record, Space, Type, Vector, is_integer
+from clport.compiler.sema.types import Array, Record, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
 _LONGEST_TABLE = 64
 _LONGEST_ARRAY = 8
 _MOST_BYTES = 64
+_MOST_POINTERS = 64
 _COMPONENTWISE = ("min", "max", "clamp", "hadd", "rhadd", "add_sat", "sub_sat", "rotate", "bitselect")
 _TRUNCATION = re.compile(r"convert_u?(int|long)(_rtz)?")
 
@@ -41,14 +49,16 @@ class Lookups(Expressions):
                 found = as_integer(self._frame, real)
             case tree.Call(arguments=[dimension]):
                 found = self._along(node, dimension)
-        return found or super().evaluate(node, part)
+        return found or self._picked_pointer(node, part) or super().evaluate(node, part)
 
     def converted(self, node: Node, type_: Type, part: Part | None = None) -> Value:
-        if part and isinstance(node, tree.Elements) and isinstance(type_, Record):
-            for name, item in zip(node.members, node.items, strict=False):
-                field = type_.fields.get(name)
-                if field and part == (field.offset, field.type.size):
-                    return self.converted(item, field.type, Part(0, part.size))
+        if part and isinstance(node, tree.Elements) and (isinstance(type_, Record) or holds_pointer(type_)):
+            placed = list(placed_items(self._frame.body, node, type_))
+            for target, item in reversed(placed):
+                if target.holds(part):
+                    return self.converted(item, target.type, Part(part.offset - target.offset, part.size))
+            if len(placed) == len(node.items) and pointer_at(type_, part):
+                return ZERO
         is_truncated = not part and is_integer(type_) and not isinstance(node, tree.Elements)
         return (is_truncated and as_integer(self._frame, node)) or super().converted(node, type_, part)
 
@@ -101,12 +111,11 @@ class Lookups(Expressions):
                 yield from self._numbers(item, member, start + offset)
 
     def _from_array(self, place: tree.Subscript) -> Value | None:
-        """Returns an integer or a pointer from a short private array, at an index that is no constant."""
+        """Returns an integer from a short private array, at an index that is no constant."""
         frame, array = self._frame, self._types.of(place.base)
         if not isinstance(array, Array) or not array.length or array.length > _LONGEST_ARRAY:
             return None
-        is_index = is_integer(array.element) or isinstance(array.element, Pointer)
-        if not is_index or self._types.space_of(place) is not Space.PRIVATE:
+        if not is_integer(array.element) or self._types.space_of(place) is not Space.PRIVATE:
             return None
         address, _, is_exact = frame.locations.of(place.base)
         base, index = object_of(address), frame.value(place.index)
@@ -117,6 +126,26 @@ class Lookups(Expressions):
         parts = (Part(start + offset, each.size or 0) for offset, each in members_of(array))
         items = [frame.variables.read(base.subject, each, place) for each in parts]
         return self._algebra.apply(ELEMENT, index, *items) if items else None
+
+    def _picked_pointer(self, place: Node, part: Part | None) -> Value | None:
+        """Returns a pointer from a private aggregate, here or in a caller, at a place that is no constant."""
+        if not _is_indirect(place) or not (wanted := pointer_at(self._types.of(place), part)):
+            return None
+        frame = self._frame
+        address, _, is_exact = frame.locations.of(place)
+        base = object_of(address)
+        if not (is_exact and base and isinstance(storage := base.subject, Storage) and storage.frame):
+            return None
+        offset = address - Value.of(base) + Value.of(wanted.offset)
+        if offset.constant is not None or not storage.variable.is_private:
+            return None
+        slots = [e for e in pointers_in(Subobject(0, storage.variable.type)) if e.type == wanted.type]
+        found = None
+        for each in slots if len(slots) <= _MOST_POINTERS else ():
+            held = frame.variables.read(storage, Part(each.offset, each.end - each.offset), place)
+            is_hit = self._algebra.binary("==", offset, Value.of(each.offset))
+            found = self._algebra.apply(ELEMENT, is_hit, found, held) if found else held
+        return found
 
     def _component(self, call: tree.Call, part: Part) -> Value | None:
         """Returns one component of `min(a, b)` or its like, on vectors of integers."""
@@ -144,6 +173,12 @@ def is_followed(frame: Frame, storage: Storage) -> bool:
     """Whether a variable is small and stays in its function. To follow a hash's state would take minutes."""
     variable = storage.variable
     return storage.frame is frame and not variable.escapes and 0 < (variable.type.size or 0) <= _MOST_BYTES
+
+
+def _is_indirect(node: Node) -> bool:
+    if isinstance(node, tree.Member):
+        return node.through_pointer
+    return isinstance(node, tree.Subscript) or (isinstance(node, tree.Unary) and node.operator == "*")
 
 
 def _indices(swizzle: str, width: int) -> list[int]:

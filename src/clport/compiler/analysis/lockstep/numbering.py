@@ -13,6 +13,7 @@ from typing import cast
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.blocks import BasicBlock
+from clport.compiler.analysis.lockstep.aggregates import Subobject, pointer_at, pointers_in
 from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.lookups import Lookups, is_followed
 from clport.compiler.analysis.memory.accesses import Access, Memory
@@ -29,7 +30,7 @@ from clport.compiler.sema.body import Body
 from clport.compiler.sema.geometry import Geometry, Shape
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.overloads import is_overloadable
-from clport.compiler.sema.types import Space
+from clport.compiler.sema.types import Record, Space
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -59,7 +60,7 @@ class GroupNumbering(Numbering):
         self.joins: dict[Symbol, Join] = {}
         self.unfollowed: dict[Symbol, tuple[Frame, Node]] = {}
         """The expression or the write behind each value that is not worked out."""
-        self.objects: dict[Storage, int] = {}
+        self.objects: dict[Storage | Value, int] = {}
         """A number for each object in memory, which all trials give the same address."""
         self.scattered: dict[Symbol, bool] = {}
         """For the symbols that trials cannot work out, whether each follows from the work-item's id."""
@@ -188,15 +189,27 @@ class _Variables(Variables):
         """A store to an array at an index that is no constant changes the element that it turns out to be."""
         frame, target = self._frame, write.children()[0]
         found = super()._after_store(slot, write)
-        if found or not slot.part or not is_followed(frame, slot.storage):
+        if found or not slot.part:
             return found
-        address, size, is_exact = frame.locations.of(target)
-        base = object_of(address)
-        if not (is_exact and base and base.subject == slot.storage and size.constant == slot.part.size):
+        type_, whole = frame.body.types.of(target), slot.storage.variable.type
+        if wanted := pointer_at(whole, slot.part):
+            pointers = (each for each in pointers_in(Subobject(0, type_)) if each.type == wanted.type)
+            parts = [Part(each.offset, slot.part.size) for each in pointers]
+        elif is_followed(frame, slot.storage) and type_.size == slot.part.size:
+            parts = [Part(0, slot.part.size)]
+        else:
             return None
-        is_hit = self._algebra.binary("==", address - Value.of(base), Value.of(slot.part.offset))
-        stored = frame.expressions.stored(write, None)
-        return self._algebra.apply(ELEMENT, is_hit, self._before(slot, write), stored)
+        address, _, is_exact = frame.locations.of(target)
+        if not (is_exact and (base := object_of(address)) and base.subject == slot.storage):
+            return None
+        found = self._before(slot, write)
+        for part in parts:
+            is_hit = self._algebra.binary(
+                "==", address - Value.of(base), Value.of(slot.part.offset - part.offset)
+            )
+            stored = frame.expressions.stored(write, part if isinstance(type_, Record) else None)
+            found = self._algebra.apply(ELEMENT, is_hit, found, stored)
+        return found
 
     def _joined(self, slot: Slot, join: Phi) -> Value:
         def operands() -> dict[BasicBlock, Value]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-_POINTER = re.compile(r"global\s([\w\s]{1,80})\*[\w\s]{0,80}?\b(\w+)\s*(?=[,)=;])")
+_POINTER = re.compile(r"global\s([\w\s]{1,80})(?:\*[\w\s]{0,80}?\b|\s(?=\w+\s*\[))(\w+)\s*(?=[,)=;[])")
 _CONST_FIRST = re.compile(r"const\s+(__)?$")
 _BRACKET = re.compile(r"[][()]")
 _ASSIGNMENT = re.compile(r"(?:\s*(?:\.|->)\s*\w+|\s*\[[^][]*\])*\s*([-+*/%&|^]?=(?!=))?")
@@ -15,13 +15,18 @@ _ARROW = re.compile(r"\s*->")
 _WRAPPING = re.compile(r"(?:\([\w\s]+\*\s*\)\s*|\(\s*|&\s*)*$")
 """The casts, parentheses and `&` that stand before a name."""
 _VECTOR_CALL = re.compile(r"\bv(load|store)\w*\s*\(")
-_ALIAS = re.compile(r"(\w+)\s*=$")
+_TAKER = re.compile(r"(?:\breturn\b|(?<![=!<>+*/%&|^-])=(?!=))(?:[^;{}=]|[=!<>]=)*$")
+"""What takes the value that follows. A compound assignment takes no pointer."""
+_VARIABLE = re.compile(r"(?:^|[;{}(),\w]\s*|\w\s*\*[\s*]*)(?<!\w)(\w+)\s*$")
+"""A variable that is declared or assigned to, as against a member, an element or a pointer's target."""
+_ADDRESS = re.compile(r"[(,={]\s*&\s*$")
+_ITEM = re.compile(r"[^;]*?\}")
+"""The rest of a braced initializer, which unlike a block's ends with no semicolon."""
 _CHANGE = re.compile(r"(?:\+\+|--)\s*(\w+)|[;{})]\s*(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
 _PUNCTUATION = frozenset("()[],;{}")
 _LAST_NAME = re.compile(r"\b[^\W\d]\w*(?=\s*$)")
-_NO_HELPER = re.compile(
-    r"(?:if|for|while|switch|return|sizeof|prefetch)$|atom(?:ic)?_|async_work|v(?:load|store)"
-)
+_KEYWORDS = ("if", "for", "while", "switch", "return")
+_NO_HELPER = re.compile(r"(?:sizeof|prefetch)$|atom(?:ic)?_|async_work|v(?:load|store)")
 _NEAR = 100
 """How many characters before a name are looked at."""
 
@@ -45,13 +50,20 @@ class _Use(NamedTuple):
     stores: bool
 
 
+_GETAWAY = _Use("", 0, True, True)
+"""The pointer goes where the text cannot be followed: into a structure, an array or a function's result."""
+
+
 def reads_back(text: str, helpers: Helpers = lambda *_: Handling(True, True)) -> bool:
-    """Whether it stores through a `global` pointer or its copies, and loads by another spelling."""
+    """Whether it stores through a `global` pointer or its copies, and loads by another spelling.
+
+    It may do so with any such pointer that gets away.
+    """
     pointers = list(_POINTER.finditer(text))
     for buffer in {each[2] for each in pointers if not _is_constant(each)}:
         uses = _uses_of(text, buffer, pointers, helpers)
         has_both = any(each.loads for each in uses) and any(each.stores for each in uses)
-        if has_both and (len({each.place for each in uses}) > 1 or _moves(text, uses)):
+        if _GETAWAY in uses or (has_both and (len({each.place for each in uses}) > 1 or _moves(text, uses))):
             return True
     return False
 
@@ -63,36 +75,60 @@ def handling(text: str, parameter: str, helpers: Helpers) -> Handling:
 
 
 def _uses_of(text: str, buffer: str, pointers: list[re.Match[str]], helpers: Helpers) -> list[_Use]:
-    names, declarations = {each[2] for each in pointers}, {each.start(2) for each in pointers}
+    declarations = {each.start(2) for each in pointers}
     copies, uses = [buffer], list[_Use]()
     for name in copies:  # which grows
         for found in re.finditer(rf"{name}(?<!\w{name})\b", text):
             if found.start() not in declarations:
                 before = text[max(found.start() - _NEAR, 0) : found.start()]
-                uses += (own := list(_uses(text, before, found)) or list(_passed(text, found, helpers)))
-                copies += (e for e in _copies(before) if not own and e in names and e not in copies)
+                if own := list(_uses(text, before, found)):
+                    uses += own
+                elif _ADDRESS.search(before) and not _is_subscript(text, found.end()):
+                    uses.append(_GETAWAY)
+                elif argument := _argument(text, found.start()):
+                    uses += _passed(text, *argument, helpers)
+                elif (holder := _holder(text, before, found)) is not None:
+                    uses += [] if holder else [_GETAWAY]
+                    copies += [holder] if holder and holder not in copies else []
     return uses
 
 
-def _passed(text: str, name: re.Match[str], helpers: Helpers) -> Iterator[_Use]:
+def _passed(text: str, callee: re.Match[str], position: int, helpers: Helpers) -> Iterator[_Use]:
     """Yields the call of a helper or a macro that has a pointer's name in an argument."""
+    if not _NO_HELPER.match(callee[0]) and any(done := helpers(callee[0], position)):
+        call = text[callee.start() : _closed(text, text.index("(", callee.end()) + 1, 1)]
+        yield _Use(f"{position} {call}", callee.start(), *done)
+
+
+def _argument(text: str, place: int) -> tuple[re.Match[str], int] | None:
+    """Returns the name of the innermost call around a place, and the position of that argument."""
     depth = position = 0
-    for index in range(name.start() - 1, -1, -1):
+    for index in range(place - 1, -1, -1):
         if (character := text[index]) not in _PUNCTUATION:
             continue
         if character in ";{}" or (character == "[" and not depth):
-            return
+            break
         if depth or character in ")]":
             depth += (character in ")]") - (character in "([")
         elif character == ",":
             position += 1
-        elif not (callee := _LAST_NAME.search(text, max(index - _NEAR, 0), index)):
-            position = 0
+        elif (callee := _LAST_NAME.search(text, max(index - _NEAR, 0), index)) and callee[0] not in _KEYWORDS:
+            return callee, position
         else:
-            if not _NO_HELPER.match(callee[0]) and any(done := helpers(callee[0], position)):
-                call = text[callee.start() : _closed(text, index + 1, 1)]
-                yield _Use(f"{position} {call}", callee.start(), *done)
-            return
+            position = 0
+    return None
+
+
+def _holder(text: str, before: str, name: re.Match[str]) -> str | None:
+    """Returns the variable that takes a pointer, nothing if it gets away, or None if it is not kept."""
+    if before.rstrip().endswith((".", "->")):
+        return None
+    if _ITEM.match(text, name.end()):
+        return ""
+    if not (taker := _TAKER.search(before)):
+        return None
+    variable = _VARIABLE.search(before, 0, taker.start()) if taker[0][0] == "=" else None
+    return variable[1] if variable else ""
 
 
 def _moves(text: str, uses: list[_Use]) -> bool:
@@ -112,12 +148,6 @@ def _split(before: str) -> tuple[str, str]:
     rest = before.rstrip()
     wrapping = _WRAPPING.search(rest) if rest.endswith(("(", ")", "&")) else None
     return (rest[: wrapping.start()].rstrip(), wrapping[0]) if wrapping else (rest, "")
-
-
-def _copies(before: str) -> list[str]:
-    """Returns the variable that is assigned a pointer which starts with a name, if there is one."""
-    rest = _split(before)[0]
-    return _ALIAS.findall(rest) if rest.endswith("=") else []
 
 
 def _uses(text: str, before: str, name: re.Match[str]) -> Iterator[_Use]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, product
 from math import prod
 
+from clport.compiler.analysis.lockstep.bases import have_own_bases
 from clport.compiler.analysis.lockstep.distances import distances_in
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_tried
@@ -17,7 +18,7 @@ from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.induction import is_counted
-from clport.compiler.analysis.numbering.polynomials import Symbol
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
@@ -37,7 +38,7 @@ class Search:
     def __init__(self, slice_: Slice, is_exempt: Callable[[Access, Access], bool]) -> None:
         self._slice = slice_
         self._is_exempt = is_exempt
-        self._distances: frozenset[Symbol] = frozenset()
+        self._distances: frozenset[Symbol | Value] = frozenset()
         self._made: set[Access] = set()
         """The accesses that earlier launches have made, and whose races with each other do not count."""
 
@@ -49,24 +50,34 @@ class Search:
                 return race
         return None
 
-    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Symbol]]]:
+    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Symbol | Value]]]:
         """Yields the dimensions along which the work-group extends, with the macros that are distances.
 
         A kernel may be meant for one row although it asks for other ids, or for all in a loop.
         """
         numbering = self._slice.numbering
-        inputs = numbering.inputs(each.region.address for each in self._slice.accesses)
-        addressing = {each.subject for each in inputs if each.operator == LOCAL_ID}
+        addressing = self._dimensions(each.region.address for each in self._slice.accesses)
         used = {each.subject for each in self._inputs() if each.operator == LOCAL_ID}
         deep = (addressing | used.intersection(local_dimensions(numbering.root.body))) or {0}
         yield deep, frozenset()
         if self._slice.space is Space.LOCAL and (distances := distances_in(self._slice)):
             yield deep, distances
-        if self._slice.space is Space.LOCAL and len(addressing) == 1 < len(deep):
-            yield addressing, frozenset()
+        rows = [addressing] if self._slice.space is Space.LOCAL and len(addressing) == 1 else []
+        for each in self._stores_dimensions() if len(deep) > 1 else ():
+            rows += [] if each in rows else [each]
+        yield from ((each, frozenset()) for each in rows if each and each < deep)
         picked = (item for each in self._inputs() if each.operator == ELEMENT for item in each.operands[1:])
         if any(each.symbol and each.symbol.operator == LOCAL_ID for each in picked):
             yield {0}, frozenset()
+
+    def _stores_dimensions(self) -> Iterator[set[Hashable]]:
+        """Yields those that place or decide each store. Along any other, all would store in one place."""
+        for each in self._slice.accesses:
+            if each.writes and not each.operand.is_atomic:
+                yield self._dimensions([each.region.address, *self._slice.conditions_of(each)])
+
+    def _dimensions(self, values: Iterable[Value]) -> set[Hashable]:
+        return {each.subject for each in self._slice.numbering.inputs(values) if each.operator == LOCAL_ID}
 
     def _in_shapes(self, shapes: list[_Shape]) -> Race | None:
         """Tries large arguments first. Smaller ones, and a larger group, are for what those do not reach."""
@@ -144,7 +155,9 @@ class Search:
         is_atomic = earlier.operand.is_atomic and later.operand.is_atomic
         if earlier.is_awaited or (is_atomic and not _counts_after_reset(earlier, later)):
             return False
-        return not (earlier in self._made and later in self._made) and not self._is_exempt(earlier, later)
+        if (earlier in self._made and later in self._made) or self._is_exempt(earlier, later):
+            return False
+        return not have_own_bases(self._slice.numbering, earlier.region.address, later.region.address)
 
     def _inputs(self) -> list[Symbol]:
         addresses = (each.region.address for each in self._slice.accesses)

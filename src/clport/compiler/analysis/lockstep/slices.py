@@ -8,6 +8,9 @@ from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering, places_of
 from clport.compiler.analysis.lockstep.steps import Place, Steps
 from clport.compiler.analysis.memory.accesses import Access
+from clport.compiler.analysis.memory.origins import Origins
+from clport.compiler.analysis.numbering.algebra import OBJECT, object_of
+from clport.compiler.analysis.numbering.locations import Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.types import Space
@@ -15,10 +18,21 @@ from clport.compiler.sema.types import Space
 
 def slice_for(numbering: GroupNumbering, space: Space, accesses: list[Access]) -> Slice | None:
     """Returns None if barriers part all the accesses. Of those that they part, only the stores are kept."""
-    rivals = Steps(numbering.root, space, accesses).rivals() if accesses else set()
-    origins = frozenset().union(*(each.origins for each in rivals))
-    kept = [each for each in accesses if each in rivals or (each.writes and each.origins & origins)]
+    origins = {each: _origins(numbering, each) for each in accesses}
+    rivals = Steps(numbering.root, space, accesses).rivals(origins) if accesses else set()
+    contended = frozenset().union(*(origins[each] for each in rivals))
+    kept = [each for each in accesses if each in rivals or (each.writes and origins[each] & contended)]
     return Slice(numbering, space, kept, rivals) if rivals else None
+
+
+def _origins(numbering: GroupNumbering, access: Access) -> Origins:
+    """Returns what an access may touch. Its address tells more of a pointer that was in a structure."""
+    if not any(isinstance(each, Space) for each in access.origins):
+        return access.origins
+    address = access.region.address
+    symbols = [base] if (base := object_of(address)) else numbering.inputs([address])
+    objects = (each.subject for each in symbols if each.operator == OBJECT)
+    return frozenset(each.variable for each in objects if isinstance(each, Storage)) or access.origins
 
 
 class Slice:

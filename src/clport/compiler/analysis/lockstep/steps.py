@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections import defaultdict
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -54,20 +55,20 @@ class Steps:
             self._frames.add(frame)
             self._add(frame.caller[0], Step(frame.caller[1], frame))
 
-    def rivals(self) -> set[Access]:
+    def rivals(self, origins: Mapping[Access, Origins]) -> set[Access]:
         """Returns the accesses that may follow or precede another with no barrier between, one a store."""
         reaching: defaultdict[Access, int] = defaultdict(int)
         self._after(self._root, 0, reaching)
         by_origins: defaultdict[Origins, int] = defaultdict(int)
         for access in self._accesses:
-            by_origins[access.origins] |= 1 << access.index
+            by_origins[origins[access]] |= 1 << access.index
         sharing = {
             own: sum(bits for other, bits in by_origins.items() if _may_share(other, own))
             for own in by_origins
         }
         found = 0
         for access, earlier in reaching.items():
-            if earlier := earlier & sharing[access.origins] & (-1 if access.writes else self._stores):
+            if earlier := earlier & sharing[origins[access]] & (-1 if access.writes else self._stores):
                 found |= earlier | 1 << access.index
         return {each for each in self._accesses if found >> each.index & 1}
 
