@@ -7,9 +7,9 @@ ARGS ?=
 JOBS ?= auto
 # The revision that bench-compile measures this checkout against.
 BASE ?= HEAD
-C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] tests/layer/host/*.[ch] examples/cmake/*.c)
+C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] src/clport/verify/export/*.c tests/layer/host/*.[ch] examples/cmake/*.c)
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-page test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-arm test-page test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -50,6 +50,9 @@ test-rusticl: setup ## Unpack Mesa's rusticl from Debian, and run every case's p
 test-page: setup ## Open the HTML report of clport scan in Chromium
 	$(BIN)/python -m pip install --quiet --editable ".[browser]"
 	$(PYTEST) -m slow tests/scan/test_page.py $(ARGS)
+
+test-arm: setup ## Run the command's tests and the exported runner on aarch64, under QEMU
+	$(PYTEST) -m slow tests/test_arm.py $(ARGS)
 
 test-apps: setup ## Run OpenVINO's networks and OpenCV's Intel paths under clport run
 	$(PYTEST) -n $(JOBS) -m "" tests/layer/test_applications.py $(ARGS)

@@ -29,6 +29,7 @@ def emulated():
     except DownloadError as error:
         unavailable(error)
     settings = {
+        "CI": "",  # the embedded PoCL has no wheel there, so its tests are skipped
         "PYTHONPATH": str(ROOT / "src"),
         "OCL_ICD_VENDORS": str(arm.oclgrind()),
         "PATH": f"{arm.oclgrind().parents[2] / 'bin'}{os.pathsep}{os.environ['PATH']}",

@@ -55,15 +55,7 @@ def verify(
     for no profile runs. A wrong argument raises `ValueError`.
     """
     run_options = run_options_of(level, reference, timeout)
-    paths, port = (
-        arguments.items("paths", paths, arguments.path),
-        arguments.optional("port", port, arguments.file_name),
-    )
-    finder = Finder() if finder is None else arguments.instance("finder", finder, Finder)
     device = arguments.optional("device", device, arguments.spelling)
-    force_exclude = arguments.flag("force_exclude", force_exclude)
-    if not callable(progress):
-        raise arguments.wrong("progress", "a function", progress)
     bindings.require()
     results: list[Result] = []
     inputs: list[Path] = []
@@ -103,7 +95,12 @@ def check_files(
     is_output: Callable[[Path], bool] = lambda path: False,
 ) -> Iterator[tuple[list[Result], list[Path]]]:
     """Yields each source's results, with the files whose text or data they may hold."""
-    given, finder = list(map(Path, paths)), finder or Finder()
+    given = list(arguments.items("paths", paths, arguments.path))
+    port = arguments.optional("port", port, arguments.file_name)
+    finder = Finder() if finder is None else arguments.instance("finder", finder, Finder)
+    force_exclude = arguments.flag("force_exclude", force_exclude)
+    if not callable(progress):
+        raise arguments.wrong("progress", "a function", progress)
     cache = SourceCache(False, given)
     listed = [each.path for each in programs(given, finder, force_exclude)]
     sources = [cache.found(path, finder) for path in listed if not is_output(path)]

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from clport.base import arguments
 from clport.base.diagnostics import Code
 from clport.base.errors import OptionError
 from clport.device.worker import TIMEOUT_S
@@ -51,7 +52,10 @@ def export(
     """
     if level == 3:
         raise OptionError("an export has no Oclgrind, so its level must be 1 or 2")
-    run_options, destination = run_options_of(level, reference, timeout), Folder(Path(folder))
+    run_options, destination = (
+        run_options_of(level, reference, timeout),
+        Folder(arguments.path("folder", folder)),
+    )
     results: list[Result] = []
     with closing(DevicePool()) as pool:
         exporter = _Exporter(pool, run_options)
