@@ -93,6 +93,7 @@ class Edit:
 class Tier(IntEnum):
     """Marks on one side of a token stand in this order, from the token outwards, unless two wrap values."""
 
+    CONTEXT = -10
     MACRO = -9
     ADDRESS = -8
     STORE = -7

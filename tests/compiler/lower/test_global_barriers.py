@@ -69,3 +69,15 @@ LOOPS = {
 def test_a_barrier_in_a_loops_head_comes_before_the_operands_of_its_exchange(memory, loop, intel, oclgrind):
     source = kernel(f"{memory} {LOOPS[loop]}")
     assert run_case(oclgrind, must_port(source, target="local").text).tolist() == reference(intel(), source)
+
+
+@pytest.mark.parametrize("target", ["local", "auto"])
+def test_a_helpers_first_argument_in_a_macro_takes_a_barrier_after_the_context(target, intel, oclgrind):
+    helpers = """
+#define PASS_ON(to, from) to = put(from, out + g)
+uint put(uint x, global uint* p) { *p = x + get_sub_group_local_id(); return x; }"""
+    written = "out[g] = v; /*sync*/ uint x = out[g ^ 1]; /*sync*/ v = put(x, out + g); out[64 + g] = out[g];"
+    source = kernel("out[g] = v; PASS_ON(v, out[g ^ 1]); out[64 + g] = out[g];", helpers)
+    port = must_port(source, target=target).text
+    assert "CLPORT_ARG CLPORT_GLOBAL_SYNCED(" in port
+    assert run_case(oclgrind, port).tolist() == reference(intel(), kernel(written, helpers))

@@ -6,7 +6,7 @@ It goes first in the parameter list, right after the parenthesis. That one place
 
 from clport.catalog import marks
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark
+from clport.compiler.edits import Edits, Mark, Tier
 from clport.compiler.plan import Plan
 from clport.compiler.sema.unit import Function, Unit, call_openings
 from clport.syntax.language import PRIMITIVES, QUALIFIERS, TYPE_NAMES
@@ -68,4 +68,4 @@ def _mark(context: PassContext, item: Item, opening: int, is_call: bool, edits: 
         return Mark(following, replacement=edits.use(marks.SOLE_PARAM))
     macro = edits.use(marks.ARG if is_call else marks.PARAM)
     is_spaced = context.unit.sources.text(parenthesis.end, parenthesis.end + 1) in ("\r", "\n")
-    return Mark(parenthesis, after=macro if is_spaced else f"{macro} ")
+    return Mark(parenthesis, after=macro if is_spaced else f"{macro} ", tier=Tier.CONTEXT)
