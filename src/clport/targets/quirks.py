@@ -9,8 +9,10 @@ class Quirk(Enum):
     COPIES_AFTER_BARRIERS = "PoCL 3 copies the code after a conditional barrier, and picks one copy for all"
     EXPONENTIAL_COPIES = "PoCL 3 never finishes those copies in a function with many conditional barriers"
     MERGES_JOINS = "PoCL 3 sends all work-items one way once LLVM has merged their join with a uniform one"
+    SPLITS_SHARED_EXIT = "PoCL 3 does so too at a kernel's end, if a check of the launch may return there"
     REPEATS_WORK_ITEM = "PoCL 3 runs the first work-item twice around a branch, in a work-group one wide"
     REPEATS_FULL_SWITCH = "PoCL 3 does so too around a switch with a case for every value"
+    REPEATS_LOOP_EXIT = "PoCL 3 does so too after a loop between constants, if LLVM puts code after its test"
     UNALIGNED_ARRAYS = "PoCL keeps a private array in memory, aligned only for its elements"
     SINKS_SMALL_STORES = "PoCL 3's vectorizer moves the stores to a small private aggregate past its loads"
     SHARES_CAST_VARIABLES = "PoCL 3 gives all work-items one copy of a variable that only casts reach"
@@ -31,8 +33,10 @@ OF_LOCAL_LOWERING = frozenset({Quirk.COPIES_AFTER_BARRIERS, Quirk.UNALIGNED_ARRA
 OF_POCL = OF_LOCAL_LOWERING | {
     Quirk.EXPONENTIAL_COPIES,
     Quirk.MERGES_JOINS,
+    Quirk.SPLITS_SHARED_EXIT,
     Quirk.REPEATS_WORK_ITEM,
     Quirk.REPEATS_FULL_SWITCH,
+    Quirk.REPEATS_LOOP_EXIT,
     Quirk.SINKS_SMALL_STORES,
     Quirk.SHARES_CAST_VARIABLES,
     Quirk.LOSES_LOCAL_ARRAYS,

@@ -7,6 +7,7 @@ from clport.targets.quirks import Quirk
 from compiler.lower.pocl.test_dead_ends import FULL_SWITCHES, one_wide
 from compiler.lower.pocl.test_local_arguments import LOCAL_ARGUMENT
 from compiler.lower.pocl.test_printing import PRINTING
+from compiler.lower.pocl.test_shared_exits import ENDINGS, checked
 from compiler.lower.sketches import kernel
 from support.cases import run_case
 from support.porting import must_port
@@ -17,6 +18,7 @@ KERNELS = {
     Quirk.COPIES_AFTER_BARRIERS: kernel(f"if (n) {SWAP} if (sg) {SWAP}"),
     Quirk.EXPONENTIAL_COPIES: kernel(" ".join(f"if (in[{i}] & 1) {SWAP}" for i in range(17))),
     Quirk.MERGES_JOINS: kernel(f"if (n) {{ {SWAP} if (v & 4) out[64 + g] = v; }} if (v & 16) v = in[g ^ 1];"),
+    Quirk.SPLITS_SHARED_EXIT: checked(ENDINGS["else if"]),
     Quirk.REPEATS_WORK_ITEM: """// launch: global=2,16 local=1,16 n=3
         __attribute__((intel_reqd_sub_group_size(4)))
         __kernel void k(__global const uint* in, __global uint* out, int n) {
@@ -26,6 +28,7 @@ KERNELS = {
             out[g] += v;
         }""",
     Quirk.REPEATS_FULL_SWITCH: one_wide(FULL_SWITCHES["else if"]),
+    Quirk.REPEATS_LOOP_EXIT: one_wide(f"for (int i = 0; i < 64; ++i) {{ v += in[i]; {SWAP} }}"),
     Quirk.SHARES_CAST_VARIABLES: kernel(f"{SWAP} uint a[2] = {{0}}; a[0] = v; a[1] = g; v = a[lane & 1];"),
     Quirk.UNALIGNED_ARRAYS: kernel(
         f"uint words[8]; vstore8((uint8)(v), 0, words); {SWAP} v += *(ulong*)&words[n & 6];",

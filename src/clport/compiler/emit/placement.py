@@ -75,7 +75,7 @@ class Placement:
             for e in edits.text
         ]
         self._open_stand_ins(edits.tokens)
-        self._place_marks(edits.marks)
+        self._place_marks([group for group in edits.marks if not self._is_in_unwritten_loop(group)])
         self.conflicts += filter(None, map(expansions.conflict_in, self.opened.values()))
         replaced: set[object] = set()
         for edit in edits.tokens:
@@ -92,6 +92,11 @@ class Placement:
         for head, tail in pairs:
             if bisect_left(offsets, head.start) < bisect_right(offsets, tail.end):
                 self.opened.update({head.start: head, tail.start: tail})
+
+    def _is_in_unwritten_loop(self, group: tuple[Mark, ...]) -> bool:
+        """Whether the marks are in the loop head that stands in for a repeated block which stays as it is."""
+        closed = (mark.token.invocation if mark.token.site not in self.opened else None for mark in group)
+        return all(use and use.stands_in and use is use.stands_in[0] for use in closed)
 
     def _place_marks(self, groups: list[tuple[Mark, ...]]) -> None:
         in_macros = [group for group in groups if any(mark.token.invocation for mark in group)]

@@ -38,6 +38,7 @@ from clport.compiler.lower.nvidia import (
 )
 from clport.compiler.lower.pocl import (
     alignment,
+    counted_loops,
     full_switches,
     joins,
     local_arguments,
@@ -45,6 +46,7 @@ from clport.compiler.lower.pocl import (
     own_copies,
     peeling,
     printing,
+    shared_exits,
     slow_barriers,
     spacing,
 )
@@ -103,7 +105,9 @@ PASSES = (
     Pass(own_names.run, own_names.TRIGGER),
     Pass(misalignment.run, misalignment.TRIGGER),
     Pass(joins.run, quirk=Quirk.MERGES_JOINS),
+    Pass(shared_exits.run, quirk=Quirk.SPLITS_SHARED_EXIT),
     Pass(peeling.run, quirk=Quirk.REPEATS_WORK_ITEM),
+    Pass(counted_loops.run, quirk=Quirk.REPEATS_LOOP_EXIT),
     Pass(full_switches.run, quirk=Quirk.REPEATS_FULL_SWITCH),
     Pass(narrowing.run, quirk=Quirk.DROPS_NARROWING),
     Pass(alignment.run, quirk=Quirk.UNALIGNED_ARRAYS),

@@ -56,15 +56,29 @@ def kept_tests(
     ops: ConvergentOps, predication: Predication, branches: Iterable[tree.If | tree.Loop]
 ) -> list[Node]:
     """Returns the uniform conditions of `branches` that are not predicated, and that do not fold away."""
+    tests = _unpredicated(ops, predication, branches)
+    return [test for test, branch in tests.items() if _is_open(ops.body, branch, test)]
+
+
+def counted_tests(ops: ConvergentOps, predication: Predication, loops: Iterable[tree.Loop]) -> list[Node]:
+    """Returns the conditions of the `loops` between constants that are not predicated."""
+    counted = (loop for loop in loops if self_contained_head(loop, ops.body))
+    tests = _unpredicated(ops, predication, counted)
+    return [test for test, loop in tests.items() if not _is_open(ops.body, loop, test)]
+
+
+def _unpredicated(
+    ops: ConvergentOps, predication: Predication, branches: Iterable[tree.If | tree.Loop]
+) -> dict[Node, Node]:
+    """Returns each uniform condition that stays as it is written, with its branch."""
     edited = {edit.start.key for edit in predication.edits if edit.end}
-    tests = (
-        option
+    return {
+        option: branch
         for branch in branches
         if branch.condition and edited.isdisjoint((before(branch.keyword).key, before(branch.condition).key))
         for option in options(branch.condition)
-        if _is_open(ops.body, branch, option) and not ops.diverges(option)
-    )
-    return list(dict.fromkeys(tests))
+        if not ops.diverges(option)
+    }
 
 
 def _is_open(body: Body, branch: Node, test: Node) -> bool:
