@@ -125,7 +125,7 @@ def _built(context: cl.Context, port: Port, name: str) -> cl.Program:
     try:
         program: cl.Program = cl.Program(context, text).build(options)
     except cl.Error as error:
-        raise _refusal(context, port, name, text, str(error)) from error
+        raise _refusal(context, port, name, code, options, str(error)) from error
     return program
 
 
@@ -141,14 +141,30 @@ def _with_headers(code: str, options: list[str], name: str) -> tuple[str, list[s
     return code, options
 
 
-def _refusal(context: cl.Context, port: Port, name: str, text: bytes, log: str) -> BuildError:
+def _refusal(
+    context: cl.Context, port: Port, name: str, code: str, options: list[str], log: str
+) -> BuildError:
     """Returns the error for a driver's log, with its messages at the lines of the original."""
+    import pyopencl as cl
+
     from clport.device import BuildResult, DriverMessage
     from clport.device.logs import parse_build_log
-    from clport.verify.build_check import build_errors
+    from clport.verify.build_check import build_errors, by_lines_as_written
 
-    messages = parse_build_log(log, text)
-    if not any(each.severity == "error" for each in messages):
-        messages += (DriverMessage("error", log),)
-    result = BuildResult(False, context.devices[0].name.strip(), log, messages)
+    device = context.devices[0].name.strip()
+
+    def failure(code: str, log: str) -> BuildResult:
+        messages = parse_build_log(log, code.encode(errors="surrogateescape"))
+        if not any(each.severity == "error" for each in messages):
+            messages += (DriverMessage("error", log),)
+        return BuildResult(False, device, log, messages)
+
+    def build_again(code: str) -> BuildResult:
+        try:
+            cl.Program(context, code.encode(errors="surrogateescape")).build(options)
+        except cl.Error as error:
+            return failure(code, str(error))
+        return BuildResult(True, device, "", ())
+
+    result = by_lines_as_written(failure(code, log), code, build_again)
     return BuildError((*port.diagnostics, *build_errors(port, result, name)), log)
