@@ -14,6 +14,7 @@ from clport.catalog import extensions
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.catalog.size_rule import ADRENO, BY_ROW, SizeRule
 from clport.targets import TARGETS, fixes
+from clport.targets.drivers import VENDOR_PLATFORMS, Driver
 from clport.targets.features import TargetFeatures
 from clport.targets.images import Layout, obstacle, parse_layout
 
@@ -69,6 +70,17 @@ class Options:
     """Whether the host has been told the device's extensions, with all that clport can supply among them."""
     pack: int = 0
     """The most work-items in a launched work-group, if the host can pack several of a kernel's into one."""
+    has_vendors_driver: bool = False
+    """Whether the profile's driver is its vendor's own, which needs no other driver's workarounds."""
+    is_simulated: bool = False
+    """Whether another device may stand in for the target, so that the port must suit any driver."""
+
+    @property
+    def drivers(self) -> frozenset[Driver]:
+        """Those that may build the port, of the ones that the shims tell apart."""
+        if self.target == "nvidia" and not self.is_simulated:
+            return frozenset({Driver.NVIDIA})
+        return frozenset(() if self.has_vendors_driver and not self.is_simulated else Driver)
 
     @property
     def vendor(self) -> str:
@@ -103,13 +115,15 @@ class Options:
     def aimed_at(self, target: str | Profile) -> Options:
         """`target` is a profile, or one of `TARGETS`."""
         if isinstance(target, str):
-            return replace(self, target=target, profile=None, features=None, device_fixes=frozenset())
+            aimed = replace(self, target=target, profile=None, features=None)
+            return replace(aimed, device_fixes=frozenset(), has_vendors_driver=False)
         from clport.targets import choice
 
         aimed = replace(
             self, target=choice.lowering(target), profile=target, features=choice.features_of(target)
         )
-        return replace(aimed, device_fixes=choice.fixes_of(target))
+        is_own = target.platform in VENDOR_PLATFORMS
+        return replace(aimed, device_fixes=choice.fixes_of(target), has_vendors_driver=is_own)
 
     def needs(self, fix: str) -> bool:
         return fix in self.device_fixes or (self.strict and fix in fixes.ALL)

@@ -11,10 +11,13 @@ from clport.base.diagnostics import Code, Diagnostic, Report
 from clport.catalog.extensions import DEFAULT_VENDOR, VENDOR_MACROS
 from clport.compiler import pipeline
 from clport.compiler.confinement import disk_for
+from clport.compiler.emit import linker
 from clport.compiler.emit.assembly import Draft
 from clport.compiler.emit.numbering import numbered
 from clport.compiler.emit.output import Output, interleave
 from clport.compiler.emit.places import Locator, moves
+from clport.compiler.emit.tailoring import Reach
+from clport.compiler.needs import Needs
 from clport.compiler.qualifying import Qualified
 from clport.compiler.sema import vendors
 from clport.compiler.variability.unfolding import Unfolding
@@ -40,7 +43,7 @@ class Compilation:
         self._ports: dict[str, tuple[str, str]] = {}
         self._programs: list[Program] = []
         self._qualified = Qualified()
-        self.options = _as_before(options, found) if found else options
+        self.options = as_before(options, found) if found else options
         if found:
             self.options = parameter_options.as_before(self.options, duties.read(code))
         if self.options.changes_signatures and self.options.target == "auto":
@@ -143,7 +146,11 @@ class Compilation:
             body = numbered(body, self.locator())
         elif not holds(body.text, self._code):
             body = interleave("CLPORT_PORTED", body, Output(self._code))
-        return Draft(body, self._wrapper, options.target, needs, ported.head, facts, asked)
+        if options.has_vendors_driver:
+            facts["own-driver"] = ""
+        texts = [body.text, ported.head, *(each.text for each in ported.files.values())]
+        reach = Reach(_symbols(texts, needs, has_headers=len(ported.files) > 1), options.drivers)
+        return Draft(body, self._wrapper, options.target, needs, ported.head, facts, asked, reach)
 
     def locator(self) -> Locator:
         return Locator(self.program.sources, self._ports)
@@ -158,11 +165,21 @@ class Compilation:
         return tuple(replace(e, line=moved.get(e.file, {}).get(e.line, e.line)) for e in found)
 
 
+def _symbols(texts: list[str], needs: Needs, has_headers: bool) -> frozenset[str]:
+    """Returns the shims' names that a port's texts refer to, and those that other files look for."""
+    found = {name for text in texts for name in linker.private_names(text)}
+    if has_headers:  # their texts are completed later, with tests of these
+        found |= {"CLPORT_PORTED", "CLPORT_NATIVE"}
+    if needs.supplied:  # a port that is joined after this one must not choose by those macros
+        found.add("CLPORT_NATIVE")
+    return frozenset(found)
+
+
 def checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
-def _as_before(options: Options, found: stamp.Stamp) -> Options:
+def as_before(options: Options, found: stamp.Stamp) -> Options:
     """What the user does not say again stays as it was, or an edit would change the port's numbers."""
 
     def numbers(fact: str) -> list[int]:
@@ -171,6 +188,7 @@ def _as_before(options: Options, found: stamp.Stamp) -> Options:
     if options.target == "auto" and not options.features and found.target in TARGETS:
         fixes = frozenset(found.facts.get("fixes", "").split())
         options = replace(options, target=found.target, features=found.features, device_fixes=fixes)
+        options = replace(options, has_vendors_driver="own-driver" in found.facts)
     group, vendor = numbers("group"), found.facts.get("from")
     return replace(
         options,

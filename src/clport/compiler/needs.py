@@ -3,6 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Trait(Enum):
+    """Something in a source without which a shim, or a part of one, can be left out."""
+
+    BRANCHES = auto()
+    """It has control flow of its own, or calls code that may."""
+    COMPUTED_FLAGS = auto()
+    """A barrier's or a fence's flags are not written out."""
+    LANE_INDEX = auto()
+    """It can see its lane, and so may index by it."""
+    PASTED_NAMES = auto()
+    """A macro may make a built-in's name."""
+    NAMED_SIZE = auto()
+    """A sub-group's size is known only when the port is built."""
+    BEYOND_WARP = auto()
+    """A sub-group may be wider than a warp."""
+    OUT_OF_STEP = auto()
+    """The sub-groups of a warp may come to different exchanges."""
 
 
 @dataclass
@@ -31,6 +51,10 @@ class Needs:
     """The source's vendor, unless it is Intel."""
     lacking: set[str] = field(default_factory=set)
     """The features that the original calls for, and that its vendor's compiler may lack."""
+
+    operands: set[str] = field(default_factory=set)
+    """The values that are exchanged, each as `operation:type`, with no type for any."""
+    traits: set[Trait] = field(default_factory=set)
 
     def add(self, other: Needs) -> None:
         for name, values in vars(other).items():

@@ -94,6 +94,7 @@ def options_for(unit: Unit, session: Session) -> Options:
         include_dirs=(Path(),) if unit.headers else (),
         optimize=session.optimize,
         is_presented=session.lowering != "auto",
+        is_simulated=session.is_simulated,
     )
     return build_options.parse(wire.as_text(unit.options)).under(options)
 

@@ -63,9 +63,12 @@ class Levels:
         pool: DevicePool,
         run_options: RunOptions,
     ) -> None:
+        placement = pool.place(subject, build.options, original.uses_half)
+        if placement.code is not subject.code:  # another device stands in
+            subject = subject.on_stand_in
+            placement = pool.place(subject, build.options, original.uses_half)
         self._path, self._build, self._original, self._subject = source.path, build, original, subject
-        self._pool, self._run_options = pool, run_options
-        self._placement = placement = pool.place(subject, build.options, original.uses_half)
+        self._pool, self._run_options, self._placement = pool, run_options, placement
         code = corrected(placement.code, placement.runtime, build, original.words)
         self._program = Program(pool.worker("port", placement.runtime), code, placement.options)
         self._expectations = Expectations(source.path, build, original, pool, run_options.reference)
@@ -202,7 +205,7 @@ class Levels:
             worker = self._pool.worker("judge", runtimes.oclgrind().with_settings(**_OCLGRIND_LIMITS))
         except DeviceError:
             return []
-        code, options = self._subject.code, (*self._subject.host_options, FORCE_LOCAL)
+        code, options = self._subject.on_stand_in.code, (*self._subject.host_options, FORCE_LOCAL)
         if (standard_of(options) or ()) < (2, 0):
             return [Program(worker, code, options)]
         rest = [each for each in options if not each.startswith(("-cl-std", "-cl-uniform-work-group-size"))]

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from clport.api import Port, port_source
 from clport.base.diagnostics import Code, unreadable
 from clport.base.source import Sources
+from clport.compiler.compilation import as_before
 from clport.compiler.confinement import refusals
 from clport.options import Options
 from clport.portfile import stamp
 from clport.portfile.raw_strings import unwrap
+from clport.portfile.unport import restored, shims_of
 from clport.project.sources import Source
 from clport.targets import TARGETS
+from clport.targets.drivers import Driver
 from clport.verify.builds import Build
 from clport.verify.originals import RefusedError
 
@@ -31,6 +36,12 @@ class Subject:
     stamp: stamp.Stamp | None
     host_options: tuple[str, ...]
     notes: tuple[str, ...]
+    for_any_driver: Callable[[], Subject] | None = None
+    """Gives it with the shims of the drivers that its target leaves out, for a device that stands in."""
+
+    @property
+    def on_stand_in(self) -> Subject:
+        return self.for_any_driver() if self.for_any_driver else self
 
     @property
     def driver_options(self) -> tuple[str, ...]:
@@ -49,7 +60,7 @@ class Ports:
     def __init__(self, source: Source, options: Options, existing: Source | None) -> None:
         self._source, self._options = source, options
         self._existing = existing or (source if source.stamp else None)
-        self._templates: dict[tuple[Path, ...], Port] = {}
+        self._templates: dict[tuple[tuple[Path, ...], bool], Port] = {}
 
     def subject(self, build: Build) -> Subject:
         """Returns the port to test for a build. Raises `RefusedError`."""
@@ -62,7 +73,29 @@ class Ports:
         if self._existing and (refused := refusals(str(path), port.text, as_built)):
             raise RefusedError(refused)
         code = unwrap(port.text)[0]
-        return Subject(port, path, code, stamp.find(code), build.driver_options(path), notes)
+        subject = Subject(port, path, code, stamp.find(code), build.driver_options(path), notes)
+        return replace(subject, for_any_driver=cache(lambda: self._for_any_driver(subject, build)))
+
+    def _for_any_driver(self, subject: Subject, build: Build) -> Subject:
+        """A port that exists keeps its own code, and gets other shims only if it has those of a new port."""
+        if not subject.stamp or (self._source.stamp and stamp.ONE_WAY in self._source.stamp.facts):
+            return subject
+        options = build.options
+        if self._existing:
+            options = as_before(options.aimed_at("auto"), subject.stamp)
+        if options.drivers == set(Driver):
+            return subject
+        lean, full = (
+            self._ported(replace(build, options=replace(options, is_simulated=is_simulated)))[0]
+            for is_simulated in (False, True)
+        )
+        if not self._existing:
+            return replace(subject, port=full, code=unwrap(full.text or "")[0])
+        own = shims_of(subject.code)
+        if not own or stamp.digest(own) != stamp.digest(shims_of(lean.text or "")):
+            return subject
+        code = subject.code.replace(own, shims_of(full.text or ""), 1)
+        return replace(subject, port=Port(code, (), (), Sources(str(subject.path), code)), code=code)
 
     def _as_it_is(self, file: Source) -> tuple[Port, tuple[str, ...]]:
         if file.fault:
@@ -72,12 +105,13 @@ class Ports:
         return Port(file.text, (), (), Sources(str(file.path), file.text)), (note,) if is_own_original else ()
 
     def _ported(self, build: Build) -> tuple[Port, tuple[str, ...]]:
-        text, name, options = self._source.text, str(self._source.path), build.options
+        text, name, options = restored(self._source.text), str(self._source.path), build.options
+        key = options.include_dirs, options.is_simulated
         if self._options.defines is not None or options.defines is None:
             return port_source(text, name, options), ()
-        if options.include_dirs not in self._templates:
-            self._templates[options.include_dirs] = port_source(text, name, replace(options, defines=None))
-        template = self._templates[options.include_dirs]
+        if key not in self._templates:
+            self._templates[key] = port_source(text, name, replace(options, defines=None))
+        template = self._templates[key]
         if template.ok and not any(each.code in _NEEDS_DEFINES for each in template.diagnostics):
             return template, ()
         return port_source(text, name, options), (

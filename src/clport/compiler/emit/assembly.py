@@ -1,10 +1,11 @@
 """Puts the stamp and the shims on top of a ported source."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from clport.compiler.emit import shims
 from clport.compiler.emit.output import Output
+from clport.compiler.emit.tailoring import Reach
 from clport.compiler.needs import Needs
 from clport.portfile import stamp, unport
 from clport.portfile.raw_strings import Wrapper
@@ -31,6 +32,7 @@ class Draft:
     facts: dict[str, str]
     duties: str = ""
     """Comments that say what the host must do."""
+    reach: Reach = field(default_factory=Reach)
 
 
 def top_of(text: str) -> int:
@@ -50,7 +52,7 @@ def defining(draft: Draft, macros: list[str]) -> Draft:
 
 
 def with_shims(draft: Draft) -> Output:
-    top = shims.prelude(TARGETS[draft.target], draft.needs) + draft.head
+    top = shims.prelude(TARGETS[draft.target], draft.needs, draft.reach) + draft.head
     facts = draft.facts if draft.wrapper.tags else {**draft.facts, stamp.TOP: stamp.digest(top)}
     return _sealed(draft, stamp_for(draft.body.text, draft.target, facts) + top + stamp.END)
 

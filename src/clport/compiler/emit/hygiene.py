@@ -32,5 +32,5 @@ def function_names(shims: str) -> list[str]:
     """
     called = standard.FUNCTIONS.keys() & {name for line in set(shims.split("\n")) for name in _CALLED[line]}
     called -= {name for name in called if standard.FUNCTIONS[name].is_work_item_id}
-    replaced = _DEFINED.findall(shims)
+    replaced = {"barrier", *_DEFINED.findall(shims)}  # a host's `barrier` is checked instead
     return sorted(name for name in called if name not in replaced and not name.startswith("as_"))

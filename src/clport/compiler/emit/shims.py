@@ -1,11 +1,13 @@
-"""Renders the Jinja shims that a port can reach."""
+"""Renders the Jinja shims that a port needs, and links them with it."""
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from jinja2.bccache import Bucket
@@ -16,6 +18,8 @@ from clport.catalog.builtins import BUILTINS, IMAGE_BLOCKS, SIZE_QUERIES
 from clport.catalog.extensions import DEFAULT_VENDOR
 from clport.catalog.marks import MARKS, Native, PortMark
 from clport.compiler.emit import hygiene
+from clport.compiler.emit.linker import link
+from clport.compiler.emit.tailoring import Reach, Tailoring
 from clport.compiler.needs import Needs
 from clport.targets import LOCAL_MEMORY_TIERS, Target
 from clport.targets.images import CHANNELS
@@ -63,6 +67,7 @@ _PARTS = {
 }
 """The shared parts in `shims/common`, in the order that they are written, with what each builds on."""
 
+_EVERYTHING = Reach()
 _ROWS = BUILTINS | SIZE_QUERIES
 _FAMILIES = {
     "queries": "context",
@@ -81,12 +86,12 @@ _FAMILIES = {
 }
 
 
-def prelude(target: Target, needs: Needs) -> str:
-    return _prelude(target, *map(frozenset, vars(needs).values()))
+def prelude(target: Target, needs: Needs, reach: Reach = _EVERYTHING) -> str:
+    return _prelude(target, reach, *map(frozenset, vars(needs).values()))
 
 
 @lru_cache(maxsize=128)
-def _prelude(target: Target, *sets: frozenset[str]) -> str:
+def _prelude(target: Target, reach: Reach, *sets: frozenset[Any]) -> str:
     """Many files of a tree need the same."""
     needs = Needs(*map(set, sets))
     rows = sorted((_ROWS[name] for name in needs.builtins), key=lambda row: (row.family, row.name))
@@ -94,15 +99,18 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
     parts = needs.parts | {_FAMILIES[row.family] for row in rows}
     for part in reversed(_PARTS):
         parts.update(_PARTS[part] if part in parts else ())
-    shims = render(
+    port = Tailoring(target, needs, frozenset(parts), reach)
+    library = render(
         "prelude.cl.j2",
+        port=port,
+        once=_first_time(),
+        drivers={driver.name for driver in reach.drivers},
         target=target.name,
         lowerings=target.lowerings,
         hardware=target.hardware,
         quirks={quirk.name for quirk in target.quirks},
         parts=[part for part in _PARTS if part in parts],
-        basic_marks=[mark for mark in MARKS.values() if mark.native is Native.ALWAYS],
-        other_marks=[mark for part in _PARTS if part in parts for mark in _marks_of(part)],
+        native_marks=[mark for mark in MARKS.values() if _has_native_definition(mark, parts)],
         is_packed="pack" in parts,
         families=[(family, list(group)) for family, group in groupby(rows, lambda row: row.family)],
         polyfills=_by_template(needs.polyfills),
@@ -117,12 +125,25 @@ def _prelude(target: Target, *sets: frozenset[str]) -> str:
         vendor=min(needs.vendors, default=DEFAULT_VENDOR),
         lacking=sorted(needs.lacking),
     )
-    words, functions = hygiene.language_names(shims), hygiene.function_names(shims)
+    shims = link(library, port.known_macros, reach.symbols)
+    words = hygiene.language_names(shims)
+    functions = [] if port.is_only_for_nvidia else hygiene.function_names(shims)
     return render("hygiene.cl.j2", shims=shims, words=words, functions=functions)
 
 
-def _marks_of(part: str) -> list[PortMark]:
-    return [mark for mark in MARKS.values() if mark.part == part and mark.native is Native.WITH_PART]
+def _first_time() -> Callable[..., bool]:
+    """Returns a function that is true only for arguments that it has not had before."""
+    counts = Counter[tuple[str, ...]]()
+
+    def once(*key: str) -> bool:
+        counts[key] += 1
+        return counts[key] == 1
+
+    return once
+
+
+def _has_native_definition(mark: PortMark, parts: set[str]) -> bool:
+    return mark.native is Native.ALWAYS or (mark.native is Native.WITH_PART and mark.part in parts)
 
 
 def _native_definition(mark: PortMark) -> str:

@@ -14,6 +14,7 @@ from clport.compiler.lower import (
     overruns,
     self_references,
     staging,
+    traits,
     unavailable,
 )
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
@@ -77,6 +78,7 @@ class Pass(NamedTuple):
 
 PASSES = (
     Pass(builtins.run),
+    Pass(traits.run),
     Pass(names.run),
     Pass(self_references.run),
     Pass(unavailable.run),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from clport.compiler.analysis.control_dependence import controlling_axes
+from clport.compiler.analysis.graph.flow import flow_of
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
@@ -141,7 +142,15 @@ class _Planner:
             return self._disabled
         if not scratch.size:
             return "it has no scratch"
+        if self._exchanges_once(kernel):
+            return "it has one exchange, which runs once"
         return self._budgets[kernel].obstacle_to_double_buffering(scratch.size, bool(scratch.staging))
+
+    def _exchanges_once(self, kernel: Function) -> bool:
+        body = self._context.analysis.bodies.get(kernel)
+        if not body or len(kernel.reach) > 1 or flow_of(body).loops:
+            return False
+        return sum(each.is_exchange(set()) for each in body.calls.values()) == 1
 
     def _why_partial_masks(self, kernel: Kernel, scratch: Scratch, flow: ControlFlow) -> str | None:
         """Returns why the sub-groups in a warp may not wait for each other, under one constant mask."""
