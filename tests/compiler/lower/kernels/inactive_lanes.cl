@@ -482,3 +482,34 @@ KERNEL
     const __typeof__(in[far] + 0) bytes = sizeof(in[far]);
     if (far < 64) v = bytes + intel_sub_group_shuffle(in[far], in[n] / UINT_MAX + (v & 7) / (uint)n);
 END
+
+// case: member behind a pointer, while the result goes through another
+typedef struct { uint first, second; } Pair;
+void gather(uint* sum, const Pair* pair, int n) {
+    for (int j = 0; j < n; ++j)
+        if (get_sub_group_local_id() + j >= 4) *sum = *sum * 5 + intel_sub_group_shuffle(pair->first, j);
+}
+KERNEL
+    Pair pair = {v * 3, v};
+    gather(&v, &pair, n);
+END
+
+// case: element that a load replaces on a path that is not taken
+KERNEL
+    uint w[3] = {v, v * 3, v * 5};
+    out[g + 64] = w[0] + w[1] + w[2];
+    if (lane > 3) {
+        if (n > 100) w[n % 3] = in[g + 1];
+        v += intel_sub_group_shuffle(w[n % 3], 0);
+    }
+END
+
+// case: element beside one that a load replaces
+KERNEL
+    uint w[3] = {v, v * 3, v * 5};
+    out[g + 64] = w[0] + w[1] + w[2];
+    if (lane > 3) {
+        w[2] = in[g + 1];
+        v += intel_sub_group_shuffle(w[n % 2], 0) + w[2];
+    }
+END

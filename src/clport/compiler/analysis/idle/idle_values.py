@@ -17,7 +17,7 @@ from clport.compiler.analysis.extents import WHOLE, Bytes, address_operands, ext
 from clport.compiler.analysis.idle.source_lanes import Parting, SourceLanes
 from clport.compiler.analysis.numbering.algebra import object_of
 from clport.compiler.analysis.numbering.locations import Storage
-from clport.compiler.analysis.numbering.polynomials import Value
+from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.ssa import Definition, Phi, ssa_of
 from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.analysis.repeated_loads import before, can_repeat, is_same_load
@@ -53,6 +53,8 @@ class Step(NamedTuple):
     frame: Frame
     node: Node
     is_write: bool = False
+    is_optional: bool = False
+    """Whether it is a write that the read may not see, which then has the value from before it."""
 
 
 _Reaching = tuple[Node | None, frozenset[Node]]
@@ -72,12 +74,12 @@ class Slices:
     def explain(self, step: Step) -> tuple[Kind, list[Step]]:
         """Returns what a step is, and its inputs."""
         if step not in self._explained:
-            frame, node, is_write = step
+            frame, node, is_write, _ = step
             self._explained[step] = self._write(frame, node) if is_write else self._expression(frame, node)
         return self._explained[step]
 
     def is_defined(self, root: Step, trusts_calls: bool = True) -> bool:
-        """Whether it needs nothing undefined that every lane which skips it has skipped too."""
+        """Whether it may do without anything undefined that every lane which skips it has skipped too."""
         partings = self._partings(root.frame, root.frame.flow.block_of(root.node))
         known = self._is_defined.setdefault((partings, trusts_calls), {})
         users: dict[Step, Step | None] = {root: None}
@@ -92,7 +94,7 @@ class Slices:
                 while user:
                     known[user], user = False, users[user]
                 return False
-            fresh = [each for each in inputs if each not in users]
+            fresh = [each for each in inputs if each not in users and not each.is_optional]
             users.update(dict.fromkeys(fresh, step))
             pending += fresh
         known.update(dict.fromkeys(users, True))
@@ -179,11 +181,11 @@ class Slices:
         contents: list[Step] = []
         part = _part_read(frame, place)
         while frame is not storage.frame and frame.caller:
-            contents += self._skipped_writes(frame, None, place, part)
+            contents += self._skipped_writes(frame, None, place, part, base)
             frame, place = frame.caller
         if frame is not storage.frame:
             return Kind.UNKNOWN, contents
-        contents += self._skipped_writes(frame, storage.variable, place, part)
+        contents += self._skipped_writes(frame, storage.variable, place, part, base)
         return Kind.UNKNOWN if (address - Value.of(base)).axes else Kind.POINTED, contents
 
     def _any_contents(self, frame: Frame, reader: Node) -> list[Step]:
@@ -222,18 +224,24 @@ class Slices:
         return Kind.WRITE, [Step(frame, each) for each in operands]
 
     def _skipped_writes(
-        self, frame: Frame, variable: Variable | None, reader: Node, part: Bytes = WHOLE
+        self, frame: Frame, variable: Variable | None, reader: Node, part: Bytes = WHOLE, base: Symbol | None = None
     ) -> Iterator[Step]:
-        """Yields the writes that reach `reader` before the lanes that skip both have joined the others."""
+        """Yields the writes that reach `reader` before the lanes that skip both have joined the others.
+
+        `base` is the object that a read through a pointer leads to.
+        """
         if not (parted := self._partings(frame, frame.flow.block_of(reader))):
             return
         key = frame, variable, ssa_of(frame.body).of(variable).before(reader), parted, part
         if key not in self._reaching:
             self._reaching[key] = list(self._writes_behind(*key))
         for write, loops in self._reaching[key]:
-            if write:
+            if not write:
+                yield from self._arguments(frame, variable)
+            elif not base or _object_written(frame, write) in (None, base):
                 self.spans.setdefault(write, set()).update(loops, [reader])
-            yield from [Step(frame, write, True)] if write else self._arguments(frame, variable)
+                is_sure = _names(frame, write, variable) and _replaces(frame, write, reader)
+                yield Step(frame, write, is_write=True, is_optional=not is_sure)
 
     def _writes_behind(
         self,
@@ -345,13 +353,26 @@ def _names(frame: Frame, write: Node, variable: Variable | None) -> bool:
     )
 
 
+def _object_written(frame: Frame, write: Node) -> Symbol | None:
+    """Returns the object that an assignment stores to, if that is known."""
+    return object_of(frame.locations.of(write.children()[0]).address) if is_update(write) else None
+
+
+def _replaces(frame: Frame, write: Node, reader: Node) -> bool:
+    """Whether every way to `reader` leads past a write of a whole variable, or past a loop that fills one."""
+    flow, block = frame.flow, frame.flow.block_of(reader)
+    if isinstance(write, tree.Declarator) or isinstance(unwrapped(write.children()[0]), tree.Name):
+        return flow.dominates(write, reader)
+    ended = (each.header for each in flow.loops_around(write) if not flow.holds(each, block))
+    return any(flow.block_dominates(each, block) for each in ended)
+
+
 def _may_write(frame: Frame, write: Node, variable: Variable | None) -> bool:
     if isinstance(write, tree.Call):
         return bool(frame.body.effects.own(write, constant_macros=True) & Effect.WRITE_PRIVATE)
     if isinstance(write, tree.Assembly) or _names(frame, write, variable):
         return True
-    base = object_of(frame.locations.of(write.children()[0]).address)
-    if not base:
+    if not (base := _object_written(frame, write)):
         return True
     storage = base.subject
     return isinstance(storage, Storage) and storage.frame is not None and variable in (None, storage.variable)
