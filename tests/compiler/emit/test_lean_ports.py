@@ -31,7 +31,9 @@ def output(worker, text, name="k", options=()):
     return result.buffers[0][0].tolist()
 
 
-@pytest.mark.parametrize(("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 125), ("auto", 205)])
+@pytest.mark.parametrize(
+    ("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 125), ("auto", 205)]
+)
 def test_one_shuffle_costs_few_lines(target, most):
     lines = must_port(ONE_SHUFFLE, target=target).text.splitlines()
     assert len(lines) <= most
@@ -39,7 +41,8 @@ def test_one_shuffle_costs_few_lines(target, most):
 
 
 @pytest.mark.parametrize(
-    ("target", "others"), [("mali-g610", "pocl|nvidia|__nv_|mesa|intel's|oclgrind"), ("nvidia", "pocl|mesa|khr_sub")]
+    ("target", "others"),
+    [("mali-g610", "pocl|nvidia|__nv_|mesa|intel's|oclgrind"), ("nvidia", "pocl|mesa|khr_sub")],
 )
 def test_the_shims_name_no_other_device_and_redefine_no_keyword(target, others):
     for each in all_cases():
@@ -84,7 +87,11 @@ def test_a_later_port_does_not_take_a_supplied_macro_for_the_devices(clang):
     [
         ("T x = v * 0.5f; p[g] = intel_sub_group_shuffle_xor(x, 1) * 2;", ["-DT=float"], IDS ^ 1),
         ("double x = v * 0.5f; p[g] = intel_sub_group_shuffle_xor(x, 1) * 2;", ["-Ddouble=float"], IDS ^ 1),
-        ("p[g] = intel_sub_group_shuffle(v, 0) * 0 + sizeof(intel_sub_group_shuffle((short)v, 0));", [], IDS * 0 + 2),
+        (
+            "p[g] = intel_sub_group_shuffle(v, 0) * 0 + sizeof(intel_sub_group_shuffle((short)v, 0));",
+            [],
+            IDS * 0 + 2,
+        ),
         (
             "__typeof__(intel_sub_group_shuffle_xor(0.5f, 1)) x = 0.5f;"
             "p[g] = intel_sub_group_shuffle_xor(v, 1) * x * 2;",

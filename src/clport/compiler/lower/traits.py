@@ -45,7 +45,9 @@ def _operands(context: PassContext) -> Iterator[str]:
         for call, callee in body.calls.items():
             for row in (each for each in callee.builtins if each.family in _BY_TYPE):
                 typed.add((call.first.place, row))
-                yield from (f"{row.operation}:{each}" for each in _spellings(_value_type(body, call, row), row))
+                yield from (
+                    f"{row.operation}:{each}" for each in _spellings(_value_type(body, call, row), row)
+                )
     for rows, item, index in context.unit.builtin_calls:
         untyped = (each for each in rows if (item.tokens[index].place, each) not in typed)
         yield from (f"{each.operation}:" for each in untyped if each.family in _BY_TYPE)

@@ -224,7 +224,12 @@ class Slices:
         return Kind.WRITE, [Step(frame, each) for each in operands]
 
     def _skipped_writes(
-        self, frame: Frame, variable: Variable | None, reader: Node, part: Bytes = WHOLE, base: Symbol | None = None
+        self,
+        frame: Frame,
+        variable: Variable | None,
+        reader: Node,
+        part: Bytes = WHOLE,
+        base: Symbol | None = None,
     ) -> Iterator[Step]:
         """Yields the writes that reach `reader` before the lanes that skip both have joined the others.
 
