@@ -93,6 +93,7 @@ HEADERS = {
     "lib/angled.h": "int angled;\n",
 }
 INCLUDERS = [
+    '#line 100 "other.cl"\n#include "guarded.h"\nint at = __LINE__; char name[] = __FILE__;\n',
     '#include "guarded.h"\n#include "sub/cycle.h"\n#include "guarded.h" /* a\nb */\nint at = __LINE__;',
     '#ifdef A\n#include "once.h"\n#else\nint at = __LINE__;\n#endif\nint b = __LINE__;\n#include "once.h"\n',
     '#ifdef A\n#include "guarded.h"\n#endif\n#include "sub/cycle.h"\n#include "guarded.h"\n',

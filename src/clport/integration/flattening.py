@@ -22,6 +22,7 @@ from clport.syntax.macros import plain_macro_name
 
 _Place = tuple[str, int]
 """A directive's file, and its offset there."""
+_LINE = re.compile(r'\s*([0-9]{1,10})\s*("(?:[^"\\]|\\.)*")?')
 _ADVICE = "correct the `#include`, add its folder with -I, or give the host's -D options"
 
 
@@ -79,18 +80,23 @@ class _Flattener:
         if guard or any(map(_is_once, _unconditional(lines))):
             self._branches[-1].add(real)
         pieces, done, has_moved = list[str](), 0, False
+        shift, name = 0, self._quoted(path)  # as the file's own last `#line` has set them
         for line in (each for each in lines if each not in guard):
             if line.name in (*ALTERNATIVES, "endif"):
                 self._branches.pop()
             if line.name in (*OPENERS, *ALTERNATIVES):
                 self._branches.append(set())
+            following = file.line_number(line.end) + 1
+            if line.name == "line" and (place := _LINE.match(line.text)):
+                shift, name = int(place[1]) - following, place[2] or name
+            renumbering = f"\n#line {following + shift} {name}"
             if line.name == "include":
-                new, has_moved = self._included(line) + self._line_after(line), True
+                new, has_moved = self._included(line) + renumbering, True
             elif _is_once(line) and self._depth:
                 macro = f"CLPORT_ONCE_{stamp.digest(file.text)}_{len(self._once)}"
                 new = f"#define {self._once.setdefault(real, macro)}"
             elif has_moved and line.name in (*ALTERNATIVES, "endif"):  # a skipped `#line` has no effect
-                new = file.text[line.start : line.end] + self._line_after(line)
+                new = file.text[line.start : line.end] + renumbering
             else:
                 continue
             pieces += file.text[done : line.start], new
@@ -127,9 +133,6 @@ class _Flattener:
         text = f"#line 1 {self._quoted(path)}\n{self.text_of(path)}\n"  # the last line may end in a splice
         self._depth -= 1
         return f"#ifndef {self._once[real]}\n{text}\n#endif" if real in self._once else text
-
-    def _line_after(self, line: Line) -> str:
-        return f"\n#line {line.file.line_number(line.end) + 1} {self._quoted(Path(line.file.name))}"
 
     def _quoted(self, path: Path) -> str:
         """Returns a file's name for `#line`. It starts at the source's folder, so builds reproduce."""
