@@ -110,7 +110,7 @@ def test_real_trees_get_small_patches_that_apply(name, tree, apply):
     port(".", target="khr")
     after = snapshot()
     sizes = [len(changed_lines(old, after[each])) for each, old in before.items() if old != after[each]]
-    # OpenCV's few sub-group files each have many kernels, and miss the aim: see docs/trees.md.
+    # OpenCV's sub-group files each have many kernels, so their diffs are large: see docs/measurements.md.
     assert median(sizes) <= 10 if name == "llama" else sizes
     write(before)
     Path("shims.h").unlink()
