@@ -52,7 +52,7 @@ def test_the_status_is_1_only_when_something_is_blocked(folder):
     status, stdout, stderr = clport("scan", ".", "--target", "local")
     assert (status, stderr) == (1, "")
     assert b"vote.cl:1:40: error: `intel_sub_group_block_prefetch`" in stdout
-    assert b"2 barriers (static), 2048 bytes of local memory; but its file is blocked elsewhere" in stdout
+    assert b"2 barriers (static), 1024 bytes of local memory; but its file is blocked elsewhere" in stdout
 
 
 def test_bad_files_do_not_stop_the_others(folder):

@@ -31,7 +31,7 @@ TARGETS = {
     target.name: target
     for target in (
         Target("auto", ("native", "nvidia", "khr", "local"), OF_POCL | OF_INTEL_CPU | OF_MESA | OF_NVIDIA),
-        Target("local", ("local",), OF_POCL | OF_MESA | OF_NVIDIA),
+        Target("local", ("local",), OF_POCL | OF_INTEL_CPU | OF_MESA | OF_NVIDIA),
         # Some drivers hide their sub-groups from OpenCL C 1.2.
         Target("khr", ("khr", "local"), OF_LOCAL_LOWERING | OF_INTEL_CPU | OF_MESA, ("-cl-std=CL2.0",)),
         Target("nvidia", ("nvidia", "local"), OF_LOCAL_LOWERING | OF_NVIDIA),

@@ -21,6 +21,7 @@ class Quirk(Enum):
     DROPS_NARROWING = "PoCL 3.0 leaves its conversion of `double` to `half` out of a kernel"
     SLOW_BARRIERS = "PoCL's compile time grows with the square of a kernel's barriers"
     BARRIERS_IN_CALLS = "Mesa and Intel's CPU runtime mishandle a call of a function that holds a barrier"
+    SHARES_NEGATIONS = "Intel's CPU runtime gives all sub-groups one's negated number after a barrier"
     WIDE_SUB_GROUP_BARRIERS = "Mesa's llvmpipe takes a sub-group's barrier for the whole work-group's"
     ALIASES_ARGUMENTS = "NVIDIA's driver lets a store through a pointer change a structure passed by value"
     ENDS_ARGUMENTS_EARLY = "NVIDIA's driver reuses the memory of such a structure while a helper reads it"
@@ -51,5 +52,5 @@ OF_NVIDIA = frozenset(
         Quirk.FLUSHES_HALF_CONVERSIONS,
     }
 )
-OF_INTEL_CPU = frozenset({Quirk.BARRIERS_IN_CALLS})
+OF_INTEL_CPU = frozenset({Quirk.BARRIERS_IN_CALLS, Quirk.SHARES_NEGATIONS})
 OF_MESA = frozenset({Quirk.BARRIERS_IN_CALLS, Quirk.WIDE_SUB_GROUP_BARRIERS})

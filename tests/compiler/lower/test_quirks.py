@@ -62,6 +62,7 @@ KERNELS = {
         f"half h = v % 1000; {SWAP} v += (uint)h;", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
     ),
     Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
+    Quirk.SHARES_NEGATIONS: kernel("v = as_uint(intel_sub_group_shuffle_xor(-(float)(v & 15), 3));"),
     Quirk.WIDE_SUB_GROUP_BARRIERS: kernel(f"for (uint i = 0; i <= sg; ++i) {SWAP}"),
     Quirk.BARRIERS_IN_CALLS: kernel(
         "for (uint i = 0; i <= sg; ++i) v = swapped(v);", f"uint swapped(uint v) {{ {SWAP} return v; }}"

@@ -54,6 +54,7 @@ _PARTS = {
     "unless_inlined": (),
     "aligned": (),
     "copied": (),
+    "negated": ("context",),
     "generic": (),
     "together": (),
     "apart": ("exchange",),

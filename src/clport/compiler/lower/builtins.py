@@ -24,7 +24,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     needs = Needs(
         builtins=builtins - (on_images - on_pointers) - plan.barred,
         on_images=on_images,
-        variadic=uses.called_with_braces(unit),
+        variadic=uses.with_hidden_arguments(unit),
         withheld=_reachable_by_host_macros(context) | plan.barred,
         attributes={name for name in attributes if not (context.is_for_adreno and "qcom_" in name)},
         supplied=tested.intersection(extensions.supplied_macros(vendor)),

@@ -18,6 +18,7 @@ from clport.compiler.lower import (
     unavailable,
 )
 from clport.compiler.lower.checks import assumptions, host_values, standard_names
+from clport.compiler.lower.intel import negations
 from clport.compiler.lower.language import (
     access_qualifiers,
     ambiguous_calls,
@@ -122,6 +123,7 @@ PASSES = (
     Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(half_conversions.run, quirk=Quirk.FLUSHES_HALF_CONVERSIONS),
+    Pass(negations.run, quirk=Quirk.SHARES_NEGATIONS),
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(access_qualifiers.run, access_qualifiers.TRIGGER),
     Pass(implicit_int.run, implicit_int.TRIGGER),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,10 @@ _QUALIFIERS = {
     for word in ("const", "volatile", "restrict")
     for spelling in (word, f"__{word}", f"__{word}__")
 }
+_QUALIFIER_LIKE = re.compile(
+    rf"{ATTRIBUTE_LIKE.pattern}|inline|static|const|volatile|restrict|global|local|private|space",
+    re.IGNORECASE,
+)
 _INTEGER_BITS = {"char": 8, "short": 16, "long": 64}
 
 
@@ -192,6 +197,8 @@ def _read_specifiers(types: Types, specifiers: tree.Specifiers) -> Qualified:
         base = Qualified(records.type_of(types, specifiers))
     elif primitives:
         base = Qualified(_primitive(primitives))
+        if is_integer(base.type) and not all(_QUALIFIER_LIKE.search(token.text) for token in hosts):
+            base = Qualified(UNKNOWN)  # a host's macro may be `unsigned` or `long`
     elif named := next(filter(None, meanings.values()), None):
         base = named
     elif (

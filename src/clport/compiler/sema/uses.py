@@ -1,6 +1,7 @@
 """Whether a unit needs porting, and what in it cannot be ported."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import accumulate
 
 from clport.base.diagnostics import Code, Report
 from clport.catalog import arithmetic, blocked, extensions
@@ -106,13 +107,22 @@ def count_arguments(item: Item, opening: int) -> int:
     return commas + 1 if texts else 0
 
 
-def called_with_braces(unit: Unit) -> set[str]:
-    """Returns the built-ins with braces in an argument, where a macro would split at the commas."""
+def with_hidden_arguments(unit: Unit) -> set[str]:
+    """Returns the built-ins with a call whose arguments a macro would not count as the compiler does."""
     return {
         rows[0].name
         for rows, item, index in unit.builtin_calls
-        if "{" in item.inside(arguments_at(item, index) or index + 1)
+        if _hides_arguments(item, arguments_at(item, index) or index + 1)
     }
+
+
+def _hides_arguments(item: Item, opening: int) -> bool:
+    """Whether a call has commas in braces, or one between its arguments that another macro brings."""
+    inside = item.inside(opening)
+    first, *tokens, last = item.tokens[opening : opening + len(inside) + 2]
+    depths = accumulate((text in "([") - (text in ")]") for text in inside)
+    commas = (token for token, depth in zip(tokens, depths, strict=True) if token.text == "," and not depth)
+    return "{" in inside or any(not first.start < each.start < last.start for each in commas)
 
 
 def uses_blocks(unit: Unit) -> bool:

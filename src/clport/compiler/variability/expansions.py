@@ -114,11 +114,19 @@ class Expansions:
     def _why_not_openable(self, use: Invocation) -> str | None:
         if use.is_guessed:
             return "pastes a host's macro"
+        if not use.macros.isdisjoint(self._counters):
+            return "`__COUNTER__` would then count differently"
         same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
         if len(same) < sum(each.has_code_at(use.start) for each in self._configurations):
             return "differs among builds"
         inert = next((token for token in use.tokens if token.form.inert and token not in self._marked), None)
         return f"`{inert.text}` would then expand a second time" if inert else None
+
+    @cached_property
+    def _counters(self) -> set[int]:
+        """Where `__COUNTER__` is defined, if any build uses it."""
+        used = (macro for build in self._configurations for macro, _ in build.uses)
+        return {macro.line.start for macro in used if macro.name == "__COUNTER__"}
 
     def gaps(self, use: Invocation) -> list[str]:
         if use not in self._gaps:

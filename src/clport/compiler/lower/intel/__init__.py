@@ -1,0 +1,1 @@
+"""Workarounds for the quirks of Intel's CPU runtime."""
