@@ -183,7 +183,7 @@ def test_the_modes_agree(shared, apply):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("#define CLPORT_PORTED\n", "#define CLPORT_PORTED\n#define MINE 1\n"), ("CLPORT_RETURN;", "return;")],
+    [("#define CLPORT_OWN\n", "#define CLPORT_OWN\n#define MINE 1\n"), ("CLPORT_RETURN;", "return;")],
     ids=["shims", "branch"],
 )
 @pytest.mark.parametrize("command", ["restore", "rewrite"])

@@ -1,5 +1,7 @@
 """What is restructured, what is left alone, and what is refused."""
 
+import re
+
 import pytest
 
 import clport
@@ -13,7 +15,7 @@ SUM = "v = sub_group_reduce_add(v);"
 
 def is_restructured(source, target="local", **settings):
     """Whether anything after the kernel's new first line differs from the original."""
-    text = must_port(source, target=target, **settings).text
+    text = re.sub(r"#line .*\n", "", must_port(source, target=target, **settings).text)
     return not source.endswith(text.rpartition("CLPORT_EXCHANGES(")[2].partition("\n")[2])
 
 

@@ -117,7 +117,7 @@ def test_a_template_holds_for_the_hosts_macros(name, oclgrind):
 
 def test_a_hosts_number_does_not_force_staging_again():
     source = Piece("for (int i = 0; i < COUNT; ++i) v += SH(x, i) * in[min(i, LAST) * PITCH];").source()
-    assert re.search(r"CLPORT_MEET\s+for", must_port(source, target="local").text)
+    assert re.search(r"CLPORT_MEET\s+(#line .*\s+)?for", must_port(source, target="local").text)
 
 
 def places(target):
