@@ -17,7 +17,9 @@ KHRONOS = ["-Xclang", "-cl-ext=-all,+cl_khr_subgroups"]
 def chosen(clang, port, triple, options):
     command = [clang, "-x", "cl", "-cl-std=CL2.0", "-target", triple, "-E", "-dM", *options, "-"]
     macros = subprocess.run(command, input=port, capture_output=True, text=True, check=True).stdout
-    return next((name for name in ("NATIVE", "NVIDIA", "KHR") if f"CLPORT_{name} 1" in macros), "LOCAL")
+    return next(
+        (name for name in ("NATIVE", "NVIDIA", "KHR") if f"define CLPORT_FORCE_{name}" in macros), "LOCAL"
+    )
 
 
 @pytest.mark.parametrize(

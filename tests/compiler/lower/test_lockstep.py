@@ -143,6 +143,39 @@ def test_a_row_along_the_second_dimension(oclgrind):
     assert run_case(oclgrind, port).tolist() == run_case(oclgrind, column("y = in[g ^ 7] + x;")).tolist()
 
 
+TILE = """// launch: global=32,4 local=32,4 n=0
+__kernel void k(__global const uint* in, __global uint* out, int n) {
+    int x = get_local_id(0), y = get_local_id(1);
+    %s
+}"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "__local uint s[4][32]; s[y][x] = x; out[y * 32 + x] = s[y][31 - x];",
+        "__local uint s[128]; s[y * 32 + x] = x; out[y * 32 + x] = s[y * 32 + 31 - x];",
+        """volatile __local uint s[8][33]; s[y][x] = x < 16 ? 15 - 2 * x : x;
+        if (x < 16) s[y][x] += s[y][x + 16];
+        out[y * 32 + x] = x < 16 ? s[y][x] : 31 - x;""",
+    ],
+)
+def test_a_row_of_a_tile_that_is_a_warp(oclgrind, body):
+    port = must_port(TILE % body, target="local").text
+    assert run_case(oclgrind, port)[:128].tolist() == [*range(31, -1, -1)] * 4
+
+
+def test_a_square_work_group_that_fills_wide_rows_is_left_alone():
+    source = (
+        TILE
+        % """__local uint s[16][64];
+        for (int i = 0; i < 4; ++i) s[y][x + 16 * i] = in[x + i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[y * 16 + x] = s[x][y + n];"""
+    )
+    assert must_port(source).text == source
+
+
 def test_a_hosts_barrier_needs_its_definition(oclgrind):
     source = kernel("t[l] = x; SYNC; y = t[l ^ 1];")
     assert "CP202" in {each.code for each in clport.rewrite(source).diagnostics}

@@ -25,6 +25,7 @@ from clport.syntax import tree
 _EXTENTS = (256, 128, 64, 32, 16, 8, 4, 2)
 _WAVEFRONT = 64
 _TILE = 256
+_SQUARE = 16
 _SMALL_ARGUMENT = 3
 _MOST_CHOICES = 12
 """How many more trials one launch gets, to reach the accesses under its other branches."""
@@ -44,11 +45,20 @@ class Search:
 
     def race(self) -> Race | None:
         """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
-        for deep, distances in self._readings():
+        readings = ((self._shapes(deep), distances) for deep, distances in self._readings())
+        for shapes, distances in chain(readings, ((each, frozenset()) for each in self._shapes_by_pitch())):
             self._made, self._distances = set(), distances
-            if race := self._in_shapes(self._shapes(deep)):
+            if race := self._in_shapes(shapes):
                 return race
         return None
+
+    def _shapes_by_pitch(self) -> Iterator[list[_Shape]]:
+        """Yields work-groups as wide as a tile's rows, where those are wider than the usual square."""
+        stores = (each for each in self._slice.accesses if each.writes and self._slice.space is Space.LOCAL)
+        pitch = min(filter(None, (_pitch(each.region.address) for each in stores)), default=0)
+        shapes = [each for each in self._shapes({0, 1}) if each[0] <= pitch and each[1] > 1]
+        if pitch >= 2 * _SQUARE and not self._slice.numbering.shape[0] and shapes:
+            yield sorted(shapes, reverse=True)
 
     def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Symbol | Value]]]:
         """Yields the dimensions along which the work-group extends, with the macros that are distances.
@@ -172,6 +182,13 @@ class Search:
         shapes = [(x, y, z) for x, y, z in product(*options)]
         shapes.sort(key=lambda each: (-prod(each), max(each), each[::-1]))
         return [each for each in shapes if prod(each) <= _TILE] or shapes[-1:]
+
+
+def _pitch(address: Value) -> int | None:
+    """Returns how many steps along x move an address as far as one step along y."""
+    ids = {term[0]: factor for term, factor in address.terms.items() if len(term) == 1}
+    steps = {each.subject: abs(factor) for each, factor in ids.items() if each.operator == LOCAL_ID}
+    return steps[1] // steps[0] if {0, 1} <= steps.keys() else None
 
 
 def _counts_after_reset(earlier: Access, later: Access) -> bool:
