@@ -55,8 +55,9 @@ def test_the_ports_notes_do_not_bury_the_report(drivers, folder):
     assert (b'"severity": "note"' in stdout, " note:" in stderr) == (True, False)
 
 
-def test_a_port_that_lost_a_kernel_fails(drivers, folder):
-    write(folder, {"k.cl": SHUFFLE + kernel("out[g] = 1;", "lost"), "port.cl": rewrite(SHUFFLE).text})
+@pytest.mark.parametrize("trace", ["", "// lost\n/* kernel void lost() {} */\n", '#line 1 "lost.cl"\n'])
+def test_a_port_that_lost_a_kernel_fails(drivers, folder, trace):
+    write(folder, {"k.cl": SHUFFLE + kernel("out[g] = 1;", "lost"), "port.cl": rewrite(SHUFFLE).text + trace})
     status, _, stderr = clport("verify", "k.cl", "--port", "port.cl", "--level", "1")
     assert (status, "lost: the port" in stderr, "CP408" in stderr) == (1, True, True)
 

@@ -109,7 +109,6 @@ EDITS = {
     "void large": "__attribute__((reqd_work_group_size(8192, 1, 1))) void larger() {}\nkernel void large",
     "void lost": "void renamed",
     "kernel void dropped": "void helper",
-    "/* dropped */": "",
     "in[g] + n": "in[h] + n",
 }
 EXPECTED = {

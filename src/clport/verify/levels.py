@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clport.base.diagnostics import Code
+from clport.base.source import SourceError
 from clport.device import BuildError, BuildResult, DeviceError, DriverCrashError, DriverTimeoutError, runtimes
 from clport.device.logs import parse_build_log
 from clport.device.worker import TIMEOUT_S, Program
 from clport.project.sources import Source
+from clport.syntax.tokens import tokenize
 from clport.verify.binding import Call, bind
 from clport.verify.build_check import build_errors, by_lines_as_written
 from clport.verify.builds import Build, standard_of
@@ -222,8 +223,11 @@ class Levels:
 
 
 def dropped_kernels(original: Original, subject: Subject) -> list[str]:
-    """Returns the original's kernels whose names are nowhere in the port, even under an `#if`."""
-    before, after = (set(re.findall(r"\w+", each or "")) for each in (original.code, subject.code))
+    """Returns the original's kernels whose names are nowhere in the port's code, even under an `#if`."""
+    try:
+        before, after = ({t.text for t in tokenize(each or "")} for each in (original.code, subject.code))
+    except SourceError:  # a comment is never closed, which the driver reports
+        return []
     return [each for each in original.kernels if each in before - after]
 
 
