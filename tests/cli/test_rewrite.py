@@ -293,6 +293,13 @@ def test_verify_shows_errors_at_the_lines_of_the_original(on_pocl):
     assert found == [("k.cl:6:12", "second"), ("part.h:2:25", "first")]
 
 
+def test_verify_reports_a_missing_macro_at_its_first_use(on_pocl):
+    Path("k.cl").write_text("__kernel void k(__global int *p) {\n p[0] = N;\n p[1] = N;\n p[2] = M;\n}\n")
+    status, _, stderr = clport("rewrite", "k.cl", "--verify")
+    found = re.findall(r"^(\S+): error: .*'(\w+)' \[CP401\]$", stderr, re.MULTILINE)
+    assert (status, found) == (1, [("k.cl:2:9", "N"), ("k.cl:4:9", "M")])
+
+
 def test_verify_builds_a_source_with_nothing_to_port(on_pocl):
     Path("a").mkdir()
     Path("a/part.h").write_text("#define ONE 1\n")

@@ -105,6 +105,12 @@ def test_init_writes_a_draft(folder):
     assert 'defines = { N = "4" }' in (folder / "k.launch.toml").read_text()
 
 
+def test_a_draft_does_not_copy_the_settings_defines(folder):
+    write(folder, {"clport.toml": "defines = { N = 2, TILE = 8 }"})
+    assert clport("verify", "--init", "k.cl", "-DN=4").status == 0
+    assert 'defines = { N = "4" }' in (folder / "k.launch.toml").read_text()
+
+
 def test_every_format_is_valid_whatever_a_driver_prints():
     noise = "\x00\x1b[31m]]><&\udcff\ufffe"
     result = Result(noise, noise, device=noise, notes=[noise])

@@ -1,5 +1,6 @@
 """Builds a port on a real device, and reports the driver's errors at the lines of the original."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from clport.portfile.build_options import build_option
 from clport.portfile.raw_strings import unwrap
 
 _ADVICE = "correct the original, give the host's -D options, or choose a --target that this device has"
+_UNKNOWN_NAME = re.compile(r"(?:undeclared identifier|unknown type name) '(\w+)'")
 
 
 def verify_build(port: Port, filename: str) -> tuple[str, tuple[Diagnostic, ...]]:
@@ -53,7 +55,12 @@ def build_errors(port: Port, result: device.BuildResult, filename: str) -> tuple
     if errors[0].line in shims:
         del errors[1:]  # the other errors follow from this one
     report, unplaced = Report(port._sources), []
+    unknown = set[str]()
     for each in errors:
+        if name := _UNKNOWN_NAME.search(each.text):
+            if name[1] in unknown:  # a macro that the host did not give fails at every use
+                continue
+            unknown.add(name[1])
         text = f"{result.device}: {each.text}"
         if each.line is None or each.line in shims:
             unplaced.append(Diagnostic(Code.BUILD_FAILED.value, "error", text, _ADVICE, filename))

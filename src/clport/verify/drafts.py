@@ -13,7 +13,7 @@ from clport.base.diagnostics import Code, Diagnostic, Severity, unreadable
 from clport.base.files import Change, ChangedError, Expected, write_one
 from clport.device.jobs import LocalMemory, Sampler
 from clport.options import Options
-from clport.project.settings import Finder
+from clport.project.settings import Finder, Layer
 from clport.project.sources import Source, SourceCache
 from clport.verify import launch_file, originals
 from clport.verify.builds import Build
@@ -55,7 +55,7 @@ def draft_launches(
         path = launch_file.path_for(source.path)
         try:
             options = replace(finder.options_for(source.path, source.text), named_paths=cache.named_paths)
-            text = _HEAD + launch_file.dumps(_draft(source, options))
+            text = _HEAD + launch_file.dumps(_draft(source, options, finder.settings_for(source.path).flags))
             if os.path.lexists(path):
                 raise FileExistsError(path)
             inputs = tuple(cache.files_behind(source, options))
@@ -78,14 +78,16 @@ def _finding(severity: Severity, path: Path, message: str, advice: str) -> Diagn
     return Diagnostic(Code.BAD_LAUNCH.value, severity, message, advice, str(path))
 
 
-def _draft(source: Source, options: Options) -> LaunchFile:
+def _draft(source: Source, options: Options, flags: Layer) -> LaunchFile:
+    """Only the flags' defines are written: a copy of the settings' would hide later changes to them."""
     if source.fault:
         raise originals.RefusedError((unreadable(str(source.path), source.fault),))
     kernels = originals.read(source, Build(options)).kernels
     if not kernels:
         raise LaunchError("it has no kernel with these defines")
     launches = tuple(_launch(each, options) for each in kernels.values())
-    return LaunchFile(launches, Conditions((options.defines,) if options.defines else ()))
+    defines = flags.over(Options()).defines
+    return LaunchFile(launches, Conditions((defines,) if defines else ()))
 
 
 def _launch(kernel: Signature, options: Options) -> Launch:
