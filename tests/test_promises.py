@@ -187,11 +187,10 @@ def test_two_ports_join_into_one_program(target, oclgrind, intel):
 @pytest.mark.parametrize(
     "targets", [("auto", "local"), ("local", "auto"), ("local", "khr"), ("khr", "local")]
 )
-def test_ports_for_two_targets_work_together_or_do_not_build(targets, intel):
+def test_ports_for_two_targets_work_together(targets, intel):
     sources = [kernel("p[g] = sub_group_broadcast(p[g], 0);", 4, "first"), SUM]
     text = "".join(must_port(each, target=target).text for each, target in zip(sources, targets, strict=True))
-    build = intel(16).build(text, ["-cl-std=CL2.0"])
-    assert results(intel(16), text, ["-cl-std=CL2.0"]) == sums(8) if build.ok else "clport" in build.log
+    assert results(intel(), text, ["-cl-std=CL2.0"]) == sums(8)
 
 
 def all_shims():
@@ -310,7 +309,7 @@ def test_auto_picks_its_lowering(macros, lowering, clang):
     words = preprocessed(clang, must_port(SUM).text, macros)
     signs = {
         "intel_reqd_sub_group_size": "native",
-        "clport_members": "nvidia",
+        '"shfl.sync.idx.b32 %0, %1, %2, %3, %4;"': "nvidia",
         "sub_group_reduce_add": "khr",
         "barrier": "local",
     }
@@ -319,8 +318,13 @@ def test_auto_picks_its_lowering(macros, lowering, clang):
 
 @pytest.mark.parametrize(
     ("target", "forced"),
-    [("auto", "NATIVE"), ("auto", "KHR"), ("auto", "LOCAL"), ("khr", "LOCAL"), ("nvidia", "LOCAL")],
+    [("auto", "NATIVE"), ("auto", "KHR"), ("auto", "LOCAL"), ("khr", "LOCAL")],
 )
 def test_a_forced_lowering_runs(target, forced, intel):
     port = must_port(SUM, target=target)
     assert results(intel(), port.text, [*port.build_options, f"-DCLPORT_FORCE_{forced}"]) == sums(8)
+
+
+def test_a_port_for_nvidia_cannot_be_forced(clang):
+    text = must_port(SUM, target="nvidia").text
+    assert "clport: a port for nvidia cannot" in complaints(clang, text, ["-DCLPORT_FORCE_LOCAL"])

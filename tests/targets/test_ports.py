@@ -67,7 +67,8 @@ def test_a_profile_chooses_the_lowering(profile, lowering, switches, options):
     port = must_port(kernel(), target=profile)
     made = stamp.find(port.text)
     assert (made.target, made.facts.get("with", ""), port.build_options) == (lowering, switches, options)
-    assert all(f"\n#define CLPORT_{each}\n" in port.text for each in made.features.switches)
+    for switch in made.features.switches:  # the shims are written for it, and no longer test it
+        assert f"CLPORT_{switch.split()[0]}" not in port.text
 
 
 def test_every_form_of_a_target_gives_the_same_port():

@@ -16,7 +16,7 @@ OWN_BARRIER = HEAD + kernel(
 )
 FAULTS = {
     "lane.cl": (SHUFFLE, {"in[g], 3)": "in[g], 4)"}),
-    "barrier.cl": (SHUFFLE, {"= mine; \\\n        barrier(CLK_LOCAL_MEM_FENCE);": "= mine; \\\n"}),
+    "barrier.cl": (SHUFFLE, {"= clport_mine;\n        barrier(CLK_LOCAL_MEM_FENCE);": "= clport_mine;"}),
     "race.cl": (OWN_BARRIER, {"barrier(CLK_LOCAL_MEM_FENCE); /* own */": ""}),
     "compiler.cl": (SHUFFLE, {"    const uint g": "#pragma clang __debug crash\nconst uint g"}),
     "typo.cl": (SHUFFLE, {"in[g], 3)": "in[h], 3)"}),

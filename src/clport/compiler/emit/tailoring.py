@@ -79,6 +79,11 @@ class Tailoring:
         is_in_warps = not self._has(Trait.BEYOND_WARP) and self.parts.isdisjoint(_IN_LOCAL_MEMORY)
         return not (self.is_only_for_nvidia and is_in_warps)
 
+    @property
+    def chooses_hardware(self) -> bool:
+        """Whether a shim asks if the exchanges run in hardware."""
+        return self.has_scratch or self.uses("CLPORT_RAGGED") or not self.parts <= _OF_SHUFFLES
+
     def types_of(self, operation: str) -> list[str] | None:
         """Returns the types that an operation is called with, or None for any."""
         pairs = (each.partition(":") for each in self.needs.operands)
