@@ -25,6 +25,7 @@ class Quirk(Enum):
     WIDE_SUB_GROUP_BARRIERS = "Mesa's llvmpipe takes a sub-group's barrier for the whole work-group's"
     ALIASES_ARGUMENTS = "NVIDIA's driver lets a store through a pointer change a structure passed by value"
     ENDS_ARGUMENTS_EARLY = "NVIDIA's driver reuses the memory of such a structure while a helper reads it"
+    OVERLAPS_PAST_LABELS = "NVIDIA's driver does so too with an array in a function that has a `goto`"
     MISSES_GENERIC_TYPES = "NVIDIA's driver takes the `default` of every `_Generic`"
     FLUSHES_HALF_CONVERSIONS = "NVIDIA's driver marks conversions of `half` as flushing, which ptxas refuses"
 
@@ -48,6 +49,7 @@ OF_NVIDIA = frozenset(
     {
         Quirk.ALIASES_ARGUMENTS,
         Quirk.ENDS_ARGUMENTS_EARLY,
+        Quirk.OVERLAPS_PAST_LABELS,
         Quirk.MISSES_GENERIC_TYPES,
         Quirk.FLUSHES_HALF_CONVERSIONS,
     }

@@ -58,6 +58,9 @@ KERNELS = {
         uint pick(Pair r, uint i) { return r.at[i & 1]; }
         uint mixed(const Pair r, uint i) { return sub_group_reduce_add(r.at[i & 1]); }""",
     ),
+    Quirk.OVERLAPS_PAST_LABELS: kernel(
+        f"uint i = 0; again:; uint a[2] = {{v, g}}; {SWAP} v += a[lane & 1]; if (++i <= sg) goto again;"
+    ),
     Quirk.FLUSHES_HALF_CONVERSIONS: kernel(
         f"half h = v % 1000; {SWAP} v += (uint)h;", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
     ),

@@ -35,6 +35,7 @@ from clport.compiler.lower.launch import entry, helpers, images, packing, paddin
 from clport.compiler.lower.nvidia import (
     generic_selection,
     half_conversions,
+    labelled_arrays,
     record_arguments,
     record_parameters,
 )
@@ -121,6 +122,7 @@ PASSES = (
     Pass(slow_barriers.run, quirk=Quirk.SLOW_BARRIERS),
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
     Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
+    Pass(labelled_arrays.run, quirk=Quirk.OVERLAPS_PAST_LABELS),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(half_conversions.run, quirk=Quirk.FLUSHES_HALF_CONVERSIONS),
     Pass(negations.run, quirk=Quirk.SHARES_NEGATIONS),
