@@ -245,7 +245,10 @@ class Slices:
                 yield from self._arguments(frame, variable)
             elif not base or _object_written(frame, write) in (None, base):
                 self.spans.setdefault(write, set()).update(loops, [reader])
-                is_sure = _names(frame, write, variable) and _replaces(frame, write, reader)
+                is_hit = _names(frame, write, variable) or (
+                    (variable or base) and _object_written(frame, write)
+                )
+                is_sure = is_hit and _replaces(frame, write, reader)
                 yield Step(frame, write, is_write=True, is_optional=not is_sure)
 
     def _writes_behind(
@@ -366,10 +369,20 @@ def _object_written(frame: Frame, write: Node) -> Symbol | None:
 def _replaces(frame: Frame, write: Node, reader: Node) -> bool:
     """Whether every way to `reader` leads past a write of a whole variable, or past a loop that fills one."""
     flow, block = frame.flow, frame.flow.block_of(reader)
-    if isinstance(write, tree.Declarator) or isinstance(unwrapped(write.children()[0]), tree.Name):
-        return flow.dominates(write, reader)
     ended = (each.header for each in flow.loops_around(write) if not flow.holds(each, block))
-    return any(flow.block_dominates(each, block) for each in ended)
+    if _is_partial(frame, write):
+        return any(flow.block_dominates(each, block) for each in ended)
+    return flow.dominates(write, reader)
+
+
+def _is_partial(frame: Frame, write: Node) -> bool:
+    """Whether a write may leave some of its variable as it was."""
+    if isinstance(write, tree.Declarator) or isinstance(unwrapped(write.children()[0]), tree.Name):
+        return False
+    base, size = _object_written(frame, write), frame.body.types.of(write.children()[0]).size
+    return not (
+        size and base and isinstance(base.subject, Storage) and base.subject.variable.type.size == size
+    )
 
 
 def _may_write(frame: Frame, write: Node, variable: Variable | None) -> bool:
