@@ -9,7 +9,7 @@ JOBS ?= auto
 BASE ?= HEAD
 C_SOURCES := $(wildcard src/clport/layer/c/*.[ch] src/clport/verify/export/*.c tests/layer/host/*.[ch] examples/cmake/*.c)
 
-.PHONY: help setup demo test real real-acl conformance test-install test-trees test-probe test-rusticl test-arm test-page test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
+.PHONY: help setup demo test real real-acl conformance test-slow-cases test-install test-trees test-probe test-rusticl test-arm test-page test-apps test-llama snapshots bench-layer bench-networks verify-cases bench-verify bench-trees bench-compile bench-parsers bench-rivals bench-kernels campaign bench trees lint format clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ real: setup ## Port kernels of llama.cpp and OpenCV, and check their numbers
 
 real-acl: setup ## Port Arm Compute Library's dot-product kernels, and build and run them on PoCL
 	$(PYTEST) -m slow tests/real/test_acl.py $(ARGS)
+
+test-slow-cases: setup ## Run the cases and the shims on the runtimes and widths that `make test` leaves out
+	$(PYTEST) -n $(JOBS) -m slow tests/test_cases.py tests/shims tests/compiler/lower $(ARGS)
 
 conformance: setup ## Compare the preprocessor, the grammar and the types with clang on the outside trees
 	$(PYTEST) -m "" tests/syntax/test_conformance.py tests/compiler/sema/test_conformance.py $(ARGS)

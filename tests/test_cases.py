@@ -61,7 +61,7 @@ def test_local_without_defines_on_pocl(case, pocl):
     check_port(case, "local", pocl, with_defines=False)
 
 
-@pytest.mark.parametrize("width", [4, 8, 16, 32])
+@pytest.mark.parametrize("width", [8, 32, *(pytest.param(each, marks=pytest.mark.slow) for each in (4, 16))])
 def test_khr_on_intel(case, intel, width):
     check_port(case, "khr", intel(width))
 

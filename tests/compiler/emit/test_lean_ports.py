@@ -52,6 +52,17 @@ def test_the_shims_name_no_other_device_and_redefine_no_keyword(target, others):
         assert max(map(len, shims.splitlines()), default=0) <= 120, each.name
 
 
+def test_a_variable_that_a_wider_pointer_reaches_is_aligned_for_every_target():
+    source = kernel(
+        "k", "int a[4] = {v, g}; p[g] = intel_sub_group_shuffle_xor((*(int4 *)a).y + a[v & 3], 1);"
+    )
+    for target in ("nvidia", "mali-g610"):
+        assert (
+            "#define CLPORT_ALIGNED __attribute__((__aligned__(128)))"
+            in must_port(source, target=target).text
+        )
+
+
 JOINED = {
     "a": (kernel("a", "p[g] = intel_sub_group_shuffle_xor(v, 1);"), IDS ^ 1),
     "b": (kernel("b", "p[g] = intel_sub_group_shuffle_xor((float2)(v * 0.5f), 2).y * 2;"), IDS ^ 2),

@@ -9,7 +9,7 @@ from collections import defaultdict
 from clport.catalog import marks
 from clport.compiler.analysis.residence import in_memory
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark
+from clport.compiler.edits import Edits, Mark, Tier
 from clport.compiler.plan import Plan
 from clport.compiler.sema.types import Record
 from clport.compiler.sema.unit import reachable
@@ -27,5 +27,5 @@ def run(context: PassContext, plan: Plan) -> Edits:
                 for declaration in {body.symbols.parent[each] for each in variable.declarators}:
                     if not isinstance(body.symbols.parent[declaration], tree.Loop):
                         texts[declaration.last] += " " + edits.use(marks.OWN_MEMORY, variable.name)
-    edits.marks += [(Mark(token, after=text),) for token, text in texts.items()]
+    edits.marks += [(Mark(token, after=text, tier=Tier.PROBE),) for token, text in texts.items()]
     return edits
