@@ -38,12 +38,14 @@ def shapes(size):
 
 @over(ORIGINAL, OCLGRIND, KHR)
 @pytest.mark.parametrize("size", SIZES)
+@pytest.mark.slow
 def test_size(mismatches, size):
     assert not mismatches(SAMPLE, size, shapes(size))
 
 
 @over(KHR_WITHOUT_SHUFFLE, KHR_BY_BROADCASTS, KHR_IN_ROWS)
 @pytest.mark.parametrize("size", AROUND_NATIVE[:2])
+@pytest.mark.slow
 def test_lesser_hardware(mismatches, size):
     assert not mismatches(SAMPLE, size, shapes(size))
 

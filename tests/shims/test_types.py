@@ -66,6 +66,7 @@ def test_half(mismatches):
 
 @over(KHR)
 @pytest.mark.parametrize("size", [NATIVE_WIDTH // 2, NATIVE_WIDTH])
+@pytest.mark.slow
 def test_each_scalar_in_hardware_folds(mismatches, size):
     kinds = [("scan_exclusive", "min"), ("scan_inclusive", "add"), ("reduce", "max")]
     assert not mismatches(
