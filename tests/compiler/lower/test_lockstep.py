@@ -176,6 +176,23 @@ def test_a_square_work_group_that_fills_wide_rows_is_left_alone():
     assert must_port(source).text == source
 
 
+def test_a_race_counts_although_a_later_address_is_only_guessed(oclgrind):
+    source = """// launch: global=128 local=128 n=0
+    __attribute__((reqd_work_group_size(128, 1, 1)))
+    __kernel void k(__global const uint* in, __global uint* out, int n) {
+        __local uint tile[128];
+        __local uint* __local rows[4];
+        const uint me = get_local_id(0), lane = me % 32;
+        tile[me] = me;
+        const uint other = tile[me ^ 31];
+        if (lane == 9) rows[me / 32] = (__local uint*)(size_t)(tile + (me - lane));
+        __local uint* both[2] = {tile + (me - lane), rows[me / 32]};
+        out[me] = other + 1000 * rows[me / 32][lane] + both[me / 32 % 2][lane] - me;
+    }"""
+    port = must_port(source, target="local").text
+    assert run_case(oclgrind, port)[:128].tolist() == [(me ^ 31) + 1000 * me for me in range(128)]
+
+
 def test_a_hosts_barrier_needs_its_definition(oclgrind):
     source = kernel("t[l] = x; SYNC; y = t[l ^ 1];")
     assert "CP202" in {each.code for each in clport.rewrite(source).diagnostics}

@@ -147,6 +147,9 @@ class Search:
             try:
                 trial.run()
             except TooLargeError as error:
+                if watch.races and all(self._slice.numbering.shape):  # the size is no guess, so only data was
+                    yield watch
+                    return
                 if not choices:
                     raise
                 if not isinstance(error, RunawayError):
