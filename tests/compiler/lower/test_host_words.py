@@ -24,6 +24,13 @@ def test_a_template_gives_the_originals_numbers(statements, option, intel, oclgr
     assert run_case(oclgrind, port, [option]).tolist() == run_case(intel(), source, [option]).tolist()
 
 
+@pytest.mark.parametrize("negation", ["-(T)(v & 15)", "-0.0f - (float)(v & 15)"])
+def test_each_sub_group_keeps_its_own_negation_on_intel(negation, intel):
+    source = kernel(f"v = as_uint(intel_sub_group_shuffle_xor({negation}, 3));")
+    expected = run_case(intel(), source, ["-DT=float"]).tolist()
+    assert run_case(intel(), must_port(source, target="local").text, ["-DT=float"]).tolist() == expected
+
+
 def test_a_macro_named_float_stops_the_build(clang):
     port = must_port(kernel("float x = v; v = intel_sub_group_shuffle_xor(x, 1);"), target="local").text
     assert "clport: a macro named float" in complaints(clang, port, ["-Dfloat=double"])

@@ -4,24 +4,41 @@ Intel's CPU runtime takes the result of LLVM's `fneg` for uniform. If it is used
 sub-group gets the last one's.
 """
 
+import re
+
 from clport.catalog import marks
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, wrapping
 from clport.compiler.plan import Plan
+from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import component
 from clport.compiler.sema.unit import reachable
 from clport.syntax import tree
 from clport.targets.drivers import Driver
 
+_ZERO = re.compile(r"(0+\.0*|\.0+)[fFhH]?")
+
 
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, analysis = Edits(), context.analysis
     for function in reachable(analysis.convergent) if Driver.INTEL_CPU in context.options.drivers else ():
-        body = analysis.bodies.get(function)
-        for node in body.symbols.position if body and "-" in function.words else ():
-            if body and isinstance(node, tree.Unary) and node.operator == "-":
-                element = component(body.types.of(node))
-                if element and element.is_floating and analysis.uniformity.level(node) is not Level.GROUP:
-                    edits.marks.append(wrapping(node, edits.use(marks.NEGATED)))
+        if "-" in function.words and (body := analysis.bodies.get(function)):
+            negations = (node for node in body.nodes if _negates(node) and _may_be_floating(body, node))
+            varying = (each for each in negations if analysis.uniformity.level(each) is not Level.GROUP)
+            edits.marks += (wrapping(each, edits.use(marks.NEGATED)) for each in varying)
     return edits
+
+
+def _negates(node: tree.Node) -> bool:
+    """Whether it is `-x`, or `-0.0 - x`, which LLVM takes for the same."""
+    if isinstance(node, tree.Binary) and node.operator == "-":
+        left = tree.unwrapped(node.left)
+        return isinstance(left, tree.Unary) and _negates(left) and bool(_ZERO.fullmatch(left.last.text))
+    return isinstance(node, tree.Unary) and node.operator == "-"
+
+
+def _may_be_floating(body: Body, node: tree.Node) -> bool:
+    """Whether its type is floating, or is the host's and outside any macro, which might not expand."""
+    element = component(body.types.of(node))
+    return element.is_floating if element else not (node.first.invocation or node.last.invocation)
