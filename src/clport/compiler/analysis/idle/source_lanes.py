@@ -7,9 +7,12 @@ from all of them go the same way. Where that fails, `agreement.py` follows what 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, cast
 
+from clport.base.caching import cached_property
 from clport.catalog.builtins import Builtin, Kind
 from clport.catalog.operations import Role
 from clport.compiler.analysis.agreement import ABSOLUTE, Agreement, reads_given_lane
@@ -48,6 +51,32 @@ class Branch(NamedTuple):
     """The way that it went for every lane that arrives, if there is only one."""
 
 
+class _Selection(NamedTuple):
+    """How a shuffle picks its source. An unrolled kernel has hundreds of shuffles, and few selections."""
+
+    operand: Value | None
+    move: Callable[[int, int], int] | None
+
+
+@dataclass(eq=False)
+class _Reads:
+    """The lanes that each reader may read."""
+
+    sources: dict[int, Sequence[int]]
+    lanes: range
+
+    @cached_property
+    def leaders(self) -> tuple[int, ...]:
+        """For each lane, the first of those that reads connect it with."""
+        leaders, members = list(self.lanes), {lane: [lane] for lane in self.lanes}
+        for reader, sources in self.sources.items():
+            first, *others = sorted({leaders[each] for each in (reader, *sources)})
+            for lane in chain.from_iterable(map(members.pop, others)):
+                leaders[lane] = first
+                members[first].append(lane)
+        return tuple(leaders)
+
+
 class SourceLanes:
     def __init__(self, numbering: Numbering, geometry: Geometry, alignment: int) -> None:
         self._geometry = geometry
@@ -60,6 +89,8 @@ class SourceLanes:
         self._branches: dict[tuple[Frame, BasicBlock], list[Branch]] = {}
         self._partings: dict[tuple[Frame, BasicBlock], frozenset[Parting]] = {}
         self._agreements: dict[tuple[int, ...], Agreement] = {}
+        self._reads: dict[tuple[_Selection, tuple[int, ...]], _Reads] = {}
+        self._followed: dict[tuple[Branch, _Reads], bool] = {}
 
     def branches(self, frame: Frame, node: Node) -> list[Branch]:
         """Returns those that may bring one lane to `node` and not another, here or in a caller."""
@@ -87,11 +118,10 @@ class SourceLanes:
         branches, index = self.branches(frame, call), _index(frame, call)
         if not self._lanes:
             return not branches or _reads_itself(frame, call, index)
-        reads = {reader: self._sources(frame, call, index, reader) for reader in self._readers(branches)}
-        pairs = ((reader, source) for reader, sources in reads.items() for source in sources)
-        if all(self._follows(each, reader, source) for reader, source in pairs for each in branches):
+        reads = self._reads_of(self._readers(branches), _selection(frame, call, index))
+        if all(self._is_followed(each, reads) for each in branches):
             return True
-        return self._agreement(_clusters(reads, self._lanes)).on_arrival(frame, call)
+        return self._agreement(reads.leaders).on_arrival(frame, call)
 
     def _agreement(self, leaders: tuple[int, ...]) -> Agreement:
         """Returns the proofs that each lane agrees with its leader."""
@@ -124,8 +154,8 @@ class SourceLanes:
         is_parted = self._geometry.size and len(readers) < len(self._lanes)
         if not is_parted or not (index := _index(frame, call)):
             return False
-        index = _in_first_round(frame, call, index)
-        sources = (self._sources(frame, call, index, reader) for reader in readers)
+        selection = _selection(frame, call, _in_first_round(frame, call, index))
+        sources = self._reads_of(readers, selection).sources.values()
         return any(len(each) == 1 and each[0] not in readers for each in sources)
 
     def _readers(self, branches: list[Branch]) -> list[int]:
@@ -152,16 +182,28 @@ class SourceLanes:
             self._tests[frame, block, lane] = self._values.at(_tested(frame, block), lane)
         return self._tests[frame, block, lane]
 
-    def _sources(self, frame: Frame, call: tree.Call, index: Value | None, reader: int) -> Sequence[int]:
+    def _reads_of(self, readers: list[int], selection: _Selection) -> _Reads:
+        if (key := (selection, tuple(readers))) not in self._reads:
+            self._reads[key] = _Reads({each: self._sources(selection, each) for each in readers}, self._lanes)
+        return self._reads[key]
+
+    def _sources(self, selection: _Selection, reader: int) -> Sequence[int]:
         """Returns the lanes that a reader may read, in a sub-group of any size that has it."""
-        builtin = frame.body.builtin(call)
-        if not builtin or not index:
+        index, move = selection
+        if not index:
             return self._lanes
         low, high = self._algebra.floor_division(self._values.at(index, reader), len(self._lanes))[1].bounds
         sources: Sequence[int] = range(int(low), int(high) + 1)
-        if move := _MOVES.get(builtin.operation):
+        if move:
             sources = [move(reader, each) for each in sources]
         return sorted({each % size for each in sources for size in self._sizes if reader < size})
+
+    def _is_followed(self, branch: Branch, reads: _Reads) -> bool:
+        """Whether each source follows its readers."""
+        if (branch, reads) not in self._followed:
+            pairs = ((reader, each) for reader, sources in reads.sources.items() for each in sources)
+            self._followed[branch, reads] = all(self._follows(branch, *each) for each in pairs)
+        return self._followed[branch, reads]
 
     def _follows(self, branch: Branch, reader: int, source: int) -> bool:
         """Whether the source goes the way that brings the reader to the shuffle."""
@@ -175,16 +217,6 @@ class SourceLanes:
         if not branch.outcome:
             ours, theirs = ONE - ours, ONE - theirs
         return implies(ours, theirs) or implies(ONE - theirs, ONE - ours)
-
-
-def _clusters(reads: Mapping[int, Sequence[int]], lanes: range) -> tuple[int, ...]:
-    """Returns for each lane the first of those that reads connect it with."""
-    leaders = tuple(lanes)
-    for reader, sources in reads.items():
-        joined = {leaders[each] for each in (reader, *sources)}
-        first = min(joined)
-        leaders = tuple(first if each in joined else each for each in leaders)
-    return leaders
 
 
 def _outcome(frame: Frame, branch: BasicBlock, block: BasicBlock) -> bool | None:
@@ -219,6 +251,11 @@ def _index(frame: Frame, call: tree.Call) -> Value | None:
     if not builtin or not reads_given_lane(frame, call, builtin):
         return None
     return frame.value(call.arguments[-1]) if builtin.operation in (*_MOVES, *ABSOLUTE) else None
+
+
+def _selection(frame: Frame, call: tree.Call, index: Value | None) -> _Selection:
+    builtin = frame.body.builtin(call)
+    return _Selection(index, _MOVES.get(builtin.operation)) if builtin else _Selection(None, None)
 
 
 def _reads_itself(frame: Frame, call: tree.Call, index: Value | None) -> bool:

@@ -47,11 +47,19 @@ class Locations:
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
         self._types = frame.body.types
+        self._known: dict[Node, Location] = {}
 
     def object(self, subject: Hashable) -> Value:
         return self._frame.algebra.input(Symbol(OBJECT, subject=subject))
 
     def of(self, place: Node) -> Location:
+        if not self._frame.numbering.is_settled:
+            return self._locate(place)
+        if place not in self._known:
+            self._known[place] = self._locate(place)
+        return self._known[place]
+
+    def _locate(self, place: Node) -> Location:
         frame, types = self._frame, self._types
         match place := unwrapped(place):
             case tree.Subscript():

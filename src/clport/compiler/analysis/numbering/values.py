@@ -72,6 +72,11 @@ class Numbering:
         for frame in self.frames:
             vars(frame).clear()
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether no value is being worked out, so that none which is found now will be forgotten."""
+        return not self._depth
+
     def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value | None:
         """Returns the value for `key`, or None if too many others are waiting for it."""
         if key not in self.known:
