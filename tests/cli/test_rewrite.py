@@ -323,3 +323,10 @@ def test_verify_with_no_device(on_pocl, monkeypatch):
     status, stdout, stderr = clport("rewrite", "k.cl", "--verify")
     assert (status, stdout) == (1, b"")
     assert "[CP402]" in stderr
+
+
+def test_other_commands_start_without_the_compiler():
+    code = (
+        "import sys, clport.cli; print([name for name in sys.modules if name.startswith('clport.compiler')])"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clport import api
 from clport.base.diagnostics import Code, Diagnostic, visible
 from clport.cli import in_build, outputs
 from clport.cli.common import (
@@ -27,6 +26,7 @@ from clport.cli.summary import worth_showing
 from clport.portfile import build_options
 
 if TYPE_CHECKING:
+    from clport.api import Port
     from clport.cli.common import Commands
     from clport.project.request import Request
 
@@ -93,6 +93,8 @@ def _show_tree_options(request: Request, has_ports: bool, arguments: argparse.Na
 
 
 def _one(arguments: argparse.Namespace) -> int:
+    from clport import api
+
     source = outputs.read_one(arguments)
     if isinstance(source, Diagnostic):
         in_build.report_one(USAGE, source.file, api.Port(None, (source,), ()), arguments)
@@ -120,7 +122,7 @@ def _one(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _build_errors(port: api.Port, name: str) -> tuple[Diagnostic, ...]:
+def _build_errors(port: Port, name: str) -> tuple[Diagnostic, ...]:
     from clport.verify.build_check import verify_build
 
     device, errors = verify_build(port, name)

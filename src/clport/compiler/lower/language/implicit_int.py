@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Set
 
+from clport.base.caching import Memo
 from clport.catalog import marks
 from clport.catalog.marks import PortMark
 from clport.compiler.context import PassContext
@@ -21,9 +22,9 @@ from clport.targets import fixes
 
 _TYPES = PRIMITIVES | TYPE_NAMES
 _QUALIFIERS = QUALIFIERS - {"pipe"}
-_BEFORE_DECLARATOR = {
-    word: re.compile(rf"{word}(?<!\w{word})\b\s*(?:\*|(\w+)\s*[=;,)[(])") for word in _QUALIFIERS
-}
+_BEFORE_DECLARATOR = Memo[str, re.Pattern[str]](
+    lambda word: re.compile(rf"{word}(?<!\w{word})\b\s*(?:\*|(\w+)\s*[=;,)[(])")
+)
 _QUALIFIER_MACRO = re.compile(rf"define[ \t]+(\w+)(?:[ \t]+(?:{'|'.join(_QUALIFIERS)})\b)+[ \t]*[\r\n]")
 _HEAD = re.compile(r"\(([^(){};]*)\)\s*\{")
 
