@@ -25,7 +25,15 @@ _WORD = 1 << 128  # clang computes conditions in `long long`, which has 128 bits
 
 
 def _divide(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
+    if not b:
+        return 0
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _remainder(a: int, b: int) -> int:
+    if not b:
+        return a
+    return a % b if (a < 0) == (b < 0) else -(-a % b)
 
 
 BINARY: dict[str, Callable[[int, int], int]] = {
@@ -44,7 +52,7 @@ BINARY: dict[str, Callable[[int, int], int]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": _divide,
-    "%": lambda a, b: a - b * _divide(a, b),
+    "%": _remainder,
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
 }

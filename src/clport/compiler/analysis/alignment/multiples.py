@@ -47,6 +47,8 @@ class Multiple(NamedTuple):
 
     def __and__(self, other: Multiple) -> Multiple:
         """Returns what holds for both, and so for their sum."""
+        if not (self.given or self.steps or other.given or other.steps):  # as for nearly all
+            return self if self.of <= other.of else other
         return Multiple(min(self.of, other.of), self.given | other.given, self.steps | other.steps)
 
     def times(self, other: Multiple) -> Multiple:

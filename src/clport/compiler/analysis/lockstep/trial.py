@@ -55,6 +55,7 @@ class Trial:
         """For each loop, the rounds that have started since it was entered."""
         self._unfinished: set[Symbol] = set()
         """The variables of the loops that were cut short. A later round may pass `i % 50 == 49`."""
+        self._is_data: dict[Symbol, bool] = {}
         self.taken: dict[tuple[Frame, BasicBlock], set[int]] = {}
         """For each branch, the indices of the successors that some work-item took."""
 
@@ -164,10 +165,12 @@ class Trial:
             return {chosen or 0: items}
         if isinstance(numbers, int):
             return {_successor(frame, block, numbers): items}
-        ways: dict[int, list[int]] = {}
-        for item in items:
-            ways.setdefault(_successor(frame, block, numbers[item]), []).append(item)
-        return ways
+        outcomes = dict.fromkeys(map(numbers.__getitem__, items))
+        successors = {number: _successor(frame, block, number) for number in outcomes}
+        return {
+            index: [each for each in items if successors[numbers[each]] == index]
+            for index in dict.fromkeys(successors.values())
+        }
 
     def _chosen(self, condition: Value, block: BasicBlock) -> int | None:
         for index in range(len(block.successors)) if self._choices else ():
@@ -179,9 +182,12 @@ class Trial:
     def _has_data(self, value: Value) -> bool:
         """A trial's buffers hold ones, and that must not decide which code it sees."""
         numbering = self._slice.numbering
-        return any(
-            is_data(numbering, each) or any(map(self._has_data, each.operands)) for each in value.symbols
-        )
+        for each in value.symbols:
+            if each not in self._is_data:
+                self._is_data[each] = is_data(numbering, each) or any(map(self._has_data, each.operands))
+            if self._is_data[each]:
+                return True
+        return False
 
     def _has_run_enough(self, rounds: list[_Round], is_known: bool) -> bool:
         """Whether to leave a loop early. `is_known` says that its test can be worked out."""
