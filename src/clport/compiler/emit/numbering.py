@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from clport.base.caching import Memo
 from clport.base.source import NEWLINE
 from clport.compiler.emit.output import LOGICAL_LINE, Kind, Output, joined
 from clport.portfile import line_directives
@@ -131,10 +133,23 @@ def _count_below(line: _Line, row: int, count: Place | None) -> Place | None:
     return Place(name, place.line - row - 1) if place and name else None
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    row = 0
-    for found in LOGICAL_LINE.finditer(text):
-        code = _OPAQUE.sub(lambda each: ('"' if each["literal"] else " ") * len(each[0]), found[0])
-        directive = _DIRECTIVE.match(code)
-        yield _Line(found.start(), row, found[0], code, directive[1] if directive else None)
-        row += len(NEWLINE.findall(found[0]))
+@lru_cache(maxsize=1)
+def _lines(text: str) -> list[_Line]:
+    """A text is read once for its places, and again for its directives."""
+    lines, start, row = [], 0, 0
+    for line in LOGICAL_LINE.findall(text):
+        code, directive, height = _READINGS[line]
+        lines.append(_Line(start, row, line, code, directive))
+        start, row = start + len(line), row + height
+    return lines
+
+
+def _reading(line: str) -> tuple[str, str | None, int]:
+    """Returns a logical line's code, its directive and its number of line ends."""
+    code = _OPAQUE.sub(lambda each: ('"' if each["literal"] else " ") * len(each[0]), line)
+    directive = _DIRECTIVE.match(code)
+    return code, directive[1] if directive else None, len(NEWLINE.findall(line))
+
+
+_READINGS = Memo(_reading)
+"""The files of a tree have many lines in common."""

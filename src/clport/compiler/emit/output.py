@@ -44,6 +44,10 @@ class Output:
     def newline(self) -> str:
         return File("", self.text, 0).newline
 
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [start for start, _, _ in self.parts]
+
     def origin(self, line: int, column: int) -> int:
         """Returns the source offset that a line and column of the output came from."""
         starts = [0, *(found.end() for found in NEWLINE.finditer(self.text))]
@@ -52,13 +56,13 @@ class Output:
 
     def part_at(self, at: int) -> Part:
         """Returns the part that would start at a position of the output."""
-        start, offset, kind = self.parts[bisect_right(self.parts, at, key=lambda part: part[0]) - 1]
+        start, offset, kind = self.parts[bisect_right(self._starts, at) - 1]
         return at, offset + at - start if kind is Kind.VERBATIM else offset, kind
 
     def cut(self, start: int, end: int | None = None) -> Output:
         """Returns a slice of the text, with its origins."""
         end = len(self.text) if end is None else end
-        first, last = (bisect_right(self.parts, at, key=lambda part: part[0]) for at in (start, end - 1))
+        first, last = (bisect_right(self._starts, at) for at in (start, end - 1))
         parts = (self.part_at(start), *self.parts[first:last])
         return Output(self.text[start:end], tuple((at - start, offset, kind) for at, offset, kind in parts))
 

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from clport.compiler.emit.linker.conditions import split
-from clport.compiler.emit.linker.items import MACRO, NAME, Arm, Group, Item, Node, item, leaves
+from clport.compiler.emit.linker.items import MACRO, Arm, Group, Item, Node, item, leaves
 
 _USE = re.compile(r"\b((?:CLPORT|clport)_\w+)(\(?)")
 _PARENTHESIS = re.compile(r"[()]")
@@ -34,7 +36,7 @@ def without_trivial_macros(nodes: list[Node], roots: Collection[str]) -> list[No
 
 
 def without_single_uses(nodes: list[Node], roots: Collection[str]) -> list[Node]:
-    counts = Counter(name for each in leaves(nodes) for name in NAME.findall(each.code))
+    counts = Counter(chain.from_iterable(each.names for each in leaves(nodes)))
     return _substituted(nodes, {name: each for name, each in _macros(nodes, roots) if counts[name] == 2})
 
 
@@ -43,19 +45,24 @@ def _macros(nodes: list[Node], roots: Collection[str]) -> Iterator[tuple[str, _M
 
     One that quotes or pastes stays, and so does one that expands its arguments for such a macro.
     """
-    everything = list(leaves(nodes))
+    everything = leaves(nodes)
     definitions = Counter(each.macro for each in everything)
     tested = {name for each in everything if each.is_conditional for name in each.uses}
     quoting = {each.macro for each in everything if each.macro and "#" in each.code[1:]}
     kept = {_SEPARATOR, *tested, *roots}
     for each in everything:
         is_free = each.macro in each.defines and each.macro not in kept and definitions[each.macro] == 1
-        found = MACRO.fullmatch(each.code) if is_free else None
-        if found and quoting.isdisjoint({each.macro, *each.uses}) and "..." not in (found[2] or ""):
-            yield each.macro, _macro(found[2], f" {found[3]}".replace(_SPLICE, "\n"))
+        if is_free and quoting.isdisjoint(each.names) and (macro := _macro(each.code)):
+            yield each.macro, macro
 
 
-def _macro(parameters: str | None, body: str) -> _Macro:
+@lru_cache(maxsize=4096)
+def _macro(directive: str) -> _Macro | None:
+    """Returns what a directive defines, unless that is variadic."""
+    found = MACRO.fullmatch(directive)
+    if not found or "..." in (found[2] or ""):
+        return None
+    parameters, body = found[2], f" {found[3]}".replace(_SPLICE, "\n")
     is_list = body.startswith("\n")
     if is_list:  # its lines will stand where the use did, and not a step further in
         body = body.replace("\n" + _STEP, "\n")
@@ -67,7 +74,7 @@ def _substituted(nodes: Iterable[Node], macros: Mapping[str, _Macro]) -> list[No
     for node in nodes:
         if isinstance(node, Group):
             found.append(Group([Arm(arm.directive, _substituted(arm.nodes, macros)) for arm in node.arms]))
-        elif node.uses.isdisjoint(macros):
+        elif macros.keys().isdisjoint(node.uses):
             found.append(node)
         elif text := "\n".join(filter(None, (_expanded(line, node, macros) for line in _logical(node.text)))):
             found.append(item(text, node.comments))

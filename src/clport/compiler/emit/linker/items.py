@@ -20,6 +20,7 @@ _NOT_CODE = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*.*?\*/')
 _FUNCTION = re.compile(r"(clport_\w*(?:##)?)[\w#]*\((?:[^();{}]|\([^();{}]*\))*\)[ \\\n]*(?:\{|__asm__|;\Z)")
 _PROTOTYPE = re.compile(r"void clport_\w+\([^{}]*;")
 _TYPE = re.compile(r"typedef\b.*\b(clport_\w+);", re.DOTALL)
+_ABSENT = re.compile(r"(?:#ifndef |!defined\()(\w+)")
 _ENUMERATOR = re.compile(r"[{,]\s*(clport_\w+)")
 
 
@@ -34,7 +35,7 @@ class Item:
     def code(self) -> str:
         return without_comments(self.text)
 
-    @property
+    @cached_property
     def is_conditional(self) -> bool:
         return self.text.startswith(("#if", "#el"))
 
@@ -68,8 +69,13 @@ class Item:
         return frozenset(each for each in names if NAME.fullmatch(each) and not each.startswith(_CHECK))
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Each occurrence of a private name."""
+        return tuple(NAME.findall(self.code))
+
+    @cached_property
     def uses(self) -> frozenset[str]:
-        return frozenset(NAME.findall(self.code)) - self.defines
+        return frozenset(self.names) - self.defines
 
 
 @dataclass
@@ -87,8 +93,8 @@ class Group:
     @cached_property
     def is_once(self) -> bool:
         """Whether it defines a macro that its condition tests, so that joined ports share the first one's."""
-        tested = set(re.findall(r"(?:#ifndef |!defined\()(\w+)", self.arms[0].directive.code))
-        return any(each.macro in tested for each in leaves(self.arms[0].nodes))
+        tested = _ABSENT.findall(self.arms[0].directive.code)
+        return bool(tested) and any(each.macro in tested for each in leaves(self.arms[0].nodes))
 
 
 Node = Item | Group
@@ -102,14 +108,16 @@ def logical_lines(text: str) -> list[str]:
     return [line for line in re.split(r"(?<!\\)\n", text) if line.strip()]
 
 
-def leaves(nodes: Iterable[Node]) -> Iterator[Item]:
-    """Yields every item, and each arm's directive."""
+def leaves(nodes: Iterable[Node]) -> list[Item]:
+    """Returns every item, and each arm's directive."""
+    found: list[Item] = []
     for node in nodes:
         if isinstance(node, Item):
-            yield node
+            found.append(node)
         else:
             for arm in node.arms:
-                yield from leaves([arm.directive, *arm.nodes])
+                found += arm.directive, *leaves(arm.nodes)
+    return found
 
 
 def written(nodes: Iterable[Node]) -> str:

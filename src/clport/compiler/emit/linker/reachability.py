@@ -1,38 +1,40 @@
 """Keeps the definitions that a port refers to, and those that they refer to in turn."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
 from clport.compiler.emit.linker.conditions import negated
 from clport.compiler.emit.linker.items import Arm, Group, Item, Node, leaves
 
+_Section = tuple[Node, frozenset[str]]
+"""What is kept or dropped as a whole, with the names in the conditions around it.
 
-class _Section(NamedTuple):
-    """What is kept or dropped as a whole: an item, or a group that joined ports share."""
-
-    node: Node
-    defines: frozenset[str]
-    uses: frozenset[str]
-    """With the names in the conditions around it."""
-    is_effect: bool
+That is an item, or a group that joined ports share.
+"""
 
 
 def reached(nodes: list[Node], roots: Collection[str]) -> list[Node]:
-    sections = list(_sections(nodes, frozenset()))
     providers: dict[str, list[_Section]] = defaultdict(list)
-    for section in sections:
-        for name in section.defines:
-            providers[name].append(section)
-    kept = {id(each.node) for each in sections if each.is_effect}
-    wanted = [*roots, *(name for each in sections if each.is_effect for name in each.uses)]
-    while wanted:
-        name = wanted.pop()
-        if name.endswith("##"):
-            wanted += _completions(name[:-2], providers)
-        for section in providers.pop(name, ()):
-            kept.add(id(section.node))
-            wanted += section.uses
+    pending: list[_Section] = []
+    for section in _sections(nodes, frozenset()):
+        for each in leaves(section[:1]):
+            for name in each.defines:
+                providers[name].append(section)
+            if not each.defines and not each.is_conditional:  # an effect
+                pending.append(section)
+    kept: set[int] = set()
+    wanted = list(roots)
+    while pending or wanted:
+        if wanted:
+            name = wanted.pop()
+            wanted += _completions(name[:-2], providers) if name.endswith("##") else ()
+            pending += providers.pop(name, ())
+            continue
+        node, tested = pending.pop()
+        wanted += tested
+        if id(node) not in kept:
+            kept.add(id(node))
+            wanted += (name for each in leaves([node]) for name in each.uses)
     return _kept(nodes, kept)
 
 
@@ -42,18 +44,17 @@ def _completions(prefix: str, names: Iterable[str]) -> list[str]:
     return [name for name in found if prefix != "CLPORT_" or name.removeprefix(prefix).islower()]
 
 
-def _sections(nodes: Iterable[Node], tested: frozenset[str]) -> Iterator[_Section]:
+def _sections(nodes: Iterable[Node], tested: frozenset[str]) -> list[_Section]:
+    found: list[_Section] = []
     for node in nodes:
         if isinstance(node, Item) or node.is_once:
-            members = list(leaves([node]))
-            is_effect = any(not each.defines and not each.is_conditional for each in members)
-            defines = frozenset[str]().union(*(each.defines for each in members))
-            yield _Section(node, defines, tested.union(*(each.uses for each in members)), is_effect)
+            found.append((node, tested))
         else:
             around = tested
             for arm in node.arms:
                 around |= arm.directive.uses
-                yield from _sections(arm.nodes, around)
+                found += _sections(arm.nodes, around)
+    return found
 
 
 def _kept(nodes: Iterable[Node], kept: set[int]) -> list[Node]:
