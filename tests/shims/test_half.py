@@ -343,3 +343,58 @@ def test_only_devices_that_may_lack_it_get_the_shims(intel):
     assert unport(port.text) == source != port.text
     launches = [Launch("k", (1,), (1,), [B[:1]])]
     assert intel().run(port.text, (), launches).buffers == intel().run(source, (), launches).buffers
+
+
+def wrapped(source):
+    return set(re.findall(r"#define CLPORT_HAS_HALF_(\w+)", must_port(ENABLE + source).text))
+
+
+def test_only_built_ins_that_may_be_given_half_are_wrapped():
+    source = """kernel void k(global half* h, global float* f, int step) {
+        const float4 v = vload4(min(step, 1), f);
+        vstore2(convert_half2(exp(v.lo)), 0, h);
+        f[0] = log(sqrt(h[2] * 2)) + floor(h[3] * 2.0f) + fabs(vload2(2, h).x);
+    }"""
+    assert wrapped(source) == {"vstore2", "convert_half2", "log", "sqrt", "vload2", "fabs"}
+    assert wrapped("half f(double x) { return fabs(x) + exp(1.0); }") == {"fabs", "exp"}  # `-Ddouble=half`
+
+
+@pytest.mark.parametrize(
+    ("head", "statements", "options"),
+    [
+        ("", "T x = h[0]; h[0] = sizeof(fabs(x));", ["-DT=half"]),
+        ("", "T x = h[0]; h[0] = SIZE(fabs(x));", ["-DT=half", "-DSIZE(x)=sizeof(x)"]),
+        ("", "h[0] = sizeof(APPLY(fabs, h[0]));", ["-DAPPLY(f,x)=f(x)"]),
+        ("", "__typeof__(fabs(h[0])) x = fabs(1.0f); h[0] = sizeof x;", []),
+        ("#define BOTH(f) f(1.0f) * 0 + sizeof(f(h[0]))", "h[0] = BOTH(fabs);", []),
+        ("#ifndef T\n#define T float2\n#endif", "h[0] = as_short2(fabs((T)1)).y / 0x1e00;", ["-DT=half2"]),
+        (
+            "#ifndef real\n#define real float2\n#endif",
+            "h[0] = as_short2(fabs((real)1)).y / 0x1e00;",
+            ["-Dreal=half2"],
+        ),
+        ("#ifndef X\n#define X (float2)f\n#endif", "float f = 0; h[0] = fabs(X).x;", ["-DX=(half2)2"]),
+        ("#ifdef B\ntypedef half2 t;\n#else\ntypedef float2 t;\n#endif", "h[0] = fabs((t)2).x;", ["-DB"]),
+    ],
+)
+def test_an_operand_that_sema_cannot_vouch_for_may_be_half(pocl, head, statements, options):
+    source = f"{head}\nkernel void k(global half* h) {{ {statements} }}"
+    assert "fabs" in wrapped(source)
+    launch = Launch("k", (1,), (1,), [np.ones(1, np.float16)])
+    assert pocl.run(must_port(ENABLE + source).text, options, [launch]).buffers[0][0].tolist() == [2]
+
+
+@pytest.mark.parametrize("standard", ["1.2", "2.0"])
+def test_every_overload_for_images_builds(clang, standard):
+    widths = {"1d": "", "1d_buffer": "", "1d_array": 2, "2d": 2, "2d_array": 4, "3d": 4}
+    source = "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable\n"
+    for kind, width in widths.items():
+        at, image = f"(int{width})0", f"image{kind}_t"
+        sampled = f" + read_imageh(a, s, {at}) + read_imageh(a, s, (float{width})0)" * (kind != "1d_buffer")
+        source += f"""void f{kind}(read_only {image} a, write_only {image} b, sampler_t s) {{
+            write_imageh(b, {at}, read_imageh(a, {at}){sampled}); }}\n"""
+        if standard == "2.0" and kind != "3d":
+            source += f"""void g{kind}(read_write {image} a) {{
+                write_imageh(a, {at}, read_imageh(a, {at})); }}\n"""
+    options = [f"-cl-std=CL{standard}", "-D__IMAGE_SUPPORT__", "-Xclang", "-cl-ext=-cl_khr_fp16"]
+    assert "error" not in complaints(clang, must_port(ENABLE + source).text, options)

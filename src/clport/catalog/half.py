@@ -108,3 +108,8 @@ def function(name: str) -> Function | None:
         return FUNCTIONS[name]
     found = _PATTERN.fullmatch(name)
     return Function(name, found.lastgroup, types="NUMBER") if found and found.lastgroup else None
+
+
+def needs_no_operand(name: str) -> bool:
+    """Whether a name may need its polyfill although no operand is a `half`. `nan` makes one of a `ushort`."""
+    return name in CONSTANTS or name == "nan" or bool(NEEDS_EXTENSION.fullmatch(name))

@@ -10,6 +10,7 @@ from clport.compiler.analysis.hosts.host_uses import host_words
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits
 from clport.compiler.lower import names
+from clport.compiler.lower.polyfill.half_operands import given_half
 from clport.compiler.lower.triggers import Trigger
 from clport.compiler.plan import Plan
 from clport.compiler.sema.file_scope import FileScope
@@ -57,7 +58,9 @@ def run(context: PassContext, plan: Plan) -> Edits:
         edits.extend(names.reach_polyfills(unit, used - unit.global_names))
         edits.extend(names.reach_past_macros(unit, used & half.FUNCTIONS.keys(), "half_names"))
         extended = {name for name in half.FUNCTIONS.keys() & unit.named if _only_adds_overloads(unit, name)}
-        edits.needs.polyfills.update(["half", *(f"half:{word}" for word in used | extended)])
+        of_half = set(filter(half.needs_no_operand, used))
+        supplied = of_half | extended | given_half(context, used - of_half)
+        edits.needs.polyfills.update(["half", *(f"half:{word}" for word in supplied)])
         edits.needs.polyfills.update(f"half_overloads:{name}" for name in extended)
     return edits
 
