@@ -17,6 +17,8 @@ class Trait(Enum):
     """It can see its lane, and so may index by it."""
     PASTED_NAMES = auto()
     """A macro may make a built-in's name."""
+    COMMON_SOURCE = auto()
+    """All the lanes of a shuffle may read the same one."""
     NAMED_SIZE = auto()
     """A sub-group's size is known only when the port is built."""
     BEYOND_WARP = auto()

@@ -32,7 +32,7 @@ def output(worker, text, name="k", options=()):
 
 
 @pytest.mark.parametrize(
-    ("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 125), ("auto", 205)]
+    ("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 116), ("auto", 192)]
 )
 def test_one_shuffle_costs_few_lines(target, most):
     lines = must_port(ONE_SHUFFLE, target=target).text.splitlines()
@@ -120,3 +120,33 @@ def test_a_later_port_does_not_take_a_supplied_macro_for_the_devices(clang):
 def test_a_type_that_only_the_build_decides_has_its_shim(statements, options, expected, oclgrind):
     text = must_port(kernel("k", statements), target="local").text
     assert output(oclgrind, text, options=options) == expected.tolist()
+
+
+EIGHTS = IDS.reshape(2, 8)
+
+
+@pytest.mark.parametrize(
+    ("statements", "absent", "expected"),
+    [
+        ("p[g] = intel_sub_group_shuffle_xor(v, 3);", "clport_is_common", IDS ^ 3),
+        ("p[g] = sub_group_reduce_max(v);", "clport_kind|CLPORT_min|CLPORT_add", EIGHTS.max(1).repeat(8)),
+        ("p[g] = sub_group_any(v == 9) + sub_group_reduce_min(v);", "clport_kind", np.repeat([0, 9], 8)),
+        (
+            "p[g] = sub_group_all(v < 9) + sub_group_scan_inclusive_add(1);",
+            "CLPORT_min",
+            IDS % 8 + 2 - IDS // 8,
+        ),
+    ],
+)
+def test_a_shim_leaves_out_the_cases_that_no_call_has(statements, absent, expected, intel, clang):
+    port = must_port(kernel("k", statements))
+    assert not re.search(absent, port.text)
+    assert "error" not in complaints(clang, port.text, ["-DCLPORT_FORCE_NVIDIA", "-target", "nvptx64"])
+    for switches in ("", "NO_SHUFFLE", "NO_SHUFFLE SLOW_LOCAL NO_FOLDS"):
+        options = ["-cl-std=CL2.0", *(f"-DCLPORT_{each}" for each in f"FORCE_KHR {switches}".split())]
+        assert output(intel(16), port.text, options=options) == expected.tolist()
+
+
+def test_a_shuffle_that_may_read_one_lane_keeps_its_short_cut():
+    text = must_port(kernel("k", "p[g] = intel_sub_group_shuffle_xor(v, g & 7);"), target="mali-g610").text
+    assert "clport_is_common" in text

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from clport.base.caching import cached_property
+from clport.catalog.builtins import BUILTINS
 from clport.compiler.emit.linker import Known
 from clport.compiler.needs import Needs, Trait
 from clport.syntax.language import SCALAR_BYTES
@@ -15,6 +16,9 @@ _WIDEST = 128
 _MOVING_ANYTHING = frozenset({"first_lane", "neighbors", "recent", "cluster", "group", "scalars"})
 """The parts that are written for every type."""
 _OF_SHUFFLES = frozenset({"context", "exchange", "move", "in_step", "turns"})
+_FOLDING_BY = {"vote": "max", "first_live_lane": "min", "poll": "add"}
+"""The parts that fold by one operator."""
+_FOLDING_ANYHOW = frozenset({"cluster", "group"})
 _IN_LOCAL_MEMORY = frozenset({"group", "board", "padding"})
 _ABSENT_ON_NVIDIA = "__SPIR__ __SPIR32__ __SPIR64__ __x86_64__ __AMDGCN__ __EMBEDDED_PROFILE__".split()
 
@@ -83,6 +87,32 @@ class Tailoring:
     def chooses_hardware(self) -> bool:
         """Whether a shim asks if the exchanges run in hardware."""
         return self.has_scratch or self.uses("CLPORT_RAGGED") or not self.parts <= _OF_SHUFFLES
+
+    @property
+    def votes_as_a_group(self) -> bool:
+        """Whether the work-group may vote for more than to see if `khr`'s sub-groups fit."""
+        return self.reach.symbols is None or not self.parts.isdisjoint({"control", "group"})
+
+    @property
+    def may_read_one_lane(self) -> bool:
+        """Whether all lanes of an exchange may have the same source."""
+        return self._has(Trait.COMMON_SOURCE) or not self.parts <= _OF_SHUFFLES
+
+    @cached_property
+    def _folds(self) -> list[str]:
+        """The operations of the reductions and scans, such as `reduce_add`."""
+        rows = (BUILTINS[name] for name in self.needs.builtins & BUILTINS.keys())
+        return [row.operation for row in rows if row.family == "folds"]
+
+    @property
+    def scans(self) -> bool:
+        return self.reach.symbols is None or not all(each.startswith("reduce") for each in self._folds)
+
+    def combines_by(self, operator: str) -> bool:
+        if self.reach.symbols is None or not self.parts.isdisjoint(_FOLDING_ANYHOW):
+            return True
+        implied = map(_FOLDING_BY.get, self.parts)
+        return operator in implied or any(each.endswith(operator) for each in self._folds)
 
     def types_of(self, operation: str) -> list[str] | None:
         """Returns the types that an operation is called with, or None for any."""

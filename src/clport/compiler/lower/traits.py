@@ -21,6 +21,7 @@ _BY_TYPE = ("shuffles", "folds")
 """The families whose shims are written only for the types that they are given."""
 _STAND_INS = {"half": "float", "double": "float", "long": "int", "ulong": "uint"}
 """What a type becomes where a device lacks it, under a host's macro or with 32-bit addresses."""
+_RELATIVE = ("shuffle_xor", "shuffle_down", "shuffle_up", "rotate", "shuffle_pair_down", "shuffle_pair_up")
 _CONTROL = frozenset({"if", "for", "while", "do", "switch", "goto", "?", "&&", "||"})
 _FENCES = ("barrier", "mem_fence")
 _LITERAL_FLAGS = frozenset({"CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "|"})
@@ -28,9 +29,9 @@ _LITERAL_FLAGS = frozenset({"CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "|"})
 
 def run(context: PassContext, plan: Plan) -> Edits:
     needs = Needs(operands=set(_operands(context)))
-    for function in context.unit.functions:
-        body = context.analysis.bodies.get(function)
-        needs.traits.update(_traits_of_function(context, function, body))
+    for trait, test in _OF_FUNCTIONS.items():
+        if any(test(context, function) for function in context.unit.functions):
+            needs.traits.add(trait)
     if any(item.tokens[index].invocation for _, item, index in context.unit.builtin_calls):
         needs.traits.add(Trait.PASTED_NAMES)
     for planned in plan.kernels.values():
@@ -71,16 +72,44 @@ def _spellings(value: Type | None, row: Builtin) -> list[str]:
     return [name + width for name in (element.name, _STAND_INS.get(element.name, element.name))]
 
 
-def _traits_of_function(context: PassContext, function: Function, body: Body | None) -> Iterator[Trait]:
-    if any(row.kind.is_block or "local_id" in row.name or "mask" in row.name for row in function.builtins):
-        yield Trait.LANE_INDEX
-    if not body or not function.words.isdisjoint(_CONTROL) or not _calls_only_shims(context, body):
-        yield Trait.BRANCHES
-    for item in function.items if not function.words.isdisjoint(_FENCES) else ():
+def _sees_its_lane(context: PassContext, function: Function) -> bool:
+    return any(row.kind.is_block or "local_id" in row.name or "mask" in row.name for row in function.builtins)
+
+
+def _branches(context: PassContext, function: Function) -> bool:
+    body = context.analysis.bodies.get(function)
+    return not body or not function.words.isdisjoint(_CONTROL) or not _calls_only_shims(context, body)
+
+
+def _computes_flags(context: PassContext, function: Function) -> bool:
+    for item in function.items:
         for index in item.positions(_FENCES):
             end = closing(item.tokens, index + 1) if item.texts[index + 1] == "(" else 0
             if not end or not _LITERAL_FLAGS.issuperset(item.texts[index + 2 : end]):
-                yield Trait.COMPUTED_FLAGS
+                return True
+    return False
+
+
+def _may_read_one_lane(context: PassContext, function: Function) -> bool:
+    """Lanes that each look the same constant distance away read different ones."""
+    shuffles = [row for row in function.builtins if row.family == "shuffles"]
+    body = context.analysis.bodies.get(function)
+    if not shuffles or not body or any(row.operation not in _RELATIVE for row in shuffles):
+        return bool(shuffles)
+    calls = (call for call, callee in body.calls.items() if any(row in shuffles for row in callee.builtins))
+    return not all(
+        isinstance(call, tree.Call) and call.arguments and body.types.value(call.arguments[-1]) is not None
+        for call in calls
+    )
+
+
+_OF_FUNCTIONS = {
+    Trait.LANE_INDEX: _sees_its_lane,
+    Trait.BRANCHES: _branches,
+    Trait.COMPUTED_FLAGS: _computes_flags,
+    Trait.COMMON_SOURCE: _may_read_one_lane,
+}
+"""The traits that a source has if any one function does."""
 
 
 def _calls_only_shims(context: PassContext, body: Body) -> bool:
