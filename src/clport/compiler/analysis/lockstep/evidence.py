@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Hashable
 from contextlib import closing
 from enum import Enum, auto
+from functools import cache, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -102,21 +103,21 @@ def _is_suspect(unit: Unit, kernel: Function) -> bool:
 def _of_kernel(unit: Unit, kernel: Function, seeks_races: bool = True) -> Evidence | None:
     """Returns a barrier or a refusal rather than a race, since the port has more to do for one."""
     known, race = _KNOWN.setdefault(unit.program, {}), None
+    shares_buffer = cache(partial(may_share_buffer, unit, kernel))  # it reads all the builds at once
     for build in builds_of(unit, kernel):
         if (key := (build.code, seeks_races and not race)) not in known:
-            known[key] = _of_build(unit, kernel, build, key[1])
+            known[key] = _of_build(unit, kernel, build, key[1], key[1] and shares_buffer())
         if (found := known[key]) and (found.is_barrier or found.is_refused):
             return found
         race = race or found
     return race
 
 
-def _of_build(unit: Unit, kernel: Function, build: Build, seeks_races: bool) -> Evidence | None:
+def _of_build(
+    unit: Unit, kernel: Function, build: Build, seeks_races: bool, in_global: bool
+) -> Evidence | None:
     of_barriers, arrays = suspicion(unit, kernel, build.item_of(kernel) or kernel.item)
-    in_local, in_global = (
-        seeks_races and arrays != frozenset(),
-        seeks_races and may_share_buffer(unit, kernel),
-    )
+    in_local = seeks_races and arrays != frozenset()
     if not (of_barriers or in_local or in_global) or not (body := build.of(kernel)):
         return None
     with closing(GroupNumbering(body, build.shape)) as numbering:

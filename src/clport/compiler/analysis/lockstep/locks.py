@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from clport.compiler.analysis.graph.loops import Loop
@@ -14,10 +13,11 @@ from clport.compiler.analysis.numbering.induction import is_counted
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.waiting import waits
 from clport.compiler.sema.types import Space
+from clport.compiler.sema.unit import Function
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
-_OPEN_LOOP = re.compile(r"\n(while|goto|break|;\n\))\n")
+_OPEN_LOOPS = ("while", "goto", "break")
 
 
 def wait_in_group(numbering: GroupNumbering, space: Space) -> Node | None:
@@ -55,8 +55,7 @@ def _is_shared(numbering: GroupNumbering, access: Access) -> bool:
 
 def contested_store(numbering: GroupNumbering, space: Space) -> tuple[Access, Access] | None:
     """Returns a store that a loop repeats until the work-item finds its own tag there, and that load."""
-    reach = numbering.root.body.function.reach
-    if not any(_OPEN_LOOP.search(item.listing) for each in reach for item in each.items):
+    if not any(map(_may_have_open_loop, numbering.root.body.function.reach)):
         return None
     accesses = numbering.accesses(space)
     loads = {
@@ -75,6 +74,12 @@ def contested_store(numbering: GroupNumbering, space: Space) -> tuple[Access, Ac
                 if _reads_back(store, load) and _is_tag(numbering, tag, stored, store.region.address):
                     return store, load
     return None
+
+
+def _may_have_open_loop(function: Function) -> bool:
+    """Whether it has one of the words for that, or a `for` with no step."""
+    is_named = not function.words.isdisjoint(_OPEN_LOOPS)
+    return is_named or any("\n;\n)\n" in each.listing for each in function.items)
 
 
 def _comparisons(numbering: GroupNumbering, store: Access, loop: Loop) -> Iterator[tuple[Value, Value]]:
