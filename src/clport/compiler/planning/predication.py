@@ -65,7 +65,23 @@ class ControlFlow:
 def choose(
     context: PassContext, buffers: Mapping[Function, StagingBuffer], *, may_divide: bool
 ) -> ControlFlow | Remedy:
-    return _Chooser(context, buffers, may_divide).choose()
+    conflicts = _conflicting_declarations(context)  # first, since a division discards all other work
+    for conflict in conflicts.values() if may_divide else ():
+        if condition := dividing_condition(context.unit, conflict.start, conflict.end):
+            return condition
+    return _Chooser(context, buffers, may_divide).choose(conflicts)
+
+
+def _conflicting_declarations(context: PassContext) -> dict[Function, Conflict]:
+    """Returns the functions with a variable that is another kind of variable in some builds."""
+    found, bodies = {}, context.analysis.bodies
+    is_template = bodies and len(context.unit.configurations) > 1
+    typedefs = declarations.in_typedefs(context.unit) if is_template else {}
+    for function, body in bodies.items():
+        if conflict := declarations.in_body(body, typedefs):
+            message = f"`{conflict.name}` is another kind of variable in some builds"
+            found[function] = Conflict(message, conflict.start, conflict.end)
+    return found
 
 
 class _Chooser:
@@ -81,13 +97,9 @@ class _Chooser:
         if context.options.non_uniform:
             self._masks = dict.fromkeys(context.analysis.kernels, Level.LANE)
 
-    def choose(self) -> ControlFlow | Remedy:
+    def choose(self, conflicts: Mapping[Function, Conflict]) -> ControlFlow | Remedy:
         for function in self._analysis.unparsed:
             self._reject_unparsed(function)
-        conflicts = self._conflicting_declarations()
-        for conflict in conflicts.values() if self._may_divide else ():
-            if condition := dividing_condition(self._unit, conflict.start, conflict.end):
-                return condition
         for function, body in self._analysis.bodies.items():  # callers first, since they decide the masks
             if function in self._analysis.convergent:
                 conflict_left = conflicts.get(function) or self._try(body)
@@ -165,17 +177,6 @@ class _Chooser:
         if conflict.is_hosts or any(use and use.is_guessed for use in uses):
             return None
         return dividing_condition(self._unit, conflict.start, conflict.end)
-
-    def _conflicting_declarations(self) -> dict[Function, Conflict]:
-        """Returns the functions with a variable that is another kind of variable in some builds."""
-        found, bodies = {}, self._analysis.bodies
-        is_template = bodies and len(self._unit.configurations) > 1
-        typedefs = declarations.in_typedefs(self._unit) if is_template else {}
-        for function, body in bodies.items():
-            if conflict := declarations.in_body(body, typedefs):
-                message = f"`{conflict.name}` is another kind of variable in some builds"
-                found[function] = Conflict(message, conflict.start, conflict.end)
-        return found
 
     def _reject_unparsed(self, function: Function) -> None:
         error = self._analysis.unparsed[function]

@@ -142,7 +142,7 @@ class _Problem:
 
     def _may_fit_in_row(self, split: Split) -> bool:
         """Whether anything bounds the stride and each column. Most proofs that would fail stop here."""
-        limited = {m for region in self._regions for fact in region.guard.facts for m in fact.value.terms}
+        limited = self._regions[0].limited | self._regions[1].limited
         stride = Value.of(split.stride)
         has_least = split.stride.low > 0 or (split.stride,) in limited
         for monomial in (*split.columns[0], *split.columns[1]):

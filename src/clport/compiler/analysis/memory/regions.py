@@ -29,6 +29,11 @@ class Region:
         """What holds for the lanes that make the access. Most proofs do without it."""
         return self._find_guard()
 
+    @cached_property
+    def limited(self) -> set[Monomial]:
+        """The terms of its guard's facts."""
+        return {monomial for fact in self.guard.facts for monomial in fact.value.terms}
+
     @property
     def has_guard(self) -> bool:
         """Whether some proof has asked for it."""
