@@ -1,10 +1,11 @@
 """Kernels that name no sub-group are ported on evidence, and then treated as any port."""
 
+import numpy as np
 import pytest
 
 import clport
-from clport.device import BuildError
-from support.cases import case, run_case
+from clport.device import BuildError, Launch
+from support.cases import INPUT, case, run_case
 from support.command import clport as command
 from support.compiler import INTEL_MACROS, preprocessed
 from support.porting import must_port
@@ -132,6 +133,44 @@ def test_a_pointer_in_an_aggregate(oclgrind, space, start, body):
     source = kernel(body).replace(HEAD, HEAD + HOLDERS).replace("SPACE", space).replace("AT", start)
     port = must_port(source, target="local").text
     assert run_case(oclgrind, port).tolist() == run_case(oclgrind, kernel("y = in[g ^ 1];")).tolist()
+
+
+NUMBERS = {
+    "a buffer": ("", "s[0]", "s[1]"),
+    "arguments": ("", "a", "b"),
+    "members of an argument": ("", "two.a", "two.b"),
+    "a vector from a buffer": ("const uint2 v = *(global uint2 *)s;", "v.x", "v.y"),
+    "a structure from a buffer": ("const Two c = *(global const Two *)s;", "c.a", "c.b"),
+    "a structure in local memory": ("local Two t; if (!l) t = two; B const Two c = t;", "c.a", "t.b"),
+}
+MISMATCHES = {
+    "strides": "u[l] = u[l + 128] = 0; B u[l * {0}] = x; /*sync*/ y = u[l * {1}];",
+    "one stride": "u[l] = u[l + 128] = 0; B u[l] = x; /*sync*/ y = u[l * {1}];",
+    "masks": "u[l ^ {0}] = x; /*sync*/ y = u[l ^ {1}];",
+    "bases": "u[{0} + l] = x; /*sync*/ if (l < 126) y = u[{1} + (l ^ 1)];",
+    "shifts": "u[{0} + l] = x; /*sync*/ if (l < 126) y = u[{1} + l];",
+}
+
+
+@pytest.mark.parametrize("form", MISMATCHES)
+@pytest.mark.parametrize("numbers", NUMBERS)
+def test_accesses_that_depend_on_different_numbers(oclgrind, numbers, form):
+    start, *names = NUMBERS[numbers]
+    source = f"""{HEAD}typedef struct {{ uint a, b; }} Two;
+kernel void k(global const uint *in, global uint *out, global uint *s, uint a, uint b, Two two) {{
+    local uint u[256];
+    uint l = get_local_id(0), x = in[l], y = 0;
+    {start} {MISMATCHES[form].format(*names)}
+    out[l] = y;
+}}"""
+    pair = np.array([1, 2], np.uint32)
+    arguments = [INPUT, np.zeros(128, np.uint32), pair, *pair, pair.view(np.uint64)[0]]
+    expected, ported = (
+        oclgrind.run(each, [], [Launch("k", (128,), (128,), arguments)])
+        for each in (source.replace("/*sync*/", "B"), must_port(source, target="local").text)
+    )
+    assert not ported.findings
+    assert ported.buffers[0][1].tolist() == expected.buffers[0][1].tolist()
 
 
 def test_a_row_along_the_second_dimension(oclgrind):

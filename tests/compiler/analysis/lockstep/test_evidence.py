@@ -66,6 +66,8 @@ RACES = [
             "t[l * s[0]] = x; y = t[(l ^ s[1]) * s[0]];",
             "t[l * s[0]] = x; y = t[(l ^ 1) * s[1]];",
             "t[l ^ s[0]] = x; y = t[l ^ s[1]];",
+            "for (int i = s[0] + l; i < s[2]; i += 64) p[i] = x; y = p[s[1] + (l ^ 1)];",
+            "p[s[0] + l] = x; y = p[s[1] + l]; B p[l] = y;",
             "p[s[0] + l] = x; y = p[s[0] + l + s[1]];",
             "if (l < s[0]) t[l] = x; y = t[(l + s[1]) & 63];",
             "t[l] = x; y = t[l ^ s[n]];",
@@ -262,16 +264,21 @@ PORTABLE = [
     "p[(int)(x * 0.5f) * 64 + l] += 1; y = p[64 + l];",
     "t[l] = x; B if (x & 1) p[t[l]] = x; if (l >= t[63]) p[l] = 0; B y = p[l];",
     "event_t e = async_work_group_copy(t, in, 64, 0); wait_group_events(1, &e); y = t[l ^ 1];",
-    "local uint s[2]; if (l < 2) s[l] = l * 32; B t[s[0] + l] = x; y = t[s[1] + (l ^ 1)];",
+    "local uint s[2]; if (l < 2) s[l] = l * 32; t[l + 32] = 0; B t[s[0] + l] = x; y = t[s[1] + (l ^ 1)];",
     *(
         f"local uint s[4]; if (l < 4) s[l] = in[l]; B {each}"
         for each in (
             "p[s[0] + l * s[1]] = x; y = p[s[0] + l * s[1]];",
             "p[s[0] + l] = x; B y = p[s[0] + (l ^ s[1])];",
-            "for (int i = s[0] + l; i < s[2]; i += 64) p[i] = x; y = p[s[1] + (l ^ 1)];",
+            "p[l] = 0; B for (int i = s[0] + l; i < s[2]; i += 64) p[i] = x; y = p[s[1] + (l ^ 1)];",
             "for (int i = 0; i < s[0]; i++) p[l * s[1] + i] = x; y = p[l * s[1]];",
         )
     ),
+    "t[l * out[out[0]]] = x; y = t[l * out[out[0]]]; return;",
+    "p[l] = x; y = p[l % n] + p[min(l, (uint)n)];",
+    "p[l * n] = x; p[l * n + 1] = 0; y = p[l * n];",
+    "p[W * (l & 7) + W * 64] = x; for (int i = 0; i < 2; i++) p[i * W + l] = x; B y = p[l];",
+    "p[n + l] = x; B p[l] = x; y = p[n + (l ^ 1)];",
     "t[l] = x; t[l] += 1; y = t[l];",
     "for (int i = 0; i < 4; i++) p[l * 4 + i] = x; y = p[l * 4 + (x & 3)];",
     "p[l] = x; p[l + 16] = x + 1; B y = p[l ^ 1];",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clport.compiler.analysis.numbering.expressions import members_of
 from clport.compiler.analysis.numbering.locations import Part
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.types import Array, Pointer, Record, Type, innermost
+from clport.compiler.sema.types import Array, Pointer, Record, Type, Vector, innermost, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -52,6 +52,16 @@ def pointer_at(type_: Type, part: Part | None) -> Subobject | None:
         return Subobject(0, type_) if isinstance(type_, Pointer) else None
     pointers = pointers_in(Subobject(0, type_))
     return next((each for each in pointers if (each.offset, each.type.size) == part), None)
+
+
+def is_integer_at(type_: Type, part: Part | None) -> bool:
+    """Whether a value is an integer, or some bytes of it are one of its integers."""
+    found: Subobject | None = Subobject(0, type_)
+    while part and found and isinstance(found.type, Array | Record):
+        found = next((each for each in found.members() if each.holds(part)), None)
+    if part and found and isinstance(found.type, Vector):
+        return is_integer(found.type.element) and part.size == found.type.element.size
+    return found is not None and is_integer(found.type)
 
 
 def placed_items(body: Body, items: tree.Elements, type_: Type) -> Iterator[tuple[Subobject, Node]]:

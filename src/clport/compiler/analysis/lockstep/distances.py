@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from clport.compiler.analysis.lockstep.evaluation import shared_place
+from clport.compiler.analysis.lockstep.evaluation import Given, shared_place
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 
 
-def distances_in(slice_: Slice) -> frozenset[Symbol | Value]:
+def distances_in(slice_: Slice) -> frozenset[Given]:
     """Returns the macros and the elements that pick a load's neighbour, and place no store."""
     loads = [each.region.address for each in slice_.accesses if not each.writes]
     numbering = slice_.numbering
@@ -32,7 +32,7 @@ def distances_in(slice_: Slice) -> frozenset[Symbol | Value]:
     return frozenset(found - _given(numbering, numbering.inputs(others)))
 
 
-def _given(numbering: GroupNumbering, symbols: Iterable[Symbol]) -> set[Symbol | Value]:
+def _given(numbering: GroupNumbering, symbols: Iterable[Symbol]) -> set[Given]:
     """Returns the macros among some symbols, and the places of those that are elements."""
     found = (each if each.operator == "host" else shared_place(numbering, each) for each in symbols)
     return set(filter(None, found))

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
+from clport.compiler.analysis.lockstep.aggregates import is_integer_at
 from clport.compiler.analysis.lockstep.functions import ELEMENT, function_of
 from clport.compiler.analysis.lockstep.id_dependence import dimensions_of
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
 from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
-from clport.compiler.analysis.numbering.locations import Storage
+from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
-from clport.compiler.analysis.numbering.values import Frame
-from clport.compiler.sema.types import Array, Pointer, Space, Type, is_integer
+from clport.compiler.sema.types import Array, Pointer, Space, Type
 from clport.syntax import tree
 
 Numbers = int | list[int]
 """One for all work-items, or one for each."""
+Given = Symbol | Value
+"""A number that all work-items share and the source does not show: its symbol, or its place in memory."""
 OBJECT_BITS = 58
 """An address is its object's number, and then so many bits of offset."""
 HOST_TYPE_SIZE = 4
@@ -38,8 +41,8 @@ class Launch(NamedTuple):
     """The value of every integer argument. None for values that are large and far apart."""
     items: int = 64
     """How many of its work-items run. Those that rely on lockstep lie close together."""
-    distances: frozenset[Symbol | Value] = frozenset()
-    """The host's macros, and the places of the elements in local memory, that are one instead."""
+    numbers: Mapping[Given, int] = {}
+    """Those that have values of their own."""
 
     @property
     def width(self) -> int:
@@ -90,7 +93,7 @@ class Evaluation:
 
     def is_guessed(self, value: Value) -> bool:
         """Whether a value hangs on what the trial has made up for the host's macros and arguments."""
-        inputs = self._numbering.inputs([value])
+        inputs = [each for each in self._numbering.inputs([value]) if self._own_number(each) is None]
         is_hosts = any(each.operator == "host" or is_tried(self._numbering, each) for each in inputs)
         return is_hosts or self.scatters(value)
 
@@ -149,10 +152,12 @@ class Evaluation:
             return _HOST_ROW if isinstance(subject[0], Array) else HOST_TYPE_SIZE
         if name == "host" and isinstance(subject, tree.SizeOf):
             return HOST_TYPE_SIZE
+        if (number := self._own_number(symbol)) is not None:
+            return number
         if name == "host" and self._space is Space.LOCAL:
-            return 1 if symbol in launch.distances else launch.width
-        if self._space is Space.LOCAL and (place := shared_place(self._numbering, symbol)):
-            return 1 if place in launch.distances else launch.arguments
+            return launch.width
+        if self._space is Space.LOCAL and shared_place(self._numbering, symbol):
+            return launch.arguments
         if kept := _kept_pointer(self._numbering, symbol):
             return self._start(*kept) if kept[1].space is self._space else None
         if is_argument(self._numbering, symbol) or self._may_be_pitch(symbol):
@@ -161,6 +166,10 @@ class Evaluation:
         if name == "any":  # an asynchronous copy takes at least its first element
             return 0
         return 1 if is_data(self._numbering, symbol) else None
+
+    def _own_number(self, symbol: Symbol) -> int | None:
+        key = given(self._numbering, symbol) if self._launch.numbers else None
+        return self._launch.numbers.get(key) if key else None
 
     def _spacing(self, index: int) -> int:
         """In a buffer, pitches in even steps would add up to one another, so that rows would meet."""
@@ -188,8 +197,23 @@ def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:
     """Whether it is one, or like one, a number that all work-items load from a variable in local memory."""
     if symbol not in numbering.unfollowed:
         return symbol.operator == "argument"
-    frame, node = numbering.unfollowed[symbol]
-    return _is_local_integer(frame, node) and isinstance(node, tree.Name)
+    _, node = numbering.unfollowed[symbol]
+    return isinstance(node, tree.Name) and not _part_of(symbol) and _loads(numbering, symbol, Space.LOCAL)
+
+
+def given(numbering: GroupNumbering, symbol: Symbol) -> Given | None:
+    """Returns one key for all uses of an argument, a host's macro or an integer that all load."""
+    if symbol.operator == "host":
+        return None if isinstance(symbol.subject, tree.SizeOf) else symbol
+    if not (is_tried(numbering, symbol) or _is_from_buffer(numbering, symbol)):
+        return None
+    if _is_own_data(numbering, symbol):
+        return None
+    if symbol not in numbering.unfollowed:
+        return symbol
+    place = _place_of(numbering, symbol)
+    indices = {each: given(numbering, each) for each in place.symbols if each in numbering.unfollowed}
+    return place.substituted({each: key for each, key in indices.items() if isinstance(key, Value)})
 
 
 def is_tried(numbering: GroupNumbering, symbol: Symbol) -> bool:
@@ -201,10 +225,25 @@ def shared_place(numbering: GroupNumbering, symbol: Symbol) -> Value | None:
     """Returns the address of an integer that all work-items load from one element in local memory."""
     if symbol not in numbering.unfollowed:
         return None
-    frame, node = numbering.unfollowed[symbol]
-    if not isinstance(node, tree.Subscript | tree.Member | tree.Unary) or not _is_local_integer(frame, node):
+    _, node = numbering.unfollowed[symbol]
+    is_element = isinstance(node, tree.Subscript | tree.Member | tree.Unary) or _part_of(symbol)
+    if not is_element or not _loads(numbering, symbol, Space.LOCAL):
         return None
-    return None if _is_own_data(numbering, symbol) else frame.locations.of(node).address
+    return None if _is_own_data(numbering, symbol) else _place_of(numbering, symbol)
+
+
+def _place_of(numbering: GroupNumbering, load: Symbol) -> Value:
+    frame, node = numbering.unfollowed[load]
+    part = _part_of(load)
+    return frame.locations.of(node).address + Value.of(part.offset if part else 0)
+
+
+def _part_of(load: Symbol) -> Part | None:
+    """Returns which bytes it is, of a structure or a vector that is loaded whole."""
+    match load.subject:
+        case (_, (_, Part() as part)):
+            return part
+    return None
 
 
 def _kept_pointer(numbering: GroupNumbering, symbol: Symbol) -> tuple[Value, Pointer] | None:
@@ -221,9 +260,11 @@ def _kept_pointer(numbering: GroupNumbering, symbol: Symbol) -> tuple[Value, Poi
     return None if any(each.loops or each.axes for each in place.symbols) else (place, type_)
 
 
-def _is_local_integer(frame: Frame, node: tree.Node) -> bool:
+def _loads(numbering: GroupNumbering, symbol: Symbol, space: Space) -> bool:
+    """Whether a symbol that is not followed is an integer from that memory."""
+    frame, node = numbering.unfollowed[symbol]
     types = frame.body.types
-    return types.space_of(node) is Space.LOCAL and is_integer(types.of(node))
+    return types.space_of(node) is space and is_integer_at(types.of(node), _part_of(symbol))
 
 
 def is_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
@@ -243,11 +284,7 @@ def _is_own_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
 def _is_from_buffer(numbering: GroupNumbering, symbol: Symbol) -> bool:
     """Whether it is an integer from one of the host's buffers, which may hold anything."""
     if symbol.operator == "load" and isinstance(symbol.subject, tuple):
-        storage = symbol.subject[0] and symbol.subject[0].subject
-        return (
-            isinstance(storage, Storage) and storage.variable.is_parameter and is_integer(symbol.subject[1])
-        )
-    if symbol not in numbering.unfollowed:
-        return False
-    frame, node = numbering.unfollowed[symbol]
-    return frame.body.types.space_of(node) is Space.GLOBAL and is_integer(frame.body.types.of(node))
+        base, type_, _, part = symbol.subject
+        storage = base and base.subject
+        return isinstance(storage, Storage) and storage.variable.is_parameter and is_integer_at(type_, part)
+    return symbol in numbering.unfollowed and _loads(numbering, symbol, Space.GLOBAL)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, product
+from itertools import chain, islice, product
 from math import prod
 
 from clport.compiler.analysis.lockstep.bases import have_own_bases
 from clport.compiler.analysis.lockstep.distances import distances_in
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Launch, is_tried
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Launch, is_tried
 from clport.compiler.analysis.lockstep.functions import ELEMENT
+from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
 from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
 from clport.compiler.analysis.lockstep.slices import Slice
@@ -29,6 +30,7 @@ _SQUARE = 16
 _SMALL_ARGUMENT = 3
 _MOST_CHOICES = 12
 """How many more trials one launch gets, to reach the accesses under its other branches."""
+_MOST_MISMATCHES = 24
 _SETS = re.compile(r"_(xchg|exchange|store|init)")
 _COUNTS = re.compile(r"_(add|sub|inc|dec|min|max|and|or|xor)")
 
@@ -39,7 +41,9 @@ class Search:
     def __init__(self, slice_: Slice, is_exempt: Callable[[Access, Access], bool]) -> None:
         self._slice = slice_
         self._is_exempt = is_exempt
-        self._distances: frozenset[Symbol | Value] = frozenset()
+        self._numbers: dict[Given, int] = {}
+        self._mismatch: Mismatch | None = None
+        """The only accesses whose races count, in the trials that are made for them."""
         self._made: set[Access] = set()
         """The accesses that earlier launches have made, and whose races with each other do not count."""
 
@@ -47,8 +51,16 @@ class Search:
         """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
         readings = ((self._shapes(deep), distances) for deep, distances in self._readings())
         for shapes, distances in chain(readings, ((each, frozenset()) for each in self._shapes_by_pitch())):
-            self._made, self._distances = set(), distances
+            self._made, self._numbers = set(), dict.fromkeys(distances, 1)
             if race := self._in_shapes(shapes):
+                return race
+        return self._among_mismatches() if self._slice.space is Space.LOCAL else None
+
+    def _among_mismatches(self) -> Race | None:
+        for mismatch in islice(mismatches_in(self._slice), _MOST_MISMATCHES):
+            deep, _ = next(self._readings())
+            self._made, self._numbers, self._mismatch = set(), mismatch.numbers, mismatch
+            if race := self._in_shapes(self._shapes(deep)):
                 return race
         return None
 
@@ -60,7 +72,7 @@ class Search:
         if pitch >= 2 * _SQUARE and not self._slice.numbering.shape[0] and shapes:
             yield sorted(shapes, reverse=True)
 
-    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Symbol | Value]]]:
+    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Given]]]:
         """Yields the dimensions along which the work-group extends, with the macros that are distances.
 
         A kernel may be meant for one row although it asks for other ids, or for all in a loop.
@@ -137,7 +149,7 @@ class Search:
 
         Yields None where only a turned branch finds the work-group too large.
         """
-        launch = launch._replace(distances=self._distances)
+        launch = launch._replace(numbers=self._numbers)
         queue: list[Choices] = [{}]
         tried, made = set(), set(self._made)
         for choices in queue:
@@ -170,6 +182,8 @@ class Search:
             return False
         if (earlier in self._made and later in self._made) or self._is_exempt(earlier, later):
             return False
+        if self._mismatch:
+            return self._mismatch.covers(earlier, later)
         return not have_own_bases(self._slice.numbering, earlier.region.address, later.region.address)
 
     def _inputs(self) -> list[Symbol]:

@@ -19,10 +19,10 @@ from clport.compiler.sema.types import Space
 def slice_for(numbering: GroupNumbering, space: Space, accesses: list[Access]) -> Slice | None:
     """Returns None if barriers part all the accesses. Of those that they part, only the stores are kept."""
     origins = {each: _origins(numbering, each) for each in accesses}
-    rivals = Steps(numbering.root, space, accesses).rivals(origins) if accesses else set()
+    rivals = Steps(numbering.root, space, accesses).rivals(origins) if accesses else {}
     contended = frozenset().union(*(origins[each] for each in rivals))
     kept = [each for each in accesses if each in rivals or (each.writes and origins[each] & contended)]
-    return Slice(numbering, space, kept, rivals) if rivals else None
+    return Slice(numbering, space, kept, rivals, origins) if rivals else None
 
 
 def _origins(numbering: GroupNumbering, access: Access) -> Origins:
@@ -37,13 +37,20 @@ def _origins(numbering: GroupNumbering, access: Access) -> Origins:
 
 class Slice:
     def __init__(
-        self, numbering: GroupNumbering, space: Space, accesses: list[Access], rivals: set[Access]
+        self,
+        numbering: GroupNumbering,
+        space: Space,
+        accesses: list[Access],
+        rivals: dict[Access, int],
+        origins: dict[Access, Origins],
     ) -> None:
         self.numbering = numbering
         self.space = space
         self.accesses = accesses
-        self.rivals = rivals
+        self.rivals = set(rivals)
         """Those of the accesses that could race."""
+        self._followed = rivals
+        self.origins = origins
         self.steps = Steps(numbering.root, space, accesses)
         self.joins: defaultdict[Place, list[Symbol]] = defaultdict(list)
         self.conditions: dict[Place, Value] = {}
@@ -57,6 +64,11 @@ class Slice:
         for place in list(self.steps.at):
             self._add_block(*place)
         self._add_joins()
+
+    def may_follow(self, later: set[Access], earlier: set[Access]) -> bool:
+        """Whether one of some accesses could race with one of some earlier ones."""
+        bits = sum(1 << each.index for each in earlier)
+        return any(self._followed.get(each, 0) & bits for each in later)
 
     def conditions_of(self, access: Access) -> set[Value]:
         """Returns those that decide whether an access is made, in its function and in the callers."""

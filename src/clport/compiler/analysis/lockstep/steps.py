@@ -55,8 +55,11 @@ class Steps:
             self._frames.add(frame)
             self._add(frame.caller[0], Step(frame.caller[1], frame))
 
-    def rivals(self, origins: Mapping[Access, Origins]) -> set[Access]:
-        """Returns the accesses that may follow or precede another with no barrier between, one a store."""
+    def rivals(self, origins: Mapping[Access, Origins]) -> dict[Access, int]:
+        """Returns the accesses that may follow or precede another with no barrier between, one a store.
+
+        Each comes with a bit for each such access that it may follow.
+        """
         reaching: defaultdict[Access, int] = defaultdict(int)
         self._after(self._root, 0, reaching)
         by_origins: defaultdict[Origins, int] = defaultdict(int)
@@ -66,11 +69,12 @@ class Steps:
             own: sum(bits for other, bits in by_origins.items() if _may_share(other, own))
             for own in by_origins
         }
-        found = 0
+        found, followed = 0, {}
         for access, earlier in reaching.items():
             if earlier := earlier & sharing[origins[access]] & (-1 if access.writes else self._stores):
                 found |= earlier | 1 << access.index
-        return {each for each in self._accesses if found >> each.index & 1}
+                followed[access] = earlier
+        return {each: followed.get(each, 0) for each in self._accesses if found >> each.index & 1}
 
     def _after(self, frame: Frame, before: int, reaching: defaultdict[Access, int]) -> int:
         """Returns the accesses since the last barrier, as bits, at the end of a call.
