@@ -150,6 +150,23 @@ RETYPED = {
     "a member": template(
         "global T* p = ((global S*)in)->b; v = *(global VEC_T*)p;", "typedef struct { T a, b[4]; } S;"
     ),
+    "no cast": template("global const VEC_T* p = in + g; v = *p;"),
+    "an assignment": template("global VEC_T* p; global T* q = out; p = &q[5 * g]; p[0] = v;"),
+    "an argument": template("v = at(in + g);", "VEC_T at(global const VEC_T* p) { return *p; }"),
+    "a result": template(
+        "v = *row(in, g);", "global const VEC_T* row(global const T* p, int i) { return p + i; }"
+    ),
+    "a choice": template("global const VEC_T* p = n ? in + g : in; v = *p;"),
+    "a member that is set": template(
+        "struct R r; r.p = in + g; v = *r.p;", "struct R { global const VEC_T* p; };"
+    ),
+    "a member's initializer": template(
+        "R r = {in + g}; v = r.p[0];", "typedef struct { global const VEC_T* p; } R;"
+    ),
+    "an array of pointers": template("global const VEC_T* p[2] = {in, in + g}; v = *p[n & 1];"),
+    "to a named vector": template("global const uint4* p = in + g; v = *p;"),
+    "from a named scalar": plain("global const VEC_T* p = in + g; v = *p;"),
+    "a private array": template("T a[8] = {1, 2, 3, 4, 5, 6, 7, 8}; VEC_T* p = a + g % 4; v = *p;"),
     "a scalar": template("v.x = *(global const ulong*)(in + g);"),
     "private memory": template("T a[8] = {1, 2, 3, 4, 5, 6, 7, 8}; v = *(VEC_T*)(a + g % 4);"),
 }
@@ -168,12 +185,22 @@ def test_one_of_the_hosts_types_may_be_wider_than_another(name, oclgrind):
         "v = ((global const VEC_T*)in)[g];",
         "v = *(global const VEC_T*)&in[0];",
         "v.x = *(global T*)(in + g);",
+        "global const VEC_T* p = in; v = p[g];",
+        "global const T* p = n ? in + g : in + 1; p += 2; global const T* q; q = p++; v.x = *q;",
+        "global const T* p[2] = {in, in + g}; v.x = *p[n & 1];",
         "v.x = *(global const T*)((global const char*)(in + g) + n);",
         "global const char* p = NULL; if (n) p = (global const char*)in + n; v.x = *(global const uint*)p;",
     ],
 )
 def test_a_hosts_type_stays_at_a_buffers_start_and_at_its_own_elements(body):
     assert clport.rewrite(template(body)).text == template(body)
+
+
+def test_a_hosts_type_stays_through_helpers_and_members():
+    head = """typedef struct { global const T* p; } R;
+    global const T* next(global const T* p) { return p + 1; }"""
+    source = template("R r = {next(in + g)}; r.p++; global const T* p = next(r.p); v.x = *p + *r.p;", head)
+    assert clport.rewrite(source).text == source
 
 
 @pytest.mark.parametrize(

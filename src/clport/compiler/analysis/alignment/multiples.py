@@ -11,9 +11,15 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clport.base.caching import cached_property
+from clport.compiler.analysis.alignment.targets import (
+    Target,
+    is_built_in,
+    target_of,
+    target_of_result,
+    target_of_variable,
+)
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
-from clport.compiler.sema.spellings import spelling_of
 from clport.compiler.sema.types import UNKNOWN, VOID, Array, Pointer, Record, Space, Type, Vector, component
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
@@ -44,6 +50,10 @@ class Multiple(NamedTuple):
         """Returns it as a pointer to the type spelled `after`."""
         spelled = (before if each == _TARGET else each for each in self.steps)
         return self._replace(steps=frozenset(_TARGET if each == after else each for each in spelled))
+
+    def loaded_as(self, target: Hashable) -> Multiple:
+        """Returns it as a pointer from memory, where each step has kept the spelling of its type."""
+        return self.retyped(target, target)
 
     def __and__(self, other: Multiple) -> Multiple:
         """Returns what holds for both, and so for their sum."""
@@ -119,22 +129,24 @@ class Multiples:
             result = body.types.file.signatures(holder)[0].result
             for each in body.symbols.statements:
                 if isinstance(each, tree.Jump) and each.value:
-                    yield self._converted(body, each.value, result, trusting)
+                    yield self._converted(body, each.value, result, target_of_result(body), trusting)
         else:
             yield _ALIGNED if holder is VOID else _dividing(holder.alignment)
             for body, value, target in self._stored:
                 if target in (holder, VOID, UNKNOWN) or holder in (VOID, UNKNOWN):
-                    yield self._value(body, value, trusting)
+                    found = self._value(body, value, trusting)
+                    yield found.retyped(target_of(body, value), None) if found.steps else found
 
     def _assigned(self, variable: Variable, trusting: bool) -> Iterator[Multiple]:
         body, type_ = self._owners[variable], variable.type
         if variable.is_parameter:
             yield from self._passed(body, variable, trusting)
         initializers = filter(None, (each.initializer for each in variable.declarators))
+        target = target_of_variable(body, variable) if isinstance(type_, Pointer) else variable
         for value in (*initializers, *(write for _, write in variable.writes)):
-            yield self._converted(body, value, type_, trusting)
+            yield self._converted(body, value, type_, target, trusting)
         if variable.escapes:
-            yield self._loaded(type_, trusting)
+            yield self._loaded(type_, trusting).loaded_as(target)
 
     def _passed(self, body: Body, parameter: Variable, trusting: bool) -> Iterator[Multiple]:
         calls, parameters, type_ = self._calls[body.function], body.symbols.parameters, parameter.type
@@ -143,25 +155,29 @@ class Multiples:
                 yield _ALIGNED if trusting else _ANY
             elif type_.space is Space.LOCAL or not body.function.is_kernel:
                 yield _stride(type_) & _dividing(type_.target.alignment)
+        target = target_of_variable(body, parameter) if isinstance(type_, Pointer) else parameter
         for caller, call in calls:
             is_matched = len(call.arguments) == len(parameters) and parameter in parameters
             for argument in [call.arguments[parameters.index(parameter)]] if is_matched else call.arguments:
                 if is_matched or _may_be_passed(caller.types.of_value(argument), type_):
-                    yield self._converted(caller, argument, type_, trusting)
+                    yield self._converted(caller, argument, type_, target, trusting)
 
-    def _converted(self, body: Body, value: Node, type_: Type, trusting: bool) -> Multiple:
-        """A pointer keeps its type where there is no cast, although one side's type is the host's."""
+    def _converted(self, body: Body, value: Node, type_: Type, target: Target, trusting: bool) -> Multiple:
+        """Compilers convert any pointer with no cast. `target` spells what the new one points to."""
         source = body.types.of_value(value)
-        if isinstance(type_, Pointer) and source is UNKNOWN:
-            return _ALIGNED
-        found = self._value(body, value, trusting)
-        if _points_to(type_, UNKNOWN) and isinstance(source, Pointer):
-            if found.of < (source.target.alignment or WIDEST):
-                return found
-            return Multiple(steps=found.steps) & (_ALIGNED if found.of == WIDEST else _AS_TARGET)
-        if found.steps and _points_to(type_, VOID):
-            return found.retyped(spelling_of(body, value), None)
-        return found
+        if not isinstance(type_, Pointer):
+            return self._value(body, value, trusting)
+        found = self._pointer(body, value, trusting)
+        if not isinstance(source, Pointer) or (type_.target is not UNKNOWN and source.target == type_.target):
+            return found
+        own = target_of(body, value)
+        if UNKNOWN in (source.target, type_.target) and is_built_in(target) and is_built_in(own):
+            return _in_same_build(found, source) if type_.target is UNKNOWN else found
+        return found.retyped(own, target)
+
+    def _pointer(self, body: Body, value: Node, trusting: bool) -> Multiple:
+        """One that only the host can spell is taken to suit its use."""
+        return _ALIGNED if body.types.of_value(value) is UNKNOWN else self._value(body, value, trusting)
 
     @cached_property
     def _calls(self) -> defaultdict[Function, list[tuple[Body, tree.Call]]]:
@@ -183,13 +199,13 @@ class Multiples:
         types = body.types
         match place := unwrapped(place):
             case tree.Unary(operator="*", operand=pointer):
-                return self._converted(body, pointer, types.pointer(pointer), trusting)
+                return self._pointer(body, pointer, trusting)
             case tree.Subscript(base=base) if isinstance(types.of(base), Vector):
                 return self._address(body, base, trusting, enough) & _dividing(types.of(place).size)
             case tree.Subscript(base=base) if types.of(base) is not UNKNOWN:
                 return self._sum(body, base, place.index, trusting, enough)
             case tree.Member(base=base, through_pointer=True) if isinstance(_whole_of(body, place), Vector):
-                return self._converted(body, base, types.pointer(base), trusting)  # all of it may be accessed
+                return self._pointer(body, base, trusting)  # all of it may be accessed
             case tree.Member(base=base):
                 if place.through_pointer:
                     start = self._value(body, base, trusting)
@@ -225,6 +241,8 @@ class Multiples:
                 return self._value(body, node.operand, trusting) & _stride(types.of(node.operand))
             case tree.Binary():
                 return self._operation(body, node.operator, node.left, node.right, trusting)
+            case tree.Assignment(operator="=") if isinstance(type_, Pointer):
+                return self._converted(body, node.value, type_, target_of(body, node), trusting)
             case tree.Assignment():
                 return self._operation(body, node.operator[:-1] or ",", node.target, node.value, trusting)
             case tree.Conditional():
@@ -240,7 +258,8 @@ class Multiples:
             case tree.Member() if _is_of_union(body, node) and isinstance(types.of(node), Pointer):
                 return self._read(VOID, trusting)
             case tree.Name() | tree.Subscript() | tree.Member() | tree.Unary(operator="*") | tree.SizeOf():
-                return self._loaded(types.of(node), trusting)
+                found = self._loaded(type_, trusting)
+                return found.loaded_as(target_of(body, node)) if found.steps else found
         return _ANY
 
     def _loaded(self, type_: Type, trusting: bool) -> Multiple:
@@ -289,7 +308,7 @@ class Multiples:
             found = self._value(body, cast.operand, trusting)
         if not found.steps:
             return found
-        return found.retyped(spelling_of(body, cast.operand), spelling_of(body, cast))
+        return found.retyped(target_of(body, cast.operand), target_of(body, cast))
 
     def _result(self, body: Body, call: tree.Call, trusting: bool) -> Multiple:
         callee, arguments = body.calls[call], call.arguments
@@ -301,6 +320,13 @@ class Multiples:
         if callee.name in _SUMS:
             return _least(self._value(body, each, trusting) for each in arguments)
         return self._loaded(body.types.of(call), trusting) if callee.is_unknown else _ANY
+
+
+def _in_same_build(found: Multiple, source: Pointer) -> Multiple:
+    """A pointer whose type differs among builds is taken to have its value's in each."""
+    if found.of < (source.target.alignment or WIDEST):
+        return found
+    return Multiple(steps=found.steps) & (_ALIGNED if found.of == WIDEST else _AS_TARGET)
 
 
 def _is_pointer(body: Body, value: Node) -> bool:
