@@ -32,7 +32,7 @@ def output(worker, text, name="k", options=()):
 
 
 @pytest.mark.parametrize(
-    ("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 116), ("auto", 192)]
+    ("target", "most"), [("nvidia", 40), ("local", 60), ("mali-g610", 116), ("auto", 186)]
 )
 def test_one_shuffle_costs_few_lines(target, most):
     lines = must_port(ONE_SHUFFLE, target=target).text.splitlines()
