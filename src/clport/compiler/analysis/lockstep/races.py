@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
@@ -18,6 +19,10 @@ from clport.syntax import tree
 
 _LEAST_GROUP = 8
 """No kernel is taken to be meant for a smaller work-group."""
+
+
+_Cells = Mapping[int, int]
+"""For each cell of memory, a bit for each work-item that touched it."""
 
 
 class Race(NamedTuple):
@@ -44,8 +49,7 @@ class _Touch(NamedTuple):
     """One access, as a set of work-items made it together."""
 
     access: Access
-    items: dict[int, int]
-    """For each cell of memory, a bit for each work-item that touched it."""
+    items: _Cells
 
 
 class Watch:
@@ -68,7 +72,7 @@ class Watch:
         self.made: set[Access] = set()
         self.uninitialized: set[int] = set()
         """The cells of local memory that were loaded before anybody stored to them."""
-        self.history: list[tuple[Access, dict[int, int]]] = []
+        self.history: list[tuple[Access, _Cells]] = []
 
     def barrier(self, kind: Barrier) -> None:
         self._loads.clear()
@@ -119,21 +123,14 @@ class Watch:
                 self.made.add(access)  # no other launch would tell more
             return None
         addresses, extent, cell = self._evaluation.spread(numbers), self._extents[access], self._cell
-        starts = [addresses[each] for each in items]
+        starts = tuple(map(addresses.__getitem__, items))
         if not self._is_inside(starts[0], starts[0], extent):
             return None
         if not self._is_inside(min(starts), max(starts), extent):
             raise RunawayError if access in self.made else TooLargeError
-        cells: dict[int, int] = {}
-        for item, start in zip(items, starts, strict=True):
-            cells[start // cell] = cells.get(start // cell, 0) | 1 << item
-        if access.writes and not access.operand.is_atomic and len(cells) < len(items):
-            self._check_rows(cells)
-        if extent > cell:
-            firsts, cells = cells, {}
-            for first, bits in firsts.items():
-                for each in range(first, first + extent // cell):
-                    cells[each] = cells.get(each, 0) | bits
+        firsts, cells = _cells(tuple(items), starts, cell, extent // cell)
+        if access.writes and not access.operand.is_atomic and len(firsts) < len(items):
+            self._check_rows(firsts)
         return _Touch(access, {each + base: bits for each, bits in cells.items()} if base else cells)
 
     def _split(self, address: Value) -> tuple[Value, int]:
@@ -172,7 +169,7 @@ class Watch:
         size = _size(objects[number]) or 1 << OBJECT_BITS - 1
         return last + extent <= (number << OBJECT_BITS) + size
 
-    def _check_rows(self, cells: dict[int, int]) -> None:
+    def _check_rows(self, cells: _Cells) -> None:
         """In `tile[y][x]`, work-items collide that differ in both ids if the work-group is too wide."""
         for bits in cells.values():
             first, second = _lowest(bits), _lowest(bits & bits - 1)
@@ -235,6 +232,24 @@ class Watch:
         is_update = not earlier.access.writes and not later.access.operand.is_atomic
         is_in_one_place = not later.access.region.address.axes
         return is_update and is_in_one_place and not _is_constant(later.access)
+
+
+@lru_cache(maxsize=256)
+def _cells(items: tuple[int, ...], starts: tuple[int, ...], size: int, count: int) -> tuple[_Cells, _Cells]:
+    """Returns the cells of `size` bytes in which accesses start, and all that they touch, `count` each.
+
+    The rounds of a loop, the trials of a launch and the builds of a kernel make the same accesses again.
+    """
+    firsts: dict[int, int] = {}
+    for item, start in zip(items, starts, strict=True):
+        firsts[start // size] = firsts.get(start // size, 0) | 1 << item
+    if count == 1:
+        return firsts, firsts
+    cells: dict[int, int] = {}
+    for first, bits in firsts.items():
+        for each in range(first, first + count):
+            cells[each] = cells.get(each, 0) | bits
+    return firsts, cells
 
 
 def is_volatile(access: Access) -> bool:
