@@ -6,8 +6,14 @@ kernels rely on that, and so a port has to fetch it.
 
 from collections.abc import Iterable
 
+from clport.compiler.analysis.numbering.algebra import Algebra
+from clport.compiler.analysis.numbering.lanes import Lanes
+from clport.compiler.analysis.numbering.locations import Storage
+from clport.compiler.analysis.numbering.polynomials import axes_of
+from clport.compiler.analysis.numbering.values import Frame, Numbering
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Pointer
 from clport.syntax import tree
 
 
@@ -27,12 +33,32 @@ def lane_dependent_blocks(
     varying = {
         call: body for body, call in calls if uniformity.exceeds(address_of(body, call), Level.SUB_GROUP)
     }
+    if may_expand:
+        frames = {body: _frame(body, uniformity) for body in varying.values()}
+        varying = {call: body for call, body in varying.items() if _varies_there(frames[body], call)}
     spelled = {
         call.delimiters[0].start
         for call, body in varying.items()
         if not (may_expand and _is_expandable(body, call))
     }
     return [(body, call) for body, call in calls if call in varying or call.delimiters[0].start in spelled]
+
+
+def _frame(body: Body, uniformity: Uniformity) -> Frame:
+    algebra = Algebra()
+    return Frame(Numbering(algebra, Lanes(algebra, body.geometry, uniformity=uniformity), {}), body)
+
+
+def _varies_there(frame: Frame, call: tree.Call) -> bool:
+    """Uniformity ignores the order of statements, so it also blames the writes that come after the call."""
+    body = frame.body
+    address = address_of(body, call)
+    is_followed = len(body.function.items) == 1 and isinstance(body.types.of_value(address), Pointer)
+    if not is_followed:
+        return True
+    uniform = (each for each in body.symbols.parameters if not frame.lanes.axes_of_variable(each))
+    given = (frame.variables.at_start(Storage(frame, each), None, frame.flow.entry) for each in uniform)
+    return bool(axes_of(set(frame.value(address).symbols).difference(*(each.symbols for each in given))))
 
 
 def address_of(body: Body, call: tree.Call) -> tree.Node:

@@ -11,13 +11,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from clport.base.caching import cached_property
+from clport.compiler.analysis.frequencies import Frequencies
 from clport.compiler.analysis.gathers import Gather, gather_of
-from clport.compiler.analysis.graph.flow import flow_of
-from clport.compiler.analysis.graph.loops import Loop
 from clport.compiler.analysis.hosts.host_macros import hidden_writes, hides_pointer
-from clport.compiler.analysis.numbering.induction import trip_count
-from clport.compiler.analysis.numbering.values import Frame, values_of
 from clport.compiler.analysis.operands import Operand, operand_of
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.analysis.views import viewed_bytes, writes_of
@@ -27,9 +23,6 @@ from clport.compiler.sema.types import Qualifier, Space, dimensions, innermost, 
 from clport.syntax import tree
 from clport.syntax.tokens import PRAGMA
 from clport.syntax.tree import Node
-
-_USUAL_TRIPS = 4
-"""The trip count that is assumed for a loop whose own is not known."""
 
 
 class Read(NamedTuple):
@@ -69,7 +62,7 @@ def find_staged_values(body: Body, uniformity: Uniformity) -> list[StagedValue]:
     if not by_variable or hides_pointer(body):
         return []
     unsure = _entries(body) | body.symbols.around(hidden_writes(body))
-    frequencies = _Frequencies(body)
+    frequencies = Frequencies(body)
     found: list[StagedValue] = []
     for variable, calls in by_variable.items():
         if (sizes := _sizes(variable)) and writes_of(variable, body) is not None:
@@ -133,7 +126,7 @@ def _staged_values(
     calls: dict[tree.Call, Operand],
     unsure: set[Node],
     sizes: tuple[int, int],
-    frequencies: _Frequencies,
+    frequencies: Frequencies,
 ) -> Iterator[StagedValue]:
     """`unsure` has the statements across which no variable is sure to keep its value."""
     stretches = _Stretches(body, variable, unsure)
@@ -148,7 +141,7 @@ def _staged_values(
 
 
 def _gathered(
-    body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node], frequencies: _Frequencies
+    body: Body, gather: Gather, calls: dict[tree.Call, Operand], unsure: set[Node], frequencies: Frequencies
 ) -> Iterator[StagedValue]:
     """The array has to stay as it is for as long as the vector lives."""
     stretches, declaration = _Stretches(body, gather.array, unsure), gather.declaration
@@ -223,31 +216,3 @@ def _is_in_block(body: Body, node: Node) -> bool:
     return isinstance(parent[node], tree.Block) and not isinstance(
         parent.get(parent[node]), tree.StatementExpression
     )
-
-
-class _Frequencies:
-    """Estimates how often a read runs, from the trip counts of the loops around it."""
-
-    def __init__(self, body: Body) -> None:
-        self._body = body
-        self._trips: dict[Loop, int] = {}
-
-    @cached_property
-    def _values(self) -> Frame:
-        return values_of(self._body)
-
-    def of(self, call: Node, before: Node) -> int:
-        """Returns about how often `call` runs for each time that the statement `before` starts."""
-        position, times = self._body.symbols.position, 1
-        statement = self._body.enclosing(call, tree.Loop)
-        while isinstance(statement, tree.Loop) and position[statement] >= position[before]:
-            if loop := flow_of(self._body).loop_of(statement):
-                times *= self._trip_count(loop)
-            statement = self._body.enclosing(statement, tree.Loop)
-        return times
-
-    def _trip_count(self, loop: Loop) -> int:
-        if loop not in self._trips:
-            count = trip_count(self._values, loop)
-            self._trips[loop] = _USUAL_TRIPS if count is None else max(count, 1)
-        return self._trips[loop]

@@ -82,8 +82,11 @@ _KNOWN: WeakKeyDictionary[Program, dict[tuple[Hashable, bool], Evidence | None]]
 
 def evidence_in(unit: Unit) -> dict[Function, Evidence]:
     """Returns the kernels that name no sub-group and are still not portable, each with why."""
-    found = ((each, _of_kernel(unit, each)) for each in unit.kernels if _is_suspect(unit, each))
-    return {kernel: evidence for kernel, evidence in found if evidence}
+    return {kernel: evidence for kernel in unit.kernels if (evidence := evidence_of(unit, kernel))}
+
+
+def evidence_of(unit: Unit, kernel: Function) -> Evidence | None:
+    return _of_kernel(unit, kernel) if _is_suspect(unit, kernel) else None
 
 
 def divergent_barrier(unit: Unit, kernel: Function) -> Evidence | None:

@@ -4,7 +4,7 @@ import re
 
 from clport.catalog import marks
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark
+from clport.compiler.edits import Edits, Mark, Tier
 from clport.compiler.lower.first_line import at_top
 from clport.compiler.plan import Optimization, Plan
 from clport.compiler.sema.unit import Function
@@ -20,7 +20,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
             continue
         line = " " + edits.use(marks.IN_PACK, *planned.kernel.geometry.shape)
         for function in (each for each in kernel.reach if each.is_kernel or asks_for_ids(each)):
-            edits.marks += [(at_top(item, line),) for item in function.items]
+            edits.marks += [(at_top(item, line, Tier.CONTEXT),) for item in function.items]
         heads = (token for item in kernel.items for token in item.tokens[: item.body])
         edits.marks += [(Mark(e, replacement="work_group_size_hint"),) for e in heads if e.text == ATTRIBUTE]
     return edits

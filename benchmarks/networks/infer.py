@@ -1,4 +1,4 @@
-"""An ordinary OpenVINO program, for `networks.py`: compiles a model for "GPU", and times it when told to."""
+"""An ordinary OpenVINO program: it compiles a model for "GPU", and times it when told to."""
 
 import json
 import statistics
@@ -30,10 +30,14 @@ def main(path, precision, mode):
     stored = np.load(path + ".npz")
     data, expected = stored["input"], stored["output"]
     start = time.perf_counter()
-    settings = {"INFERENCE_PRECISION_HINT": precision, "PERF_COUNT": mode == "profile"}
-    request = ov.Core().compile_model(path + ".onnx", "GPU", settings).create_infer_request()
+    settings = {"PERF_COUNT": mode == "profile"}
+    if precision != "default":
+        settings["INFERENCE_PRECISION_HINT"] = precision
+    model = ov.Core().compile_model(path + ".onnx", "GPU", settings)
+    request = model.create_infer_request()
     actual = request.infer([data])[0]
     found = {
+        "precision": model.get_property("INFERENCE_PRECISION_HINT").to_string(),
         "error": float(np.abs(actual - expected).max()),
         "largest": float(np.abs(expected).max()),
         "start_s": round(time.perf_counter() - start, 1),
@@ -41,12 +45,9 @@ def main(path, precision, mode):
     print("ready", flush=True)
     sys.stdin.readline()
     timed(request, data, 3)
-    found["ms"] = round(1e3 * timed(request, data, 40 if len(data) == 1 else 10), 3)
+    found["ms"] = round(1e3 * timed(request, data, 10), 3)
     if mode == "profile":
         found["kernels"] = by_kernel(request)
-        found["layers"] = [
-            (e.node_name, e.exec_type, e.real_time.total_seconds() * 1e3) for e in request.profiling_info
-        ]
     print(json.dumps(found), flush=True)
 
 

@@ -1,0 +1,1 @@
+"""The benchmark of OpenVINO's networks on a GPU."""
