@@ -23,7 +23,7 @@ class Frequencies:
         return values_of(self._body)
 
     def of(self, node: Node, before: Node | None = None) -> int:
-        """Returns about how often `node` runs for each start of the statement `before`, or of the function."""
+        """Returns about how often `node` runs for each start of the function, or of `before`."""
         position, times = self._body.symbols.position, 1
         statement = self._body.enclosing(node, tree.Loop)
         while isinstance(statement, tree.Loop) and (not before or position[statement] >= position[before]):
