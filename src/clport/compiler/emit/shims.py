@@ -60,7 +60,7 @@ _PARTS = {
     "apart": ("exchange",),
     "selector": ("exchange",),
     "own_copy": (),
-    "own_parameter": (),
+    "own_memory": (),
     "fits": (),
     "within": (),
     "join": ("exchange",),

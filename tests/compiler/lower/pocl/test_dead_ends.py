@@ -90,6 +90,39 @@ def test_a_hosts_macro_with_many_tests_stops_the_build(macro, pocl):
         run_case(pocl, port, [f"-DPICK(q,a)={macro}"])
 
 
+def for_every_value(test):
+    return one_wide(" ".join(f"if ({test.format(i)}) {arm}" for i, arm in enumerate(ARMS)) + SWAP)
+
+
+@pytest.mark.parametrize(
+    ("test", "macro"),
+    [
+        ("IS(g, {})", "IS(a,i)=(a%4==i)"),
+        ("IS(g, {})", "IS(a,i)=(a&&(a&3)==i)"),
+        ("IS(v, {})", "IS(a,i)=(a>>30<=i)"),
+        ("IS(g % 4, {})", "IS(a,i)=(a==i)"),
+        ("!UNLIKE(g, {})", "UNLIKE(a,i)=((a&3)^i)"),
+    ],
+)
+def test_a_hosts_macro_that_tests_a_narrowed_value_stops_the_build(test, macro, pocl):
+    with pytest.raises(BuildError, match="clport: PoCL may repeat"):
+        run_case(pocl, must_port(for_every_value(test)).text, [f"-D{macro}"])
+
+
+@pytest.mark.parametrize(
+    ("test", "macro"),
+    [
+        ("IS({})", "IS(i)=(q==i)"),
+        ("LOW(g) == {}", "LOW(a)=(a&3)"),
+        ("NEAR(g, {})", "NEAR(a,i)=(a>=i&&a<(i<<3)&&a!=9)"),
+    ],
+)
+def test_a_hosts_macro_may_narrow_or_test(test, macro, pocl, intel):
+    source, options = for_every_value(test), [f"-D{macro}"]
+    expected = run_case(intel(), source, options).tolist()
+    assert run_case(pocl, must_port(source).text, options).tolist() == expected
+
+
 def test_the_first_work_item_runs_once_after_a_loop_with_two_votes(pocl, oclgrind):
     loop = f"uint i = 0; if (sg) goto inside; while (i < 2) {{ v += 3; inside: {SWAP} i++; }}"
     check(one_wide(f"{loop} out[512 + g]++;"), pocl, oclgrind)

@@ -113,7 +113,7 @@ class _Mentions:
             names = {each.name for each in exposure.unsafe_to_speculate()}
             self._demands.append(_Demand(function, "operands", own, names))
         if planned and Quirk.REPEATS_WORK_ITEM in planned.quirks:
-            self._demands.append(_Demand(function, "tests", found, set()))
+            self._demands.append(_Demand(function, "tests", macro_tests.in_context(body, found), set()))
             self.polyfills.add("few_tests")
         if function.is_kernel and any(use.arguments is not None or use.token.text.isupper() for use in found):
             for macro in parameter_macros(body):

@@ -21,7 +21,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         is_at_risk = not function.is_kernel and may_take_record(context.unit, function)
         if is_at_risk and (body := context.analysis.body_of(function)):
             records = [each for each in body.symbols.parameters if isinstance(each.type, Record)]
-            if kept := [edits.use(marks.OWN_PARAMETER, each.name) for each in in_memory(body, records)]:
+            if kept := [edits.use(marks.OWN_MEMORY, each.name) for each in in_memory(body, records)]:
                 text = " " + " ".join(kept)
                 edits.marks += [(each,) for each in {at_top(item, text) for item in function.items}]
     return edits

@@ -12,7 +12,7 @@ from itertools import pairwise
 from clport.catalog import marks
 from clport.catalog.builtins import Kind
 from clport.compiler.analysis.graph.flow import flow_of
-from clport.compiler.analysis.hosts.host_macros import is_macro_call
+from clport.compiler.analysis.hosts.host_macros import is_macro_call, statement_macros
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier, wrapping, wrappings
 from clport.compiler.plan import Plan
@@ -51,7 +51,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for body in filter(None, map(bodies.get, reachable(at_risk))):
         values = _ValueCounts(body)
         tests[body.function] = [each for each in _comparisons(body) if values.may_be_case(each)]
-        truths[body.function] = list(filter(values.is_small_integer, _truth_values(body)))
+        truths[body.function] = list(filter(values.is_small_integer, truth_values(body)))
         handed[body.function] = list(filter(values.is_small_integer, _handed_values(body)))
         for selector in filter(values.is_small_integer, _selectors(body)):
             edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
@@ -102,7 +102,7 @@ def _may_be_shifted(body: Body, truth: Node) -> bool:
     return is_difference and (not body.function.is_kernel or flow_of(body).repeats(truth))
 
 
-def _truth_values(body: Body) -> Iterator[Node]:
+def truth_values(body: Body) -> Iterator[Node]:
     """Yields the values that are compared with zero, although no comparison is written."""
     for node in body.nodes_of(*_TESTING):
         operator = getattr(node, "operator", "")
@@ -137,16 +137,21 @@ def _last_of_commas(value: Node) -> Node:
 
 
 def _handed_values(body: Body) -> Iterator[Node]:
-    """Yields the remainders and masked values that a host's macro may compare, one in each of its uses."""
-    calls = (each for each in body.symbols.calls if is_macro_call(body, each))
-    values = [unwrapped(argument) for call in calls for argument in call.arguments]
-    for variable in dict.fromkeys(filter(None, map(body.symbols.variables.get, values))):
+    """Returns the remainders and masked values that a host's macro may compare, one in each of its uses.
+
+    It can name a variable that it is not handed.
+    """
+    has_macros = any(is_macro_call(body, each) for each in body.symbols.calls) or statement_macros(body)
+    values: list[Node] = []
+    for variable in body.symbols.declared if has_macros else ():
         values += (each.initializer for each in variable.declarators if each.initializer)
         values += (write.value for _, write in variable.writes if isinstance(write, tree.Assignment))
-    for value in dict.fromkeys(values):
-        is_argument = isinstance(body.symbols.parent[value], tree.Call)  # parentheses could rebind it
-        if getattr(unwrapped(value), "operator", "") in _NARROWING and not is_argument:
-            yield value
+    return filter(narrows, dict.fromkeys(values))
+
+
+def narrows(value: Node) -> bool:
+    """Whether it is a remainder, or has been masked or shifted."""
+    return getattr(unwrapped(value), "operator", "") in _NARROWING
 
 
 def _selectors(body: Body) -> Iterator[Node]:
