@@ -31,6 +31,27 @@ def test_each_sub_group_keeps_its_own_negation_on_intel(negation, intel):
     assert run_case(intel(), must_port(source, target="local").text, ["-DT=float"]).tolist() == expected
 
 
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "v = as_uint(intel_sub_group_shuffle_xor(NEGATIVE((T)(v & 15)), 3));",
+        "T f = NEGATIVE((T)(v & 15)); v = as_uint(intel_sub_group_shuffle_xor(f, 3));"
+        "((global T*)out)[64 + g] = f;",
+        "v = as_uint(intel_sub_group_shuffle_xor(HOSTS((T)(v & 15)), 3));",
+        "v = as_uint(intel_sub_group_shuffle_down((T)v, HOSTS((T)(v & 7)), 3));",
+        "v = as_uint(intel_sub_group_shuffle_xor(HOSTS(convert_float8(vload8(g, in) & 15)), 3).s6);",
+        "v = as_uint(sub_group_reduce_max(HOSTS((T)(v & 15))));",
+        "v = as_uint(work_group_reduce_min(HOSTS((T)(v & 255))));",
+    ],
+)
+def test_and_its_own_negation_inside_a_macro(statements, intel):
+    """Sub-groups of 16 do not fit in native ones of 8, so they exchange through local memory."""
+    source = kernel(statements, "#define NEGATIVE(x) (-(x))")
+    options, port = ["-DT=float", "-DHOSTS(x)=(-(x))"], must_port(source, target="khr")
+    expected = run_case(intel(), source, [*options, "-cl-std=CL2.0"]).tolist()
+    assert run_case(intel(8), port.text, [*options, *port.build_options]).tolist() == expected
+
+
 def test_a_macro_named_float_stops_the_build(clang):
     port = must_port(kernel("float x = v; v = intel_sub_group_shuffle_xor(x, 1);"), target="local").text
     assert "clport: a macro named float" in complaints(clang, port, ["-Dfloat=double"])

@@ -1,7 +1,8 @@
 """The workaround for `SHARES_NEGATIONS`: passes each negated floating-point value through memory.
 
 Intel's CPU runtime takes the result of LLVM's `fneg` for uniform. If it is used after a barrier, every
-sub-group gets the last one's.
+sub-group gets the last one's. The shims do the same with an exchange's operands, for the negations that
+take no mark.
 """
 
 import re
@@ -24,7 +25,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     edits, analysis = Edits(), context.analysis
     for function in reachable(analysis.convergent) if Driver.INTEL_CPU in context.options.drivers else ():
         if "-" in function.words and (body := analysis.bodies.get(function)):
-            negations = (node for node in body.nodes if _negates(node) and _may_be_floating(body, node))
+            negations = (each for each in body.nodes if _negates(each) and _takes_mark(context, body, each))
             varying = (each for each in negations if analysis.uniformity.level(each) is not Level.GROUP)
             edits.marks += (wrapping(each, edits.use(marks.NEGATED)) for each in varying)
     return edits
@@ -38,7 +39,9 @@ def _negates(node: tree.Node) -> bool:
     return isinstance(node, tree.Unary) and node.operator == "-"
 
 
-def _may_be_floating(body: Body, node: tree.Node) -> bool:
-    """Whether its type is floating, or is the host's and outside any macro, which might not expand."""
-    element = component(body.types.of(node))
-    return element.is_floating if element else not (node.first.invocation or node.last.invocation)
+def _takes_mark(context: PassContext, body: Body, node: tree.Node) -> bool:
+    """Whether its type is floating, or is the host's and no macro around it needs the host's defines."""
+    if element := component(body.types.of(node)):
+        return element.is_floating
+    uses = filter(None, (node.first.invocation, node.last.invocation))
+    return not any(map(context.expansions.conflict_in, uses))
