@@ -19,6 +19,8 @@ class Trait(Enum):
     """A macro may make a built-in's name."""
     COMMON_SOURCE = auto()
     """All the lanes of a shuffle may read the same one."""
+    HIDDEN_NEGATIONS = auto()
+    """It may negate a number where no mark can stand, as in a host's macro."""
     NAMED_SIZE = auto()
     """A sub-group's size is known only when the port is built."""
     BEYOND_WARP = auto()

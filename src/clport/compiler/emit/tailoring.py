@@ -62,6 +62,10 @@ class Tailoring:
         return self._has(Trait.LANE_INDEX)
 
     @property
+    def hides_negations(self) -> bool:
+        return self._has(Trait.HIDDEN_NEGATIONS)
+
+    @property
     def pastes_names(self) -> bool:
         return self._has(Trait.PASTED_NAMES)
 

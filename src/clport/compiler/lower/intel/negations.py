@@ -8,9 +8,11 @@ take no mark.
 import re
 
 from clport.catalog import marks
+from clport.compiler.analysis.hosts.host_uses import host_words
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, wrapping
+from clport.compiler.needs import Trait
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import component
@@ -24,10 +26,18 @@ _ZERO = re.compile(r"(0+\.0*|\.0+)[fFhH]?")
 def run(context: PassContext, plan: Plan) -> Edits:
     edits, analysis = Edits(), context.analysis
     for function in reachable(analysis.convergent) if Driver.INTEL_CPU in context.options.drivers else ():
-        if "-" in function.words and (body := analysis.bodies.get(function)):
-            negations = (each for each in body.nodes if _negates(each) and _takes_mark(context, body, each))
-            varying = (each for each in negations if analysis.uniformity.level(each) is not Level.GROUP)
-            edits.marks += (wrapping(each, edits.use(marks.NEGATED)) for each in varying)
+        body, has_minus = analysis.bodies.get(function), "-" in function.words
+        if host_words(context.unit, function, body) or (has_minus and not body):
+            edits.needs.traits.add(Trait.HIDDEN_NEGATIONS)
+        if not (has_minus and body):
+            continue
+        for node in (each for each in body.nodes if _negates(each) and _may_be_floating(body, each)):
+            if analysis.uniformity.level(node) is Level.GROUP:
+                continue
+            if _takes_mark(context, body, node):
+                edits.marks.append(wrapping(node, edits.use(marks.NEGATED)))
+            else:
+                edits.needs.traits.add(Trait.HIDDEN_NEGATIONS)
     return edits
 
 
@@ -39,9 +49,12 @@ def _negates(node: tree.Node) -> bool:
     return isinstance(node, tree.Unary) and node.operator == "-"
 
 
+def _may_be_floating(body: Body, node: tree.Node) -> bool:
+    element = component(body.types.of(node))
+    return not element or element.is_floating
+
+
 def _takes_mark(context: PassContext, body: Body, node: tree.Node) -> bool:
-    """Whether its type is floating, or is the host's and no macro around it needs the host's defines."""
-    if element := component(body.types.of(node)):
-        return element.is_floating
+    """One of a host's type is not worth a refusal, if a macro around it cannot be written out."""
     uses = filter(None, (node.first.invocation, node.last.invocation))
-    return not any(map(context.expansions.conflict_in, uses))
+    return bool(component(body.types.of(node))) or not any(map(context.expansions.conflict_in, uses))
