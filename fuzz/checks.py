@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import takewhile
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from clport.api import port_source
 from clport.device import runtimes
 from clport.options import Options
 
-from . import model, nvptx, packs
+from . import model, nvptx, packs, tuning
 from . import tree as t
 from .features import Feature
 from .generate import has_small_groups
@@ -51,6 +52,8 @@ class Trait(Enum):
     STAGED = "staged"
     PACKED = "packed"
     IN_STEP = "in step"
+    TUNED = "tuned"
+    MERGED = "merged"
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Check:
     passes_defines: bool = True
     options: tuple[str, ...] = ()
     packs: bool = False
+    tunes: bool = False
     small_groups_only: bool = False
     builds_with_clang: bool = False
 
@@ -88,18 +92,20 @@ CHECKS = {
         Check("auto", "auto", runtimes.pocl, every=10),
         Check("no-defines", "local", runtimes.oclgrind, every=5, passes_defines=False, options=AS_WRITTEN),
         Check("packed", "local", runtimes.oclgrind, options=AS_WRITTEN, packs=True, small_groups_only=True),
+        Check("tuned", "local", runtimes.oclgrind, every=2, options=AS_WRITTEN, tunes=True),
         Check("in-step", "nvidia", None, packs=True),
         Check("nvptx", "nvidia", None, builds_with_clang=True),
         Check("device-nvidia", "nvidia", runtimes.default),
         Check("device-nvidia-packed", "nvidia", runtimes.default, packs=True, small_groups_only=True),
+        Check("device-nvidia-tuned", "nvidia", runtimes.default, packs=True, tunes=True),
         Check("device-auto", "auto", runtimes.default),
         Check("device-local", "local", runtimes.default),
         Check("device-local-packed", "local", runtimes.default, packs=True, small_groups_only=True),
     )
 }
 SUITES = {
-    "cpu": ("original", "pocl", "oclgrind", "khr", "auto", "no-defines", "packed", "in-step", "nvptx"),
-    "nvidia": ("device-nvidia", "device-nvidia-packed", "device-auto", "device-local", "device-local-packed"),
+    "cpu": tuple(name for name in CHECKS if not name.startswith("device-")),
+    "nvidia": tuple(name for name in CHECKS if name.startswith("device-")),
 }
 
 
@@ -129,7 +135,7 @@ def _traits(text: str, is_packed: bool) -> frozenset[Trait]:
         Trait.PACKED: is_packed,
         Trait.IN_STEP: "CLPORT_IN_STEP" in kernel,
     }
-    return frozenset(trait for trait in Trait if holds[trait])
+    return frozenset(trait for trait, is_held in holds.items() if is_held)
 
 
 def as_reference(kernel: t.Kernel) -> t.Kernel:
@@ -187,11 +193,14 @@ class Runner:
 
     def _judge(self, kernel: t.Kernel, seed: int, check: Check) -> Outcome:
         case, started = render(kernel), time.perf_counter()
+        launch, tuned = kernel.launch, tuning.rewritten(case, kernel.launch, seed) if check.tunes else None
+        if tuned:
+            case, launch = tuned
         text, options = case.text, (*case.options, *check.options)
-        sizes = as_written = packs.Sizes(kernel.launch.global_size, kernel.launch.local_size)
+        sizes = as_written = packs.Sizes(launch.global_size, launch.local_size)
         if check.target is not None:
             try:
-                port = self.port(case, kernel.launch, check)
+                port = self.port(case, launch, check, is_tuned=bool(tuned))
             except Exception as error:  # one of the things that the campaign looks for
                 return Outcome(seed, check, Verdict.CRASH, f"clport raised {error!r}")
             if not port.ok:
@@ -200,12 +209,14 @@ class Runner:
                 )
                 return Outcome(seed, check, Verdict.REFUSED, reasons)
             text, options = port.text, (*options, *port.build_options)
-            sizes = packs.planned(port, kernel.launch) if check.packs else sizes
+            sizes = packs.planned(port, launch) if check.packs else sizes
         if check.runtime is runtimes.pocl:
             text, options = _after_the_drivers_header(text, options)
         ported, traits = time.perf_counter(), _traits(text, sizes != as_written)
+        if tuned:
+            traits |= {Trait.TUNED, *[Trait.MERGED] * (prod(launch.groups) < prod(kernel.launch.groups))}
         verdict, detail = Verdict.MATCH, ""
-        if Trait.IN_STEP in traits and not packs.are_in_step(kernel, sizes):  # a GPU need not show it
+        if Trait.IN_STEP in traits and not tuned and not packs.are_in_step(kernel, sizes):
             verdict, detail = Verdict.FINDING, "sub-groups of one warp come to different exchanges"
         elif check.builds_with_clang and (log := nvptx.errors(text, options)):
             verdict, detail = _build_failure(log)
@@ -214,12 +225,13 @@ class Runner:
         seconds = ported - started, time.perf_counter() - ported
         return Outcome(seed, check, verdict, detail, text if check.target else None, *seconds, traits)
 
-    def port(self, case: Case, launch: t.Launch, check: Check) -> Any:
+    def port(self, case: Case, launch: t.Launch, check: Check, is_tuned: bool = False) -> Any:
         options = {
             "target": check.target,
             "defines": case.defines if check.passes_defines else None,
             "local_size": launch.local_size if launch.size_known_from == "argument" else None,
             **({"pack": packs.MOST_ITEMS} if check.packs else {}),
+            **({"sub_group_size": launch.sub_group_size} if is_tuned else {}),
         }
         key = case.text, repr(options)
         if key not in self.ports:

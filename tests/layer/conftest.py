@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from clport.base import resources
 from clport.device import DeviceError, runtimes
 from clport.layer.session import Session
+from clport.target_lookup import find_profile
+from clport.targets import storage
 from layer.running import environment_under, succeed
 from support.environment import unavailable
 
@@ -70,3 +73,11 @@ def host_path(build_host):
 def host(host_path, inside, tmp_path):
     """Returns `host(scenario, *arguments)`, which runs under the layer in `tmp_path` and must succeed."""
     return lambda *words, environment=inside: succeed([host_path, *words], environment, cwd=tmp_path)
+
+
+@pytest.fixture
+def warps(tmp_path):
+    """Returns the flags under which PoCL stands in for a device with warps."""
+    profile = replace(find_profile("mali-t860", None), sub_group_widths=(32,), max_work_group_size=256)
+    (tmp_path / "warps.toml").write_text(storage.dumps(profile))
+    return ["--target", tmp_path / "warps.toml"]

@@ -1,23 +1,13 @@
 """A host cannot tell that its work-groups are packed. PoCL stands in for a device with warps."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from clport.layer import plans
 from clport.project.settings import Finder, Layer
-from clport.target_lookup import find_profile
-from clport.targets import storage
 from clport.verify import verify
 from layer.running import environment_under, numbers
-
-
-@pytest.fixture
-def warps(tmp_path):
-    profile = replace(find_profile("mali-t860", None), sub_group_widths=(32,), max_work_group_size=256)
-    (tmp_path / "warps.toml").write_text(storage.dumps(profile))
-    return ["--target", tmp_path / "warps.toml"]
 
 
 @pytest.mark.parametrize(

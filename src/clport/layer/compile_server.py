@@ -20,6 +20,7 @@ from clport.layer.verdicts import REFUSED, UNTOUCHED, Link, Verdict, failure, no
 if TYPE_CHECKING:
     from clport.layer.preconditions import Refusal
     from clport.layer.recorder import Recorder
+    from clport.layer.tuning import Proposer
 
 _SOCKET = 3
 _FIELDS = len(Verdict._fields)
@@ -51,6 +52,8 @@ class CompileServer:
             b"options": self._options,
             b"variant": lambda *fields: self._variant(*fields).reply(),
             b"launch": self._launch,
+            b"tune": self._tune,
+            b"chosen": self._chosen,
             b"lanes": lambda note, group: [b"%d" % plans.Note.read(note).lanes_in(wire.as_sizes(group)), b""],
             b"failed": lambda recipe, log: [b"", failure(units_of(recipe)[0].name, wire.as_text(log))],
             b"parameters": lambda *fields: self._recorder.parameters(*fields),
@@ -149,6 +152,33 @@ class CompileServer:
         if given and (refused := self._judged(launch, facts, given)):
             return plan._replace(variant="").reply(refused.status, notices([refused.notice]))
         return (plans.for_variant(plan, launch, variants_kernels) if variants_kernels else plan).reply()
+
+    def _tune(
+        self, recipe: bytes, kernel: bytes, note: bytes, arguments: bytes, *sizes: bytes
+    ) -> list[bytes]:
+        """Returns a key for the choice, which is empty if that has been made, and then the candidates."""
+        key = self._key(b"tune", recipe, kernel, arguments, *sizes)
+        if chosen := self._cache.get(digest([b"chosen", key.encode()])):
+            return [b"", *chosen[1:], b""]
+        if not (stored := self._cache.get(key)):
+            from clport.layer.tuning import launch_of
+
+            global_size, local_size, (units,) = map(wire.as_sizes, sizes)
+            launch = launch_of(global_size, local_size, arguments, units)
+            found = self._proposer.candidates(recipe, wire.as_text(kernel), plans.Note.read(note), launch)
+            self._cache.put(key, stored := [key.encode(), *(field for e in found for field in e.fields())])
+        return [*stored, b""]
+
+    def _chosen(self, key: bytes, *candidate: bytes) -> list[bytes]:
+        """Stores the fastest candidate, or that none was faster than the host's own launch."""
+        self._cache.put(digest([b"chosen", key]), [key, *candidate])
+        return [b""]
+
+    @cached_property
+    def _proposer(self) -> Proposer:
+        from clport.layer.tuning import Proposer
+
+        return Proposer(self._session)
 
     def _judged(self, launch: plans.Launch, note: plans.Note, given: bytes) -> Refusal | None:
         from clport.layer.preconditions import Given, judge

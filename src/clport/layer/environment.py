@@ -14,7 +14,7 @@ from clport.layer import library, loaders, presentation
 from clport.layer.cache import digest
 from clport.layer.selection import Selection
 from clport.layer.session import Session
-from clport.targets import storage
+from clport.targets import choice, storage
 from clport.targets.profile import POCL
 from clport.version import __version__
 
@@ -80,12 +80,18 @@ def environment(
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
         "CLPORT_LAYER_DEFERS_CODE": "1" if selection.device.profile.platform == POCL else None,
+        "CLPORT_LAYER_TUNES": "1" if _tunes(selection, session) else None,
         "CLPORT_LAYER_DRIVER": driver or None,
         "CLPORT_LAYER_LIBRARY": layer,
         **loaders.search_paths(driver, has_own_library=selection.has_own_library),
     }
     loaders.check(changes, tag)
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+
+
+def _tunes(selection: Selection, session: Session) -> bool:
+    """A capture saves each launch with the port that ran it, so it leaves no room for trials."""
+    return session.optimize and not session.capture and choice.has_warps(selection.target, selection.lowering)
 
 
 def _server_command(session: Session) -> str:

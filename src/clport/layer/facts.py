@@ -16,6 +16,8 @@ from clport.layer.shipped import Size
 from clport.options import Options
 
 _NON_UNIFORM = re.compile(r"-cl-std=CL[2-9]\.\d|-cl-arm-non-uniform-work-group-size", re.IGNORECASE)
+_SMALL = 64 << 10
+"""The longest source that is built again for a launch's shape at once. Others wait for tuning."""
 
 
 class _Row(NamedTuple):
@@ -47,19 +49,20 @@ def table(plans: Sequence[Plan], options: Options, shipped: Mapping[str, Size]) 
     for plan in plans:
         for function, planned in plan.kernels.items():
             if not planned.kernel.is_lockstep:
-                row = _planned(planned, options, usual)._replace(images=block_images(plan.unit, function))
+                row = _planned(planned, options, usual, len(plan.unit.sources.main.text) <= _SMALL)
+                row = row._replace(images=block_images(plan.unit, function))
                 rows[function.name] = _merged(row, rows[function.name]) if function.name in rows else row
     default = SizeRule.of(options.sub_group_size) if options.sub_group_size else options.size_rule
     rows[""] = _Row(default, False, usual, has_lanes=False)
     return wire.encode(field for name, row in rows.items() for field in _fields(name, row, options))
 
 
-def _planned(planned: KernelPlan, options: Options, note: Note) -> _Row:
+def _planned(planned: KernelPlan, options: Options, note: Note, is_small: bool) -> _Row:
     kernel, geometry = planned.kernel, planned.kernel.geometry
     if planned.applies(Optimization.PACKING):
         shape = [extent or 1 for extent in geometry.shape]
         note = note._replace(shape=shape, pack=options.pack, axes=sorted(planned.pack_axes))
-    elif not any(each.shape for each in kernel.stated):
+    elif is_small and not any(each.shape for each in kernel.stated):
         pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
         note = note._replace(pack=pack, waits_for_shape=bool(planned.awaits_shape - {Optimization.PACKING}))
     if planned.launch:

@@ -92,27 +92,32 @@ class Plan(NamedTuple):
 def plan(launch: Launch, note: Note) -> Plan:
     extents, group = launch.global_size, work_group(launch, note)
     refusal = _INVALID_WORK_GROUP_SIZE if note.lanes else 0  # the driver judges other kernels
-    if note.shape and list(_in_three(group)) != list(note.shape):
+    if note.shape and list(in_three(group)) != list(note.shape):
         return Plan(fallback=refusal)
     if not any(extent % step for extent, step in zip(extents, group, strict=True)):
         if note.shape and (packed := _packed(extents, note, launch.most_items)):
             return packed._replace(fallback=0 if launch.local_size else refusal)
         if not note.shape and launch.local_size and _gains_by_shape(extents, group, note):
-            return Plan(extents, group, " ".join([SIZED, *map(str, _in_three(group))]))
+            return Plan(extents, group, " ".join([SIZED, *map(str, in_three(group))]))
         return Plan(extents, group, fallback=refusal)
     refusal = _INVALID_WORK_GROUP_SIZE if launch.has_wrong_ids else refusal
     padded = tuple(-(-extent // step) * step for extent, step in zip(extents, group, strict=True))
     if not note.allows_non_uniform or max(padded) >= 1 << 32:
         return Plan(fallback=refusal)
-    return Plan(padded, group, PADDED, struct.pack("=4I", *_in_three(extents), 1), refusal)
+    return Plan(padded, group, PADDED, struct.pack("=4I", *in_three(extents), 1), refusal)
 
 
 def for_variant(first: Plan, launch: Launch, kernels: bytes) -> Plan:
     """Returns the final plan for a variant that has been built, packed if its table `kernels` allows."""
-    fields = wire.decode(kernels)
-    note = Note.read(dict(zip(fields[::3], fields[2::3], strict=True)).get(wire.as_field(launch.kernel), b""))
+    note = note_in(kernels, launch.kernel)
     packed = _packed(launch.global_size, note, launch.most_items) if note.shape else None
     return packed._replace(variant=first.variant) if packed else first
+
+
+def note_in(kernels: bytes, name: str) -> Note:
+    """Returns a kernel's note in a table of `facts.py`."""
+    fields = wire.decode(kernels)
+    return Note.read(dict(zip(fields[::3], fields[2::3], strict=True)).get(wire.as_field(name), b""))
 
 
 def _gains_by_shape(extents: Sizes, group: Sizes, note: Note) -> bool:
@@ -121,7 +126,7 @@ def _gains_by_shape(extents: Sizes, group: Sizes, note: Note) -> bool:
     return note.waits_for_shape or (bool(note.pack) and prod(group) == lanes and is_large)
 
 
-def _in_three(sizes: Sizes) -> Sizes:
+def in_three(sizes: Sizes) -> Sizes:
     return (*sizes, 1, 1)[:3]
 
 
@@ -130,7 +135,7 @@ def _packed(extents: Sizes, note: Note, most_items: int) -> Plan | None:
 
     The last axes are packed first: along them, members of a pack most often read the same data.
     """
-    counts = [extent // step for extent, step in zip(_in_three(extents), note.shape, strict=True)]
+    counts = [extent // step for extent, step in zip(in_three(extents), note.shape, strict=True)]
     group, room = [note.lanes, 1, 1], min(note.pack, most_items)
     for axis in sorted(note.axes, reverse=True):
         while counts[axis] % 2 == 0 and 2 * prod(group) <= room and prod(counts) >= 2 * _LEAST_GROUPS:

@@ -19,7 +19,7 @@ from clport.layer.verdicts import PORTED, REFUSED, UNTOUCHED, Verdict, notices, 
 from clport.options import Options
 from clport.portfile import build_options
 from clport.syntax.disk import Disk
-from clport.targets import WARP, faults, storage, vendor_options
+from clport.targets import choice, faults, storage, vendor_options
 
 _PACK = 128
 _START = "#line 1 // What stands above is for this device only.\n"
@@ -103,7 +103,7 @@ def options_for(unit: Unit, session: Session) -> Options:
 def _target_options(saved: str, lowering: str) -> Options:
     """Returns the options for a saved profile. Its limits and fixes hold whoever chose the lowering."""
     profile = storage.loads(saved)
-    has_warps = min(profile.sub_group_widths or [0]) >= WARP and lowering in ("nvidia", "local")
+    has_warps = choice.has_warps(profile, lowering)
     options = Options(pack=min(_PACK, profile.max_work_group_size or 0) * has_warps).aimed_at(profile)
     if options.target == lowering or not options.features:
         return options

@@ -4,7 +4,7 @@ import re
 
 from clport.catalog import arithmetic
 from clport.catalog.builtins import BUILTINS
-from clport.targets import TARGETS, faults, features, fixes
+from clport.targets import TARGETS, WARP, faults, features, fixes
 from clport.targets.profile import Profile
 
 _BEDROCK = (
@@ -93,3 +93,8 @@ def _khr_switches(profile: Profile) -> tuple[str, ...]:
         f"{features.WIDEST} {widest}": widest > 0,
     }
     return tuple(switch for switch, is_wanted in wanted.items() if is_wanted)
+
+
+def has_warps(profile: Profile, lowering: str) -> bool:
+    """Returns whether several of a port's sub-groups can share one of the device's."""
+    return min(profile.sub_group_widths or [0]) >= WARP and lowering in ("nvidia", "local")

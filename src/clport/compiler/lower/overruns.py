@@ -35,6 +35,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
     return edits
 
 
+def may_overrun(kernel: Body) -> bool:
+    """Whether a kernel with no sub-groups of its own has a store that a port may guard."""
+    return not kernel.function.uses_sub_groups and any(_stores_by_id(kernel, set(_INTELS_SIZES)))
+
+
 def _stores_by_id(body: Body, sizes: set[int]) -> Iterator[tuple[Node, Variable]]:
     """Yields each `array[get_local_id(0)] = value;` that stands under no `if`."""
     local = (each for each in body.symbols.declared if each.space is Space.LOCAL)

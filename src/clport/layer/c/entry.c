@@ -28,6 +28,7 @@ static void configure(void) {
     const char *answers = getenv("CLPORT_LAYER_ANSWERS");
     if (!server || !device || !answers) return;
     present_device(device, answers);
+    if (getenv("CLPORT_LAYER_TUNES")) time_queues();
     start_servers(server);
     is_configured = true;
 }

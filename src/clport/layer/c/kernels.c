@@ -52,6 +52,7 @@ void discard_facts(Program *program) {
         program->facts = facts->next;
         discard_plans(facts);
         discard_captured(facts);
+        discard_history(facts);
         free(facts->name.data);
         free(facts->note.data);
         free(facts->images.data);

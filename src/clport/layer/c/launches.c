@@ -7,11 +7,6 @@
 enum { PLAN_FALLBACK, PLAN_GLOBAL, PLAN_LOCAL, PLAN_VARIANT, PLAN_ARGUMENT, PLAN_REFUSAL, PLAN_FIELDS };
 enum { MOST_PLANS = 256, MOST_VARIANTS = 8 };
 
-struct Variant {
-    Variant *next;
-    Bytes name, kernels;
-    cl_program built;
-};
 struct VariantKernel {
     VariantKernel *next;
     const Variant *variant;
@@ -73,7 +68,7 @@ static Variant *variant_of(Program *program, Bytes name, bool is_needed) {
     return program->variants = variant;
 }
 
-static cl_device_id device_of(cl_command_queue queue) {
+cl_device_id device_of(cl_command_queue queue) {
     cl_device_id device = NULL;
     driver.GetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
     return device;
@@ -244,12 +239,30 @@ static bool needs_plan(const Facts *facts, const Launch *launch) {
            (!launch->local && facts->uses_sub_groups);
 }
 
+cl_int enqueue_untuned(Kernel *kernel, const Launch *launch) {
+    return (needs_plan(kernel->facts, launch) ? enqueue_as_planned : enqueue_as_asked)(kernel, launch);
+}
+
+cl_int enqueue_reshaped(Kernel *kernel, Variant *variant, Shape shape, const Launch *asked) {
+    const Launch launch = {asked->queue, shape.dimensions,  NULL,         shape.global,
+                           shape.local,  asked->wait_count, asked->waits, asked->event};
+    return variant ? enqueue_variant(kernel, &(Plan){.variant = variant}, &launch)
+                   : enqueue(kernel->handle, &launch);
+}
+
+static bool may_tune(const Kernel *kernel, const Launch *launch) {
+    for (cl_uint i = 0; launch->offset && i < launch->dimensions; ++i)
+        if (launch->offset[i]) return false;
+    const bool is_plain = launch->local && !is_non_uniform(launch) && !kernel->facts->images.data;
+    return is_plain && are_queues_timed() && kernel->program->recipe.size;
+}
+
 cl_int onEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
                               const size_t *offset, const size_t *global, const size_t *local, EVENTS) {
     const Launch launch = {queue, dimensions, offset, global, local, wait_count, waits, event};
     Kernel *kernel = is_well_formed(&launch) ? kernel_of(handle) : NULL;
     if (!kernel) return enqueue(handle, &launch);
-    return (needs_plan(kernel->facts, &launch) ? enqueue_as_planned : enqueue_as_asked)(kernel, &launch);
+    return (may_tune(kernel, &launch) ? enqueue_tuned : enqueue_untuned)(kernel, &launch);
 }
 
 // One work-item gains nothing by a plan, and only the driver's own call gives the event a task's type.

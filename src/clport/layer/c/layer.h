@@ -81,7 +81,11 @@ bool uses_native_sub_groups(void);
 // programs.c
 
 typedef struct Facts Facts;
-typedef struct Variant Variant;
+typedef struct Variant {
+    struct Variant *next;
+    Bytes name, kernels;
+    cl_program built;
+} Variant; // another build of a program, or of one of its kernels
 typedef struct {
     Record record;
     cl_program handle; // the one that the application holds
@@ -117,6 +121,7 @@ cl_int describe_binaries(Program *program, QUERY);
 
 typedef struct CachedPlan CachedPlan;
 typedef struct Captured Captured;
+typedef struct History History;
 struct Facts { // shared by all kernels with one name in one program
     Facts *next;
     Bytes name, note; // only the compile server reads the note
@@ -128,6 +133,7 @@ struct Facts { // shared by all kernels with one name in one program
     atomic_bool is_captured;
     CachedPlan *plans;
     Captured *captured;
+    History *history;
 };
 
 typedef cl_int (*PointerSetter)(cl_kernel, cl_uint, const void *);
@@ -181,11 +187,31 @@ typedef struct {
 } Shape;
 
 Shape shape_of(const Launch *launch);
+cl_device_id device_of(cl_command_queue queue);
+// Makes the launch that the application asked for, or one that its program's own plans put in its place.
+cl_int enqueue_untuned(Kernel *kernel, const Launch *launch);
+// Launches a variant's kernel in another shape, or with no variant, the application's.
+cl_int enqueue_reshaped(Kernel *kernel, Variant *variant, Shape shape, const Launch *launch);
 // Returns the layer's `clGetKernelSuggestedLocalWorkSizeKHR`. `drivers` may be null.
 void *suggester_before(void *drivers);
 void discard_plans(Facts *facts);
 void discard_variants(Program *program);
 void discard_variant_kernels(Kernel *kernel);
+
+// queues.c
+
+void time_queues(void);
+bool are_queues_timed(void);
+
+// tuning.c
+
+cl_int enqueue_tuned(Kernel *kernel, const Launch *launch);
+void discard_history(Facts *facts);
+
+// parallel.c
+
+// Calls `job` with each of `count` items, on as many threads as there are processors, and waits for all.
+void in_parallel(void (*job)(void *), void **items, size_t count);
 
 // capture.c
 

@@ -23,6 +23,7 @@ enum {
     CL_SUCCESS = 0,
     CL_DEVICE_NOT_FOUND = -1,
     CL_OUT_OF_HOST_MEMORY = -6,
+    CL_PROFILING_INFO_NOT_AVAILABLE = -7,
     CL_BUILD_PROGRAM_FAILURE = -11,
     CL_COMPILE_PROGRAM_FAILURE = -15,
     CL_LINK_PROGRAM_FAILURE = -17,
@@ -39,14 +40,20 @@ enum {
     CL_INVALID_GLOBAL_WORK_SIZE = -63,
     CL_BUILD_ERROR = -2,
 
+    CL_COMPLETE = 0,
     CL_DEVICE_TYPE_DEFAULT = 1,
+    CL_QUEUE_PROFILING_ENABLE = 2,
+    CL_QUEUE_ON_DEVICE = 4,
     CL_PLATFORM_VERSION = 0x0901,
     CL_DEVICE_TYPE = 0x1000,
+    CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002,
     CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
     CL_DRIVER_VERSION = 0x102D,
     CL_DEVICE_MAX_NUM_SUB_GROUPS = 0x105C,
     CL_CONTEXT_PLATFORM = 0x1084,
     CL_QUEUE_DEVICE = 0x1091,
+    CL_QUEUE_PROPERTIES = 0x1093,
+    CL_QUEUE_PROPERTIES_ARRAY = 0x1098,
     CL_MEM_TYPE = 0x1100,
     CL_MEM_SIZE = 0x1102,
     CL_IMAGE_FORMAT = 0x1110,
@@ -78,6 +85,10 @@ enum {
     CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT = 0x11B8,
     CL_KERNEL_MAX_NUM_SUB_GROUPS = 0x11B9,
     CL_KERNEL_COMPILE_NUM_SUB_GROUPS = 0x11BA,
+    CL_EVENT_COMMAND_QUEUE = 0x11D0,
+    CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
+    CL_PROFILING_COMMAND_START = 0x1282,
+    CL_PROFILING_COMMAND_END = 0x1283,
     CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE = 0x2033,
     CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE = 0x2034,
     CL_KERNEL_SPILL_MEM_SIZE_INTEL = 0x4109,
@@ -104,6 +115,11 @@ enum {
     F(3, cl_int, GetDeviceInfo, cl_device_id device, QUERY) \
     F(5, cl_context, CreateContextFromType, const intptr_t *properties, cl_ulong type, OnError notify, \
       void *data, cl_int *status) \
+    F(9, cl_command_queue, CreateCommandQueue, cl_context context, cl_device_id device, cl_ulong flags, \
+      cl_int *status) \
+    F(10, cl_int, RetainCommandQueue, cl_command_queue queue) \
+    F(11, cl_int, ReleaseCommandQueue, cl_command_queue queue) \
+    F(12, cl_int, GetCommandQueueInfo, cl_command_queue queue, QUERY) \
     F(26, cl_program, CreateProgramWithSource, cl_context context, cl_uint count, const char **strings, \
       const size_t *lengths, cl_int *status) \
     F(27, cl_program, CreateProgramWithBinary, cl_context context, DEVICES, const size_t *lengths, \
@@ -121,6 +137,7 @@ enum {
     F(38, cl_int, SetKernelArg, cl_kernel handle, cl_uint index, size_t size, const void *value) \
     F(39, cl_int, GetKernelInfo, cl_kernel handle, QUERY) \
     F(40, cl_int, GetKernelWorkGroupInfo, cl_kernel handle, cl_device_id device, QUERY) \
+    F(45, cl_int, GetEventProfilingInfo, cl_event event, QUERY) \
     F(59, cl_int, EnqueueNDRangeKernel, cl_command_queue queue, cl_kernel handle, cl_uint dimensions, \
       const size_t *offset, const size_t *global, const size_t *local, EVENTS) \
     F(60, cl_int, EnqueueTask, cl_command_queue queue, cl_kernel handle, EVENTS) \
@@ -132,6 +149,8 @@ enum {
     F(99, cl_program, LinkProgram, cl_context context, DEVICES, const char *options, cl_uint count, \
       const cl_program *inputs, OnBuilt notify, void *data, cl_int *status) \
     F(107, void *, GetExtensionFunctionAddressForPlatform, cl_platform_id platform, const char *name) \
+    F(123, cl_command_queue, CreateCommandQueueWithProperties, cl_context context, cl_device_id device, \
+      const cl_ulong *properties, cl_int *status) \
     F(134, cl_int, SetKernelArgSVMPointer, cl_kernel handle, cl_uint index, const void *pointer) \
     F(135, cl_int, SetKernelExecInfo, cl_kernel handle, cl_uint name, size_t size, const void *value) \
     F(136, cl_int, GetKernelSubGroupInfoKHR, cl_kernel handle, cl_device_id device, cl_uint name, \
@@ -143,11 +162,12 @@ enum {
 #define CALLED(F) \
     F(4, cl_context, CreateContext, const intptr_t *properties, DEVICES, OnError notify, void *data, \
       cl_int *status) \
-    F(12, cl_int, GetCommandQueueInfo, cl_command_queue queue, QUERY) \
     F(20, cl_int, GetMemObjectInfo, cl_mem memory, QUERY) \
     F(21, cl_int, GetImageInfo, cl_mem image, QUERY) \
     F(25, cl_int, GetSamplerInfo, cl_sampler sampler, QUERY) \
     F(41, cl_int, WaitForEvents, cl_uint count, const cl_event *events) \
+    F(42, cl_int, GetEventInfo, cl_event event, QUERY) \
+    F(43, cl_int, RetainEvent, cl_event event) \
     F(44, cl_int, ReleaseEvent, cl_event event) \
     F(48, cl_int, EnqueueReadBuffer, cl_command_queue queue, cl_mem buffer, cl_uint blocks, size_t offset, \
       size_t size, void *to, EVENTS) \
