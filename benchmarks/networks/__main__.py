@@ -21,8 +21,13 @@ BATCHES = {
     "vit_b_16": 8,
     "bert": 8,
 }
-CLPORT = [sys.executable, "-m", "clport", "run", "--quiet", "--as", "intel", "--"]
-RUNS = {"shipped": ([], "default"), "f32": (CLPORT, "f32"), "default": (CLPORT, "default")}
+CLPORT = [sys.executable, "-m", "clport", "run", "--quiet", "--as", "intel"]
+RUNS = {
+    "shipped": ([], "default"),
+    "f32": ([*CLPORT, "--"], "f32"),
+    "default": ([*CLPORT, "--"], "default"),
+    "f16": ([*CLPORT, "--half", "--"], "f16"),
+}
 """The command that goes before OpenVINO's, and the precision that it asks for."""
 
 

@@ -35,17 +35,19 @@ def main(path, precision, mode):
         settings["INFERENCE_PRECISION_HINT"] = precision
     model = ov.Core().compile_model(path + ".onnx", "GPU", settings)
     request = model.create_infer_request()
-    actual = request.infer([data])[0]
+    request.infer([data])
     found = {
         "precision": model.get_property("INFERENCE_PRECISION_HINT").to_string(),
-        "error": float(np.abs(actual - expected).max()),
         "largest": float(np.abs(expected).max()),
         "start_s": round(time.perf_counter() - start, 1),
     }
     print("ready", flush=True)
     sys.stdin.readline()
-    timed(request, data, 3)
+    start = time.perf_counter()
+    timed(request, data, 12)  # `clport run` tunes the kernels in these
+    found["warm_up_s"] = round(time.perf_counter() - start, 1)
     found["ms"] = round(1e3 * timed(request, data, 10), 3)
+    found["error"] = float(np.abs(request.infer([data])[0] - expected).max())
     if mode == "profile":
         found["kernels"] = by_kernel(request)
     print(json.dumps(found), flush=True)

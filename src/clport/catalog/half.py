@@ -30,7 +30,6 @@ _COMPUTED = (
         "FLOAT",
     ),
     ("atan2 atan2pi copysign fdim fmod hypot maxmag minmag pow powr remainder", ("TTT",), "FLOAT"),
-    ("mad", ("TTTT",), "FLOAT"),
     ("fmax fmin", ("TTT", "TTt"), "FLOAT"),
     ("max min", ("TTT", "TTt"), "NUMBER"),
     ("clamp", ("TTTT", "TTtt"), "NUMBER"),
@@ -59,8 +58,9 @@ FUNCTIONS = {
     "bitselect": Function("bitselect", "bitwise", ("TTTT",), "NUMBER"),
     "cross": Function("cross", "cross", ("TTT",)),
     "nan": Function("nan", "nan", ("TU",)),
+    "mad": Function("mad", "multiply_add", ("TTTT",)),
     # Their answer in `float` does not round to their answer in `half`.
-    "fma": Function("fma", "own", ("TTTT",)),
+    "fma": Function("fma", "multiply_add", ("TTTT",)),
     "nextafter": Function("nextafter", "own", ("TTT",)),
     "isnormal": Function("isnormal", "own", ("BT",)),
     **{name: Function(name, "two_results", ("TTP",)) for name in ("fract", "modf", "sincos")},

@@ -41,6 +41,7 @@ def add_parser(commands: Commands) -> None:
     )
     add("--as-gpu", action="store_true", help="present the device as a GPU")
     add("--vendor-id", action="store_true", help="present it under that vendor's name and id")
+    add("--half", action="store_true", help="list an emulated cl_khr_fp16 for OpenVINO too")
     add(
         "--sub-group-size",
         action="append",
@@ -118,7 +119,7 @@ def _environment(arguments: argparse.Namespace, program: str | None) -> dict[str
         session = session._replace(capture=capture, is_quiet=arguments.quiet)
         vendor = arguments.vendor
         identity = DeviceIdentity(
-            vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id, bool(vendor)
+            vendor or DEFAULT_VENDOR, arguments.as_gpu, arguments.vendor_id, bool(vendor), arguments.half
         )
         variables = environment.environment(chosen, session, identity)
     except DeviceError as error:

@@ -68,6 +68,7 @@ def environment(
     """Returns the command's variables, once the layer has answered under them. Raises `DeviceError`."""
     chosen, tag = dict(selection.device.runtime.environment), session.fingerprint[:8]
     answers = presentation.answers(identity, selection.device, selection.target, selection.lowering, tag)
+    without_half = presentation.answers_without_half(identity, selection.device.profile, answers)
     driver = chosen.get("OCL_ICD_VENDORS") or ""
     layer, others = str(library.layer()), os.environ.get("OPENCL_LAYERS", "").split(":")
     changes = {
@@ -75,7 +76,9 @@ def environment(
         "PYOPENCL_CTX": None,  # only one device is left to choose
         "OPENCL_LAYERS": ":".join([*(each for each in others if each and "libclport-" not in each), layer]),
         "CLPORT_LAYER_DEVICE": chosen.get("PYOPENCL_CTX") or "0:0",
-        "CLPORT_LAYER_ANSWERS": "".join(f"{query:x}={value.hex()}," for query, value in answers.items()),
+        "CLPORT_LAYER_ANSWERS": _listed(answers),
+        "CLPORT_LAYER_HOST": presentation.PREFERS_HALF,
+        "CLPORT_LAYER_HOSTS_ANSWERS": _listed(without_half),
         "CLPORT_LAYER_SERVER": _server_command(session),
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
@@ -87,6 +90,10 @@ def environment(
     }
     loaders.check(changes, tag)
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+
+
+def _listed(answers: Mapping[int, bytes]) -> str:
+    return "".join(f"{query:x}={value.hex()}," for query, value in answers.items())
 
 
 def _tunes(selection: Selection, session: Session) -> bool:

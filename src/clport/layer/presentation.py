@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from clport.catalog import arithmetic, extensions
@@ -22,6 +23,8 @@ _GPU, _INFINITIES, _TO_NEAREST = 4, 2, 4
 _POCL_ID = 0x10006
 _BYPASS_EXTENSIONS = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "cl_arm_shared_virtual_memory")
 """The extensions that are hidden because they launch kernels or set arguments without the layer."""
+PREFERS_HALF = "libopenvino_intel_gpu_plugin.so"
+"""A host that takes `half` by default wherever it is listed, with kernels that are often slower."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class DeviceIdentity:
     is_gpu: bool = False
     has_vendor_id: bool = False
     has_vendor_name: bool = False
+    has_half: bool = False
+    """Whether an emulated `cl_khr_fp16` is listed even for a host that then prefers it."""
 
 
 def answers(
@@ -64,6 +69,16 @@ def answers(
     if lowering == "auto":
         return found  # the device is the vendor's own, and has its capabilities
     return {**found, **_limits(device.profile, target), **_capabilities(identity, device.profile, target)}
+
+
+def answers_without_half(
+    identity: DeviceIdentity, device: Profile, given: Mapping[int, bytes]
+) -> dict[int, bytes]:
+    """Returns the answers that replace some of `given` in a process that has loaded `PREFERS_HALF`."""
+    if identity.has_half or device.has("cl_khr_fp16") or _EXTENSIONS not in given:
+        return {}
+    listed = [each for each in given[_EXTENSIONS][:-1].decode().split() if each != "cl_khr_fp16"]
+    return {_EXTENSIONS: _text(" ".join(listed)), _VERSIONED_EXTENSIONS: _versioned(listed, 1)}
 
 
 def _type_and_vendor(identity: DeviceIdentity, device: Found) -> dict[int, bytes]:

@@ -34,7 +34,8 @@ def fetches(excerpt: Excerpt) -> list[Fetch]:
                 runs[each] += runs[function] * frequencies.of(call)
         for node, is_load in _sites(body):
             words = (body.types.of(node).size or 4) / 4 * runs[function] * frequencies.of(node)
-            found.append(Fetch(body, node, words, is_load))
+            choices = sum(isinstance(each, tree.If) and bool(each.otherwise) for each in body.ancestors(node))
+            found.append(Fetch(body, node, words / 2**choices, is_load))
     return found
 
 

@@ -123,7 +123,10 @@ class Tuner:
         return tuple(pack)
 
     def _loaded_alike(self, grid: Grid, axis: int) -> float:
-        return sum(e.words for digit in grid.axes[axis][:1] for e in self._shared[digit] if e.is_load)
+        """Returns the words that a work-group of the grid loads, and that the next along `axis` does too."""
+        loads = (each for digit in grid.axes[axis][:1] for each in self._shared[digit] if each.is_load)
+        once = self._shared[grid.merged] if grid.merged else frozenset()
+        return sum(each.words * (1 if each in once else grid.copies) for each in loads)
 
     def _is_padded(self, count: int) -> bool:
         return self._may_pad and count % self._pack != 0 and count >= _LEAST_PADDED

@@ -1,4 +1,6 @@
 // Shows the application one device, and answers queries about it with the values from `presentation.py`.
+#define _GNU_SOURCE
+#include <link.h>
 #include <stdio.h>
 
 #include "layer.h"
@@ -8,29 +10,54 @@ typedef struct {
     cl_uint name;
     Bytes value;
 } Answer;
+typedef struct {
+    Answer *each;
+    size_t count;
+} Answers;
 
 static unsigned platform_index, device_index;
-static Answer *answers;
-static size_t answer_count;
+static Answers usual, for_host;
+static Bytes host; // a library, once loaded, gets `for_host` first
 
-// Sets the device and the answers to its queries.
-// `choice` is like `0:1`, and `listed` like `1000=04000000,1001=8680,`: queries and values in hexadecimal.
-void present_device(const char *choice, const char *listed) {
-    sscanf(choice, "%u:%u", &platform_index, &device_index);
+// `listed` is like `1000=04000000,1001=8680,`: queries and values in hexadecimal.
+static Answers read_answers(const char *listed) {
+    Answers found = {0};
     for (const char *equals, *comma; (equals = strchr(listed, '=')) && (comma = strchr(equals, ','));) {
         Answer each = {strtoul(listed, NULL, 16), copy_of("", 0)};
         for (const char *at = equals + 1; at < comma; at += 2)
             append(&each.value, &(unsigned char){strtoul((char[]){at[0], at[1], 0}, NULL, 16)}, 1);
-        answers = allocate(answers, (answer_count + 1) * sizeof each);
-        answers[answer_count++] = each;
+        found.each = allocate(found.each, (found.count + 1) * sizeof each);
+        found.each[found.count++] = each;
         listed = comma + 1;
     }
+    return found;
+}
+
+// Sets the device and the answers to its queries. `choice` is like `0:1`.
+void present_device(const char *choice, const char *listed) {
+    sscanf(choice, "%u:%u", &platform_index, &device_index);
+    usual = read_answers(listed);
+}
+
+void present_to_host(const char *library, const char *listed) {
+    replace(&host, text(library));
+    for_host = read_answers(listed);
+}
+
+static const Bytes *answer_among(Answers answers, cl_uint name) {
+    for (size_t i = 0; i < answers.count; ++i)
+        if (answers.each[i].name == name) return &answers.each[i].value;
+    return NULL;
+}
+
+static int is_host(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size, (void)data;
+    return strstr(library->dlpi_name, host.data) != NULL;
 }
 
 static const Bytes *answer_to(cl_uint name) {
-    for (size_t i = 0; i < answer_count; ++i)
-        if (answers[i].name == name) return &answers[i].value;
-    return NULL;
+    const Bytes *special = answer_among(for_host, name);
+    return special && dl_iterate_phdr(is_host, NULL) ? special : answer_among(usual, name);
 }
 
 size_t within_device(size_t work_group_size) {

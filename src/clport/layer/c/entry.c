@@ -28,6 +28,8 @@ static void configure(void) {
     const char *answers = getenv("CLPORT_LAYER_ANSWERS");
     if (!server || !device || !answers) return;
     present_device(device, answers);
+    const char *host = getenv("CLPORT_LAYER_HOST"), *hosts_answers = getenv("CLPORT_LAYER_HOSTS_ANSWERS");
+    if (host && hosts_answers) present_to_host(host, hosts_answers);
     if (getenv("CLPORT_LAYER_TUNES")) time_queues();
     start_servers(server);
     is_configured = true;

@@ -74,6 +74,7 @@ typedef struct {
 // devices.c
 
 void present_device(const char *choice, const char *answers);
+void present_to_host(const char *library, const char *answers);
 size_t within_device(size_t work_group_size);
 Bytes driver_version(void);
 bool uses_native_sub_groups(void);
