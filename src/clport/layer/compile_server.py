@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from clport.layer.tuning import Proposer
 
 _SOCKET = 3
+_BUILD_S = 60
 _FIELDS = len(Verdict._fields)
 
 
@@ -52,6 +53,7 @@ class CompileServer:
             b"options": self._options,
             b"variant": lambda *fields: self._variant(*fields).reply(),
             b"launch": self._launch,
+            b"prebuild": self._prebuild,
             b"tune": self._tune,
             b"chosen": self._chosen,
             b"lanes": lambda note, group: [b"%d" % plans.Note.read(note).lanes_in(wire.as_sizes(group)), b""],
@@ -152,6 +154,20 @@ class CompileServer:
         if given and (refused := self._judged(launch, facts, given)):
             return plan._replace(variant="").reply(refused.status, notices([refused.notice]))
         return (plans.for_variant(plan, launch, variants_kernels) if variants_kernels else plan).reply()
+
+    def _prebuild(self, *fields: bytes) -> list[bytes]:
+        """Builds sources with their options in a child process. A failure only costs the host time."""
+        pairs = zip(fields[::2], fields[1::2], strict=True)
+        programs = {self._key(b"prebuilt", *each): each for each in pairs}
+        if fresh := {key: each for key, each in programs.items() if self._cache.get(key) is None}:
+            from clport.device import DeviceError, isolation, runtimes
+
+            with suppress(DeviceError):
+                function, timeout = "clport.device.warming:build_all", _BUILD_S * len(fresh)
+                isolation.call(runtimes.default(), function, list(fresh.values()), timeout=timeout)
+            for key in fresh:
+                self._cache.put(key, [])
+        return [b""]
 
     def _tune(
         self, recipe: bytes, kernel: bytes, note: bytes, arguments: bytes, *sizes: bytes

@@ -25,6 +25,10 @@ _SERVER_VARIABLES = (
     "LD_LIBRARY_PATH",
     "CLPORT_CACHE_DIR",
     "CLPORT_TRACEBACK",
+    "CUDA_CACHE_PATH",
+    "CUDA_CACHE_MAXSIZE",
+    "CUDA_VISIBLE_DEVICES",
+    "OCL_ICD_VENDORS",
 )
 """The variables that the compile server gets from clport's environment. It gets none of the command's."""
 
@@ -79,10 +83,11 @@ def environment(
         "CLPORT_LAYER_ANSWERS": _listed(answers),
         "CLPORT_LAYER_HOST": presentation.PREFERS_HALF,
         "CLPORT_LAYER_HOSTS_ANSWERS": _listed(without_half),
-        "CLPORT_LAYER_SERVER": _server_command(session),
+        "CLPORT_LAYER_SERVER": _server_command(session, chosen),
         "CLPORT_LAYER_PROCESSOR": processor.for_layer(),
         "CLPORT_LAYER_CAPTURE": session.capture,
         "CLPORT_LAYER_DEFERS_CODE": "1" if selection.device.profile.platform == POCL else None,
+        "CLPORT_LAYER_PREBUILDS": "1" if _builds_serially(selection) else None,
         "CLPORT_LAYER_TUNES": "1" if _tunes(selection, session) else None,
         "CLPORT_LAYER_DRIVER": driver or None,
         "CLPORT_LAYER_LIBRARY": layer,
@@ -101,7 +106,13 @@ def _tunes(selection: Selection, session: Session) -> bool:
     return session.optimize and not session.capture and choice.has_warps(selection.target, selection.lowering)
 
 
-def _server_command(session: Session) -> str:
+def _builds_serially(selection: Selection) -> bool:
+    """Returns whether the driver compiles one program at a time, and shares a cache among processes."""
+    is_nvidias = selection.device.profile.has("cl_nv_compiler_options")
+    return bool(is_nvidias) and os.environ.get("CUDA_CACHE_DISABLE", "0") == "0"
+
+
+def _server_command(session: Session, runtime: Mapping[str, str | None]) -> str:
     """Returns the shell command that starts a compile server in the background.
 
     The server inherits the layer's socket as descriptor 3.
@@ -110,6 +121,7 @@ def _server_command(session: Session) -> str:
     path.append(str(resources.PACKAGE.parent))  # an editable install may be on no path
     code = f"import sys; sys.path[:] = {path!a}; from clport.layer.compile_server import main; main()"
     given = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
+    given |= {name: value for name, value in runtime.items() if value is not None}
     if given.get("CLPORT_CACHE_DIR"):  # the compile server follows its host from folder to folder
         given["CLPORT_CACHE_DIR"] = os.path.abspath(given["CLPORT_CACHE_DIR"])
     variables = (f"{name}={shlex.quote(value)}" for name, value in given.items())

@@ -28,6 +28,7 @@ _REGISTERS, _SCHEDULERS = 512, 4
 _CAPS = 96, 168
 """The least limits on registers, for a plain and a merged kernel: 5 and 3 warps to a scheduler."""
 _MOST_REGISTERS = 255
+_MOST_CANDIDATES = 3
 
 
 class Candidate(NamedTuple):
@@ -86,7 +87,7 @@ class Proposer:
         for grid in filter(None, (tuner.coarsened(), tuner.grid) if tuner.has_loop else ()):
             if ported := self._ported(tuner, grid, kernel, lanes, options):
                 found += _with_caps(ported, tuner.warps(grid) / launch.units, bool(grid.merged), options)
-        return found
+        return found[:_MOST_CANDIDATES]
 
     def _ported(
         self, tuner: Tuner, grid: Grid, kernel: str, lanes: int, options: Options

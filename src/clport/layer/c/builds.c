@@ -91,14 +91,13 @@ static cl_int build_source(Program *program, DEVICES, const char *options) {
     add(&request, program->source);
     Message reply = verdict_on(&request);
     cl_int status = take_port(program, options, &reply, CL_BUILD_PROGRAM_FAILURE);
+    const Bytes source = is(&reply, "ported") ? reply.fields[BUILD_TEXT] : program->source;
     if (!status)
-        status = driver.BuildProgram(program->built, device_count, devices, reply.fields[BUILD_OPTIONS].data,
-                                     NULL, NULL);
+        status =
+            build_beside_others(program->built, device_count, devices, source, reply.fields[BUILD_OPTIONS]);
     if (status == CL_BUILD_PROGRAM_FAILURE && program->built != program->handle)
         report_failure(program, program->built);
-    if (!status)
-        defer_code(program, is(&reply, "ported") ? reply.fields[BUILD_TEXT] : program->source,
-                   reply.fields[BUILD_OPTIONS]);
+    if (!status) defer_code(program, source, reply.fields[BUILD_OPTIONS]);
     discard(&reply);
     return status;
 }

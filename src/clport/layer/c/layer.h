@@ -209,8 +209,19 @@ bool are_queues_timed(void);
 cl_int enqueue_tuned(Kernel *kernel, const Launch *launch);
 void discard_history(Facts *facts);
 
+// prebuilds.c
+
+void expect_serial_builds(void);
+// Returns how many programs can be compiled at once.
+size_t builders(void);
+// Has the driver cache some programs that are about to be built, if that is faster.
+void prebuild(const Bytes *sources, const Bytes *options, size_t count);
+// Builds a program of this source, without waiting for the builds of other threads if it can.
+cl_int build_beside_others(cl_program handle, DEVICES, Bytes source, Bytes options);
+
 // parallel.c
 
+size_t processors(void);
 // Calls `job` with each of `count` items, on as many threads as there are processors, and waits for all.
 void in_parallel(void (*job)(void *), void **items, size_t count);
 

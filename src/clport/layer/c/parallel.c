@@ -18,10 +18,14 @@ static void *work_on(void *given) {
     return NULL;
 }
 
+size_t processors(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+}
+
 void in_parallel(void (*job)(void *), void **items, size_t count) {
     Work work = {job, items, count, 0};
-    cpu_set_t processors;
-    const size_t most = sched_getaffinity(0, sizeof processors, &processors) ? 1 : CPU_COUNT(&processors);
+    const size_t most = processors();
     pthread_t threads[most];
     size_t started = 0;
     sigset_t all, own;

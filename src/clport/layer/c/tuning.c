@@ -18,8 +18,10 @@ enum {
     BRIEF_NS = 6000, // a launch that takes less has nothing to gain
     STEADY_NS = 100000, // one that takes more is timed once
     SAMPLES = 3,
+    TUNINGS_OF_BUILDER = 3, // in one pause
 };
-static const double LEAST_GAIN = 1.02;
+static const double LEAST_GAIN = 1.02, NEGLIGIBLE = 0.01;
+static const double LEAST_SHARE = 0.05; // of the device's time, for the waiting launches to be worth a pause
 
 typedef struct {
     Shape shape;
@@ -44,7 +46,9 @@ typedef struct Tuning {
     Facts *facts;
     cl_uint units;
     enum { SEEN, WAITING, ON_TRIAL, SETTLED } state;
-    unsigned launches; // in this state
+    unsigned launches, due; // since its trial began, if that has
+    double time; // of the application's own launch
+    double spent_before;
     unsigned count, samples, best;
     Message reply;
     Candidate candidates[MOST_CANDIDATES];
@@ -59,6 +63,7 @@ struct History {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards all that this file keeps
 static Tuning *waiting; // those that have recurred and have no candidates yet, the latest first
+static double spent; // the nanoseconds that the settled launches would have taken untuned
 static unsigned quiet; // the launches since one was new, or first recurred
 
 // Notes an argument's value, and returns whether it has had few.
@@ -101,6 +106,7 @@ static Tuning *tuning_of(Kernel *kernel, const Launch *launch) {
     *link = tuning->next;
     if (is_new) {
         *tuning = (Tuning){.signature = signature, .program = kernel->program, .facts = facts, .count = 1};
+        tuning->spent_before = spent;
         quiet = 0;
     }
     tuning->next = facts->history->tunings;
@@ -178,37 +184,65 @@ static void build_candidate(void *given) {
     end_build();
 }
 
-// Gets and builds the candidates of all the waiting launches whose own time is known, at once.
-static void start_trials(void) {
-    size_t count = 0, built = 0;
-    for (const Tuning *each = waiting; each; each = each->next_waiting) ++count;
-    void **tunings = allocate(NULL, count * (1 + MOST_CANDIDATES) * sizeof *tunings),
-         **candidates = tunings + count;
-    count = 0;
-    for (Tuning **link = &waiting, *each; (each = *link);) {
-        const double time = time_of(&each->candidates[0]);
-        if (isnan(time)) {
-            link = &each->next_waiting;
-            continue;
+static void build_candidates(Tuning **tunings, size_t count) {
+    void *candidates[count * MOST_CANDIDATES + 1];
+    Bytes sources[count * MOST_CANDIDATES + 1], options[count * MOST_CANDIDATES + 1];
+    size_t found = 0;
+    for (size_t i = 0; i < count; ++i)
+        for (Candidate *each = tunings[i]->candidates + 1; each < tunings[i]->candidates + tunings[i]->count;
+             ++each) {
+            sources[found] = each->fields[CANDIDATE_TEXT];
+            options[found] = each->fields[CANDIDATE_OPTIONS];
+            if (sources[found].size) candidates[found++] = each;
         }
-        *link = each->next_waiting;
-        each->samples = time < STEADY_NS ? SAMPLES : 1;
-        if (time < BRIEF_NS || isinf(time)) settle(each, 0);
+    prebuild(sources, options, found);
+    in_parallel(build_candidate, candidates, found);
+}
+
+static double weight_of(const Tuning *tuning) { return tuning->time * tuning->launches; }
+
+// Takes the waiting launch that has cost the device most, if the time of any is known.
+static Tuning *take_heaviest(void) {
+    Tuning **best = NULL;
+    for (Tuning **link = &waiting; *link; link = &(*link)->next_waiting)
+        if (!isnan((*link)->time) && (!best || weight_of(*link) > weight_of(*best))) best = link;
+    Tuning *taken = best ? *best : NULL;
+    if (taken) *best = taken->next_waiting;
+    return taken;
+}
+
+// Gets and builds the candidates of the waiting launches at once, as many as make a short pause.
+static void start_trials(void) {
+    const size_t most = TUNINGS_OF_BUILDER * builders();
+    double total = 0, share = 0;
+    for (Tuning *each = waiting; each; each = each->next_waiting) {
+        each->time = time_of(&each->candidates[0]);
+        if (isnan(each->time)) continue;
+        if (isinf(each->time)) each->time = 0;
+        each->due = each->launches + PATIENCE;
+        total += weight_of(each);
+        share += weight_of(each) / (weight_of(each) + spent - each->spent_before + 1);
+    }
+    if (share < LEAST_SHARE) return;
+    Tuning *tunings[most], *each;
+    size_t count = 0;
+    for (double left = total; count < most && left > NEGLIGIBLE * total && (each = take_heaviest());) {
+        left -= weight_of(each);
+        if (each->time < BRIEF_NS) settle(each, 0);
         else tunings[count++] = each;
     }
     begin_build();
-    in_parallel(ask_candidates, tunings, count);
+    in_parallel(ask_candidates, (void **)tunings, count);
+    build_candidates(tunings, count);
     end_build();
     for (size_t i = 0; i < count; ++i) {
-        Tuning *each = tunings[i];
-        for (unsigned j = 1; j < each->count; ++j) candidates[built++] = &each->candidates[j];
+        each = tunings[i];
         each->state = ON_TRIAL;
+        each->samples = each->time < STEADY_NS ? SAMPLES : 1;
         each->launches = 0;
         each->best = 1; // the likeliest, until all samples have ended
         if (each->count == 1 || !each->reply.fields[REPLY_KEY].size) settle(each, each->count - 1);
     }
-    in_parallel(build_candidate, candidates, built);
-    free(tunings);
 }
 
 // Settles on the fastest candidate and has the compile server store it, if all samples have ended.
@@ -267,9 +301,11 @@ static cl_int enqueue_trial(Kernel *kernel, Tuning *tuning, const Launch *launch
     return enqueue_sample(kernel, &tuning->candidates[turn % tuning->count], turn / tuning->count, launch);
 }
 
+// A launch that an earlier pause left out waits until it has run often.
 static bool is_due(const Tuning *tuning) {
-    const Tuning *last = tuning->launches >= PATIENCE ? tuning : quiet >= QUIET ? waiting : NULL;
-    return last && !isnan(time_of(&last->candidates[0]));
+    if (tuning->launches >= (tuning->due ? tuning->due : PATIENCE))
+        return !isnan(time_of(&tuning->candidates[0]));
+    return !tuning->due && quiet >= QUIET && !isnan(time_of(&waiting->candidates[0]));
 }
 
 static bool has_all_samples(const Tuning *tuning) {
@@ -289,6 +325,7 @@ cl_int enqueue_tuned(Kernel *kernel, const Launch *launch) {
     const bool is_timed =
         tuning->state == SEEN ? tuning->launches : tuning->state == ON_TRIAL && !has_all_samples(tuning);
     ++tuning->launches;
+    if (tuning->state >= ON_TRIAL) spent += tuning->time;
     if (is_timed) {
         const cl_int status =
             (tuning->state == SEEN ? enqueue_recurrence : enqueue_trial)(kernel, tuning, launch);
