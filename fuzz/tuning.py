@@ -32,4 +32,6 @@ def rewritten(case: Case, launch: t.Launch, seed: int) -> tuple[Case, t.Launch] 
     if not (tuner := tuner_for(case.text, Options(defines=case.defines), facts)):
         return None
     grid = rng.choice([each for each, _ in tuner.mergers()] or [tuner.grid])
-    return Case(tuner.source(grid), {}), replace(launch, groups=grid.counts, size_known_from="argument")
+    return Case(tuner.source(grid, avoids_conflicts=True), {}), replace(
+        launch, groups=grid.counts, size_known_from="argument"
+    )

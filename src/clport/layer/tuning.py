@@ -84,15 +84,15 @@ class Proposer:
         most_items = options.features and options.features.max_items
         if local := tuner.regrouped(most_items or prod(launch.local)):
             found.append(Candidate(_times(launch.groups, launch.local), local))
-        for grid in filter(None, (tuner.coarsened(), tuner.grid) if tuner.has_loop else ()):
-            if ported := self._ported(tuner, grid, kernel, lanes, options):
+        for grid, source in tuner.rewritings():
+            if ported := self._ported(tuner, grid, source, kernel, lanes, options):
                 found += _with_caps(ported, tuner.warps(grid) / launch.units, bool(grid.merged), options)
         return found[:_MOST_CANDIDATES]
 
     def _ported(
-        self, tuner: Tuner, grid: Grid, kernel: str, lanes: int, options: Options
+        self, tuner: Tuner, grid: Grid, source: str, kernel: str, lanes: int, options: Options
     ) -> Candidate | None:
-        unit = Unit(wire.as_field(tuner.source(grid)), b"", {}, {})
+        unit = Unit(wire.as_field(source), b"", {}, {})
         verdict = porting.verdict_on(unit, options, porting.Files(unit, is_live=False), self._session)
         note = plans.note_in(verdict.kernels, kernel)
         if verdict.kind == REFUSED or note.condition or note.lanes not in (0, lanes):

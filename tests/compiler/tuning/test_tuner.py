@@ -179,3 +179,25 @@ def test_only_a_kernel_that_cannot_see_its_work_group_gets_a_larger_one():
     assert (local, prod(local) <= 256) == ((8, 30, 1), True)
     for query in ("get_local_id(1)", "get_group_id(1)", "get_num_groups(1)", "LANE"):
         assert tuner_for(plain % query, (1, 3000, 1)).regrouped(1024) is None
+
+
+TRANSPOSE = """kernel void k(global const uint *in, global uint *out, int n) {
+    local uint tile[1 << 9], other[256];
+    const int id = get_local_id(0);
+    for (int i = 0; i < 64; ++i) tile[id * 64 + i] = in[n + id + 8 * i];
+    other[id * 32] = %s;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; i < 64; ++i) out[id + 8 * i] = tile[i, id + 8 * i] + other[(7 - id) * 32];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("value", "padded"),
+    [("id", ["tile", "other"]), ("sizeof other", ["tile"]), ("*(tile + id * 64 + 3)", ["other"])],
+)
+def test_an_array_that_is_only_subscripted_is_spread_over_the_banks(value, padded, run):
+    tuner = tuner_for(TRANSPOSE % value, (1, 1, 1))
+    assert [each.array.name for each in tuner.paddings] == padded
+    assert run(tuner.source(tuner.grid, avoids_conflicts=True), (1, 1, 1)) == run(
+        TRANSPOSE % value, (1, 1, 1)
+    )

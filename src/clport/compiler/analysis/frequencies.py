@@ -2,7 +2,6 @@
 
 from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.flow import flow_of
-from clport.compiler.analysis.graph.loops import Loop
 from clport.compiler.analysis.numbering.induction import trip_count
 from clport.compiler.analysis.numbering.values import Frame, values_of
 from clport.compiler.sema.body import Body
@@ -16,7 +15,7 @@ _USUAL_TRIPS = 4
 class Frequencies:
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._trips: dict[Loop, int] = {}
+        self._trips: dict[tree.Loop, int | None] = {}
 
     @cached_property
     def _values(self) -> Frame:
@@ -27,13 +26,14 @@ class Frequencies:
         position, times = self._body.symbols.position, 1
         statement = self._body.enclosing(node, tree.Loop)
         while isinstance(statement, tree.Loop) and (not before or position[statement] >= position[before]):
-            if not statement.runs_once and (loop := flow_of(self._body).loop_of(statement)):
-                times *= self._trip_count(loop)
+            count = 1 if statement.runs_once else self.trip_count(statement)
+            times *= _USUAL_TRIPS if count is None else max(count, 1)
             statement = self._body.enclosing(statement, tree.Loop)
         return times
 
-    def _trip_count(self, loop: Loop) -> int:
-        if loop not in self._trips:
-            count = trip_count(self._values, loop)
-            self._trips[loop] = _USUAL_TRIPS if count is None else max(count, 1)
-        return self._trips[loop]
+    def trip_count(self, statement: tree.Loop) -> int | None:
+        """Returns how often a loop's body runs at most, if that is known."""
+        if statement not in self._trips:
+            loop = flow_of(self._body).loop_of(statement)
+            self._trips[statement] = trip_count(self._values, loop) if loop else 1
+        return self._trips[statement]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from clport.base import scalars
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.constants import converted
-from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import is_integer
+from clport.compiler.tuning.excerpt import SUFFIX
+from clport.syntax.tokens import Token
 
 
 class Argument(NamedTuple):
@@ -20,16 +21,30 @@ class Argument(NamedTuple):
     """A power of two that divides them."""
 
 
-def known_values(kernel: Body, arguments: Mapping[int, Argument]) -> dict[Variable, str]:
-    """Returns an expression for each parameter of which something is known. `{}` is the argument in it."""
-    found = {}
+class Known(NamedTuple):
+    """A parameter that is renamed, so that a variable with its name can start with what is known of it."""
+
+    edits: dict[Token, str]
+    declaration: str
+
+
+def known_values(kernel: Body, arguments: Mapping[int, Argument]) -> list[Known]:
+    """It also tells sema the values, so that loops over them have trip counts."""
+    found = []
     for position, parameter in enumerate(kernel.symbols.parameters):
-        known, type_ = arguments.get(position, Argument()), parameter.type
-        if not (parameter.name and is_integer(type_) and str(type_) in scalars.TYPES):
+        known, type_, name = (
+            arguments.get(position, Argument()),
+            parameter.type,
+            parameter.declarators[0].name,
+        )
+        if not (name and is_integer(type_) and str(type_) in scalars.TYPES):
             continue
-        if (value := converted(known.bits, type_)) is not None:
-            found[parameter] = scalars.literal(value, str(type_))
-            parameter.given = value if 0 <= value < 1 << 31 else None
+        if (number := converted(known.bits, type_)) is not None:
+            value = scalars.literal(number, str(type_))
+            parameter.given = number if 0 <= number < 1 << 31 else None
         elif known.factor > 1:
-            found[parameter] = f"{{}} & ~({type_}){known.factor - 1}"
+            value = f"{name.text}{SUFFIX} & ~({type_}){known.factor - 1}"
+        else:
+            continue
+        found.append(Known({name: name.text + SUFFIX}, f"{type_} {name.text} = {value};"))
     return found

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.names import Variable
 from clport.compiler.tuning.excerpt import SUFFIX, Excerpt
 from clport.compiler.tuning.grid import QUERIES, Grid
-from clport.compiler.tuning.unrolling import loops_to_unroll
 from clport.compiler.tuning.variance import Variance
 from clport.syntax import tree
 from clport.syntax.tokens import PRAGMA, Token
@@ -17,32 +15,30 @@ from clport.syntax.tree import Node, unwrapped
 _STATEMENTS = tree.ExpressionStatement, tree.If, tree.Switch, tree.Loop, tree.Jump
 
 
-def printed(
-    excerpt: Excerpt, grid: Grid, variance: Variance | None, values: Mapping[Variable, str], prologue: str
-) -> str:
-    """`values` has an expression for some of the kernel's parameters, and `prologue` opens its body."""
+def printed(excerpt: Excerpt, grid: Grid, variance: Variance | None, edits: Mapping[Token, str]) -> str:
+    """`edits` has new text for some tokens, which is the same in every copy."""
     bodies = {each.function.item: each for each in excerpt.bodies.values()}
     parts = list(excerpt.pragmas)
     for item in excerpt.items:
         if not (body := bodies.get(item)):
-            parts.append(_joined(item.tokens))
+            parts.append(" ".join(map(_spelled, item.tokens)))
             continue
-        printer = _Printer(body, grid, variance)
-        if body is excerpt.kernel:
-            printer.open_with(values, prologue)
+        printer = _Printer(body, grid, variance, edits)
         is_own = variance and item.name in variance.with_ids and body.function not in variance.merged
         parts += (printer.function(copy) for copy in range(grid.copies if is_own else 1))
     return "\n".join(parts) + "\n"
+
+
+def parameter_copies(kernel: Body, grid: Grid, variance: Variance) -> Iterator[str]:
+    """Yields the declarations that give each merged work-group its own copy of a parameter that it writes."""
+    for name in (each.name for each in kernel.symbols.parameters if each in variance.varying):
+        yield from (f"__typeof__({name}) {_copy_of(name, copy)} = {name};" for copy in range(1, grid.copies))
 
 
 def _spelled(token: Token) -> str:
     if token.kind == PRAGMA:
         return f"\n{token.text}\n"
     return token.text + "\n" if token.text in ("{", ";") else token.text
-
-
-def _joined(tokens: Sequence[Token]) -> str:
-    return " ".join(map(_spelled, tokens))
 
 
 def _copy_of(name: str, copy: int) -> str:
@@ -53,13 +49,10 @@ def _copy_of(name: str, copy: int) -> str:
 class _Printer:
     """Prints ranges of one function's tokens, by their indices."""
 
-    def __init__(self, body: Body, grid: Grid, variance: Variance | None) -> None:
-        self._body, self._grid, self._variance = body, grid, variance
+    def __init__(self, body: Body, grid: Grid, variance: Variance | None, edits: Mapping[Token, str]) -> None:
+        self._body, self._grid, self._variance, self._edits = body, grid, variance, edits
         self._tokens = body.function.item.tokens
         self._index = {token: index for index, token in enumerate(self._tokens)}
-        self._fixed: dict[Token, str] = {}
-        """New text for tokens, in every copy."""
-        self._fixed |= {each.keyword: "\n#pragma unroll\nfor" for each in loops_to_unroll(body)}
         self._renamed = set(self._renamed_tokens())
         """The tokens that have another name in each copy."""
         self._queries = {
@@ -67,29 +60,12 @@ class _Printer:
         }
         self._repeated = {self._index[each.first]: each for each in self._outermost_repeated()}
 
-    def open_with(self, values: Mapping[Variable, str], prologue: str) -> None:
-        """Renames some parameters, and declares variables with their names, which the kernel may write."""
-        for parameter, value in values.items():
-            given = parameter.name + SUFFIX
-            self._fixed[_name_of(parameter)] = given
-            prologue += f"{parameter.type} {parameter.name} = {value.format(given)};\n"
-        for parameter in self._varying_parameters():
-            for copy in range(1, self._grid.copies):
-                prologue += (
-                    f"__typeof__({parameter.name}) {_copy_of(parameter.name, copy)} = {parameter.name};\n"
-                )
-        self._fixed[self._body.definition.body.first] = "{\n" + prologue
-
     def function(self, copy: int) -> str:
         return self._range(0, len(self._tokens) - 1, copy, is_shared=True)
 
     @property
     def _is_merged(self) -> bool:
         return self._variance is not None and self._body.function in self._variance.merged
-
-    def _varying_parameters(self) -> list[Variable]:
-        varying = self._variance.varying if self._variance and self._is_merged else ()
-        return [each for each in self._body.symbols.parameters if each in varying]
 
     def _renamed_tokens(self) -> Iterator[Token]:
         body, variance = self._body, self._variance
@@ -102,7 +78,7 @@ class _Printer:
             return
         for node, variable in body.symbols.variables.items():
             if variable in variance.varying:
-                yield _name_of(variable) if isinstance(node, tree.Declarator) else node.first
+                yield (isinstance(node, tree.Declarator) and node.name) or node.first
 
     def _outermost_repeated(self) -> Iterator[Node]:
         body, variance = self._body, self._variance
@@ -111,7 +87,7 @@ class _Printer:
         own = variance.repeated.intersection(body.symbols.position)
         yield from (each for each in own if own.isdisjoint(body.ancestors(each)))
         if not body.function.is_kernel:
-            varying = {each.declarators[0] for each in self._varying_parameters()}
+            varying = {each.declarators[0] for each in variance.varying}
             yield from (each for each in body.definition.parameters if each.declarators[0] in varying)
         for function, call in variance.merged.items():
             if call and call in body.calls:
@@ -129,8 +105,8 @@ class _Printer:
                 axis = self._body.types.value(node.children()[1])
                 assert axis is not None
                 words.append(self._grid.answer(self._body.name_called(node), axis, copy))
-            elif token in self._fixed:
-                words.append(self._fixed[token])
+            elif token in self._edits:
+                words.append(self._edits[token])
             else:
                 words.append(_copy_of(token.text, copy) if token in self._renamed else _spelled(token))
             index = (self._index[_last(node)] if node else index) + 1
@@ -147,9 +123,3 @@ class _Printer:
 
 def _last(node: Node) -> Token:
     return node.initializer.last if isinstance(node, tree.Declarator) and node.initializer else node.last
-
-
-def _name_of(variable: Variable) -> Token:
-    name = variable.declarators[0].name
-    assert name
-    return name

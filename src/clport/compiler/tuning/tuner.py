@@ -8,16 +8,20 @@ from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
+from clport.base.caching import cached_property
 from clport.catalog.operations import Effect
+from clport.compiler.sema.geometry import Geometry
 from clport.compiler.sema.types import Space, pointer_spaces
-from clport.compiler.tuning import traffic
+from clport.compiler.tuning import banks, traffic
 from clport.compiler.tuning.arguments import Argument, known_values
 from clport.compiler.tuning.excerpt import Excerpt
 from clport.compiler.tuning.grid import Digit, Grid, Three
-from clport.compiler.tuning.printing import printed
+from clport.compiler.tuning.printing import parameter_copies, printed
 from clport.compiler.tuning.traffic import Fetch
+from clport.compiler.tuning.unrolling import unrolled
 from clport.compiler.tuning.variance import Variance
 from clport.syntax import tree
+from clport.syntax.tokens import Token
 from clport.targets import WARP
 
 _COMMUNICATING = (
@@ -56,6 +60,9 @@ class Tuner:
     def __init__(self, excerpt: Excerpt, launch: Launch, pack: int = 1, *, may_pad: bool = False) -> None:
         """`pack` is the most work-groups that may be launched as one. With `may_pad`, some may be idle."""
         self._excerpt, self._launch, self._pack, self._may_pad = excerpt, launch, pack, may_pad
+        x, y, z = launch.local
+        for body in excerpt.bodies.values():
+            body.geometry = Geometry(shape=(x, y, z))
         self._values = known_values(excerpt.kernel, launch.arguments)
         self._fetches = traffic.fetches(excerpt)
         digits = [digit for axis in range(3) for digit in self._digits(Digit(axis, 1, launch.groups[axis]))]
@@ -63,17 +70,39 @@ class Tuner:
         self.grid = Grid(launch.groups, launch.local, self._arranged(digits))
         """The one in which each work-group does its own work only."""
 
-    def source(self, grid: Grid) -> str:
+    def source(self, grid: Grid, *, avoids_conflicts: bool = False) -> str:
+        """With `avoids_conflicts`, the local arrays of `paddings` get their gaps."""
+        kernel, edits = self._excerpt.kernel, dict[Token, str]()
         variance = self._variance(grid.merged, grid.copies) if grid.merged else None
+        paddings = self.paddings if avoids_conflicts else []
+        for body in self._excerpt.bodies.values():
+            edits |= unrolled(body, {subscript for each in paddings for subscript in each.subscripts})
+        for padding in paddings:
+            edits |= padding.edits(kernel) | banks.bounded_ids(kernel, grid.local)
         padded = [(axis, count) for axis, count in enumerate(grid.counts) if self._is_padded(count)]
-        prologue = "".join(f"if (get_group_id({axis}) >= {count}) return;\n" for axis, count in padded)
-        return printed(self._excerpt, grid, variance, self._values, prologue)
+        lines = [f"if (get_group_id({axis}) >= {count}) return;" for axis, count in padded]
+        for known in self._values:
+            edits |= known.edits
+            lines.append(known.declaration)
+        lines += parameter_copies(kernel, grid, variance) if variance else ()
+        edits[kernel.definition.body.first] = "\n".join(["{", *lines, ""])
+        return banks.MOVED * bool(paddings) + printed(self._excerpt, grid, variance, edits)
 
-    @property
-    def has_loop(self) -> bool:
-        return any(
-            not e.runs_once for body in self._excerpt.bodies.values() for e in body.nodes_of(tree.Loop)
-        )
+    @cached_property
+    def paddings(self) -> list[banks.Padding]:
+        """A kernel with sub-groups has none, since its port needs to see which lanes meet in an array."""
+        kernel = self._excerpt.kernel
+        return [] if kernel.function.uses_sub_groups else banks.paddings(kernel, self._launch.local)
+
+    def rewritings(self) -> Iterator[tuple[Grid, str]]:
+        """Yields the likeliest first. A kernel with no loop has none, since it does too little to gain."""
+        if all(each.runs_once for body in self._excerpt.bodies.values() for each in body.nodes_of(tree.Loop)):
+            return
+        if merged := self.coarsened():
+            yield merged, self.source(merged)
+        if self.paddings:
+            yield self.grid, self.source(self.grid, avoids_conflicts=True)
+        yield self.grid, self.source(self.grid)
 
     def regrouped(self, most_items: int) -> Three | None:
         """Returns a larger work-group, if the kernel cannot tell which it has."""
