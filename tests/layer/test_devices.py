@@ -1,8 +1,11 @@
 """What the platform and the device say of themselves."""
 
+import sys
+
 import pytest
 
-from layer.running import environment_under, without_layer
+from clport.layer import presentation
+from layer.running import environment_under, numbers, succeed, without_layer
 
 
 def described(host, environment):
@@ -44,3 +47,22 @@ def test_each_vendor(host, outside, vendor, kind, name, number, extension):
     assert found["name"] == f"{own['name']} (as {brand})"
     assert {extension, "cl_khr_subgroups"} <= set(found["extensions"].split())
     assert ("cl_intel_subgroups" in found["extensions"]) == bool(found["sizes"]) == (vendor == "intel")
+
+
+@pytest.mark.parametrize(("flags", "after"), [([], 0), (["--half"], 1)])
+def test_a_host_that_would_prefer_an_emulated_half_is_not_offered_it(
+    flags, after, outside, compiler, tmp_path
+):
+    (tmp_path / "empty.c").write_text("int unused;")
+    plugin = tmp_path / presentation.PREFERS_HALF
+    succeed([compiler, "-shared", "-fPIC", tmp_path / "empty.c", "-o", plugin], None)
+    code = """if True:
+        import ctypes, sys, pyopencl as cl
+        device = cl.get_platforms()[0].get_devices()[0]
+        for library in (None, sys.argv[1]):
+            ctypes.CDLL(library)
+            names = device.get_info(cl.device_info.EXTENSIONS).split()
+            print("listed", names.count("cl_khr_fp16"), names.count("cl_intel_subgroups"))
+    """
+    done = succeed([sys.executable, "-c", code, plugin], environment_under(flags, outside))
+    assert numbers(done, "listed") == [[1, 1], [after, 1]]

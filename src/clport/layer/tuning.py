@@ -25,8 +25,8 @@ from clport.targets import WARP
 
 _REGISTERS, _SCHEDULERS = 512, 4
 """On NVIDIA's GPUs: the registers of one lane in all a scheduler's warps, and a unit's schedulers."""
-_CAPS = 96, 168
-"""The least limits on registers, for a plain and a merged kernel: 5 and 3 warps to a scheduler."""
+_CAPS = (72, 96), (168, 168)
+"""For a plain and a merged kernel: the least limit on registers, and the one for a larger grid."""
 _MOST_REGISTERS = 255
 _MOST_CANDIDATES = 3
 
@@ -135,5 +135,6 @@ def _with_caps(candidate: Candidate, warps: float, is_merged: bool, options: Opt
     if is_limited or not (options.profile and options.profile.has("cl_nv_compiler_options")):
         return [candidate]
     at_once = min(_REGISTERS // ceil(warps / _SCHEDULERS) // 8 * 8, _MOST_REGISTERS)
-    cap = max(at_once, _CAPS[is_merged])
+    least, usual = _CAPS[is_merged]
+    cap = at_once if at_once >= least else usual
     return [candidate._replace(options=candidate.options + b" -cl-nv-maxrregcount=%d" % cap), candidate]
