@@ -42,6 +42,12 @@ def test_each_sub_group_keeps_its_own_negation_on_intel(negation, intel):
         "v = as_uint(intel_sub_group_shuffle_xor(HOSTS(convert_float8(vload8(g, in) & 15)), 3).s6);",
         "v = as_uint(sub_group_reduce_max(HOSTS((T)(v & 15))));",
         "v = as_uint(work_group_reduce_min(HOSTS((T)(v & 255))));",
+        "T f = HOSTS((T)(v & 15)); v = intel_sub_group_shuffle_xor(v, 3); v += as_uint(f);",
+        "float f; f = HOSTS((T)(v & 15)); v = intel_sub_group_shuffle_xor(v, 3) + as_uint(f);",
+        "T f = HOSTS((T)(v & 15)); v = as_uint(intel_sub_group_shuffle_xor(f, 3)) * 3 + as_uint(f);",
+        "v = as_uint(HOSTS((T)(v & 15))) ^ intel_sub_group_shuffle_xor(v, 3);",
+        "v = as_uint(HOSTS((T)(v & 15)) / intel_sub_group_shuffle_xor((T)(v % 9 + 1), 3));",
+        "T f[2] = {HOSTS((T)(v & 15)), 1}; v = intel_sub_group_shuffle_xor(v, 3) + as_uint(f[0]);",
     ],
 )
 def test_and_its_own_negation_inside_a_macro(statements, intel):

@@ -6,6 +6,7 @@ take no mark.
 """
 
 import re
+from collections.abc import Iterator
 
 from clport.catalog import marks
 from clport.compiler.analysis.hosts.host_uses import host_words
@@ -15,7 +16,7 @@ from clport.compiler.edits import Edits, wrapping
 from clport.compiler.needs import Trait
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
-from clport.compiler.sema.types import component
+from clport.compiler.sema.types import Pointer, component, innermost
 from clport.compiler.sema.unit import reachable
 from clport.syntax import tree
 from clport.targets.drivers import Driver
@@ -29,9 +30,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
         body, has_minus = analysis.bodies.get(function), "-" in function.words
         if host_words(context.unit, function, body) or (has_minus and not body):
             edits.needs.traits.add(Trait.HIDDEN_NEGATIONS)
-        if not (has_minus and body):
+        if not body:
             continue
-        for node in (each for each in body.nodes if _negates(each) and _may_be_floating(body, each)):
+        written = (each for each in body.nodes if _negates(each)) if has_minus else ()
+        hidden = _kept_results(body) if "native" not in context.target.lowerings else ()
+        for node in dict.fromkeys(each for each in (*written, *hidden) if _may_be_floating(body, each)):
             if analysis.uniformity.level(node) is Level.GROUP:
                 continue
             if _takes_mark(context, body, node):
@@ -47,6 +50,34 @@ def _negates(node: tree.Node) -> bool:
         left = tree.unwrapped(node.left)
         return isinstance(left, tree.Unary) and _negates(left) and bool(_ZERO.fullmatch(left.last.text))
     return isinstance(node, tree.Unary) and node.operator == "-"
+
+
+def _kept_results(body: Body) -> Iterator[tree.Node]:
+    """Yields the values that a host's macro may have negated, and that a variable takes.
+
+    Each is a whole operand, so a macro without parentheses keeps its meaning.
+    """
+    for call in (each for each, callee in body.calls.items() if callee.may_assign):
+        value, user = call, body.symbols.parent[call]
+        while isinstance(user, tree.Parenthesized | tree.Conditional | tree.Cast):
+            value, user = user, body.symbols.parent[user]
+        if _keeps(body, user, value):
+            yield value
+
+
+def _keeps(body: Body, user: tree.Node, value: tree.Node) -> bool:
+    match user:
+        case tree.Assignment(operator="=", target=target) if user.value is value:
+            variable = body.symbols.root(target)
+        case tree.Declarator(derivations=[]):
+            variable = body.symbols.variables.get(user)
+        case tree.Call():
+            return bool(body.calls[user].functions)
+        case _:
+            return isinstance(user, tree.Jump)
+    element = variable and component(innermost(variable.type))
+    is_pointer = variable and isinstance(variable.type, Pointer)
+    return bool(variable and variable.is_private and not is_pointer) and (not element or element.is_floating)
 
 
 def _may_be_floating(body: Body, node: tree.Node) -> bool:
