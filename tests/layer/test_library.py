@@ -128,11 +128,15 @@ def test_a_folder_that_no_library_loads_from_is_refused(tmp_path, monkeypatch):
             " every_argument threads",
         ),
         ("thread", "threads"),
+        ("address,undefined", "recurring"),
+        ("thread", "recurring"),
     ],
 )
-def test_under_sanitizers(compiler, build_host, outside, tmp_path, monkeypatch, sanitizers, scenarios):
+def test_under_sanitizers(compiler, build_host, outside, tmp_path, monkeypatch, warps, sanitizers, scenarios):
     flags = ["-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-    environment = environment_under(["--capture", tmp_path / "capture"], outside)
+    environment = environment_under(
+        warps if scenarios == "recurring" else ["--capture", tmp_path / "capture"], outside
+    )
     monkeypatch.setenv("CC", " ".join([compiler, *flags]))
     monkeypatch.setenv("CLPORT_CACHE_DIR", str(tmp_path))
     environment |= {

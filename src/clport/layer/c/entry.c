@@ -30,7 +30,7 @@ static void configure(void) {
     present_device(device, answers);
     const char *host = getenv("CLPORT_LAYER_HOST"), *hosts_answers = getenv("CLPORT_LAYER_HOSTS_ANSWERS");
     if (host && hosts_answers) present_to_host(host, hosts_answers);
-    if (getenv("CLPORT_LAYER_TUNES")) time_queues();
+    if (getenv("CLPORT_LAYER_TUNES")) start_tuning();
     if (getenv("CLPORT_LAYER_PREBUILDS")) expect_serial_builds();
     start_servers(server);
     is_configured = true;

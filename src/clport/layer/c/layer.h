@@ -204,8 +204,27 @@ void discard_variant_kernels(Kernel *kernel);
 void time_queues(void);
 bool are_queues_timed(void);
 
+// signatures.c
+
+enum { MOST_ARGUMENTS = 64 }; // of later ones nothing is known
+enum { MOST_VALUES = 4 }; // an argument that has had more counts as varying
+typedef struct {
+    uint32_t values[MOST_VALUES], count;
+} Values; // those that one argument has had
+typedef struct {
+    Shape shape;
+    struct {
+        uint32_t bits, factor; // the factor is 0 if the bits are known
+    } arguments[MOST_ARGUMENTS];
+} Signature;
+
+// Also adds the launch's arguments to `seen`.
+Signature signature_of(const Kernel *kernel, const Launch *launch, Values seen[MOST_ARGUMENTS]);
+void add_signature(Message *request, const Signature *signature);
+
 // tuning.c
 
+void start_tuning(void);
 cl_int enqueue_tuned(Kernel *kernel, const Launch *launch);
 void discard_history(Facts *facts);
 

@@ -1,16 +1,12 @@
 // Tunes the launches that keep recurring. The compile server proposes candidates: see `tuning.py`. All are
 // right, so the application's next launches try one each, and the fastest then stays.
 #include <math.h>
-#include <stdio.h>
 
 #include "layer.h"
 
 enum { REPLY_KEY, REPLY_CANDIDATES };
 enum { CANDIDATE_GLOBAL, CANDIDATE_LOCAL, CANDIDATE_TEXT, CANDIDATE_OPTIONS, CANDIDATE_FIELDS };
 enum {
-    MOST_ARGUMENTS = 64, // of later ones nothing is known
-    MOST_VALUES = 4, // an argument that has had more counts as varying
-    FACTOR = 16, // all that is noted of a varying or a wide argument is whether this divides it
     MOST_TUNINGS = 48, // for one kernel
     MOST_CANDIDATES = 6,
     QUIET = 32, // so many launches with no new one show that the application is in its loop
@@ -22,13 +18,6 @@ enum {
 };
 static const double LEAST_GAIN = 1.02, NEGLIGIBLE = 0.01;
 static const double LEAST_SHARE = 0.05; // of the device's time, for the waiting launches to be worth a pause
-
-typedef struct {
-    Shape shape;
-    struct {
-        uint32_t bits, factor; // the factor is 0 if the bits are known
-    } arguments[MOST_ARGUMENTS];
-} Signature;
 
 typedef struct {
     const Bytes *fields; // null for the application's own launch, which is the first candidate
@@ -50,56 +39,43 @@ typedef struct Tuning {
     double time; // of the application's own launch
     double spent_before;
     unsigned count, samples, best;
+    unsigned sampling; // the threads that are enqueuing a sample
     Message reply;
     Candidate candidates[MOST_CANDIDATES];
 } Tuning;
 
 struct History {
     Tuning *tunings; // the latest first
-    struct {
-        uint32_t values[MOST_VALUES], count;
-    } seen[MOST_ARGUMENTS];
+    Values seen[MOST_ARGUMENTS];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards all that this file keeps
+// Guards all that this file keeps. No launch is made under it, since a driver may then wait for another
+// thread of the application's, or run its callbacks.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Tuning *waiting; // those that have recurred and have no candidates yet, the latest first
 static double spent; // the nanoseconds that the settled launches would have taken untuned
 static unsigned quiet; // the launches since one was new, or first recurred
 
-// Notes an argument's value, and returns whether it has had few.
-static bool is_steady(History *history, cl_uint index, uint32_t bits) {
-    uint32_t *values = history->seen[index].values, *count = &history->seen[index].count;
-    if (*count > MOST_VALUES) return false;
-    for (uint32_t i = 0; i < *count; ++i)
-        if (values[i] == bits) return true;
-    if (*count < MOST_VALUES) values[*count] = bits;
-    return ++*count <= MOST_VALUES;
+// The thread that held the lock, perhaps for a whole pause, is not in the child.
+static void in_child(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    waiting = NULL;
 }
 
-static Signature signature_of(const Kernel *kernel, const Launch *launch) {
-    Signature signature = {.shape = shape_of(launch)};
-    for (size_t i = 0; i < MOST_ARGUMENTS; ++i) signature.arguments[i].factor = 1;
-    for (const Setting *each = kernel->settings; each < kernel->settings + kernel->setting_count; ++each) {
-        if (each->kind != VALUE || !each->value || each->key >= MOST_ARGUMENTS) continue;
-        if (each->size != sizeof(uint32_t) && each->size != sizeof(uint64_t)) continue;
-        const bool is_wide = each->size == sizeof(uint64_t);
-        const uint32_t bits = is_wide ? *(const uint64_t *)each->value : *(const uint32_t *)each->value;
-        if (!is_wide && is_steady(kernel->facts->history, each->key, bits))
-            signature.arguments[each->key].bits = bits, signature.arguments[each->key].factor = 0;
-        else if (bits % FACTOR == 0) signature.arguments[each->key].factor = FACTOR;
-    }
-    return signature;
+void start_tuning(void) {
+    time_queues();
+    pthread_atfork(NULL, NULL, in_child);
 }
 
 // Returns a launch's record, or null if the kernel has too many. A launch that never recurred gives way.
 static Tuning *tuning_of(Kernel *kernel, const Launch *launch) {
     Facts *facts = kernel->facts;
     if (!facts->history) facts->history = allocate(NULL, sizeof *facts->history);
-    const Signature signature = signature_of(kernel, launch);
+    const Signature signature = signature_of(kernel, launch, facts->history->seen);
     Tuning **link = &facts->history->tunings, **spare = NULL;
     int count = 0;
     for (; *link && memcmp(&(*link)->signature, &signature, sizeof signature); link = &(*link)->next, ++count)
-        if ((*link)->state == SEEN) spare = link;
+        if ((*link)->state == SEEN && !(*link)->sampling) spare = link;
     const bool is_new = !*link;
     if (is_new && count == MOST_TUNINGS && !(link = spare)) return NULL;
     Tuning *tuning = *link ? *link : allocate(NULL, sizeof *tuning);
@@ -143,23 +119,13 @@ static void settle(Tuning *tuning, unsigned best) {
 
 static void ask_candidates(void *given) {
     Tuning *tuning = given;
-    const Signature *signature = &tuning->signature;
-    Bytes arguments = {0};
-    for (size_t i = 0; i < MOST_ARGUMENTS; ++i) {
-        const uint32_t bits = signature->arguments[i].bits, factor = signature->arguments[i].factor;
-        char word[16];
-        append(&arguments, word, sprintf(word, factor ? "*%u " : "=%u ", factor ? factor : bits));
-    }
     Message request = {0};
     add(&request, text("tune"));
     add(&request, tuning->program->recipe);
     add(&request, tuning->facts->name);
     add(&request, tuning->facts->note);
-    add(&request, arguments);
-    add_sizes(&request, signature->shape.global, signature->shape.dimensions);
-    add_sizes(&request, signature->shape.local, signature->shape.dimensions);
+    add_signature(&request, &tuning->signature);
     add_sizes(&request, &(size_t){tuning->units}, 1);
-    free(arguments.data);
     tuning->reply = ask(&request, REPLY_CANDIDATES);
     size_t at = REPLY_CANDIDATES;
     for (; at + CANDIDATE_FIELDS <= tuning->reply.count && tuning->count < MOST_CANDIDATES;
@@ -273,32 +239,30 @@ static cl_int enqueue_candidate(Kernel *kernel, Candidate *candidate, const Laun
     return status;
 }
 
-static cl_int enqueue_sample(Kernel *kernel, Candidate *candidate, int sample, const Launch *asked) {
-    Launch launch = *asked;
-    launch.event = &candidate->samples[sample];
-    const cl_int status = enqueue_candidate(kernel, candidate, &launch);
-    if (status) *launch.event = NULL;
-    else if (asked->event) driver.RetainEvent(*asked->event = *launch.event);
-    return status;
-}
-
-// Times the application's own launch, and has it wait for its candidates.
-static cl_int enqueue_recurrence(Kernel *kernel, Tuning *tuning, const Launch *launch) {
-    const cl_int status = enqueue_sample(kernel, &tuning->candidates[0], 0, launch);
-    if (status) return status;
-    const cl_device_id device = device_of(launch->queue);
+// Has a launch that has recurred wait for its candidates.
+static void start_waiting(Tuning *tuning, cl_command_queue queue) {
+    const cl_device_id device = device_of(queue);
     driver.GetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof tuning->units, &tuning->units, NULL);
     tuning->state = WAITING;
     tuning->next_waiting = waiting;
     waiting = tuning;
     quiet = 0;
-    return CL_SUCCESS;
 }
 
-// The samples go round the candidates. The application's own has had its first.
-static cl_int enqueue_trial(Kernel *kernel, Tuning *tuning, const Launch *launch) {
-    const unsigned turn = tuning->launches;
-    return enqueue_sample(kernel, &tuning->candidates[turn % tuning->count], turn / tuning->count, launch);
+// The samples go round the candidates. Turn 0 is the application's own launch, when it first recurs.
+static cl_int enqueue_sample(Kernel *kernel, Tuning *tuning, unsigned turn, const Launch *asked) {
+    Candidate *candidate = &tuning->candidates[turn % tuning->count];
+    cl_event sample = NULL;
+    Launch launch = *asked;
+    launch.event = &sample;
+    const cl_int status = enqueue_candidate(kernel, candidate, &launch);
+    if (!status && asked->event) driver.RetainEvent(*asked->event = sample);
+    pthread_mutex_lock(&lock);
+    if (!status) candidate->samples[turn / tuning->count] = sample;
+    if (!status && !turn) start_waiting(tuning, asked->queue);
+    --tuning->sampling;
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 // A launch that an earlier pause left out waits until it has run often.
@@ -321,16 +285,16 @@ cl_int enqueue_tuned(Kernel *kernel, const Launch *launch) {
         return enqueue_untuned(kernel, launch);
     }
     if (tuning->state == WAITING && is_due(tuning)) start_trials();
-    if (tuning->state == ON_TRIAL && has_all_samples(tuning)) try_to_choose(tuning);
-    const bool is_timed =
-        tuning->state == SEEN ? tuning->launches : tuning->state == ON_TRIAL && !has_all_samples(tuning);
+    if (tuning->state == ON_TRIAL && has_all_samples(tuning) && !tuning->sampling) try_to_choose(tuning);
+    const bool is_timed = tuning->state == SEEN ? tuning->launches && !tuning->sampling
+                                                : tuning->state == ON_TRIAL && !has_all_samples(tuning);
     ++tuning->launches;
     if (tuning->state >= ON_TRIAL) spent += tuning->time;
     if (is_timed) {
-        const cl_int status =
-            (tuning->state == SEEN ? enqueue_recurrence : enqueue_trial)(kernel, tuning, launch);
+        const unsigned turn = tuning->state == SEEN ? 0 : tuning->launches;
+        ++tuning->sampling;
         pthread_mutex_unlock(&lock);
-        return status;
+        return enqueue_sample(kernel, tuning, turn, launch);
     }
     // Another thread may take over the record of a launch that has not recurred.
     Candidate *candidate = tuning->state == SEEN ? &(Candidate){0} : &tuning->candidates[tuning->best];
