@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from clport.layer.cache import Cache, digest
+from clport.layer.parts import Part, has_state
+from clport.layer.units import Unit
 from layer.running import environment_under, numbers, succeed
 
-HOST = sys.executable, Path(__file__).with_name("apps") / "recurring.py"
+APPS = Path(__file__).with_name("apps")
+HOST = sys.executable, APPS / "recurring.py"
 
 
 @pytest.fixture
@@ -52,3 +55,35 @@ def test_nothing_is_tuned_without_optimisation(own_cache, warps):
     inside = environment_under([*warps, "--no-optimize"], own_cache)
     assert "CLPORT_LAYER_TUNES" not in inside
     assert "CLPORT_LAYER_TUNES" in environment_under(warps, own_cache)
+
+
+def test_threads_clones_user_events_errors_and_rebuilds_go_on_through_the_trials(host, own_cache, warps):
+    inside = environment_under(warps, own_cache)
+    host("recurring", environment=inside)
+    folder = os.path.join(inside["CLPORT_CACHE_DIR"], "ports")
+    ((key, fields),) = proposals(Cache(folder), folder)
+    assert fields
+    assert Cache(folder).get(digest([b"chosen", key.encode()]))
+
+
+def test_a_macro_of_the_compilers_own_keeps_its_effect(own_cache, warps):
+    inside = environment_under(warps, own_cache)
+    for macro in ("M_PI_F", "kernel_exec"):
+        done = succeed([sys.executable, APPS / "macros.py", macro], inside)
+        assert numbers(done, "values") == [[810]], macro
+
+
+@pytest.mark.parametrize(
+    ("declaration", "is_state"),
+    [
+        ("struct { int count; const int limit; } state;", True),
+        ("int count, *const place = &count;", True),
+        ("void f(void) { static struct { const int limit; int count; } state; }", True),
+        ("int counts[sizeof(const int)];", True),
+        ("constant struct { int a, *b; } table[2 * 2] = {{1, 0}, {2, 0}}, other = {3, 0};", False),
+        ("void f(void) { const static int a = 1, b[2] = {1, 2}; int c; }", False),
+    ],
+)
+def test_a_variable_that_a_candidate_would_not_share_is_seen(declaration, is_state, session):
+    (item,) = Part(Unit(declaration.encode(), b"", {}, {}), session).items
+    assert has_state(item) == is_state

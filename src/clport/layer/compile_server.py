@@ -173,7 +173,7 @@ class CompileServer:
         self, recipe: bytes, kernel: bytes, note: bytes, arguments: bytes, *sizes: bytes
     ) -> list[bytes]:
         """Returns a key for the choice, which is empty if that has been made, and then the candidates."""
-        key = self._key(b"tune", recipe, kernel, arguments, *sizes)
+        key = self._key(b"tune", recipe, kernel, note, arguments, *sizes)
         if chosen := self._cache.get(digest([b"chosen", key.encode()])):
             return [b"", *chosen[1:], b""]
         if not (stored := self._cache.get(key)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from clport.base.errors import OptionError
 from clport.base.source import File, SourceError
@@ -149,14 +149,37 @@ def has_state(item: Item) -> bool:
     """Returns whether an item holds a variable that outlives a launch, and that kernels can change."""
     if item.name:
         statics = (index for index in item.positions(["static"]) if 0 < item.body < index)
-        return any(_is_variable(item.texts[index - 1 : item.texts.index(";", index)]) for index in statics)
+        starts = (index - item.texts[index - 1].isidentifier() for index in statics)
+        return any(_is_variable(item.texts[start:]) for start in starts)
     return bool(declared(item)) and not _is_type(item) and _is_variable(item.texts)
 
 
 def _is_variable(texts: list[str]) -> bool:
-    head = texts[: texts.index("=")] if "=" in texts else texts
-    own = head[len(head) - head[::-1].index("*") :] if "*" in head else head
-    return "const" not in own and _READ_ONLY.isdisjoint(own)
+    """Whether the declaration that `texts` start with has a declarator that may be written."""
+    heads = _declarator_heads(texts)
+    specifiers = list(takewhile("*".__ne__, heads[0]))
+    owns = (list(takewhile("*".__ne__, reversed(each))) if "*" in each else specifiers for each in heads)
+    return any("const" not in own and _READ_ONLY.isdisjoint(own) for own in owns)
+
+
+def _declarator_heads(texts: list[str]) -> list[list[str]]:
+    """Splits a declaration at its commas, and leaves out its members, lengths and initializers."""
+    heads: list[list[str]] = [[]]
+    opened: list[str] = []
+    is_value = False
+    for text in texts:
+        if text in ("(", "[", "{"):
+            opened.append(text)
+        elif text in (")", "]", "}"):
+            del opened[-1:]
+        elif text == ";" and not opened:
+            break
+        elif text in (",", "=") and not opened:
+            is_value = text == "="
+            heads += [] if is_value else [[]]
+        elif not is_value and set(opened) <= {"("}:
+            heads[-1].append(text)
+    return heads
 
 
 def _head(item: Item) -> list[str]:

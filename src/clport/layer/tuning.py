@@ -7,7 +7,9 @@ from math import ceil, prod
 from typing import NamedTuple
 
 from clport.catalog.extensions import DEVICE_DEFAULTS
+from clport.catalog.standard import constant_type
 from clport.compiler.compilation import Compilation
+from clport.compiler.emit.configuration_guard import taken_as_undefined
 from clport.compiler.sema import unit as sema
 from clport.compiler.tuning.arguments import Argument
 from clport.compiler.tuning.excerpt import excerpt_of
@@ -46,6 +48,20 @@ class _Program(NamedTuple):
     unit: sema.Unit
     options: Options
     """Those for porting a text whose macros have been expanded."""
+    undefined: list[str]
+    """The macros that it tests, and that are taken to be undefined. The device's compiler may know better."""
+
+    @property
+    def guard(self) -> bytes:
+        """Lines that stop a candidate's build if it does."""
+        return wire.as_field("".join(f"#ifdef {name}\n#error\n#endif\n" for name in self.undefined))
+
+    @property
+    def needs_guard(self) -> bool:
+        """Whether one is spelled as a compiler's own are: a constant, a built-in or a reserved name."""
+        foreign = (each for each in self.undefined if not self.unit.program.definitions.has(each))
+        is_reserved = any(each.startswith("__") or each.islower() for each in foreign)
+        return is_reserved or any(map(constant_type, self.undefined))
 
 
 def launch_of(global_size: Three, local_size: Three, arguments: bytes, units: int) -> Launch:
@@ -82,10 +98,12 @@ class Proposer:
         tuner = Tuner(excerpt, launch, pack, may_pad=options.target == "nvidia")
         found = []
         most_items = options.features and options.features.max_items
-        if local := tuner.regrouped(most_items or prod(launch.local)):
+        local = tuner.regrouped(most_items or prod(launch.local))
+        if local and not program.needs_guard:  # regrouping builds nothing, so it can have none
             found.append(Candidate(_times(launch.groups, launch.local), local))
         for grid, source in tuner.rewritings():
             if ported := self._ported(tuner, grid, source, kernel, lanes, options):
+                ported = ported._replace(text=program.guard + ported.text)
                 found += _with_caps(ported, tuner.warps(grid) / launch.units, bool(grid.merged), options)
         return found[:_MOST_CANDIDATES]
 
@@ -118,7 +136,8 @@ def _read(recipe: bytes, session: Session) -> _Program | None:
     if any(map(has_state, unit.distinct_items)):
         return None
     kept = tuple(each for each in options.host_options if not each.startswith(("-D", "-U", "-I")))
-    return _Program(unit, replace(compilation.options, defines={}, include_dirs=(), host_options=kept))
+    expanded = replace(compilation.options, defines={}, include_dirs=(), host_options=kept)
+    return _Program(unit, expanded, taken_as_undefined([unit], compilation.options))
 
 
 def _times(groups: Three, local: Three) -> Three:
@@ -134,7 +153,11 @@ def _with_caps(candidate: Candidate, warps: float, is_merged: bool, options: Opt
     is_limited = any("maxrregcount" in each for each in options.host_options)
     if is_limited or not (options.profile and options.profile.has("cl_nv_compiler_options")):
         return [candidate]
-    at_once = min(_REGISTERS // ceil(warps / _SCHEDULERS) // 8 * 8, _MOST_REGISTERS)
-    least, usual = _CAPS[is_merged]
-    cap = at_once if at_once >= least else usual
+    at_once, (least, usual) = _registers_for(warps), _CAPS[is_merged]
+    cap = min(at_once if at_once >= least else usual, _registers_for(prod(candidate.local_size) / WARP))
     return [candidate._replace(options=candidate.options + b" -cl-nv-maxrregcount=%d" % cap), candidate]
+
+
+def _registers_for(warps: float) -> int:
+    """Returns the most that a work-item may have, for so many warps to fit in a compute unit."""
+    return min(_REGISTERS // ceil(warps / _SCHEDULERS) // 8 * 8, _MOST_REGISTERS)

@@ -84,6 +84,26 @@ MERGING = {
             out[get_global_id(0)] *= get_num_groups(0) + get_global_size(0) + get_local_size(0) + i; }""",
         (6, 1, 1),
     ),
+    "names that hide others, where they are not evaluated": (
+        """KERNEL { uint g = get_group_id(0), sum = 0; uchar x = 1, i = 1; const int m = 1;
+            if (g < 9) { ulong x = g; __typeof__(x) y = 1000; const int m = 2; enum { E = m };
+                uint a[4] = {[m] = 5}; sum = sizeof x + y + 3 * E + a[2]; }
+            for (uint i = g; i < 5; ++i) sum += sizeof i;
+            out[get_global_id(0)] = sum + ({ uint2 x = g; vec_step(x); }); }""",
+        (4, 1, 1),
+    ),
+    "compound literals that are written": (
+        """typedef struct { uint x; } S;
+        KERNEL { uint *p = (private uint[]){1, 2}; S *s = &(private S){3};
+            p[1] += get_group_id(0); s->x *= get_group_id(0); out[get_global_id(0)] = p[1] + 10 * s->x; }""",
+        (4, 1, 1),
+    ),
+    "attributes of one declarator": (
+        """KERNEL { uchar a[3] __attribute__((aligned(64))), b = 1, __attribute__((aligned(32))) c[1];
+            a[0] = c[0] = get_group_id(0);
+            out[get_global_id(0)] = __alignof__(a) + __alignof__(c) + a[0] + b + c[0]; }""",
+        (4, 1, 1),
+    ),
 }
 
 
@@ -155,10 +175,47 @@ def test_work_groups_that_could_tell_are_not_merged(body):
     assert not list(tuner_for(f"KERNEL {{ {body} }}", (4, 1, 1)).mergers())
 
 
+OVERLOADED = "__attribute__((overloadable))"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"""{OVERLOADED} uint popcount(float x) {{ return get_group_id(0) + 77; }}
+        KERNEL {{ out[get_global_id(0)] = popcount(7u) + popcount(1.0f); }}""",
+        f"""{OVERLOADED} uint f(float x); {OVERLOADED} uint f(uint x) {{ return get_group_id(0); }}
+        uint h(void) {{ return f(1.0f); }} {OVERLOADED} uint f(float x) {{ return 100; }}
+        KERNEL {{ out[get_global_id(0)] = h(); }}""",
+    ],
+)
+def test_each_call_keeps_its_overload(source, run):
+    tuner, expected = tuner_for(source, (4, 1, 1)), run(HEAD + source, (4, 1, 1))
+    for grid in (tuner.grid, *(grid for grid, _ in tuner.mergers())):
+        assert run(tuner.source(grid), grid.counts) == expected, grid
+
+
+def test_work_groups_that_wait_for_earlier_ones_keep_their_order():
+    source = """KERNEL { uint x = get_group_id(0), y = get_group_id(1);
+        if (y) while (!%s);
+        out[y * 64 + x] = in[x %% 4] + in[x / 4]; }"""
+    flag = "out + (y - 1) * 64 + 63"
+    polling, plain = (tuner_for(source % each, (64, 2, 1)) for each in (f"atomic_or({flag}, 0)", "n"))
+    assert (polling.grid.counts, plain.grid.counts) == ((64, 2, 1), (4, 2, 16))
+
+
 @pytest.mark.parametrize(
     "source",
     [
         "KERNEL { out[get_global_id(n & 1)] = 1; }",
+        "uint f(void) { return sizeof __FUNCTION__ + get_group_id(0); } KERNEL { out[0] = f(); }",
+        "KERNEL { out[0] = sizeof __FILE__; }",
+        "#define S(x) #x\n#define X(x) S(x)\nKERNEL { out[0] = sizeof X(INT_MAX); }",
+        "#define C(x) v##x\n#define X(x) C(x)\nKERNEL { int v8 = 1, vCHAR_BIT = 2; out[0] = X(CHAR_BIT); }",
+        "void other(void) {\n#pragma pack(1)\n}\nKERNEL { out[0] = sizeof(struct { char a; int b; }); }",
+        'void other(void) { _Pragma("pack(1)") } KERNEL { out[0] = sizeof(struct { char a; int b; }); }',
+        "#pragma pack(push, diagnostic, 1)\nKERNEL { out[0] = sizeof(struct { char a; int b; }); }",
+        "#pragma OPENCL EXTENSION cl_khr_fp64 : disable\nKERNEL { out[0] = sizeof 1.0; }",
+        f"{OVERLOADED} int get_num_groups(float x) {{ return 9; }} KERNEL {{ *out = get_num_groups(0u); }}",
         "KERNEL { out[0] = get_work_dim(); }",
         "uint elsewhere(void); KERNEL { out[0] = elsewhere(); }",
         "#pragma OPENCL FP_CONTRACT OFF\nKERNEL { out[0] = 1; }",
@@ -201,3 +258,7 @@ def test_an_array_that_is_only_subscripted_is_spread_over_the_banks(value, padde
     assert run(tuner.source(tuner.grid, avoids_conflicts=True), (1, 1, 1)) == run(
         TRANSPOSE % value, (1, 1, 1)
     )
+
+
+def test_no_room_is_taken_from_a_local_argument():
+    assert not tuner_for(TRANSPOSE.replace("int n)", "int n, local uint *more)") % "id", (1, 1, 1)).paddings

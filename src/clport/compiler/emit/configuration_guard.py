@@ -31,7 +31,7 @@ def guard(versions: Sequence[Unit], options: Options) -> str:
         else:
             conditions.append(f"!defined({name})")
             texts.append((name, head[len(name) :], " ".join(value.split())))
-    conditions += (f"defined({name})" for name in _taken_as_undefined(versions, options))
+    conditions += (f"defined({name})" for name in taken_as_undefined(versions, options))
     if not conditions:
         return ""
     tag = f"{zlib.crc32(program.sources.main.text.encode(errors='replace')):08x}"
@@ -40,7 +40,7 @@ def guard(versions: Sequence[Unit], options: Options) -> str:
     )
 
 
-def _taken_as_undefined(versions: Sequence[Unit], options: Options) -> list[str]:
+def taken_as_undefined(versions: Sequence[Unit], options: Options) -> list[str]:
     """Returns the macros that the source tests, and that the port holds only without."""
     tested = {name for unit in versions for name in uses.tested_macros(unit)}
     given = (head.partition("(")[0] for head in options.defines or {})

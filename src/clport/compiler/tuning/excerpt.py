@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from clport.catalog.standard import constant_type
 from clport.compiler.analysis.lockstep.evidence import evidence_of
 from clport.compiler.lower.overruns import may_overrun
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.unit import Function, Unit
 from clport.compiler.tuning.grid import QUERIES
 from clport.syntax.outline import Item
-from clport.syntax.tokens import PRAGMA
+from clport.syntax.tokens import PRAGMA, STRING
 
 SUFFIX = "__tuned"
 """It is in every name that a rewriting makes up, and so in none of an excerpt's."""
-_OPAQUE = frozenset("asm __asm __asm__ enqueue_kernel __func__ get_global_linear_id get_work_dim".split())
+_OPAQUE = frozenset(
+    {"asm", "__asm", "__asm__", "enqueue_kernel", "get_global_linear_id", "get_work_dim"}
+    | {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"}
+)
 """The words with which a kernel could tell that it was rewritten."""
-_PLACELESS = re.compile(r"OPENCL\s+EXTENSION|diagnostic")
+_PLACELESS = re.compile(r"pragma\s+(OPENCL\s+EXTENSION(?!\s+cl_khr_fp64\s*:\s*disable)|\w+\s+diagnostic)")
 """The pragmas whose place does not change what the code computes."""
+_SCOPED = re.compile(r"pragma\s+((no_?)?unroll|ivdep|clang\s+(loop|fp)|\w+\s+FP_CONTRACT)")
+"""Those that have no effect beyond the function that they stand in."""
 
 
 class Excerpt(NamedTuple):
@@ -52,7 +59,9 @@ def excerpt_of(unit: Unit, name: str) -> Excerpt | None:
         return None
     if any(SUFFIX in word for item in first for word in item.words):
         return None
-    pragmas = _outer_pragmas(unit)
+    if any(map(_has_unsure_spelling, first)):
+        return None
+    pragmas = list(dict.fromkeys(_outer_pragmas(unit, {each.name for each in reach})))
     if any(not each.body and each.name == name for each in first) or not all(map(_PLACELESS.search, pragmas)):
         return None
     return Excerpt(bodies[named[0]], bodies, first, [each for each in pragmas if "enable" in each])
@@ -72,7 +81,18 @@ def _is_transparent(body: Body) -> bool:
     is_external = any(not (e.functions or e.builtins or e.standard or e.is_pure) for e in calls)
     queries = (call.arguments for call in body.symbols.calls if body.name_called(call) in QUERIES)
     has_axes = all(len(each) == 1 and body.types.value(each[0]) in range(3) for each in queries)
-    return has_axes and not (is_opaque or has_block or is_external)
+    overloads_query = body.function.name in QUERIES
+    return has_axes and not (is_opaque or has_block or is_external or overloads_query)
+
+
+def _has_unsure_spelling(item: Item) -> bool:
+    """Whether a token may have been made from one of the compiler's macros, which only it expands."""
+    for index, token in enumerate(item.tokens):
+        if token.kind == STRING and token.invocation and item.texts[index - 2] != "_Pragma":
+            return True
+    pasted = {(token.stem, token.text) for token in item.tokens if token.stem and token.kind != STRING}
+    parts = (part for stem, text in pasted for part in (stem, *(text[at:] for at in range(1, len(text)))))
+    return any(each.isupper() and constant_type(each) for each in parts)
 
 
 def _needed(items: list[Item], reach: list[Function]) -> list[Item]:
@@ -80,9 +100,15 @@ def _needed(items: list[Item], reach: list[Function]) -> list[Item]:
     return [each for each in items if each.name in names or not each.name]
 
 
-def _outer_pragmas(unit: Unit) -> list[str]:
-    """Returns the pragmas that stand between the items, in any configuration."""
+def _outer_pragmas(unit: Unit, kept: Collection[str]) -> Iterator[str]:
+    """Yields the pragmas of all configurations that may act on the functions `kept` from outside them."""
     inner = {token for item in unit.distinct_items for token in item.tokens[1:] if token.kind == PRAGMA}
     tokens = (token for build in unit.configurations for token in build.tokens if token.kind == PRAGMA)
-    operators = (each.texts[0] for each in unit.distinct_items if each.texts[0] == "_Pragma")
-    return list(dict.fromkeys([*(each.text for each in tokens if each not in inner), *operators]))
+    yield from (each.text for each in tokens if each not in inner)
+    for item in unit.distinct_items:
+        if item.texts[0] == "_Pragma":
+            yield item.texts[0]
+        elif item.name and item.name not in kept:
+            lines = [token.text for token in item.tokens if token in inner]
+            lines += ("#pragma " + item.texts[at + 2][1:-1] for at in item.positions(["_Pragma"]))
+            yield from (each for each in lines if not _SCOPED.search(each))

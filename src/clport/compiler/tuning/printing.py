@@ -9,7 +9,8 @@ from clport.compiler.tuning.excerpt import SUFFIX, Excerpt
 from clport.compiler.tuning.grid import QUERIES, Grid
 from clport.compiler.tuning.variance import Variance
 from clport.syntax import tree
-from clport.syntax.tokens import PRAGMA, Token
+from clport.syntax.terminals import ANNOTATIONS
+from clport.syntax.tokens import PRAGMA, Token, closing
 from clport.syntax.tree import Node, unwrapped
 
 _STATEMENTS = tree.ExpressionStatement, tree.If, tree.Switch, tree.Loop, tree.Jump
@@ -58,7 +59,7 @@ class _Printer:
         self._queries = {
             self._index[e.first]: e for e in body.symbols.calls if body.name_called(e) in QUERIES
         }
-        self._repeated = {self._index[each.first]: each for each in self._outermost_repeated()}
+        self._repeated = {self._first(each): each for each in self._outermost_repeated()}
 
     def function(self, copy: int) -> str:
         return self._range(0, len(self._tokens) - 1, copy, is_shared=True)
@@ -76,8 +77,11 @@ class _Printer:
         if not self._is_merged:
             yield from filter(None, [body.function.item.name_token])
             return
+        # Each copy of a statement is a scope of its own, where a new name could uncover an outer variable.
+        declarators = body.nodes_of(tree.Declarator)
+        enclosed = {each for each in declarators if not variance.repeated.isdisjoint(body.ancestors(each))}
         for node, variable in body.symbols.variables.items():
-            if variable in variance.varying:
+            if variable in variance.varying and variable.declarators[0] not in enclosed:
                 yield (isinstance(node, tree.Declarator) and node.name) or node.first
 
     def _outermost_repeated(self) -> Iterator[Node]:
@@ -109,17 +113,27 @@ class _Printer:
                 words.append(self._edits[token])
             else:
                 words.append(_copy_of(token.text, copy) if token in self._renamed else _spelled(token))
-            index = (self._index[_last(node)] if node else index) + 1
+            index = (self._last(node) if node else index) + 1
         return " ".join(words)
 
     def _copies(self, node: Node) -> str:
-        first, last = self._index[node.first], self._index[_last(node)]
-        copies = [self._range(first, last, copy) for copy in range(self._grid.copies)]
+        copies = [self._range(self._first(node), self._last(node), copy) for copy in range(self._grid.copies)]
         if not isinstance(node, _STATEMENTS):
             return ", ".join(copies)
         is_in_block = isinstance(self._body.symbols.parent[node], tree.Block)
         return " ".join(copies if is_in_block else ["{", *copies, "}"])
 
+    def _first(self, node: Node) -> int:
+        """A declarator starts with any attributes after the comma."""
+        siblings = self._body.symbols.parent[node].children() if isinstance(node, tree.Declarator) else [node]
+        place = siblings.index(node)
+        return self._last(siblings[place - 1]) + 2 if place else self._index[node.first]
 
-def _last(node: Node) -> Token:
-    return node.initializer.last if isinstance(node, tree.Declarator) and node.initializer else node.last
+    def _last(self, node: Node) -> int:
+        """A declarator ends with its initializer, or else with its attributes."""
+        if not isinstance(node, tree.Declarator):
+            return self._index[node.last]
+        last = self._index[(node.initializer or node).last]
+        while self._tokens[last + 1].text in ANNOTATIONS:
+            last = closing(self._tokens, last + 2)
+        return last

@@ -24,9 +24,8 @@ from clport.syntax import tree
 from clport.syntax.tokens import Token
 from clport.targets import WARP
 
-_COMMUNICATING = (
-    Effect.ATOMIC | Effect.VOLATILE | Effect.FENCE | Effect.EXTERNAL | Effect.BARRIER | Effect.UNKNOWN
-)
+_POLLING = Effect.ATOMIC | Effect.VOLATILE | Effect.FENCE
+_COMMUNICATING = _POLLING | Effect.EXTERNAL | Effect.BARRIER | Effect.UNKNOWN
 _OF_GROUP = re.compile(r"\w*(sub_group|work_group)\w*|get_(\w*local\w+|group_id|num_groups)")
 """The words that tie a kernel to the shape of its work-group."""
 _LONGEST = 1 << 15
@@ -90,9 +89,14 @@ class Tuner:
 
     @cached_property
     def paddings(self) -> list[banks.Padding]:
-        """A kernel with sub-groups has none, since its port needs to see which lanes meet in an array."""
+        """A kernel with sub-groups has none, since its port needs to see which lanes meet in an array.
+
+        Nor has one with a local argument, which may need all the room that is left.
+        """
         kernel = self._excerpt.kernel
-        return [] if kernel.function.uses_sub_groups else banks.paddings(kernel, self._launch.local)
+        is_shared = any(Space.LOCAL in pointer_spaces(each.type) for each in kernel.symbols.parameters)
+        is_fixed = kernel.function.uses_sub_groups or is_shared
+        return [] if is_fixed else banks.paddings(kernel, self._launch.local)
 
     def rewritings(self) -> Iterator[tuple[Grid, str]]:
         """Yields the likeliest first. A kernel with no loop has none, since it does too little to gain."""
@@ -171,6 +175,17 @@ class Tuner:
         effects = kernel.effects.of(kernel.definition.body, constant_macros=True)
         return not (effects & _COMMUNICATING or has_label or spaces & {Space.LOCAL, Space.UNKNOWN})
 
+    @cached_property
+    def _may_wait(self) -> bool:
+        """Whether it has a loop that could poll for another work-group's store."""
+        for body in self._excerpt.bodies.values():
+            loops: list[tree.Node] = [each for each in body.nodes_of(tree.Loop) if not each.runs_once]
+            if any(not each.is_case for each in body.nodes_of(tree.Label)):
+                loops = [body.definition.body]
+            if any(body.effects.of(each, constant_macros=True) & _POLLING for each in loops):
+                return True
+        return False
+
     def _variance(self, digit: Digit, copies: int) -> Variance:
         return Variance(self._excerpt, self._launch.local, digit, copies)
 
@@ -178,10 +193,14 @@ class Tuner:
         return frozenset(each for each in self._fetches if not variance.differs(each.body, each.node))
 
     def _digits(self, whole: Digit) -> list[Digit]:
-        """Splits a digit wherever the kernel does, by a quotient or a remainder."""
+        """Splits a digit wherever the kernel does, by a quotient or a remainder.
+
+        That may change the order of work-groups, which matters if one waits for an earlier one.
+        """
         if whole.radix == 1:
             return []
-        found = self._variance(whole, _PRIME).divisions if self._pack > 1 else ()
+        may_split = self._pack > 1 and not self._may_wait
+        found = self._variance(whole, _PRIME).divisions if may_split else ()
         counts = (each.divisor // each.stride for each in found if each.divisor % each.stride == 0)
         inner = min(
             (each for each in counts if 1 < each < whole.radix and whole.radix % each == 0), default=0

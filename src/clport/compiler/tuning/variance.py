@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clport.catalog import arithmetic, standard
 from clport.catalog.operations import Effect
 from clport.compiler.analysis.views import writes_of
 from clport.compiler.sema.body import Body
@@ -55,8 +56,9 @@ class Variance:
         while known != (known := (len(self.varying), len(self.repeated), len(self._separate))):
             self.merged = {excerpt.kernel.function: None}
             self._visit(excerpt.kernel, excerpt.kernel.definition.body)
-        self.can_merge = excerpt.kernel.function not in self._separate
-        """Whether the work-groups return from the kernel together."""
+        can_copy = not any(_has_other_declarations(excerpt, name) for name in self.with_ids)
+        self.can_merge = can_copy and excerpt.kernel.function not in self._separate
+        """Whether the work-groups return from the kernel together, and `with_ids` can be renamed."""
 
     def differs(self, body: Body, node: Node) -> bool:
         return self._stride(body, node) != _SAME
@@ -146,6 +148,8 @@ class Variance:
                 return _ANY if stride or variable in self.varying else _SAME
             case tree.Parenthesized(inner=inner):
                 return self._stride(body, inner)
+            case tree.Cast(operand=tree.Elements()) if body.symbols.use_of(node).takes_address:
+                return _ANY  # a compound literal is a variable, which may be written through the pointer
             case tree.Cast(operand=inner) if _holds_id(body.types.of(node)):
                 return self._stride(body, inner)
             case tree.Call() if self._is_id(body, node):
@@ -166,6 +170,12 @@ class Variance:
         if divisor % (stride * self._copies) == 0:
             return stride if is_remainder else _SAME
         return _ANY
+
+
+def _has_other_declarations(excerpt: Excerpt, name: str) -> bool:
+    """Whether a call may mean a built-in or a prototype, which a renamed copy of a helper has neither of."""
+    is_built_in = name in arithmetic.FUNCTIONS or standard.function(name) is not None
+    return is_built_in or any(each.name == name and not each.body for each in excerpt.items)
 
 
 def _divisor(body: Body, node: tree.Binary) -> int | None:
