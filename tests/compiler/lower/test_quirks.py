@@ -80,3 +80,12 @@ def test_a_workaround_follows_its_quirk(quirk, monkeypatch, intel):
     monkeypatch.setitem(TARGETS, "auto", target._replace(quirks=target.quirks - {quirk}))
     assert must_port(source, defines={}).text != port
     assert run_case(intel(), port, ["-DCLPORT_FORCE_LOCAL"]).tolist() == run_case(intel(), source).tolist()
+
+
+def test_a_workaround_s_mark_encloses_a_staged_read_that_starts_its_value(intel):
+    cases = " ".join(f"if (g % 5u == {each}) v += in[g + {each}];" for each in range(4))
+    source = one_wide(f"""uint t = v; v += intel_sub_group_shuffle(t, 1); {cases}
+        if (intel_sub_group_shuffle(t, 4) % 3u) v += in[g];""")
+    port = must_port(source, target="local", defines={}, local_size=(1, 32, 1)).text
+    assert "CLPORT_SELECTOR(CLPORT_READ(" in port
+    assert run_case(intel(), port).tolist() == run_case(intel(), source).tolist()

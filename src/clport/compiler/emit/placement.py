@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from clport.base.source import File
@@ -204,8 +205,9 @@ def _nested(groups: list[tuple[Mark, ...]]) -> list[Mark]:
     far_ends: dict[Mark, tuple[int, int]] = {}
     for group in groups:
         sides += (own := [side for each in group for side in _sides(each)])
-        if len(own) == 2 and own[0].before.endswith("(") and own[1].after.endswith(")"):
-            far_ends |= {own[0]: own[1].token.place, own[1]: own[0].token.place}
+        for opening, closing in pairwise(own):
+            if opening.before.endswith("(") and closing.after.endswith(")"):
+                far_ends |= {opening: closing.token.place, closing: opening.token.place}
     sides.sort(key=lambda side: -side.tier if side.before else side.tier)
     slots: defaultdict[tuple[Token, bool], list[int]] = defaultdict(list)
     for index, side in enumerate(sides):
