@@ -131,7 +131,7 @@ def rewrite(source: str, pack: int = 0, **options: Any) -> Any:
 def _traits(text: str, is_packed: bool) -> frozenset[Trait]:
     kernel = text.rpartition("void k(")[2]
     holds = {
-        Trait.STAGED: "CLPORT_PUBLISHES" in kernel,
+        Trait.STAGED: "CLPORT_PUBLISHES" in kernel or "CLPORT_VERSIONS" in kernel,
         Trait.PACKED: is_packed,
         Trait.IN_STEP: "CLPORT_IN_STEP" in kernel,
     }

@@ -17,6 +17,7 @@ from .lockstep import Lockstep
 from .mixed_types import MixedTypes
 from .pointers import Pointers
 from .render import render
+from .routes import Routes
 from .rows import EarlyExit, Rows
 from .runs import Runs
 from .scope import Function, Level, Scope, Signature, Variable
@@ -62,6 +63,11 @@ def has_windows(seed: int) -> bool:
     return seed % 16 == 8
 
 
+def has_routes(seed: int) -> bool:
+    """Whether its shuffles also reach their variables through helpers, pointers and copies."""
+    return seed % 8 == 4
+
+
 def has_uniform_flow(seed: int) -> bool:
     """Whether work-items part only away from its exchanges."""
     return seed % 8 == 7
@@ -72,7 +78,7 @@ def generate(seed: int, allowed: Feature = PLAIN) -> t.Kernel:
     rng, features = random.Random(seed), features_of(seed, allowed)
     launch = random_launch(rng)
     must_diverge = launch.group_items > launch.sub_group_size and rng.random() < 0.8
-    if has_runs(seed):
+    if has_runs(seed) and seed % 32 != 4:  # those may state no work-group
         launch = with_small_groups(rng, launch) if has_small_groups(seed) else of_known_size(rng, launch)
     is_calm = has_runs(seed) and rng.random() < (0.8 if has_small_groups(seed) else 0.2)
     must_diverge = must_diverge and not (is_calm or has_small_groups(seed) or has_uniform_flow(seed))
@@ -93,7 +99,13 @@ def generate(seed: int, allowed: Feature = PLAIN) -> t.Kernel:
 def _maker(seed: int, features: Feature) -> type[Statements]:
     classes = [UniformFlow] * has_uniform_flow(seed) + [MAKERS[each] for each in MAKERS if each & features]
     if has_runs(seed) and Feature.UNNAMED not in features:
-        classes.append(Windows if has_windows(seed) and Feature.UNSIZED not in features else Runs)
+        classes.append(
+            Windows
+            if has_windows(seed) and Feature.UNSIZED not in features
+            else Routes
+            if has_routes(seed)
+            else Runs
+        )
     return type("Maker", (*classes, Statements), {})
 
 
@@ -147,6 +159,7 @@ def _inlined_exchanges(body: t.Block, kernel: t.Kernel) -> float:
         if isinstance(node, t.Call)
         else isinstance(node, t.Exchange | t.IdleShuffle | t.PassRound | t.Barrier)
         + isinstance(node, t.Fetch | t.FetchWindow) / 2
+        - (isinstance(node, t.Routed) and isinstance(node.access, t.Exchange)) / 2
         for node in body.walk()
     )
 

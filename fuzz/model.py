@@ -239,6 +239,8 @@ class Machine:
                 return self.among_lanes.fetch(node, mask)
             case t.FetchWindow():
                 return self.among_lanes.fetch_window(node, mask)
+            case t.Routed(access=access):
+                return self.value(access, mask)
             case t.Part():
                 parts, at = self.part(node, mask)
                 return parts[at].astype(U32)

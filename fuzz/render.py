@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import memory_tree as m
+from . import route_text
 from . import tree as t
 from .memory_text import BUFFERS, MemoryText
 from .payloads import BLOCKS, NARROW, OPERANDS, PAYLOADS, component_type
@@ -289,6 +290,8 @@ class Writer:
                     (name, f"uint{width}") if component is None else (f"{name}.s{component}", "uint")
                 )
                 return self.unpacked(type_name, f"intel_sub_group_shuffle({operand}, {self.value(index)})")
+            case t.Routed():
+                return route_text.expression(self, node)
             case t.Part():
                 return "(uint)" * (node.type != "uint") + self.part(node), UNARY
             case t.BlockRead(type_name, offset, pasted):

@@ -169,6 +169,15 @@ class FetchWindow(Expression):
 
 
 @node
+class Routed(Expression):
+    """A shuffle of a variable or an element, or an assignment to one, that is written as a helper's call."""
+
+    route: str
+    tag: str  # ends the helper's name
+    access: Expression
+
+
+@node
 class Part(Expression):
     """Of a vector of words or an array of them, through a pointer to `type`."""
 

@@ -9,6 +9,7 @@ from . import sources, workloads
 from .layer import Layer, read_layer
 
 CORPUS = sources.ROOT / "corpus" / "bench"
+REWORDINGS = {path.stem: path for path in sorted((CORPUS / "rewordings").glob("*.cl"))}
 
 
 class Program(NamedTuple):
@@ -27,6 +28,8 @@ class Case(NamedTuple):
     hand_variants: tuple[str, ...]
     """The hand port's variants. Each is named by the macros that choose it, joined by `+`."""
     shuffles_in_loop: bool = False
+    rewordings: tuple[str, ...] = ()
+    """The names of the sources that compute the same in other words."""
 
     @property
     def is_outside(self):
@@ -100,4 +103,5 @@ def _gemm(height):
         Program(CORPUS / "gemm_by_hand.cl", "gemm", f"-DWY={height}"),
         ("PER_EXCHANGE", "PUBLISH_ONCE", "PTX_SEGMENT", "PTX_WARP"),
         shuffles_in_loop=True,
+        rewordings=tuple(REWORDINGS),
     )

@@ -2,7 +2,7 @@
 
 import statistics
 
-from .variants import HAND, LOCAL, NVIDIA, PLAIN_LOCAL, PLAIN_NVIDIA, RUN, RUN_LOCAL
+from .variants import HAND, LOCAL, NVIDIA, PLAIN_LOCAL, PLAIN_NVIDIA, REWORDED, RUN, RUN_LOCAL, reworded
 
 BEST = "best by hand"
 PER_EXCHANGE = f"{HAND}PER_EXCHANGE"
@@ -51,6 +51,7 @@ def markdown(results):
         _table(["Kernel", "By hand"], [[case["name"], _by_hand(case)] for case in cases]),
         _own_ratios(ours),
         _outside_ratios(outside),
+        _rewordings(ours),
         "\n".join(f"- Failed: {each}" for each in failures(results)),
     ]
     return "\n\n".join(filter(None, parts))
@@ -74,6 +75,17 @@ def _outside_ratios(cases):
     means = [statistics.geometric_mean(each) if all(each) else None for each in zip(*ratios, strict=True)]
     rows += [["Geometric mean", *map(_number, means), ""]] if rows else []
     return _table(["Ratio of times", *map(_heading, pairs), "Shuffles in an inner loop"], rows)
+
+
+def _rewordings(cases):
+    """Returns the time of each rewording's port over that of the original's."""
+    names = (name.split(":")[1] for case in cases for name in case["variants"] if name.startswith(REWORDED))
+    columns = [(case, target) for target in (LOCAL, NVIDIA) for case in cases]
+    rows = [
+        [f"`{name}`", *(_number(ratio(case, reworded(name, target), target)) for case, target in columns)]
+        for name in dict.fromkeys(names)
+    ]
+    return _table(["Over the original's port", *(f"`{t}`, {case['name']}" for case, t in columns)], rows)
 
 
 def _heading(pair):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pyopencl as cl
 
     from clport.compiler.plan import Plan
+    from clport.compiler.remarks import Remark
     from clport.syntax.disk import Disk
     from clport.targets.profile import Profile
 
@@ -42,6 +43,7 @@ class Port:
     _sources: Sources | None = field(default=None, repr=False, compare=False)
     _output: Output | None = field(default=None, repr=False, compare=False)
     _plans: tuple[Plan, ...] = field(default=(), repr=False, compare=False)
+    _remarks: tuple[Remark, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -127,7 +129,9 @@ def rewrite(
     return port_source(source, name, options.aimed_at(resolve("auto" if target is None else target, chosen)))
 
 
-def port_source(source: str, name: str, options: Options, disk: Disk | None = None) -> Port:
+def port_source(
+    source: str, name: str, options: Options, disk: Disk | None = None, *, with_remarks: bool = False
+) -> Port:
     """Ports one source. A `disk` stands in for the files that it may include, and sets no bounds on them."""
 
     def left_alone(diagnostics: tuple[Diagnostic, ...]) -> Port:
@@ -154,4 +158,7 @@ def port_source(source: str, name: str, options: Options, disk: Disk | None = No
         diagnostics += unchecked_shims(name, source, text)
         diagnostics += parameter_options.unmatched(name, [options], duties.read(text))
     built, plans = translate(options, text or "", name), tuple(ported.plans if ported else ())
-    return Port(text, diagnostics + built.warnings, built.options, attempt.program.sources, output, plans)
+    remarks = attempt.remarks(ported) if with_remarks and ported and text is not None else ()
+    return Port(
+        text, diagnostics + built.warnings, built.options, attempt.program.sources, output, plans, remarks
+    )

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 import clport
-from clport.compiler.analysis import staging
+from clport.compiler.analysis.aliases import Aliases
 from clport.compiler.analysis.uniformity import Uniformity
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from fuzz.campaign import Campaign
@@ -46,11 +46,7 @@ def blind_to_divergence(source, **options):
 
 
 def blind_to_writes(source, **options):
-    def forgetting(body, variable, *rest, find=staging._staged_values):
-        with mock.patch.object(variable, "writes", []):
-            return list(find(body, variable, *rest))
-
-    with mock.patch.object(staging, "_staged_values", forgetting):
+    with mock.patch.object(Aliases, "changes", return_value=[]):
         return rewrite(source, **options)
 
 

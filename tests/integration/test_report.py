@@ -41,6 +41,7 @@ def test_one_port():
         "output": "k.cl",
         "status": "ported",
         "build_options": ["-cl-std=CL2.0"],
+        "remarks": [],
     }
 
 

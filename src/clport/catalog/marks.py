@@ -142,6 +142,28 @@ PLACE = _row("PLACE(name, start, bytes)", "", _LINE, part="board")
 MEET = _row("MEET", "", _STATEMENT, part="board")
 ON_BOARD = _row("ON_BOARD(Pointer)", "Pointer", part="board")
 READ = _row("READ(shuffle)", "shuffle", part="board")
+TRY_READ = _row("TRY_READ(shuffle)", "shuffle", part="board")
+"""In a function that learns only from its context whether the kernel stages."""
+LIVE_READ = _row("LIVE_READ(shuffle)", "shuffle", part="board")
+"""The same, where inactive work-items come too."""
+MAY_STAGE = _row("MAY_STAGE", "", _LINE, part="board")
+"""It opens such a function."""
+SPARE_REGISTERS = _row("SPARE_REGISTERS", "", _BEFORE, part="board")
+OVERLAID = _row("OVERLAID(each)", "", _BEFORE, part="board")
+VERSIONS = _row(
+    "VERSIONS(size, bytes, each, beside, items, rows, name, names, declared)", "", _LINE, part="board"
+)
+"""The first line of a kernel that stages only in launches that have room."""
+PUBLISH_PART = tuple(
+    _row(f"PUBLISH_PART{form}(name, offset, bytes, part)", "", _AFTER, part="board")
+    for form in ("", "_ARRAY", "_MATRIX")
+)
+FROM = _row("FROM(name, offset)", "", _AFTER, part="board")
+PUBLISHED_PART = _row("PUBLISHED_PART(place)", "place", part="board")
+"""It follows `FROM`, which says where the place lies in a staged value or in what a handle stands for."""
+ORIGIN = _row("ORIGIN(handle, name, offset)", "", _BEFORE, part="board")
+ORIGIN_PARAM = _row("ORIGIN_PARAM(handle)", "", _AFTER, part="board")
+ORIGIN_ARG = _row("ORIGIN_ARG(name, offset)", "", _AFTER, part="board")
 STAGED_BY_RANK = tuple(
     (
         _row(f"PUBLISH{form}(name)", "", _AFTER, part="board"),

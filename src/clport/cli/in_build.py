@@ -136,7 +136,13 @@ def report_one(status: int, source: OneSource | str, port: Port, arguments: argp
         output = Path(arguments.output) if arguments.output not in (None, "-") else None
         is_ported = port._output is not None and port.text != source.text
         outcome = Outcome(
-            path, output, "ported" if is_ported else "unchanged", found, port.text, port.build_options
+            path,
+            output,
+            "ported" if is_ported else "unchanged",
+            found,
+            port.text,
+            port.build_options,
+            port._remarks,
         )
     write(report.render(status, [outcome]), None)
 

@@ -26,8 +26,11 @@ from clport.cli.summary import worth_showing
 from clport.portfile import build_options
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from clport.api import Port
     from clport.cli.common import Commands
+    from clport.compiler.remarks import Remark
     from clport.project.request import Request
 
 
@@ -41,6 +44,7 @@ def add_parser(commands: Commands) -> None:
     add_port_options(parser)
     add("--build-options", metavar="STRING", help="the host's build options, to port for and to translate")
     add("--verify", action="store_true", help="build the port of one source on a real device")
+    add("--remarks", action="store_true", help="say which optimisations each exchange got, or why not")
     in_build.add_arguments(parser)
     parser.set_defaults(run=run)
 
@@ -67,14 +71,22 @@ def _tree(arguments: argparse.Namespace) -> int:
         arguments.follow_includes,
         is_check=outputs.is_dry(arguments),
         jobs=arguments.jobs,
+        with_remarks=arguments.remarks,
     )
     with progress("Porting") as advance:
         plan = planner(request, advance)
     made = outputs.carry_out(plan, arguments, mirror)
+    if arguments.remarks:
+        _show_remarks(remark for each in made.outcomes() for remark in each.remarks)
     _show_tree_options(request, made.done > 0, arguments)
     status = outputs.summarize(made, "ported", arguments)
     in_build.finish_tree(status, made, request, arguments)
     return status
+
+
+def _show_remarks(remarks: Iterable[Remark]) -> None:
+    """Prints each line once, though a macro or a header may give it for many exchanges."""
+    sys.stderr.writelines(f"{line}\n" for line in dict.fromkeys(map(str, remarks)))
 
 
 def _show_options(options: tuple[str, ...], arguments: argparse.Namespace) -> None:
@@ -107,9 +119,11 @@ def _one(arguments: argparse.Namespace) -> int:
         port = api.Port(text, (), ())
     else:
         gc.set_threshold(0)  # the process ends with this port, so no collection would pay
-        port = api.port_source(text, name, replace(options, has_target=settings.target is not None))
+        aimed = replace(options, has_target=settings.target is not None)
+        port = api.port_source(text, name, aimed, with_remarks=arguments.remarks)
     made, port = port, in_build.self_contained(port, name, options, arguments)
     show(worth_showing(port.diagnostics, arguments.verbose))
+    _show_remarks(port._remarks)
     if arguments.verify and port.ok and port._sources and (errors := _build_errors(made, name)):
         port = replace(port, text=None, diagnostics=port.diagnostics + errors)
     status = FAILED

@@ -5,6 +5,7 @@ import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from clport.base import encoding
 from clport.base.diagnostics import Code, Diagnostic, Report
@@ -19,6 +20,7 @@ from clport.compiler.emit.places import Locator, moves
 from clport.compiler.emit.tailoring import Reach
 from clport.compiler.needs import Needs
 from clport.compiler.qualifying import Qualified
+from clport.compiler.remarks import Remark, remarks_on
 from clport.compiler.sema import vendors
 from clport.compiler.variability.unfolding import Unfolding
 from clport.compiler.versions import Analyses, Ported
@@ -29,6 +31,8 @@ from clport.portfile.unport import OneWayError, holds, unport
 from clport.syntax.disk import Disk
 from clport.syntax.preprocessor import Program
 from clport.targets import TARGETS
+
+_Placed = TypeVar("_Placed", Diagnostic, Remark)
 
 
 class Compilation:
@@ -159,7 +163,14 @@ class Compilation:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """At the lines of the files as they are, and not of their originals."""
         void = Code.DUTY.value if self.report.failed else None  # with no port, the host has none
-        found = [each for each in self.report.diagnostics if each.code != void]
+        return self._moved([each for each in self.report.diagnostics if each.code != void])
+
+    def remarks(self, ported: Ported) -> tuple[Remark, ...]:
+        """At those lines too, each once. They keep the order that an exchange's own have."""
+        found = dict.fromkeys(each for plan in ported.plans for each in remarks_on(plan))
+        return self._moved(sorted(found, key=lambda each: (each.file, each.line, each.column)))
+
+    def _moved(self, found: list[_Placed]) -> tuple[_Placed, ...]:
         names = self._ports.keys() & {each.file for each in found}
         moved = {name: moves(*self._ports[name]) for name in names}
         return tuple(replace(e, line=moved.get(e.file, {}).get(e.line, e.line)) for e in found)

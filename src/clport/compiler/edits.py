@@ -178,6 +178,8 @@ class Edits:
     """The macro uses to write out, though no edit goes inside them."""
     refused: list[Token] = field(default_factory=list)
     """Where the vendor's compiler needs the edits too. If one is in a fork, it must get the port instead."""
+    respelled: list[Token] = field(default_factory=list)
+    """The tokens that a mark spells again, in a copy that would lack any other mark."""
     needs: Needs = field(default_factory=Needs)
     duties: list[Duty] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -198,6 +200,7 @@ class Edits:
         self.forks += other.forks
         self.opened += other.opened
         self.refused += other.refused
+        self.respelled += other.respelled
         self.needs.add(other.needs)
         self.duties += other.duties
         self.conflicts += other.conflicts

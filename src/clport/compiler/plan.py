@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from clport.catalog.marks import FIRST_LIVE_LANE, PortMark
 from clport.compiler.analysis.launch_conditions import LaunchCondition
+from clport.compiler.analysis.parts import Part
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue
+from clport.compiler.analysis.tracing import Link, Trace
 from clport.compiler.edits import Edit, Mark, before
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.tree import Node, walk
@@ -60,10 +62,18 @@ class StagingBuffer:
     slots: Mapping[str, Slot] = field(default_factory=dict)
     """By the variable's name."""
     alignment: int = 16
+    traces: tuple[Trace, ...] = ()
+    """Those that start in this function, or pass through it, and that some function's buffer serves."""
+    links: tuple[Link, ...] = ()
+    """The declarations and calls in it that hand on where a staged value lies."""
+    received: tuple[Part, ...] = ()
+    """The handles among its parameters, for which each call does that."""
+    reads: frozenset[Node] = frozenset()
+    """Its own shuffles that read a staged value."""
 
     @property
-    def reads(self) -> set[Node]:
-        """The shuffles that read a staged value."""
+    def served(self) -> set[Node]:
+        """The shuffles that read its values, here and in helpers."""
         return {read.call for each in self.values for read in each.reads}
 
 
@@ -91,6 +101,10 @@ class Predication:
     """The values for which `edits` looks for the first active lane."""
     speculated: frozenset[str] = frozenset()
     """The host's macros that inactive work-items evaluate too."""
+    vote_sites: tuple[int, ...] = ()
+    """The offsets of the statements that have the votes."""
+    guarded_reads: frozenset[Node] = frozenset()
+    """The shuffles of tentatively staged values that inactive work-items come to."""
 
     @property
     def implied(self) -> list[tuple[Node, PortMark]]:
@@ -109,6 +123,17 @@ class FunctionPlan(NamedTuple):
     staging: StagingBuffer | None
     quirks: frozenset[Quirk]
     """The target's quirks that can affect it."""
+    exchanges: tuple[Node, ...]
+    """Its calls of the built-ins that exchange."""
+
+
+class Versions(NamedTuple):
+    """How a kernel that states no work-group chooses, as it starts, between staging and not."""
+
+    items: int
+    """The largest work-group that stages."""
+    needs_whole_rows: bool
+    """Whether it must be a multiple of the sub-group wide, which gives each block one address."""
 
 
 class StagingRoom(NamedTuple):
@@ -120,6 +145,8 @@ class StagingRoom(NamedTuple):
     """The largest buffer that there is room for."""
     scratch: int
     """What is left beside it for other exchanges."""
+    is_overlaid: bool = False
+    """Whether those use the buffers' own memory instead, while nothing is staged there."""
 
 
 class Scratch(NamedTuple):
@@ -130,6 +157,7 @@ class Scratch(NamedTuple):
     slots: int | None = None
     """The launched work-items, rounded up to whole sub-groups, if that is known."""
     staging: StagingRoom | None = None
+    versions: Versions | None = None
 
 
 class Cliff(NamedTuple):
@@ -161,6 +189,8 @@ class KernelPlan:
     launch: LaunchCondition | None
     """What it checks as it starts, since only that keeps its shuffles from reading inactive lanes."""
     cliff: Cliff | None = None
+    reserves_registers: bool = False
+    """Whether it asks NVIDIA's compiler for the registers to load ahead of its staged reads."""
 
     def applies(self, optimization: Optimization) -> bool:
         return optimization not in self.obstacles
@@ -177,6 +207,8 @@ class Plan:
     """The built-ins that a pasted name could be, and that would be wrong in an unpredicated kernel."""
     assumed_constants: frozenset[str]
     """The host's macros that must be constants for the plan to hold."""
+    unstaged: Mapping[Node, str]
+    """For each exchange that reads no staged value, why not."""
 
     def keeps_whole(self, function: Function, expression: Node) -> bool:
         """Whether predication neither cuts an expression nor puts a barrier or an exchange into it."""

@@ -31,4 +31,5 @@ def _port(outcome: Outcome) -> dict[str, object]:
         "build_options": outcome.build_options,
         "duties": list(map(asdict, duties.read(outcome.text or ""))),
         "diagnostics": list(map(asdict, outcome.diagnostics)),
+        "remarks": list(map(asdict, outcome.remarks)),
     }

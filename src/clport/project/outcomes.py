@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from clport.base.diagnostics import Diagnostic, has_error
+from clport.compiler.remarks import Remark
 from clport.options import Options
 from clport.portfile.build_options import translate
 from clport.project.layout import Layout, absolute
@@ -25,6 +26,7 @@ class Outcome:
     diagnostics: tuple[Diagnostic, ...]
     text: str | None = None
     build_options: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
 
 def of_tree(results: Results, texts: Texts, layout: Layout, found: Sequence[Diagnostic]) -> Iterator[Outcome]:
@@ -37,7 +39,9 @@ def of_tree(results: Results, texts: Texts, layout: Layout, found: Sequence[Diag
             continue
         built = translate(_in_mirror(root.options, layout), text, str(path))
         status: Status = "unchanged" if text == root.source.text else "ported"
-        yield Outcome(path, layout.place(path), status, own + built.warnings, text, built.options)
+        yield Outcome(
+            path, layout.place(path), status, own + built.warnings, text, built.options, result.remarks
+        )
 
 
 def _in_mirror(options: Options, layout: Layout) -> Options:

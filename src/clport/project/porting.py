@@ -50,7 +50,15 @@ def _port(roots: list[Root], graph: IncludeGraph, request: Request, progress: Pr
 def _task(root: Root, graph: IncludeGraph, request: Request) -> Task:
     source = root.source
     only_guards = request.only_guards and not source.stamp
-    return Task(source.path, source.text, root.options, graph.scope, request.is_check, only_guards)
+    return Task(
+        source.path,
+        source.text,
+        root.options,
+        graph.scope,
+        request.is_check,
+        only_guards,
+        request.with_remarks,
+    )
 
 
 def _result_without_porting(root: Root, cache: SourceCache) -> Result | None:

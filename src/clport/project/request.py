@@ -27,6 +27,7 @@ class Request:
     only_guards: bool = False
     """Whether files that are not ports are only checked for unguarded vendor code."""
     jobs: int | None = None
+    with_remarks: bool = False
 
     @property
     def staleness(self) -> Severity:

@@ -12,6 +12,7 @@ from clport.base.diagnostics import Diagnostic, Severity, internal
 from clport.catalog.builtins import BUILTINS
 from clport.compiler.compilation import Compilation
 from clport.compiler.emit.assembly import Draft
+from clport.compiler.remarks import Remark
 from clport.compiler.versions import Ported
 from clport.options import Options
 from clport.portfile.checks import one_way
@@ -36,6 +37,7 @@ class Task:
     """Whether a port that cannot be brought up to date is an error."""
     only_guards: bool
     """Whether to report unguarded vendor code, and port nothing."""
+    with_remarks: bool = False
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Result:
     """Why it cannot take its shims from a shared header, if it cannot."""
     macro_sources: dict[Path, set[Path]] = field(default_factory=dict)
     """The files whose macros may be written out in the source, and in each of its headers."""
+    remarks: tuple[Remark, ...] = ()
 
 
 def run(task: Task) -> Result:
@@ -92,6 +95,7 @@ def _result(task: Task, attempt: Compilation) -> Result:
     result.diagnostics, result.checksums = attempt.diagnostics, attempt.headers
     if ported:
         result.draft = attempt.draft(ported, inline=result.is_inlined)
+        result.remarks = attempt.remarks(ported) if task.with_remarks else ()
         own = sharing.own_names(ported)
         result.own_names = sorted(own & BUILTINS.keys() - ported.needs.builtins)
         is_raw = bool(result.draft.wrapper.tags)

@@ -68,7 +68,7 @@ def _staging_barriers(plan: KernelPlan) -> int:
 
 
 def _local_bytes(plan: KernelPlan) -> int:
-    size, slots, room = plan.scratch
+    size, slots, room, _ = plan.scratch
     if not room:
         copies = 2 if plan.applies(Optimization.DOUBLE_BUFFERING) else 1
         return size * copies if "local" in plan.lowerings else min(size, _LEAST_SCRATCH)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from clport.compiler.analysis.staging import find_staged_values
+from clport.compiler.analysis.staging import Candidates
+from clport.compiler.analysis.tracing import Tracer
 from compiler.analysis.studies import analysis_of
 from compiler.lower.programs import Piece
 
@@ -10,7 +11,7 @@ from compiler.lower.programs import Piece
 def staged_values(body, above=""):
     """Each as its variable, the first word of the statement that it precedes, its reads and its bytes."""
     analysis = analysis_of(Piece(body, above).source(), defines={})
-    found = find_staged_values(next(iter(analysis.bodies.values())), analysis.uniformity)
+    found = Candidates(Tracer(analysis.bodies, analysis.uniformity)).of(next(iter(analysis.bodies.values())))
     return [
         (each.variable.name, each.before.first.text, sum(read.times for read in each.reads), each.size)
         for each in found
@@ -33,7 +34,11 @@ def staged_values(body, above=""):
         ("float3 t[2][3] = {}; v += SH(t[sg][n].y, 1);", [("t", "v", 1, 96)]),
         ("unsigned short t = x; v += sub_group_broadcast(convert_int(t), 1);", [("t", "v", 1, 2)]),
         ("v += SH(x, 1); { enum { x = 1 }; v += SH(x, 2); }", [("x", "v", 1, 4)]),
-        ("{ typedef ulong Word; } Word t = x; v += SH(t, 1);", [("t", "v", 1, 4)]),
+        ("{ typedef ulong Word; } Word t = x + 1; v += SH(t, 1);", [("t", "v", 1, 4)]),
+        ("uint t = x; v += SH(t, 1);", [("x", "uint", 1, 4)]),
+        ("uint* p = &x; v += SH(x, 1); ++*p; n += SH(*p, 2);", [("x", "v", 1, 4), ("x", "n", 1, 4)]),
+        ("uint t[2][2][2] = {}; v += SH(t[0][0][0], 1);", [("t", "v", 1, 32)]),
+        ("struct { uint a, b; } t = {x}; v += SH(t.a, 1); t.b++; n += SH(t.a, 2);", [("t", "v", 2, 4)]),
         ("typedef ulong Word; Word t[sizeof(short)] = {}; v += SH(t[1], 1);", [("t", "v", 1, 16)]),
     ],
 )
@@ -45,15 +50,16 @@ def test_places(body, wanted):
     "body",
     [
         "x += SH(x, 1);",
-        "uint* p = &x; v += SH(x, 1);",
+        "uint* p[1] = {&x}; v += SH(x, 1);",
+        "uint* p = sg ? &x : &v; v += SH(x, 1);",
         "v += SH(x + lane, 1);",
         "v += SH(x, n++);",
         "v += SH(in[g], 1);",
         "v += intel_sub_group_shuffle_xor(x, 1);",
         "volatile uint t = x; v += SH(t, 1);",
         "uint t[2] = {}; v += SH(t[lane % 2], 1);",
-        "uint t[2][2][2] = {}; v += SH(t[0][0][0], 1);",
-        "struct { uint a; } t = {x}; v += SH(t.a, 1);",
+        "union { uint a; float b; } t = {x}; v += SH(t.a, 1);",
+        "struct { volatile uint a; } t = {x}; v += SH(t.a, 1);",
         "__local uint t; v += SH(t, 1);",
     ],
 )

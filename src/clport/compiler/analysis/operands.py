@@ -5,6 +5,7 @@ All else in such an operand has to be the same for the whole sub-group.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.compiler.analysis.uniformity import Level, Uniformity
@@ -23,14 +24,34 @@ class Operand(NamedTuple):
     """The pointer through which it is read."""
 
 
-def operand_of(call: tree.Call, body: Body, uniformity: Uniformity) -> Operand | None:
+def is_indexed_shuffle(call: tree.Call, body: Body) -> bool:
+    """Whether it reads the lane that a plain index names."""
     builtin = body.builtin(call)
     if not builtin or (builtin.family, builtin.result, len(call.arguments)) != ("shuffles", "index", 2):
-        return None
-    operand = _part_of_variable(call.arguments[0], body, uniformity)
-    if not operand or not isinstance(call.callee, tree.Name) or not _is_plain(call.arguments[1], body):
-        return None
-    return None if _is_in_block_literal(call, body) else operand
+        return False
+    is_plain = isinstance(call.callee, tree.Name) and _is_plain(call.arguments[1], body)
+    return is_plain and not _is_in_block_literal(call, body)
+
+
+def operand_of(shuffle: tree.Call, body: Body, uniformity: Uniformity) -> Operand | None:
+    return _part_of_variable(shuffle.arguments[0], body, uniformity)
+
+
+def selected_from(node: Node, body: Body, uniformity: Uniformity) -> Iterator[Node]:
+    """Yields `node`, and then each value that the last is a conversion or a part of."""
+    while True:
+        yield (node := unwrapped(node))
+        match node:
+            case tree.Member(base=inner, through_pointer=False):
+                node = inner
+            case tree.Cast(operand=inner) if not isinstance(body.types.of(node), Pointer):
+                node = inner
+            case tree.Call(arguments=[inner]) if _is_conversion(node, body):
+                node = inner
+            case tree.Subscript(base=inner, index=index) if is_uniform_operand(index, body, uniformity):
+                node = inner
+            case _:
+                return
 
 
 def _is_in_block_literal(node: Node, body: Body) -> bool:

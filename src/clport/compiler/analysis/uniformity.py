@@ -36,8 +36,10 @@ _STATEMENTS = (tree.Declarator, tree.If, tree.Switch, tree.Loop, tree.Jump)
 class Uniformity:
     """The facts of a whole unit. A helper's parameters are as varied as any caller makes them."""
 
-    def __init__(self, bodies: dict[Function, Body]) -> None:
+    def __init__(self, bodies: dict[Function, Body], *, has_whole_rows: bool = False) -> None:
+        """With `has_whole_rows`, they hold only for work-groups that are a multiple of the sub-group wide."""
         self.bodies = bodies
+        self.has_whole_rows = has_whole_rows
         self.facts: dict[Node, Fact] = {}
         """For an expression, its value; for a jump, the conditions between it and its target."""
         self.variables = {v: Fact() for body in bodies.values() for v in body.symbols.declared}
@@ -104,6 +106,7 @@ class _Reader:
         # Holding `uniformity` itself would make a cycle, and leave every tree to the garbage collector.
         self._facts, self._variables = uniformity.facts, uniformity.variables
         self._results, self._bodies = uniformity.results, uniformity.bodies
+        self._has_whole_rows = uniformity.has_whole_rows
         self._body = body
         self._symbols = body.symbols
         self._sub_group = Level.GROUP if body.geometry.is_one_sub_group else Level.SUB_GROUP
@@ -293,6 +296,8 @@ class _Reader:
                 return Fact().along(axes).depend(arguments)
             if dimension in _AXES and dimension is not None and geometry.fixes(dimension):
                 return Fact(Level.GROUP if geometry.shape[dimension] == 1 else self._sub_group).along(axes)
+            if dimension in (1, 2) and self._has_whole_rows:
+                return Fact(Level.SUB_GROUP).along(axes)
         follows_arguments = (row.only_reads and not row.is_work_item_id) if row else callee.is_pure
         return join(arguments) if follows_arguments else Fact(LANE)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits
+from clport.compiler.edits import Conflict, Edits
 from clport.compiler.lower import (
     builtins,
     inlining,
@@ -151,4 +151,7 @@ def lower(context: PassContext, plan: Plan) -> Edits:
     for each in PASSES:
         if each.quirk is None or each.quirk in context.target.quirks:
             edits.extend(each.run(context, plan))
+    if respelled := set(edits.respelled):
+        marked = (mark.token for group in edits.marks for mark in group if mark.token in respelled)
+        edits.conflicts += (Conflict.at("a mark would repeat code that changes", e.site) for e in marked)
     return edits

@@ -37,7 +37,7 @@ def report(plans: Iterable[Plan], to: Report) -> None:
 
 
 def _many_rounds(context: PassContext, plan: KernelPlan) -> Cliff | None:
-    size, slots, staging = plan.scratch
+    size, slots, staging, _ = plan.scratch
     rounds = -(-slots * _WORD // size) if slots and size and not staging else 1
     if rounds < _MANY_ROUNDS or not (first := next(_exchanges(context, plan), None)):
         return None

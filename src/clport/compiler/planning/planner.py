@@ -10,12 +10,22 @@ from clport.compiler.analysis.graph.flow import flow_of
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.plan import FunctionPlan, KernelPlan, Mode, Optimization, Plan, Scratch, StagingBuffer
-from clport.compiler.planning import cliffs, findings, packing, predication, staging
+from clport.compiler.plan import (
+    FunctionPlan,
+    KernelPlan,
+    Mode,
+    Optimization,
+    Plan,
+    Scratch,
+    StagingBuffer,
+    StagingRoom,
+)
+from clport.compiler.planning import cliffs, findings, overlay, packing, predication, staging, versioning
 from clport.compiler.planning.predication import ControlFlow, Remedy
 from clport.compiler.planning.scratch import MemoryBudget
 from clport.compiler.planning.waiting import refuse_waits
 from clport.compiler.sema.unit import Function
+from clport.syntax.tree import Node
 from clport.targets import WARP
 
 
@@ -45,26 +55,53 @@ class _Planner:
         context = self._context
         findings.note_implicit_operations(context)
         optimized = {k: budget for k, budget in self._budgets.items() if not self._why_unoptimized(k)}
-        buffers, unstaged = staging.choose(context, optimized)
+        chosen = staging.choose(context, optimized)
+        buffers, unstaged = chosen.buffers, dict(chosen.obstacles)
         # Staging moves the convergent operations, and predication decides whether there is room for it.
         while True:
             flow = predication.choose(context, buffers, may_divide=may_divide)
             if not isinstance(flow, ControlFlow):
                 return flow
-            misfits = self._misfits(flow)
-            unstaged |= flow.unstaged | misfits
-            buffers = {function: buffer for function, buffer in buffers.items() if function not in unstaged}
-            if not misfits:
+            lost = flow.unstaged | self._misfits(flow)
+            dropped = staging.with_dependents(buffers, lost)
+            unstaged |= {
+                each: lost.get(each) or next(iter(lost.values())) for each in buffers if each in dropped
+            }
+            buffers = {function: buffer for function, buffer in buffers.items() if function not in dropped}
+            if not dropped:
                 break
         context.report.absorb(flow.report)
         refuse_waits(context)
         functions = {
-            function: FunctionPlan(each, buffers.get(function), flow.quirks[function])
+            function: FunctionPlan(
+                each, buffers.get(function), flow.quirks[function], self._exchanges(function)
+            )
             for function, each in flow.predications.items()
         }
         kernels = {k: self._kernel(each, flow, functions, unstaged) for k, each in self._kernels.items()}
         constants = frozenset(context.analysis.uniformity.assumed_constants())
-        return Plan(context.unit, kernels, functions, flow.barred, constants)
+        reasons = self._unstaged_exchanges(chosen, buffers, unstaged)
+        return Plan(context.unit, kernels, functions, flow.barred, constants, reasons)
+
+    def _unstaged_exchanges(
+        self,
+        chosen: staging.Staging,
+        kept: Mapping[Function, StagingBuffer],
+        obstacles: Mapping[Function, str],
+    ) -> dict[Node, str]:
+        """Returns why each exchange reads no staged value: its own reason, or else its function's."""
+        found = {}
+        for function in self._context.analysis.bodies:
+            served = kept[function].reads if function in kept else ()
+            planned = chosen.buffers[function].reads if function in chosen.buffers else ()
+            for call in (each for each in self._exchanges(function) if each not in served):
+                own = None if call in planned else chosen.unstaged.get(call)
+                found[call] = self._disabled or own or obstacles.get(function, "no kernel calls its function")
+        return found
+
+    def _exchanges(self, function: Function) -> tuple[Node, ...]:
+        calls = self._context.analysis.bodies[function].calls if function.exchanges else {}
+        return tuple(call for call, each in calls.items() if each.builtin and each.builtin.kind.is_exchange)
 
     def _why_unoptimized(self, kernel: Function) -> str | None:
         return self._disabled or self._unmarkable.get(kernel)
@@ -84,7 +121,7 @@ class _Planner:
             staged = [each for each in kernel.reach if each in flow.buffers]
             if kernel in flow.unpredicated or not flow.failed.isdisjoint(kernel.reach):
                 found |= dict.fromkeys(staged, "the stores cannot be predicated")
-            elif staged and not budget.fits(flow.buffers, flow.restructures(kernel)):
+            elif staged and not budget.fits(self._staging_room(kernel, flow)):
                 found |= dict.fromkeys(staged, staging.NO_ROOM)
         return found
 
@@ -97,7 +134,7 @@ class _Planner:
     ) -> KernelPlan:
         function, pack = kernel.function, self._packing[kernel.function]
         mode = self._mode(function, flow)
-        scratch = self._scratch(function, mode, flow.buffers, flow.restructures(function))
+        scratch = self._scratch(function, mode, flow)
         obstacles = {
             Optimization.PACKING: pack.obstacle,
             Optimization.STAGING: None if scratch.staging else self._why_unstaged(function, unstaged),
@@ -116,7 +153,11 @@ class _Planner:
             self._awaiting_shape(kernel),
             flow.launches.get(function),
         )
-        return replace(plan, cliff=cliffs.find(self._context, plan))
+        return replace(
+            plan,
+            cliff=cliffs.find(self._context, plan),
+            reserves_registers=staging.needs_registers(self._context, plan),
+        )
 
     def _mode(self, kernel: Function, flow: ControlFlow) -> Mode:
         if kernel in flow.unpredicated:
@@ -125,13 +166,23 @@ class _Planner:
             return Mode.WITHHELD
         return Mode.CONVERGENT if kernel in self._context.analysis.convergent else Mode.INDEPENDENT
 
-    def _scratch(
-        self, kernel: Function, mode: Mode, buffers: Mapping[Function, StagingBuffer], has_votes: bool
-    ) -> Scratch:
+    def _staging_room(self, kernel: Function, flow: ControlFlow) -> StagingRoom | None:
+        """The scratch lies on the buffers only where there may be no room beside them."""
+        budget = self._budgets[kernel]
+        room = budget.staging_room(flow.buffers, flow.restructures(kernel))
+        is_tight = room and room.scratch and not (budget.slots and budget.fits(room))
+        if is_tight and overlay.is_possible(self._context, kernel, flow.buffers, flow.predications):
+            return budget.staging_room(flow.buffers, is_overlaid=True)
+        return room
+
+    def _scratch(self, kernel: Function, mode: Mode, flow: ControlFlow) -> Scratch:
         if mode is Mode.UNPREDICATED or kernel not in self._context.analysis.convergent:
             return Scratch()
         budget = self._budgets[kernel]
-        return Scratch(budget.scratch_size(), budget.slots, budget.staging_room(buffers, has_votes))
+        room, versions = self._staging_room(kernel, flow), None
+        if room and versioning.is_needed(self._kernels[kernel]):
+            versions = versioning.choose(self._context, self._kernels[kernel], room)
+        return Scratch(budget.scratch_size(), budget.slots, room, versions)
 
     def _why_unstaged(self, kernel: Function, unstaged: Mapping[Function, str]) -> str:
         reasons = (unstaged[each] for each in kernel.reach if each in unstaged)

@@ -28,6 +28,7 @@ from clport.compiler.variability import declarations
 from clport.compiler.variability.division import dividing_condition
 from clport.compiler.variability.unfolding import Unfolding, unfold
 from clport.syntax.conditions import Condition
+from clport.syntax.tree import walk
 from clport.targets.quirks import Quirk
 
 Remedy = Unfolding | Condition
@@ -90,7 +91,7 @@ class _Chooser:
         self._may_divide = may_divide
         self._report = Report(context.unit.sources)
         self._flow = ControlFlow(self._report, dict(buffers), workarounds.quirks_by_function(context))
-        self._setting = setting_for(context, buffers.values(), context.tolerated)
+        self._setting = setting_for(context, buffers, context.tolerated)
         self._outcomes: dict[Function, Outcome] = {}
         self._masks: dict[Function, Mask] = {}
         """For each function that inactive work-items enter, how finely they can be inactive."""
@@ -117,12 +118,8 @@ class _Chooser:
         function, flow = body.function, self._flow
         try:
             outcome = self._predicate(body)
-            if function in flow.buffers and flow.buffers[function].is_tentative and outcome.is_restructured:
-                # Predication takes a shuffle apart, and a tentative read has to stay whole.
-                del flow.buffers[function]
+            if (outcome.is_restructured or outcome.guarded_reads) and self._splits_a_read(body):
                 flow.unstaged[function] = "its shuffles are predicated, and there may be no room"
-                self._setting = setting_for(self._context, flow.buffers.values(), self._context.tolerated)
-                outcome = self._predicate(body)
         except UnsupportedFlowError as error:
             advice = "write this part with structured control flow, or move the exchange out of it"
             self._report.error(
@@ -136,6 +133,14 @@ class _Chooser:
         for callee, level in outcome.predicated.items():
             self._masks[callee] = narrowed(self._masks.get(callee), level)
         return None
+
+    def _splits_a_read(self, body: Body) -> bool:
+        """Whether predication may take apart a tentative read, which has to stay whole."""
+        buffer, setting = self._flow.buffers.get(body.function), self._setting
+        for read in buffer.reads if buffer and buffer.is_tentative else ():
+            if read in setting.idle.shuffles or any(map(setting.is_implicit, walk(read))):
+                return True
+        return False
 
     def _predicate(self, body: Body) -> Outcome:
         setting, mask = self._setting, self._masks.get(body.function)
@@ -237,7 +242,7 @@ class _Chooser:
                     message = f"{cause}; {_NEEDS_PROMISE}"
                     self._report.warning(Code.NATIVE_ONLY, kernel.offset, message, _GIVE_DEFINES)
         if left:
-            setting = setting_for(self._context, self._flow.buffers.values(), Level.LANE)
+            setting = setting_for(self._context, self._flow.buffers, Level.LANE)
             for function, body in self._analysis.bodies.items():
                 if function in left:
                     self._outcomes[function] = self._with_barriers_only(body, setting)

@@ -67,7 +67,9 @@ class MemoryBudget:
             return "the size of its own local memory is not known"
         return None if self._own.size + 2 * scratch <= self._limit else "local memory has no room"
 
-    def staging_room(self, buffers: Mapping[Function, StagingBuffer], has_votes: bool) -> StagingRoom | None:
+    def staging_room(
+        self, buffers: Mapping[Function, StagingBuffer], has_votes: bool = False, *, is_overlaid: bool = False
+    ) -> StagingRoom | None:
         """Returns how the buffers of the functions that it reaches share memory, if it has any."""
         own = [buffers[each] for each in self._function.reach if each in buffers]
         if not own:
@@ -75,21 +77,20 @@ class MemoryBudget:
         each = _rounded(max(buffer.end for buffer in own), max(buffer.alignment for buffer in own))
         is_nvidia = self._context.target.name == "nvidia" and not self._context.options.memory_limit
         limit = max(self._limit, _ON_NVIDIA) if is_nvidia else self._limit
-        scratch = self._wanted if has_votes or self._has_other_exchanges(own) else 0
+        scratch = self._wanted if not is_overlaid and (has_votes or self._has_other_exchanges(own)) else 0
         room = limit - _rounded(self._own.size, _STAGING_ALIGNMENT) - scratch
         # A buffer may take all that is left, so a guess at what the kernel uses will not do.
-        return StagingRoom(each, max(room, 0) if self._own.is_exact else 0, scratch)
+        return StagingRoom(each, max(room, 0) if self._own.is_exact else 0, scratch, is_overlaid)
 
-    def fits(self, buffers: Mapping[Function, StagingBuffer], has_votes: bool = False) -> bool:
+    def fits(self, room: StagingRoom | None) -> bool:
         """Whether the buffers fit, or for a work-group of unknown size, could."""
-        room = self.staging_room(buffers, has_votes)
         return not room or room.each * (self.slots or self._kernel.geometry.size or 1) <= room.most
 
     def _has_other_exchanges(self, buffers: list[StagingBuffer]) -> bool:
         bodies = [self._context.analysis.bodies.get(each) for each in self._function.reach if each.exchanges]
         if self._context.target.name == "khr" or None in bodies or self._has_exchanging_blocks:
             return True
-        reads = {call for buffer in buffers for call in buffer.reads}
+        reads = {call for buffer in buffers for call in buffer.served}
         callees = (
             callee for body in bodies if body for call, callee in body.calls.items() if call not in reads
         )

@@ -105,12 +105,12 @@ STAGED = {
     ),
     "short_last": Piece(TWO, shape=(11, 1, 1)),
     "rows": Piece(TWO, shape=(4, 3, 2)),
-}
-LEFT_ALONE = {
     "through_pointer": Piece(around("*p += 1;", "uint* p = &x;")),
     "stored_as_vector": Piece(
         "uint t[2] = {x, g}; v += SH(t[0], 1); vstore2((uint2)(g, x), 0, t); v += SH(t[0], 2) + SH(t[1], 2);"
     ),
+}
+LEFT_ALONE = {
     "through_generic": Piece(around("_Generic(1, int: x) += 1;")),
     "through_choice": Piece(around("__builtin_choose_expr(1, x, v)++;")),
     "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),

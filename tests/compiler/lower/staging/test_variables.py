@@ -122,7 +122,7 @@ def test_a_hosts_number_does_not_force_staging_again():
 
 def places(target):
     source = Piece(
-        "v += @_f(x) + @_h(x);", HELPER + HELPER.replace("@_f", "@_h").replace("uint y", "ulong y"), 64
+        "v += @_f(x + 1) + @_h(x);", HELPER + HELPER.replace("@_f", "@_h").replace("uint y", "ulong y"), 64
     )
     source = source._replace(
         above=source.above.replace("* 3", "* SH(y, 2) * SH(y, 3)"), size=16, shape=(64, 1, 1)

@@ -1,4 +1,4 @@
-"""A variable that is read through a pointer cast is staged, if no pointer to it is kept."""
+"""A variable that is read through a pointer cast is staged, if no pointer to it goes out of sight."""
 
 import pytest
 
@@ -16,11 +16,12 @@ STAGED = {
     "address_of_matrix": "uint t[2][2] = {{x, g}, {x + g, x * g}};" + READ.replace("(&t[i % 2])", "&t"),
     "written": f"{PAIRS} {READ} ((uint*)t)[lane % 4] += 5; {READ} (((uchar*)&t[1])[2])++; {READ}",
     "in_branch": f"{PAIRS} if (sg) {{ {READ} }}",
-}
-LEFT_ALONE = {
     "kept": f"{PAIRS} uint* p = (uint*)t; {READ} *p = 3; {READ}",
     "part_kept": f"{PAIRS} uint* p = &((uint*)t)[1]; {READ} *p = 3; {READ}",
     "stored": f"{PAIRS} {READ} *(uint*)t = 3; {READ}",
+}
+LEFT_ALONE = {
+    "in_memory": f"{PAIRS} uint* p[1] = {{(uint*)t}}; {READ} *p[0] = 3; {READ}",
     "chosen": f"{PAIRS} {READ} _Generic(1, int: ((uint*)t)[1]) = 3; {READ}",
     "own_part": PAIRS + READ.replace("[i / 4]", "[lane % 2]"),
 }

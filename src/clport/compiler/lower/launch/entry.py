@@ -6,14 +6,14 @@ from clport.catalog import marks
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Conflict, Edits, Mark, TextEdit
+from clport.compiler.edits import Conflict, Edits, Mark, TextEdit, Tier
 from clport.compiler.lower.first_line import conflicts, opening
 from clport.compiler.lower.launch.sizes import check_size, device_lacks_size
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan, StagingBuffer
 from clport.compiler.sema.geometry import Attributes
-from clport.compiler.variability.expansions import STEP, indentation, spell
+from clport.compiler.variability.expansions import STEP, indentation, spell, spelling
 from clport.syntax.lines import Line
-from clport.syntax.tokens import PRAGMA
+from clport.syntax.tokens import PRAGMA, closing
 
 REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*(?<![\\ \t]))?[ \t]*(?=[\r\n])")
 
@@ -58,6 +58,9 @@ def _enter(context: PassContext, planned: KernelPlan, edits: Edits, markers: dic
         for each in kernel.stated
     }
     brace = opening(kernel.function.item)
+    if planned.scratch.versions:  # the body starts there, so it goes before all that other passes add
+        edits.marks.append((Mark(brace, after=f" {next(iter(lines.values()))}", tier=Tier.CONTEXT),))
+        return
     if brace.invocation:
         edits.marks += [
             (Mark(opening(item), after=f" {lines[build]}"),) for build, item in kernel.function.variants
@@ -91,13 +94,23 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
         edits.needs.parts.add("exchange")
         return edits.use(marks.LOCKSTEP, planned.scratch.size, _items(context, planned))
     numbers = size, planned.scratch.size, _items(context, planned)
-    if room := planned.scratch.staging:
+    room, versions = planned.scratch.staging, planned.scratch.versions
+    if room and versions:
+        launches = versions.items, int(versions.needs_whole_rows)
+        line = edits.use(
+            marks.VERSIONS, *numbers[:2], room.each, room.scratch, *launches, *_head(context, kernel, edits)
+        )
+    elif room:
         most = edits.use(marks.UNLESS_KHR, room.most) if context.target.name == "auto" else room.most
         line = edits.use(marks.PUBLISHES, *numbers, room.each, most, room.scratch)
     else:
         line = edits.use(
             marks.GROUP_EXCHANGES if kernel.function.uses_work_group else marks.EXCHANGES, *numbers
         )
+    if room and room.is_overlaid:
+        line += " " + edits.use(marks.OVERLAID, room.each)
+    if planned.reserves_registers:
+        line += " " + edits.use(marks.SPARE_REGISTERS)
     if planned.applies(Optimization.DOUBLE_BUFFERING):
         line += " " + edits.use(marks.IN_TURNS)
     if planned.applies(Optimization.WHOLE_WARP_MASKS):
@@ -107,6 +120,19 @@ def _line(context: PassContext, planned: KernelPlan, size: str, edits: Edits) ->
     if context.tolerated is Level.SUB_GROUP and kernel.geometry.widest is None:
         line += " " + edits.use(marks.WITHIN_WARP, size)
     return line
+
+
+def _head(context: PassContext, kernel: Kernel, edits: Edits) -> tuple[str, str, str]:
+    """Returns a kernel's name, the names of its parameters and their declarations, for its body to take."""
+    item, parameters = kernel.function.item, context.analysis.bodies[kernel.function].symbols.parameters
+    tokens = item.tokens[item.parameters + 1 : closing(item.tokens, item.parameters)]
+    edits.respelled += tokens
+    names, declared = ", ".join(each.name for each in parameters), spell(tokens, context.unit.sources)
+    return (
+        spelling(item.name_token or tokens[0]),
+        f"({marks.ARG.macro} {names})",
+        f"({marks.PARAM.macro} {declared})",
+    )
 
 
 def _size(context: PassContext, kernel: Kernel, stated: Attributes) -> str:

@@ -18,7 +18,7 @@ def affected(context: PassContext, plan: Plan, quirk: Quirk) -> Iterator[tuple[C
     """Yields each function that a quirk can affect, with how it is predicated."""
     functions = {function: each for function, each in plan.functions.items() if quirk in each.quirks}
     if functions:
-        buffers = filter(None, (each.staging for each in plan.functions.values()))
+        buffers = {function: each.staging for function, each in plan.functions.items() if each.staging}
         setting = setting_for(context, buffers, context.tolerated)
         for function, planned in functions.items():
             yield ConvergentOps(context.analysis.bodies[function], setting), planned.predication

@@ -40,6 +40,8 @@ class Outcome:
     """The host's macros that inactive work-items evaluate."""
     barriers: dict[tuple[int, int], PortMark] = field(default_factory=dict)
     """The sub-group barriers among `edits`, by the place of their statement."""
+    guarded_reads: set[Node] = field(default_factory=set)
+    """The tentative reads that inactive work-items come to. Their marks guard the operands."""
     braces: set[Edit] = field(default_factory=set)
     """The edits that only put braces around a statement."""
     votes: dict[tuple[int, int], int] = field(default_factory=dict)

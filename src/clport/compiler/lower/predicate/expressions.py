@@ -329,6 +329,9 @@ class Lowering:
 
     def _exchange(self, call: tree.Call, mask: Mask) -> Pieces:
         callee, outcome = self._ops.body.calls[call], self._ops.outcome
+        if mask is not None and call in self._ops.setting.tentative:
+            outcome.guarded_reads.add(call)
+            return [copy(call)]
         for function in callee.functions if mask is not None else ():
             outcome.predicated[function] = narrowed(outcome.predicated.get(function), mask or Level.GROUP)
         supplied: dict[Node, Pieces | None] = {}

@@ -45,12 +45,14 @@ def recorded(body: Body, setting: Setting, outcome: Outcome) -> Predication:
     return Predication(
         tuple(outcome.edits),
         tuple(outcome.marks),
-        is_predicated or bool(outcome.marks),
+        is_predicated or bool(outcome.marks or outcome.guarded_reads),
         sum(outcome.votes.values()),
         tuple(outcome.barriers.values()),
         exchanged | outcome.unwrapped,
         frozenset(outcome.unwrapped),
         frozenset(outcome.voted),
+        vote_sites=tuple(site for (site, _), count in outcome.votes.items() if count),
+        guarded_reads=frozenset(outcome.guarded_reads),
     )
 
 
@@ -71,10 +73,12 @@ def _predicate(ops: ConvergentOps, gotos: Gotos | None, mask: Mask) -> None:
         mask = statements.sequence(head, mask, False, is_scope=False)
     has_returned = bool(head) and isinstance(head[-1], tree.Jump) and not flow.returns_early
     keeps_result = body.returns_value and mask is not None and not has_returned
-    if mask is not None and (tail or keeps_result):
-        leave = "return clport_result;" if body.returns_value else "return;"
-        _insert_between(ops, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
+    leave = "return clport_result;" if body.returns_value else "return;"
     prologue = [f"CLPORT_RESULT({_result_type(body, ops.setting)});"] if keeps_result else []
+    if mask is not None and not head and body.function in ops.setting.buffers:
+        prologue.append(f"if (!clport_live) {leave}")  # its shuffles are all loads of what a caller staged
+    elif mask is not None and (tail or keeps_result):
+        _insert_between(ops, head[-1], tail, f"if (!clport_live) {leave}" if tail else leave)
     flags = dict.fromkeys(gotos.flag_of.values()) if gotos else ()
     _insert_at_top(ops, prologue + [f"CLPORT_DECLARE_LABEL({flag});" for flag in flags])
     _initialize(flow)
@@ -125,7 +129,9 @@ def _result_type(body: Body, setting: Setting) -> str:
         or may_be_storage
         or any(each.kind == "array" for each in body.definition.declarator.derivations)
     ):
-        return f"__typeof__({body.function.name}({', '.join(['clport_sg', *names])}))"
+        buffer = setting.buffers.get(body.function)
+        origins = ["0, 0, 0" for _ in buffer.received] if buffer else []
+        return f"__typeof__({body.function.name}({', '.join(['clport_sg', *origins, *names])}))"
     if len(spelled) > 1:
         raise ConflictError(Conflict.at("the return type differs among builds", body.function.offset))
     return spelled.pop()

@@ -62,6 +62,7 @@ class Lifting:
         return not any(
             node in setting.wrapped
             or node in setting.synced
+            or node in setting.tentative
             or self._ops.is_barrier(node)
             or isinstance(node, tree.Label)
             or (node in self._body.calls and self._body.calls[node].functions)

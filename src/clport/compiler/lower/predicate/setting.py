@@ -1,6 +1,6 @@
 """Holds predication's inputs for a whole unit: its convergent operations, and what may diverge."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from clport.base.source import Sources
@@ -43,13 +43,16 @@ class Setting:
     """The calls that no work-item has to be brought to, such as shuffles of staged variables."""
     idle: IdleReads
     """What inactive lanes must compute for the shuffles that may read them."""
+    buffers: Mapping[Function, StagingBuffer]
+    tentative: set[Node]
+    """The shuffles that are loads if there is room to stage, and exchanges if not."""
 
     def is_implicit(self, node: Node) -> bool:
         """Whether the port adds a convergent operation at this node."""
         return node in self.wrapped or node in self.synced
 
 
-def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerated: Level) -> Setting:
+def setting_for(context: PassContext, buffers: Mapping[Function, StagingBuffer], tolerated: Level) -> Setting:
     analysis = context.analysis
     wrapped = {address_of(body, call): marks.FIRST_LANE for body, call in analysis.lane_pointers}
     wrapped |= {call.arguments[-1]: marks.WITH_NEIGHBORS for _, call in analysis.narrow_writes}
@@ -67,7 +70,7 @@ def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerate
             barriers |= dict.fromkeys(found.before, statement)
     synced = {node: mark.macro for node, mark in barriers.items()}
     loads: set[Node] = set()
-    for buffer in buffers:
+    for buffer in buffers.values():
         for node, stores in staging.stores(buffer).items():
             synced[node] = f"{stores} {synced.get(node, '')}".strip()
         loads |= set() if buffer.is_tentative else buffer.reads
@@ -85,4 +88,6 @@ def setting_for(context: PassContext, buffers: Iterable[StagingBuffer], tolerate
         synced,
         loads,
         context.idle_reads if tolerated < Level.LANE else IdleReads(),
+        buffers,
+        {read for each in buffers.values() if each.is_tentative for read in each.reads},
     )

@@ -186,7 +186,7 @@ class RunChecker:
 
     def _exchange(self, call: tree.Call) -> bool:
         builtin = self._ops.body.builtin(call)
-        if builtin is None or builtin.kind is Kind.BARRIER:
+        if builtin is None or builtin.kind is Kind.BARRIER or call in self._ops.setting.tentative:
             return False
         if self._splits_lanes and not all(map(self._supplies, self._inactive.operands(call))):
             return False

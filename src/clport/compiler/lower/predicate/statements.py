@@ -20,6 +20,7 @@ from clport.compiler.lower.predicate.loops import Loops
 from clport.compiler.lower.predicate.pieces import Pieces
 from clport.compiler.lower.predicate.plain import PlainStatements
 from clport.compiler.lower.predicate.speculated_runs import SpeculatedRuns
+from clport.compiler.lower.predicate.staged_runs import StagedRuns
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import VOID
 from clport.syntax import tree
@@ -35,6 +36,7 @@ class Statements:
         self._plain = PlainStatements(flow)
         inactive = InactiveLanes(flow.ops, flow.speculation)
         self._speculated_runs = SpeculatedRuns(flow, inactive)
+        self._staged_runs = StagedRuns(flow)
         self._held_writes = HeldWrites(flow, inactive)
         self._lifting = Lifting(flow, inactive)
         self._expressions = FullExpressions(flow, inactive, self._statement_expression)
@@ -67,10 +69,15 @@ class Statements:
         repeating: list[tuple[Repeat, Edit]] = []
         restoring: list[Edit] = []
         speculated = 0
+        staged: tuple[Node, Edit] | None = None
         for index, item in enumerate(items):
             if index < speculated:
                 continue
-            if mask is not None and (speculated_run := self._speculated_runs.plan(items, index, mask)):
+            if (
+                mask is not None
+                and not staged
+                and (speculated_run := self._speculated_runs.plan(items, index, mask))
+            ):
                 self._flush(run, mask)
                 speculated = index + self._speculated_runs.apply(speculated_run)
                 continue
@@ -88,6 +95,8 @@ class Statements:
             restoring += self._held_writes.open(items, index) if mask is Level.LANE else ()
             if item in ops.setting.synced:
                 self._sync(item)
+            if mask is not None and not staged:
+                staged = self._staged_runs.open(items, index, is_scope)
             if item in ops or declares:
                 mask = self._statement(item, mask, follows)
             else:
@@ -96,6 +105,10 @@ class Statements:
                     self._plain.emit(run, jumps, mask is not None)
                     run.clear()
                     mask = self._flow.after(item, mask, jumps)
+            if staged and staged[0] is item:
+                self._flush(run, mask)
+                self._staged_runs.close(staged[1])
+                staged = None
             while repeating and repeating[-1][0].last is item:
                 self._flush(run, mask)
                 ops.outcome.edits.append(repeating.pop()[1])

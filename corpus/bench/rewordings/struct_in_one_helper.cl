@@ -1,0 +1,27 @@
+// gemm_intel.cl with a structure that one helper both fills and multiplies.
+typedef struct { float4 acc[8]; float a[8]; } Tile;
+
+void advance(Tile* t, __global const float* A, __global const float* B, int N, int row, int col, int k) {
+    #pragma unroll
+    for (int i = 0; i < 8; ++i) t->a[i] = as_float(intel_sub_group_block_read((__global const uint*)A + (row + i) * N + k));
+    #pragma unroll
+    for (int j = 0; j < 16; ++j) {
+        const float4 b = as_float4(intel_sub_group_block_read4((__global const uint*)B + (k + j) * N + col));
+        #pragma unroll
+        for (int i = 0; i < 8; ++i) t->acc[i] = mad((float4)intel_sub_group_shuffle(t->a[i], j), b, t->acc[i]);
+    }
+}
+
+__attribute__((intel_reqd_sub_group_size(16)))
+__attribute__((reqd_work_group_size(16, WY, 1)))
+__kernel void gemm(__global const float* A, __global const float* B, __global float* C, int N) {
+    const int col = get_group_id(0) * 64, row = get_global_id(1) * 8;
+    Tile t;
+    #pragma unroll
+    for (int i = 0; i < 8; ++i) t.acc[i] = 0;
+    for (int k = 0; k < N; k += 16) {
+        advance(&t, A, B, N, row, col, k);
+    }
+    #pragma unroll
+    for (int i = 0; i < 8; ++i) intel_sub_group_block_write4((__global uint*)C + (row + i) * N + col, as_uint4(t.acc[i]));
+}
