@@ -155,6 +155,15 @@ def test_a_macro_that_was_undefined_must_stay_so(clang):
     assert "made for other -D options" in complaints(clang, text, ["-DFAST"])
 
 
+def test_a_source_may_test_for_the_language_s_own_macros(pocl):
+    defaults = "#ifndef M_PI_F\n#define M_PI_F 9\n#endif\n#ifndef INT_MAX\n#define INT_MAX 9\n#endif\n"
+    body = (
+        "#ifndef FLT_MAX\nreturn;\n#endif\np[g] = sub_group_reduce_add(p[g]) * (M_PI_F < 4 && INT_MAX > 9);"
+    )
+    port = must_port(defaults + kernel(body), target="local", defines={})
+    assert results(pocl, port.text, port.build_options) == sums(8)
+
+
 def test_intel_s_compiler_takes_any_defines(clang):
     source = kernel("p[g] = sub_group_broadcast((T)p[g], N);")
     text, options = (

@@ -236,6 +236,9 @@ _CONSTANTS = {
         |[SU]?(?:CHAR|SHRT|INT)_(?:MAX|MIN|BIT)""",
 }
 _CONSTANT = re.compile("|".join(f"(?P<{name}>{row})" for name, row in _CONSTANTS.items()), re.VERBOSE)
+_INTEGER_MACRO = re.compile(
+    r"[SU]?(CHAR|SHRT|INT)_(MAX|MIN|BIT)|(FLT|DBL|HALF)_((MANT_)?DIG|RADIX|M(AX|IN)(_10)?_EXP)|CLK_\w+|FP_ILOGB\w+"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -243,3 +246,9 @@ def constant_type(name: str) -> str | None:
     """Returns the name of a standard constant's type, or `null` or `unknown`. Any other name has None."""
     found = _CONSTANT.fullmatch(name)
     return found.lastgroup if found else None
+
+
+def is_predefined(name: str) -> bool:
+    """Whether OpenCL C has a macro of this name, which a source may test for before it defines its own."""
+    is_number = constant_type(name) not in (None, "bool", "unknown", "int")
+    return is_number or bool(_INTEGER_MACRO.fullmatch(name))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from clport.base.diagnostics import Code, Report
 from clport.base.source import IncludeError, LimitError, SourceError
-from clport.catalog import extensions
+from clport.catalog import extensions, standard
 from clport.compiler.analysis import limits
 from clport.compiler.edits import Conflict
 from clport.compiler.emit import configuration_guard
@@ -36,7 +36,7 @@ def open_program(name: str, text: str, options: Options, marks: Mapping[str, str
         if options.hides(macro) or extensions.is_other_language(macro):
             return False
         is_hosts = options.defines is None and not program.definitions.owns(macro)
-        return is_hosts or extensions.is_device_macro(macro)
+        return is_hosts or extensions.is_device_macro(macro) or standard.is_predefined(macro)
 
     supplied = {
         **dict.fromkeys(options.supplied_macros, "1"),
