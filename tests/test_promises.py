@@ -156,10 +156,8 @@ def test_a_macro_that_was_undefined_must_stay_so(clang):
 
 
 def test_a_source_may_test_for_the_language_s_own_macros(pocl):
-    defaults = "#ifndef M_PI_F\n#define M_PI_F 9\n#endif\n#ifndef INT_MAX\n#define INT_MAX 9\n#endif\n"
-    body = (
-        "#ifndef FLT_MAX\nreturn;\n#endif\np[g] = sub_group_reduce_add(p[g]) * (M_PI_F < 4 && INT_MAX > 9);"
-    )
+    defaults = "#ifndef M_PI_F\n#define M_PI_F 3e9f\n#endif\n#ifndef INT_MAX\n#define INT_MAX 9\n#endif\n"
+    body = "#ifndef FLT_MAX\nreturn;\n#endif\np[g] = sub_group_reduce_add(p[g]) * (M_PI_F < INT_MAX - 9);"
     port = must_port(defaults + kernel(body), target="local", defines={})
     assert results(pocl, port.text, port.build_options) == sums(8)
 
