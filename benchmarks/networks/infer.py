@@ -37,7 +37,6 @@ def main(path, precision, mode):
     request = model.create_infer_request()
     request.infer([data])
     found = {
-        "precision": model.get_property("INFERENCE_PRECISION_HINT").to_string(),
         "largest": float(np.abs(expected).max()),
         "start_s": round(time.perf_counter() - start, 1),
     }

@@ -32,5 +32,5 @@ def test_every_half_is_rounded_once(name, width):
     launch = device.Launch("k", (len(a) // stored,), (64,), [a, b, c])
     got = device.run(port.text, port.build_options, [launch]).buffers[0][0]
     with np.errstate(all="ignore"):
-        expected = (a.astype(np.longdouble) * b + c).astype(np.float16)
+        expected = (a.astype(np.float64) * b + c).astype(np.float16)
     np.testing.assert_array_equal(*(each.reshape(-1, stored)[:, :width] for each in (got, expected)))

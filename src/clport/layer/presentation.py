@@ -24,7 +24,7 @@ _POCL_ID = 0x10006
 _BYPASS_EXTENSIONS = ("cl_khr_command_buffer", "cl_ext_buffer_device_address", "cl_arm_shared_virtual_memory")
 """The extensions that are hidden because they launch kernels or set arguments without the layer."""
 PREFERS_HALF = "libopenvino_intel_gpu_plugin.so"
-"""A host that takes `half` by default wherever it is listed, with kernels that are often slower."""
+"""A host that takes `half` by default wherever it is listed, with kernels that can be slower."""
 
 
 @dataclass(frozen=True)
