@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from clport.compiler.analysis.hosts.host_macros import hidden_writes, hides_pointer
-from clport.compiler.analysis.parts import Part, Path, has_separate_members, overlap
+from clport.compiler.analysis.parts import Part, Path, has_separate_members, overlap, stays_in_array
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Pointer, Type
@@ -35,7 +35,13 @@ class _Extent(NamedTuple):
     is_whole: bool = True
 
     def stepped(self) -> _Extent:
-        return _Extent((), False) if self.is_whole else self
+        return _ANYWHERE if self.is_whole else self
+
+    def converted(self, source: Type, target: Type) -> _Extent:
+        return self.stepped() if stays_in_array(source, target) else _ANYWHERE
+
+
+_ANYWHERE = _Extent((), False)
 
 
 class _EscapeError(Exception):
@@ -126,7 +132,9 @@ class _Follower:
             case (
                 tree.Cast() | tree.Binary(operator="+" | "-") | tree.Unary(operator="++" | "--")
             ) | tree.Assignment(operator="+=" | "-=") if isinstance(body.types.of(user), Pointer):
-                yield from self._pointer(body, user, extent.stepped())
+                yield from self._pointer(
+                    body, user, extent.converted(target, body.types.pointer(user).target)
+                )
             case tree.Declarator():
                 yield from self._holder(body, body.symbols.variables.get(user), target, extent)
             case tree.Call() if body.calls[user].functions:
@@ -142,7 +150,9 @@ class _Follower:
                 ]
                 if not accesses:
                     raise _EscapeError
-                yield from (Write(body.function, user, extent.stepped().path) for e in accesses if e.writes)
+                for access in (each for each in accesses if each.writes):
+                    reached = extent.stepped() if access.elements == 1 else _ANYWHERE
+                    yield Write(body.function, user, reached.path)
             case tree.Loop() | tree.ExpressionStatement() if not body.enclosing(
                 user, tree.StatementExpression
             ):
@@ -155,7 +165,7 @@ class _Follower:
         if not holder or not isinstance(holder.type, Pointer) or not holder.is_private or holder.escapes:
             raise _EscapeError
         if holder.writes or holder.type.target != target:
-            extent = extent.stepped()
+            extent = extent.converted(target, holder.type.target)
         if (holder, extent) in self._followed:
             return
         self._followed.add((holder, extent))

@@ -98,6 +98,14 @@ class Place(NamedTuple):
             return self
         return Place(Part(self.part.variable, (), self.part.is_pointed_to), False, self.part.offset)
 
+    def converted(self, source: Type, target: Type) -> Place | None:
+        """Returns where a pointer to it may go as a pointer to `target`, if that is in sight."""
+        if stays_in_array(source, target):
+            return self.stepped()
+        if self.part.is_pointed_to:
+            return None
+        return Place(Part(self.part.variable), False, self.part.offset + self.constant, self.terms)
+
 
 class Leaf(NamedTuple):
     """A number, a vector or an array of them, in a part."""
@@ -125,6 +133,17 @@ def has_separate_members(type_: Type) -> bool:
 def is_number(type_: Type) -> bool:
     """Whether it is plain data that every device can load and store."""
     return is_plain_data(type_) and component(type_) is not HALF
+
+
+def stays_in_array(source: Type, target: Type) -> bool:
+    """Whether a pointer that is converted still reaches only its array, and not the members beside that.
+
+    One to bytes, to a structure or to something wider than an element may reach them all.
+    """
+    element = innermost(source)
+    if element == innermost(target):
+        return (target.size or 0) <= (source.size or 0)
+    return is_plain_data(target) and 1 < (target.size or 0) <= (element.size or 0)
 
 
 def leaves_of(part: Part) -> list[Leaf] | None:
@@ -186,7 +205,7 @@ def target_of(node: Node, body: Body) -> Place | None:
             return place_of(node.operand, body)
         case tree.Cast() if not reaches_volatile(body.types.qualified(node)):
             place = target_of(node.operand, body)
-            return place and place.stepped()
+            return place and place.converted(body.types.pointer(node.operand).target, type_.target)
         case tree.Binary(operator="+" | "-") if body.symbols.host_names.isdisjoint(tree.walk(node)):
             size = type_.target.size
             return _moved(

@@ -40,6 +40,7 @@ class Unstaged(Enum):
     READS_INACTIVE = "it may read an inactive lane, and its operand is not simply a variable"
     NOT_PLAIN = "its variable is not plain numbers of a known size, or is read as a wider type"
     ESCAPES = "a pointer to its variable goes out of sight"
+    OUT_OF_BOUNDS = "its pointer may be past the end of an array"
     CHANGES = "its variable may change in every statement around it"
 
 
@@ -128,6 +129,9 @@ class Candidates:
             sizes = _sizes(part.variable) or _sizes_of_leaves(part)
             if changes is None or not sizes:
                 self._note(reads, Unstaged.NOT_PLAIN if changes is not None else Unstaged.ESCAPES)
+                continue
+            if not self._tracer.is_in_bounds(part, body):
+                self._note(reads, Unstaged.OUT_OF_BOUNDS)
                 continue
             aligned = [each for each in reads if _is_aligned(each.operand, sizes[0], body)]
             self._note(reads, Unstaged.NOT_PLAIN)
@@ -224,13 +228,14 @@ def _is_aligned(operand: Operand | Trace, element: int, body: Body) -> bool:
 
 
 def _is_shadowed(variable: Variable, statement: Node, body: Body) -> bool:
-    """Whether its name means another variable there, as it may where only a pointer reads it."""
+    """Whether its name means something else there, as it may where only a pointer reads it."""
     position, around = body.symbols.position, set(body.ancestors(statement))
-    later = (e for e in body.symbols.declared if e.name == variable.name and e.position > variable.position)
+    namesakes: list[Node] = [e.declarators[0] for e in body.symbols.declared if e.name == variable.name]
+    namesakes += (declaration for name, declaration in body.symbols.bound if name == variable.name)
     return any(
-        each.position <= position[statement]
-        and body.enclosing(each.declarators[0], tree.Block, tree.Loop) in around
-        for each in later
+        variable.position <= position.get(each, -1) < position[statement]
+        and body.enclosing(each, tree.Block, tree.Loop) in around
+        for each in namesakes
     )
 
 

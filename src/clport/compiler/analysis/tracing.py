@@ -121,6 +121,19 @@ class Tracer:
                 seen.update(e.source.part for e in links)
         return found
 
+    def is_in_bounds(self, part: Part, body: Body) -> bool:
+        """Whether a part can be loaded where the source does not: a pointer may be past an array's end."""
+        pending, seen = [(body, part)], {part}
+        for owner, each in pending:
+            for link in self._links_of(each, owner) if each.is_pointed_to else ():
+                caller, source = self.bodies[link.function], link.source
+                if not _holds(source, each.type.size, caller):
+                    return False
+                if source.part not in seen:
+                    seen.add(source.part)
+                    pending.append((caller, source.part))
+        return True
+
     def _links_of(self, part: Part, body: Body) -> list[Link]:
         """Returns all that a handle may stand for. Any other variable has none."""
         if part not in self._links:
@@ -160,10 +173,14 @@ class Tracer:
             source, type_ = place_of(_bits_of(value, body), body), body.types.of(value)
         if not source or not (handle.is_pointed_to or type_ == handle.whole):
             return None
+        if source.part.variable is handle.variable:  # `int x = x;`
+            return None
         if source.is_whole and source.part.type == handle.whole and not handle.is_stepped:
             source = Place(source.part._replace(path=source.part.path + handle.path))
+        elif whole := source.converted(type_, handle.whole) if handle.is_pointed_to else source:
+            source = whole.inside(handle.offset)
         else:
-            source = (source.stepped() if handle.is_pointed_to else source).inside(handle.offset)
+            return None
         is_known = self._is_repeatable(source, body) and not self._is_out_of_sight(body)
         if is_known and isinstance(site, tree.Declaration | tree.Call) and _keeps(source, site, body):
             return Link(handle, body.function, site, source)
@@ -209,6 +226,12 @@ def heads_of(helper: Body) -> list[Token]:
     return [each.tokens[each.parameters] for each in items if each.parameters]
 
 
+def tokens_of(node: Node, function: Function) -> list[Token]:
+    tokens = function.item.tokens
+    start = tokens.index(node.first)
+    return tokens[start : tokens.index(node.last, start) + 1]
+
+
 def is_aligned(trace: Trace, element: int) -> bool:
     """Whether the operand is aligned in any copy of its variable that has an element's alignment."""
     return trace.width <= element and all(_is_aligned(each.source, trace.width) for each in trace.links)
@@ -216,6 +239,16 @@ def is_aligned(trace: Trace, element: int) -> bool:
 
 def _is_aligned(place: Place, width: int) -> bool:
     return all(each % width == 0 for each in (place.constant, *(term.stride for term in place.terms)))
+
+
+def _holds(place: Place, size: int | None, body: Body) -> bool:
+    """Whether so many bytes from a place are sure to be in its part."""
+    start = place.constant
+    for subscript, stride in place.terms:
+        if (index := body.symbols.constant(subscript)) is None:
+            return False
+        start += index * stride
+    return size is not None and 0 <= start <= (place.part.type.size or 0) - size
 
 
 def _bits_of(value: Node, body: Body) -> Node:
@@ -235,13 +268,13 @@ def _keeps(source: Place, site: tree.Declaration | tree.Call, body: Body) -> boo
         return False
     if isinstance(site, tree.Call):
         return True
-    names = {
-        node.text for each in source.terms for node in walk(each.subscript) if isinstance(node, tree.Name)
-    }
+    words = {token.text for each in source.terms for token in tokens_of(each.subscript, body.function)}
+    if words and any(each.text == "enum" for each in tokens_of(site, body.function)):
+        return False
     block = body.symbols.parent[site]
     return (
         isinstance(block, tree.Block)
         and not isinstance(body.symbols.parent[block], tree.StatementExpression)
         and not body.effects.of(block, constant_macros=True) & Effect.LABEL
-        and not any(each.name and each.name.text in names for each in site.declarators)
+        and not any(each.name and each.name.text in words for each in site.declarators)
     )

@@ -8,7 +8,7 @@ from clport.compiler.analysis.gathers import Gather
 from clport.compiler.analysis.operands import Operand
 from clport.compiler.analysis.parts import Part, Place
 from clport.compiler.analysis.staging import StagedValue
-from clport.compiler.analysis.tracing import Link, heads_of
+from clport.compiler.analysis.tracing import Link, heads_of, tokens_of
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Mark, Tier, wrapping
 from clport.compiler.lower.first_line import at_top
@@ -125,7 +125,7 @@ class _Marker:
         """Returns the name of a staged value or of a handle, and the offset from it in bytes."""
         terms = []
         for subscript, stride in place.terms:
-            tokens = _tokens(self._function, subscript)
+            tokens = tokens_of(subscript, self._function)
             self._edits.respelled += tokens
             terms.append(f"{stride} * (int)({spell(tokens, self._context.unit.sources)})")
         return self._name(place.part), " + ".join(
@@ -133,16 +133,11 @@ class _Marker:
         ) or "0"
 
 
-def _tokens(function: Function, node: Node) -> list[Token]:
-    tokens = function.item.tokens
-    return tokens[tokens.index(node.first) : tokens.index(node.last) + 1]
-
-
 def _gathers(context: PassContext, function: Function, gathers: list[Gather]) -> Iterator[tuple[Mark, ...]]:
     """Yields the marks that note which element each component of a gathered vector holds."""
 
     def text(node: Node) -> str:
-        return f"({spell(_tokens(function, node), context.unit.sources)})"
+        return f"({spell(tokens_of(node, function), context.unit.sources)})"
 
     for declaration in dict.fromkeys(each.declaration for each in gathers):
         names = (each.vector.name for each in gathers if each.declaration is declaration)

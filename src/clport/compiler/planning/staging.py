@@ -5,6 +5,7 @@ The store is then the convergent operation, and the shuffles are plain loads.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -158,6 +159,8 @@ class _Chooser:
             buffers = {**earlier, function: larger}
             if why := self._obstacle_in_helpers(value):
                 obstacle = why
+            elif _names_a_macro(context, value):
+                obstacle = "a macro has the name of its variable, or of a member"
             elif not _can_mark(context, value):
                 obstacle = "a macro that holds a shuffle cannot be expanded"
             elif larger.end > _LARGEST or not all(each.fits(each.staging_room(buffers)) for each in budgets):
@@ -282,6 +285,14 @@ def _why_no_gain(context: PassContext, body: Body, value: StagedValue) -> str:
     if _is_on_warps(context, body) and not _is_broadcast(context, value):
         return "its lanes read different lanes, which a warp's own shuffle does faster"
     return f"`{value.part.spelled}` is shuffled too seldom between its changes"
+
+
+def _names_a_macro(context: PassContext, value: StagedValue) -> bool:
+    """Whether a name could mean something else where the marks spell it and the source does not."""
+    traces = [read.trace for read in value.reads if read.trace]
+    parts = [value.part, *(link.handle for each in traces for link in each.links)]
+    spelled = " ".join(each.spelled for each in (*parts, *(value.leaves or ())))
+    return bool(traces) and not context.unit.macro_names.isdisjoint(re.findall(r"\w+", spelled))
 
 
 def _can_mark(context: PassContext, value: StagedValue) -> bool:

@@ -4,6 +4,8 @@ A buffer for the largest launch would leave a GPU room for few work-groups. So t
 function that is inlined twice, with staging and without, and each launch takes one of the two.
 """
 
+from collections import Counter
+
 from clport.compiler.analysis.block_pointers import address_of
 from clport.compiler.analysis.parts import is_number
 from clport.compiler.analysis.results import Kernel
@@ -15,6 +17,7 @@ from clport.compiler.sema.body import Body
 from clport.compiler.sema.parameters import declarations
 from clport.compiler.sema.types import Pointer, Space
 from clport.compiler.variability.expansions import spell
+from clport.syntax.tokens import closing
 
 _USUAL_ITEMS, _MOST_ITEMS = 128, 256
 """The work-group that a buffer is for: the usual one if there is room, and up to the other if it is small."""
@@ -48,6 +51,8 @@ def obstacle(context: PassContext, kernel: Kernel) -> str | None:
     is_plain = opening(item) is brace and not brace.invocation and sources.file_at(brace.site) is sources.main
     if not is_plain or context.branches.between(*head) or not function.words.isdisjoint(_OWN_NAME):
         return "the kernel's body cannot become a function"
+    if _hides_a_type(body):
+        return "a parameter has the name of a type"
     return "it uses a work-group collective" if function.uses_work_group else None
 
 
@@ -64,6 +69,15 @@ def _has_plain_parameters(body: Body) -> bool:
     types = (each.type.target if isinstance(each.type, Pointer) else each.type for each in parameters)
     names = (each.declarators[0].name for each in parameters)
     return all(map(is_number, types)) and all(each and not each.alias for each in names)
+
+
+def _hides_a_type(body: Body) -> bool:
+    """The body's prototype stands in the scope of the kernel's parameters."""
+    item = body.function.item
+    words = Counter(
+        each.text for each in item.tokens[item.parameters : closing(item.tokens, item.parameters)]
+    )
+    return any(words[each.name] > 1 for each in body.symbols.parameters)
 
 
 def _gains_by_whole_rows(context: PassContext, kernel: Kernel) -> bool:

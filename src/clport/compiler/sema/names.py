@@ -82,6 +82,8 @@ class Symbols:
         self.variables = self.types.variables
         """The variable of each name and declarator."""
         self.declared: list[Variable] = []
+        self.bound: list[tuple[str, Node]] = []
+        """Each typedef, tag and enumerator, with its declaration."""
         self.position: dict[Node, int] = {}
         self.parent: dict[Node, Node] = {}
         self.host_names: set[Node] = set()
@@ -146,6 +148,7 @@ class Symbols:
             binding = join_bindings((binding, earlier))
         self._hidden.setdefault(name, self._visible.get(name))
         self._visible[name] = binding
+        self.bound.append((name, declaration))
         self.types.has_own_types = True
 
     def _visit(self, node: Node, parent: Node) -> None:

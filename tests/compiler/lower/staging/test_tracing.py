@@ -90,6 +90,42 @@ LEFT_ALONE = {
     "name_is_hidden": Piece(PAIR + f"const uint* p = t; {{ uint t = g; {loop('SH(p[1], i)')} v += t; }}"),
     "inactive_source": Piece(FILLED + f"if (lane < 3) {loop('SH(r.a[1], 7 - i)')}", RECORD),
 }
+HALVES = "typedef struct { uint a[2], b[2]; } __attribute__((aligned(16))) @_Q;\n"
+PAST_AN_ARRAY = {
+    "as_the_structure": "((@_Q*)q.a)->b[0] += 5;",
+    "as_bytes": "uchar* p = (uchar*)q.a; p[8] += 5;",
+    "as_a_wider_vector": "*(uint4*)q.a = g;",
+    "by_vstore": "vstore4((uint4)g, 0, q.a);",
+}
+SECOND_HALF = loop("SH(q.b[i % 2], i)")
+QUAD = "@_Q q = {{x, g}, {x * g, x + 1}};"
+STAGED |= {
+    f"written_{name}": Piece(QUAD + SECOND_HALF + write + SECOND_HALF, HALVES)
+    for name, write in PAST_AN_ARRAY.items()
+}
+STAGED |= {
+    "read_as_the_structure": Piece(QUAD + loop("SH(((@_Q*)q.a)->b[i % 2], i)"), HALVES),
+    "enumerator_hides_it": Piece("const uint* p = &x; { x++; enum { x = 3 };" + loop("SH(*p, i)") + "}"),
+    "macro_hides_it": Piece(f"const uint* p = &x; x++;\n#define x g\n{loop('SH(*p, i)')}\n#undef x\n"),
+}
+LEFT_ALONE |= {
+    "helper_reads_bytes": Piece(
+        QUAD + loop("@_y(q.a, i)"),
+        HALVES + "uint @_y(uint* p, int j) { return SH((uint)((uchar*)p)[j * 4], j); }",
+    ),
+    "macro_hides_a_member": Piece(
+        f"@_S s = {{x, g}};\n#define second first\n{loop('@_m(&s, i)')}\n#undef second\n",
+        "typedef struct { uint first, second; } @_S; uint @_m(@_S* s, int j) { return SH(s->second, j); }",
+    ),
+    "subscript_is_hidden": Piece(
+        PAIR + "typedef uchar K; { const uint *p = t + sizeof(K) / 4, K = 1;" + loop("SH(p[0], i)") + "}"
+    ),
+    "pointer_past_the_end": Piece(
+        PAIR + "for (int k = 0; k < 3; k++) v += @_a(t + k, k < 2 ? 4 : 0);",
+        "uint @_a(uint* p, int m) { uint v = 0; if (m) ++*p;"
+        "for (int i = 0; i < m; i++) v += SH(*p, i); return v; }",
+    ),
+}
 PIECES = STAGED | LEFT_ALONE
 SHAPE = r"__attribute__\(\(reqd_work_group_size.*"
 FORMS = {
@@ -135,6 +171,21 @@ def test_a_work_group_that_leaves_no_room_is_right(oclgrind, expected, form):
     names = ["two_calls_deep", "filled_in_helper", "uneven_loop", "beside_a_reduction"]
     found = results(oclgrind, names, 32, ["-cl-opt-disable"], form=form, local_memory=400)
     assert found == {name: expected[name] for name in found}
+
+
+def test_a_variable_that_starts_as_itself_is_no_copy():
+    source = Piece("{ uint x = x;" + loop("SH(x, i)") + "}").source()
+    assert "CLPORT_ORIGIN(x" not in must_port(source, target="local").text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("uint* out", "uint* restrict out"), ("int n", "Count Count")], ids=["restrict", "type"]
+)
+def test_the_parameters_of_a_kernel_with_no_work_group(oclgrind, expected, old, new):
+    source = "typedef int Count;" + FORMS["unstated"](PIECES["by_value"].source("k_by_value"))
+    text = must_port(source.replace(old, new), target="local").text
+    found = outputs(oclgrind, text, [launch("k_by_value", (32, 1, 1), (32, 1, 1))], ["-cl-opt-disable"])
+    assert found["k_by_value"] == expected["k_by_value"]
 
 
 @pytest.mark.slow

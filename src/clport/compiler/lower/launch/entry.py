@@ -127,7 +127,9 @@ def _head(context: PassContext, kernel: Kernel, edits: Edits) -> tuple[str, str,
     item, parameters = kernel.function.item, context.analysis.bodies[kernel.function].symbols.parameters
     tokens = item.tokens[item.parameters + 1 : closing(item.tokens, item.parameters)]
     edits.respelled += tokens
-    names, declared = ", ".join(each.name for each in parameters), spell(tokens, context.unit.sources)
+    # The kernel's own `restrict` holds for all that is inlined, and Oclgrind cannot run an inlined one.
+    declared = spell([each for each in tokens if each.text.strip("_") != "restrict"], context.unit.sources)
+    names = ", ".join(each.name for each in parameters)
     return (
         spelling(item.name_token or tokens[0]),
         f"({marks.ARG.macro} {names})",
