@@ -51,10 +51,10 @@ def test_trials_are_right_and_the_stored_choice_is_what_runs(own_cache, warps):
     assert numbers(succeed(HOST, inside), "wrong")[0][0] > 50
 
 
-def test_nothing_is_tuned_without_optimisation(own_cache, warps):
-    inside = environment_under([*warps, "--no-optimize"], own_cache)
+def test_nothing_is_tuned_without_optimisation(outside, warps):
+    inside = environment_under([*warps, "--no-optimize"], outside)
     assert "CLPORT_LAYER_TUNES" not in inside
-    assert "CLPORT_LAYER_TUNES" in environment_under(warps, own_cache)
+    assert "CLPORT_LAYER_TUNES" in environment_under(warps, outside)
 
 
 def test_threads_clones_user_events_errors_and_rebuilds_go_on_through_the_trials(host, own_cache, warps):

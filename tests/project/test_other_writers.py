@@ -30,9 +30,9 @@ def meanwhile(monkeypatch, module, name, action):
     """Runs `action` once, when clport first comes back from a function."""
     function = getattr(module, name)
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **keywords):
         monkeypatch.setattr(module, name, function)
-        result = function(*arguments)
+        result = function(*arguments, **keywords)
         action()
         return result
 

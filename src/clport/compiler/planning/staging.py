@@ -151,6 +151,8 @@ class _Chooser:
                 profitable.append(value)
             else:
                 self._note(value, _why_no_gain(context, body, value))
+        if any(map(versioning.is_needed, kernels)) and not versioning.is_worth(profitable):
+            return "it states no work-group, and has too few shuffles to be worth writing out their macro"
         values = in_fewest_places(body, profitable)
         for value in sorted(values, key=lambda each: (not each.gather, -_reads(each) / each.size)):
             if not (larger := _with_value(buffer, value, body)):

@@ -5,10 +5,12 @@ function that is inlined twice, with staging and without, and each launch takes 
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from clport.compiler.analysis.block_pointers import address_of
 from clport.compiler.analysis.parts import is_number
 from clport.compiler.analysis.results import Kernel
+from clport.compiler.analysis.staging import StagedValue
 from clport.compiler.analysis.uniformity import Level, Uniformity
 from clport.compiler.context import PassContext
 from clport.compiler.lower.first_line import opening
@@ -23,11 +25,20 @@ _USUAL_ITEMS, _MOST_ITEMS = 128, 256
 """The work-group that a buffer is for: the usual one if there is room, and up to the other if it is small."""
 _SMALL = 4 << 10
 """Bytes that cost a GPU no occupancy, even where each work-group is a single warp."""
+_LEAST_READS = 8
+"""Of staged values, for each time that they are stored."""
 _OWN_NAME = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
 def is_needed(kernel: Kernel) -> bool:
     return not kernel.geometry.items and not all(build.shape for build in kernel.stated)
+
+
+def is_worth(values: Iterable[StagedValue]) -> bool:
+    """Whether staging pays for a second version, and for the macros that the port may have to write out."""
+    reads = [read for value in values for read in value.reads]
+    is_in_macro = any(each.call.first.invocation for each in reads)
+    return not is_in_macro or sum(each.times for each in reads) >= _LEAST_READS
 
 
 def obstacle(context: PassContext, kernel: Kernel) -> str | None:

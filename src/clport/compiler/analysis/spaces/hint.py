@@ -22,7 +22,7 @@ _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 _NO_VARIABLE = re.compile(
     r"\btypedef\b[^[]*$|\bsampler_t\b|^[^*=]*\b(?:__)?constant\b[^*=]*(?:=|$)|^[\w\s]*\{\}\s*$"
 )
-_FUNCTION = re.compile(r"[^;=]*?\)\s*\{\}")
+_FUNCTION = re.compile(r"(?<![^;=}])[^;=]*?\)\s*\{\}")
 _PROTOTYPE = re.compile(r"\s*\w+[\s*]+[\w\s*]*\w\s*\([^=]*\)\s*$")
 _TYPES = PRIMITIVES | TYPE_NAMES
 
