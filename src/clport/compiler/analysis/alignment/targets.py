@@ -25,7 +25,7 @@ def target_of(body: Body, value: Node) -> Target:
         return target_of_variable(body, variable)
     match value:
         case tree.Cast(type=tree.Declaration() as declaration):
-            return _spelled([declaration], body.function) or value
+            return _spelled([declaration, *declaration.alternatives], body.function) or value
         case tree.Assignment():
             return target_of(body, value.target)
         case tree.Conditional() | tree.Choice():
@@ -45,10 +45,17 @@ def target_of(body: Body, value: Node) -> Target:
 
 def target_of_variable(body: Body, variable: Variable) -> Target:
     parents = (body.symbols.parent.get(each) for each in variable.declarators)
-    candidates = body.definition.parameters if variable.is_parameter else parents
+    candidates = (
+        [*body.definition.parameters, *body.definition.restated] if variable.is_parameter else parents
+    )
     declarations = (each for each in candidates if isinstance(each, tree.Declaration))
     own = [each for each in declarations if any(e in each.declarators for e in variable.declarators)]
-    return _spelled(own, body.function) or variable
+    # A macro with optional parameters puts different ones in one place, where they are alternatives.
+    builds = (each for declaration in own for each in (declaration, *declaration.alternatives))
+    named = [
+        e for e in builds if any(each.name and each.name.text == variable.name for each in e.declarators)
+    ]
+    return _spelled(named, body.function) or variable
 
 
 def target_of_result(body: Body) -> Target:
@@ -63,7 +70,7 @@ def is_built_in(target: Target) -> bool:
 
 def _spelled(declarations: list[tree.Declaration], function: Function) -> Target | None:
     """A function's own typedef may mean another type in each scope."""
-    found = frozenset(_words(e.specifiers.words) for each in declarations for e in (each, *each.alternatives))
+    found = frozenset(_words(each.specifiers.words) for each in declarations)
     typedefs = ((item.texts, at) for item in function.items for at in item.positions({"typedef"}))
     names = {texts[texts.index(";", at) - 1] for texts, at in typedefs} - PRIMITIVES - TYPE_NAMES
     return found if all(map(names.isdisjoint, found)) else None
