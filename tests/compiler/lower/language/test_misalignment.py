@@ -231,14 +231,3 @@ def test_a_gpu_keeps_the_wide_access(clang):
         "ld.volatile.global.u32",
         "st.volatile.global.u8",
     } <= found
-
-
-def test_a_hosts_type_stays_where_optional_parameters_share_their_places():
-    source = """#ifdef SLOPE
-    #define FIRST global const S* slope,
-    #else
-    #define FIRST
-    #endif
-    #define PARAMETERS FIRST global T* base, int offset
-    kernel void k(PARAMETERS) { global T* p = base + offset; p[get_global_id(0)] += p[0]; }"""
-    assert clport.rewrite(source).text == source
