@@ -114,6 +114,10 @@ def test_layouts(above, offsets, size):
         ("probe(sizeof(size_t));", None),
         ("long a[3]; probe(sizeof a);", 24),
         ("probe(N);", None),
+        ("int v = n; { int z = sizeof(enum { v = 7 }); probe(v); }", 7),
+        ("int v = n; { int z = (enum { v = 7 })0; probe(v); }", 7),
+        ("int v = n; { int z = sizeof((enum { v = 7 })0); probe(v); }", 7),
+        ("const int v = 3; if (sizeof(enum { v = 7 })) n++; probe(v);", 3),
     ],
 )
 def test_values(statements, wanted):

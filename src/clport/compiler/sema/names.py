@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from clport.catalog.standard import constant_type
@@ -74,6 +74,18 @@ class Variable:
         """The initializer, if the variable never holds anything else."""
         fixed = not self.writes and not self.escapes and len(self.declarators) == 1
         return self.declarators[0].initializer if fixed else None
+
+
+def _type_names(operand: Node) -> Iterator[tree.Declaration]:
+    """Yields those in an operand that is not evaluated."""
+    for node in walk(operand):
+        if isinstance(node, tree.Declaration):
+            yield node
+        elif isinstance(node, tree.Cast):
+            yield node.type
+        elif isinstance(node, tree.SizeOf):
+            for each in (node.operand, *node.alternatives):
+                yield from _type_names(each)
 
 
 class Symbols:
@@ -193,6 +205,7 @@ class Symbols:
             for child in node.callee, *node.arguments:
                 self._visit(child, node)
         elif type(node) is tree.Cast:
+            self._bind_records(node.type, node)
             if (
                 self.types.has_own_types
                 or node.type.declarators
@@ -227,12 +240,14 @@ class Symbols:
             self._visit_declaration(node)
             return
         elif isinstance(node, tree.SizeOf):
+            for each in _type_names(node):
+                self._bind_records(each, node)
             self.types.bind(node)
         elif isinstance(node, tree.Label):
             for value in node.values:
                 self._visit(value, node)
         outer = self._hidden
-        if opens_scope := isinstance(node, (tree.Block, tree.Loop)):
+        if opens_scope := isinstance(node, (tree.Block, tree.Loop, tree.If, tree.Switch)):
             self._hidden = {}
         for child in node.children():
             self._visit(child, node)
@@ -240,10 +255,14 @@ class Symbols:
             self._visible.update(self._hidden)
             self._hidden = outer
 
-    def _visit_declaration(self, node: tree.Declaration) -> None:
-        for each in (node, *node.alternatives) if node.specifiers.record else ():
+    def _bind_records(self, declaration: tree.Declaration, site: Node) -> None:
+        """Declares the tags and enumerators of a declaration, or of a type's name in an expression."""
+        for each in (declaration, *declaration.alternatives) if declaration.specifiers.record else ():
             for name, binding in list(records.bindings(self.types, each.specifiers)):
-                self._bind(name, binding, node)
+                self._bind(name, binding, site)
+
+    def _visit_declaration(self, node: tree.Declaration) -> None:
+        self._bind_records(node, node)
         if not node.declarators:  # the argument of a macro or of a built-in
             self.types.named(node)
         for index, declarator in enumerate(node.declarators):
