@@ -34,3 +34,16 @@ def test_a_later_round_overwrites_an_earlier_one(pocl):
     launch = Launch("k", (16,), (16,), [np.zeros(16, np.uint32), np.int32(3)])
     result = pocl.run(must_port(source, target="local").text, [], [launch])
     assert result.buffers[0][0].tolist() == [*range(4), *range(4), *range(8)]
+
+
+def test_lanes_of_one_row_meet_however_short_the_tiles_rows_are(oclgrind):
+    source = """__attribute__((intel_reqd_sub_group_size(16))) kernel void k(global uint* out) {
+        local uint tile[64];
+        const uint x = get_local_id(0), y = get_local_id(1);
+        if (y == 0) tile[x + 4 * y] = x;
+        if (y == 0 && x < 8) out[x] = tile[x + 4 * y + 8];
+    }"""
+    launch = Launch("k", (16,), (16,), [np.zeros(8, np.uint32)])
+    result = oclgrind.run(must_port(source, target="local").text, [], [launch])
+    assert not result.findings
+    assert result.buffers[0][0].tolist() == [*range(8, 16)]

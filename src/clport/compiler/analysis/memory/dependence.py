@@ -124,11 +124,11 @@ class _Problem:
         self._require_definitions()
         self._infer_equal_operands()
         self._require_limits()
-        for pair in [*subscripts.outer, subscripts.innermost] if subscripts else ():
-            self._require_narrow_rows(*pair)
+        pairs = [*subscripts.outer, subscripts.innermost] if subscripts else []
+        widths = [each for pair in pairs for each in self._row_widths(*pair)]
         ids = self._require_ids()
         self._require_bounds()
-        return all(case.is_infeasible() for case in self._cases(ids))
+        return all(case.is_infeasible() for case in self._cases(ids, widths))
 
     def _keeps_rows_apart(self, split: Split) -> bool:
         if not any(split.columns) and split.stride.low > 0 and split.extents == (1, 1):
@@ -307,8 +307,8 @@ class _Problem:
             return left if not is_remainder or self._is_equal(self._algebra.partner(symbol)) else None
         return right if not is_remainder and self._is_equal(left) else None
 
-    def _require_narrow_rows(self, earlier: Terms, later: Terms) -> None:
-        """In `tile[y][x]`, the work-group's extent along x is taken to fit a row.
+    def _row_widths(self, earlier: Terms, later: Terms) -> Iterator[tuple[Form, int]]:
+        """Yields the lanes' distance along an id with its most, since x is taken to fit a row of `t[y][x]`.
 
         Only another id picks a row: a loop's counter does not, nor a term that follows x, as `x % 32` does.
         """
@@ -318,8 +318,7 @@ class _Problem:
             rows = (c for term, c in strides.items() if not any(each.axes & symbol.axes for each in term))
             larger = [each for each in rows if each > own]
             if own and larger and earlier[(symbol,)] == later.get((symbol,)):
-                most = (min(larger) - 1) // own
-                self._require_within(self._system, self._gap(symbol), -most, most)
+                yield self._gap(symbol), (min(larger) - 1) // own
 
     def _require_ids(self) -> list[Symbol]:
         """Relates the local ids to the lane, and returns those in which the two lanes may differ."""
@@ -342,8 +341,8 @@ class _Problem:
             self._gap(each)  # so that it has its bounds
         return ids
 
-    def _cases(self, ids: list[Symbol]) -> Iterator[System]:
-        """Yields a system for each way in which the two lanes can differ."""
+    def _cases(self, ids: list[Symbol], widths: list[tuple[Form, int]]) -> Iterator[System]:
+        """Yields a system for each way in which the two lanes can differ. A single row may be of any width."""
         lanes, lane_gap = self._lanes, self._gap(self._lanes.lane)
         for sign, outermost in product((1, -1), range(len(ids) or 1)):
             case = self._system.copy()
@@ -351,6 +350,8 @@ class _Problem:
                 case.require_zero(self._gap(each))
             if outermost:
                 self._require_other_row(case, ids[outermost], sign)
+                for gap, most in widths:
+                    self._require_within(case, gap, -most, most)
             elif ids:
                 case.require_zero(combined(self._gap(ids[0]), lane_gap))
             self._require_within(case, combined({}, lane_gap, sign), 1, lanes.count - 1)
