@@ -202,7 +202,13 @@ RACES += [
     "for (int i = 0, k = 0; i < 64; i++, k ^= 1) if (i == 50) { t[l] = x; y += t[l ^ 1 + k]; }",
     "for (uint s = 1; s < 1 << 20; s *= 2) { t[l] = x; y += t[l ^ s >> 19]; }",
     "for (int i = 0; i < in[0]; i++) if (i == 50) { t[l] = x; y += t[l ^ 1]; }",
+    "for (int i = 0; i < n; i++) { t[l] = x; if (i != 5000) B y += t[l ^ 1]; B }",
+    "for (int i = 0; i < N; i++) { t[l] = x; y += t[l ^ i >> 12]; }",
+    "for (int i = 0; i < n; i++) switch (i) { case 5000: t[l] = x; y = t[l ^ 1]; break; default: y++; }",
+    "for (int i = 0; i < 100; i++) { uint d = 0; switch (i) { case 50: d = 1; } t[l] = x; y += t[l ^ d]; }",
     # Later work-groups
+    "switch (g) { case 5000: t[0] = x; } y = t[0];",
+    "t[l] = x; y = t[l ^ (get_group_id(1) > 2 & get_group_id(0) > 2)];",
     "t[l] = x; if (g & 64) y = t[l ^ 1];",
     "if (g == get_global_size(0) - 1) t[0] = x; if (g >= 64) y = t[0];",
     "if (g == 1000) t[0] = x; y = t[0];",
@@ -226,11 +232,24 @@ RACES += [
     "t[l] = x; y = t[l ^ x & 16];",
     "t[l] = x; y = t[l ^ n / 100000];",
     "t[l] = x; y = t[x > 1000 ? l ^ 1 : l];",
+    "t[l] = x; y = t[l ^ MODE >> 8];",
+    "t[l] = x; y = t[l ^ MODE > 100];",
+    # Numbers that cancel out while they are equal, or 1
+    "t[l] = x; y = t[l + in[g] - in[g + 64] & 63];",
+    "t[l] = x; y = t[l ^ in[0] >> 8 & in[1] >> 8 & 1];",
+    "t[l] = x; y = t[l * x & 63];",
+    "t[l] = x; y = t[l ^ popcount(x) - 1];",
+    "t[l] = x; y = t[x > 100 && in[g + 1] > 100 ? l ^ 1 : l];",
     # Large work-groups
+    "p[l] = x; y = p[l ^ l >> 8];",
+    "p[l] = x; y = p[l < 512 ? l : l ^ 1];",
     "local uint u[512]; u[l] = x; if (l >= 480) y = u[l ^ 1];",
     "p[l] = x; if (l == 1000) y = p[l - 1];",
 ]
 GLOBAL_RACES = [
+    "out[g] = x; y = out[g ^ get_group_id(0) & 1];",
+    "out[g] = x; if (g >= 4096) y = out[g ^ 1];",
+    "out[g] = x; y = out[g ^ l >> 8];",
     "for (int i = 0; i < 64; i++) if (i == 50) { out[g] = x; y += out[g ^ 1]; }",
     "out[g] = x; if (l >= 480) y = out[g ^ 1];",
     "y = out[g ^ 1];",
@@ -381,6 +400,11 @@ PORTABLE += [
     "if (l == in[0]) t[0] = x; if (l == in[0]) y = t[0];",
     "p[2 * l] = x; p[2 * l + 1] = 0; y = p[2 * l + (x >> 31)];",
     "t[l] = x; if (l >= 480) y = t[l ^ 1];",
+    "p[l] = x; y = p[l % 128];",
+    "if (l % 64 == 0) { p[l >> 6] = x; p[4 + (l >> 6)] = x; } B y = p[l & 7];",
+    "t[l + x & 63] = x; y = t[l + in[g] & 63];",
+    "t[l + in[0] & 63] = x; y = t[l + in[0] & 63];",
+    "for (int i = 0; i < n; i++) switch (i) { case 5000: t[l] = x; B y = t[l ^ 1]; B }",
 ]
 PORTABLE_IN_64 = [
     "if (get_global_id(1) >= n) return; B",

@@ -10,7 +10,14 @@ from typing import NamedTuple
 from clport.compiler.analysis.lockstep.aggregates import is_integer_at
 from clport.compiler.analysis.lockstep.functions import ELEMENT, function_of
 from clport.compiler.analysis.lockstep.id_dependence import follows_id
-from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE, GroupNumbering
+from clport.compiler.analysis.lockstep.numbering import (
+    GROUP_ID,
+    GROUPS,
+    LOCAL_ID,
+    LOCAL_SIZE,
+    GroupNumbering,
+    is_id,
+)
 from clport.compiler.analysis.numbering.algebra import OBJECT, SIZE_OF
 from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
@@ -32,6 +39,8 @@ _GENERATOR, _MODULUS = 40_503, 65_521
 _LARGE = 1021
 """It is prime, and so moves an index under any mask or remainder."""
 GROUP_COUNT = _LARGE
+WAVE = 64
+"""Work-items that rely on lockstep lie within so many."""
 
 
 class Launch(NamedTuple):
@@ -40,8 +49,10 @@ class Launch(NamedTuple):
     shape: tuple[int, int, int]
     arguments: int | None
     """The value of every integer argument. None for values that are large and far apart."""
-    items: int = 64
-    """How many of its work-items run. Those that rely on lockstep lie close together."""
+    items: int = WAVE
+    """How many of its work-items run."""
+    first: int = 0
+    """The linear id of the first that runs."""
     numbers: Mapping[Given, int] = {}
     """Those that have values of their own."""
     pinned: Mapping[Given, int] = {}
@@ -59,7 +70,8 @@ class Evaluation:
         self._space = space
         self._numbering = numbering
         self._launch = launch
-        places = list(islice(product(*map(range, reversed(launch.shape))), launch.items))
+        group = product(*map(range, reversed(launch.shape)))
+        places = list(islice(group, launch.first, launch.first + launch.items))
         self.count = len(places)
         self.ids = [list(each) for each in zip(*places, strict=True)][::-1]
         """Each work-item's local id, by dimension."""
@@ -214,6 +226,16 @@ def made_up(numbering: GroupNumbering, symbol: Symbol) -> Given | None:
     """Returns one key for all uses of a number that a trial chooses: a given one, data, or a group's id."""
     is_chosen = symbol.operator == GROUP_ID or is_data(numbering, symbol)
     return given(numbering, symbol) or (symbol if is_chosen else None)
+
+
+def has_number(numbering: GroupNumbering, value: Value) -> bool:
+    """Whether it hangs on a number from the host, or on data."""
+    return numbering.has_input(value, given) or numbering.has_input(value, is_data)
+
+
+def is_of_ids(numbering: GroupNumbering, value: Value) -> bool:
+    """Whether it hangs on the local id, and on no such number."""
+    return numbering.has_input(value, is_id) and not has_number(numbering, value)
 
 
 def is_argument(numbering: GroupNumbering, symbol: Symbol) -> bool:

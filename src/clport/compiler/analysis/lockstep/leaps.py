@@ -7,18 +7,19 @@ is one of those, so the counters end as they do on a device.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Numbers
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Numbers, given
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Place
-from clport.compiler.analysis.lockstep.turning_points import COARSE, TESTS, outcome, turning_point
+from clport.compiler.analysis.lockstep.turning_points import COARSE, EDGES, outcome, turning_point
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 
 Counters = dict[Symbol, Numbers | None]
 """A loop's variables as a round starts."""
 _MOST_ROUNDS = 1 << 24
+_FAR_BOUND = 1_048_573
 
 
 class Leaps:
@@ -77,10 +78,19 @@ def has_late_rounds(slice_: Slice, header: Place, open_conditions: list[Value]) 
     return bool(_following(slice_, header, [*addresses, *open_conditions]))
 
 
+def far_bounds(slice_: Slice, headers: Iterable[Place]) -> dict[Given, int]:
+    """Returns a larger number for each of the host's that ends one of some loops, and places no access."""
+    numbering = slice_.numbering
+    exits = ((frame, each) for frame, header in headers for each in frame.flow.innermost[header].exits())
+    ending = numbering.inputs(slice_.conditions[each] for each in exits if each in slice_.conditions)
+    placing = {given(numbering, e) for e in numbering.inputs(each.region.address for each in slice_.accesses)}
+    return {key: _FAR_BOUND for each in ending if (key := given(numbering, each)) and key not in placing}
+
+
 def _following(slice_: Slice, header: Place, values: list[Value]) -> list[Symbol]:
     """Returns the tests and quotients in some values that follow from a loop's variables."""
     inputs, variables = slice_.numbering.inputs, slice_.joins.get(header, ())
-    edges = (each for each in inputs(values) if each.operator in (*TESTS, *COARSE))
+    edges = (each for each in inputs(values) if each.operator in EDGES)
     return [each for each in edges if not inputs(each.operands).keys().isdisjoint(variables)]
 
 

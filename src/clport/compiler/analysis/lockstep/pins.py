@@ -16,16 +16,24 @@ from clport.compiler.analysis.lockstep.evaluation import (
     Given,
     Launch,
     Numbers,
+    has_number,
     made_up,
 )
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, LOCAL_ID, GroupNumbering
 from clport.compiler.analysis.lockstep.slices import Slice
-from clport.compiler.analysis.lockstep.turning_points import BOUNDS, COARSE, TESTS, outcome, turning_point
+from clport.compiler.analysis.lockstep.turning_points import (
+    BOUNDS,
+    COARSE,
+    REMAINDERS,
+    TESTS,
+    outcome,
+    turning_point,
+)
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.sema.types import Space
 
 _LARGEST = (1 << 32) - 1
-_FIELDS = (*COARSE, "%", "floor%")
+_FIELDS = (*COARSE, *REMAINDERS)
 """These take a part of a number, and hide the rest of it if that part is 0."""
 
 
@@ -67,15 +75,27 @@ class Pin(NamedTuple):
 
 
 def pins_in(slice_: Slice, open_conditions: list[Value]) -> Iterator[Pin]:
-    """`open_conditions` are those of the branches that may still hide something."""
+    """`open_conditions` are those of the branches that may still hide something.
+
+    A made-up number may make a buffer's rows overlap, so there only the work-group's id is pinned.
+    """
+    pins = _all_pins(slice_, open_conditions)
+    if slice_.space is Space.LOCAL:
+        return pins
+    parts = (each for each in pins if each.expression is not each.number)  # the id alone moves all alike
+    return (each for each in parts if not has_number(slice_.numbering, Value.of(each.expression)))
+
+
+def _all_pins(slice_: Slice, open_conditions: list[Value]) -> Iterator[Pin]:
     numbering = slice_.numbering
     placing = numbering.inputs(each.region.address for each in slice_.accesses)
     layout = {made_up(numbering, each) for each in placing}
     for symbol in placing:
         if symbol.operator == GROUP_ID:
             yield Pin(numbering, symbol, symbol, GROUP_COUNT - 1)
-        elif symbol.operator in (*_FIELDS, *TESTS):  # a macro in an address is taken to fit the work-group
-            yield from (e for e in _pins(numbering, symbol) if not _is_macro(e.number))
+        elif symbol.operator in (*_FIELDS, *TESTS):  # a macro beside an id is taken to fit the work-group
+            fits = _has_id(numbering, symbol)
+            yield from (e for e in _pins(numbering, symbol) if not (fits and _is_macro(e.number)))
     choosing = (each for each in numbering.inputs(slice_.conditions.values()) if _picks_one(numbering, each))
     hiding = (each for each in numbering.inputs(open_conditions) if each.operator in (*_FIELDS, *TESTS))
     for test in dict.fromkeys((*choosing, *hiding)):

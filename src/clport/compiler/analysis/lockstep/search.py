@@ -12,16 +12,26 @@ from clport.compiler.analysis.lockstep.bases import have_own_bases
 from clport.compiler.analysis.lockstep.coincidences import coincidences_in
 from clport.compiler.analysis.lockstep.distances import distances_in
 from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Launch, given, is_data, is_tried
+from clport.compiler.analysis.lockstep.evaluation import (
+    WAVE,
+    Evaluation,
+    Given,
+    Launch,
+    given,
+    is_of_ids,
+    is_tried,
+)
 from clport.compiler.analysis.lockstep.functions import ELEMENT
-from clport.compiler.analysis.lockstep.leaps import has_late_rounds
+from clport.compiler.analysis.lockstep.leaps import far_bounds, has_late_rounds
 from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
-from clport.compiler.analysis.lockstep.numbering import LOCAL_ID, is_id
+from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.pins import pins_in
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
+from clport.compiler.analysis.lockstep.samples import samples_for
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Place
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
+from clport.compiler.analysis.lockstep.waves import later_waves
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.induction import is_counted
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
@@ -29,7 +39,6 @@ from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
 _EXTENTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2)
-_WAVEFRONT = 64
 _TILE = 256
 _LARGEST_GROUP = 1024
 _SQUARE = 16
@@ -76,22 +85,15 @@ class Search:
         self._numbers, reached = {}, set(self._reached)
         unreached = [each for each in self._slice.accesses if each in self._slice.rivals - reached]
         hiding = [condition for each in unreached for condition in self._slice.conditions_of(each)]
-        for launches in self._variations(_usual(self._shapes(deep)), self._open_conditions(hiding)):
+        for launches in self._variations(deep, self._open_conditions(hiding)):
             self._made = set()
             if race := self._in_largest(launches):
                 return race
-        if not any(map(self._is_of_ids, hiding)):
-            return None
+        if not any(is_of_ids(self._slice.numbering, each) for each in hiding):
+            return None  # other trials have turned any branch with a number
         self._made = reached
         large = (each for each in self._shapes(deep, _LARGEST_GROUP) if prod(each) > _TILE)
         return self._in_largest([Launch(each, None, _LARGEST_GROUP) for each in large])
-
-    def _is_of_ids(self, condition: Value) -> bool:
-        """Whether only a larger work-group can turn a branch. Other trials have turned any with a number."""
-        numbering = self._slice.numbering
-        inputs = numbering.inputs([condition])
-        has_number = any(given(numbering, each) or is_data(numbering, each) for each in inputs)
-        return numbering.has_input(condition, is_id) and not has_number
 
     def _open_conditions(self, hiding: list[Value]) -> list[Value]:
         """Returns those that went one way in all trials, and decide a barrier, a join or an unmade access."""
@@ -100,28 +102,36 @@ class Search:
         joins = filter(None, map(slice_.numbering.joins.get, placing))
         choosing = {(e.frame, b) for e in joins for b in e.frame.flow.controlling(e.block.predecessors)}
         return [
-            condition
+            test
             for place, condition in slice_.conditions.items()
             if len(self._taken[place]) < len(place[1].successors)
             if condition in hiding or place in choosing or place in slice_.before_barriers
+            for test in slice_.tests_at(place)
         ]
 
-    def _variations(self, shapes: list[_Shape], open_conditions: list[Value]) -> Iterator[list[Launch]]:
+    def _variations(self, deep: set[Hashable], open_conditions: list[Value]) -> Iterator[list[Launch]]:
         """A made-up number may make a buffer's rows overlap, so those are for local memory."""
-        slice_, launches = self._slice, [Launch(each, None) for each in shapes]
+        slice_, launches = self._slice, [Launch(each, None) for each in _usual(self._shapes(deep))]
         is_local = slice_.space is Space.LOCAL
         unplaced = slice_.numbering.inputs(each.region.address for each in self._reached - self._placed)
-        is_late = any(
-            has_late_rounds(slice_, each, open_conditions) or unplaced.keys() & slice_.joins.get(each, ())
+        late = [
+            each
             for each in self._shortened
-        )
-        if is_late and (is_local or not any(given(slice_.numbering, each) for each in self._inputs())):
+            if has_late_rounds(slice_, each, open_conditions) or unplaced.keys() & slice_.joins.get(each, ())
+        ]
+        if late and (is_local or not any(given(slice_.numbering, each) for each in self._inputs())):
             yield [each._replace(leaps=True) for each in launches]
+            if bounds := far_bounds(slice_, late):
+                yield [each._replace(leaps=True, pinned=bounds) for each in launches]
         tried = []
-        for pin in islice(pins_in(slice_, open_conditions), _MOST_PINS if is_local else 0):
+        for pin in islice(pins_in(slice_, open_conditions), _MOST_PINS):
             if (pinned := list(filter(None, map(pin.apply, launches)))) not in tried:
                 tried.append(pinned)
                 yield pinned
+        for sample in samples_for(slice_) if is_local else ():
+            yield [each._replace(pinned=sample) for each in launches]
+        long_rows = [Launch(each, None) for each in self._shapes(deep, _LARGEST_GROUP)]
+        yield from later_waves(slice_, long_rows if len(deep) == 1 else launches)
 
     def _among_mismatches(self) -> Race | None:
         kinds = mismatches_in(self._slice), coincidences_in(self._slice)
@@ -177,7 +187,7 @@ class Search:
         if is_local and any(is_tried(self._slice.numbering, each) for each in self._inputs()):
             series += [[Launch(each, Launch(each, None).width) for each in usual]]
             series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
-        whole = [Launch(each, None, _TILE) for each in shapes if prod(each) > _WAVEFRONT]
+        whole = [Launch(each, None, _TILE) for each in shapes if prod(each) > WAVE]
         if self._slice.steps.lacks_fence:  # work-items that count on a barrier may lie far apart
             series[0][:0] = whole
         for launches in (*series, whole):
@@ -279,7 +289,7 @@ class Search:
 
 def _usual(shapes: list[_Shape]) -> list[_Shape]:
     is_linear = sum(each > 1 for each in shapes[0]) == 1
-    return [each for each in shapes if not is_linear or prod(each) <= _WAVEFRONT] or shapes[-1:]
+    return [each for each in shapes if not is_linear or prod(each) <= WAVE] or shapes[-1:]
 
 
 def _pitch(address: Value) -> int | None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 
 from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering, places_of
@@ -14,6 +16,7 @@ from clport.compiler.analysis.numbering.locations import Storage
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.types import Space
+from clport.syntax import tree
 
 
 def slice_for(numbering: GroupNumbering, space: Space, accesses: list[Access]) -> Slice | None:
@@ -41,6 +44,11 @@ def _origins(numbering: GroupNumbering, access: Access) -> Origins:
     return frozenset(each.variable for each in objects if isinstance(each, Storage)) or access.origins
 
 
+def labels_of(frame: Frame, switch: tree.Switch) -> Iterator[tree.Label]:
+    targets = frame.body.targets.items()
+    return (label for label, owner in targets if owner is switch and isinstance(label, tree.Label))
+
+
 class Slice:
     def __init__(
         self,
@@ -61,6 +69,8 @@ class Slice:
         self.joins: defaultdict[Place, list[Symbol]] = defaultdict(list)
         self.conditions: dict[Place, Value] = {}
         """Those of the branches that matter. A trial goes straight to the end of any other."""
+        self.cases: dict[Place, list[Value]] = {}
+        """For each `switch` among them, the tests that its labels make."""
         self._pending = [each.region.address for each in accesses]
         self._places: set[Place] = set()
         for place in self.steps.barriers:
@@ -73,8 +83,12 @@ class Slice:
 
     @property
     def values(self) -> list[Value]:
-        """The addresses and the conditions."""
-        return [*(each.region.address for each in self.accesses), *self.conditions.values()]
+        """The addresses and the tests."""
+        tests = (test for each in self.conditions for test in self.tests_at(each))
+        return [*(each.region.address for each in self.accesses), *tests]
+
+    def tests_at(self, place: Place) -> list[Value]:
+        return [self.conditions[place], *self.cases.get(place, ())]
 
     def may_follow(self, later: set[Access], earlier: set[Access]) -> bool:
         """Whether one of some accesses could race with one of some earlier ones."""
@@ -105,8 +119,12 @@ class Slice:
 
     def _add_branch(self, frame: Frame, branch: BasicBlock) -> None:
         if branch.condition and (frame, branch) not in self.conditions:
-            self.conditions[frame, branch] = frame.expressions.condition(branch.condition)
-            self._pending.append(self.conditions[frame, branch])
+            self.conditions[frame, branch] = condition = frame.expressions.condition(branch.condition)
+            self._pending.append(condition)
+            if isinstance(branch.terminator, tree.Switch):
+                numbers = (each.values[0] for each in labels_of(frame, branch.terminator) if each.values)
+                equals = partial(self.numbering.algebra.binary, "==", condition)
+                self.cases[frame, branch] = [equals(frame.value(each)) for each in numbers]
 
     def _add_joins(self) -> None:
         seen: set[Symbol] = set()

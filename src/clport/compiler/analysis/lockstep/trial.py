@@ -16,8 +16,9 @@ from clport.compiler.analysis.lockstep.evaluation import Evaluation, Numbers, is
 from clport.compiler.analysis.lockstep.leaps import Counters, Leaps
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GROUPS, LOCAL_ID, LOCAL_SIZE
 from clport.compiler.analysis.lockstep.races import Watch
-from clport.compiler.analysis.lockstep.slices import Slice
+from clport.compiler.analysis.lockstep.slices import Slice, labels_of
 from clport.compiler.analysis.lockstep.steps import Barrier, Place
+from clport.compiler.analysis.lockstep.turning_points import REMAINDERS
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.polynomials import ONE, Symbol, Value
 from clport.compiler.analysis.numbering.values import Frame
@@ -35,7 +36,6 @@ _FEW_ROUNDS = 2
 _MOST_STEPS = 600
 """After so many, each loop gets only a few rounds."""
 _FREE = ("argument", "host", GROUP_ID, GROUPS, LOCAL_SIZE)
-_REMAINDERS = ("%", "floor%")
 
 
 class _Round(NamedTuple):
@@ -90,7 +90,7 @@ class Trial:
             return True
         operators = {each.operator for each in inputs}
         if LOCAL_ID not in operators:
-            is_periodic = not (operators.isdisjoint(_REMAINDERS) or self._unfinished.isdisjoint(inputs))
+            is_periodic = not (operators.isdisjoint(REMAINDERS) or self._unfinished.isdisjoint(inputs))
             return is_periodic or not operators.isdisjoint(_FREE)
         is_bound = "==" not in operators and not isinstance(branch.terminator, tree.Switch)
         return is_bound and "argument" in operators
@@ -245,12 +245,11 @@ def _successor(frame: Frame, block: BasicBlock, number: int) -> int:
     if not isinstance(switch := block.terminator, tree.Switch):
         return 0 if number else 1
     otherwise = len(block.successors) - 1
-    for label, owner in frame.body.targets.items():
-        if owner is switch and isinstance(label, tree.Label):
-            index = block.successors.index(frame.flow.block_of(label.statement))
-            values = [frame.body.types.value(each) for each in label.values]
-            if not values:
-                otherwise = index
-            elif values[0] is not None and values[-1] is not None and values[0] <= number <= values[-1]:
-                return index
+    for label in labels_of(frame, switch):
+        index = block.successors.index(frame.flow.block_of(label.statement))
+        values = [frame.body.types.value(each) for each in label.values]
+        if not values:
+            otherwise = index
+        elif values[0] is not None and values[-1] is not None and values[0] <= number <= values[-1]:
+            return index
     return otherwise

@@ -16,6 +16,8 @@ BOUNDS = ("<", "unsigned<")
 TESTS = (*BOUNDS, "==")
 COARSE = ("/", "floor/", ">>", "&")
 """The operators whose result may stay the same while an operand grows."""
+EDGES = (*TESTS, *COARSE)
+REMAINDERS = ("%", "floor%")
 
 
 def outcome(evaluation: Evaluation, symbol: Symbol) -> Numbers | None:
