@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clport.catalog import amdgcn
+from clport.catalog.matrices import TF32_EXTENSION
 from clport.catalog.operations import INTEGERS
 
 KHR_DOT = "cl_khr_integer_dot_product"
@@ -16,7 +17,6 @@ ARM_DOT, ARM_ACCUMULATE, ARM_ACCUMULATE_SHORTS, ARM_SATURATE = (
 QCOM_DOT = "cl_qcom_dot_product8"
 MEDIA_OPS, MEDIA_OPS2 = "cl_amd_media_ops", "cl_amd_media_ops2"
 BFLOAT16 = "cl_intel_bfloat16_conversions"
-TFLOAT32 = "cl_intel_subgroup_matrix_multiply_accumulate_tf32"
 BIT_OPS = "cl_khr_extended_bit_ops"
 
 SWITCHES = {
@@ -25,7 +25,7 @@ SWITCHES = {
     QCOM_DOT: "NO_QCOM_DOT",
     **dict.fromkeys((MEDIA_OPS, MEDIA_OPS2), "NO_MEDIA_OPS"),
     BFLOAT16: "NO_BFLOAT16",
-    TFLOAT32: "NO_TFLOAT32",
+    TF32_EXTENSION: "NO_TFLOAT32",
     BIT_OPS: "NO_BIT_OPS",
     **dict.fromkeys((amdgcn.COMPILER, amdgcn.MACRO), "NO_AMDGCN"),
 }
@@ -105,7 +105,7 @@ def _conversions() -> Iterator[Function]:
         ):
             yield Function(f"intel_convert_{name}", BFLOAT16, "bfloat16", (BFLOAT16,), _overloads(signature))
         name, rounding = f"intel_convert_tfloat32{n}_as_float{n}", _overloads(f"float{n} float{n}")
-        yield Function(name, TFLOAT32, "tfloat32", (TFLOAT32,), rounding)
+        yield Function(name, TF32_EXTENSION, "tfloat32", (TF32_EXTENSION,), rounding)
 
 
 def _bit_operations() -> Iterator[Function]:

@@ -261,6 +261,7 @@ UNRESERVED = _row("UNRESERVED(name)", "name", polyfill="refused")
 INLINE_FIRST = _row("INLINE_FIRST", "", _AFTER, polyfill="lenient")
 LATE = _row("LATE(keyword)", "keyword", polyfill="lenient")
 INT = _row("INT", "", _AFTER, polyfill="lenient")
+ADDRESS = _row("ADDRESS(pointer)", "pointer", polyfill="lenient")
 
 # Fixes for strict compilers.
 STATIC = _row("STATIC", "", _AFTER, polyfill="static")

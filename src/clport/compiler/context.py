@@ -1,21 +1,31 @@
 """What planning and every lowering are given: one version of a source, its analyses and the target."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clport.base.caching import cached_property
 from clport.base.diagnostics import Report
+from clport.catalog.builtins import Builtin
 from clport.compiler.analysis.idle.idle_reads import IdleReads, entries_of, find_idle_reads
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.uniformity import Level
+from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.self_references import self_references
 from clport.compiler.sema.unit import Unit
 from clport.compiler.variability.expansions import Expansions
 from clport.options import Options
+from clport.syntax import tree
 from clport.syntax.branches import Branches
 from clport.syntax.lines import Line
 from clport.syntax.tokens import Token
 from clport.targets import TARGETS, WARP, Target
 from clport.targets.features import ADRENO, NO_SHUFFLE
+
+
+class TypedCall(NamedTuple):
+    types: Types
+    call: tree.Call
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,17 @@ class PassContext:
         sizes = (kernel.geometry.widest or WARP for kernel in self.analysis.kernels.values())
         is_in_warps = self.target.name == "nvidia" and max(sizes, default=0) <= WARP
         return Level.SUB_GROUP if is_in_warps and not self.options.non_uniform else Level.GROUP
+
+    def calls_of(self, is_wanted: Callable[[Builtin], bool]) -> Iterator[tuple[Builtin, TypedCall | None]]:
+        """Yields each call of some built-ins. It comes as None if sema has not typed it, as in `sizeof`."""
+        calls = self.unit.builtin_calls
+        untyped = {(item.tokens[at].place, row) for rows, item, at in calls for row in rows if is_wanted(row)}
+        for body in self.analysis.bodies.values():
+            for call, callee in body.calls.items():
+                for row in filter(is_wanted, callee.builtins):
+                    untyped.discard((call.first.place, row))
+                    yield row, TypedCall(body.types, call) if isinstance(call, tree.Call) else None
+        yield from ((row, None) for _, row in untyped)
 
     @cached_property
     def idle_reads(self) -> IdleReads:

@@ -42,3 +42,9 @@ def test_a_name_that_the_host_completes_needs_its_macros():
     body = "*c = MAD(TYPE)(*a, *b, *c);"
     assert errors(16, body, paste) == [("CP202", "a host's macro decides which built-in this is")]
     assert errors(16, body, paste, defines={"TYPE": "i8"}) == []
+
+
+@pytest.mark.parametrize("operands", ["*a, *a, *c", "*a, *b, (*c).lo", "*a, *b"])
+def test_operands_that_fit_no_overload_are_refused(operands):
+    ((code, message),) = errors(16, f"intel_sub_group_i8_i8_matrix_mad_k32({operands});")
+    assert code == "CP101" and "no overload" in message

@@ -8,7 +8,6 @@ from clport.compiler.context import PassContext
 from clport.compiler.edits import Edit, Edits, Layout, before
 from clport.compiler.plan import Plan
 from clport.compiler.sema.calls import product_overloads
-from clport.syntax import tree
 
 
 def run(context: PassContext, plan: Plan) -> Edits:
@@ -34,19 +33,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 def _overloads(context: PassContext) -> Iterator[tuple[str, Overload]]:
-    """Yields those that each call may choose. One that sema has not typed, as in `sizeof`, may choose any."""
-    named = [
-        (item.tokens[index].place, row)
-        for rows, item, index in context.unit.builtin_calls
-        for row in rows
-        if row.name in PRODUCTS
-    ]
-    typed = set()
-    for body in context.analysis.bodies.values() if named else ():
-        for call, callee in body.calls.items():
-            for row in callee.builtins:
-                if row.name in PRODUCTS and isinstance(call, tree.Call):
-                    typed.add((call.first.place, row))
-                    yield from ((row.name, each) for each in product_overloads(body.types, call, row))
-    for _, row in set(named) - typed:
-        yield from ((row.name, each) for each in PRODUCTS[row.name].overloads)
+    """Yields those that each call may choose."""
+    for row, typed in context.calls_of(lambda row: row.name in PRODUCTS):
+        overloads = product_overloads(*typed, row) if typed else PRODUCTS[row.name].overloads
+        yield from ((row.name, each) for each in overloads)

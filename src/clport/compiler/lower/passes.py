@@ -30,6 +30,7 @@ from clport.compiler.lower.language import (
     misalignment,
     optional_features,
     own_names,
+    reinterpreted_pointers,
     variadic_macros,
 )
 from clport.compiler.lower.launch import entry, helpers, images, packing, padding, room, specialization
@@ -138,6 +139,7 @@ PASSES = (
     Pass(inlining.run, quirk=Quirk.BARRIERS_IN_CALLS),
     Pass(access_qualifiers.run, access_qualifiers.TRIGGER),
     Pass(implicit_int.run, implicit_int.TRIGGER),
+    Pass(reinterpreted_pointers.run, reinterpreted_pointers.TRIGGER),
     Pass(inline_order.run, inline_order.TRIGGER),
     Pass(generic_name.run, generic_name.TRIGGER),
     Pass(optional_features.run, optional_features.TRIGGER),

@@ -11,6 +11,7 @@ from clport.compiler.edits import Edits
 from clport.compiler.needs import Needs, Trait
 from clport.compiler.plan import KernelPlan, Mode, Optimization, Plan
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.expressions import Types
 from clport.compiler.sema.types import Type, Vector, component
 from clport.compiler.sema.unit import Function
 from clport.syntax import tree
@@ -40,26 +41,18 @@ def run(context: PassContext, plan: Plan) -> Edits:
 
 
 def _operands(context: PassContext) -> Iterator[str]:
-    """Yields `operation:type` for each exchange. One that sema has not typed, as in `sizeof`, has no type."""
-    typed = set()
-    for body in context.analysis.bodies.values():
-        for call, callee in body.calls.items():
-            for row in (each for each in callee.builtins if each.family in _BY_TYPE):
-                typed.add((call.first.place, row))
-                yield from (
-                    f"{row.operation}:{each}" for each in _spellings(_value_type(body, call, row), row)
-                )
-    for rows, item, index in context.unit.builtin_calls:
-        untyped = (each for each in rows if (item.tokens[index].place, each) not in typed)
-        yield from (f"{each.operation}:" for each in untyped if each.family in _BY_TYPE)
+    """Yields `operation:type` for each exchange, with no type where that is not known."""
+    for row, typed in context.calls_of(lambda row: row.family in _BY_TYPE):
+        value = _value_type(*typed, row) if typed else None
+        yield from (f"{row.operation}:{each}" for each in _spellings(value, row))
 
 
-def _value_type(body: Body, call: tree.Node, row: Builtin) -> Type | None:
+def _value_type(types: Types, call: tree.Call, row: Builtin) -> Type | None:
     """Returns the one type of the values that a call is given."""
-    if not isinstance(call, tree.Call) or len(call.arguments) != row.arguments:
+    if len(call.arguments) != row.arguments:
         return None
-    types = {body.types.of_value(call.arguments[index]) for index in row.positions(Role.VALUE)}
-    return types.pop() if len(types) == 1 else None
+    found = {types.of_value(call.arguments[index]) for index in row.positions(Role.VALUE)}
+    return found.pop() if len(found) == 1 else None
 
 
 def _spellings(value: Type | None, row: Builtin) -> list[str]:

@@ -64,10 +64,15 @@ def _of_builtin(types: Types, call: tree.Call, row: Builtin) -> Type:
 
 def product_overloads(types: Types, call: tree.Call, row: Builtin) -> list[Overload]:
     """Returns the overloads of a matrix product that a call may choose."""
+    return fitting_overloads(types, call, row) or PRODUCTS[row.name].overloads
+
+
+def fitting_overloads(types: Types, call: tree.Call, row: Builtin) -> list[Overload]:
+    """Returns none if the arguments fit no overload."""
     overloads = PRODUCTS[row.name].overloads
     lists = [[NAMED[name] for name in each.parameters] for each in overloads]
     chosen = best_overloads(lists, [types.of_value(each) for each in call.arguments])
-    return [overloads[index] for index in chosen] or overloads
+    return [overloads[index] for index in chosen]
 
 
 def _signatures(types: Types, call: tree.Call, callee: Callee) -> list[Signature]:

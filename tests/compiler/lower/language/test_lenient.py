@@ -209,6 +209,7 @@ CAUSES = {
     "ambiguous-call": kernel("out[g] = f(n);", "int f(int x) { return sqrt(x); }"),
     "access-qualifier": REFUSED_BY_CLANG["access on a scalar"].replace("\n\n", "\n"),
     "inline-after-type": ACCEPTED_BY_CLANG["inline after a type"],
+    "reinterpreted-pointer": kernel("out[g] = as_long(in) & 3;"),
     "implicit-int": kernel("out[g] = one;", "constant one = 1;"),
     "named-generic": kernel(CALL, "int f(int generic) { return generic; }"),
     "pipe": kernel(CALL, "int f(pipe int p) { return 1; }"),
@@ -234,3 +235,11 @@ def test_scan_names_each_cause_in_every_format(tmp_path):
         assert statuses == ["blocked" if cause in ("pipe", "device-enqueue") else "portable", "as-is"]
     assert "has an ambiguous call, line 2" in scanned("text")
     assert all("a declaration with no type" in scanned(each) for each in ("html", "sarif", "github"))
+
+
+def test_a_pointer_is_cast_before_it_is_reinterpreted(pocl, clang):
+    source = kernel("out[g] = *(global const uint*)(as_ulong(in + g) + as_long(0.0)) * n;")
+    text = must_port(source).text
+    assert "as_ulong(CLPORT_ADDRESS(in + g)) + as_long(0.0)" in text
+    assert triples(pocl, text) and unport(text) == source
+    assert preprocessed(clang, text, INTEL_MACROS) == preprocessed(clang, source, INTEL_MACROS)

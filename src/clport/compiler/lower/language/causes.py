@@ -13,6 +13,7 @@ from clport.compiler.lower.language import (
     misalignment,
     optional_features,
     own_names,
+    reinterpreted_pointers,
     variadic_macros,
 )
 from clport.compiler.lower.language.spaces import triggers as spaces
@@ -74,6 +75,12 @@ CAUSES: tuple[Cause, ...] = (
     ),
     Cause("inline-after-type", "`inline` after a type", inline_order.TRIGGER, inline_order.find),
     Cause("implicit-int", "a declaration with no type", implicit_int.TRIGGER, implicit_int.find),
+    Cause(
+        "reinterpreted-pointer",
+        "`as_long` of a pointer",
+        reinterpreted_pointers.TRIGGER,
+        reinterpreted_pointers.find,
+    ),
     Cause("variadic-macro", "a variadic macro", variadic_macros.TRIGGER, variadic_macros.find),
     Cause("named-generic", "something named `generic`", generic_name.TRIGGER, generic_name.find),
     #
