@@ -52,6 +52,18 @@ def run(worker, text, group, options=()):
 
 
 SHOWN = [
+    # The lane that has no next one, and results that are dealt out to the lanes
+    (f"uint r = sub_group_shuffle_down(x, 1); if ({LANE} == 15) r = in[g + 1]; out[g] = r;", "16"),
+    (f"uint r = sub_group_shuffle(x, {LANE} + 2); out[g] = {LANE} < 6 ? r : 0;", "8"),
+    (f"uint r = sub_group_shuffle_down(x, 1); out[g] = {LANE} % 16 < 15 ? r : 0;", ANY),
+    (
+        f"for (int i = 0; i < 8; ++i) {{ uint s = sub_group_any(in[g + i]); if ({LANE} == i) out[g] = s; }}",
+        "8",
+    ),
+    (
+        f"for (int i = 0; i < n; ++i) {{ uint s = sub_group_any(in[g + i]); if ({LANE} == i) out[g] = s; }}",
+        ANY,
+    ),
     # Loops that the lanes share, rows that run backwards, fields and ballots
     (f"for (int i = n - 1 - {LANE}; i >= 0; i -= 16) out[i] = x;", "16"),
     (f"int i = n - {LANE}, s = 0; while (i > 0) {{ s += i; i -= 8; }} out[g] = sub_group_any(s);", "8"),
@@ -170,6 +182,16 @@ SHOWN = [
 @pytest.mark.parametrize(("body", "sizes"), SHOWN)
 def test_what_the_code_shows(body, sizes):
     assert str(rule_of(kernel(body))) == sizes
+
+
+def test_the_last_lane_of_a_stencil_is_the_last_of_its_sub_group(pocl):
+    body = f"uint next = sub_group_shuffle_down(x, 1); out[g] = {LANE} == 15 ? in[g + 1] : next;"
+    assert run(pocl, must_port(kernel(body)).text, (32,)).tolist() == list(range(1, 65))
+
+
+def test_each_lane_gets_one_of_the_sums(pocl):
+    body = f"for (int i = 0; i < 8; ++i) {{ uint s = sub_group_reduce_add(i); if ({LANE} == i) out[g] = s; }}"
+    assert run(pocl, must_port(kernel(body)).text, (32,)).tolist() == [8 * (g % 8) for g in range(64)]
 
 
 def test_clues_are_followed_through_helpers_and_structs():

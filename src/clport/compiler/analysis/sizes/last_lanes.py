@@ -1,4 +1,4 @@
-"""Where a kernel takes its sub-group to end: at a scan's total, the top of a tree, a halo or a full ballot.
+"""Where a kernel takes its sub-group to end, such as at a scan's total, the top of a tree or a halo.
 
 Each of these could also be meant for a part of a wider sub-group, so any other clue overrules them.
 """
@@ -11,12 +11,13 @@ from clport.catalog.builtins import Kind
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
 from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, highest
-from clport.compiler.analysis.sizes.reading import Reading, Site
+from clport.compiler.analysis.sizes.reading import Reading, Site, without_wrapping
 from clport.compiler.sema.body import Body
 from clport.syntax import tree
 
 _PAIRS = ("shuffle_pair_down", "shuffle_pair_up")
-_FOLDING = ("shuffle_xor", "shuffle_down", "shuffle_pair_down")
+_DOWN = ("shuffle_down", "shuffle_pair_down")
+_FOLDING = ("shuffle_xor", *_DOWN)
 _BALLOT = "sub_group_ballot"
 _FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 
@@ -24,7 +25,8 @@ _FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 def clues(reading: Reading) -> Iterator[Clue]:
     if reading.asks_for_size:
         return
-    for size, site, what in (*_scan_total(reading), *_tree(reading), *_halos(reading), *_ballots(reading)):
+    finders = _scan_total, _tree, _halos, _ballots, _edges, _dealt
+    for size, site, what in (found for each in finders for found in each(reading)):
         if size in LIKELY_SIZES and reading.is_live(site):
             yield Clue(exactly(size), site.offset, what, reading.is_conditional(site), is_weak=True)
 
@@ -93,6 +95,41 @@ def _halos(reading: Reading) -> Iterator[tuple[int, Site, str]]:
                 yield gap // spacing, site, f"loads the next sub-group's values {gap // spacing} further on"
 
 
+def _edges(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size of a kernel that reads the next lane, and treats lane 15 apart for having none."""
+    distances: set[int | None] = set()
+    for site, builtin, arguments in reading.calls() if reading.uses("shuffle", *_DOWN) else ():
+        if builtin.operation in ("shuffle", *_DOWN) and len(arguments) == builtin.arguments:
+            own = Value.of(0 if builtin.operation in _DOWN else reading.lane)
+            distances.add((without_wrapping(site.frame.value(arguments[-1])) - own).constant)
+    ahead = {each for each in distances if each and 0 < each < LIKELY_SIZES[0] // 2}
+    turns = {_first_turn(reading, test): site for test, site in _lane_tests(reading)} if ahead else {}
+    if last := max(turns, default=0):
+        for distance in sorted(ahead):
+            yield last + distance, turns[last], f"takes lane {last} to have no lane {distance} further on"
+
+
+def _first_turn(reading: Reading, test: Symbol) -> int:
+    """Returns the first lane for which a test differs from lane 0's, or 0 unless it is a plain comparison."""
+    if not any(without_wrapping(each).terms.get((reading.lane,)) for each in test.operands):
+        return 0
+    plain = Value.of(test)
+    first, *others = (reading.given(plain, {reading.lane: each}).constant for each in range(LIKELY_SIZES[-1]))
+    return next((lane for lane, holds in enumerate(others, 1) if holds != first), 0)
+
+
+def _dealt(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size of a kernel whose only test of the lane is `lane == i`, in a loop of reductions."""
+    if not any(each.kind is Kind.COLLECTIVE for each in reading.builtins):
+        return
+    tests = dict(_lane_tests(reading))
+    for test, site in tests.items() if len(tests) == 1 else ():
+        others = set(test.operands) - {Value.of(reading.lane)}
+        if test.operator == "==" and len(others) == 1 and (counter := others.pop()).constant is None:
+            lanes = highest(reading, site, counter) + 1
+            yield lanes, site, f"gives a result to each of {lanes} lanes"
+
+
 def _ballots(reading: Reading) -> Iterator[tuple[int, Site, str]]:
     """Yields the size for each `sub_group_ballot(p).x == 0xffff`, which asks whether all lanes have voted."""
     for frame in reading.frames if any(each.name == _BALLOT for each in reading.builtins) else ():
@@ -122,13 +159,17 @@ def _spacing(reading: Reading, offset: Value) -> int:
 
 def _tested_lanes(reading: Reading) -> Iterator[tuple[int | None, Site]]:
     """Yields the number that each branch on the lane compares it with, or None for another kind of test."""
+    return ((_lane_in(reading.lane, test), site) for test, site in _lane_tests(reading))
+
+
+def _lane_tests(reading: Reading) -> Iterator[tuple[Symbol, Site]]:
     for frame in reading.frames if reading.uses("sub_group_local_id") else ():
         for block in frame.flow.blocks:
             if block.condition and not isinstance(block.terminator, tree.Loop):
                 test = frame.expressions.condition(block.condition)
                 for symbol in test.symbols:
                     if reading.lane in reading.sources(Value.of(symbol)):
-                        yield _lane_in(reading.lane, symbol), Site(frame, block.condition)
+                        yield symbol, Site(frame, block.condition)
 
 
 def _lane_in(lane: Symbol, test: Symbol) -> int | None:
