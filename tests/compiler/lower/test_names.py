@@ -122,6 +122,13 @@ def test_half_s_built_ins_in_parentheses_and_beside_an_overload(pocl, intel):
     assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))
 
 
+def test_half_s_built_ins_with_commas_in_braces_and_macros(pocl, intel):
+    top = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#define RANGE 1.0h, 5.0h"
+    body = "half h = g % 16; v = as_uint(fmax((half2){h, 2}, (half2){3, clamp(h, RANGE)}));"
+    source = KERNEL.format(top, body)
+    assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))
+
+
 def test_half_s_built_ins_under_the_source_s_macros_and_overloads(pocl, intel):
     head = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         #define trunc(x) trunc((x) + 0.5h)

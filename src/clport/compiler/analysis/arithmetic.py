@@ -14,7 +14,7 @@ from clport.compiler.sema.types import NAMED, component
 from clport.compiler.sema.unit import Function as SourceFunction
 from clport.compiler.sema.unit import Unit, call_openings, reachable
 from clport.compiler.sema.unported import conditions_around
-from clport.compiler.sema.uses import count_arguments
+from clport.compiler.sema.uses import count_arguments, may_be_given_a_list
 from clport.syntax import tree
 from clport.syntax.branches import Branches
 from clport.syntax.outline import Item
@@ -136,9 +136,11 @@ class Finder:
         dots = self._floating_dots(item) if "dot" in names and item.body else {}
         for name, opening in call_openings(item, names) if names else ():
             token = item.tokens[opening - 1 - (item.texts[opening - 1] == ")")]
+            count = FUNCTIONS[name].arguments
             if (
                 FUNCTIONS[name].family == "bits"
-                and count_arguments(item, opening) != FUNCTIONS[name].arguments
+                and count_arguments(item, opening) != count
+                and not may_be_given_a_list(self._unit, item, opening, count)
             ):
                 continue  # the host's macro, under a common name
             if opening > item.body > 0 and (name != "dot" or _is_integer_dot(item, dots.get(token.place))):

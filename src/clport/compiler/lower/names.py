@@ -5,7 +5,7 @@ source's macro of that name, answer its `#ifdef`, and rewrite the source's funct
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from clport.catalog import marks, standard
 from clport.catalog.builtins import BUILTINS
@@ -14,7 +14,7 @@ from clport.compiler.context import PassContext
 from clport.compiler.edits import Conflict, Edits, Mark
 from clport.compiler.plan import Plan
 from clport.compiler.sema import uses
-from clport.compiler.sema.unit import Unit, arguments_at
+from clport.compiler.sema.unit import Unit, arguments_at, call_openings
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
@@ -42,8 +42,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
     return edits
 
 
-def reach_polyfills(unit: Unit, names: Collection[str]) -> Edits:
-    """Returns the edits for the calls and the prototypes of `names`, which polyfills define as macros."""
+def reach_polyfills(unit: Unit, names: Mapping[str, int]) -> Edits:
+    """Returns the edits for the calls and the prototypes of `names`, which polyfills define as macros.
+
+    Each name has the number of its parameters, or 0.
+    """
     edits = Edits()
     for item in unit.distinct_items if names else ():
         if not item.body and item.name in names and item.name_token:
@@ -51,6 +54,11 @@ def reach_polyfills(unit: Unit, names: Collection[str]) -> Edits:
         enclosed = (name for name in _IN_PARENTHESES.findall(item.listing) if name in names)
         for index in item.positions(enclosed) if item.body else ():
             _strip_parentheses(edits, item, index)
+        for name, opening in call_openings(item, set(names)) if item.body else ():
+            if uses.hides_arguments(item, opening) or uses.may_be_given_a_list(
+                unit, item, opening, names[name]
+            ):
+                edits.needs.variadic.add(name)
     return edits
 
 

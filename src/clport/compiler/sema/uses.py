@@ -116,17 +116,25 @@ def with_hidden_arguments(unit: Unit) -> set[str]:
     return {
         rows[0].name
         for rows, item, index in unit.builtin_calls
-        if _hides_arguments(item, arguments_at(item, index) or index + 1)
+        if hides_arguments(item, opening := arguments_at(item, index) or index + 1)
+        or may_be_given_a_list(unit, item, opening, min(row.arguments for row in rows))
     }
 
 
-def _hides_arguments(item: Item, opening: int) -> bool:
+def hides_arguments(item: Item, opening: int) -> bool:
     """Whether a call has commas in braces, or one between its arguments that another macro brings."""
     inside = item.inside(opening)
     first, *tokens, last = item.tokens[opening : opening + len(inside) + 2]
     depths = accumulate((text in "([") - (text in ")]") for text in inside)
     commas = (token for token, depth in zip(tokens, depths, strict=True) if token.text == "," and not depth)
     return "{" in inside or any(not first.start < each.start < last.start for each in commas)
+
+
+def may_be_given_a_list(unit: Unit, item: Item, opening: int, count: int) -> bool:
+    """Whether a call has fewer than `count` arguments, and a host's macro that may hold the others."""
+    if count_arguments(item, opening) >= count:
+        return False
+    return any(word.isupper() and unit.program.is_open(word) for word in item.inside(opening))
 
 
 def uses_blocks(unit: Unit) -> bool:

@@ -74,6 +74,16 @@ def test_a_host_may_complete_a_name(oclgrind):
     assert first_word(oclgrind, must_port(chosen).text, ["-DMODE=ON"]) == 3
 
 
+@pytest.mark.parametrize(
+    ("top", "arguments"),
+    [("", "(uint2){1, p[0]}.y, 8, 8"), ("#define SECOND 8, 8\n", "p[0], SECOND"), ("", "p[0], FIELD")],
+    ids=["braces", "macro", "host"],
+)
+def test_a_call_may_hide_its_commas(top, arguments, oclgrind):
+    port = must_port(top + kernel(f"p[0] = bitfield_extract_unsigned({arguments});"))
+    assert first_word(oclgrind, port.text, ["-DFIELD=8,8"]) == 3
+
+
 def test_a_result_is_as_uniform_as_its_operands():
     branch = "if (amd_bfe((uint)get_group_id(0), 1u, 1u)) p[0] = sub_group_reduce_add(1);"
     port = must_port(kernel(branch), target="local", sub_group_size=8)

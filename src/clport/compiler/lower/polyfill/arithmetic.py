@@ -28,7 +28,8 @@ TRIGGER = Trigger(lambda _: arithmetic.HINT, _applies)
 
 def run(context: PassContext, plan: Plan) -> Edits:
     calls = _calls(context.unit, context.options, context.analysis.body_of)
-    edits = names.reach_polyfills(context.unit, {each.function.name for each in calls})
+    counts = {each.function.name: each.function.arguments for each in calls}
+    edits = names.reach_polyfills(context.unit, counts)
     edits.needs.polyfills.update(f"arithmetic:{each.function.name}" for each in calls)
     edits.needs.polyfills.update(f"announced:{macro}" for macro in _announced(context.unit))
     for name in arithmetic.loose_packs(context.unit, calls):

@@ -58,7 +58,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
     if is_needed(context):
         words = unit.words - unit.named.keys() - (unit.macro_names & tested_macros(unit))
         used = {word for word in words if word in half.CONSTANTS or _FUNCTIONS[word]}
-        edits.extend(names.reach_polyfills(unit, used - unit.global_names))
+        edits.extend(names.reach_polyfills(unit, {name: _arity(name) for name in used - unit.global_names}))
         edits.extend(names.reach_past_macros(unit, used & half.FUNCTIONS.keys(), "half_names"))
         extended = {name for name in half.FUNCTIONS.keys() & unit.named if _only_adds_overloads(unit, name)}
         of_half = set(filter(half.needs_no_operand, used))
@@ -66,6 +66,11 @@ def run(context: PassContext, plan: Plan) -> Edits:
         edits.needs.polyfills.update(["half", *(f"half:{word}" for word in supplied)])
         edits.needs.polyfills.update(f"half_overloads:{name}" for name in extended)
     return edits
+
+
+def _arity(name: str) -> int:
+    row = half.FUNCTIONS.get(name)
+    return len(row.signatures[0]) - 1 if row and row.signatures else 0
 
 
 def _only_adds_overloads(unit: Unit, name: str) -> bool:
