@@ -187,8 +187,9 @@ class Scanner:
         """Whether the call at `name` pastes what may be a host's macro: `N` or `cn` in `CAT(vload, N)`."""
         expanded = [each for each in (left, right) if self._was_expanded(each, name)]
         words = [each.text for each in expanded if each.kind == NAME and each.text.isupper()]
-        if len(expanded) == 2 and right.kind == NAME and right.text not in TYPE_NAMES:
-            words.append(right.text)
+        if len(expanded) == 2:
+            names = (each.text for each in expanded if each.kind == NAME and each.text not in TYPE_NAMES)
+            words += (name for name in names if not name.endswith("_"))
         return any(word[0] != "_" and self._program.is_open(word) for word in words)
 
     def _was_expanded(self, operand: Token, name: Token) -> bool:

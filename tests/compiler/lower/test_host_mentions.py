@@ -36,6 +36,7 @@ RIGHT = {
         "#ifndef M\n#define M n\n#endif",
     ),
     "a list": (f"v = {SUM}(M(v, L));", "-DL=1,2 -DM(x,l)=N(x,l) -DN(x,a,b)=(x*b+a)", ""),
+    "a shuffle's arguments": ("v = intel_sub_group_shuffle(L);", "-DL=v,1", ""),
     "two arities": (f"#if A\nv = M(v);\n#else\nv = M(v, 2);\n#endif\nv = {SUM}(v);", "-DM(a,b)=a*b", ""),
     "a built-in's name": (f"int step = 2; while (step--) v = {SUM}(M);", "-DM=max(v,9u)", ""),
     "a guarded load": (f"if (g < 48) v = {SUM}(M);", "-DM=in[g<48?g:1<<28]", ""),
@@ -70,6 +71,7 @@ RIGHT = {
     "a private array of a host's type": (f"T a[1] = {{v}}; v = {SUM}(M);", "-DT=uint -DM=a[0]", ""),
 }
 STOPPED = {
+    "names a built-in": (f"if (sg) v = M(v) + {SUM}(v);", "-DM=sub_group_reduce_max", ""),
     "replaces `barrier`": (f"v = {SUM}(v); barrier(CLK_LOCAL_MEM_FENCE);", "-Dbarrier=mem_fence", ""),
     "takes an address": (FILLED + "v = M(t[lid]);", NEIGHBOUR, ""),
     "of a const element": (FILLED + f"const __local uint *p = t; v = {SUM}(v) + M(p[lid]);", NEIGHBOUR, ""),

@@ -15,6 +15,11 @@ RIGHT = {
     "a conversion": (CALL, "-DT=uchar", f"#define F(x) CAT(convert_, T)({SUM}(x & 7))"),
     "a literal": (CALL, "-DS=3", f"#define F(x) ({SUM}(x) * CAT(S, u))"),
     "a name in lower case": (CALL, "-Dcn=2", f"#define F(x) CAT(vload, cn)({SUM}(x & 1), in).y"),
+    "a prefix in lower case": (
+        "if (sg) v = F(v) + in[g];",
+        "-Dto=convert_uchar",
+        f"#define F(x) (CAT(to, _sat)({SUM}(x & 31)) + in[1])",
+    ),
     "four pieces": (
         CALL,
         "-DT=uchar -DN=2",
@@ -45,6 +50,11 @@ STOPPED = {
     "local memory": (f"__local uint t1[32]; CAT(t, K)[lid] = v; v = t1[lid ^ 1]; v = {SUM}(v);", "-DK=1", ""),
     "a changed bound": (f"int c1 = 1; CAT(c, K) += sg; while (c1--) v = {SUM}(v);", "-DK=1", ""),
     "a bound": (f"int c1 = sg; for (int i = 0; i < CAT(c, K); ++i) v = {SUM}(v);", "-DK=1", ""),
+    "an exchange that a lower-case prefix picks": (
+        "if (sg) v = CAT(op, _sum)(v);",
+        "-Dop=all",
+        f"uint all_sum(uint x) {{ return {SUM}(x); }}",
+    ),
     "an exchange": ("if (sg) v = CAT(op_, K)(v);", "-DK=sum", f"uint op_sum(uint x) {{ return {SUM}(x); }}"),
 }
 
