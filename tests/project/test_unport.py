@@ -26,6 +26,21 @@ def test_the_corpus_comes_back(case):
         assert unport(text) == case.source
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "kernel void k(global int*p){*p=sub_group_reduce_add(1);}kernel void e(global int*p){k(p);}",
+        "kernel void k(global int*p){local int t[16];t[get_sub_group_local_id()]=1;p[1]=t[3];}",
+        "int f(int v){if(v)return 1;return sub_group_any(v);}"
+        "kernel void k(global int*p){*p=f(get_local_id(0));}",
+        "kernel void k(global int*p){for(int i=0;i<get_sub_group_id();i++)p[i]=sub_group_any(i);}",
+    ],
+    ids=["called_kernel", "declaration", "result", "loop"],
+)
+def test_code_with_no_blanks_comes_back(source):
+    assert unport(must_port(source).text) == source
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "source",

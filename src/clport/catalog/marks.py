@@ -196,6 +196,9 @@ RENAMED = _row("RENAMED(name)", "name", polyfill="names")
 LATER = _row("LATER(name)", "name", polyfill="language/past_macros")
 OWN_NAME = _row("OWN_NAME(name)", "name", polyfill="language/own_names")
 
+GROUPED = _row("GROUPED(value)", "value", polyfill="grouped")
+"""It keeps the commas of a value such as `(Pair){a, b}` from parting the arguments of a mark around it."""
+
 # Optional arguments of built-ins.
 XY = _row("XY(x, y)", "x, y", part="ids")
 XYZ = _row("XYZ(x, y, z)", "x, y, z", part="ids")

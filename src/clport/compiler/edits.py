@@ -8,9 +8,10 @@ from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from clport.base.source import File
-from clport.catalog.marks import PortMark
+from clport.catalog.marks import GROUPED, PortMark
 from clport.compiler.needs import Needs
 from clport.portfile.duties import Duty
+from clport.syntax import tree
 from clport.syntax.conditions import Condition
 from clport.syntax.tokens import Invocation, Token
 from clport.syntax.tree import Node
@@ -21,6 +22,8 @@ class Cut(NamedTuple):
 
     token: Token
     after: bool
+    far_end: Token | None = None
+    """The other end of the value that it bounds, if it lies inside the marks that wrap wider values."""
 
     @property
     def is_inside_macro(self) -> bool:
@@ -55,7 +58,12 @@ class Copy(NamedTuple):
 
 
 def copy(node: Node) -> Copy:
-    return Copy(before(node), after(node))
+    return copy_tokens(node.first, node.last)
+
+
+def copy_tokens(first: Token, last: Token) -> Copy:
+    """Returns a value with its own marks, and without those of a wider value that shares one of its ends."""
+    return Copy(Cut(first, False, last), Cut(last, True, first))
 
 
 class Layout(Enum):
@@ -93,16 +101,17 @@ class Edit:
 class Tier(IntEnum):
     """Marks on one side of a token stand in this order, from the token outwards, unless two wrap values."""
 
-    CONTEXT = -10
-    MACRO = -9
-    ADDRESS = -8
-    STORE = -7
-    WIDENING = -6
-    NARROWING = -5
-    PLACE = -4
-    TRUTH = -3
-    CONJUNCT = -2
-    PROBE = -1
+    CONTEXT = -11
+    MACRO = -10
+    ADDRESS = -9
+    STORE = -8
+    WIDENING = -7
+    NARROWING = -6
+    PLACE = -5
+    TRUTH = -4
+    CONJUNCT = -3
+    PROBE = -2
+    COPY = -1
     VALUE = 0
     CONDITION = 1
     FLOW = 2
@@ -116,6 +125,8 @@ class Mark(NamedTuple):
     after: str = ""
     replacement: str | None = None
     tier: Tier = Tier.VALUE
+    needs: PortMark | None = None
+    """A mark in its text that its pass has not asked for."""
 
     @property
     def texts(self) -> tuple[str, str, str]:
@@ -123,10 +134,31 @@ class Mark(NamedTuple):
 
 
 def wrapping(value: Node, macro: str, tier: Tier = Tier.VALUE) -> tuple[Mark, ...]:
-    opening = Mark(value.first, before=f"{macro}(", tier=tier)
     if value.first is value.last:
-        return (opening._replace(after=")"),)
-    return opening, Mark(value.last, after=")", tier=tier)
+        return (Mark(value.first, f"{macro}(", ")", tier=tier),)
+    opening, closing, needs = parentheses(value, macro)
+    return Mark(value.first, opening, tier=tier, needs=needs), Mark(value.last, after=closing, tier=tier)
+
+
+def parentheses(value: Node, macro: str) -> tuple[str, str, PortMark | None]:
+    """Returns the texts that make a value a macro's one argument, and any other mark that they use."""
+    if has_bare_comma(value):
+        return f"{macro}({GROUPED.macro}(", "))", GROUPED
+    return f"{macro}(", ")", None
+
+
+def has_bare_comma(value: Node) -> bool:
+    """Whether it may have a comma that no parentheses enclose, which would split a macro's argument."""
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, tree.Binary) and part.operator == ",":
+            return True
+        if isinstance(part, tree.Elements) and part.first.text == "{":
+            return True
+        if not isinstance(part, tree.Parenthesized | tree.Call | tree.Elements | tree.StatementExpression):
+            pending += part.children()
+    return False
 
 
 def wrappings(values: Collection[Node], macro: str, tier: Tier) -> list[tuple[Mark, ...]]:

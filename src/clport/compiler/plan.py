@@ -17,7 +17,7 @@ from clport.compiler.analysis.parts import Part
 from clport.compiler.analysis.results import Kernel
 from clport.compiler.analysis.staging import StagedValue
 from clport.compiler.analysis.tracing import Link, Trace
-from clport.compiler.edits import Edit, Mark, before
+from clport.compiler.edits import Edit, Mark
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.tree import Node, walk
 from clport.targets.quirks import Quirk
@@ -228,5 +228,6 @@ class Plan:
             return True
         first, last, parts = expression.first, expression.last, set(walk(expression))
         cuts = (cut for edit in planned.predication.edits for cut in edit.cuts)
-        is_cut = any(first.site <= each.token.site <= last.site for each in cuts if each != before(first))
+        inner = (each for each in cuts if each.after or each.token is not first)
+        is_cut = any(first.site <= each.token.site <= last.site for each in inner)
         return not is_cut and parts.isdisjoint(value for value, _ in planned.predication.implied)

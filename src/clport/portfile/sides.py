@@ -8,6 +8,8 @@ from clport.syntax.lines import OPENERS, Line, split_lines
 
 MID_LINE = " // mid-line"
 """The comment after a directive of clport's that breaks a line, so that the line can be joined again."""
+PARTING = "/*clport*/"
+"""What parts a mark from a word that would touch it. A blank could be the source's own."""
 
 
 class Resolved(NamedTuple):

@@ -8,7 +8,7 @@ from clport.catalog import marks, space_marks
 from clport.catalog.marks import PortMark, Spacing
 from clport.portfile import duties, line_directives, stamp
 from clport.portfile.raw_strings import unwrap
-from clport.portfile.sides import MID_LINE, Resolved, ending_like, resolve
+from clport.portfile.sides import MID_LINE, PARTING, Resolved, ending_like, resolve
 from clport.syntax.lines import Line
 from clport.syntax.tokens import BLOCK_COMMENT, OPEN_CHARACTER, OPEN_STRING
 
@@ -34,6 +34,7 @@ _JOIN, _JOINED = "\ue002", "\ue003"
 """The placeholders that stand before and after a line end that clport added."""
 _BREAK = f"{_JOIN}{_NEWLINE}|{_NEWLINE}{_JOINED}"
 _DIRECTIVE = re.compile(r"[ \t]*#")
+_ENDS_IN_MARK = re.compile(rf"\bCLPORT_\w+{_JOINED}?\Z")
 _CONDITION = r"(!?)(?:defined\()?CLPORT_(NATIVE|PORTED|VERSION_|HEADER_|IN_)"
 _MARK = rf"{_OPAQUE}|\b(?P<name>(?:CLPORT|clport)_\w+)|(?P<parenthesis>[()])"
 
@@ -101,7 +102,9 @@ def _joined(found: re.Match[str]) -> str:
     text, start = found.string, found.start()
     above = text[max(text.rfind(each, 0, start) for each in "\r\n") + 1 : start]
     is_needed = "//" in above or above.lstrip().startswith("#") or _DIRECTIVE.match(text, found.end())
-    return found[0].strip(_JOIN + _JOINED) if is_needed else ""
+    if is_needed:
+        return found[0].strip(_JOIN + _JOINED)
+    return PARTING if _ENDS_IN_MARK.search(above) else ""
 
 
 def without_shims(text: str) -> str:
@@ -218,6 +221,7 @@ def _cuts(text: str) -> Iterator[tuple[int, int, str]]:
 
 def _with_spacing(text: str, start: int, end: int, spacing: Spacing) -> tuple[int, int]:
     """Returns a mark's range with the white space that was written with it."""
+    end += len(PARTING) * text.startswith(PARTING, end)
     if spacing is Spacing.LINE_BEFORE:
         margin = _MARGIN.search(text, max(start - 200, 0), start)
         if margin and _REST_OF_MARKS.match(text, end):

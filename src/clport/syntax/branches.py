@@ -1,7 +1,7 @@
 """Which `#if` branches enclose a place, as written."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from clport.base.source import File
@@ -36,6 +36,16 @@ class Branches:
         file_at = self._program.sources.file_at
         apart = set(self.around(first)) ^ set(self.around(second))
         return file_at(first) is file_at(second) and all(map(self._is_always_taken, apart))
+
+    def are_alternatives(self, outer: int, places: Collection[int]) -> bool:
+        """Whether the places are in the branches of one `#if`, and each build with `outer` has one."""
+        nests = [set(self.around(each)) ^ set(self.around(outer)) for each in places]
+        apart = [each for nest in nests for each in nest if not self._is_always_taken(each)]
+        openers, taken = {each.opener for each in apart}, {each.branch for each in apart}
+        if len(openers) != 1 or not len(taken) == len(apart) == len(places):
+            return False
+        builds = (each.choices for each in self._configurations if openers <= each.choices.keys())
+        return apart[0] not in self.around(outer) and all(each[apart[0].opener] in taken for each in builds)
 
     def _is_always_taken(self, each: Enclosure) -> bool:
         return all(

@@ -3,50 +3,20 @@
 To open a use is to write out its expansion, so that an edit can go inside it.
 """
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
-from itertools import pairwise
-from typing import NamedTuple
 
 from clport.base.source import File
-from clport.compiler.edits import Conflict, Cut, Edit, Edits, Mark, Piece, Tier
+from clport.compiler.edits import Conflict, Cut, Edit, Edits, Mark, Piece
+from clport.compiler.emit.points import Point, Rank, point
+from clport.compiler.emit.wrappers import Side, Wrappers, nested, sides_of
 from clport.compiler.variability.expansions import Expansions
 from clport.syntax.branches import Branches
 from clport.syntax.preprocessor import Program
-from clport.syntax.tokens import Invocation, Token
-
-
-class Rank(IntEnum):
-    """Orders the edits at one offset: marks are nearest their token, then cuts, then insertions."""
-
-    FIRST = 0
-    MARK_AFTER = 1
-    CUT_AFTER = 2
-    INSERT_AFTER = 3
-    TEXT = 4
-    INSERT_BEFORE = 5
-    CUT_BEFORE = 6
-    MARK_BEFORE = 7
-    LAST = 8
-
-
-class Point(NamedTuple):
-    """A point is a position in the written text, or in the expansion of an opened macro use."""
-
-    offset: int
-    step: int
-    """Within an opened macro use, twice the token's index, and one more for its end."""
-    rank: Rank
-
-
-def point(cut: Cut, rank: Rank | None = None) -> Point:
-    rank = (Rank.CUT_AFTER if cut.after else Rank.CUT_BEFORE) if rank is None else rank
-    if cut.is_inside_macro:
-        return Point(cut.token.site, 2 * cut.token.index + cut.after, rank)
-    return Point(cut.offset, 0, rank)
+from clport.syntax.tokens import Invocation, Token, tokenize
 
 
 @dataclass(eq=False)
@@ -65,7 +35,11 @@ class Placement:
         self.conflicts: list[Conflict] = []
         self._program = program
         self._expansions = expansions
-        self._branches = Branches(program)
+        self._branches = Branches(program, expansions.configurations)
+        self._strings: dict[Invocation, str] = {}
+        self._wrappers = Wrappers()
+        self.point = self._wrappers.point
+        self._cut_sites = {cut.token.site for edit in edits.tokens for cut in edit.cuts}
         cuts = (cut for edit in edits.tokens for cut in edit.cuts if cut.is_inside_macro)
         self.opened: dict[int, Invocation] = {
             cut.token.site: cut.token.invocation for cut in cuts if cut.token.invocation
@@ -78,6 +52,8 @@ class Placement:
         self._open_stand_ins(edits.tokens)
         self._place_marks([group for group in edits.marks if not self._is_in_unwritten_loop(group)])
         self.conflicts += filter(None, map(expansions.conflict_in, self.opened.values()))
+        for edit in self._wrappers.torn_by(edits.tokens):
+            self.conflicts.append(Conflict.at("two edits overlap here", edit.start.token.site))
         replaced: set[object] = set()
         for edit in edits.tokens:
             if edit.end is None or edit.key not in replaced:
@@ -112,19 +88,49 @@ class Placement:
         in_order = (sorted((mark.token for mark in group), key=lambda token: token.site) for group in spread)
         self._spans = [(tokens[0], tokens[-1]) for tokens in in_order]
         """The ends of each group of marks that reaches into an opened use. No fork may separate them."""
-        done: dict[tuple[tuple[int, int], int, Tier], str | None] = {}
-        for mark in _nested(groups):
-            is_opened = mark.token.invocation is not None and mark.token.site in self.opened
-            place = mark.token.place if is_opened else (mark.token.start, -1)
-            side, text = (
-                (0, mark.before) if mark.before else (1, mark.after) if mark.after else (2, mark.replacement)
-            )
-            if (place, side, mark.tier) not in done:
-                done[place, side, mark.tier] = text
-                self._place_mark(mark, is_opened)
-            elif done[place, side, mark.tier] != text:
+        done: dict[object, tuple[str, str, str]] = {}
+        sides = nested(groups)
+        self.conflicts += self._unmatched(sides)
+        for side in sides:
+            if (slot := self._slot(side)) not in done:
+                done[slot] = side.mark.texts
+                self._place_side(side, order=2 * len(done) + 1)
+            elif done[slot] != side.mark.texts:
                 message = "this needs a different edit in different builds"
-                self.conflicts.append(Conflict.at(message, mark.token.site))
+                self.conflicts.append(Conflict.at(message, side.mark.token.site))
+
+    def _unmatched(self, sides: list[Side]) -> Iterator[Conflict]:
+        """Yields one for each wrapper that some builds would open and not close, or close and not open."""
+        far_ends: defaultdict[tuple[object, int], set[int]] = defaultdict(set)
+        for side in sides:
+            site = side.mark.token.site
+            if side.far_end and not self._branches.go_together(site, side.far_end.site):
+                far_ends[self._slot(side), site].add(side.far_end.site)
+        matched = {
+            frozenset((site, other))
+            for (_, site), others in far_ends.items()
+            if self._branches.are_alternatives(site, others)
+            for other in others
+        }
+        for (_, site), others in far_ends.items():
+            for other in sorted(each for each in others if frozenset((site, each)) not in matched):
+                yield Conflict("`#if` splits a value that needs a mark", min(site, other), max(site, other))
+
+    def _slot(self, side: Side) -> object:
+        """Returns a value that is equal for the marks that stand for each other in different builds or uses.
+
+        Wrappers with one end in common are nested, unless an `#if` chooses among their other ends.
+        """
+        mark, far_end = side
+        is_nested = far_end and self._branches.are_level(*sorted((mark.token.site, far_end.site)))
+        extent = self._edges(far_end) if far_end and is_nested else None
+        return self._edges(mark.token), bool(mark.before), bool(mark.after), mark.tier, extent
+
+    def _edges(self, token: Token) -> tuple[Point, Point]:
+        """Returns where a token's marks go: in an opened use's expansion, or else where it is spelled."""
+        if token.invocation and token.site in self.opened:
+            return point(Cut(token, False), Rank.MARK_BEFORE), point(Cut(token, True), Rank.MARK_AFTER)
+        return Point(token.start, 0, Rank.MARK_BEFORE), Point(token.end, 0, Rank.MARK_AFTER)
 
     def _is_opened(self, group: tuple[Mark, ...]) -> bool:
         return all(mark.token.site in self.opened for mark in group if mark.token.invocation)
@@ -151,20 +157,48 @@ class Placement:
         if any(self._program.sources.file_at(start) is self._program.command_line for start in starts):
             return False
         lines = {self._program.directive_at(start) for start in starts}
-        return len(lines) == 1 and starts == sorted(starts) and not any(mark.token.stem for mark in group)
+        if len(lines) > 1 or starts != sorted(starts) or any(mark.token.stem for mark in group):
+            return False
+        if any(self._is_quoted(mark.token) for mark in group):
+            return False
+        openings = (side for side in sides_of(group) if side.mark.before)
+        return all(self._is_one_piece(mark.token, far_end) for mark, far_end in openings if far_end)
 
-    def _place_mark(self, mark: Mark, is_opened: bool) -> None:
-        token = mark.token
-        if is_opened:
-            start, end = point(Cut(token, False), Rank.MARK_BEFORE), point(Cut(token, True), Rank.MARK_AFTER)
-        else:
-            start, end = Point(token.start, 0, Rank.MARK_BEFORE), Point(token.end, 0, Rank.MARK_AFTER)
-        if mark.before:
-            self.placed.append(Placed(start, start, (mark.before,)))
+    def _is_quoted(self, token: Token) -> bool:
+        """Whether a macro that can be written out may make a string of the argument that spells a token."""
+        if not (use := token.invocation) or not use.start <= token.start < use.end:
+            return False
+        if use not in self._strings:
+            self._strings[use] = "".join(each.text for each in use.tokens if each.stem == '"')
+        return token.text in self._strings[use] and not self._expansions.conflict_in(use)
+
+    def _is_one_piece(self, first: Token, last: Token) -> bool:
+        """Whether parentheses around what spells a value leave the arguments of the macros in it as they are.
+
+        The value may end with a macro's last argument, as `-ID(x)` does, unless an edit moves that macro.
+        """
+        if first is last:
+            return True
+        text, depth = self._program.sources.text, 0
+        expanded = first.invocation.tokens if first.invocation else ()
+        for token in tokenize(text(first.start, last.end), first.start):
+            depth += (token.text == "(") - (token.text == ")")
+            is_comma = token.text == "," and not depth
+            if depth < 0 or (is_comma and all(each.start != token.start for each in expanded)):
+                return False
+        is_last_argument = text(last.end, last.end + depth) == ")" * depth
+        return not depth or (is_last_argument and last.site not in self._cut_sites)
+
+    def _place_side(self, side: Side, order: int) -> None:
+        mark, far_end = side
+        start, end = self._edges(mark.token)
         if mark.replacement is not None:
-            self.placed.append(Placed(start, end, (mark.replacement,)))
-        if mark.after:
-            self.placed.append(Placed(end, end, (mark.after,)))
+            self.placed.append(Placed(start._replace(order=sys.maxsize), end, (mark.replacement,)))
+            return
+        at = (start if mark.before else end)._replace(order=order)
+        self.placed.append(Placed(at, at, (mark.before or mark.after,)))
+        if far_end:
+            self._wrappers.add(at, self._edges(far_end)[bool(mark.before)])
 
     def fork_ranges(self, forks: list[tuple[Token, Token]]) -> list[tuple[int, int]]:
         """Returns the ranges of the forks and opened uses, widened to whole `#if` groups and coalesced."""
@@ -197,34 +231,6 @@ class Placement:
             else:
                 start, end = min(start, last[-1].opener.start), last[-1].closer.end
         return start, end
-
-
-def _nested(groups: list[tuple[Mark, ...]]) -> list[Mark]:
-    """Returns the marks' sides as they are written: by tier, but a wider value's outside a narrower one's."""
-    sides: list[Mark] = []
-    far_ends: dict[Mark, tuple[int, int]] = {}
-    for group in groups:
-        sides += (own := [side for each in group for side in _sides(each)])
-        for opening, closing in pairwise(own):
-            if opening.before.endswith("(") and closing.after.endswith(")"):
-                far_ends |= {opening: closing.token.place, closing: opening.token.place}
-    sides.sort(key=lambda side: -side.tier if side.before else side.tier)
-    slots: defaultdict[tuple[Token, bool], list[int]] = defaultdict(list)
-    for index, side in enumerate(sides):
-        if side in far_ends:
-            slots[side.token, bool(side.before)].append(index)
-    for indices in slots.values():
-        nested = sorted((sides[each] for each in indices), key=far_ends.__getitem__, reverse=True)
-        for index, side in zip(indices, nested, strict=True):
-            sides[index] = side
-    return sides
-
-
-def _sides(mark: Mark) -> Iterator[Mark]:
-    """Splits a mark into one for each side of its token, since two passes may each mark one side."""
-    token, before, after, replacement, tier = mark
-    sides = Mark(token, before=before), Mark(token, replacement=replacement), Mark(token, after=after)
-    return (side._replace(tier=tier) for side in sides if side != Mark(token))
 
 
 def _placed(edit: Edit) -> Placed:

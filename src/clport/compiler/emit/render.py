@@ -6,9 +6,10 @@ from bisect import bisect_left, bisect_right
 from clport.base.source import NEWLINE, File
 from clport.compiler.edits import Conflict, Copy, Layout
 from clport.compiler.emit.output import Kind, Output, Part
-from clport.compiler.emit.placement import Placed, Placement, Point, Rank, point
+from clport.compiler.emit.placement import Placed, Placement
+from clport.compiler.emit.points import Point, Rank
 from clport.compiler.variability.expansions import STEP, Expansions
-from clport.portfile.sides import MID_LINE
+from clport.portfile.sides import MID_LINE, PARTING
 from clport.syntax.lines import CODE, CONDITIONALS
 from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import Invocation
@@ -16,6 +17,7 @@ from clport.syntax.tokens import Invocation
 _LINE_OF_CODE = re.compile(r"(?<!\\)(?<!\\\r)(\r\n|\n|\r(?!\n))(?![ \t]*(?:[\r\n]|#))")
 _PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma")
 _ONE_WORD = re.compile(r"\w\w")
+_ENDS_IN_MARK = re.compile(r" CLPORT_\w+\Z")
 _REST_OF_LINE = re.compile(r"[ \t;]*(//[^\r\n]*(?<!\\))?(?=[\r\n]|\Z)")
 
 
@@ -29,6 +31,7 @@ class Renderer:
         self._expansions = expansions
         self._forks = [self._whole_lines(*fork) for fork in forks]
         self._placed = placement.placed
+        self._point = placement.point
         self._starts = [each.start for each in self._placed]
         self._opened = sorted(placement.opened.values(), key=lambda use: use.start)
         self._active: set[Placed] = set()
@@ -116,7 +119,7 @@ class Renderer:
             if isinstance(piece, str):
                 self._insert(piece, at)
             elif isinstance(piece, Copy):
-                self._range(point(piece.start), point(piece.end))
+                self._range(*map(self._point, piece))
             elif isinstance(piece, File):
                 self._file(piece)
             else:
@@ -165,7 +168,7 @@ class Renderer:
             and self._parts[-1][2] is not Kind.VERBATIM
             and _ONE_WORD.fullmatch(self._last + text[:1])
         ):
-            self._write(" ", start, Kind.ADDED)
+            self._write(PARTING if _ENDS_IN_MARK.search(self._chunks[-1]) else " ", start, Kind.ADDED)
         if _PRAGMA.match(text) and self._last not in "\r\n" and self._chunks[-1].splitlines()[-1].strip():
             self._break_before_directive(start)
         done = 0

@@ -164,6 +164,8 @@ def lower(context: PassContext, plan: Plan) -> Edits:
     for each in PASSES:
         if each.quirk is None or each.quirk in context.target.quirks:
             edits.extend(each.run(context, plan))
+    for needed in {mark.needs for group in edits.marks for mark in group if mark.needs}:
+        edits.use(needed)
     if respelled := set(edits.respelled):
         marked = (mark.token for group in edits.marks for mark in group if mark.token in respelled)
         edits.conflicts += (Conflict.at("a mark would repeat code that changes", e.site) for e in marked)

@@ -91,7 +91,7 @@ class Expansions:
     ) -> None:
         """`marked` are the tokens that a mark keeps from the macro of their name."""
         self._marked = marked
-        self._configurations = list(configurations)
+        self.configurations = list(configurations)
         self._program = program
         self._sources = program.sources
         self._gaps: dict[Invocation, list[str]] = {}
@@ -101,7 +101,7 @@ class Expansions:
     @cached_property
     def uses(self) -> dict[int, list[Invocation]]:
         found: defaultdict[int, list[Invocation]] = defaultdict(list)
-        for configuration in self._configurations:
+        for configuration in self.configurations:
             for use in configuration.invocations:
                 found[use.start].append(use)
         return found
@@ -126,7 +126,7 @@ class Expansions:
         if not use.macros.isdisjoint(self._counters):
             return "`__COUNTER__` would then count differently"
         same = [each for each in self.uses[use.start] if each is use or _spelled_alike(each, use)]
-        if len(same) < sum(each.has_code_at(use.start) for each in self._configurations):
+        if len(same) < sum(each.has_code_at(use.start) for each in self.configurations):
             return "differs among builds"
         inert = next((token for token in use.tokens if token.form.inert and token not in self._marked), None)
         return f"`{inert.text}` would then expand a second time" if inert else None
@@ -134,7 +134,7 @@ class Expansions:
     @cached_property
     def _counters(self) -> set[int]:
         """Where `__COUNTER__` is defined, if any build uses it."""
-        used = (macro for build in self._configurations for macro, _ in build.uses)
+        used = (macro for build in self.configurations for macro, _ in build.uses)
         return {macro.line.start for macro in used if macro.name == "__COUNTER__"}
 
     def gaps(self, use: Invocation) -> list[str]:

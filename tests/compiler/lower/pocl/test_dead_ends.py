@@ -145,7 +145,7 @@ def test_a_selector_may_start_with_an_exchange_that_predication_moves(pocl, oclg
     tests = "if (q) v++; if (lane % 2) v += 2; if (lane % 3) v += 4;"
     moved = "if (sg) v += intel_sub_group_shuffle(q, lane) % 3u && in[g];"
     source = one_wide(tests + moved)
-    assert "clport_1 % CLPORT_SELECTOR(3u)" in must_port(source, target="local").text
+    assert "CLPORT_SELECTOR(clport_1 % 3u)" in must_port(source, target="local").text
     check(source, pocl, oclgrind)
 
 

@@ -109,13 +109,6 @@ STAGED = {
     "stored_as_vector": Piece(
         "uint t[2] = {x, g}; v += SH(t[0], 1); vstore2((uint2)(g, x), 0, t); v += SH(t[0], 2) + SH(t[1], 2);"
     ),
-}
-LEFT_ALONE = {
-    "through_generic": Piece(around("_Generic(1, int: x) += 1;")),
-    "through_choice": Piece(around("__builtin_choose_expr(1, x, v)++;")),
-    "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),
-    "own_element": Piece("uint t[2] = {x, g}; v += SH(t[lane % 2], 1) * SH(t[lane % 2], 2);"),
-    "written_each_time": Piece("for (int i = 0; i < n; ++i) x += SH(x, i);"),
     "speculated": Piece(
         "if (sg) { v += SH(x, 3); @_M(SH(x, 1)); @_M(SH(x, 2) + in[g]); }",
         "#define @_M(a) v += sub_group_reduce_add(g) * (a) + sub_group_reduce_max(a)",
@@ -127,6 +120,13 @@ LEFT_ALONE = {
         "__local uint own[16]; own[g % 16] = g;"
         "own[g % 16] = SH(x, 1) + own[g % 16 ^ 1] * SH(x, 2); v = own[g % 16];"
     ),
+}
+LEFT_ALONE = {
+    "through_generic": Piece(around("_Generic(1, int: x) += 1;")),
+    "through_choice": Piece(around("__builtin_choose_expr(1, x, v)++;")),
+    "braces_in_index": Piece("v += SH(x, (uint[]){1, 2}[0]) * SH(x, (uint[]){1, 2}[1]);"),
+    "own_element": Piece("uint t[2] = {x, g}; v += SH(t[lane % 2], 1) * SH(t[lane % 2], 2);"),
+    "written_each_time": Piece("for (int i = 0; i < n; ++i) x += SH(x, i);"),
     "macro_names_it": Piece(
         "v += @_S(x, 1) * @_S(x, 2) + @_S(@_X, 3);", "#define @_X x\n#define @_S sub_group_broadcast"
     ),

@@ -12,7 +12,7 @@ from clport.catalog import marks
 from clport.compiler.analysis.hosts.host_uses import host_words
 from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, wrapping
+from clport.compiler.edits import Edits, Tier, wrapping
 from clport.compiler.needs import Trait
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
@@ -38,7 +38,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
             if analysis.uniformity.level(node) is Level.GROUP:
                 continue
             if _takes_mark(context, body, node):
-                edits.marks.append(wrapping(node, edits.use(marks.NEGATED)))
+                edits.marks.append(wrapping(node, edits.use(marks.NEGATED), Tier.COPY))
             else:
                 edits.needs.traits.add(Trait.HIDDEN_NEGATIONS)
     return edits

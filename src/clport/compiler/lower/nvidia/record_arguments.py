@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from clport.catalog import marks
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, wrapping
+from clport.compiler.edits import Edits, Tier, wrapping
 from clport.compiler.plan import Plan
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Record
@@ -24,7 +24,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
     for function in reachable(plan.kernels):
         is_at_risk = any(may_take_record(context.unit, each) for each in function.callees)
         if is_at_risk and (body := context.analysis.body_of(function)):
-            edits.marks += (wrapping(each, edits.use(marks.COPIED)) for each in _aliased_arguments(body))
+            for argument in _aliased_arguments(body):
+                edits.marks.append(wrapping(argument, edits.use(marks.COPIED), Tier.COPY))
     return edits
 
 

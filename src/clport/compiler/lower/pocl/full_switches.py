@@ -54,8 +54,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         truths[body.function] = list(filter(values.is_small_integer, truth_values(body)))
         handed[body.function] = list(filter(values.is_small_integer, _handed_values(body)))
         for selector in filter(values.is_small_integer, _selectors(body)):
-            part = _in_one_piece(plan, body, selector)
-            edits.marks.append(wrapping(part, edits.use(marks.SELECTOR), Tier.CONDITION))
+            edits.marks.append(wrapping(selector, edits.use(marks.SELECTOR), Tier.CONDITION))
     beside_many: set[Function] = set()
     for function in at_risk:
         cases = {_case(bodies[each], test) for each in function.reach for test in tests.get(each, ())}
@@ -69,18 +68,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
         body = bodies[function]
         hidden = [each for each in truths[function] if function in beside_many or _may_be_shifted(body, each)]
         if hidden := hidden + handed[function]:
-            parts = [_in_one_piece(plan, body, each) for each in hidden]
-            edits.marks += wrappings(parts, edits.use(marks.SELECTOR), Tier.TRUTH)
+            edits.marks += wrappings(hidden, edits.use(marks.SELECTOR), Tier.TRUTH)
     return edits
-
-
-def _in_one_piece(plan: Plan, body: Body, value: Node) -> Node:
-    """Returns the value, or if predication may move one of its ends, an operand that hides it as well."""
-    while isinstance(value, tree.Binary | tree.Cast) and not plan.keeps_whole(body.function, value):
-        if not is_integer(body.types.of(last := value.children()[-1])):
-            break
-        value = last
-    return value
 
 
 def _keep_apart(function: Function, tests: list[tree.Binary], edits: Edits) -> None:

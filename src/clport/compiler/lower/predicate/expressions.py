@@ -13,7 +13,7 @@ from clport.compiler.edits import copy
 from clport.compiler.lower.predicate.convergent_ops import ConvergentOps
 from clport.compiler.lower.predicate.errors import UnsupportedFlowError, hidden_exchange
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
-from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced, splice
+from clport.compiler.lower.predicate.pieces import Pieces, as_argument, braced, in_marks_of, splice
 from clport.compiler.lower.predicate.speculation import Speculation
 from clport.compiler.sema.places import is_update
 from clport.compiler.sema.types import NAMED, Vector
@@ -289,7 +289,7 @@ class Lowering:
             raise hidden_exchange(node)
         if isinstance(node, tree.Binary) and node.operator == ",":
             self.effect(node.left, mask)
-            return self._rest(node.right, mask)
+            return in_marks_of(node, self._rest(node.right, mask))
         if any(arm in ops for arm in arms(node)):
             return self._choose(node, mask)
         return splice(node, {child: self._rest(child, mask) for child in node.children()})

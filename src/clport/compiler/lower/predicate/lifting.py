@@ -7,7 +7,7 @@ variables that the statement leaves alone gives the same wherever in the stateme
 from __future__ import annotations
 
 from clport.compiler.analysis.uniformity import Level
-from clport.compiler.edits import Copy, Layout, Piece, after, before
+from clport.compiler.edits import Copy, Layout, Piece, after, before, copy_tokens
 from clport.compiler.lower.predicate.flow import Flow
 from clport.compiler.lower.predicate.inactive_lanes import InactiveLanes
 from clport.compiler.lower.predicate.speculated_runs import Footprint, RunChecker
@@ -122,9 +122,10 @@ class Lifting:
         rest: list[Piece] = []
         done = before(statement)
         for number, (first, last) in enumerate(spans, 1):
-            lets += f"CLPORT_LET(clport_{number}, ", Copy(before(first), after(last)), ");", Layout.LINE
-            rest += Copy(done, before(first)), f"clport_{number}"
-            done = after(last)
+            shuffle = copy_tokens(first, last)
+            lets += f"CLPORT_LET(clport_{number}, ", shuffle, ");", Layout.LINE
+            rest += Copy(done, shuffle.start), f"clport_{number}"
+            done = shuffle.end
         pieces = [*lets, "if (clport_live) ", *rest, Copy(done, after(statement))]
         braced = ["{", Layout.INDENT, Layout.LINE, *pieces, Layout.DEDENT, Layout.LINE, "}"]
         self._ops.replace(before(statement), after(statement), *braced)

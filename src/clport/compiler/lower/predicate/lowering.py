@@ -2,7 +2,7 @@
 
 from clport.catalog.marks import PortMark
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, Mark, after, before, wrapping
+from clport.compiler.edits import Edits, Mark, after, before, parentheses, wrapping
 from clport.compiler.plan import Plan, Predication
 from clport.compiler.sema.body import Body
 from clport.syntax import tree
@@ -30,10 +30,9 @@ def _emit(body: Body, predication: Predication, edits: Edits) -> None:
     for value, mark in predication.exchanged.items():
         if value not in predication.rewritten:
             edits.marks.append(_wrap(value, mark, body.symbols.parent[value]))
-    offsets = [cut.offset for edit in predication.edits if edit.changes_tokens for cut in edit.cuts]
-    for guard in predication.guards:
-        offsets += before(guard[0].token).offset, after(guard[-1].token).offset
-    if offsets:
+    tokens = [cut.token for edit in predication.edits if edit.changes_tokens for cut in edit.cuts]
+    tokens += (mark.token for guard in predication.guards for mark in guard)
+    if offsets := [cut.offset for token in tokens for cut in (before(token), after(token))]:
         edits.forks.append(_extent(body.definition.body, min(offsets), max(offsets)))
 
 
@@ -42,7 +41,8 @@ def _wrap(value: Node, mark: PortMark, user: Node) -> tuple[Mark, ...]:
         # The delimiters are spelled with the call, wherever the argument's own tokens come from.
         index = user.arguments.index(value)
         opening, closing = user.delimiters[index : index + 2]
-        return Mark(opening, after=f"{mark.macro}("), Mark(closing, before=")")
+        start, end, needs = parentheses(value, mark.macro)
+        return Mark(opening, after=start, needs=needs), Mark(closing, before=end)
     return wrapping(value, mark.macro)
 
 

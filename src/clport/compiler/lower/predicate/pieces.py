@@ -1,6 +1,6 @@
 """Builds the text of a rewritten expression from the parts that it keeps."""
 
-from clport.compiler.edits import Copy, Layout, Piece, after, before, copy
+from clport.compiler.edits import Copy, Layout, Piece, copy, has_bare_comma
 from clport.compiler.sema.body import Body
 from clport.syntax import tree
 from clport.syntax.terminals import ANNOTATIONS
@@ -12,30 +12,27 @@ Pieces = list[Piece]
 
 def as_argument(node: Node, pieces: Pieces) -> Pieces:
     """Returns the pieces, in parentheses where a comma would otherwise split a macro's argument."""
-    pending = [node]
-    while pending:
-        part = pending.pop()
-        if (isinstance(part, tree.Binary) and part.operator == ",") or (
-            isinstance(part, tree.Elements) and part.first.text == "{"
-        ):
-            return ["(", *pieces, ")"]
-        if not isinstance(part, tree.Parenthesized | tree.Call | tree.Elements | tree.StatementExpression):
-            pending += part.children()
-    return pieces
+    return ["(", *pieces, ")"] if has_bare_comma(node) else pieces
 
 
 def splice(node: Node, replacements: dict[Node, Pieces]) -> Pieces:
-    """Returns the text of `node` with some of its parts replaced, in order."""
+    """Returns the text of `node` with some of its parts replaced, in order.
+
+    A copy between two ends that coincide has no tokens, but holds the marks that wrap more than the part.
+    """
     pieces: Pieces = []
-    start, at_start = before(node), True
+    start, end = copy(node)
     for part, new in replacements.items():
-        if new == [copy(part)]:
-            continue
-        if not (at_start and part.first is node.first):
-            pieces.append(Copy(start, before(part)))
-        pieces += new
-        start, at_start = after(part), False
-    return pieces if start == after(node) else [*pieces, Copy(start, after(node))]
+        if new != [hole := copy(part)]:
+            pieces += Copy(start, hole.start), *new
+            start = hole.end
+    return [*pieces, Copy(start, end)]
+
+
+def in_marks_of(node: tree.Binary, pieces: Pieces) -> Pieces:
+    """Returns the pieces that stand for a whole operation, inside the marks that wrap it."""
+    whole = copy(node)
+    return [Copy(whole.start, copy(node.left).start), *pieces, Copy(copy(node.right).end, whole.end)]
 
 
 def end_of(declarator: tree.Declarator, body: Body) -> Token:
