@@ -1,5 +1,7 @@
 """Leaving out the statements that versions of a function share never changes their merged tree."""
 
+from itertools import permutations
+
 import pytest
 
 from clport.syntax import tree, variants
@@ -20,6 +22,16 @@ BODIES = [
 ]
 
 
+LATER_BODIES = [
+    "#if A || B\nb = b + 1;\n#endif\n#if B\na = a + 2;\n#endif",
+    "#if A\nif (a) {\n#elif B\nwhile (a) {\n#endif\n#if A || B\nb = b + 1; }\n#endif",
+    "#if A || B\nif (a) { b = b + 1;\n#if B\nb = b + 2;\n#endif\n}\n#endif",
+    "#if B\nif (a)\n#endif\n#if A || B\nb = b + 1;\n#else\n;\n#endif",
+    "#if A || B\n#define M a + 1\n#else\n#define M a\n#endif\nb = M;\n#if B\nb = 2;\n#endif",
+]
+"""In these, two versions share what the one with no macros lacks."""
+
+
 def described(function):
     return [(type(n), n.first.place, n.last.place, len(n.children())) for n in tree.walk(function)]
 
@@ -29,6 +41,16 @@ def described(function):
 def test_the_tree_is_the_same(body, order, monkeypatch):
     program = Program("k.cl", f"void k(int a, int b) {{\n{body}\n}}", {}, is_open=lambda _: True)
     versions = [Terminals(program.preprocess({"A": value}).tokens, set()).stream for value in order]
+    quick = described(variants.merged(versions, program.sources))
+    monkeypatch.setattr(variants, "_merged_with_omissions", lambda *_: None)
+    assert quick == described(variants.merged(versions, program.sources))
+
+
+@pytest.mark.parametrize("body", LATER_BODIES)
+@pytest.mark.parametrize("order", list(permutations([{}, {"A": 1}, {"B": 1}])))
+def test_the_tree_of_three_versions_is_the_same(body, order, monkeypatch):
+    program = Program("k.cl", f"void k(int a, int b) {{\n{body}\n}}", {}, is_open=lambda _: True)
+    versions = [Terminals(program.preprocess(each).tokens, set()).stream for each in order]
     quick = described(variants.merged(versions, program.sources))
     monkeypatch.setattr(variants, "_merged_with_omissions", lambda *_: None)
     assert quick == described(variants.merged(versions, program.sources))

@@ -28,8 +28,10 @@ SMALL_CONFIGURATIONS = 256
 SMALL_TOKENS = 1_000_000
 LARGE_CONFIGURATIONS, LARGE_TOKENS = 24, 600_000
 """A template with both, over all its configurations, is large. It gets fewer versions, each found sooner."""
+COSTLY_CONFIGURATIONS, COSTLY_TOKENS = 16, 80_000
+"""The versions of a template with both start from its configurations."""
 FURTHER_CONFIGURATIONS = 8
-"""Those that are tried for a version of a large template, besides the ones that it takes from the whole."""
+"""Those that are tried for a version of a large template, besides the ones that it starts from."""
 COVERAGE_STEPS = 500_000
 """Operations on decision diagrams, in checking what the configurations of one source cover."""
 STEPS_PER_EXPANSION = 20

@@ -32,10 +32,14 @@ from clport.compiler.variability.expansions import Expansions
 from clport.compiler.versions import Analyses
 from clport.options import Options
 from clport.syntax.conditions import Condition
+from clport.syntax.configurations import is_large
+from clport.syntax.groups import Branch
 from clport.syntax.preprocessor import Constraints
+from clport.syntax.tokens import Token
 from clport.targets import TARGETS
 
 _DIVISIONS = 4
+_LARGE_DIVISIONS = 2
 _ROUNDS = 4
 _MARK = re.compile(r"\bCLPORT_\w+")
 _NO_GENERIC_SPACE = "no generic space"
@@ -164,7 +168,7 @@ class _Sides:
 
     def _outputs(self, unit: Unit, given: Constraints) -> Outputs | Conflict:
         inference, expansions = inference_of(unit), Expansions(unit.configurations, unit.program)
-        may_divide = len(given) < _DIVISIONS
+        may_divide = len(given) < (_LARGE_DIVISIONS if is_large(self._whole.configurations) else _DIVISIONS)
         if inference.faults:
             if may_divide and (condition := _faulty_side(unit, inference)):
                 return self._divided(condition, given)
@@ -203,11 +207,24 @@ def _faulty_side(unit: Unit, inference: Inference) -> Condition | None:
     sound = [each for each in unit.configurations if each not in faulty]
     tested = dict.fromkeys(test for each in faulty for branch in each.taken for test, _ in branch.constraints)
 
+    naming = {
+        test
+        for branch in {branch for each in faulty for branch in each.taken}
+        if any(_names_nearby(unit, branch, fault.token) for fault in inference.faults)
+        for test, _ in branch.constraints[-1:]
+    }
+
     def spared(test: Condition) -> int:
         outcomes = {bool(test.value(each.assumed)) for each in faulty}
         return sum(bool(test.value(each.assumed)) not in outcomes for each in sound)
 
-    return max(filter(spared, tested), key=spared, default=None)
+    return max(filter(spared, tested), key=lambda test: (test in naming, spared(test)), default=None)
+
+
+def _names_nearby(unit: Unit, branch: Branch, name: Token) -> bool:
+    """Whether a branch in the file of a name has that name too, and so is likely to cause its fault."""
+    is_near = branch.line.file is unit.sources.file_at(name.site) and name.text.isidentifier()
+    return is_near and name.text in re.findall(r"\w+", unit.sources.text(branch.line.end, branch.end))
 
 
 def _dividing(unit: Unit, conflict: Conflict) -> Condition | None:

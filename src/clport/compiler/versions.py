@@ -16,6 +16,7 @@ from clport.compiler.emit.output import Output, interleave
 from clport.compiler.emit.placement import Placement
 from clport.compiler.emit.render import Renderer
 from clport.compiler.lower import includes
+from clport.compiler.lower.checks.assumptions import STOP
 from clport.compiler.lower.passes import lower
 from clport.compiler.needs import Needs
 from clport.compiler.outlining.kernels import called_kernels, outline
@@ -31,15 +32,16 @@ from clport.compiler.variability.unfolding import Unfolding
 from clport.options import Options
 from clport.portfile.duties import Duty
 from clport.syntax.conditions import Condition
-from clport.syntax.configurations import is_large
 from clport.syntax.preprocessor import Constraints, Program
 
 _DIVISIONS = 3
 """How many conditions a template may be divided on, one inside another."""
 _ARMS = 8
 """How many versions it may have where each is an arm of one chain, as with `#elif`."""
-_LARGE_DIVISIONS = 2
-"""The most in a large template, of which each version takes seconds."""
+_WORK = 10_000_000
+"""What all the versions of a template may cost together, in tokens. It may always be divided once."""
+_ANALYSED = 8
+"""How many times dearer a token is to analyse than to preprocess."""
 
 
 @dataclass
@@ -56,6 +58,8 @@ class Ported:
     """The files whose port no longer holds all of the original's code."""
     head: str = ""
     """The lines of its own that go between the shims and the source."""
+    conflicts: dict[str, Conflict] = field(default_factory=dict)
+    """Those that leave a version with no port, by its condition. `head` stops its builds."""
 
 
 Result = Ported | Unfolding | Conflict
@@ -83,19 +87,23 @@ class Versions:
         self._report = report
         self._inline = inline
         self._analyses = analyses
-        self._is_large = is_large(whole.configurations)
+        self._work_left = _WORK
         self._covered = frozenset(line for build in whole.configurations for line in build.choices.values())
 
     def port(self) -> Result:
         condition = likely_division(self._whole)
         result = self._divided(condition, ()) if condition else self._version(self._whole, ())
-        if isinstance(result, Ported) and len(result.plans) > 1 and all(map(_always_stops, result.plans)):
+        if isinstance(result, Ported) and not result.plans and not self._report.failed:
             # No division helped, so the errors of the whole are the ones to report.
             analysis = self._analyses.analysis(self._whole, self._options)
             whole = self._undivided(self._whole, analysis, may_divide=False)
             result = result if isinstance(whole, Condition) else whole
         if isinstance(result, Ported) and not self._report.failed:
             cliffs.report(result.plans, self._report)
+            for builds, conflict in result.conflicts.items():
+                message = f"{conflict.message}, so a build with `{builds}` stops with `#error`"
+                advice = "port it with its -D options"
+                self._report.warning(Code.UNEXPLORED_BRANCH, conflict.start, message, advice)
         return result
 
     def _version(self, unit: Unit, given: Constraints) -> Result:
@@ -103,9 +111,13 @@ class Versions:
         if called := called_kernels(analysis):
             return self._outlined(called)
         is_last_arm = not any(holds for _, holds in given)
-        most = _LARGE_DIVISIONS if self._is_large else _ARMS - 1 if is_last_arm else _DIVISIONS
-        result = self._undivided(unit, analysis, len(given) < most)
-        return self._divided(result, given) if isinstance(result, Condition) else result
+        most = _ARMS - 1 if is_last_arm else _DIVISIONS
+        work = _work_of_dividing(unit)
+        result = self._undivided(unit, analysis, not given or (len(given) < most and work <= self._work_left))
+        if not isinstance(result, Condition):
+            return result
+        self._work_left -= work
+        return self._divided(result, given)
 
     def _outlined(self, kernels: set[str]) -> Result:
         try:
@@ -117,13 +129,16 @@ class Versions:
             return Ported([])
 
     def _divided(self, condition: Condition, given: Constraints) -> Result:
-        sides = []
-        for holds in (True, False):
+        """The side without a feature comes first, so the rarer builds are those left undivided."""
+        sides: list[Ported] = []
+        for holds in (False, True):
             side = (*given, (condition, holds))
             result = self._version(self._analyses.unit(self._whole.program, side, self._options), side)
-            if not isinstance(result, Ported) or (self._is_large and self._report.failed):
+            if isinstance(result, Conflict):
+                result = Ported([], head=_stop(side), conflicts={_spelled(side): result})
+            if not isinstance(result, Ported) or self._report.failed:
                 return result
-            sides.append(result)
+            sides.insert(0, result)
         return _interleaved(condition, *sides)
 
     def _undivided(
@@ -133,7 +148,8 @@ class Versions:
         plan = make_plan(context, may_divide=may_divide, unmarked=unmarked)
         if not isinstance(plan, Plan):
             return plan
-        result = _emitted(context, plan, self._inline)
+        is_stopped = unit.given and _always_stops(plan)
+        result = Ported([], head=_stop(unit.given)) if is_stopped else _emitted(context, plan, self._inline)
         if isinstance(result, Conflict):
             if optimized := _optimized_at(plan, result.start):
                 return self._undivided(unit, analysis, may_divide, {*unmarked, *optimized})
@@ -212,6 +228,22 @@ def _optimized_at(plan: Plan, offset: int) -> set[Function]:
     }
 
 
+def _work_of_dividing(unit: Unit) -> int:
+    """Returns about what two versions cost, if the template is mostly headers. Others have no such limit."""
+    distinct = sum(len(item.tokens) for item in unit.distinct_items)
+    total = sum(len(build.tokens) for build in unit.configurations)
+    return 2 * (total + _ANALYSED * distinct) if total > 2 * distinct else 0
+
+
+def _stop(given: Constraints) -> str:
+    """Returns all that a version with no port has. The vendor's compiler finds the original in any other."""
+    return f"#if {_spelled(given)}\n{STOP}\n#endif\n"
+
+
+def _spelled(given: Constraints) -> str:
+    return " && ".join(f"{'' if holds else '!'}({condition})" for condition, holds in given)
+
+
 def _interleaved(condition: Condition, first: Ported, second: Ported) -> Ported:
     macro = f"CLPORT_VERSION_{zlib.crc32(str(condition).encode()):08X}"
     files = {**second.files, **first.files}
@@ -220,4 +252,12 @@ def _interleaved(condition: Condition, first: Ported, second: Ported) -> Ported:
     first.needs.add(second.needs)
     head = f"#undef {macro}\n#if {condition}\n#define {macro}\n#endif\n" + first.head + second.head
     duties, one_way = first.duties + second.duties, first.one_way | second.one_way
-    return Ported(first.plans + second.plans, files, first.needs, duties, one_way, head)
+    return Ported(
+        first.plans + second.plans,
+        files,
+        first.needs,
+        duties,
+        one_way,
+        head,
+        first.conflicts | second.conflicts,
+    )

@@ -6,6 +6,7 @@ of values to the open macros, so none is impossible. The trees of all of them ar
 which is how a fact from one branch reaches code in another.
 """
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -55,8 +56,8 @@ def explore(
         if not explorer.has_rejected:
             raise
         found = _Explorer(program, defaults, check, given, is_strict=False).run()  # the host may define them
-    if not given and is_large(found.configurations):
-        program.seeds = found.configurations
+    if given[:-1] in program.explored or (not given and _is_costly(found.configurations)):
+        program.explored[given] = found.configurations
     return found
 
 
@@ -64,6 +65,13 @@ def is_large(configurations: Sequence[Configuration]) -> bool:
     """Whether finding and analysing them takes seconds."""
     tokens = sum(len(each.tokens) for each in configurations)
     return len(configurations) >= limits.LARGE_CONFIGURATIONS and tokens >= limits.LARGE_TOKENS
+
+
+def _is_costly(configurations: Sequence[Configuration]) -> bool:
+    """Whether finding them anew for each version would be most of a port's work."""
+    tokens = sum(len(each.tokens) for each in configurations)
+    is_costly = len(configurations) >= limits.COSTLY_CONFIGURATIONS and tokens >= limits.COSTLY_TOKENS
+    return is_costly or is_large(configurations)
 
 
 class _Explorer:
@@ -103,7 +111,7 @@ class _Explorer:
         """
         goals, batch = self._goals, list[Constraints]()
         if self._given:
-            self._adapt(self._program.seeds)
+            self._adapt(self._program.explored.get(self._given[:-1], ()))
         assumed = self._values_for(batch)
         while self._may_continue():
             known = len(self._dead_ends)
@@ -111,7 +119,7 @@ class _Explorer:
             if len(self._dead_ends) > known and (detour := self._values_for(batch)) != assumed:
                 assumed = detour
                 continue
-            if found:
+            if found and found not in self._kept:
                 goals.accept(found)
                 self._keep(found)
             if found or len(batch) == 1:
@@ -132,16 +140,17 @@ class _Explorer:
         return Exploration(self._kept, goals.unexplored(), self._coverage)
 
     def _adapt(self, seeds: Sequence[Configuration]) -> None:
-        """Starts from the whole source's configurations, changed to meet `given`. Few more are tried."""
+        """Starts from the parent's configurations, changed to meet `given`. A large source gets few more."""
         for seed in seeds:
             fits = holds(self._given, seed.assumed)
             assumed = seed.assumed if fits else assignment(self._given, (), seed.assumed)
-            is_new = holds(self._given, assumed) and all(assumed != each.assumed for each in self._kept)
-            if is_new and (found := self._attempt(assumed, seed if fits else None)):
+            found = self._attempt(assumed, seed if fits else None) if holds(self._given, assumed) else None
+            if found and found not in self._kept:
                 self._goals.accept(found)
                 self._keep(found)
-        if self._kept:
-            self._most_attempts = self._attempts + limits.FURTHER_CONFIGURATIONS
+        self._attempts = 0
+        if self._kept and is_large(self._program.explored[()]):
+            self._most_attempts = limits.FURTHER_CONFIGURATIONS
 
     def _doomed(self, batch: list[Constraints], failed: Assumptions) -> Constraints | None:
         """Returns a goal that leads into a dead end of a failed build, and so is best tried alone."""
@@ -209,13 +218,11 @@ class _Explorer:
 def _missing_definitions(program: Program, configuration: Configuration) -> dict[str, Constraints]:
     """Returns each macro that the code uses although its `#define` is skipped, with what skips it."""
     found: dict[str, Constraints] = {}
-    missing = set[str]().union(*[group.definers for group, _ in configuration.decisions])
-    if missing:
-        missing = program.definitions.owned(missing - {macro.name for macro in configuration.definitions})
+    missing = program.definitions.owned(configuration.undefined)
     if missing:
         # One that is pasted into a longer name was meant to be replaced first.
         unknown = "\n".join(word for word in configuration.words & program.pasted_names if word.isupper())
-        pasted = {name for name in missing & program.pasted_names if f"{name}_" in unknown}
+        pasted = {name for name in missing & program.pasted_names if _is_continued(name, unknown)}
         program.definitions.pasted.update(pasted)
         missing = missing & configuration.words | pasted
     for name in sorted(missing):
@@ -229,6 +236,11 @@ def _missing_definitions(program: Program, configuration: Configuration) -> dict
             condition, outcome = skipped[-1].constraints[-1]
             found[name] = ((condition, not outcome),)
     return found
+
+
+def _is_continued(name: str, words: str) -> bool:
+    """Whether one of some words has a name, and after it another part or a number."""
+    return name in words and bool(re.search(rf"{re.escape(name)}(?:_|(?<!\d)\d)", words))
 
 
 def _error_directives(configuration: Configuration) -> set[Line]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from clport.base.caching import Memo
 from clport.base.source import File, Sources
 from clport.syntax.lines import ALTERNATIVES, OPENERS, Line
 from clport.syntax.macros import Macro, plain_macro_name
@@ -15,6 +16,7 @@ _WORD = re.compile(r"\w+")
 _EXCHANGE = re.compile(r"group_(?:reduce|scan|shuffle|broadcast|any|all|block_write)")
 _MAY_BE_BUILT_IN = re.compile(r"group|barrier|fence|\A(?:_|atom|async|prefetch|printf|sincos|vstore|write_)")
 """Matches the standard functions that exchange, or that can start a statement."""
+_STATEMENT = re.compile(r"(?:[;{})\n]|\belse)(?=[ \t]*([\w$]+)\s*[(;])")
 _NUMBERED = re.compile(r"(\w*?\D)(0|[1-9]\d{0,8})")
 
 
@@ -30,6 +32,8 @@ class Definitions:
         self._defined: dict[str, list[Macro]] = {}
         self._removed: set[str] = set()
         self._required: dict[str, bool] = {}
+        self._statements: Memo[str, set[str]] = Memo(lambda text: set(_STATEMENT.findall(text)))
+        """The names that start a statement in a file's text."""
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
 
@@ -70,8 +74,7 @@ class Definitions:
         return not any(declared.search(file.text) for file in self._sources.files)
 
     def _acts(self, name: str) -> bool:
-        start = re.compile(rf"(?:[;{{}})\n]|\belse)[ \t]*{re.escape(name)}\s*[(;]")
-        is_statement = any(start.search(file.text) for file in self._sources.files)
+        is_statement = any(name in self._statements[file.text] for file in self._sources.files)
         return is_statement or any(_EXCHANGE.search(each.line.text) for each in self.of(name))
 
     def owned(self, names: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ A diagram treats `N == 1` and `N == 2` as independent. Only `paths` knows that t
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 from clport.base import limits
@@ -37,6 +37,9 @@ class Diagrams:
         """A test's level, and the builds that pass and fail it. Later macros are nearer the root."""
         self._indices: dict[tuple[int, Builds, Builds], Builds] = {}
         self._selected: dict[tuple[Builds, Builds, Builds], Builds] = {}
+        self._assignments: list[Assumptions] = []
+        self._passing: dict[int, tuple[int, int]] = {}
+        """For each test, how many of those it was tried on, and which passed. The list mostly only grows."""
         self._steps = 0
 
     def both(self, first: Builds, second: Builds) -> Builds:
@@ -107,12 +110,17 @@ class Diagrams:
                         is_related = self._nodes[child][0] // _STRIDE == level // _STRIDE
                         pending.append((child, (*path, step), (step, *related) if is_related else ()))
 
-    def members(self, assignments: Sequence[Assumptions]) -> dict[Builds, int]:
+    def members(self, assignments: list[Assumptions]) -> dict[Builds, int]:
         """Returns a table that gives, for any set of builds, a mask of the assignments that are in it."""
+        if assignments[: len(self._assignments)] != self._assignments:
+            self._passing.clear()
+        self._assignments = assignments
 
         def passing_test(level: int) -> int:
-            test = self._tests[level]
-            return sum(1 << index for index, each in enumerate(assignments) if test.value(each))
+            test, (done, mask) = self._tests[level], self._passing.get(level, (0, 0))
+            mask += sum(1 << at for at in range(done, len(assignments)) if test.value(assignments[at]))
+            self._passing[level] = len(assignments), mask
+            return mask
 
         def inside(builds: Builds) -> int:
             level, passing, failing = self._nodes[builds]
@@ -146,19 +154,21 @@ class Diagrams:
             return inside
         if chooser == NONE:
             return outside
-        if (inside, outside) == (ALL, NONE):
+        if inside == ALL and outside == NONE:
             return chooser
         key = chooser, inside, outside
         if key not in self._selected:
             self.charge(1)
-            level = max([self._nodes[each][0] for each in key])
-            passing, failing = zip(*[self._split(each, level) for each in key], strict=True)
-            self._selected[key] = self._node(level, self._select(*passing), self._select(*failing))
+            level = max(self._nodes[chooser][0], self._nodes[inside][0], self._nodes[outside][0])
+            a, b, c = self._split(chooser, level), self._split(inside, level), self._split(outside, level)
+            passing, failing = self._select(a[1], b[1], c[1]), self._select(a[2], b[2], c[2])
+            self._selected[key] = self._node(level, passing, failing)
         return self._selected[key]
 
-    def _split(self, builds: Builds, level: int) -> tuple[Builds, Builds]:
-        own_level, passing, failing = self._nodes[builds]
-        return (passing, failing) if own_level == level else (builds, builds)
+    def _split(self, builds: Builds, level: int) -> tuple[int, Builds, Builds]:
+        """Returns a diagram as a node at `level`, which is not below its own."""
+        node = self._nodes[builds]
+        return node if node[0] == level else (level, builds, builds)
 
     def _node(self, level: int, passing: Builds, failing: Builds) -> Builds:
         if passing == failing:

@@ -35,9 +35,11 @@ class Merger:
         self._blocks: dict[tree.Block, _MergedBlock] = {}
         self._options: dict[Choice, dict[Hashable, Node]] = {}
         self._omitted: dict[Token, Node] = {}
+        self._became: dict[Node, Node] = {}
+        """For each node of a later version that was like an earlier one's, that one."""
 
     def add(self, version: tree.FunctionDefinition, omitted: dict[Token, Node]) -> bool:
-        """Merges one version, in which the `;` tokens in `omitted` stand for statements of the first.
+        """Merges one version, in which the `;` tokens in `omitted` stand for statements of earlier ones.
 
         Returns whether each of those was found in the place of its statement.
         """
@@ -86,9 +88,11 @@ class Merger:
     def _either(self, ours: Node, theirs: Node) -> Node:
         """Returns a node that stands for both."""
         is_lone = type(theirs) is tree.ExpressionStatement and theirs.expression is None
-        if is_lone and self._omitted.get(theirs.last) is options(ours)[0]:
+        omitted = self._omitted.get(theirs.last) if is_lone else None
+        if omitted and self._became.get(omitted, omitted) in options(ours):
             del self._omitted[theirs.last]
         elif same := self._matching_option(ours, theirs):
+            self._became[theirs] = same
             self._merge_children(same, theirs)
         else:
             ours = _as_choice(ours)

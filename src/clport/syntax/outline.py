@@ -119,22 +119,20 @@ class Outliner:
         texts: list[str] = []
         start = 0
         while start < len(tokens):
-            if tokens[start].kind == PRAGMA:
-                start += 1
-                continue
-            item = self._shared_item(tokens, start)
-            if item is None:
-                texts = texts or [token.text for token in tokens]
+            for item in self._known.get(tokens[start], ()):
+                if item.tokens == tokens[start : start + len(item.tokens)]:
+                    break
+            else:
+                if tokens[start].kind == PRAGMA:
+                    start += 1
+                    continue
+                if not texts:  # the headers that come first are often all shared
+                    tokens, start = tokens[start:], 0
+                    texts = [token.text for token in tokens]
                 item = self._new_item(tokens, texts, start)
             items.append(item)
             start += len(item.tokens)
         return items
-
-    def _shared_item(self, tokens: list[Token], start: int) -> Item | None:
-        for item in self._known.get(tokens[start], ()):
-            if item.tokens == tokens[start : start + len(item.tokens)]:
-                return item
-        return None
 
     def _new_item(self, tokens: list[Token], texts: list[str], start: int) -> Item:
         item, known = _read_item(tokens, texts, start), self._known.setdefault(tokens[start], [])

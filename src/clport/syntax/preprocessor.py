@@ -26,7 +26,7 @@ from clport.syntax.disk import BoundedDisk
 from clport.syntax.groups import Branch, Decision
 from clport.syntax.lines import CODE, Line, split_lines
 from clport.syntax.macros import SPECIAL_MACROS, Macro, named_macro
-from clport.syntax.outline import Outliner
+from clport.syntax.outline import Item, Outliner
 from clport.syntax.scanner import CachedExpansion, CachedRepeat, Guess, Scanner
 from clport.syntax.terminals import Stream
 from clport.syntax.tokens import Invocation, Token
@@ -68,12 +68,18 @@ class Configuration:
     def words(self) -> set[str]:
         return {token.text for token in self.tokens}
 
-    @property
+    @cached_property
+    def undefined(self) -> set[str]:
+        """The macros of which it skips a `#define`, and reads none."""
+        definable = set[str]().union(*[group.definers for group, _ in self.decisions])
+        return definable and definable - {macro.name for macro in self.definitions}
+
+    @cached_property
     def skipped(self) -> list[Branch]:
         """The branches that it passes over, and that other assumptions might take."""
         return [each for group, taken in self.decisions for each in group.branches if each is not taken]
 
-    @property
+    @cached_property
     def outside_names(self) -> set[str]:
         """The names that a condition tested and the source itself had not defined or undefined."""
         return set[str]().union(*self.outside_names_by_group)
@@ -123,8 +129,10 @@ class Program:
         self.streams: dict[Hashable, Stream] = {}
         """The terminals of each version, by the same."""
         self.invocations: list[Invocation] = []
-        self.seeds: Sequence[Configuration] = ()
-        """The configurations of a large source, from which those of each of its versions start."""
+        self.explored: dict[Constraints, Sequence[Configuration]] = {}
+        """The configurations of a large source and of its versions. Each version starts from its parent's."""
+        self.items: Memo[Configuration, list[Item]] = Memo(lambda each: self.outline(each.tokens))
+        self._configurations: dict[Hashable, Configuration] = {}
         self.real_paths: Memo[Path, Path] = Memo(Path.resolve)
         self._found: dict[tuple[str, bool, str], Path | None] = {}
         self._lines: dict[File, list[Line]] = {}
@@ -157,13 +165,17 @@ class Program:
     def preprocess(self, assumed: Assumptions) -> Configuration:
         if len(self.sources.main.text) > limits.FILE_BYTES:
             raise LimitError(f"the source is larger than {limits.FILE_BYTES >> 20} MiB", 0)
-        result = Configuration(assumed)
-        try:
-            Scanner(self, result).scan()
-        finally:
-            for macro in self.macros.values():
-                macro.disabled = False
-        return result
+        key = len(self.sources.files), frozenset(each for each in assumed.items() if each[1] is not None)
+        if key not in self._configurations:  # a further file can change which macros are open
+            result = Configuration(assumed)
+            try:
+                Scanner(self, result).scan()
+            except BaseException:
+                for macro in self.macros.values():
+                    macro.disabled = False
+                raise
+            self._configurations[key] = result
+        return self._configurations[key]
 
     def macro(self, line: Line) -> Macro:
         if line.start not in self.macros:

@@ -3,7 +3,8 @@
 The search is incomplete: it tries only the values that the conditions themselves suggest.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, product
 
@@ -12,6 +13,9 @@ from clport.syntax.chains import AnyOf
 from clport.syntax.conditions import Assumptions, Condition, Constraint, Constraints
 
 _TRIES = 2000
+_FIRST_TRIES = 24
+"""A goal that takes more is seldom possible, so a proof of that is looked for before the search goes on."""
+_NOTHING: Mapping[Condition, bool] = {}
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 
 
@@ -52,8 +56,13 @@ class Solution:
         """Gives values to free macros so that `goal` holds too. Changes nothing if it finds none."""
         plain = [each for each in goal if type(each[0]) is not AnyOf]
         chains = self._chains + [each for each in goal if type(each[0]) is AnyOf]
-        search = _Search(self.values, chains)
+        search = _Search(self.values, chains, _FIRST_TRIES)
         is_met = search.solve(plain)
+        if not is_met and search.is_exhausted:
+            if _is_refuted(plain, self.values):
+                return False
+            search = _Search(self.values, chains)
+            is_met = search.solve(plain)
         if not is_met and search.is_exhausted:  # a long conjunction has too many assignments to try
             is_met = _Search(self.values, chains).solve(_conjuncts(plain))
         if not is_met:
@@ -97,11 +106,34 @@ def _conjuncts(goal: list[Constraint]) -> list[Constraint]:
     return sorted(found, key=lambda each: (len(each[0].names()), each[0].operator == "defined"))
 
 
+def _is_refuted(goal: list[Constraint], values: Assumptions) -> bool:
+    """Whether unit propagation shows that no more values can meet a goal."""
+    known: dict[Condition, bool] = {}
+    pending = _conjuncts(goal)
+    while pending:
+        for condition, wanted in pending:
+            if _outcome(condition, values, known) is (not wanted):
+                return True
+            known[condition] = wanted
+        forced = (
+            (other, wanted)
+            for condition, wanted in known.items()
+            if condition.operator == ("||" if wanted else "&&")
+            for one, other in (condition.operands, condition.operands[::-1])
+            if _outcome(one, values, known) is (not wanted)
+        )
+        pending = [each for each in _conjuncts(list(forced)) if each not in known.items()]
+    by_names: defaultdict[tuple[str, ...], list[Constraint]] = defaultdict(list)
+    for each in known.items():
+        by_names[each[0].names()].append(each)
+    return any(is_contradictory(tuple(each)) for names, each in by_names.items() if len(names) == 1)
+
+
 class _Search:
-    def __init__(self, values: dict[str, int | None], chains: list[Constraint]) -> None:
+    def __init__(self, values: dict[str, int | None], chains: list[Constraint], tries: int = _TRIES) -> None:
         self._values = values
         self._chains = chains
-        self._budget = _TRIES
+        self._budget = tries
 
     @property
     def is_exhausted(self) -> bool:
@@ -189,16 +221,20 @@ class _Search:
         return [name for name in condition.names() if name not in self._values]
 
 
-def _outcome(condition: Condition, values: Assumptions) -> bool | None:
-    """Returns whether a condition holds, if the macros that have values decide that."""
+def _outcome(
+    condition: Condition, values: Assumptions, known: Mapping[Condition, bool] = _NOTHING
+) -> bool | None:
+    """Returns whether a condition holds, if the macros with values or the `known` outcomes decide that."""
+    if condition in known:
+        return known[condition]
     if condition.operator == "!":
-        inner = _outcome(condition.operands[0], values)
+        inner = _outcome(condition.operands[0], values, known)
         return None if inner is None else not inner
     if condition.operator in ("&&", "||"):
         deciding = condition.operator == "||"
-        if (first := _outcome(condition.operands[0], values)) is deciding:
+        if (first := _outcome(condition.operands[0], values, known)) is deciding:
             return first
-        second = _outcome(condition.operands[1], values)
+        second = _outcome(condition.operands[1], values, known)
         return second if second is deciding or first is not None else None
     return bool(condition.value(values)) if all(map(values.__contains__, condition.names())) else None
 

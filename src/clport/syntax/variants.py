@@ -1,13 +1,15 @@
 """Parses the versions that configurations have of one function, and merges them.
 
-Versions share most statements with the first. Those are not parsed again: each becomes a lone `;`,
+Versions share most statements with earlier ones. Those are not parsed again: each becomes a lone `;`,
 which the merge must then find at the place of its statement.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import compress, count
+from typing import NamedTuple
 
+from clport.base import limits
 from clport.base.source import ParseError, Sources
 from clport.syntax import tree
 from clport.syntax.merge import Merger
@@ -44,49 +46,67 @@ def function_in(stream: Stream) -> tree.FunctionDefinition:
 
 
 def _merged_with_omissions(versions: Sequence[Stream], sources: Sources) -> tree.FunctionDefinition | None:
-    """Returns None if some version has a shared statement inside another construct than the first has."""
-    first = function_in(versions[0])
-    model, merger = _Model(versions[0], first), Merger(first, sources)
+    """Returns None if some version has a shared statement inside another construct than an earlier has."""
+    first, known = function_in(versions[0]), _Statements()
+    known.add(versions[0], first)
+    merger = Merger(first, sources)
     for version in versions[1:]:
-        shorter, omitted = model.without_shared(version)
-        if not merger.add(function_in(shorter), omitted):
+        shorter, omitted = known.without_shared(version)
+        function = function_in(shorter)
+        if version is not versions[-1]:
+            known.add(version, function)
+        if not merger.add(function, omitted):
             return None
     return merger.finish()
 
 
-class _Model:
-    """The first version's statements, for finding them again in the other versions."""
+class _Statement(NamedTuple):
+    node: Node
+    stream: Stream
+    span: slice
 
-    def __init__(self, stream: Stream, function: tree.FunctionDefinition) -> None:
-        self._stream = stream
-        self._statements: dict[Token, tuple[Node, slice]] = {}
-        """By the first terminal."""
+    def is_at(self, version: Stream, index: int) -> bool:
+        """Whether another version has it, with no `else` to follow."""
+        (kinds, tokens, leads), own, span = version, self.stream, self.span
+        end = index + span.stop - span.start
+        if tokens[end - 1 : end] != [own.tokens[span.stop - 1]] or tokens[index:end] != own.tokens[span]:
+            return False
+        if kinds[index:end] != own.kinds[span] or kinds[end : end + 1] == ["else"]:
+            return False
+        led_apart = {token for token, _ in _places(leads) ^ _places(own.leads)}
+        return not led_apart or led_apart.isdisjoint(tokens[index:end])
+
+
+class _Statements:
+    """The statements of the versions so far, for finding them again in the others."""
+
+    def __init__(self) -> None:
+        self._starting: dict[Token, list[_Statement]] = {}
+
+    def add(self, stream: Stream, function: tree.FunctionDefinition) -> None:
+        """`function` is the tree of `stream`, and may lack the statements that are known."""
         indices = dict(zip(stream.tokens, count()))
         indices.update({lead: indices[token] for token, lead in stream.leads.items() if token in indices})
         for node in _in_blocks(function.body):
             start, last = indices.get(node.first), indices.get(node.last)
-            if start is not None and last is not None and last + 1 - start >= _SHORTEST:
-                self._statements[stream.tokens[start]] = node, slice(start, last + 1)
+            is_whole = last is not None and stream.kinds[last] in (";", "}")
+            if start is not None and last and is_whole and last + 1 - start >= _SHORTEST:
+                known = self._starting.setdefault(stream.tokens[start], [])
+                if len(known) < limits.CACHED_READINGS:
+                    known.append(_Statement(node, stream, slice(start, last + 1)))
 
     def without_shared(self, version: Stream) -> tuple[Stream, dict[Token, Node]]:
         """Returns the version with `;` for each shared statement, and the statement that each stands for."""
-        model, (kinds, tokens, leads) = self._stream, version
-        led_apart = {token for token, _ in _places(leads) ^ _places(model.leads)}
+        kinds, tokens, leads = version
         shorter, omitted = Stream([], [], leads), {}
-        index = done = 0
-        while index < len(tokens):
-            if tokens[index] in self._statements:
-                node, span = self._statements[tokens[index]]
-                end = index + span.stop - span.start
-                is_same = tokens[index:end] == model.tokens[span] and kinds[index:end] == model.kinds[span]
-                is_whole = kinds[end : end + 1] != ["else"]
-                if is_same and is_whole and (not led_apart or led_apart.isdisjoint(model.tokens[span])):
-                    shorter.kinds.extend([*kinds[done:index], ";"])
-                    shorter.tokens.extend(tokens[done : index + 1])
-                    omitted[tokens[index]] = node
-                    index = done = end
-                    continue
-            index += 1
+        done = 0
+        for index in compress(count(), map(self._starting.__contains__, tokens)):
+            known = self._starting[tokens[index]] if index >= done else ()
+            if shared := next((each for each in known if each.is_at(version, index)), None):
+                shorter.kinds.extend([*kinds[done:index], ";"])
+                shorter.tokens.extend(tokens[done : index + 1])
+                omitted[tokens[index]] = shared.node
+                done = index + shared.span.stop - shared.span.start
         shorter.kinds.extend(kinds[done:])
         shorter.tokens.extend(tokens[done:])
         return shorter, omitted

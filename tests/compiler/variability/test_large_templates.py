@@ -5,6 +5,7 @@ import pytest
 
 import clport
 from clport.base import limits
+from clport.compiler import versions
 from clport.device import BuildError, Launch
 from clport.portfile.unport import unport
 from clport.syntax.conditions import Condition
@@ -102,6 +103,110 @@ def test_a_pasted_macro_that_no_mark_can_reach_is_still_checked(oclgrind):
     assert (run(oclgrind, port, "-DSRC_LEVELS=1", "-DSRC_BLOCK=16") == ROTATED).all()
     with pytest.raises(BuildError, match="clport_needs_parentheses"):
         run(oclgrind, port, "-DSRC_LEVELS=1", "-DSRC_BLOCK=8+8")
+
+
+@pytest.mark.parametrize("options", [["-DNEGATE"], ["-DTWICE"], ["-DTO_OUT(x)=(x)"]])
+def test_a_statement_that_differs_has_one_barrier_for_all_builds(oclgrind, options):
+    source = f"""#if NEGATE
+#define TO_OUT(x) -(x)
+#elif TWICE
+#define TO_OUT(x) (2 * (x))
+#endif
+{SIZED}kernel void k(global int *p) {{
+    const int g = get_global_id(0);
+    if (g >= 8) return;
+    const int v = p[g ^ 1];
+    p[g] = TO_OUT(v);
+}}
+"""
+    port = must_port(source, target="local")
+    assert "CLPORT_VERSION" not in port.text
+    factor = {"-DNEGATE": -1, "-DTWICE": 2}.get(options[0], 1)
+    assert (run(oclgrind, port, *options) == np.where(IDS < 8, factor * ROTATED, IDS)).all()
+
+
+CONVERTED = f"""#if WIDE
+#define LOAD(x) (long)(x)
+#elif NEGATE
+#define LOAD(x) (0 - (x))
+#else
+#define LOAD(x) HOSTS(x)
+#endif
+{SIZED}kernel void k(global int *p) {{
+    const int g = get_global_id(0), v = LOAD(p[g]);
+    p[g] = intel_sub_group_shuffle_xor(v, 1);
+}}
+"""
+
+
+@pytest.mark.parametrize(("option", "factor"), [("-DWIDE", 1), ("-DNEGATE", -1), ("-DHOSTS(x)=(3*(x))", 3)])
+def test_an_operand_of_a_macro_that_differs_is_protected_as_it_is_written(oclgrind, option, factor):
+    port = must_port(CONVERTED)
+    assert "CLPORT_BY_VALUE(LOAD(CLPORT_GLOBAL_OPERAND(p[g])))" in port.text
+    assert unport(port.text) == CONVERTED
+    assert (run(oclgrind, port, option) == factor * ROTATED).all()
+
+
+@pytest.mark.parametrize("body", ["((x)++)", "((&(x))[1])"])
+def test_such_a_macro_may_still_only_read_its_operand(oclgrind, body):
+    with pytest.raises(BuildError, match="clport_needs_a_port_with_the_macro"):
+        run(oclgrind, must_port(CONVERTED), f"-DHOSTS(x)={body}")
+
+
+@pytest.mark.parametrize(("options", "limit"), [([], 9), (["-DLONG"], 9), (["-DREAL"], 9.5)])
+def test_an_integer_widens_to_the_type_that_each_build_has_beside_it(oclgrind, pocl, options, limit):
+    source = """#if LONG
+typedef long T;
+#define LIMIT 9L
+#elif REAL
+typedef float T;
+#define LIMIT 9.5f
+#else
+typedef int T;
+#define LIMIT 9
+#endif
+#define AT_MOST(x) min(x, LIMIT)
+kernel void k(global int *p) {
+    int g = get_global_id(0), n = g;
+    p[g] = 2 * AT_MOST(n++) + 100 * (int)fabs(max((T)-3, -n));
+}
+"""
+    port = must_port(source)
+    assert "CLPORT_VERSION" not in port.text
+    assert unport(port.text) == source
+    for worker in (oclgrind, pocl):
+        assert (
+            run(worker, port, *options) == 2 * np.minimum(IDS, limit) + 100 * np.minimum(IDS + 1, 3)
+        ).all()
+
+
+def test_a_template_is_divided_only_as_often_as_its_size_allows(oclgrind, monkeypatch):
+    steps = "".join(f"#if {name}\n    {name}_STEP(v);\n#endif\n" for name in ("FIRST", "SECOND"))
+    shared = "".join(f"int helper_{index}(int x) {{ return x; }}\n" for index in range(100))
+    shared += "#if A\nint a();\n#elif B\nint b();\n#elif C\nint c();\n#endif\n"
+    source = shared + STEPS.replace("    APPLY(v);\n", steps)
+    assert (run(oclgrind, must_port(source)) == ROTATED).all()
+    monkeypatch.setattr(versions, "_WORK", 1)
+    assert "CP202" in [each.code for each in clport.rewrite(source).diagnostics if each.severity == "error"]
+
+
+def test_only_the_builds_whose_helper_has_no_port_stop(oclgrind):
+    source = f"""#if WITH_STEP
+#define APPLY(x) STEP(x)
+#else
+#define APPLY(x)
+#endif
+int swapped(int v) {{
+    APPLY(v);
+    return intel_sub_group_shuffle_xor(v, 1);
+}}
+{SIZED}kernel void k(global int *p) {{ p[get_global_id(0)] = swapped(get_global_id(0)); }}
+"""
+    port = must_port(source)
+    assert unport(port.text) == source
+    assert (run(oclgrind, port) == ROTATED).all()
+    with pytest.raises(BuildError, match="clport: "):
+        run(oclgrind, port, "-DWITH_STEP=1", "-DSTEP(x)=return/**/0")
 
 
 def test_a_union_of_unrelated_sets_stays_small_and_takes_away_only_its_own():

@@ -13,6 +13,7 @@ from clport.compiler.analysis.memory.barriers import Hazards, find_hazards
 from clport.compiler.analysis.memory.exemptions import Exemptions
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.analysis.memory.origins import lies_in
+from clport.compiler.analysis.shared_barriers import share_barriers
 from clport.compiler.analysis.shared_pixels import narrow_writes
 from clport.compiler.analysis.sizes import Assumption, assume
 from clport.compiler.analysis.uniformity import Uniformity
@@ -185,6 +186,8 @@ class AnalysisResults:
         for body in filter(None, map(self.bodies.get, reachable(kernels))):
             for statement, barrier in missing_fences(body, space):
                 found.setdefault(body.function, Hazards()).before.setdefault(statement, barrier)
+        for function in found.keys() & self.bodies.keys():
+            share_barriers(self.bodies[function], found[function])
         return found
 
     def _awaits_padding(self, function: Function) -> bool:

@@ -12,11 +12,12 @@ from clport.compiler.analysis.hosts.exposure import Exposure
 from clport.compiler.analysis.hosts.host_macros import has_exchange, is_macro_call, is_operator
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.context import PassContext
-from clport.compiler.edits import Edits, TextEdit, Tier, wrapping, wrappings
+from clport.compiler.edits import Edits, TextEdit, Tier, after, before, wrapping, wrappings
 from clport.compiler.lower.checks.check_sites import CheckSites, assertion, under
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Vector
 from clport.compiler.sema.unit import Function, Unit, reachable
+from clport.compiler.variability.written import WrittenExpressions
 from clport.syntax import tree
 from clport.syntax.tree import Node
 
@@ -37,8 +38,17 @@ def checks(context: PassContext) -> Edits:
             elif conjunct := _conjunct(body, chain, exposure, analysis.convergent):
                 conjuncts[conjunct] = None
         if conjuncts:
-            edits.marks += wrappings(conjuncts, edits.use(marks.CONJUNCT), Tier.CONJUNCT)
+            written = WrittenExpressions(body, context.expansions)
+            values = [_as_written(written, body, each, analysis.convergent) for each in conjuncts]
+            edits.marks += wrappings(values, edits.use(marks.CONJUNCT), Tier.CONJUNCT)
     return edits
+
+
+def _as_written(written: WrittenExpressions, body: Body, conjunct: Node, convergent: set[Function]) -> Node:
+    """Returns the conjunct, or its text if that ends in a macro which differs among builds."""
+    if before(conjunct).is_inside_macro or after(conjunct).is_inside_macro:
+        return conjunct
+    return written.around(conjunct, lambda each: not has_exchange(body, each, convergent)) or conjunct
 
 
 def _after_the_source(unit: Unit, macro: Node) -> list[TextEdit]:

@@ -187,8 +187,7 @@ class _Chooser:
         code = function.item.tokens[function.item.body :]
         if conflict.is_hosts:
             opaque = {each.first.text for each in statement_macros(self._analysis.bodies[function])}
-            sparing = sparing_condition(self._unit, function, conflict.start, opaque)
-            return sparing if function.is_kernel else None
+            return sparing_condition(self._unit, function, conflict.start, opaque)
         if any(
             each.invocation and each.invocation.is_guessed for each in code if LANE_STEMS.search(each.text)
         ):
@@ -225,19 +224,20 @@ class _Chooser:
         elif self._context.runs_on_hardware_sub_groups:
             message = f"{cause}; {_NEEDS_PROMISE}"
             report.warning(Code.NATIVE_ONLY, at, message, advice)
-        elif self._is_optional(function):
-            self._flow.withheld.add(function)
-            message = f"{cause}; a build that has this kernel stops with `#error`"
+        elif kernels := self._optional_kernels(function):
+            self._flow.withheld.update([function], kernels)
+            which = "this kernel" if function.is_kernel else "a kernel which calls it"
+            message = f"{cause}; a build that has {which} stops with `#error`"
             report.warning(Code.UNEXPLORED_BRANCH, at, message, advice)
         else:
             report.error(Code.NEEDS_DEFINES, at, f"{cause}; it depends on {quoted(names)}", advice)
 
-    def _is_optional(self, function: Function) -> bool:
-        """Whether it is a kernel that some builds do without, or have another version of."""
-        if function.is_kernel and self._unit.given:
-            return True
+    def _optional_kernels(self, function: Function) -> list[Function]:
+        """Returns the kernels that reach it, if some builds do without them or have another version."""
+        if self._unit.given:
+            return [each for each in self._analysis.kernels if function in each.reach]
         others = {build for k in self._analysis.kernels if k is not function for build, _ in k.variants}
-        return function.is_kernel and not others <= {build for build, _ in function.variants}
+        return [function] * (function.is_kernel and not others <= {build for build, _ in function.variants})
 
     def _leave_to_hardware(self, failed: set[Function]) -> None:
         """Leaves unpredicated the kernels that reach `failed`, and those that share a helper with them.

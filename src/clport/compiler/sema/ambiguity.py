@@ -63,6 +63,12 @@ def _is_exact_as_float(node: tree.Node) -> bool:
         return False
 
 
+def _widens(own: Type, other: Type) -> bool:
+    if not isinstance(own, Scalar) or own.is_floating or own is BOOL or own.has_address_size:
+        return False
+    return other in (FLOAT, DOUBLE) or (other == NAMED["long"] and own.bits < 64)
+
+
 class Cast(NamedTuple):
     argument: int
     type: Type
@@ -146,6 +152,20 @@ class StandardCall:
         if resolution:
             return type_ in (FLOAT, DOUBLE) and resolution.casts == (Cast(literal, type_),)
         return type_ not in (FLOAT, DOUBLE) or type_ == self._operands[literal]
+
+    def is_served_by_widening(self, resolution: Resolution | None) -> bool:
+        """Whether it suffices that integers widen to a `long`, `float` or `double` beside them.
+
+        One that stands alone widens to `float`. The device's compiler can do that, in `casts.cl.j2`.
+        """
+        given = list(self._operands.values())
+        is_alone = len(given) == 1 and all(each.is_floating for each in OVERLOADED[self._name])
+        is_plain = len(self._values) == len(self._call.arguments) and isinstance(self._row.returns, Rule)
+        if not is_plain or not (is_alone or len(given) == 2):
+            return False
+        pairs = enumerate(zip(given, [FLOAT] if is_alone else given[::-1], strict=True))
+        casts = tuple(Cast(index, other) for index, (own, other) in pairs if _widens(own, other))
+        return not resolution or (resolution.casts == casts and not resolution.obstacle)
 
     @property
     def _has_vector_value(self) -> bool:

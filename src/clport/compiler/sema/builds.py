@@ -8,11 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 from clport.compiler.sema.unit import Unit
 from clport.syntax.language import PRIMITIVES, TYPE_NAMES
 from clport.syntax.macros import Macro
 from clport.syntax.tokens import NAME, Token
+
+_OPEN: WeakKeyDictionary[Unit, list[Macro]] = WeakKeyDictionary()
 
 
 class OpenTokens:
@@ -39,6 +42,12 @@ class OpenTokens:
 
 def open_macros(unit: Unit) -> list[Macro]:
     """Returns the definitions that another build may replace unseen."""
+    if unit not in _OPEN:
+        _OPEN[unit] = _open_macros(unit)
+    return _OPEN[unit]
+
+
+def _open_macros(unit: Unit) -> list[Macro]:
     conditional = {macro for each in unit.configurations for macro, way in each.definitions.items() if way}
     simple = [macro for macro in conditional if macro.body and macro.parameters is None]
     if not simple:
@@ -55,12 +64,8 @@ def open_macros(unit: Unit) -> list[Macro]:
 def _skipped_bodies(unit: Unit) -> defaultdict[str, set[str]]:
     """Returns each macro's definitions in the branches that only other builds take."""
     excluded = {(condition, not holds) for condition, holds in unit.given}
-    ranges = {
-        (branch.line.start, branch.end)
-        for configuration in unit.configurations
-        for branch in configuration.skipped
-        if excluded.isdisjoint(branch.constraints)
-    }
+    skipped = set().union(*(each.skipped for each in unit.configurations))
+    ranges = {(each.line.start, each.end) for each in skipped if excluded.isdisjoint(each.constraints)}
     bodies: defaultdict[str, set[str]] = defaultdict(set)
     for start, end in ranges:
         for line in unit.program.lines_between(start, end):

@@ -140,5 +140,5 @@ class FileScope:
 
     def _is_missing_somewhere(self, word: str, declaring: set[Item]) -> bool:
         """Whether a build uses the name without declaring it, which leaves it to the host."""
-        builds = (items for items in self._builds if declaring.isdisjoint(items))
-        return any(word in item.words for items in builds for item in items)
+        users = {item for item in self._distinct if word in item.words}
+        return any(declaring.isdisjoint(items) and not users.isdisjoint(items) for items in self._builds)

@@ -187,18 +187,20 @@ class Unit:
             self._find_uses(function)
 
     def _outline(self, configuration: Configuration) -> None:
-        self.items[configuration] = self.program.outline(configuration.tokens)
+        self.items[configuration] = self.program.items[configuration]
 
     def _find_functions(self) -> None:
         by_place: dict[tuple[int, int], Function] = {}
+        by_item: dict[Item, list[tuple[Configuration, Item]]] = {}
+        for item in self.distinct_items:
+            if item.body:
+                function = by_place.setdefault(item.tokens[item.body].place, Function(item.name))
+                by_item[item] = function.variants
+                if function not in self.named.setdefault(item.name, []):
+                    self.named[item.name].append(function)
         for configuration, items in self.items.items():
-            for item in items:
-                if item.body:
-                    place = item.tokens[item.body].place
-                    function = by_place.setdefault(place, Function(item.name))
-                    function.variants.append((configuration, item))
-                    if function not in self.named.setdefault(item.name, []):
-                        self.named[item.name].append(function)
+            for item in filter(by_item.__contains__, items):
+                by_item[item].append((configuration, item))
         self.functions = list(by_place.values())
 
     def _find_uses(self, function: Function) -> None:
@@ -276,17 +278,12 @@ class Unit:
 
     @cached_property
     def macro_names(self) -> set[str]:
-        return {macro.name for build in self.configurations for macro in build.definitions}
+        return {macro.name for macro in set().union(*(each.definitions for each in self.configurations))}
 
     @cached_property
     def declarations(self) -> list[Item]:
         """Everything at the top level but function definitions, each once."""
-        found = {
-            (item.tokens[0].place, tuple(item.texts)): item
-            for items in self.items.values()
-            for item in items
-            if not item.body
-        }
+        found = {(item.tokens[0].place, item.listing): item for item in self.distinct_items if not item.body}
         return list(found.values())
 
     @cached_property

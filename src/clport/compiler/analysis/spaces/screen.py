@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from itertools import count
 
-from clport.base.caching import cached_property
+from clport.base.caching import Memo, cached_property
 from clport.compiler.analysis.spaces.cells import CONSTANT, GENERIC, LOCAL, SPACES
 from clport.compiler.sema.types import NAMED
 from clport.compiler.sema.unit import Unit, declared_names
@@ -57,23 +57,29 @@ class Screen:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._open: dict[Item, list[int]] = {}
-        self._variables: dict[Item, bool] = {}
+        self._heads = Memo(self._head)
+        self._variables = Memo(self._has_variable)
 
     def relevant(self, items: list[Item]) -> list[Item]:
         """Returns the items of a build that have a pointer with no space, or name something that has."""
         if self.has_variables(items):
             return items
         names = self.open_names(items)
-        return [each for each in items if self._open[each] or not names.isdisjoint(each.words)]
+        return [each for each in items if self._opened(each) or not names.isdisjoint(each.words)]
 
     def open_names(self, items: list[Item]) -> set[str]:
         """Returns the types, variables and functions whose users see a pointer with no space."""
         names: set[str] = set()
         for item in items:
-            end = item.body or len(item.tokens)
-            if min(self._opened(item), default=end) < end or not names.isdisjoint(item.texts[:end]):
+            is_open, head = self._heads[item]
+            if is_open or not names.isdisjoint(head):
                 names.update([item.name] if item.parameters else self._names(item))
         return names
+
+    def _head(self, item: Item) -> tuple[bool, set[str]]:
+        """Returns whether what comes before an item's body leaves a space open, and its words."""
+        end = item.body or len(item.tokens)
+        return min(self._opened(item), default=end) < end, set(item.texts[:end])
 
     def open_positions(self, item: Item) -> list[int]:
         """With those of the casts that may make an integer of a pointer."""
@@ -82,9 +88,6 @@ class Screen:
 
     def has_variables(self, items: list[Item]) -> bool:
         """Whether a build may have a variable that lasts as long as the program, and has to move."""
-        for item in items:
-            if item not in self._variables:
-                self._variables[item] = self._has_variable(item)
         return any(map(self._variables.__getitem__, items))
 
     def host_spaces(self, items: list[Item]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from clport.compiler.plan import Mode, Plan
 from clport.syntax.includes import written_texts
 from clport.syntax.lines import Line
 
-_STOP = """#if !CLPORT_NATIVE
+STOP = """#if !CLPORT_NATIVE
 #error "clport: this branch was not ported; port the original with these -D options"
 #endif"""
 _COLLECTIVE = re.compile(r"sub_group|(?<!reqd_)work_group_(?!size)")
@@ -36,14 +36,14 @@ def run(context: PassContext, plan: Plan) -> Edits:
         )
     for gap in unit.gaps() if _depends_on_all_code(context) else ():
         start = unit.sources.main.base
-        edits.text.append(TextEdit(start, start, (f"#if {gap.condition}\n{_STOP}\n#endif\n",)))
+        edits.text.append(TextEdit(start, start, (f"#if {gap.condition}\n{STOP}\n#endif\n",)))
         message = f"clport did not read this code as a build with `{gap.condition}` has it, so that one stops"
         context.report.warning(
             Code.UNEXPLORED_BRANCH, gap.offset, f"{message} with `#error`", "port it with its -D options"
         )
     withheld = (kernel for kernel, planned in plan.kernels.items() if planned.mode is Mode.WITHHELD)
     for site in {item.tokens[0].site for kernel in withheld for item in kernel.items}:
-        edits.text.append(TextEdit(site, site, (f"\n{_STOP}\n",)))
+        edits.text.append(TextEdit(site, site, (f"\n{STOP}\n",)))
     return edits
 
 
@@ -71,5 +71,5 @@ def _depends_on_all_code(context: PassContext) -> bool:
 
 def _stop(line: Line) -> TextEdit:
     if line.name in ("endif", "include"):
-        return TextEdit(line.start, line.start, (("#else\n" if line.name == "endif" else "") + _STOP + "\n",))
-    return TextEdit(line.end, line.end, ("\n" + _STOP,))
+        return TextEdit(line.start, line.start, (("#else\n" if line.name == "endif" else "") + STOP + "\n",))
+    return TextEdit(line.end, line.end, ("\n" + STOP,))

@@ -5,10 +5,11 @@ and checks that the macro needs no address, from which it could reach other elem
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from clport.catalog import marks
 from clport.compiler.analysis.hosts.exposure import Exposure
-from clport.compiler.analysis.hosts.host_macros import has_exchange, is_macro_call, is_operator
+from clport.compiler.analysis.hosts.host_macros import bare_macros, has_exchange, is_macro_call, is_operator
 from clport.compiler.analysis.memory.footprints import Footprints
 from clport.compiler.context import PassContext
 from clport.compiler.edits import Edits, Tier, wrapping
@@ -16,6 +17,7 @@ from clport.compiler.sema.body import Body
 from clport.compiler.sema.places import exposed_places, may_be_array
 from clport.compiler.sema.types import Array, Pointer, Qualifier, Space
 from clport.compiler.sema.unit import Function, reachable
+from clport.compiler.variability.written import WrittenExpressions
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped, walk
 
@@ -26,16 +28,41 @@ def protections(context: PassContext) -> Edits:
     edits, analysis = Edits(), context.analysis
     footprints = Footprints(analysis.body_of)
     for body in filter(None, map(analysis.body_of, reachable(analysis.kernels))):
-        exposure = Exposure(body, footprints)
+        exposure, written = Exposure(body, footprints), WrittenExpressions(body, context.expansions)
+        places: dict[Node, Space] = {}
         probed: dict[Node, None] = {}
         for call, place in _handed(body):
             space = body.types.space_of(place)
             if space not in _MARKS or may_be_array(place, body.types) or _is_input(body, place, exposure):
                 continue
-            edits.marks.append(wrapping(place, edits.use(_MARKS[space]), Tier.PLACE))
+            places |= dict.fromkeys([] if place in places else _with_copies(body, written, place), space)
             probed[_enclosure(body, call, analysis.convergent)] = None
-        edits.marks += [wrapping(each, edits.use(marks.BY_VALUE), Tier.PROBE) for each in probed]
+        edits.marks += [
+            wrapping(each, edits.use(_MARKS[space]), Tier.PLACE) for each, space in places.items()
+        ]
+        suits = partial(_can_be_probed, body, analysis.convergent)
+        values = (written.around(each, suits) or each for each in probed)
+        edits.marks += [wrapping(each, edits.use(marks.BY_VALUE), Tier.PROBE) for each in values]
     return edits
+
+
+def _with_copies(body: Body, written: WrittenExpressions, place: Node) -> list[Node]:
+    """A macro's argument is one text, which can take the mark if all builds only read it."""
+    copies = written.copies(place)
+    is_alike = all(body.types.space_of(each) is body.types.space_of(place) for each in copies)
+    return copies if copies and is_alike and all(_is_only_read(body, each) for each in copies) else [place]
+
+
+def _can_be_probed(body: Body, convergent: set[Function], value: Node) -> bool:
+    """Whether a copy of it can stand in its place, and takes nothing from a host's macro beside it."""
+    macros = [each for each in bare_macros(body, value) if is_macro_call(body, each)]
+    is_enclosed = all(_enclosure(body, each, convergent) in walk(value) for each in macros)
+    return is_enclosed and _is_only_read(body, value) and not has_exchange(body, value, convergent)
+
+
+def _is_only_read(body: Body, node: Node) -> bool:
+    use = body.symbols.use_of(node)
+    return not (use.writes or use.takes_address)
 
 
 def _handed(body: Body) -> Iterator[tuple[Node, Node]]:

@@ -28,6 +28,7 @@ from clport.syntax import tree
 from clport.syntax.conditions import Condition
 from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError
+from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import STRING, Token
 from clport.syntax.tree import unwrapped
 
@@ -64,6 +65,17 @@ class _Finding(NamedTuple):
     """If not, what tells the builds apart."""
     model: str = ""
     """Or the variable whose type its literal needs in each."""
+    is_widened: bool = False
+    """Or whether it suffices in each that integers widen."""
+
+
+class _Typed(NamedTuple):
+    """A call as one build has it."""
+
+    reading: Reading
+    call: tree.Call
+    typed: StandardCall
+    resolution: Resolution | None
 
 
 _FINDINGS: WeakKeyDictionary[Unit, list[_Finding]] = WeakKeyDictionary()
@@ -79,13 +91,16 @@ TRIGGER = Trigger(lambda _: _Hint(), lambda unit, options: bool(find(unit, optio
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     findings = _findings(context.unit, context.analysis.body_of)
-    for function, call, resolution, is_agreed, condition, model in findings:
+    for function, call, resolution, is_agreed, condition, model, is_widened in findings:
         name = unwrapped(call.callee).first
         if resolution.obstacle:
             message = f"this call of `{name.text}` is ambiguous, and {resolution.obstacle}"
             context.report.error(
                 Code.AMBIGUOUS_CALL, name.shown_at, message, "cast its arguments to one type"
             )
+        elif is_widened:
+            edits.refused += call.delimiters
+            _widen(context.unit, edits, call)
         elif model:
             edits.refused += call.delimiters
             macro = edits.use(marks.CAST.of_type(f"like_{model}"))
@@ -99,6 +114,15 @@ def run(context: PassContext, plan: Plan) -> Edits:
                 mark = (marks.TEST if is_test else marks.CAST).of_type(repr(type_))
                 _wrap(context, edits, call, index, edits.use(mark), function in plan.functions)
     return edits
+
+
+def _widen(unit: Unit, edits: Edits, call: tree.Call) -> None:
+    """Marks the function's name wherever the macro that spells it is used, which changes no valid call."""
+    name, operands = call.first, "operand" + "s" * (len(call.arguments) > 1)
+    macro = edits.use(marks.CAST.of_type(f"{operands}_of_{name.text}"))
+    named = (item.tokens[index] for item in unit.distinct_items for index in item.positions([name.text]))
+    copies = dict.fromkeys(each for each in (name, *named) if each.start == name.start)
+    edits.marks += [(Mark(each, f"{macro}(", ")", tier=Tier.FLOW),) for each in copies]
 
 
 def _wrap(
@@ -135,7 +159,7 @@ def _findings(unit: Unit, body_of: Callable[[Function], Body | None]) -> list[_F
             finding
             for function in unit.functions
             if not all(_is_plain(unit, item, names) for item in function.items)
-            for finding in _in_function(function, body_of(function), readings)
+            for finding in _in_function(unit.program, function, body_of(function), readings)
         ]
     return _FINDINGS[unit]
 
@@ -145,7 +169,9 @@ def _is_plain(unit: Unit, item: Item, names: set[str]) -> bool:
     return all(calls.clears(name, opening) for name, opening in call_openings(item, names))
 
 
-def _in_function(function: Function, merged: Body | None, readings: Readings) -> Iterator[_Finding]:
+def _in_function(
+    program: Program, function: Function, merged: Body | None, readings: Readings
+) -> Iterator[_Finding]:
     """The tree of all builds clears most functions. Only the others are read build by build."""
     if not merged:
         doubtful = [function.item.tokens[0]]
@@ -161,10 +187,17 @@ def _in_function(function: Function, merged: Body | None, readings: Readings) ->
         dict
     )
     models: defaultdict[tuple[int, int], set[tuple[object, ...]]] = defaultdict(set)
+    spelled: defaultdict[int, list[_Typed]] = defaultdict(list)
     for reading in readings.of(function.variants, doubtful) if doubtful else ():
-        for call, each, resolution in _resolutions(reading, readings.scope(reading.build)):
+        for each in _resolutions(reading, readings.scope(reading.build)):
+            spelled[each.call.first.start].append(each)
+    for copies in spelled.values():
+        if not program.definitions.has(copies[0].call.first.text) and (widened := _to_widen(copies)):
+            yield _Finding(function, *widened, is_agreed=False, condition=None, is_widened=True)
+            continue
+        for reading, call, typed, resolution in copies:
             found[call.delimiters[0].place][reading] = call, resolution
-            models[call.delimiters[0].place].add(_model_key(call, each, resolution))
+            models[call.delimiters[0].place].add(_model_key(call, typed, resolution))
     for place, builds in found.items():
         needed = [(call, resolution) for call, resolution in builds.values() if resolution]
         if needed:
@@ -174,8 +207,29 @@ def _in_function(function: Function, merged: Body | None, readings: Readings) ->
             if not is_agreed and len(models[place]) == 1 and (key := models[place].pop()):
                 yield _Finding(function, *worst, is_agreed, None, str(key[0]))
             else:
-                condition = None if is_agreed else readings.dividing_condition(answers)
+                # Builds that need no cast may go with any that need one, since widening can serve both.
+                casts = {reading: each for reading, (_, each) in builds.items() if each}
+                telling = casts if len(set(casts.values())) > 1 else answers
+                condition = None if is_agreed else readings.dividing_condition(telling)
                 yield _Finding(function, *worst, is_agreed, condition)
+
+
+def _to_widen(copies: list[_Typed]) -> tuple[tree.Call, Resolution] | None:
+    """Returns an ambiguous one of the calls that one text gives, if builds disagree and widening serves."""
+    needed = [(each.call, each.resolution) for each in copies if each.resolution]
+    answers: defaultdict[int, set[Resolution | None]] = defaultdict(set)
+    for each in copies:
+        answers[each.call.first.site].add(each.resolution)
+    if all(len(each) == 1 for each in answers.values()):
+        return None
+    is_served = all(_is_direct(e.call) and e.typed.is_served_by_widening(e.resolution) for e in copies)
+    return needed[0] if is_served else None
+
+
+def _is_direct(call: tree.Call) -> bool:
+    """Whether a macro can take its place: the name is written out, and no braces hide a comma."""
+    is_named = isinstance(call.callee, tree.Name) and not call.first.stem
+    return is_named and not any(each.last.text == "}" for each in tree.walk(call))
 
 
 def _model_key(call: tree.Call, typed: StandardCall, resolution: Resolution | None) -> tuple[object, ...]:
@@ -199,15 +253,13 @@ def _edits_key(call: tree.Call, resolution: Resolution | None) -> tuple[object, 
     )
 
 
-def _resolutions(
-    reading: Reading, scope: FileScope
-) -> Iterator[tuple[tree.Call, StandardCall, Resolution | None]]:
+def _resolutions(reading: Reading, scope: FileScope) -> Iterator[_Typed]:
     try:
         symbols = Symbols(scope.unit.parse(reading.item), scope)
     except ParseError:
         return
     for call, each in _calls(symbols):
-        yield call, each, each.resolve(_has_double(reading)) if each.is_ambiguous else None
+        yield _Typed(reading, call, each, each.resolve(_has_double(reading)) if each.is_ambiguous else None)
 
 
 def _calls(symbols: Symbols) -> Iterator[tuple[tree.Call, StandardCall]]:

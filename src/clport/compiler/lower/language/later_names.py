@@ -1,7 +1,7 @@
 """Finds what each later name means in a source: the built-in of OpenCL C 2.0, or a thing of its own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -86,7 +86,9 @@ def way_to(unit: Unit, build: Configuration, token: Token) -> Constraints:
 
 
 def _find(unit: Unit) -> LaterNames:
-    found = LaterNames([_mentions(build, items) for build, items in unit.items.items()], [], {})
+    naming = set(filter(_may_mention, unit.distinct_items))
+    builds = [_mentions(build, filter(naming.__contains__, items)) for build, items in unit.items.items()]
+    found = LaterNames(builds, [], {})
     found.builds += list(_without_declarations(unit, found.builds))
     for each in list(found.builds):
         assumed, tested = each.build.assumed, each.build.outside_names
@@ -132,12 +134,16 @@ def _is_gated(unit: Unit, having: Mentions, macros: frozenset[str]) -> bool:
 def _rebuilt(unit: Unit, assumed: Assumptions) -> Mentions | None:
     try:
         build = unit.program.preprocess(assumed)
-        return _mentions(build, unit.program.outline(build.tokens))
+        return _mentions(build, filter(_may_mention, unit.program.items[build]))
     except SourceError:
         return None
 
 
-def _mentions(build: Configuration, items: list[Item]) -> Mentions:
+def _may_mention(item: Item) -> bool:
+    return not later.NAMES.isdisjoint(item.words) or "\natomic_" in item.listing
+
+
+def _mentions(build: Configuration, items: Iterable[Item]) -> Mentions:
     found = Mentions(build, macros={macro.name for macro in build.definitions} & later.NAMES)
     for item in items:
         places = item.positions(later.NAMES)
