@@ -52,6 +52,13 @@ def run(worker, text, group, options=()):
 
 
 SHOWN = [
+    # Means and counts
+    ("out[g] = x - sub_group_reduce_add(x & 255) / 16;", "16"),
+    ("float f = ((global const float*)in)[g], s = sub_group_reduce_add(f); out[g] = f - s / 8.0f;", "8"),
+    ("out[g] = sub_group_reduce_add(x + in[g + 64]) / 16;", ANY),
+    ("uint s = x; for (int i = 0; i < n; ++i) s += in[g + i]; out[g] = sub_group_reduce_add(s) / 16;", ANY),
+    ("uint count = sub_group_reduce_add(x != 3); out[g] = count == 16;", "16"),
+    ("out[g] = sub_group_reduce_add(x) == 16;", ANY),
     # The lane that has no next one, and results that are dealt out to the lanes
     (f"uint r = sub_group_shuffle_down(x, 1); if ({LANE} == 15) r = in[g + 1]; out[g] = r;", "16"),
     (f"uint r = sub_group_shuffle(x, {LANE} + 2); out[g] = {LANE} < 6 ? r : 0;", "8"),
@@ -187,6 +194,11 @@ def test_what_the_code_shows(body, sizes):
 def test_the_last_lane_of_a_stencil_is_the_last_of_its_sub_group(pocl):
     body = f"uint next = sub_group_shuffle_down(x, 1); out[g] = {LANE} == 15 ? in[g + 1] : next;"
     assert run(pocl, must_port(kernel(body)).text, (32,)).tolist() == list(range(1, 65))
+
+
+def test_a_mean_is_over_as_many_lanes_as_it_divides_by(pocl):
+    port = must_port(kernel("out[g] = sub_group_reduce_add(x) / 16;"))
+    assert run(pocl, port.text, (32,)).tolist() == [g // 16 * 16 + 7 for g in range(64)]
 
 
 def test_each_lane_gets_one_of_the_sums(pocl):

@@ -5,6 +5,7 @@ Each of these could also be meant for a part of a wider sub-group, so any other 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from clport.catalog.builtins import Kind
@@ -19,13 +20,15 @@ _PAIRS = ("shuffle_pair_down", "shuffle_pair_up")
 _DOWN = ("shuffle_down", "shuffle_pair_down")
 _FOLDING = ("shuffle_xor", *_DOWN)
 _BALLOT = "sub_group_ballot"
+_SUM = "sub_group_reduce_add"
+_WHOLE_FLOAT = re.compile(r"(\d+)\.0*[fFhH]?")
 _FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 
 
 def clues(reading: Reading) -> Iterator[Clue]:
     if reading.asks_for_size:
         return
-    finders = _scan_total, _tree, _halos, _ballots, _edges, _dealt
+    finders = _scan_total, _tree, _halos, _ballots, _edges, _dealt, _totals
     for size, site, what in (found for each in finders for found in each(reading)):
         if size in LIKELY_SIZES and reading.is_live(site):
             yield Clue(exactly(size), site.offset, what, reading.is_conditional(site), is_weak=True)
@@ -128,6 +131,54 @@ def _dealt(reading: Reading) -> Iterator[tuple[int, Site, str]]:
         if test.operator == "==" and len(others) == 1 and (counter := others.pop()).constant is None:
             lanes = highest(reading, site, counter) + 1
             yield lanes, site, f"gives a result to each of {lanes} lanes"
+
+
+def _totals(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size for a mean, `sum(p[id]) / 16`, and for a count of all lanes, `sum(x > 0) == 16`."""
+    for frame in reading.frames if any(each.name == _SUM for each in reading.builtins) else ():
+        body = frame.body
+        for node in body.symbols.position:
+            if type(node) is not tree.Binary or node.operator not in ("/", "==", "!="):
+                continue
+            variable = body.symbols.variables.get(call := body.symbols.resolved(node.left))
+            call = tree.unwrapped((variable and variable.definition) or call)
+            builtin, lanes = body.builtin(call), _whole_number(body, node.right)
+            if not (isinstance(call, tree.Call) and builtin and builtin.name == _SUM and lanes):
+                continue
+            term = frame.value(call.arguments[0])
+            if node.operator == "/" and _is_one_element(term):
+                yield lanes, Site(frame, node), f"takes the mean of {lanes} lanes"
+            elif node.operator != "/" and _is_truth(term):
+                yield lanes, Site(frame, node), f"takes a count of {lanes} lanes for all"
+
+
+def _whole_number(body: Body, node: tree.Node) -> int | None:
+    node = tree.unwrapped(node)
+    while isinstance(node, tree.Cast):
+        node = tree.unwrapped(node.operand)
+    literal = _WHOLE_FLOAT.fullmatch(node.first.text) if node.first is node.last else None
+    return int(literal[1]) if literal else body.types.value(node)
+
+
+def _is_truth(value: Value) -> bool:
+    test = value.symbol or (Value.of(1) - value).symbol
+    return test is not None and (test.low, test.high) == (0, 1)
+
+
+def _is_one_element(value: Value) -> bool:
+    """Whether it is made from a single load, and is no sum that a loop has gathered."""
+    loads, seen, pending = 0, set[Symbol](), list(value.symbols)
+    while pending:
+        if (symbol := pending.pop()) in seen:
+            continue
+        seen.add(symbol)
+        if symbol.operator == "load":
+            loads += 1
+        elif symbol.operands:
+            pending += (each for operand in symbol.operands for each in operand.symbols)
+        elif not symbol.source:
+            return False
+    return loads == 1
 
 
 def _ballots(reading: Reading) -> Iterator[tuple[int, Site, str]]:
