@@ -185,8 +185,8 @@ FRAGMENTS = _row("FRAGMENTS(conditions, contents)", "", _STATEMENT, part="fragme
 """It precedes a statement that keeps sums in the tensor cores' layout. Those below fill its arguments."""
 ALIKE = _row("ALIKE(number)", part="fragments", native=_BY_SHIM)
 SUMS = _row("SUMS(tiles)", part="fragments", native=_BY_SHIM)
-LOADS, HAS_ROWS, IN_ROWS = (
-    _row(each, part="fragments", native=_BY_SHIM) for each in ("LOADS", "HAS_ROWS", "IN_ROWS")
+LOADS, SHARES, HAS_ROWS, IN_ROWS = (
+    _row(each, part="fragments", native=_BY_SHIM) for each in ("LOADS", "SHARES", "HAS_ROWS", "IN_ROWS")
 )
 
 # Names that a shim's macro would miss, or would take by mistake.

@@ -104,6 +104,20 @@ class Tile(NamedTuple):
         is_whole = self.block_width == LANES and self.rows % 8 == 0
         return is_whole and (self.verb, self.form, self.unit_size) == ("read", "", 2)
 
+    @property
+    def fragment_places(self) -> list[tuple[int, int]]:
+        """If it reads groups of eight words as a product takes them for `b`, where a lane's fragments are.
+
+        Each group has four: two consecutive words of one lane, each followed by that of the eighth next lane.
+        """
+        words = self.places[:: self.units_per_word]
+        is_whole = self.rows == LANES if self.is_transposed else self.block_width == LANES
+        if (self.verb, self.word) != ("read", "uint") or not is_whole or len(words) // self.blocks % 8:
+            return []
+        across, down = (0, 8) if self.is_transposed else (8, 0)
+        pairs = (each for start in range(0, len(words), 8) for each in words[start : start + 2])
+        return [place for x, y in pairs for place in ((x, y), (x + across, y + down))]
+
 
 def _specified() -> Iterator[Tile]:
     for verbs, form, bits, heights, columns, counts in (

@@ -80,8 +80,8 @@ def _of_product(plan: Plan, kernel: KernelPlan, call: Node) -> Iterator[_Verdict
         text = (
             f"runs on the tensor cores, and its sums stay in fragments through the statement at line {line}"
         )
-        loads = ", which also loads `a` in them" if region.loads_rows else ""
-        yield Optimization.FRAGMENTS, True, text + loads
+        loaded = " and ".join(["`a`"] * region.loads_rows + ["`b`"] * region.shares_columns)
+        yield Optimization.FRAGMENTS, True, f"{text}, which also loads {loaded} in them" if loaded else text
     if not regions and "nvidia" in kernel.lowerings:
         why = plan.fragments.obstacles.get(call, "no loop around it keeps eight sums of 32 bits")
         yield Optimization.FRAGMENTS, False, f"does without the tensor cores: {why}"

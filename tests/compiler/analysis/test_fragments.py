@@ -135,8 +135,31 @@ SHUFFLED = {
     "out[288 + g].s0 = e[1]; s = PRODUCT(x, y, s); }",
     "guarded": LOOP + "{ short8 x = 0; int8 y; if (sg & 1) A; B; s = PRODUCT(x, y, s); }",
 }
+COMMON = "4 * i + get_group_id(0) - 5, 9 * i - 1"
+SHARED = {
+    shape: LOOP + f"{{ short8 x; int8 y[{count}]; A; READ({shape}, {COMMON}, (uint *)y);"
+    f"for (int j = 0; j < {count}; j++) t[j & 1] = PRODUCT(x, y[j] + j, t[j & 1]); }}"
+    for shape, count in {
+        "32b_8r16x1c": 1,
+        "32b_32r16x1c": 4,
+        "transform_16b_32r16x2c": 4,
+        "transform_8b_32r16x2c": 2,
+        "transpose_32b_16r8x1c": 1,
+    }.items()
+}
+COMMON_B = f"READ(32b_8r16x1c, {COMMON}, (uint *)&y)"
+SHARED["with no read of `a`"] = LOOP + f"{{ int8 y; {COMMON_B}; s = PRODUCT(a[g], y, s); }}"
+UNSHARED = {
+    "of a sub-group": LOADED["plain"],
+    "looked at": LOOP + f"{{ short8 x; int8 y; A; {COMMON_B}; s = PRODUCT(x, y, s); out[288 + g] = y; }}",
+    "in an outer loop": f"for (int j = 0; j < 2; j++) {{ {SHARED['32b_8r16x1c']} t[0].s1 += g; }}",
+    "two lanes of rows": SHARED["32b_32r16x1c"]
+    .replace("32b_32r16x1c", "transpose_32b_32r8x1c")
+    .replace("y[4]", "y[4] = {0}"),
+}
 CASES = KEPT | {f"refused {name}": case for name, (case, _) in REFUSED.items()}
 CASES |= {f"read {name}": (READS, body) for name, body in (LOADED | SHUFFLED).items()}
+CASES |= {f"shared {name}": (READS, body) for name, body in (SHARED | UNSHARED).items()}
 
 
 def source_of(case):
@@ -167,6 +190,17 @@ def test_sums_that_could_be_seen_stay_in_their_lanes(name):
 def test_block_reads_load_in_fragments_what_only_products_see(name):
     found = remarks(source_of((READS, (LOADED | SHUFFLED)[name])))
     assert {(each.applied, "also loads `a`" in each.message) for each in found} == {(True, name in LOADED)}
+
+
+@pytest.mark.parametrize("name", SHARED | UNSHARED)
+def test_sub_groups_load_together_a_b_that_they_share(name):
+    found = remarks(source_of((READS, (SHARED | UNSHARED)[name])))
+    assert {(each.applied, "`b`" in each.message) for each in found} == {(True, name in SHARED)}
+
+
+def test_packed_work_groups_share_no_b():
+    found = remarks(source_of((READS, SHARED["32b_8r16x1c"])), local_size=(16, 1, 1), pack=128)
+    assert {(each.applied, "`b`" in each.message) for each in found} == {(True, False)}
 
 
 @pytest.mark.parametrize(("shape", "pack"), [(None, 0), ((8, 2, 1), 0), ((8, 2, 1), 128)])

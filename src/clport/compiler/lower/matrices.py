@@ -24,6 +24,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         conditions = [edits.use(marks.ALIKE, each) for each in region.inputs]
         contents = [edits.use(marks.SUMS, each.spelled) for each in region.sums]
         contents += [edits.use(marks.LOADS)] if region.loads_rows else []
+        contents += [edits.use(marks.SHARES)] if region.shares_columns else []
         if region.needs_whole_rows:
             conditions.append(edits.use(marks.HAS_ROWS))
             contents.append(edits.use(marks.IN_ROWS))

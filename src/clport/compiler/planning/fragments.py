@@ -2,8 +2,10 @@
 
 from clport.catalog.matrices import PRODUCTS
 from clport.compiler.analysis.fragments import ObstacleError, Region, is_tile_product, region_of
+from clport.compiler.analysis.graph.flow import flow_of
+from clport.compiler.analysis.uniformity import Level
 from clport.compiler.context import PassContext
-from clport.compiler.plan import Fragments, Plan
+from clport.compiler.plan import Fragments, Optimization, Plan
 from clport.compiler.planning.versioning import gains_by_whole_rows
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function
@@ -25,12 +27,25 @@ def choose(context: PassContext, plan: Plan, excluded: set[Function]) -> Fragmen
                 try:
                     region = region_of(statement, body, bodies)
                     _check_names(region, context.unit.macro_names)
-                    regions.append(region._replace(needs_whole_rows=_asks_for_whole_rows(context, function)))
+                    region = region._replace(
+                        shares_columns=_shares_columns(context, plan, body, region),
+                        needs_whole_rows=_asks_for_whole_rows(context, function),
+                    )
+                    regions.append(region)
                     covered.update(tree.walk(statement))
                 except ObstacleError as error:
                     line = context.unit.sources.locate(error.offset).line
                     obstacles |= dict.fromkeys(calls, f"{error} at line {line}")
     return Fragments(tuple(regions), obstacles)
+
+
+def _shares_columns(context: PassContext, plan: Plan, owner: Body, region: Region) -> bool:
+    """The warp must be of one work-group, and its halves cannot be in different rounds of an outer loop."""
+    kernel = plan.kernels.get(owner.function)
+    if not kernel or kernel.applies(Optimization.PACKING) or flow_of(owner).repeats(region.statement):
+        return False
+    levels = map(context.analysis.uniformity.level, region.column_places)
+    return bool(region.column_places) and all(each is Level.GROUP for each in levels)
 
 
 def _asks_for_whole_rows(context: PassContext, function: Function) -> bool:

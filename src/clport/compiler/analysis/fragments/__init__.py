@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clport.compiler.analysis.fragments.control import Control
-from clport.compiler.analysis.fragments.rows import Rows
+from clport.compiler.analysis.fragments.operands import A, B, Loaded, Operand
 from clport.compiler.analysis.fragments.scope import Bodies, ObstacleError, Scope
 from clport.compiler.analysis.fragments.sums import Sums, is_tile_product
 from clport.compiler.analysis.parts import Part
@@ -31,6 +31,10 @@ class Region(NamedTuple):
     """The variables that must be the same in all lanes as it starts."""
     loads_rows: bool
     """Whether its 2D block reads load the operand `a` in fragments. Otherwise shuffles convert it."""
+    column_places: tuple[Node, ...]
+    """If they can load `b` so too, the arguments that place it. The warp must agree on those."""
+    shares_columns: bool = False
+    """Whether it is known to, so that its sub-groups load one `b` together."""
     needs_whole_rows: bool = False
     """Whether the work-group must be a multiple of the sub-group wide, which gives each block one address."""
 
@@ -43,21 +47,24 @@ def region_of(statement: Node, owner: Body, bodies: Bodies) -> Region:
     products = [(body, call) for body, call in scope.calls if is_tile_product(body, call)]
     for body, call in products:
         web.add(body, call)
-    loads_rows = _can_load_rows(scope, control.inputs)
     return Region(
         statement,
         frozenset(call for _, call in products),
         tuple(web.outer),
         tuple(control.inputs),
-        loads_rows,
+        bool(_places_of(A, scope, control.inputs)),
+        _places_of(B, scope, control.inputs),
     )
 
 
-def _can_load_rows(scope: Scope, inputs: list[str]) -> bool:
-    """It may add no input, since lanes that differed in that would lose the tensor cores altogether."""
+def _places_of(operand: Operand, scope: Scope, inputs: list[str]) -> tuple[Node, ...]:
+    """Returns where an operand is loaded from, if it can be loaded in fragments.
+
+    That may add no input, since lanes that differed in one would lose the tensor cores altogether.
+    """
     control = Control(scope)
     try:
-        Rows(scope, control).gather()
+        places = Loaded(scope, control, operand).gather()
     except ObstacleError:
-        return False
-    return set(control.inputs) <= set(inputs)
+        return ()
+    return tuple(places) if set(control.inputs) <= set(inputs) else ()

@@ -1,6 +1,9 @@
-"""The web of the operand `a`, which 2D block reads can load in fragments, with far fewer instructions."""
+"""The web of a product's operand, which 2D block reads can load in fragments with far fewer instructions."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from clport.catalog.tiles import TILES, Style, Tile
 from clport.compiler.analysis.aliases import uses_of
@@ -15,35 +18,59 @@ from clport.compiler.sema.types import Pointer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
+_PLACING = 5
+"""A read's first arguments are the address, the width, the height, the pitch and the coordinate."""
 
-class Rows(Web):
-    """It holds that operand of all the scope's products, and all that its reads of that shape load."""
 
-    def __init__(self, scope: Scope, control: Control) -> None:
-        super().__init__(scope, control, 16)
+class Operand(NamedTuple):
+    position: int
+    """Among a product's arguments."""
+    size: int
+    """The bytes of it that a lane holds."""
+    is_filled_by: Callable[[Tile], bool]
 
-    def gather(self) -> None:
-        reads = [(body, call, tile) for body, call in self._scope.calls if (tile := _read(body, call))]
-        if not reads:
+
+A = Operand(0, 16, lambda tile: tile.fills_rows)
+B = Operand(1, 32, lambda tile: bool(tile.fragment_places))
+
+
+class Loaded(Web):
+    """It holds one operand of all the scope's products, and all that its reads of such a shape load."""
+
+    def __init__(self, scope: Scope, control: Control, operand: Operand) -> None:
+        super().__init__(scope, control, operand.size)
+        self._operand = operand
+
+    def gather(self) -> list[Node]:
+        """Returns the arguments that say where those reads load from."""
+        places: list[Node] = []
+        for body, call in self._scope.calls:
+            if tile := self._read(body, call):
+                self._control.keep_in_step(body, call)
+                self.add(body, _destination(call) if tile.style is Style.ARRAY else call)
+                places += call.arguments[:_PLACING]
+        if not places:
             raise ObstacleError("no 2D block read loads it", self._scope.owner.definition)
-        for body, call, tile in reads:
-            self._control.keep_in_step(body, call)
-            self.add(body, _destination(call) if tile.style is Style.ARRAY else call)
         for body, call in self._scope.calls:
             if is_tile_product(body, call):
-                self.add(body, call.children()[1])
+                self.add(body, call.arguments[self._operand.position])
+        return places
+
+    def _read(self, body: Body, call: Node) -> Tile | None:
+        tiles = (TILES.get(each.name) for each in body.calls[call].builtins)
+        return next((each for each in tiles if each and self._operand.is_filled_by(each)), None)
 
     def _add_builtin(self, body: Body, call: tree.Call) -> None:
-        if not _read(body, call):
+        if not self._read(body, call):
             raise ObstacleError(SEEN, call)
 
     def _add_argument(self, body: Body, argument: Node) -> bool:
         user = body.symbols.parent[argument]
-        if is_tile_product(body, user):
-            return argument is user.children()[1]
+        if isinstance(user, tree.Call) and is_tile_product(body, user):
+            return argument is user.arguments[self._operand.position]
         while isinstance(user, tree.Cast | tree.Parenthesized):
             user = body.symbols.parent[user]
-        return isinstance(user, tree.Call) and bool(_read(body, user)) and argument is _destination(user)
+        return isinstance(user, tree.Call) and bool(self._read(body, user)) and argument is _destination(user)
 
     def _add_outer(self, variable: Variable, path: Path) -> None:
         """It must hold nothing before the scope or after it, since nothing converts it."""
@@ -53,11 +80,6 @@ class Rows(Web):
         )
         if not is_fresh or uses != uses_of(owner, variable) or flow_of(owner).repeats(self._scope.statement):
             raise ObstacleError(f"`{variable.name}` outlives the statement", variable.declarators[0])
-
-
-def _read(body: Body, call: Node) -> Tile | None:
-    tiles = (TILES.get(each.name) for each in body.calls[call].builtins)
-    return next((each for each in tiles if each and each.fills_rows), None)
 
 
 def _destination(read: tree.Call) -> Node:
