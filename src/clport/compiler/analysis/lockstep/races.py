@@ -148,9 +148,9 @@ class Watch:
             return None
         addresses, extent, cell = self._evaluation.spread(numbers), self._extents[access], self._cell
         starts = tuple(map(addresses.__getitem__, items))
-        if not self._is_inside(starts[0], starts[0], extent):
+        if not is_inside(self._evaluation, starts[0], starts[0], extent):
             return None
-        if not self._is_inside(min(starts), max(starts), extent):
+        if not is_inside(self._evaluation, min(starts), max(starts), extent):
             raise RunawayError if access in self.made else TooLargeError
         firsts, cells = _cells(tuple(items), starts, cell, extent // cell)
         if access.writes and not access.operand.is_atomic and len(firsts) < len(items):
@@ -186,13 +186,6 @@ class Watch:
         if self._slice.space is Space.LOCAL or (is_volatile(access) and not access.writes):
             return False
         return self._evaluation.scatters(access.region.address)
-
-    def _is_inside(self, first: int, last: int, extent: int) -> bool:
-        objects, number = self._evaluation.objects, first >> OBJECT_BITS
-        if number not in objects:
-            return False
-        size = _size(objects[number]) or 1 << OBJECT_BITS - 1
-        return last + extent <= (number << OBJECT_BITS) + size
 
     def _check_rows(self, cells: _Cells) -> None:
         """In `tile[y][x]`, work-items collide that differ in both ids if the work-group is too wide."""
@@ -257,6 +250,15 @@ class Watch:
         is_update = not earlier.access.writes and not later.access.operand.is_atomic
         is_in_one_place = not later.access.region.address.axes
         return is_update and is_in_one_place and not _is_constant(later.access)
+
+
+def is_inside(evaluation: Evaluation, first: int, last: int, extent: int) -> bool:
+    """Whether accesses of `extent` bytes, from one address to another, lie in one object."""
+    objects, number = evaluation.objects, first >> OBJECT_BITS
+    if number not in objects:
+        return False
+    size = _size(objects[number]) or 1 << OBJECT_BITS - 1
+    return last + extent <= (number << OBJECT_BITS) + size
 
 
 @lru_cache(maxsize=256)

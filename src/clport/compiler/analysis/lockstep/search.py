@@ -21,6 +21,7 @@ from clport.compiler.analysis.lockstep.evaluation import (
     is_of_ids,
     is_tried,
 )
+from clport.compiler.analysis.lockstep.fitting import fitting_numbers, smaller_groups
 from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.leaps import far_bounds, has_late_rounds
 from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
@@ -128,8 +129,12 @@ class Search:
             if (pinned := list(filter(None, map(pin.apply, launches)))) not in tried:
                 tried.append(pinned)
                 yield pinned
-        for sample in samples_for(slice_) if is_local else ():
-            yield [each._replace(pinned=sample) for each in launches]
+        outside = [each for each in slice_.accesses if each in slice_.rivals - self._placed]
+        if is_local:
+            yield smaller_groups(slice_, launches, outside)
+        others = chain(fitting_numbers(slice_, launches[0], outside), samples_for(slice_))
+        for numbers in others if is_local else ():
+            yield [each._replace(pinned=numbers) for each in launches]
         long_rows = [Launch(each, None) for each in self._shapes(deep, _LARGEST_GROUP)]
         yield from later_waves(slice_, long_rows if len(deep) == 1 else launches)
 
