@@ -206,6 +206,13 @@ RACES += [
     "for (int i = 0; i < N; i++) { t[l] = x; y += t[l ^ i >> 12]; }",
     "for (int i = 0; i < n; i++) switch (i) { case 5000: t[l] = x; y = t[l ^ 1]; break; default: y++; }",
     "for (int i = 0; i < 100; i++) { uint d = 0; switch (i) { case 50: d = 1; } t[l] = x; y += t[l ^ d]; }",
+    "t[l] = x; for (int i = 0; i < n; i++) y += t[l + i - n / 2];",
+    "p[l + n] = x; for (int i = -n; i <= n; i++) y += p[l + n + i];",
+    "t[l + R] = x; for (int i = -R; i <= R; i++) y += t[l + R + i];",
+    # Other ids
+    "uint r = get_local_id(DIM); t[r] = x; y = t[r ^ 1];",
+    "uint r = get_global_linear_id() % 64; t[r] = x; y = t[r ^ 1];",
+    "uint r = get_local_id(1); p[r * n + l] = x; if (l < 16) p[r * n + l] += p[r * n + l + 16];",
     # Later work-groups
     "switch (g) { case 5000: t[0] = x; } y = t[0];",
     "t[l] = x; y = t[l ^ (get_group_id(1) > 2 & get_group_id(0) > 2)];",

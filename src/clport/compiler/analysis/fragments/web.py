@@ -108,6 +108,8 @@ class Web(ABC):
                 pass
             case tree.Declarator():
                 self._add_variable(body, body.symbols.variables[user], path)
+            case tree.Elements() if isinstance(declarator := body.symbols.parent[user], tree.Declarator):
+                self._add_variable(body, body.symbols.variables[declarator], path)
             case tree.Jump():
                 self._add_result(body, path)
             case tree.Member() if path:
@@ -146,8 +148,14 @@ class Web(ABC):
                 sites.append((body, variable.definition))
             else:
                 self._add_outer(variable, path)
-        for site in sites:
-            self.add(*site, path)
+        for owner, site in sites:
+            for each in self._tiles_listed(owner, site) or [site]:
+                self.add(owner, each, path)
+
+    def _tiles_listed(self, body: Body, initializer: Node) -> list[Node]:
+        """Returns the items of an array's initializer, if each is a whole tile."""
+        items = initializer.children() if isinstance(initializer, tree.Elements) else []
+        return items if all(is_tile(body.types.of(each), self._tile_size) for each in items) else []
 
     def _find_alias_definitions(self) -> set[Node]:
         """Returns the nodes that initialise the outer pointers which the scope uses, however indirectly."""

@@ -128,11 +128,7 @@ def _own(numbers: Iterable[Given], other: Layout, lengths: set[str]) -> list[Giv
 
 def _rivals(slice_: Slice, groups: list[Group]) -> Iterator[tuple[Group, Group]]:
     pairs = combinations_with_replacement(groups, 2)
-    return (each for each in pairs if _may_race(slice_, each[0].accesses, each[1].accesses))
-
-
-def _may_race(slice_: Slice, first: set[Access], second: set[Access]) -> bool:
-    return slice_.may_follow(first, second) or slice_.may_follow(second, first)
+    return (each for each in pairs if slice_.may_race(each[0].accesses, each[1].accesses))
 
 
 def _alignments(
@@ -153,7 +149,7 @@ def _alignments(
 def _starts(slice_: Slice, pair: Mismatch) -> Iterator[tuple[Value, Value]]:
     """Yields the addresses that could race. In `t[a + 64 + lid + 1]`, the 1 may be no part of the base."""
     for (first, ours), (second, theirs) in product(_by_address(pair.first), _by_address(pair.second)):
-        if _may_race(slice_, ours, theirs):
+        if slice_.may_race(ours, theirs):
             yield first, second
             row = LEAST_GROUP * min(each.region.extent.constant or HOST_TYPE_SIZE for each in ours)
             if near := ((second - first).terms.get((), 0) + row // 2) % row - row // 2:
@@ -169,7 +165,7 @@ def _exchanges(slice_: Slice, first: Group, second: Group, numbers: dict[Given, 
     places = _by_address(first.accesses), _by_address(second.accesses)
     movers = cache(partial(_movers, numbering, launch))
     for ours, theirs in combinations(places[0], 2) if first is second else product(*places):
-        if _may_race(slice_, ours[1], theirs[1]):
+        if slice_.may_race(ours[1], theirs[1]):
             one, other = movers(ours[0]), movers(theirs[0])
             own = [each for each in one if each not in other], [each for each in other if each not in one]
             if all(own):

@@ -7,8 +7,9 @@ is one of those, so the counters end as they do on a device.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Numbers, given
 from clport.compiler.analysis.lockstep.slices import Slice
@@ -19,6 +20,7 @@ from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 Counters = dict[Symbol, Numbers | None]
 """A loop's variables as a round starts."""
 _MOST_ROUNDS = 1 << 24
+_MOST_CROSSINGS = 8
 _FAR_BOUND = 1_048_573
 
 
@@ -68,21 +70,47 @@ class Leaps:
 
     def _awaited_in(self, header: Place) -> list[Symbol]:
         if header not in self._awaited:
-            self._awaited[header] = _following(self._slice, header, self._slice.values)
+            values = [*self._slice.values, *_crossings(self._slice, header)]
+            self._awaited[header] = _following(self._slice, header, values)
         return self._awaited[header]
 
 
 def has_late_rounds(slice_: Slice, header: Place, open_conditions: list[Value]) -> bool:
     """Whether a loop's later rounds may move an address in a new way, or turn one of some branches."""
     addresses = [each.region.address for each in slice_.accesses]
-    return bool(_following(slice_, header, [*addresses, *open_conditions]))
+    return bool(_following(slice_, header, [*addresses, *open_conditions, *_crossings(slice_, header)]))
+
+
+def _crossings(slice_: Slice, header: Place) -> Iterator[Value]:
+    """Yields tests that hold where a loop's access passes a rival that stays, as in a stencil of radius `n`.
+
+    With two of the host's numbers, the trial would have made up that they cross.
+    """
+    numbering, variables = slice_.numbering, slice_.joins.get(header, ())
+    moving = {
+        e for e in slice_.rivals if not numbering.inputs([e.region.address]).keys().isdisjoint(variables)
+    }
+    rivals = [each for each in slice_.accesses if each in slice_.rivals]
+    pairs = ((e, other) for e in rivals if e in moving for other in rivals if other not in moving)
+    addresses = (
+        (e.region.address, other.region.address) for e, other in pairs if slice_.may_race({e}, {other})
+    )
+    for ours, theirs in islice(dict.fromkeys(addresses), _MOST_CROSSINGS):
+        inputs = numbering.inputs([ours - theirs, *_bounds(slice_, [header])])
+        if len({given(numbering, each) for each in inputs} - {None}) <= 1:
+            yield numbering.algebra.binary("==", ours, theirs)
+
+
+def _bounds(slice_: Slice, headers: Iterable[Place]) -> Iterator[Value]:
+    """Yields the tests that end some loops."""
+    exits = ((frame, each) for frame, header in headers for each in frame.flow.innermost[header].exits())
+    return (slice_.conditions[each] for each in exits if each in slice_.conditions)
 
 
 def far_bounds(slice_: Slice, headers: Iterable[Place]) -> dict[Given, int]:
     """Returns a larger number for each of the host's that ends one of some loops, and places no access."""
     numbering = slice_.numbering
-    exits = ((frame, each) for frame, header in headers for each in frame.flow.innermost[header].exits())
-    ending = numbering.inputs(slice_.conditions[each] for each in exits if each in slice_.conditions)
+    ending = numbering.inputs(_bounds(slice_, headers))
     placing = {given(numbering, e) for e in numbering.inputs(each.region.address for each in slice_.accesses)}
     return {key: _FAR_BOUND for each in ending if (key := given(numbering, each)) and key not in placing}
 

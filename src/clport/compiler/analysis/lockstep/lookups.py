@@ -21,7 +21,7 @@ from clport.compiler.analysis.numbering.lanes import DIMENSIONS
 from clport.compiler.analysis.numbering.locations import Part, Storage
 from clport.compiler.analysis.numbering.polynomials import ZERO, Value
 from clport.compiler.analysis.numbering.values import Frame
-from clport.compiler.sema.types import Array, Record, Space, Type, Vector, is_integer
+from clport.compiler.sema.types import INT, Array, Record, Space, Type, Vector, is_integer
 from clport.syntax import tree
 from clport.syntax.tree import Node, unwrapped
 
@@ -50,6 +50,12 @@ class Lookups(Expressions):
             case tree.Call(arguments=[dimension]):
                 found = self._along(node, dimension)
         return found or self._picked_pointer(node, part) or super().evaluate(node, part)
+
+    def _common_type(self, operator: str, first: Type, second: Type) -> Type:
+        """A trial takes a host's macro for an `int` beside one, so that `i <= RADIUS` holds below 0."""
+        common = super()._common_type(operator, first, second)
+        is_guess = not common.is_known and operator in ("<", "<=", ">", ">=") and INT in (first, second)
+        return INT if is_guess else common
 
     def converted(self, node: Node, type_: Type, part: Part | None = None) -> Value:
         if part and isinstance(node, tree.Elements) and (isinstance(type_, Record) or holds_pointer(type_)):

@@ -37,6 +37,7 @@ from clport.syntax.tree import Node
 LOCAL_ID, LOCAL_SIZE, GROUP_ID, GROUPS = "local id", "local size", "group id", "groups"
 """The operators of a work-item's place. Each symbol's subject is its dimension."""
 
+_GLOBAL_PLACE = ("get_global_id", "get_global_size")
 _Test = Callable[["GroupNumbering", Symbol], object]
 
 
@@ -147,6 +148,11 @@ class _WorkItems(Lanes):
         self._shape = shape
 
     def query(self, name: str, dimension: int | None) -> Value | None:
+        if name == "get_global_linear_id":
+            x, y, z, width, height, _ = (
+                self.query(e, at) or ZERO for e in _GLOBAL_PLACE for at in DIMENSIONS
+            )
+            return x + width * (y + height * z)
         if name == "get_local_linear_id":
             return self._id(0) + self._extent(0) * (self._id(1) + self._extent(1) * self._id(2))
         if dimension is None or dimension not in DIMENSIONS:

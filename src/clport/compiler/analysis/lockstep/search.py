@@ -72,9 +72,9 @@ class Search:
 
     def race(self) -> Race | None:
         """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
-        readings = ((self._shapes(deep), distances) for deep, distances in self._readings())
-        for shapes, distances in chain(readings, ((each, frozenset()) for each in self._shapes_by_pitch())):
-            self._made, self._numbers = set(), dict.fromkeys(distances, 1)
+        readings = ((self._shapes(deep), numbers) for deep, numbers in self._readings())
+        for shapes, numbers in chain(readings, ((each, {}) for each in self._shapes_by_pitch())):
+            self._made, self._numbers = set(), numbers
             if race := self._in_shapes(shapes):
                 return race
         race = self._beyond_the_usual()
@@ -155,8 +155,8 @@ class Search:
         if pitch >= 2 * _SQUARE and not self._slice.numbering.shape[0] and shapes:
             yield sorted(shapes, reverse=True)
 
-    def _readings(self) -> Iterator[tuple[set[Hashable], frozenset[Given]]]:
-        """Yields the dimensions along which the work-group extends, with the macros that are distances.
+    def _readings(self) -> Iterator[tuple[set[Hashable], dict[Given, int]]]:
+        """Yields the dimensions along which the work-group extends, with numbers for some of the host's.
 
         A kernel may be meant for one row although it asks for other ids, or for all in a loop.
         """
@@ -164,16 +164,15 @@ class Search:
         addressing = self._dimensions(each.region.address for each in self._slice.accesses)
         used = {each.subject for each in self._inputs() if each.operator == LOCAL_ID}
         deep = (addressing | used.intersection(local_dimensions(numbering.root.body))) or {0}
-        yield deep, frozenset()
+        yield deep, {}
         if self._slice.space is Space.LOCAL and (distances := distances_in(self._slice)):
-            yield deep, distances
+            yield deep, dict.fromkeys(distances, 1)
         rows = [addressing] if self._slice.space is Space.LOCAL and len(addressing) == 1 else []
         for each in self._stores_dimensions() if len(deep) > 1 else ():
             rows += [] if each in rows else [each]
-        yield from ((each, frozenset()) for each in rows if each and each < deep)
-        picked = (item for each in self._inputs() if each.operator == ELEMENT for item in each.operands[1:])
-        if any(each.symbol and each.symbol.operator == LOCAL_ID for each in picked):
-            yield {0}, frozenset()
+        yield from ((each, {}) for each in rows if each and each < deep)
+        if axes := [each.operands[0] for each in self._inputs() if _picks_id(each)]:
+            yield {0}, {key: 0 for each in numbering.inputs(axes) if (key := given(numbering, each))}
 
     def _stores_dimensions(self) -> Iterator[set[Hashable]]:
         """Yields those that place or decide each store. Along any other, all would store in one place."""
@@ -297,8 +296,20 @@ def _usual(shapes: list[_Shape]) -> list[_Shape]:
     return [each for each in shapes if not is_linear or prod(each) <= WAVE] or shapes[-1:]
 
 
+def _picks_id(symbol: Symbol) -> bool:
+    """Whether it is the id along a dimension that is no constant."""
+    items = symbol.operands[1:] if symbol.operator == ELEMENT else ()
+    return any(each.symbol and each.symbol.operator == LOCAL_ID for each in items)
+
+
 def _pitch(address: Value) -> int | None:
-    """Returns how many steps along x move an address as far as one step along y."""
+    """Returns how many steps along x move an address as far as one step along y. A variable allows a wave."""
+    if any(
+        len(term) > 1 and each.operator == LOCAL_ID and each.subject == 1
+        for term in address.terms
+        for each in term
+    ):
+        return WAVE
     ids = {term[0]: factor for term, factor in address.terms.items() if len(term) == 1}
     steps = {each.subject: abs(factor) for each, factor in ids.items() if each.operator == LOCAL_ID}
     return steps[1] // steps[0] if {0, 1} <= steps.keys() else None

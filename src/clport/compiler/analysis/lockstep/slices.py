@@ -95,6 +95,9 @@ class Slice:
         bits = sum(1 << each.index for each in earlier)
         return any(self._followed.get(each, 0) & bits for each in later)
 
+    def may_race(self, first: set[Access], second: set[Access]) -> bool:
+        return self.may_follow(first, second) or self.may_follow(second, first)
+
     def conditions_of(self, access: Access) -> set[Value]:
         """Returns those that decide whether an access is made, in its function and in the callers."""
         found: set[Value] = set()

@@ -342,7 +342,7 @@ class _Problem:
         return ids
 
     def _cases(self, ids: list[Symbol], widths: list[tuple[Form, int]]) -> Iterator[System]:
-        """Yields a system for each way in which the two lanes can differ. A single row may be of any width."""
+        """Yields a system for each way in which the two lanes can differ. One row may have any width."""
         lanes, lane_gap = self._lanes, self._gap(self._lanes.lane)
         for sign, outermost in product((1, -1), range(len(ids) or 1)):
             case = self._system.copy()

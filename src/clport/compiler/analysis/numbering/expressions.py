@@ -232,13 +232,16 @@ class Expressions:
                 return self._algebra.binary(operator, a, b * frame.locations.step(left))
             if right and _is_pointer(second, b):
                 return self._algebra.binary(operator, a * frame.locations.step(right), b)
-        common = conversions.arithmetic(first, first if operator in ("<<", ">>") else second)
+        common = self._common_type(operator, first, second)
         # A sum that goes back into `left` loses the bits that widening would have made exact.
         if first is not common and not (is_update and operator in ("+", "-")):
             a = self._integers.converted(a, first, common)
         if second is not common:
             b = self._integers.converted(b, second, common)
         return self._integers.binary(operator, a, b, common)
+
+    def _common_type(self, operator: str, first: Type, second: Type) -> Type:
+        return conversions.arithmetic(first, first if operator in ("<<", ">>") else second)
 
     def _selection(self, node: tree.Conditional | tree.Choice, part: Part | None) -> Value:
         frame, type_ = self._frame, self._types.of_value(node)
