@@ -36,9 +36,7 @@ def fitting_numbers(
         numbering, launch, list(dict.fromkeys(each.region.address for each in unplaced))
     ):
         yield numbers
-    quotients = (
-        each.operands for each in numbering.inputs(slice_.values) if each.operator in ("/", "floor/")
-    )
+    quotients = (each.operands for each in slice_.inputs if each.operator in ("/", "floor/"))
     widths = numbering.inputs(width for index, width in quotients if numbering.has_input(index, is_id))
     if rows := {key: LEAST_GROUP for each in widths if (key := given(numbering, each))}:
         yield rows

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, islice, product
+from collections.abc import Callable, Hashable, Iterator
+from itertools import chain, islice
 from math import prod
 
 from clport.compiler.analysis.lockstep.bases import have_own_bases
 from clport.compiler.analysis.lockstep.coincidences import coincidences_in
-from clport.compiler.analysis.lockstep.distances import distances_in
-from clport.compiler.analysis.lockstep.divergent_barriers import local_dimensions
 from clport.compiler.analysis.lockstep.evaluation import (
     WAVE,
     Evaluation,
@@ -22,10 +20,8 @@ from clport.compiler.analysis.lockstep.evaluation import (
     is_tried,
 )
 from clport.compiler.analysis.lockstep.fitting import fitting_numbers, smaller_groups
-from clport.compiler.analysis.lockstep.functions import ELEMENT
 from clport.compiler.analysis.lockstep.leaps import far_bounds, has_late_rounds
 from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
-from clport.compiler.analysis.lockstep.numbering import LOCAL_ID
 from clport.compiler.analysis.lockstep.pins import pins_in
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
 from clport.compiler.analysis.lockstep.samples import samples_for
@@ -33,16 +29,19 @@ from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Place
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
 from clport.compiler.analysis.lockstep.waves import later_waves
+from clport.compiler.analysis.lockstep.work_groups import (
+    LARGEST_GROUP,
+    TILE,
+    Extents,
+    WorkGroups,
+    usual_among,
+)
 from clport.compiler.analysis.memory.accesses import Access
 from clport.compiler.analysis.numbering.induction import is_counted
-from clport.compiler.analysis.numbering.polynomials import Symbol, Value
+from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
-_EXTENTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2)
-_TILE = 256
-_LARGEST_GROUP = 1024
-_SQUARE = 16
 _SMALL_ARGUMENT = 3
 _MOST_CHOICES = 12
 """How many more trials one launch gets, to reach the accesses under its other branches."""
@@ -51,12 +50,11 @@ _MOST_PINS = 12
 _SETS = re.compile(r"_(xchg|exchange|store|init)")
 _COUNTS = re.compile(r"_(add|sub|inc|dec|min|max|and|or|xor)")
 
-_Shape = tuple[int, int, int]
-
 
 class Search:
     def __init__(self, slice_: Slice, is_exempt: Callable[[Access, Access], bool]) -> None:
         self._slice = slice_
+        self._groups = WorkGroups(slice_)
         self._is_exempt = is_exempt
         self._numbers: dict[Given, int] = {}
         self._mismatch: Mismatch | None = None
@@ -72,8 +70,8 @@ class Search:
 
     def race(self) -> Race | None:
         """Tries the usual launches, and then those that read the host's macros or the ids in another way."""
-        readings = ((self._shapes(deep), numbers) for deep, numbers in self._readings())
-        for shapes, numbers in chain(readings, ((each, {}) for each in self._shapes_by_pitch())):
+        readings = ((self._groups.shapes(deep), numbers) for deep, numbers in self._groups.readings())
+        for shapes, numbers in chain(readings, ((each, {}) for each in self._groups.shapes_by_pitch())):
             self._made, self._numbers = set(), numbers
             if race := self._in_shapes(shapes):
                 return race
@@ -82,7 +80,7 @@ class Search:
 
     def _beyond_the_usual(self) -> Race | None:
         """Tries what the usual launches have left unseen: late rounds, other numbers and larger groups."""
-        deep, _ = next(self._readings())
+        deep, _ = next(self._groups.readings())
         self._numbers, reached = {}, set(self._reached)
         unreached = [each for each in self._slice.accesses if each in self._slice.rivals - reached]
         hiding = [condition for each in unreached for condition in self._slice.conditions_of(each)]
@@ -93,8 +91,8 @@ class Search:
         if not any(is_of_ids(self._slice.numbering, each) for each in hiding):
             return None  # other trials have turned any branch with a number
         self._made = reached
-        large = (each for each in self._shapes(deep, _LARGEST_GROUP) if prod(each) > _TILE)
-        return self._in_largest([Launch(each, None, _LARGEST_GROUP) for each in large])
+        large = (each for each in self._groups.shapes(deep, LARGEST_GROUP) if prod(each) > TILE)
+        return self._in_largest([Launch(each, None, LARGEST_GROUP) for each in large])
 
     def _open_conditions(self, hiding: list[Value]) -> list[Value]:
         """Returns those that went one way in all trials, and decide a barrier, a join or an unmade access."""
@@ -112,7 +110,10 @@ class Search:
 
     def _variations(self, deep: set[Hashable], open_conditions: list[Value]) -> Iterator[list[Launch]]:
         """A made-up number may make a buffer's rows overlap, so those are for local memory."""
-        slice_, launches = self._slice, [Launch(each, None) for each in _usual(self._shapes(deep))]
+        slice_, launches = (
+            self._slice,
+            [Launch(each, None) for each in usual_among(self._groups.shapes(deep))],
+        )
         is_local = slice_.space is Space.LOCAL
         unplaced = slice_.numbering.inputs(each.region.address for each in self._reached - self._placed)
         late = [
@@ -120,7 +121,7 @@ class Search:
             for each in self._shortened
             if has_late_rounds(slice_, each, open_conditions) or unplaced.keys() & slice_.joins.get(each, ())
         ]
-        if late and (is_local or not any(given(slice_.numbering, each) for each in self._inputs())):
+        if late and (is_local or not any(given(slice_.numbering, each) for each in self._slice.inputs)):
             yield [each._replace(leaps=True) for each in launches]
             if bounds := far_bounds(slice_, late):
                 yield [each._replace(leaps=True, pinned=bounds) for each in launches]
@@ -135,63 +136,27 @@ class Search:
         others = chain(fitting_numbers(slice_, launches[0], outside), samples_for(slice_))
         for numbers in others if is_local else ():
             yield [each._replace(pinned=numbers) for each in launches]
-        long_rows = [Launch(each, None) for each in self._shapes(deep, _LARGEST_GROUP)]
+        long_rows = [Launch(each, None) for each in self._groups.shapes(deep, LARGEST_GROUP)]
         yield from later_waves(slice_, long_rows if len(deep) == 1 else launches)
 
     def _among_mismatches(self) -> Race | None:
         kinds = mismatches_in(self._slice), coincidences_in(self._slice)
         for mismatch in chain.from_iterable(islice(each, _MOST_MISMATCHES) for each in kinds):
-            deep, _ = next(self._readings())
+            deep, _ = next(self._groups.readings())
             self._made, self._mismatch = set(), mismatch
-            if race := self._in_shapes(self._shapes(deep)):
+            if race := self._in_shapes(self._groups.shapes(deep)):
                 return race
         return None
 
-    def _shapes_by_pitch(self) -> Iterator[list[_Shape]]:
-        """Yields work-groups as wide as a tile's rows, where those are wider than the usual square."""
-        stores = (each for each in self._slice.accesses if each.writes and self._slice.space is Space.LOCAL)
-        pitch = min(filter(None, (_pitch(each.region.address) for each in stores)), default=0)
-        shapes = [each for each in self._shapes({0, 1}) if each[0] <= pitch and each[1] > 1]
-        if pitch >= 2 * _SQUARE and not self._slice.numbering.shape[0] and shapes:
-            yield sorted(shapes, reverse=True)
-
-    def _readings(self) -> Iterator[tuple[set[Hashable], dict[Given, int]]]:
-        """Yields the dimensions along which the work-group extends, with numbers for some of the host's.
-
-        A kernel may be meant for one row although it asks for other ids, or for all in a loop.
-        """
-        numbering = self._slice.numbering
-        addressing = self._dimensions(each.region.address for each in self._slice.accesses)
-        used = {each.subject for each in self._inputs() if each.operator == LOCAL_ID}
-        deep = (addressing | used.intersection(local_dimensions(numbering.root.body))) or {0}
-        yield deep, {}
-        if self._slice.space is Space.LOCAL and (distances := distances_in(self._slice)):
-            yield deep, dict.fromkeys(distances, 1)
-        rows = [addressing] if self._slice.space is Space.LOCAL and len(addressing) == 1 else []
-        for each in self._stores_dimensions() if len(deep) > 1 else ():
-            rows += [] if each in rows else [each]
-        yield from ((each, {}) for each in rows if each and each < deep)
-        if axes := [each.operands[0] for each in self._inputs() if _picks_id(each)]:
-            yield {0}, {key: 0 for each in numbering.inputs(axes) if (key := given(numbering, each))}
-
-    def _stores_dimensions(self) -> Iterator[set[Hashable]]:
-        """Yields those that place or decide each store. Along any other, all would store in one place."""
-        for each in self._slice.accesses:
-            if each.writes and not each.operand.is_atomic:
-                yield self._dimensions([each.region.address, *self._slice.conditions_of(each)])
-
-    def _dimensions(self, values: Iterable[Value]) -> set[Hashable]:
-        return {each.subject for each in self._slice.numbering.inputs(values) if each.operator == LOCAL_ID}
-
-    def _in_shapes(self, shapes: list[_Shape]) -> Race | None:
+    def _in_shapes(self, shapes: list[Extents]) -> Race | None:
         """Tries large arguments first. Smaller ones, and a larger group, are for what those do not reach."""
-        usual = _usual(shapes)
+        usual = usual_among(shapes)
         series = [[Launch(each, None) for each in usual]]
         is_local = self._slice.space is Space.LOCAL  # a small argument may make a buffer's rows overlap
-        if is_local and any(is_tried(self._slice.numbering, each) for each in self._inputs()):
+        if is_local and any(is_tried(self._slice.numbering, each) for each in self._slice.inputs):
             series += [[Launch(each, Launch(each, None).width) for each in usual]]
             series += [[Launch(each, _SMALL_ARGUMENT) for each in usual]]
-        whole = [Launch(each, None, _TILE) for each in shapes if prod(each) > WAVE]
+        whole = [Launch(each, None, TILE) for each in shapes if prod(each) > WAVE]
         if self._slice.steps.lacks_fence:  # work-items that count on a barrier may lie far apart
             series[0][:0] = whole
         for launches in (*series, whole):
@@ -277,42 +242,6 @@ class Search:
         if self._mismatch:
             return self._mismatch.covers(earlier, later)
         return not have_own_bases(self._slice.numbering, earlier.region.address, later.region.address)
-
-    def _inputs(self) -> list[Symbol]:
-        return list(self._slice.numbering.inputs(self._slice.values))
-
-    def _shapes(self, deep: set[Hashable], most: int = _TILE) -> list[_Shape]:
-        """Returns the work-groups to try, largest first."""
-        stated = self._slice.numbering.shape
-        extents = [each for each in _EXTENTS if each <= most]
-        options = [[extent] if extent else extents if at in deep else [1] for at, extent in enumerate(stated)]
-        shapes = [(x, y, z) for x, y, z in product(*options)]
-        shapes.sort(key=lambda each: (-prod(each), max(each), each[::-1]))
-        return [each for each in shapes if prod(each) <= most] or shapes[-1:]
-
-
-def _usual(shapes: list[_Shape]) -> list[_Shape]:
-    is_linear = sum(each > 1 for each in shapes[0]) == 1
-    return [each for each in shapes if not is_linear or prod(each) <= WAVE] or shapes[-1:]
-
-
-def _picks_id(symbol: Symbol) -> bool:
-    """Whether it is the id along a dimension that is no constant."""
-    items = symbol.operands[1:] if symbol.operator == ELEMENT else ()
-    return any(each.symbol and each.symbol.operator == LOCAL_ID for each in items)
-
-
-def _pitch(address: Value) -> int | None:
-    """Returns how many steps along x move an address as far as one step along y. A variable allows a wave."""
-    if any(
-        len(term) > 1 and each.operator == LOCAL_ID and each.subject == 1
-        for term in address.terms
-        for each in term
-    ):
-        return WAVE
-    ids = {term[0]: factor for term, factor in address.terms.items() if len(term) == 1}
-    steps = {each.subject: abs(factor) for each, factor in ids.items() if each.operator == LOCAL_ID}
-    return steps[1] // steps[0] if {0, 1} <= steps.keys() else None
 
 
 def _counts_after_reset(earlier: Access, later: Access) -> bool:

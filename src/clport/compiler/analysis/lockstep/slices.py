@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
+from clport.base.caching import cached_property
 from clport.compiler.analysis.graph.blocks import BasicBlock
 from clport.compiler.analysis.lockstep.numbering import GroupNumbering, places_of
 from clport.compiler.analysis.lockstep.steps import Place, Steps
@@ -86,6 +87,10 @@ class Slice:
         """The addresses and the tests."""
         tests = (test for each in self.conditions for test in self.tests_at(each))
         return [*(each.region.address for each in self.accesses), *tests]
+
+    @cached_property
+    def inputs(self) -> list[Symbol]:
+        return list(self.numbering.inputs(self.values))
 
     def tests_at(self, place: Place) -> list[Value]:
         return [self.conditions[place], *self.cases.get(place, ())]
