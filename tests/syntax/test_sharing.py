@@ -30,6 +30,15 @@ def test_a_use_that_differs_is_expanded_again(text: str, expected: list[str]) ->
     assert [each.tokens[-1].text for each in both(text)[1:]] == expected
 
 
+def test_a_use_that_pastes_an_open_macro_is_shared_for_each_value() -> None:
+    text = "#define F1 one\n#define F2 two\n#define J(a, b) a##b\n#define C(a, b) J(a, b)\nC(F, N)"
+    program = Program("<source>", text, {}, is_open=lambda name: name in ("N", "OTHER"))
+    builds = [program.preprocess({"N": value, "OTHER": other}) for other in (0, 1) for value in (1, 2)]
+    assert [each.tokens[-1].text for each in builds] == ["one", "two"] * 2
+    assert [each.tokens for each in builds[:2]] == [each.tokens for each in builds[2:]]
+    assert all([guess.name for guess in each.guesses] == ["N"] for each in builds)
+
+
 def test_a_use_that_pastes_is_shared() -> None:
     _, first, second = both("#define AB 1\n#define F(x) x##B\n#ifdef OPEN\n#endif\nF(A)")
     assert first.tokens == second.tokens

@@ -39,4 +39,6 @@ STEPS_PER_EXPANSION = 20
 EXPLORED_TOKENS = 8_000_000
 """Tokens in all configurations together, past which a long chain gets no further ones."""
 CACHED_READINGS = 16
-"""Versions of one macro use, `#if` group or top-level item that are kept for other configurations."""
+"""Versions of one `#if` group or statement that are kept for other configurations."""
+CACHED_EXPANSIONS = 48
+"""The same for a macro use or a top-level item, which cost far more to make again."""

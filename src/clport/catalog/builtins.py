@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from clport.base.caching import Memo
 from clport.catalog import amdgcn, tiles, warps
 from clport.catalog.extensions import WORK_GROUP_ARITHMETIC, WORK_GROUP_COLLECTIVES
 from clport.catalog.matrices import PRODUCTS
@@ -368,12 +369,12 @@ def candidates(token: Token) -> list[Builtin]:
         return [BUILTINS[token.text]]
     if not token.stem or ("sub_group_" not in token.text and "work_group_" not in token.text):
         return []
-    known = len(token.text)
-    while known >= len(token.stem):
-        rest = token.text[known:]
-        if rest[:1].isupper() and (
-            rows := [b for b in BUILTINS.values() if b.name.startswith(token.text[:known])]
-        ):
-            return rows
-        known -= 1
+    for known in range(len(token.text) - 1, len(token.stem) - 1, -1):
+        if token.text[known].isupper() and (rows := _STARTING_WITH[token.text[:known]]):
+            return list(rows)
     return []
+
+
+_STARTING_WITH: Memo[str, list[Builtin]] = Memo(
+    lambda stem: [each for each in BUILTINS.values() if each.name.startswith(stem)]
+)

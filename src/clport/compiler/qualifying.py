@@ -229,6 +229,8 @@ def _names_nearby(unit: Unit, branch: Branch, name: Token) -> bool:
 
 def _dividing(unit: Unit, conflict: Conflict) -> Condition | None:
     """The cause lies where the builds disagree, or else in what gives them their spaces."""
+    if conflict.condition:
+        return conflict.condition
     ranges = [(conflict.start, conflict.end), *((each.base, each.end) for each in unit.sources.files)]
     return next(filter(None, (dividing_condition(unit, *each) for each in ranges)), None)
 

@@ -27,8 +27,10 @@ from clport.compiler.planning.planner import make_plan
 from clport.compiler.sema import overloads, unported
 from clport.compiler.sema.unit import Function, Unit
 from clport.compiler.variability.division import dividing_condition
+from clport.compiler.variability.expansions import Expansions
 from clport.compiler.variability.forecast import likely_division
 from clport.compiler.variability.unfolding import Unfolding
+from clport.compiler.variability.written import at_edges
 from clport.options import Options
 from clport.portfile.duties import Duty
 from clport.syntax.conditions import Condition
@@ -40,6 +42,8 @@ _ARMS = 8
 """How many versions it may have where each is an arm of one chain, as with `#elif`."""
 _WORK = 10_000_000
 """What all the versions of a template may cost together, in tokens. It may always be divided once."""
+_FIXED_WORK = 400_000
+"""What a version costs besides its tokens."""
 _ANALYSED = 8
 """How many times dearer a token is to analyse than to preprocess."""
 
@@ -173,7 +177,9 @@ def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported | Conflic
         return Ported([plan])
     program = context.unit.program
     placement = Placement(edits, program, context.expansions)
-    while _gives_up_marks(edits, plan, {each.start for each in placement.conflicts}):
+    while (sites := {each.start for each in placement.conflicts}) and (
+        _gives_up_marks(edits, plan, sites) or _moves_marks(edits, sites, context.expansions)
+    ):
         placement = Placement(edits, program, context.expansions)
     forks, one_way = [], set[File]()
     if "native" in context.target.lowerings or context.options.is_in_place:
@@ -181,8 +187,8 @@ def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported | Conflic
         if any(start <= token.site < end for token in edits.refused for start, end in forks):
             edits.needs.lacking.add("CLPORT_LENIENT_COMPILER")  # a macro that none defines
     else:
-        sites = (*(first.site for first, _ in edits.forks), *placement.opened)
-        one_way = set(map(program.sources.file_at, sites))
+        rewritten = (*(first.site for first, _ in edits.forks), *placement.opened)
+        one_way = set(map(program.sources.file_at, rewritten))
     if placement.conflicts:
         return placement.conflicts[0]
     renderer = Renderer(program, placement, context.expansions, forks)
@@ -195,8 +201,6 @@ def _emitted(context: PassContext, plan: Plan, inline: bool) -> Ported | Conflic
 
 def _gives_up_marks(edits: Edits, plan: Plan, sites: set[int]) -> bool:
     """Drops the marks at `sites` that have a stand-in, or that only the vendor's compiler would meet."""
-    if not sites:
-        return False
     withheld = (kernel for kernel, planned in plan.kernels.items() if planned.mode is Mode.WITHHELD)
     unbuilt = {token.site for kernel in withheld for item in kernel.items for token in item.tokens}
     dropped = {
@@ -209,6 +213,14 @@ def _gives_up_marks(edits: Edits, plan: Plan, sites: set[int]) -> bool:
     texts = dict.fromkeys(edits.stand_ins[group] for group in dropped if group in edits.stand_ins)
     edits.text += (each for each in texts if each not in edits.text)
     return bool(dropped)
+
+
+def _moves_marks(edits: Edits, sites: set[int], expansions: Expansions) -> bool:
+    """Puts marks around the macro uses at `sites`, where they were at the ends of each build's expansion."""
+    earlier = edits.marks
+    for site in sorted(sites):
+        edits.marks = at_edges(edits.marks, site, expansions) or edits.marks
+    return edits.marks is not earlier
 
 
 def _always_stops(plan: Plan) -> bool:
@@ -232,7 +244,7 @@ def _work_of_dividing(unit: Unit) -> int:
     """Returns about what two versions cost, if the template is mostly headers. Others have no such limit."""
     distinct = sum(len(item.tokens) for item in unit.distinct_items)
     total = sum(len(build.tokens) for build in unit.configurations)
-    return 2 * (total + _ANALYSED * distinct) if total > 2 * distinct else 0
+    return 2 * (_FIXED_WORK + total + _ANALYSED * distinct) if total > 2 * distinct else 0
 
 
 def _stop(given: Constraints) -> str:

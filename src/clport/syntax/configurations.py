@@ -148,9 +148,10 @@ class _Explorer:
             if found and found not in self._kept:
                 self._goals.accept(found)
                 self._keep(found)
-        self._attempts = 0
-        if self._kept and is_large(self._program.explored[()]):
-            self._most_attempts = limits.FURTHER_CONFIGURATIONS
+        if self._kept:
+            is_small = not is_large(self._program.explored[()])
+            further = self._attempts + limits.FURTHER_CONFIGURATIONS
+            self._most_attempts = max(further, limits.CONFIGURATIONS * is_small)
 
     def _doomed(self, batch: list[Constraints], failed: Assumptions) -> Constraints | None:
         """Returns a goal that leads into a dead end of a failed build, and so is best tried alone."""

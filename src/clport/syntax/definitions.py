@@ -34,6 +34,7 @@ class Definitions:
         self._required: dict[str, bool] = {}
         self._statements: Memo[str, set[str]] = Memo(lambda text: set(_STATEMENT.findall(text)))
         """The names that start a statement in a file's text."""
+        self._numbers = Memo(self._worth_trying)
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
 
@@ -95,20 +96,26 @@ class Definitions:
         self._index()
         return list(self._families.get(stem, {}))
 
-    def numbers_after(self, stem: str) -> list[int]:
+    def numbers_after(self, stem: str) -> tuple[int, ...]:
         """Returns the values worth trying for a host's macro that is pasted to `stem`, as in `LOOP ## N`."""
         self._index()
+        return self._numbers[stem]
+
+    def _worth_trying(self, stem: str) -> tuple[int, ...]:
         family = self._families.get(stem, {})
         if 2 in family and all(self._only_repeats(macro, stem) for macro in family.values()):
-            return [2]  # twice shows all that more copies can
-        return sorted(family, reverse=True)
+            return (2,)  # twice shows all that more copies can
+        return tuple(sorted(family, reverse=True))
 
     def _only_repeats(self, macro: Macro, stem: str) -> bool:
         words = [token.text for token in macro.body if token.kind == NAME or token.text in ("?", "&&", "||")]
         return all(word in (macro.parameters or ()) or word.rstrip("0123456789") == stem for word in words)
 
     def _index(self) -> None:
+        if self._indexed == len(self._sources.files):
+            return
         files, self._indexed = self._sources.files[self._indexed :], len(self._sources.files)
+        self._numbers.clear()
         for file in files:
             self._required.clear()
             tests: list[set[str]] = []  # the words in the conditions of each enclosing group

@@ -14,7 +14,7 @@ from clport.syntax.conditions import Condition, Constraints, number
 from clport.syntax.groups import Branch, Group
 from clport.syntax.macros import Macro
 from clport.syntax.preprocessor import Configuration
-from clport.syntax.solver import Solution, holds
+from clport.syntax.solver import Solution, holds, may_be_met
 
 
 class Batch:
@@ -59,7 +59,7 @@ class Goals:
         """The valid configurations that take each branch of a long chain."""
         self._checked: dict[Constraints, int] = {}
         """For each goal, how many of the configurations that could meet it are known to miss it."""
-        self._is_feasible: dict[Constraints, bool] = Memo(lambda goal: Solution().extend(given + goal))
+        self._is_feasible: dict[Constraints, bool] = Memo(lambda goal: may_be_met(given + goal))
 
     def discover(self, configuration: Configuration) -> None:
         """Adds the branches of the groups that no earlier configuration reached. It need not be valid."""
@@ -111,7 +111,7 @@ class Goals:
     def _offer(self, batch: Batch, goals: Iterable[Constraints]) -> None:
         """Adds the goals that fit, and retires those that could not be met even alone."""
         for goal in goals:
-            if not batch.add(goal) and not self._is_feasible[goal]:
+            if not batch.add(goal) and not (batch.goals and self._is_feasible[goal]):
                 self._retired.add(goal)
 
     def unexplored(self) -> list[Branch]:

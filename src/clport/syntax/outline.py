@@ -136,7 +136,7 @@ class Outliner:
 
     def _new_item(self, tokens: list[Token], texts: list[str], start: int) -> Item:
         item, known = _read_item(tokens, texts, start), self._known.setdefault(tokens[start], [])
-        if item and len(known) < limits.CACHED_READINGS:
+        if item and len(known) < limits.CACHED_EXPANSIONS:
             known.append(item)
         return item or Item(tokens[start:], texts[start:])
 

@@ -133,6 +133,7 @@ class Program:
         """The configurations of a large source and of its versions. Each version starts from its parent's."""
         self.items: Memo[Configuration, list[Item]] = Memo(lambda each: self.outline(each.tokens))
         self._configurations: dict[Hashable, Configuration] = {}
+        self.directive_at: Callable[[int], Line | None] = Memo(self._directive_at).__getitem__
         self.real_paths: Memo[Path, Path] = Memo(Path.resolve)
         self._found: dict[tuple[str, bool, str], Path | None] = {}
         self._lines: dict[File, list[Line]] = {}
@@ -157,7 +158,7 @@ class Program:
         lines = self.lines(self.sources.file_at(start))
         return lines[bisect_left(lines, start, key=_START) : bisect_left(lines, end, key=_START)]
 
-    def directive_at(self, offset: int) -> Line | None:
+    def _directive_at(self, offset: int) -> Line | None:
         lines = self.lines(self.sources.file_at(offset))
         line = lines[bisect_left(lines, offset + 1, key=_START) - 1]
         return None if line.name == CODE else line

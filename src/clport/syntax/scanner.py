@@ -31,6 +31,8 @@ class CachedExpansion(NamedTuple):
     bindings: Bindings
     used: dict[Macro, None]
     cost: int
+    guesses: dict[tuple[str, str], str]
+    """For each stem and open macro that it pastes, and that may form a macro's name: what was pasted."""
 
 
 class CachedRepeat(NamedTuple):
@@ -62,8 +64,8 @@ class Scanner:
         )
         self._directives = DirectiveReader(program, result, self._expander)
         self._counter = 0
-        self._is_cacheable = True
-        """Whether the current expansion depends on nothing but the definitions of its words."""
+        self._guesses: dict[tuple[str, str], str] = {}
+        """Those of the current expansion."""
         self._repeats = Repeats(result.tokens)
         self._runs = self._directives.runs()
         self._run: list[Token] = []
@@ -115,11 +117,14 @@ class Scanner:
         """Returns what the use of a macro at `name` stands for, and moves past its arguments."""
         expander, cache = self._expander, self._program.expansions[name]
         for cached in cache:
+            if cached.guesses and any(self._pasted(*at) != text for at, text in cached.guesses.items()):
+                continue
             if cached.bindings.hold_in(expander.macros) and expander.charge(cached.cost, cached.used):
+                for at, text in cached.guesses.items():
+                    self._note_guess(cached.use, *at, text)
                 self._position += cached.length
                 self._result.invocations.append(cached.use)
                 return cached.use.tokens
-        self._is_cacheable = len(cache) < limits.CACHED_READINGS
         if repeat := self._repeat(name):
             self._position += repeat.length - 1
             self._result.invocations += repeat.head, repeat.tail
@@ -128,6 +133,7 @@ class Scanner:
 
     def _expand(self, name: Token, cache: list[CachedExpansion]) -> list[Token]:
         use, run, start = Invocation(name), self._run, self._position - 1
+        self._guesses = {}
         expanded, used, cost = self._expander.expand_use(use, name, self)
         self._program.pasted_names.update(self._expander.pasted)
         if not used:
@@ -136,10 +142,10 @@ class Scanner:
         self._program.invocations.append(use)
         use.adopt(expanded)
         # A directive among the arguments may go another way in another configuration.
-        if self._is_cacheable and run is self._run:
+        if len(cache) < limits.CACHED_EXPANSIONS and run is self._run:
             written = run[start : self._position]
             if bindings := self._expander.bindings({token.text for token in written}, used):
-                cache.append(CachedExpansion(use, len(written) - 1, bindings, used, cost))
+                cache.append(CachedExpansion(use, len(written) - 1, bindings, used, cost, {**self._guesses}))
         return use.tokens
 
     def _repeat(self, name: Token) -> Repeat | None:
@@ -173,15 +179,23 @@ class Scanner:
 
     def _guess(self, stem: str, name: str) -> str:
         """Returns the number for an open macro that is pasted to `stem`, if that names other macros."""
-        may_be_unknown = name.isupper() and self._program.is_open(name)
-        numbers = self._program.definitions.numbers_after(stem) if may_be_unknown else []
-        self._is_cacheable &= not numbers
-        if not numbers or not self._directives.is_unknown(name) or not self._expander.invocation:
+        use, program = self._expander.invocation, self._program
+        if not (use and name.isupper() and program.definitions.numbers_after(stem) and program.is_open(name)):
             return name
-        self._result.guesses[Guess(self._expander.invocation.start, name, tuple(numbers))] = None
-        self._expander.invocation.is_guessed = True
-        assumed = self._result.assumed.get(name)
+        text = self._guesses[stem, name] = self._pasted(stem, name)
+        self._note_guess(use, stem, name, text)
+        return text
+
+    def _pasted(self, stem: str, name: str) -> str:
+        numbers, assumed = self._program.definitions.numbers_after(stem), self._result.assumed.get(name)
+        if not numbers or not self._directives.is_unknown(name):
+            return name
         return str(assumed if assumed in numbers else numbers[0])
+
+    def _note_guess(self, use: Invocation, stem: str, name: str, text: str) -> None:
+        if text != name:
+            use.is_guessed = True
+            self._result.guesses[Guess(use.start, name, self._program.definitions.numbers_after(stem))] = None
 
     def _pastes_open(self, name: Token, left: Token, right: Token) -> bool:
         """Whether the call at `name` pastes what may be a host's macro: `N` or `cn` in `CAT(vload, N)`."""

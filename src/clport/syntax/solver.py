@@ -15,6 +15,7 @@ from clport.syntax.conditions import Assumptions, Condition, Constraint, Constra
 _TRIES = 2000
 _FIRST_TRIES = 24
 """A goal that takes more is seldom possible, so a proof of that is looked for before the search goes on."""
+_Candidates = dict[str, dict[int | None, None]]
 _NOTHING: Mapping[Condition, bool] = {}
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 
@@ -69,6 +70,13 @@ class Solution:
             return False
         self._chains = list(dict.fromkeys(chains))
         return True
+
+
+def may_be_met(goal: Constraints) -> bool:
+    """Whether some values may meet a goal. A short search or a proof settles most, and the rest count."""
+    plain = [each for each in goal if type(each[0]) is not AnyOf]
+    search = _Search({}, [each for each in goal if type(each[0]) is AnyOf], _FIRST_TRIES)
+    return search.solve(plain) or (search.is_exhausted and not _is_refuted(plain, {}))
 
 
 def assignment(wanted: Constraints, dead_ends: Iterable[Constraints], defaults: Assumptions) -> Assumptions:
@@ -173,9 +181,9 @@ class _Search:
             parts.setdefault(leader(self._free(each[0])[0]), []).append(each)
         return list(parts.values())
 
-    def _candidates(self, goal: list[Constraint]) -> dict[str, dict[int | None, None]]:
+    def _candidates(self, goal: list[Constraint]) -> _Candidates:
         """Returns the values to try for each free macro, in order."""
-        candidates: dict[str, dict[int | None, None]] = {}
+        candidates: _Candidates = {}
         for condition, _ in goal:
             for name, values in _SUGGESTIONS[condition].items():
                 if name not in self._values:
@@ -186,13 +194,14 @@ class _Search:
                 candidates[name].update(dict.fromkeys(condition.chain.outliers))
         return candidates
 
-    def _meet(self, goal: list[Constraint], done: int, candidates: dict[str, dict[int | None, None]]) -> bool:
+    def _meet(self, goal: list[Constraint], done: int, candidates: _Candidates) -> bool:
         if done == len(goal):
             return self._meet_chains()
         condition, wanted = goal[done]
         free = self._free(condition)
         all_defined = [(1,) * len(free)] if len(free) > 3 else []
-        for values in chain(all_defined, product(*[candidates[name] for name in free])):
+        tuples = self._promising(goal[done:], free, candidates, ()) if all_defined else None
+        for values in chain(all_defined, tuples or product(*[candidates[name] for name in free])):
             self._budget -= 1
             if self._budget < 0:
                 break
@@ -202,6 +211,25 @@ class _Search:
         for name in free:
             self._values.pop(name, None)
         return False
+
+    def _promising(
+        self, goal: list[Constraint], free: list[str], candidates: _Candidates, first: tuple[int | None, ...]
+    ) -> Iterator[tuple[int | None, ...]]:
+        """Yields values for the `free` macros, less those whose `first` few already miss the goal."""
+        if len(first) == len(free):
+            yield first
+            return
+        name = free[len(first)]
+        related = [each for each in goal if name in each[0].names()]
+        for value in candidates[name]:
+            self._budget -= 1
+            for later in free[len(first) :]:
+                self._values.pop(later, None)
+            self._values.update(zip(free, (*first, value), strict=False))
+            if self._budget >= 0 and all(
+                _outcome(c, self._values) is not (not wanted) for c, wanted in related
+            ):
+                yield from self._promising(goal, free, candidates, (*first, value))
 
     def _meet_chains(self) -> bool:
         for condition, wanted in self._chains:

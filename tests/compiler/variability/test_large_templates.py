@@ -180,6 +180,98 @@ kernel void k(global int *p) {
         ).all()
 
 
+ON_INTEGERS = """#if WHOLE
+typedef int T;
+#elif WIDE
+typedef double T;
+#else
+typedef float T;
+#endif
+kernel void k(global int *p) {
+    const T x = p[get_global_id(0)], y = 5;
+    p[get_global_id(0)] = fmax(x, y);
+}
+"""
+
+
+def test_in_a_large_template_only_the_builds_with_integers_for_reals_stop(oclgrind, monkeypatch):
+    assert (run(oclgrind, must_port(ON_INTEGERS), "-DWHOLE") == np.maximum(IDS, 5)).all()
+    monkeypatch.setattr(limits, "LARGE_CONFIGURATIONS", 1)
+    monkeypatch.setattr(limits, "LARGE_TOKENS", 1)
+    port = must_port(ON_INTEGERS)
+    assert "CLPORT_VERSION" not in port.text
+    assert unport(port.text) == ON_INTEGERS
+    for options in ([], ["-DWIDE"]):
+        assert (run(oclgrind, port, *options) == np.maximum(IDS, 5)).all()
+    with pytest.raises(BuildError, match="clport_needs_a_port_with_the_defines"):
+        run(oclgrind, port, "-DWHOLE")
+
+
+@pytest.mark.parametrize("options", [["-DROOT"], ["-DROOT", "-DWHOLE"], ["-DWHOLE"], []])
+def test_a_cast_for_one_definition_of_a_macro_does_not_reach_another(oclgrind, options):
+    source = """#if WHOLE
+typedef int T;
+#else
+typedef float T;
+#endif
+#if ROOT
+#define F(x) fabs(x)
+#else
+#define F(x) max(x, 0.5)
+#endif
+kernel void k(global int *p) {
+    const T x = p[get_global_id(0)];
+    p[get_global_id(0)] = 2 * F(x);
+}
+"""
+    least = 0 if "-DROOT" in options else 1
+    assert (run(oclgrind, must_port(source), *options) == np.maximum(2 * IDS, least)).all()
+
+
+@pytest.mark.parametrize("own", [[], ["-DSIZE=1"]])
+def test_the_builds_that_state_no_size_need_no_order(oclgrind, own):
+    source = """#define JOIN(a, b) a##b
+#define CONCAT(a, b) JOIN(a, b)
+#define ATTRIBUTE_0
+#define ATTRIBUTE_1 __attribute__((intel_reqd_sub_group_size(8)))
+CONCAT(ATTRIBUTE_, WITH_SIZE)
+#if SIZE > 1
+__attribute__((intel_reqd_sub_group_size(SIZE)))
+#endif
+kernel void k(global int *p) {
+    int v = p[AT];
+    STEP(v);
+    p[AT] = v;
+}
+"""
+    port = must_port(source)
+    assert unport(port.text) == source
+    options = ["-DAT=get_global_id(0)", "-DSTEP(x)=x*=3"]
+    assert (run(oclgrind, port, "-DWITH_SIZE=0", *own, *options) == 3 * IDS).all()
+    for sized in (["-DWITH_SIZE=1", *own], ["-DWITH_SIZE=0", "-DSIZE=8"]):
+        with pytest.raises(BuildError, match="clport: "):
+            run(oclgrind, port, *sized, *options)
+
+
+@pytest.mark.parametrize(("options", "factor"), [(["-DNEGATE"], -1), ([], 1)])
+def test_a_mark_that_ends_with_a_macro_goes_after_its_use(oclgrind, options, factor):
+    source = """#if NEGATE
+#define TO_OUT(x) (0 - (x))
+#else
+#define TO_OUT(x) (x)
+#endif
+kernel void k(global char *p) {
+    const int g = get_global_id(0);
+    *(global int *)(p + 1 + 4 * g) = TO_OUT(g);
+}
+"""
+    port = must_port(source)
+    assert "= TO_OUT(g));" in port.text
+    assert unport(port.text) == source
+    stored = run(oclgrind, port, *options, values=np.zeros(65, np.int8))[1:]
+    assert (np.frombuffer(stored.tobytes(), np.int32) == factor * IDS).all()
+
+
 def test_a_template_is_divided_only_as_often_as_its_size_allows(oclgrind, monkeypatch):
     steps = "".join(f"#if {name}\n    {name}_STEP(v);\n#endif\n" for name in ("FIRST", "SECOND"))
     shared = "".join(f"int helper_{index}(int x) {{ return x; }}\n" for index in range(100))

@@ -30,7 +30,7 @@ from clport.compiler.planning.idle_lanes import check_idle_reads
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.unit import Function, reachable
 from clport.compiler.variability import declarations
-from clport.compiler.variability.division import dividing_condition, sparing_condition
+from clport.compiler.variability.division import dividing_condition, sizing_condition, sparing_condition
 from clport.compiler.variability.unfolding import Unfolding, unfold
 from clport.syntax.conditions import Condition
 from clport.syntax.language import LANE_STEMS
@@ -185,6 +185,9 @@ class _Chooser:
 
     def _division(self, function: Function, conflict: Conflict) -> Condition | None:
         code = function.item.tokens[function.item.body :]
+        is_only_sized = function.is_kernel and not function.uses_sub_groups and not function.uses_work_group
+        if is_only_sized and (sizing := sizing_condition(self._unit, function)):
+            return sizing
         if conflict.is_hosts:
             opaque = {each.first.text for each in statement_macros(self._analysis.bodies[function])}
             return sparing_condition(self._unit, function, conflict.start, opaque)

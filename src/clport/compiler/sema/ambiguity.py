@@ -18,7 +18,18 @@ from clport.catalog.operations import Role, Rule
 from clport.compiler.sema import calls
 from clport.compiler.sema.conversions import best_overloads, higher, integer, promoted, with_component
 from clport.compiler.sema.expressions import Types
-from clport.compiler.sema.types import BOOL, DOUBLE, FLOAT, INT, NAMED, Scalar, Type, Vector, component
+from clport.compiler.sema.types import (
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    INT,
+    NAMED,
+    Scalar,
+    Type,
+    Vector,
+    component,
+    is_integer,
+)
 from clport.syntax import tree
 from clport.syntax.tree import unwrapped
 
@@ -166,6 +177,12 @@ class StandardCall:
         pairs = enumerate(zip(given, [FLOAT] if is_alone else given[::-1], strict=True))
         casts = tuple(Cast(index, other) for index, (own, other) in pairs if _widens(own, other))
         return not resolution or (resolution.casts == casts and not resolution.obstacle)
+
+    def needs_only_a_real(self, resolution: Resolution | None) -> bool:
+        """Whether it is ambiguous only if all its operands are integers, for which it has no overload."""
+        is_real = all(each.is_floating for each in OVERLOADED[self._name])
+        is_plain = len(self._values) == len(self._call.arguments) and isinstance(self._row.returns, Rule)
+        return is_real and is_plain and (not resolution or all(map(is_integer, self._operands.values())))
 
     @property
     def _has_vector_value(self) -> bool:

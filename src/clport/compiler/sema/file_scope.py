@@ -40,6 +40,8 @@ class FileScope:
         self.plain: dict[tuple[str, ...], Qualified] = {}
         """The meaning of specifiers that are only words, and that no function gives another meaning."""
         self.enumerators: dict[tree.Specifiers, dict[str, Binding]] = {}
+        self.overloads: dict[tuple[object, ...], list[Function]] = {}
+        """For some functions and the types of some arguments, those that such a call may run."""
         self.cycles = 0
         """How often a name was needed for its own meaning. What was worked out meanwhile is provisional."""
         self._resolving: list[str] = []
@@ -140,5 +142,6 @@ class FileScope:
 
     def _is_missing_somewhere(self, word: str, declaring: set[Item]) -> bool:
         """Whether a build uses the name without declaring it, which leaves it to the host."""
-        users = {item for item in self._distinct if word in item.words}
-        return any(declaring.isdisjoint(items) and not users.isdisjoint(items) for items in self._builds)
+        lacking = [items for items in self._builds if declaring.isdisjoint(items)]
+        users = {item for item in self._distinct if word in item.words} if lacking else set()
+        return not all(map(users.isdisjoint, lacking))

@@ -39,11 +39,16 @@ class Assembly(NamedTuple):
 def calls(unit: Unit) -> Iterator[Call]:
     """Yields each call of a built-in that has no shim, unless only a device that has it compiles the call."""
     origins = {word: origin for word in unit.words if "_" in word and (origin := _origin(unit, word))}
-    for configuration, items in unit.items.items() if origins else ():
-        for item in (each for each in items if each.body):
-            for index in item.positions(origins):
-                token = item.tokens[index]
-                if _is_call(unit, item, index) and not is_guarded(configuration, token, origins[token.text]):
+    found = {
+        item: tokens
+        for item in (unit.distinct_items if origins else ())
+        if item.body
+        and (tokens := [item.tokens[at] for at in item.positions(origins) if _is_call(unit, item, at)])
+    }
+    for configuration, items in unit.items.items() if found else ():
+        for item in filter(found.__contains__, items):
+            for token in found[item]:
+                if not is_guarded(configuration, token, origins[token.text]):
                     yield Call(item, token, origins[token.text])
 
 

@@ -1,19 +1,22 @@
 """Finds the condition on the host's macros that makes one piece of a template differ among builds."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import reduce
 
+from clport.compiler.sema.geometry import attributes
 from clport.compiler.sema.unit import Function, Unit
 from clport.syntax.branches import Branches
-from clport.syntax.conditions import Condition
+from clport.syntax.conditions import Condition, number
 from clport.syntax.lines import Line
 from clport.syntax.preprocessor import Configuration, Constraints
+from clport.syntax.solver import may_be_met
 
 
 def dividing_condition(unit: Unit, start: int, end: int) -> Condition | None:
     """Returns the likeliest cause of a range's differences, among the conditions that builds disagree on."""
     for constraints in _suspects(unit, start, end):
         for condition, _ in reversed(constraints):
-            if len({bool(condition.value(each.assumed)) for each in unit.configurations}) > 1:
+            if _divides(unit, condition):
                 return condition
     return None
 
@@ -34,6 +37,49 @@ def sparing_condition(unit: Unit, function: Function, site: int, opaque: set[str
         if len(outcomes) == 1 and any(bool(test.value(each.assumed)) not in outcomes for each in others):
             return test
     return None
+
+
+def enclosing_condition(unit: Unit, builds: list[Configuration], sites: Collection[int]) -> Condition | None:
+    """Returns a condition under which some builds have code at one of `sites`, and which others miss."""
+    around = (
+        branch
+        for build in builds
+        for branch in build.taken
+        if any(branch.line.start < site < branch.end for site in sites)
+    )
+    return next((test for each in around for test, _ in each.constraints if _divides(unit, test)), None)
+
+
+def sizing_condition(unit: Unit, kernel: Function) -> Condition | None:
+    """Returns the condition under which a kernel states a sub-group size, if other builds state none."""
+    sized = {each.configuration: at.site for each in attributes(unit, kernel) if (at := each.size_attribute)}
+    causes = dict.fromkeys(cause for pair in sized.items() for cause in _causes(kernel, *pair))
+    if not causes:
+        return None
+    condition = reduce(lambda *pair: Condition("||", pair), causes)
+    is_cause = all(condition.value(build.assumed) for build in sized)
+    is_open = all(may_be_met((*unit.given, (condition, holds))) for holds in (True, False))
+    return condition if is_cause and is_open else None
+
+
+def _causes(kernel: Function, build: Configuration, attribute: int) -> Iterator[Condition]:
+    """Yields the condition of a branch that has only an attribute, or that of a flag pasted for it."""
+    end = kernel.item.tokens[-1].site
+    for branch in build.taken:
+        if branch.line.start < attribute < branch.end < end:
+            test, holds = branch.constraints[-1]
+            yield test if holds else Condition("!", (test,))
+    flags = (each for each in build.guesses if each.offset == attribute and each.numbers == (1, 0))
+    yield from (Condition("!", (_is_zero(each.name),)) for each in flags)
+
+
+def _is_zero(name: str) -> Condition:
+    is_equal = Condition("==", (Condition("value", name=name), number(0)))
+    return Condition("&&", (Condition("defined", name=name), is_equal))
+
+
+def _divides(unit: Unit, condition: Condition) -> bool:
+    return len({bool(condition.value(each.assumed)) for each in unit.configurations}) > 1
 
 
 def _defines_as_nothing(build: Configuration, names: set[str]) -> bool:

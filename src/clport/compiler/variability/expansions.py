@@ -120,6 +120,12 @@ class Expansions:
             self._openable.add(use.start)
         return None
 
+    def is_one_use(self, site: int) -> bool:
+        """Whether every build with code there expands a macro, which takes the same text in each."""
+        uses = self.uses[site]
+        is_always = len(uses) >= sum(each.has_code_at(site) for each in self.configurations)
+        return is_always and len({each.end for each in uses}) == 1
+
     def _why_not_openable(self, use: Invocation) -> str | None:
         if use.is_guessed:
             return "pastes a host's macro"

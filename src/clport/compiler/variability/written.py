@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from clport.base.caching import Memo, cached_property
-from clport.compiler.edits import after, before
+from clport.compiler.edits import Cut, Mark, after, before
 from clport.compiler.sema.body import Body
 from clport.compiler.variability.expansions import Expansions
 from clport.syntax import tree
 from clport.syntax.tokens import PUNCTUATOR, Invocation, Token, new_token
 from clport.syntax.tree import Node
 
+Group = tuple[Mark, ...]
 _VALUES = (
     tree.Binary,
     tree.Call,
@@ -88,6 +89,31 @@ class WrittenExpressions:
             if node.first.invocation:
                 found[node.first.site].append(node)
         return found
+
+
+def at_edges(groups: list[Group], site: int, expansions: Expansions) -> list[Group] | None:
+    """Returns the groups with the marks at the ends of a use's expansions moved outside the use.
+
+    None if it has no such marks, or unless every build needs the same.
+    """
+    uses, moved = expansions.uses.get(site, []), dict[tuple[Group, int], Mark]()
+    served: defaultdict[object, set[tuple[str, ...]]] = defaultdict(set)
+    edges = [new_token(PUNCTUATOR, "", at, at + 1, False) for use in uses[:1] for at in (site, use.end - 1)]
+    for group in (each for each in groups if len(each) == 2):
+        for index, mark in enumerate(group):
+            use, far = mark.token.invocation, Cut(group[1 - index].token, not index)
+            is_one_side = mark.replacement is None and not (mark.before if index else mark.after)
+            if use and use.start == site and is_one_side and not Cut(mark.token, bool(index)).is_inside_macro:
+                moved[group, index] = mark._replace(token=edges[index])
+                served[mark[1:], far.key].add(_texts(use))
+    is_agreed = all(each == set(map(_texts, uses)) for each in served.values())
+    if not moved or not is_agreed or not expansions.is_one_use(site):
+        return None
+    return [tuple(moved.get((group, at), mark) for at, mark in enumerate(group)) for group in groups]
+
+
+def _texts(use: Invocation) -> tuple[str, ...]:
+    return tuple(token.text for token in use.tokens)
 
 
 def _spelling(node: Node) -> tuple[int, int]:

@@ -47,12 +47,13 @@ def overloads(body: Body, call: tree.Call) -> list[Function]:
     functions = body.calls[call].functions
     if len(functions) < 2:
         return functions
-    arguments = [body.types.of_value(each) for each in call.arguments]
-    pairs = [
-        (each, signature.parameters) for each in functions for signature in body.types.file.signatures(each)
-    ]
-    lists = [[UNKNOWN] * len(arguments) if each is None else each for _, each in pairs]
-    return list(dict.fromkeys(pairs[index][0] for index in best_overloads(lists, arguments))) or functions
+    file, arguments = body.types.file, tuple(body.types.of_value(each) for each in call.arguments)
+    if (key := (*functions, *arguments)) not in file.overloads:
+        pairs = [(each, signature.parameters) for each in functions for signature in file.signatures(each)]
+        lists = [[UNKNOWN] * len(arguments) if each is None else each for _, each in pairs]
+        best = dict.fromkeys(pairs[index][0] for index in best_overloads(lists, arguments))
+        file.overloads[key] = list(best) or functions
+    return file.overloads[key]
 
 
 class Numbering:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import permutations
@@ -106,6 +106,9 @@ class Inference:
         for items, templates in self._builds.values():
             read = {item for each in templates if each.items[0].name == name for item in each.items}
             yield [each for each in items if each.name == name and each not in read]
+
+    def builds_of(self, templates: Collection[Template]) -> list[Configuration]:
+        return [build for build, (_, own) in self._builds.items() if not own.isdisjoint(templates)]
 
     def has_fault(self, build: Configuration) -> bool:
         return any(

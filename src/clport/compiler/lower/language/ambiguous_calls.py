@@ -26,13 +26,14 @@ from clport.compiler.variability.readings import Reading, Readings
 from clport.options import Options
 from clport.syntax import tree
 from clport.syntax.conditions import Condition
+from clport.syntax.configurations import is_large
 from clport.syntax.outline import Item
 from clport.syntax.parser import ParseError
-from clport.syntax.preprocessor import Program
 from clport.syntax.tokens import STRING, Token
 from clport.syntax.tree import unwrapped
 
 _NAMES = set(OVERLOADED)
+_REALS = "reals"
 _HANDED = re.compile(r"(?:^|[(,]|define\s+\w+(?:\([^()]*\))?)\s*\Z")
 _DOUBLE = re.compile(
     r"^((as_|convert_)?double\d*(_\w+)?|DBL_(MAX|MIN|EPSILON)|HUGE_VAL|[\d.]+[eE][-+]?0*(3[89]|[4-9]\d|\d{3}))$",
@@ -65,8 +66,8 @@ class _Finding(NamedTuple):
     """If not, what tells the builds apart."""
     model: str = ""
     """Or the variable whose type its literal needs in each."""
-    is_widened: bool = False
-    """Or whether it suffices in each that integers widen."""
+    remedy: str = ""
+    """Or the mark around its name, by which the device's compiler settles each build."""
 
 
 class _Typed(NamedTuple):
@@ -91,16 +92,20 @@ TRIGGER = Trigger(lambda _: _Hint(), lambda unit, options: bool(find(unit, optio
 def run(context: PassContext, plan: Plan) -> Edits:
     edits = Edits()
     findings = _findings(context.unit, context.analysis.body_of)
-    for function, call, resolution, is_agreed, condition, model, is_widened in findings:
+    for function, call, resolution, is_agreed, condition, model, remedy in findings:
         name = unwrapped(call.callee).first
         if resolution.obstacle:
             message = f"this call of `{name.text}` is ambiguous, and {resolution.obstacle}"
             context.report.error(
                 Code.AMBIGUOUS_CALL, name.shown_at, message, "cast its arguments to one type"
             )
-        elif is_widened:
+        elif remedy:
             edits.refused += call.delimiters
-            _widen(context.unit, edits, call)
+            _mark_name(context.unit, edits, name, edits.use(marks.CAST.of_type(f"{remedy}_of_{name.text}")))
+            if remedy.startswith(_REALS):
+                message = f"this call of `{name.text}` is ambiguous for integers, so a build with those stops"
+                advice = "port it with its -D options"
+                context.report.warning(Code.UNEXPLORED_BRANCH, name.shown_at, message, advice)
         elif model:
             edits.refused += call.delimiters
             macro = edits.use(marks.CAST.of_type(f"like_{model}"))
@@ -116,10 +121,8 @@ def run(context: PassContext, plan: Plan) -> Edits:
     return edits
 
 
-def _widen(unit: Unit, edits: Edits, call: tree.Call) -> None:
+def _mark_name(unit: Unit, edits: Edits, name: Token, macro: str) -> None:
     """Marks the function's name wherever the macro that spells it is used, which changes no valid call."""
-    name, operands = call.first, "operand" + "s" * (len(call.arguments) > 1)
-    macro = edits.use(marks.CAST.of_type(f"{operands}_of_{name.text}"))
     named = (item.tokens[index] for item in unit.distinct_items for index in item.positions([name.text]))
     copies = dict.fromkeys(each for each in (name, *named) if each.start == name.start)
     edits.marks += [(Mark(each, f"{macro}(", ")", tier=Tier.FLOW),) for each in copies]
@@ -159,7 +162,7 @@ def _findings(unit: Unit, body_of: Callable[[Function], Body | None]) -> list[_F
             finding
             for function in unit.functions
             if not all(_is_plain(unit, item, names) for item in function.items)
-            for finding in _in_function(unit.program, function, body_of(function), readings)
+            for finding in _in_function(unit, function, body_of(function), readings)
         ]
     return _FINDINGS[unit]
 
@@ -170,7 +173,7 @@ def _is_plain(unit: Unit, item: Item, names: set[str]) -> bool:
 
 
 def _in_function(
-    program: Program, function: Function, merged: Body | None, readings: Readings
+    unit: Unit, function: Function, merged: Body | None, readings: Readings
 ) -> Iterator[_Finding]:
     """The tree of all builds clears most functions. Only the others are read build by build."""
     if not merged:
@@ -188,16 +191,19 @@ def _in_function(
     )
     models: defaultdict[tuple[int, int], set[tuple[object, ...]]] = defaultdict(set)
     spelled: defaultdict[int, list[_Typed]] = defaultdict(list)
+    at_place: defaultdict[tuple[int, int], set[Resolution | None]] = defaultdict(set)
     for reading in readings.of(function.variants, doubtful) if doubtful else ():
         for each in _resolutions(reading, readings.scope(reading.build)):
             spelled[each.call.first.start].append(each)
+            at_place[each.call.delimiters[0].place].add(each.resolution)
     for copies in spelled.values():
-        if not program.definitions.has(copies[0].call.first.text) and (widened := _to_widen(copies)):
-            yield _Finding(function, *widened, is_agreed=False, condition=None, is_widened=True)
-            continue
-        for reading, call, typed, resolution in copies:
-            found[call.delimiters[0].place][reading] = call, resolution
-            models[call.delimiters[0].place].add(_model_key(call, typed, resolution))
+        is_disputed = _disagree(copies) or any(len(at_place[e.call.delimiters[0].place]) > 1 for e in copies)
+        if remedy := _remedy(unit, copies) if is_disputed else "":
+            ambiguous = next((each.call, each.resolution) for each in copies if each.resolution)
+            yield _Finding(function, *ambiguous, is_agreed=False, condition=None, remedy=remedy)
+        for reading, call, typed, resolution in copies:  # with a remedy, it must get no other call's casts
+            found[call.delimiters[0].place][reading] = call, None if remedy else resolution
+            models[call.delimiters[0].place].add(() if remedy else _model_key(call, typed, resolution))
     for place, builds in found.items():
         needed = [(call, resolution) for call, resolution in builds.values() if resolution]
         if needed:
@@ -214,16 +220,26 @@ def _in_function(
                 yield _Finding(function, *worst, is_agreed, condition)
 
 
-def _to_widen(copies: list[_Typed]) -> tuple[tree.Call, Resolution] | None:
-    """Returns an ambiguous one of the calls that one text gives, if builds disagree and widening serves."""
-    needed = [(each.call, each.resolution) for each in copies if each.resolution]
-    answers: defaultdict[int, set[Resolution | None]] = defaultdict(set)
-    for each in copies:
-        answers[each.call.first.site].add(each.resolution)
-    if all(len(each) == 1 for each in answers.values()):
-        return None
-    is_served = all(_is_direct(e.call) and e.typed.is_served_by_widening(e.resolution) for e in copies)
-    return needed[0] if is_served else None
+def _disagree(copies: list[_Typed]) -> bool:
+    """Whether builds need different casts at one use of the macro that spells a call."""
+    answers = {(each.call.first.site, each.resolution) for each in copies}
+    return len(answers) > len({site for site, _ in answers})
+
+
+def _remedy(unit: Unit, copies: list[_Typed]) -> str:
+    """Returns the kind of mark that serves all the calls that one text gives, if any does.
+
+    In a large template, builds that call a real function on integers are not worth versions of their own.
+    """
+    call = copies[0].call
+    if not any(each.resolution for each in copies) or unit.program.definitions.has(call.first.text):
+        return ""
+    if not all(_is_direct(each.call) for each in copies):
+        return ""
+    if all(each.typed.is_served_by_widening(each.resolution) for each in copies):
+        return "operands" if len(call.arguments) > 1 else "operand"
+    is_real = all(each.typed.needs_only_a_real(each.resolution) for each in copies)
+    return f"{_REALS}{len(call.arguments)}" if is_real and is_large(unit.configurations) else ""
 
 
 def _is_direct(call: tree.Call) -> bool:

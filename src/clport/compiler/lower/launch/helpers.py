@@ -19,14 +19,13 @@ def run(context: PassContext, plan: Plan) -> Edits:
     users = _users(context)
     names = {item.name for function in users if not function.is_kernel for item in function.items}
     edits = Edits()
-    for items in unit.items.values():
-        for item in items:
-            for _, opening in call_openings(item, names):
-                if unit.calls_builtin(item, opening):
-                    continue
-                is_call = 0 < item.body < opening and not is_prototype(unit, item, opening)
-                if item.body or opening == item.parameters:
-                    edits.marks.append((_mark(context, item, opening, is_call, edits),))
+    for item in unit.distinct_items:
+        for _, opening in call_openings(item, names):
+            if unit.calls_builtin(item, opening):
+                continue
+            is_call = 0 < item.body < opening and not is_prototype(unit, item, opening)
+            if item.body or opening == item.parameters:
+                edits.marks.append((_mark(context, item, opening, is_call, edits),))
     return edits
 
 

@@ -13,9 +13,11 @@ from clport.compiler.edits import Conflict, Edit, Edits, Mark, TextEdit, Tier, a
 from clport.compiler.lower.language.spaces.changes import Change, Changes, StuckError
 from clport.compiler.lower.language.spaces.excerpts import Excerpts
 from clport.compiler.sema.unit import Unit
+from clport.compiler.variability.division import enclosing_condition
 from clport.compiler.variability.expansions import Expansions
 from clport.syntax import tree
 from clport.syntax.branches import Branches
+from clport.syntax.conditions import Condition
 from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
 
@@ -69,8 +71,17 @@ class _Editor:
                     (each.place, at) for item in items for each in item.tokens for at in (-1, each.start)
                 }
                 if any(change.key[:2] in tokens for change in missing):
-                    self.edits.conflicts.append(self._conflict(instances[0].template, missing[0].token))
+                    conflict = self._conflict(instances[0].template, missing[0].token)
+                    having = {each.template for each, changes in found.items() if missing[0].key in changes}
+                    self.edits.conflicts.append(conflict._replace(condition=self._cause(having, items)))
         return list(merged.values())
+
+    def _cause(self, having: set[Template], others: list[Item]) -> Condition | None:
+        """Returns the condition for an item that the templates with a change have, and `others` lack."""
+        builds = self._inference.builds_of(having)
+        places = {item.tokens[0].site for each in having for item in each.items}
+        extra = places - {item.tokens[0].site for item in others}
+        return enclosing_condition(self._unit, builds, extra)
 
     def _conflict(self, template: Template, token: Token) -> Conflict:
         item = max(
