@@ -5,6 +5,7 @@ import pytest
 
 from clport.catalog.matrices import PRODUCTS
 from clport.device import Launch
+from clport.portfile.unport import unport
 from support.compiler import complaints
 from support.porting import must_port
 
@@ -125,6 +126,14 @@ def test_an_infinity_reaches_only_its_own_row_and_sub_group(wrong):
         a.view(np.float16)[0, 3, 2], b.view(np.float16)[0, 20, 5] = np.inf, np.nan
 
     assert wrong([Form("f16", "f16", 16, 8, "short", "float")], spoil=spoil) == []
+
+
+def test_a_split_product_is_restored():
+    source = """kernel void k(global int2 *p, int8 b) {
+p[0] = intel_sub_group_i8_i8_split_matrix_mad_k32(p[get_global_id(0)].x, b, p[0]);
+}
+"""
+    assert unport(must_port(source).text) == source
 
 
 @pytest.mark.parametrize(("lowering", "version"), [("LOCAL", "1.2"), ("KHR", "2.0"), ("NVIDIA", "3.0")])

@@ -44,10 +44,10 @@ _SPACE_AFTER = {
     Spacing.INDENTED_LINE_AFTER: re.compile(rf"(?:{_NEWLINE}[ \t]*| )?"),
 }
 _MARGIN = re.compile(rf"{_NEWLINE}[ \t]*\Z")
-_ENTRIES = "SUB_GROUPS|EXCHANGES|GROUP_EXCHANGES|LOCKSTEP|RAGGED|PUBLISHES|VERSIONS"
-_REST_OF_MARKS = re.compile(
-    rf" CLPORT_({_ENTRIES}|IN_STEP|IN_TURNS|OVERLAID|SPARE_REGISTERS|PLACE|WITHIN_WARP|\w+_PADDING)|{_END}"
+_TRAILING = (
+    each.macro for each in marks.MARKS.values() if each.spacing in (Spacing.BLANK_BEFORE, Spacing.LINE_BEFORE)
 )
+_REST_OF_MARKS = re.compile(rf" ({'|'.join(_TRAILING)})\b|{_END}")
 """What follows the mark that starts a kernel's first line."""
 
 
