@@ -12,6 +12,7 @@ _REASONS = {
 }
 _PTX = re.compile(
     r"\.[bsuf](8|16|32|64)\b|\b(bar|barrier|membar|fence|prefetch)\.|\.(pred|pragma)\b|\b(trap|exit);"
+    r"|\A(\s|\\[nrt])*([{}](\s|\\[nrt])*)+\Z"
 )
 
 
@@ -20,5 +21,8 @@ def reason(name: str) -> str | None:
 
 
 def is_ptx(assembly: str) -> bool:
-    """By the suffixes of its instructions, which AMD's and Intel's assembly languages write otherwise."""
+    """By the suffixes of its instructions, which AMD's and Intel's assembly languages write otherwise.
+
+    Braces alone open or close the scope of other statements' registers.
+    """
     return bool(_PTX.search(assembly))

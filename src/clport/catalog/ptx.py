@@ -49,7 +49,7 @@ CACHE_HINTS = frozenset(
     L2::evict_normal L2::evict_first L2::evict_last L2::64B L2::128B L2::256B L2::cache_hint""".split()
 )
 """The modifiers of `ld` and `st` that change no result."""
-RELAXED = frozenset({"relaxed", "cta", "gpu"})
+RELAXED = frozenset({"relaxed", "cta", "gpu", "sys"})
 UNCACHED = frozenset({"volatile", "cg", "cv", "wt", *RELAXED})
 """Those with which programs see what other work-groups store. They make the access `volatile`."""
 VECTORS = {"v2": 2, "v4": 4}
@@ -102,7 +102,8 @@ def _moves() -> Iterator[Form]:
 def _arithmetic() -> Iterator[Form]:
     for name, operator in (("add", "+"), ("sub", "-")):
         yield _form(name, _INTEGERS, "d a b", f"$a {operator} $b")
-        yield _form(name, _FLOATS, "d a b", f"as_$U($A {operator} $B)")
+        for rounding in ("", ".rn"):
+            yield _form(name + rounding, _FLOATS, "d a b", f"as_$U($A {operator} $B)")
     yield _form("neg", _SIGNED, "d a", "-$a")
     yield _form("abs", _SIGNED, "d a", "$A < 0 ? -$a : $a")
     yield _form("min", _INTEGERS, "d a b", "$A < $B ? $a : $b")

@@ -1,4 +1,4 @@
-"""Lists the marks that write out address spaces, and the one that declares the carry flag of PTX.
+"""Lists the marks that write out address spaces, and those that declare the registers of PTX.
 
 They go into a source before it is analysed, so clport's own preprocessor needs their meanings as well as
 the device's. `shims/spaces.cl.j2` prints the same table.
@@ -50,7 +50,14 @@ LEFT_SPACE = _row("ONE_SPACE", "pointer", "pointer", "((pointer) ? 1 : 0)")
 RIGHT_SPACE = _row("OTHER_SPACE", "pointer", "pointer", "((pointer) ? 2 : 0)")
 EITHER = _row("EITHER_SPACE", "c, a, b", "", "((__typeof__(((void)0, a)))(c ? a : b))")
 """It stands only in a second copy of the code. The cast undoes the promotion of a narrow integer."""
-CARRY = _row("CARRY", "", "", f"unsigned {_CARRY} = 0;", Spacing.BLANK_BEFORE)
+CARRY = _row("CARRY", "", "", f"unsigned {_CARRY}[1] = {{0}};", Spacing.BLANK_BEFORE)
+CARRY_PARAM = _row("CARRY_PARAM", "", "", f"__private unsigned *{_CARRY},", Spacing.BLANK_AFTER)
+SOLE_CARRY_PARAM = _row("SOLE_CARRY_PARAM", "", "void", f"__private unsigned *{_CARRY}")
+NEW_CARRY_PARAM = _row("NEW_CARRY_PARAM", "", "", f"__private unsigned *{_CARRY}")
+CARRY_ARG = _row("CARRY_ARG", "", "", f"{_CARRY},", Spacing.BLANK_AFTER)
+SOLE_CARRY_ARG = _row("SOLE_CARRY_ARG", "", "", _CARRY)
+REGISTER = _row("REGISTER", "type, name", "", "type name = 0;", Spacing.BLANK_BEFORE)
+"""One that an `asm` declares for the later ones."""
 BY_MACRO = {row.macro: row for row in _MEANINGS}
 
 

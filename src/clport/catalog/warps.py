@@ -12,3 +12,4 @@ LANE_ID, SHUFFLE, BALLOT, BARRIER = (PREFIX + name for name in SYNONYMS)
 MEMBERS = f"{PREFIX}members"
 """The variable that holds a member mask. It is the first thing in the block of its instruction."""
 CARRY = f"{PREFIX}carry"
+"""The flag is the one element of this array, which helpers can thus be given."""

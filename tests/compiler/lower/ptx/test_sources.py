@@ -157,6 +157,8 @@ _WIDTH = "#ifndef WIDTH\n#define WIDTH 8\n#endif\n#define TEXT(x) #x\n#define VA
         ("", 'asm("mov.u32 %0, %%warpid;" : "=r"(x));', "CP101", "`%warpid` is not a register"),
         ("", 'asm("again: add.u32 %0, %0, 1; bra again;" : "+r"(x));', "CP101", "a label"),
         ("", 'asm("{ .reg .u32 t;");', "CP101", "leaves a `{`"),
+        ("", 'asm("{ .reg .u32 t;"); asm("}"); asm("not.b32 t, t;");', "CP101", "`t` is not a register"),
+        ("", 'asm("ld.u32 %0, [%1+%2];" : "=r"(x) : "l"(p), "r"(y));', "CP101", "a register and a constant"),
         ("", 'asm("add.u64 %0, %0, 1;" : "+r"(x));', "CP101", "has 32 bits"),
         ("", 'asm("mov.u32 %0, %1;" : "=r"(x) : "m"(y));', "CP101", 'constraint "m"'),
         ("", 'asm("ld.shared.u32 %0, [%1];" : "=r"(x) : "r"(y));', "CP101", "is a number"),
@@ -164,8 +166,8 @@ _WIDTH = "#ifndef WIDTH\n#define WIDTH 8\n#endif\n#define TEXT(x) #x\n#define VA
         ("", 'uint clz; asm("clz.b32 %0, %1;" : "=r"(clz) : "r"(x));', "CP101", "the source has its own"),
         ("", _TAKE, "CP101", "a carry that `k` has not set"),
         (
-            f"uint up(uint x) {{ {_CARRY} return x; }}",
-            f"{_CARRY} x = up(x); {_TAKE}",
+            f"kernel void up(uint x) {{ {_CARRY} }}",
+            f"{_CARRY} up(x); {_TAKE}",
             "CP101",
             "`up` may have set",
         ),
@@ -187,6 +189,34 @@ def test_what_is_refused_at_its_line(above, line, code, cause):
     assert (error.code, error.line, error.source_line) == (code, above.count("\n") + 3, line)
     assert cause in error.message
     assert not port.ok
+
+
+LINKS = f"""uint flag(void);
+#define LINK(name, text) uint name(uint x, uint y) {{ text return x + y; }}
+LINK(up, {_CARRY})
+LINK(take, {_TAKE})
+uint flag(void) {{ return take(0, 0); }}
+uint flags() {{ uint x = flag(); {NEXT} return 2 * x + flag(); }}
+uint unreached(uint x) {{ return up(x, 0); }}
+"""
+
+
+def test_a_carry_through_helpers(pocl, clang):
+    source = kernel("if (g >= n) return;", "up(-(x % 3 == 0), 0); x = flags();", above=LINKS)
+    port = must_port(source)
+    expected = (ITEMS % 3 == 0) + 2 * ((ITEMS ^ 1) % 3 == 0)
+    assert run(pocl, port) == np.where(ITEMS < 40, expected, ITEMS).tolist()
+    assert unport(port.text) == source
+    assert "carry" not in tokens(clang, port.text, "-D__NV_CL_C_VERSION=120")
+
+
+def test_a_helper_with_a_whole_chain_keeps_its_parameters(pocl):
+    head = "uint wraps(uint x, uint y)"
+    port = must_port(f"{head} {{ {_CARRY} for (int i = 0; i < 2; ++i) {_TAKE} return y; }}\n")
+    assert head in port.text
+    launch = Launch("k", (64,), (64,), [ITEMS, np.uint32(0)])
+    result = pocl.run(port.text + kernel("x = wraps(-x, 0);"), port.build_options, [launch])
+    assert result.buffers[0][0].tolist() == (2 * (ITEMS == 1)).tolist()
 
 
 def test_an_error_is_at_the_line_of_its_instruction():

@@ -89,6 +89,18 @@ OPERANDS = [
         MACROS,
     ),
     Case(
+        "registers that later statements use",
+        r"""uint x = a, y;
+        asm volatile("{ .reg .pred %top; .reg .u32 kept;");
+        asm volatile("setp.lt.u32 %%top, %0, %1; mov.u32 kept, %1;" :: "r"(x), "r"((uint)b));
+        asm volatile("{\n\t.reg .u32 kept; mov.u32 kept, 0;");
+        for (uint i = 0; i < (c & 3); ++i) asm volatile("add.u32 kept, kept, 5;");
+        asm volatile("mov.u32 %0, kept; }" : "=r"(y));
+        asm volatile("{ .reg .u32 t%=; mov.u32 t%=, kept; @%%top mov.u32 %0, t%=; }" : "+r"(x));
+        asm volatile("}\n\t"); r = x; s = y;""",
+        lambda a, b, c, e: (np.maximum(a & LOW, b & LOW), (c & U64(3)) * U64(5)),
+    ),
+    Case(
         "macros",
         r"""LUT(x, (uint)a, (uint)b, (uint)c, 0x96) LUT(y, x, x, x, 0x0F)
         if (e & 1) STEP(add, y, y, 1); else STEP(sub, y, y, 1);
@@ -98,6 +110,38 @@ OPERANDS = [
             ((a ^ b ^ c) & LOW) >> U64(1),
         ),
         MACROS,
+    ),
+]
+LINKS = r"""
+#define LINK(name, op) inline ulong name(ulong a, ulong b) { \
+    asm volatile(op ".u64 %0, %0, %1;" : "+l"(a) : "l"(b)); return a; }
+LINK(add_cc, "add.cc")
+LINK(addc, "addc")
+inline ulong either(ulong a, ulong b, bool is_first) {
+    if (is_first) asm volatile("add.cc.u64 %0, %0, %1;" : "+l"(a) : "l"(b));
+    else asm volatile("addc.u64 %0, %0, %1;" : "+l"(a) : "l"(b));
+    return a;
+}
+"""
+THROUGH_HELPERS = [
+    Case(
+        "a helper for each link",
+        "r = add_cc(a, c); s = addc(b, e);",
+        lambda a, b, c, e: halves(wide(a, b) + wide(c, e)),
+        LINKS,
+    ),
+    Case(
+        "a helper that sets the flag or takes it",
+        "r = either(a, c, true); s = either(b, e, false);",
+        lambda a, b, c, e: halves(wide(a, b) + wide(c, e)),
+        LINKS[LINKS.index("inline ulong either") :],
+    ),
+    Case(
+        "a helper sets the flag for the next round",
+        r"""asm volatile("add.cc.u64 %0, %1, %2;" : "=l"(s) : "l"(c), "l"(e));
+        for (int i = 0; i < 3; ++i) { asm volatile("addc.u64 %0, %0, 0;" : "+l"(r)); s = add_cc(a, b); }""",
+        lambda a, b, c, e: ((c + e < c) + 2 * (a + b < a), a + b),
+        LINKS,
     ),
 ]
 CARRIES = [
@@ -192,6 +236,13 @@ ACCESSES = [
         lambda a, b, c, e: ((a & ~LOW | b & LOW) + (a & ~LOW | b >> HALF), a & LOW | U64(7 << 32)),
     ),
     _memory(
+        "an offset that is an operand, and a vector register",
+        r"""asm volatile("{ .reg .v2 .u64 v; ld.global.v2.u64 v, [%1+%2]; sub.u64 %0, v.x, v.y; }"
+            : "=l"(r) : "l"(p + 2), "n"(-16) : "memory");
+        asm volatile("red.sys.add.u32 [%0 + %1], 1;" :: "l"(p), "i"(8) : "memory"); s = (uint)p[1];""",
+        lambda a, b, c, e: (a - b, b + U64(1) & LOW),
+    ),
+    _memory(
         "addresses that are computed",
         r"""ulong at = (ulong)p; global ulong *moved = p;
         asm volatile("{ .reg .u64 t; cvta.to.global.u64 t, %1; add.u64 t, t, 8; ld.global.u64 %0, [t]; }"
@@ -279,6 +330,11 @@ def test_on_pocl(pocl):
     check(pocl, CASES, edge_inputs())
 
 
+@pytest.mark.parametrize("case", THROUGH_HELPERS, ids=lambda case: case.name)
+def test_a_chain_through_helpers(case, pocl):
+    check(pocl, [case], edge_inputs())
+
+
 @pytest.mark.slow
 def test_in_oclgrind(oclgrind):
     check(oclgrind, CASES, edge_inputs()[:, ::12])
@@ -293,3 +349,5 @@ def test_on_intel(intel):
 @on_nvidia
 def test_the_statements_themselves():
     check_on_nvidia(CASES, edge_inputs())
+    for case in THROUGH_HELPERS:
+        check_on_nvidia([case], edge_inputs())

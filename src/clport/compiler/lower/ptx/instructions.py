@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import accumulate, chain
 
 from clport.catalog import ptx
 from clport.catalog.ptx import Form
@@ -23,28 +24,29 @@ class Translator:
         self.sets_carry = False
         self.takes_carry = False
         """Whether it may read the flag that an earlier statement has set."""
-        self._has_own_carry = False
+        self.always_sets_carry = False
 
     def lines(self, text: str) -> list[str]:
         """Returns one for each declaration and each instruction."""
         lines: list[str] = []
-        for position, piece in parsing.pieces(text):
+        pieces = list(parsing.pieces(text))
+        depths = list(accumulate((piece == "{") - (piece == "}") for _, piece in pieces))
+        for index, (position, piece) in enumerate(pieces):
             try:
-                lines += self._piece(piece)
+                lines += self._piece(piece, stays_in_scope=depths[index] == min(depths[index:]))
             except PtxError as error:
                 error.position = position
                 raise
-        if self._registers.depth:
-            raise PtxError("this PTX leaves a `{` for another `asm` to close", "join them into one")
         return lines
 
-    def _piece(self, text: str) -> list[str]:
+    def _piece(self, text: str, stays_in_scope: bool) -> list[str]:
         if text == "{":
             self._registers.open_scope()
         elif text == "}" and self._registers.depth:
             self._registers.close_scope()
         elif isinstance(parsed := parsing.parse(text), Declaration):
-            return [" ".join(self._registers.declare(name, parsed.type) for name in parsed.names)]
+            declared = (self._registers.declare(name, parsed.type, stays_in_scope) for name in parsed.names)
+            return [line] if (line := " ".join(chain.from_iterable(declared))) else []
         else:
             return self._guarded(parsed)
         return []
@@ -78,16 +80,16 @@ class Translator:
 
     def _note_carry(self, instruction: Instruction) -> None:
         if instruction.opcode in ("addc", "subc", "madc"):
-            self.takes_carry |= not self._has_own_carry
+            self.takes_carry |= not self.always_sets_carry
         if "cc" in instruction.modifiers:
             self.sets_carry = True
-            self._has_own_carry |= not instruction.guard
+            self.always_sets_carry |= not instruction.guard
 
     def _by_form(self, form: Form, instruction: Instruction) -> list[str]:
         first, *others = instruction.types or ("b32",)
         width, is_conversion = width_of(first), form.name == "cvt"
         types = {"": first, "second": "".join(others), "wide": f"{first[0]}{2 * width}"}
-        words = {"U": bits_type(width), "T": number_type(first), "N": str(width), "carry": CARRY}
+        words = {"U": bits_type(width), "T": number_type(first), "N": str(width), "carry": f"{CARRY}[0]"}
         results: list[tuple[str, str, str]] = []
         for roles, text in zip(form.operands.split(), instruction.operands, strict=True):
             operands = map(str.strip, text.split("|", roles.count("|")))

@@ -11,6 +11,7 @@ from clport.compiler.lower.ptx.parsing import Instruction
 from clport.compiler.lower.ptx.registers import Registers, as_number, number_type, width_of
 
 _ADDRESS = re.compile(r"\[\s*([\w$%]+)\s*(?:\+(.*))?\]", re.DOTALL)
+_OPERAND = re.compile(r"%\w+")
 _AT, _CELL, _OLD, _SEEN = (PREFIX + name for name in ("at", "cell", "old", "seen"))
 _POLICY = "L2::cache_hint"
 """With it, an instruction has one more operand."""
@@ -25,7 +26,7 @@ def access(instruction: Instruction, registers: Registers) -> list[str] | None:
         return None
     is_store, type_ = instruction.opcode == "st", type_.replace("f", "b")
     address, data = operands if is_store else operands[::-1]
-    elements, space = parsing.elements(data), _space(modifiers)
+    elements, space = registers.elements(data), _space(modifiers)
     if len(elements) != max(ptx.VECTORS.get(each, 1) for each in ("", *modifiers)):
         return None
     target = f"{'volatile ' * bool(modifiers & ptx.UNCACHED)}__{space} {_CELL}"
@@ -92,7 +93,7 @@ def _space(modifiers: Collection[str]) -> str:
 def _address(operand: str, space: str, registers: Registers) -> str:
     """Returns a pointer to bytes, or else an integer."""
     found = _ADDRESS.fullmatch(operand)
-    offset = parsing.integer(found[2] or "0") if found else None
+    offset = _offset(found[2] or "0", registers) if found else None
     if not found or offset is None:
         raise PtxError(f"the address `{operand}` is not a register and a constant")
     register = registers.named(found[1])
@@ -102,4 +103,12 @@ def _address(operand: str, space: str, registers: Registers) -> str:
         message = f"`{found[1]}` is a number, which only on NVIDIA's GPUs is an address in {space} memory"
         raise PtxError(message, "give the `asm` the pointer itself, and any offset as `[%0+4]`")
     base = register.variable if register.space == space else f"(size_t){register.bits}"
-    return f"({base} + {offset})" if offset else base
+    return f"({base} + {offset})" if offset != "0" else base
+
+
+def _offset(text: str, registers: Registers) -> str | None:
+    """It is a number, or a constant that the statement is given."""
+    if (number := parsing.integer(text)) is not None:
+        return str(number)
+    is_given = _OPERAND.fullmatch(text := text.strip()) and not registers.named(text).width
+    return f"(long){registers.read(text, 's64')}" if is_given else None

@@ -13,7 +13,7 @@ from clport.compiler.analysis.extents import address_operands
 from clport.compiler.edits import Copy, Cut, after, before, copy
 from clport.compiler.lower.ptx.errors import PtxError, needs_defines
 from clport.compiler.lower.ptx.registers import Register, bits_type, width_of
-from clport.compiler.lower.ptx.statements import Operand, statements_in
+from clport.compiler.lower.ptx.statements import Operand, Statement, statements_in
 from clport.compiler.sema.body import Bodies, Body
 from clport.compiler.sema.types import UNKNOWN, Array, Pointer, Scalar, Space, Type
 from clport.compiler.sema.unit import Function, Unit
@@ -39,6 +39,11 @@ class Expressions:
         self._nodes: dict[tuple[int, int], list[tree.Parenthesized]] = {}
         for node in body.nodes_of(tree.Parenthesized):
             self._nodes.setdefault(node.first.place, []).append(node)
+
+    def nodes_for(self, statement: Statement) -> list[Node]:
+        """Returns what stands for a statement in the tree: its last operand, if it has any."""
+        places = [statement.item.tokens[opening].place for opening, _ in statement.groups]
+        return [each for place in places[-1:] for each in self._nodes.get(place, ())]
 
     def readings(self, operands: Sequence[Operand]) -> Iterator[list[tuple[Operand, Node]]]:
         """Yields the operands with their expressions, once for each tree that a template's builds give."""

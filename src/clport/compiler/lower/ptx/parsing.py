@@ -10,13 +10,17 @@ from clport.syntax.conditions import BINARY, UNARY
 from clport.syntax.tokens import BLOCK_COMMENT
 
 TYPE = re.compile(r"pred|[bus](8|16|32|64)|f(32|64)")
+COMPONENTS = "xyzw"
 
 _COMMENT = re.compile(rf"{BLOCK_COMMENT}|//[^\n]*")
+_UNIQUE = re.compile(r"(?<!%)((?:%%)*)%=")
 _PIECE = re.compile(r"[{}]|[^\s;][^;]*")
 _INSTRUCTION = re.compile(
     r"(?:@\s*(!?\s*[\w$%]+)\s*)?([a-z]\w*(?:\.\w+(?:::\w+)*)*)(?!\w|\s*:)\s*(.*)", re.DOTALL
 )
-_DECLARATION = re.compile(rf"\.reg\s*\.({TYPE.pattern})\b(?P<names>.*)", re.DOTALL)
+_DECLARATION = re.compile(
+    rf"\.reg\s*(?:\.v(?P<count>[24])\s*)?\.(?P<type>{TYPE.pattern})\b(?P<names>.*)", re.DOTALL
+)
 _DECLARED = re.compile(r"([A-Za-z_$%][\w$%]*)\s*(?:<\s*(\d{1,3})\s*>)?")
 _OPERAND = re.compile(r"(?:\{[^}]*\}|[^,])+")
 _NUMBER = re.compile(r"\b(0[xX][0-9a-fA-F]+|0[bB][01]+|\d+)[uU]?\b")
@@ -39,6 +43,7 @@ _OPERATORS = {
 class Declaration(NamedTuple):
     type: str
     names: list[str]
+    """A vector's are those of its components, as in `v.x`."""
 
 
 class Instruction(NamedTuple):
@@ -62,9 +67,14 @@ class Instruction(NamedTuple):
 
 
 def pieces(text: str) -> Iterator[tuple[int, str]]:
-    """Yields each brace and statement, with its position."""
-    bare = _COMMENT.sub(lambda each: " " * len(each[0]), text)
+    """Yields each brace and statement, with its position. `%=` is a number that makes a name unique."""
+    bare = _UNIQUE.sub(r"\1$$", _COMMENT.sub(lambda each: " " * len(each[0]), text))
     return ((each.start(), each[0].strip()) for each in _PIECE.finditer(bare))
+
+
+def words(text: str) -> set[str]:
+    """Returns all that may be the names of registers."""
+    return set(re.findall(r"[\w$%]+", text.replace("%%", "%")))
 
 
 def instruction_names(text: str) -> Iterator[tuple[int, str]]:
@@ -79,9 +89,9 @@ def parse(statement: str) -> Declaration | Instruction:
     if found := _DECLARATION.fullmatch(statement):
         declared = list(map(_DECLARED.fullmatch, split(found["names"])))
         if all(declared):
-            return Declaration(
-                found[1], [name for each in declared if each for name in _names(*each.groups())]
-            )
+            names = (name for each in declared if each for name in _names(*each.groups()))
+            parts = [f".{each}" for each in COMPONENTS[: int(found["count"] or 0)]] or [""]
+            return Declaration(found["type"], [name + part for name in names for part in parts])
     if re.match(r"[\w$%=]+\s*:", statement):
         raise PtxError("a label in PTX is not ported")
     raise PtxError(f"the PTX `{' '.join(statement.split())}` is not ported")

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections import ChainMap
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from clport.catalog import ptx
@@ -51,14 +52,32 @@ class Register:
         return f"({bits_type(self.width)})(size_t){self.variable}" if self.space else self.variable
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """A statement's place among those of its function, whose texts the assembler reads as one."""
+
+    scopes: tuple[Mapping[str, Register], ...] = ({},)
+    """What the earlier ones have declared in the scopes that are open, innermost first."""
+    later_words: Container[str] = ()
+    count: int = 0
+    """How many registers the function has so far."""
+
+
 class Registers:
-    def __init__(self, operands: dict[str, Register]) -> None:
-        self._scopes = ChainMap(operands)
-        self._count = 0
+    def __init__(self, operands: Mapping[str, Register], around: Surroundings) -> None:
+        self._operands = operands
+        self._scopes = ChainMap(*map(dict, around.scopes))
+        self._around, self._count = around, 0
+        self.lasting: list[Register] = []
+        """Those that it declares for later statements, which are variables of the function."""
 
     @property
     def depth(self) -> int:
         return len(self._scopes.maps) - 1
+
+    @property
+    def open_scopes(self) -> tuple[Mapping[str, Register], ...]:
+        return tuple(self._scopes.maps)
 
     def open_scope(self) -> None:
         self._scopes = self._scopes.new_child()
@@ -66,25 +85,37 @@ class Registers:
     def close_scope(self) -> None:
         self._scopes = self._scopes.parents
 
-    def declare(self, name: str, type_: str) -> str:
-        """Returns the declaration."""
+    def declare(self, name: str, type_: str, stays_in_scope: bool) -> list[str]:
+        """Returns the declaration, unless the register outlasts the statement."""
+        name = _as_assembled(name)
+        if stays_in_scope and name.partition(".")[0] in self._around.later_words:
+            variable = f"{PREFIX}s{self._around.count + len(self.lasting)}"
+            self.lasting.append(register := Register(variable, width_of(type_)))
+            self._scopes[name] = register
+            return []
         self._count += 1
         register = self._scopes[name] = Register(f"{PREFIX}t{self._count}", width_of(type_))
-        return f"{bits_type(register.width)} {register.variable} = 0;"
+        return [f"{bits_type(register.width)} {register.variable} = 0;"]
+
+    def _find(self, name: str) -> Register | None:
+        return self._operands.get(name) or self._scopes.get(_as_assembled(name))
 
     def named(self, name: str) -> Register:
-        if name not in self._scopes:
-            raise PtxError(
-                f"`{name.replace('%%', '%')}` is not a register or a constant that clport knows here"
-            )
-        return self._scopes[name]
+        if not (register := self._find(name)):
+            raise PtxError(f"`{_as_assembled(name)}` is not a register or a constant that clport knows here")
+        return register
+
+    def elements(self, operand: str) -> list[str]:
+        """Returns those of a vector, in braces or in a register, or any other operand alone."""
+        components = (f"{operand}.{each}" for each in parsing.COMPONENTS)
+        return list(filter(self._find, components)) or parsing.elements(operand)
 
     def read(self, operand: str, type_: str, may_be_wider: bool = False) -> str:
         """Returns an operand's bits, in the unsigned type of their width."""
-        width, special = width_of(type_), ptx.SPECIAL_REGISTERS.get(operand.replace("%%", "%"))
+        width, special = width_of(type_), ptx.SPECIAL_REGISTERS.get(_as_assembled(operand))
         if width == 1 and operand.startswith("!"):
             return f"(uint)!{self.read(operand[1:].strip(), type_)}"
-        if operand not in self._scopes and (number := _immediate(operand, type_)) is not None:
+        if not self._find(operand) and (number := _immediate(operand, type_)) is not None:
             return _literal(number, width)
         register = Register(special, 32) if special else self.named(operand)
         if register.width == width:
@@ -103,6 +134,11 @@ class Registers:
         _check_width(operand, register, width_of(type_), may_be_wider)
         register.is_written = True
         return [f"{register.variable} = {value};"]
+
+
+def _as_assembled(name: str) -> str:
+    """A statement with operands doubles each `%` of a name, and one with none does not."""
+    return name.replace("%%", "%")
 
 
 def _check_width(operand: str, register: Register, width: int, may_be_wider: bool) -> None:
