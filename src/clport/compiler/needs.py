@@ -29,6 +29,8 @@ class Trait(Enum):
     """A sub-group may be wider than a warp."""
     OUT_OF_STEP = auto()
     """The sub-groups of a warp may come to different exchanges."""
+    PARTIAL_BARRIERS = auto()
+    """Some of them may come to a barrier that the others skip."""
 
 
 @dataclass

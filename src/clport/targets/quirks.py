@@ -27,6 +27,7 @@ class Quirk(Enum):
     ALIASES_ARGUMENTS = "NVIDIA's driver lets a store through a pointer change a structure passed by value"
     ENDS_ARGUMENTS_EARLY = "NVIDIA's driver reuses the memory of such a structure while a helper reads it"
     OVERLAPS_PAST_LABELS = "NVIDIA's driver does so too with an array in a function that has a `goto`"
+    ALIGNS_BARRIERS = "NVIDIA's barrier hangs a warp of which some threads come to it and others go on"
     MISSES_GENERIC_TYPES = "NVIDIA's driver takes the `default` of every `_Generic`"
     FLUSHES_HALF_CONVERSIONS = "NVIDIA's driver marks conversions of `half` as flushing, which ptxas refuses"
 
@@ -52,6 +53,7 @@ OF_NVIDIA = frozenset(
         Quirk.ALIASES_ARGUMENTS,
         Quirk.ENDS_ARGUMENTS_EARLY,
         Quirk.OVERLAPS_PAST_LABELS,
+        Quirk.ALIGNS_BARRIERS,
         Quirk.MISSES_GENERIC_TYPES,
         Quirk.FLUSHES_HALF_CONVERSIONS,
     }

@@ -68,6 +68,9 @@ KERNELS = {
     Quirk.FLUSHES_HALF_CONVERSIONS: kernel(
         f"half h = v % 1000; {SWAP} v += (uint)h;", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
     ),
+    Quirk.ALIGNS_BARRIERS: kernel(
+        f"if (v % 3) {SWAP} barrier(CLK_LOCAL_MEM_FENCE); {SWAP} if (lane > n) return; {SWAP}"
+    ),
     Quirk.MISSES_GENERIC_TYPES: kernel(f"v += _Generic(v, uint: 1, default: 2); {SWAP}"),
     Quirk.SHARES_NEGATIONS: kernel("v = as_uint(intel_sub_group_shuffle_xor(-(float)(v & 15), 3));"),
     Quirk.WIDE_SUB_GROUP_BARRIERS: kernel(f"for (uint i = 0; i <= sg; ++i) {SWAP}"),

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from clport.compiler.analysis.graph.flow import ControlFlowGraph, flow_of
+from clport.compiler.analysis.lockstep.divergent_barriers import barrier_calls
 from clport.compiler.analysis.results import AnalysisResults
 from clport.compiler.analysis.spinning import may_wait
 from clport.compiler.sema.body import Body
@@ -34,7 +35,9 @@ def _deciding(analysis: AnalysisResults, body: Body, may_leave: bool) -> Iterato
     """Yields the conditions on which the function's convergent operations are control dependent."""
     is_free_to_leave = may_leave and body.function.is_kernel
     flow = ControlFlowGraph(body, has_returns=False) if is_free_to_leave else flow_of(body)
-    for branch in flow.controlling(map(flow.block_of, _convergent_points(analysis, body))):
+    # One that waits at a barrier does not come to the next exchange with those that skip it.
+    points = (*_convergent_points(analysis, body), *(barrier_calls(body) if may_leave else ()))
+    for branch in flow.controlling(map(flow.block_of, points)):
         if branch.condition:
             yield branch.condition
 

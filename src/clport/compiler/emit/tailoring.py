@@ -79,6 +79,11 @@ class Tailoring:
         return self._has(Trait.OUT_OF_STEP)
 
     @property
+    def has_partial_barriers(self) -> bool:
+        """Even a header has them only if one of its ports does."""
+        return Trait.PARTIAL_BARRIERS in self.needs.traits
+
+    @property
     def is_only_for_nvidia(self) -> bool:
         return self.reach.drivers == {Driver.NVIDIA}
 

@@ -38,6 +38,7 @@ from clport.compiler.lower.nvidia import (
     generic_selection,
     half_conversions,
     labelled_arrays,
+    partial_barriers,
     record_arguments,
     record_parameters,
 )
@@ -133,6 +134,7 @@ PASSES = (
     Pass(record_arguments.run, quirk=Quirk.ALIASES_ARGUMENTS),
     Pass(record_parameters.run, quirk=Quirk.ENDS_ARGUMENTS_EARLY),
     Pass(labelled_arrays.run, quirk=Quirk.OVERLAPS_PAST_LABELS),
+    Pass(partial_barriers.run, quirk=Quirk.ALIGNS_BARRIERS),
     Pass(generic_selection.run, quirk=Quirk.MISSES_GENERIC_TYPES),
     Pass(half_conversions.run, quirk=Quirk.FLUSHES_HALF_CONVERSIONS),
     Pass(negations.run, quirk=Quirk.SHARES_NEGATIONS),
