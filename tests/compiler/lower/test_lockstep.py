@@ -31,7 +31,22 @@ HELD = [
     "Nest b = {.in[1].p = AT}; store(&b.in[1], l, x); y = nested(&b, n > 0, l ^ 1);",
     "SPACE uint *q[] = {AT, AT + 1}; q[0][l] = x; y = picked(q, ~l & 1, l & ~1);",
 ]
+RANK = "uint r = 0; for (int i = 0; i < 128; i++)"
+FLAGS = f"local uint f[128]; f[l] = x & 1; t[l] = 0; B uint ones = 0; {RANK}"
+ORDERED = {
+    "rank_in_place": f"t[l] = x; B {RANK} r += t[i] < x || (t[i] == x && i < l); @ t[r] = x; B y = t[l];",
+    "rank_by_a_branch": f"""{RANK} if (in[g - l + i] % 9 * 128 + i < x % 9 * 128 + l) r++;
+        t[r] = x; @ y = t[l];""",
+    "compaction": f"{FLAGS} if (i < l) r += f[i]; if (x & 1) t[r] = x; @ y = t[l];",
+    "split": f"""{FLAGS} {{ ones += f[i]; if (i < l) r += f[i]; }}
+        t[x & 1 ? 128 - ones + r : l - r] = x; @ y = t[l];""",
+    "atomic_total": "t[l] = 0; B atomic_add(t, x); @ y = atomic_or(t, 0);",
+    "atomic_peek": "t[l] = 0; B uint at = atomic_inc(t); @ y = atomic_cmpxchg(t, 0, 0) - at / 128;",
+    "atomic_take": "t[l] = 0; B atomic_max(t, x); @ if (l == 0) y = atomic_xchg(t, 0);",
+}
+"""Each lacks a barrier at its `@`."""
 TWINS = {
+    **{name: (body.replace("@", ""), body.replace("@", "B")) for name, body in ORDERED.items()},
     "tail_in_helper": (
         "t[l] = x; B if (l < 64) t[l] += t[l + 64]; B if (l < 32) tail(t, l); B y = t[0];",
         "t[l] = x; B for (uint s = 64; s; s /= 2) { if (l < s) t[l] += t[l + s]; B } y = t[0];",

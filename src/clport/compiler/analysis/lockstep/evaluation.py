@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clport.compiler.analysis.lockstep.aggregates import is_integer_at
 from clport.compiler.analysis.lockstep.functions import ELEMENT, function_of
-from clport.compiler.analysis.lockstep.id_dependence import follows_id
+from clport.compiler.analysis.lockstep.id_dependence import choosers, follows_id
 from clport.compiler.analysis.lockstep.numbering import (
     GROUP_ID,
     GROUPS,
@@ -59,6 +59,8 @@ class Launch(NamedTuple):
     """The same, and branches go by them even if they are data."""
     leaps: bool = False
     """Whether long loops leap to their later rounds, or are only cut short."""
+    counts_flags: bool = False
+    """Whether the pinned numbers are flags that loops count. Every branch is then tried both ways."""
 
     @property
     def width(self) -> int:
@@ -121,6 +123,18 @@ class Evaluation:
     def scatters(self, value: Value) -> bool:
         """Whether a value hangs on a work-item's own data, for which the trial gives all of them one."""
         return self._numbering.has_input(value, _is_own_data)
+
+    def follows_data(self, value: Value) -> bool:
+        """Whether it scatters, or a branch on such data picks it, as in `if (t[i] < x) rank++`."""
+        return self.scatters(value) or any(map(self.scatters, choosers_below(self._numbering, value)))
+
+    def is_count(self, join: Symbol) -> bool:
+        """Whether a loop's variable sums up the flags that the launch pins."""
+        if not self._launch.counts_flags:
+            return False
+        tests = choosers_below(self._numbering, Value.of(join))
+        inputs = self._numbering.inputs([Value.of(join), *tests])
+        return any(each.loops and self.pinned(each) is not None for each in inputs)
 
     def pinned(self, symbol: Symbol) -> int | None:
         key = made_up(self._numbering, symbol) if self._launch.pinned else None
@@ -323,6 +337,12 @@ def _is_own_data(numbering: GroupNumbering, symbol: Symbol) -> bool:
         is_opaque = symbol in numbering.unfollowed or (bool(symbol.operands) and not function_of(symbol))
         numbering.scattered[symbol] = is_opaque and follows_id(numbering, symbol)
     return numbering.scattered[symbol]
+
+
+def choosers_below(numbering: GroupNumbering, value: Value) -> list[Value]:
+    """Returns the conditions that choose among the operands of the joins that a value is made of."""
+    joins = filter(None, map(numbering.joins.get, numbering.inputs([value])))
+    return [condition for each in joins for condition in choosers(numbering, each)]
 
 
 def _is_from_buffer(numbering: GroupNumbering, symbol: Symbol) -> bool:

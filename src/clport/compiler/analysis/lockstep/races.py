@@ -8,6 +8,7 @@ from math import gcd
 from typing import NamedTuple
 
 from clport.catalog.operations import Effect
+from clport.compiler.analysis.lockstep.atomics import reads_total
 from clport.compiler.analysis.lockstep.evaluation import (
     HOST_TYPE_SIZE,
     OBJECT_BITS,
@@ -200,7 +201,7 @@ class Watch:
 
         That is zero where more than two meet.
         """
-        if self._reads_others(earlier.access, later.access):
+        if self._reads_others(earlier.access, later.access) or self._overwrites(later.access, earlier.access):
             cells = earlier.items.keys() & later.items.keys()
             yield from (
                 (each, 0) for each in cells if (earlier.items[each] | later.items[each]).bit_count() > 1
@@ -231,10 +232,17 @@ class Watch:
         scatters = self._evaluation.scatters
         if scatters(load.region.address):
             return False
-        if scatters(store.region.address):
+        if scatters(store.region.address) or self._overwrites(store, load):
             return True
         only_before = self._slice.conditions_of(store) - self._slice.conditions_of(load)
         return any(map(scatters, only_before))
+
+    def _overwrites(self, store: Access, load: Access) -> bool:
+        """Whether data picks where a work-item stores in local memory, and not where it loads."""
+        if self._slice.space is not Space.LOCAL or not store.writes or load.writes:
+            return False
+        follows_data = self._evaluation.follows_data
+        return follows_data(store.region.address) and not follows_data(load.region.address)
 
     def _may_be_laid_apart(self, earlier: _Touch, later: _Touch) -> bool:
         """Whether two stores may overlap only for the macros and arguments that the trial made up."""
@@ -246,7 +254,7 @@ class Watch:
         if self._slice.space is Space.GLOBAL:
             return False  # such a kernel is launched with one work-item for each place
         if earlier.access.operand.is_atomic:
-            return not later.access.writes
+            return not later.access.writes or reads_total(earlier.access, later.access)
         is_update = not earlier.access.writes and not later.access.operand.is_atomic
         is_in_one_place = not later.access.region.address.axes
         return is_update and is_in_one_place and not _is_constant(later.access)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from itertools import chain, islice
 from math import prod
 
+from clport.compiler.analysis.lockstep.atomics import counts_after_reset, reads_total
 from clport.compiler.analysis.lockstep.bases import have_own_bases
 from clport.compiler.analysis.lockstep.coincidences import coincidences_in
 from clport.compiler.analysis.lockstep.evaluation import (
@@ -24,7 +24,7 @@ from clport.compiler.analysis.lockstep.leaps import far_bounds, has_late_rounds
 from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
 from clport.compiler.analysis.lockstep.pins import pins_in
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
-from clport.compiler.analysis.lockstep.samples import samples_for
+from clport.compiler.analysis.lockstep.samples import flags_for, samples_for
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Place
 from clport.compiler.analysis.lockstep.trial import Choices, Trial
@@ -37,18 +37,14 @@ from clport.compiler.analysis.lockstep.work_groups import (
     usual_among,
 )
 from clport.compiler.analysis.memory.accesses import Access
-from clport.compiler.analysis.numbering.induction import is_counted
 from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.sema.types import Space
-from clport.syntax import tree
 
 _SMALL_ARGUMENT = 3
 _MOST_CHOICES = 12
 """How many more trials one launch gets, to reach the accesses under its other branches."""
 _MOST_MISMATCHES = 24
 _MOST_PINS = 12
-_SETS = re.compile(r"_(xchg|exchange|store|init)")
-_COUNTS = re.compile(r"_(add|sub|inc|dec|min|max|and|or|xor)")
 
 
 class Search:
@@ -136,6 +132,8 @@ class Search:
         others = chain(fitting_numbers(slice_, launches[0], outside), samples_for(slice_))
         for numbers in others if is_local else ():
             yield [each._replace(pinned=numbers) for each in launches]
+        for flags in flags_for(slice_) if is_local else ():
+            yield [each._replace(pinned=flags, counts_flags=True) for each in launches]
         long_rows = [Launch(each, None) for each in self._groups.shapes(deep, LARGEST_GROUP)]
         yield from later_waves(slice_, long_rows if len(deep) == 1 else launches)
 
@@ -219,7 +217,8 @@ class Search:
             made |= watch.made
             if watch.races:
                 return
-            for choice in trial.other_choices(only_at_barriers=made >= self._slice.rivals):
+            is_complete = made >= self._slice.rivals and not launch.counts_flags
+            for choice in trial.other_choices(only_at_barriers=is_complete):
                 if mismatch and not mismatch.may_turn(choice[0]):
                     continue
                 if choice not in tried and choice[0] not in choices and len(queue) <= _MOST_CHOICES:
@@ -235,24 +234,14 @@ class Search:
 
     def _counts(self, earlier: Access, later: Access) -> bool:
         is_atomic = earlier.operand.is_atomic and later.operand.is_atomic
-        if earlier.is_awaited or (is_atomic and not _counts_after_reset(earlier, later)):
+        is_total = is_atomic and self._slice.space is Space.LOCAL and reads_total(earlier, later)
+        if earlier.is_awaited or (is_atomic and not is_total and not counts_after_reset(earlier, later)):
             return False
         if (earlier in self._made and later in self._made) or self._is_exempt(earlier, later):
             return False
         if self._mismatch:
             return self._mismatch.covers(earlier, later)
         return not have_own_bases(self._slice.numbering, earlier.region.address, later.region.address)
-
-
-def _counts_after_reset(earlier: Access, later: Access) -> bool:
-    """Whether one atomic sets a counter, and another updates it. One in an open loop may be a lock's."""
-    body, frame = earlier.frame.body, later.frame
-    is_dropped = isinstance(body.user(earlier.node), tree.ExpressionStatement)
-    if not is_dropped or not _SETS.search(body.name_called(earlier.node)):
-        return False
-    loops = frame.flow.loops_around(later.node)
-    is_update = _COUNTS.search(frame.body.name_called(later.node))
-    return bool(is_update) and all(is_counted(frame.body, each) for each in loops)
 
 
 def _is_doubtful(race: Race) -> bool:

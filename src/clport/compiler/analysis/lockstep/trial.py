@@ -226,11 +226,11 @@ class Trial:
         return len(rounds) > (_ROUNDS_WITH_BARRIERS if self._barriers > rounds[0].barriers else _MOST_ROUNDS)
 
     def _cut_short(self, frame: Frame, loop: Loop) -> None:
-        """Forgets a loop's variables, since its last rounds do not run."""
+        """Forgets a loop's variables, since its last rounds do not run. Those may add nothing to a count."""
         variables = self._slice.joins.get((frame, loop.header), ())
         self.shortened.add((frame, loop.header))
         self._unfinished.update(variables)
-        self._evaluation.assign(dict.fromkeys(variables))
+        self._evaluation.assign({each: None for each in variables if not self._evaluation.is_count(each)})
 
 
 def _normal(condition: Value, branch: BasicBlock, index: int) -> tuple[Value, int]:
