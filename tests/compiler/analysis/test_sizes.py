@@ -52,6 +52,11 @@ def run(worker, text, group, options=()):
 
 
 SHOWN = [
+    # Code that looks like a clue, and suits any size
+    ("for (int i = 0; i < 8; ++i) out[g] += sub_group_broadcast(in[get_local_id(0)], i);", ANY),
+    (f"out[g] = sub_group_shuffle(x, {LANE} % 8) + sub_group_shuffle(x, {LANE} ^ 5);", ANY),
+    (f"for (int i = 1; i < 8; i *= 2) if ({LANE} % 8 >= i) out[g] += sub_group_shuffle_up(x, i);", ANY),
+    (f"out[g] = sub_group_reduce_add((x & 1) << {LANE});", ANY),
     # Means and counts
     ("out[g] = x - sub_group_reduce_add(x & 255) / 16;", "16"),
     ("float f = ((global const float*)in)[g], s = sub_group_reduce_add(f); out[g] = f - s / 8.0f;", "8"),
@@ -201,6 +206,54 @@ def test_a_mean_is_over_as_many_lanes_as_it_divides_by(pocl):
     assert run(pocl, port.text, (32,)).tolist() == [g // 16 * 16 + 7 for g in range(64)]
 
 
+TOTAL = "sub_group_reduce_add(x)"
+ROW = f"get_group_id(0) * get_num_sub_groups() + {SUB_GROUP}"
+TOTALS = f"local uint t[8]; t[{SUB_GROUP}] = sub_group_reduce_min(x); barrier(CLK_LOCAL_MEM_FENCE);"
+MEANT = [
+    ("for (int i = 0; i < 8; ++i) out[g] += sub_group_broadcast(x, i) * in[i];", 8),
+    (
+        f"uint a = in[({ROW}) * n + {LANE}]; for (int i = 0; i < 16; ++i) out[g] += sub_group_shuffle(a, i);",
+        16,
+    ),
+    ("out[g] = sub_group_shuffle(x, 7 - g % 8);", 8),
+    (f"out[g] = sub_group_shuffle(x, {LANE} % 4 * 4 + {LANE} / 4);", 16),
+    (f"{TREE} out[g] = sub_group_broadcast(s, 0);", 16),
+    (
+        f"""uint s = x;
+        for (int i = 1; i < 16; i *= 2) {{ uint u = sub_group_shuffle_up(s, i); if ({LANE} >= i) s += u; }}
+        out[g] = s;""",
+        16,
+    ),
+    (f"uchar m = sub_group_reduce_add((x % 3 & 1) << {LANE}); out[g] = m;", 8),
+    ("ushort m = sub_group_ballot(x % 3).x; out[g] = m;", 16),
+    (f"out[g] = sub_group_reduce_add(in[99] >> 4 * {LANE} & 15);", 8),
+    (f"uint8 v = vload8(1, in); out[g] = sub_group_reduce_add(((uint*)&v)[{LANE}]);", 8),
+    (f"out[g] = sub_group_reduce_add({SUB_GROUP} * 16 + {LANE} < 40 ? x : 0);", 16),
+    (f"out[g] = {TOTAL} + in[get_group_id(0) * get_local_size(0) + {SUB_GROUP} * 16];", 16),
+    (f"uint s = {TOTAL}; if ({LANE} == 0) out[g >> 4] = s + {SIZE};", 16),
+    (f"uint s = {TOTAL}; if (g % 16 == 0) out[{ROW}] = s;", 16),
+    (f"out[get_group_id(0) * (get_local_size(0) / 16) + {SUB_GROUP}] = {TOTAL};", 16),
+    (f"for (uint r = {SUB_GROUP}; r < n; r += get_local_size(0) / 16) out[g] += {TOTAL};", 16),
+    (f"for (uint r = {SUB_GROUP}; r < n; r += 4) out[g] += {TOTAL};", 16),
+    (f"{TOTALS} out[g] = t[0] + t[1] + t[2] + t[3];", 16),
+    (f"{TOTALS} uint s = 0; if ({LANE} < 4) s = t[{LANE}]; out[g] = sub_group_reduce_add(s);", 16),
+]
+
+
+@pytest.mark.parametrize(("body", "size"), MEANT)
+def test_a_kernel_computes_what_it_would_at_the_size_that_it_is_meant_for(oclgrind, body, size):
+    stated = kernel(body, top=f"__attribute__((intel_reqd_sub_group_size({size})))")
+    got, want = (run(oclgrind, must_port(e, target="local").text, (64,)) for e in (kernel(body), stated))
+    assert got.tolist() == want.tolist()
+    assert rule_of(kernel(body)).size_for((64,)) == size
+
+
+def test_a_hosts_macro_is_the_size_beside_a_constant_pitch(pocl):
+    body = f"uint s = 0; for (int i = {LANE}; i < 64; i += SIMD) s += in[{SUB_GROUP} * 64 + i];"
+    port = must_port(kernel(f"{body} out[g] = sub_group_reduce_add(s);")).text
+    assert run(pocl, port, (32,), ["-DSIMD=8"])[:32:8].tolist() == [2016 + 4096 * row for row in range(4)]
+
+
 def test_each_lane_gets_one_of_the_sums(pocl):
     body = f"for (int i = 0; i < 8; ++i) {{ uint s = sub_group_reduce_add(i); if ({LANE} == i) out[g] = s; }}"
     assert run(pocl, must_port(kernel(body)).text, (32,)).tolist() == [8 * (g % 8) for g in range(64)]
@@ -252,6 +305,10 @@ def test_clues_that_conflict_ask_for_the_size(body, shape):
     "body",
     [
         f"out[{SUB_GROUP} * PITCH + {LANE}] = x;",
+        "out[g] = sub_group_broadcast(sub_group_scan_inclusive_add(x), SIMD - 1);",
+        "for (int i = 0; i < SIMD; ++i) out[g] += sub_group_broadcast(x, i);",
+        "for (int i = SIMD / 2; i; i /= 2) out[g] += sub_group_shuffle_down(x, i);",
+        "for (int i = 0; i < n; ++i) out[g] += intel_sub_group_block_read2(in + 2 * i * SIMD).y;",
         f"for (int i = {LANE}; i < n; i += TILE) out[g] += in[i] + in[i + SIMD];",
         f"\n#ifdef WIDE\nfor (int i = {LANE}; i < n; i += 16) out[g] += in[i];\n#endif\nout[g] += {LANE};",
     ],

@@ -11,7 +11,17 @@ from clport.catalog import amdgcn, tiles
 from clport.catalog.builtins import Kind
 from clport.catalog.extensions import DEVICE_DEFAULTS
 from clport.catalog.size_rule import WARPS, WAVEFRONT, SizeRule
-from clport.compiler.analysis.sizes import guards, last_lanes, layouts, named_lanes, products, splits, strides
+from clport.compiler.analysis.sizes import (
+    guards,
+    host_sizes,
+    last_lanes,
+    layouts,
+    named_lanes,
+    products,
+    splits,
+    strides,
+    widths,
+)
 from clport.compiler.analysis.sizes.clues import ANY_SIZE, Clue, exactly
 from clport.compiler.analysis.sizes.reading import Reading
 from clport.compiler.sema.body import Bodies, Body
@@ -67,6 +77,8 @@ def assume(
     # Only the source's own shape is evidence, so that a port for one launch agrees with the port for all.
     with closing(Reading(body, required)) as reading:
         clues = _clues(reading, required)
+        if not any(each.macro for each in clues):
+            clues += host_sizes.clues(reading)
         usual = usual._replace(layout=layouts.layout_of(reading))
     found = _weighed([each for each in clues if not each.macro], usual, shape)
     by_macro = [each for each in clues if each.macro and not _follows_row(each, unsized, required)]
@@ -85,7 +97,7 @@ def _clues(reading: Reading, required: Geometry) -> list[Clue]:
     if found or not guards.adapts(reading):
         found += named_lanes.clues(reading, required.items)
     found += _tile_clues(reading)
-    found += [*last_lanes.clues(reading), *products.clues(reading)]
+    found += [*last_lanes.clues(reading), *products.clues(reading), *widths.clues(reading)]
     return [*found, *strides.clues(reading, required.items), *splits.clues(reading), *layouts.clues(reading)]
 
 

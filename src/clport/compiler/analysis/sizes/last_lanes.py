@@ -11,13 +11,15 @@ from collections.abc import Iterator
 from clport.catalog.builtins import Kind
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
-from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, highest
-from clport.compiler.analysis.sizes.reading import Reading, Site, without_wrapping
+from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, always_runs, highest
+from clport.compiler.analysis.sizes.reading import Reading, Site, is_part_of_id, without_wrapping
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
 _PAIRS = ("shuffle_pair_down", "shuffle_pair_up")
 _DOWN = ("shuffle_down", "shuffle_pair_down")
+_UP = ("shuffle_up", "shuffle_pair_up")
 _FOLDING = ("shuffle_xor", *_DOWN)
 _BALLOT = "sub_group_ballot"
 _SUM = "sub_group_reduce_add"
@@ -28,7 +30,7 @@ _FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 def clues(reading: Reading) -> Iterator[Clue]:
     if reading.asks_for_size:
         return
-    finders = _scan_total, _tree, _halos, _ballots, _edges, _dealt, _totals
+    finders = _scan_total, _tree, _halos, _ballots, _edges, _dealt, _totals, _round_robin, _positions
     for size, site, what in (found for each in finders for found in each(reading)):
         if size in LIKELY_SIZES and reading.is_live(site):
             yield Clue(exactly(size), site.offset, what, reading.is_conditional(site), is_weak=True)
@@ -67,22 +69,42 @@ def _may_have_scanned(site: Site) -> bool:
 
 
 def _tree(reading: Reading) -> Iterator[tuple[int, Site, str]]:
-    """Yields the size of a kernel that only reduces by shuffles, and leaves the result to its first lane."""
-    exchanges = [each for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)]
-    if not exchanges or any(each.operation not in _FOLDING for each in exchanges):
+    """Yields the size of a kernel that only scans by shuffles, or reduces so and takes its first lane's."""
+    operations = {each.operation for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)}
+    is_scan = operations.issubset(_UP)
+    steps = _UP if is_scan else _FOLDING
+    if operations.isdisjoint(steps) or not operations.issubset((*steps, *ABSOLUTE)):
         return
-    if {lane for lane, _ in _tested_lanes(reading)} != {0}:
+    if not (_tests_whole_lane(reading) if is_scan else _takes_first_lane(reading)):
         return
     distances: dict[int, Site] = {}
     is_looped = False
     for site, builtin, arguments in reading.calls():
-        if builtin.operation in _FOLDING and len(arguments) == builtin.arguments:
+        if builtin.operation in steps and len(arguments) == builtin.arguments:
             distance = site.frame.value(arguments[-1])
             distances[highest(reading, site, distance)] = site
             is_looped |= distance.constant is None
     top = max(distances, default=0)
     if top and 0 not in distances and (is_looped or {1, top // 2} <= distances.keys()):
-        yield 2 * top, distances[top], f"reduces {2 * top} lanes for its first"
+        what = f"scans {2 * top} lanes" if is_scan else f"reduces {2 * top} lanes for its first"
+        yield 2 * top, distances[top], what
+
+
+def _tests_whole_lane(reading: Reading) -> bool:
+    """Whether no test takes a part of the lane or of an id, as one for a segment's start would."""
+    if any(is_part_of_id(each) for site in _branches(reading) for each in reading.sources(_test(site))):
+        return False
+    operands = ([without_wrapping(each) for each in test.operands] for test, _ in _lane_tests(reading))
+    return all(not each or any(reading.lane in side.symbols for side in each) for each in operands)
+
+
+def _takes_first_lane(reading: Reading) -> bool:
+    """Whether a test or a broadcast picks lane 0, and none picks another."""
+    picked = {lane for lane, _ in _tested_lanes(reading)}
+    for site, builtin, arguments in reading.calls():
+        if builtin.operation in ABSOLUTE and builtin.kind is not Kind.WORK_GROUP and arguments:
+            picked.add(site.frame.value(arguments[-1]).constant)
+    return picked == {0}
 
 
 def _halos(reading: Reading) -> Iterator[tuple[int, Site, str]]:
@@ -131,6 +153,52 @@ def _dealt(reading: Reading) -> Iterator[tuple[int, Site, str]]:
         if test.operator == "==" and len(others) == 1 and (counter := others.pop()).constant is None:
             lanes = highest(reading, site, counter) + 1
             yield lanes, site, f"gives a result to each of {lanes} lanes"
+
+
+def _round_robin(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields the size of a kernel that only broadcasts each work-item's own element, lane after lane.
+
+    A wider sub-group would have lanes whose elements nobody reads.
+    """
+    exchanges = [each for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)]
+    if not exchanges or any(each.operation not in ABSOLUTE for each in exchanges):
+        return
+    sources: dict[int, Site] = {}
+    for site, builtin, arguments in reading.calls():
+        if builtin not in exchanges or len(arguments) != 2:
+            continue
+        value, lane = map(site.frame.value, arguments)
+        inputs = reading.sources(value)
+        is_by_id = any(each.subject == ("get_global_id", 0) for each in inputs)
+        if not is_by_id and not inputs >= {reading.lane, reading.sub_group}:
+            return
+        if lane.constant is not None:
+            sources[lane.constant] = site
+        elif lane.symbol and lane.symbol.operator == "rounds" and always_runs(reading, site, lane):
+            sources |= dict.fromkeys(range(highest(reading, site, lane) + 1), site)
+        else:
+            return
+    if sources and sources.keys() == set(range(len(sources))):
+        yield len(sources), sources[0], f"reads from each of {len(sources)} lanes in turn"
+
+
+def _positions(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields 16 for a test of `sg * 16 + lane`, and for an access at `group * row + sg * 16`."""
+    if not reading.uses("sub_group_id"):
+        return
+    group = reading.root.lanes.query("get_group_id", 0)
+    sums = [
+        (without_wrapping(side), Value.of(reading.lane), site)
+        for test, site in _lane_tests(reading)
+        for side in test.operands
+    ]
+    if group and reading.row:
+        buffers = (each for each in reading.addresses if each.access.space is not Space.LOCAL)
+        sums += ((each.value, group * reading.row, each.site) for each in buffers)
+    for value, unit, site in sums:
+        spacing, step = value.terms.get(next(iter(unit.terms)), 0), value.terms.get((reading.sub_group,), 0)
+        if spacing and step % spacing == 0:
+            yield step // spacing, site, f"takes its sub-groups to start {step // spacing} work-items apart"
 
 
 def _totals(reading: Reading) -> Iterator[tuple[int, Site, str]]:
@@ -208,19 +276,32 @@ def _spacing(reading: Reading, offset: Value) -> int:
     return sum(offset.terms.get((each,), 0) for each in offset.symbols if reading.counts_lanes(each))
 
 
+def tests_only_first_lane(reading: Reading) -> bool:
+    return {lane for lane, _ in _tested_lanes(reading)} == {0}
+
+
 def _tested_lanes(reading: Reading) -> Iterator[tuple[int | None, Site]]:
     """Yields the number that each branch on the lane compares it with, or None for another kind of test."""
     return ((_lane_in(reading.lane, test), site) for test, site in _lane_tests(reading))
 
 
 def _lane_tests(reading: Reading) -> Iterator[tuple[Symbol, Site]]:
-    for frame in reading.frames if reading.uses("sub_group_local_id") else ():
+    for site in _branches(reading) if reading.uses("sub_group_local_id") else ():
+        for symbol in _test(site).symbols:
+            if reading.lane in reading.sources(Value.of(symbol)):
+                yield symbol, site
+
+
+def _branches(reading: Reading) -> Iterator[Site]:
+    """Yields each condition but those of loops."""
+    for frame in reading.frames:
         for block in frame.flow.blocks:
             if block.condition and not isinstance(block.terminator, tree.Loop):
-                test = frame.expressions.condition(block.condition)
-                for symbol in test.symbols:
-                    if reading.lane in reading.sources(Value.of(symbol)):
-                        yield symbol, Site(frame, block.condition)
+                yield Site(frame, block.condition)
+
+
+def _test(site: Site) -> Value:
+    return site.frame.expressions.condition(site.node)
 
 
 def _lane_in(lane: Symbol, test: Symbol) -> int | None:

@@ -40,21 +40,42 @@ def clues(reading: Reading) -> Iterator[Clue]:
 
 
 def _count_clues(reading: Reading) -> Iterator[Clue]:
-    """Yields 16 for each load under `i < get_local_size(0) / 16` of what was stored at `t[sg]`."""
+    """Yields 16 where `get_local_size(0) / 16` stands for the count of sub-groups."""
+    for count, site in _sub_group_counts(reading):
+        for divisor in _divisors_of_row(reading, count):
+            number, macro = divisor.constant or 0, host_macro(divisor.symbol)
+            if macro or number in LIKELY_SIZES:
+                what = f"divides its work-group by {f'`{macro}`' if macro else number}"
+                is_conditional = reading.is_conditional(site)
+                yield Clue(exactly(number), site.offset, what, is_conditional, is_weak=True, macro=macro)
+
+
+def _sub_group_counts(reading: Reading) -> Iterator[tuple[Value, Site]]:
+    """Yields the bound on loads of what was stored at `t[sg]`, and what `sg` is stepped or offset by."""
     for _, loads in _parts(reading):
         for site in (each.site for each in loads):
-            for divisor in (e for test in reading.conditions(site) for e in _divisors_of_row(reading, test)):
-                number, macro = divisor.constant or 0, host_macro(divisor.symbol)
-                if macro or number in LIKELY_SIZES:
-                    what = f"divides its work-group by {f'`{macro}`' if macro else number}"
-                    is_conditional = reading.is_conditional(site)
-                    yield Clue(exactly(number), site.offset, what, is_conditional, is_weak=True, macro=macro)
+            tests = (symbol for each in reading.conditions(site) for symbol in each.symbols)
+            yield from ((operand, site) for each in tests for operand in each.operands)
+    yield from _steps_from_sub_group(reading)
+    group = reading.root.lanes.query("get_group_id", 0)
+    if not group or not group.symbol:
+        return
+    for address in reading.addresses:
+        step, leap = (_stride(address.value, each) for each in (reading.sub_group, group.symbol))
+        yield from ((Value.of(e), address.site) for e in leap.symbols if step * Value.of(e) == leap)
 
 
-def _divisors_of_row(reading: Reading, test: Value) -> Iterator[Value]:
-    """Yields the divisor of each quotient of a row's length that a test compares, rounded either way."""
-    operands = (operand for each in test.symbols for operand in each.operands)
-    for symbol in (each for operand in operands for each in without_wrapping(operand).symbols):
+def _steps_from_sub_group(reading: Reading) -> Iterator[tuple[Value, Site]]:
+    """Yields the step of each loop that the sub-groups share, as `for (row = sg; row < n; row += 4)`."""
+    for counter, site in reading.counters():
+        is_shared = without_wrapping(counter).terms.get((reading.sub_group,)) == 1
+        if is_shared and not _is_for_some_sub_groups(reading, site):
+            yield without_wrapping(site.frame.value(site.node)) - without_wrapping(counter), site
+
+
+def _divisors_of_row(reading: Reading, count: Value) -> Iterator[Value]:
+    """Yields the divisor of each quotient of a row's length in a value, rounded either way."""
+    for symbol in without_wrapping(count).symbols:
         if symbol.operator in QUOTIENTS:
             dividend, divisor = symbol.operands
             if reading.row in (dividend, without_wrapping(dividend) - divisor + ONE):
@@ -117,6 +138,7 @@ def _sub_group_count(reading: Reading) -> int | None:
     if not reading.uses("sub_group_id") or reading.uses("num_sub_groups", "enqueued_num_sub_groups"):
         return None
     counts = {*_counts_of_rows(reading), *_counts_of_parts(reading)}
+    counts |= {step.constant or 0 for step, _ in _steps_from_sub_group(reading)}.intersection(_COUNTS)
     return counts.pop() if len(counts) == 1 else None
 
 
@@ -132,9 +154,11 @@ def _counts_of_rows(reading: Reading) -> Iterator[int]:
 
 
 def _counts_of_parts(reading: Reading) -> Iterator[int]:
-    """Yields 4 for each loop that loads `t[0]` to `t[3]`, where nothing but `t[sg]` is ever stored."""
+    """Yields 4 for each array of which `t[0]` to `t[3]` are loaded, and only `t[sg]` is ever stored."""
     for stride, loads in _parts(reading):
-        yield from (count for each in loads if (count := _elements_read(reading, each, stride)) in _COUNTS)
+        counts = [_elements_named(reading, loads, stride)]
+        counts += (read(reading, each, stride) for each in loads for read in (_elements_read, _lanes_reading))
+        yield from (each for each in counts if each in _COUNTS)
 
 
 def _parts(reading: Reading) -> Iterator[tuple[Value, list[Address]]]:
@@ -143,6 +167,28 @@ def _parts(reading: Reading) -> Iterator[tuple[Value, list[Address]]]:
         strides = {_stride(each.value, reading.sub_group) for each in accesses if each.access.writes}
         if len(strides) == 1 and ZERO not in strides and accesses[0].access.space is Space.LOCAL:
             yield strides.pop(), [each for each in accesses if not each.access.writes]
+
+
+def _elements_named(reading: Reading, loads: list[Address], stride: Value) -> int:
+    """Returns 4 where the loads are `t[0]` to `t[3]`, whatever the work-group's size is, or else 0."""
+    if not loads or not (array := object_of(loads[0].value)):
+        return 0
+    places = {each.value - Value.of(array) for each in loads}
+    if places != {stride * Value.of(each) for each in range(len(places))}:
+        return 0
+    inputs = (e for each in loads for test in reading.conditions(each.site) for e in reading.sources(test))
+    return 0 if any(each.source for each in inputs) else len(places)
+
+
+def _lanes_reading(reading: Reading, load: Address, stride: Value) -> int:
+    """Returns 4 for a load of `t[lane]` under `lane < 4`, or else 0."""
+    array, lane = object_of(load.value), Value.of(reading.lane)
+    if not array or load.value != Value.of(array) + lane * stride:
+        return 0
+    tests = [each for each in reading.conditions(load.site) if reading.lane in reading.sources(each)]
+    test = tests[0].symbol if len(tests) == 1 else None
+    is_bound = test and test.operator in ("<", "unsigned<") and test.operands[0] == lane
+    return (test.operands[1].constant or 0) if test and is_bound else 0
 
 
 def _elements_read(reading: Reading, load: Address, stride: Value) -> int:

@@ -33,7 +33,7 @@ def clues(reading: Reading, items: int | None) -> list[Clue]:
         key = builtin, value, site.frame, site.frame.flow.block_of(site.node)
         if key not in seen and (clue := _clue(reading, site, builtin, value)):
             seen.add(key)
-            found += _within_work_group(clue, items) if _always_runs(reading, site, value) else ()
+            found += _within_work_group(clue, items) if always_runs(reading, site, value) else ()
     return found
 
 
@@ -53,6 +53,8 @@ def _clue(reading: Reading, site: Site, builtin: Builtin, value: Value) -> Clue 
     is_conditional = reading.is_conditional(site)
     if builtin.operation in ABSOLUTE and (size := _permuted(reading.lane, value)):
         return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional)
+    if builtin.operation in ABSOLUTE and (size := _rearranged(reading, value)):
+        return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional, is_weak=True)
     is_halved = any(each.loops and each.operator != "rounds" for each in reading.sources(value))
     may_equal_size = builtin.is_clustered or ("pair" in builtin.operation and not is_halved)
     count = highest(reading, site, value) + (not may_equal_size)
@@ -82,6 +84,25 @@ def _permuted(lane: Symbol, index: Value) -> int | None:
     return divisor.constant if is_rotation and divisor.constant in LIKELY_SIZES else None
 
 
+def _rearranged(reading: Reading, index: Value) -> int | None:
+    """Returns `n` where the first `n` lanes trade places and twice as many would not, as in a transpose.
+
+    An id counts as the lane, so that `7 - id % 8` gives 8.
+    """
+    ids = _inputs(index)
+    if not ids or not all(map(reading.counts_lanes, ids)):
+        return None
+    lanes = list(range(LIKELY_SIZES[-1]))
+    sources = [reading.given(index, dict.fromkeys(ids, each)).constant for each in lanes]
+    widest = max((n for n in LIKELY_SIZES if set(sources[:n]) == set(lanes[:n])), default=0)
+    return widest if widest < LIKELY_SIZES[-1] and sources[:widest] != lanes[:widest] else None
+
+
+def _inputs(value: Value) -> set[Symbol]:
+    nested = (_inputs(operand) for each in value.symbols for operand in each.operands)
+    return {each for each in value.symbols if not each.operands}.union(*nested)
+
+
 def highest(reading: Reading, site: Site, value: Value) -> int:
     """Returns the highest number that a value is sure to be in some round of its loops, or 0."""
     ends = {symbol: _ends(reading, site, symbol) for symbol in reading.sources(value)}
@@ -105,15 +126,19 @@ def _ends(reading: Reading, site: Site, symbol: Symbol) -> list[int]:
     return []
 
 
-def _counted(reading: Reading, frame: Frame, loop: tree.Loop, counter: Symbol) -> list[int]:
-    """Runs a loop such as `for (int i = 16; i; i /= 2)`, and returns what its counter is in each round."""
+def start_of(frame: Frame, loop: tree.Loop) -> Value | None:
+    """Returns what the head of a `for` first gives its one counter."""
     match loop.start:
         case tree.Declaration(declarators=[tree.Declarator(initializer=tree.Node() as start)]):
-            number = frame.value(start).constant
+            return frame.value(start)
         case tree.ExpressionStatement(expression=tree.Assignment() as start) | (tree.Assignment() as start):
-            number = frame.value(start).constant
-        case _:
-            return []
+            return frame.value(start)
+    return None
+
+
+def _counted(reading: Reading, frame: Frame, loop: tree.Loop, counter: Symbol) -> list[int]:
+    """Runs a loop such as `for (int i = 16; i; i /= 2)`, and returns what its counter is in each round."""
+    number = start.constant if (start := start_of(frame, loop)) else None
     if not loop.condition or not loop.step:
         return []
     test, following = frame.expressions.condition(loop.condition), frame.value(loop.step)
@@ -126,7 +151,7 @@ def _counted(reading: Reading, frame: Frame, loop: tree.Loop, counter: Symbol) -
     return numbers
 
 
-def _always_runs(reading: Reading, site: Site, lane: Value) -> bool:
+def always_runs(reading: Reading, site: Site, lane: Value) -> bool:
     """Whether nothing could keep a shuffle from a missing lane: a test of the size, the lane or a switch."""
     if not reading.is_live(site):
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, cast
 
 from clport.base.caching import cached_property
@@ -159,10 +159,17 @@ class Reading:
         for symbol in value.symbols:
             if symbol in numbers:
                 changed[symbol] = Value.of(numbers[symbol])
-            elif symbol.operator in _OPERATORS and not self._sources_of(symbol).isdisjoint(numbers):
+            elif symbol.operator in _OPERATORS and self._depends_on(symbol, numbers):
                 left, right = (self.given(each, numbers) for each in symbol.operands)
                 changed[symbol] = self.root.algebra.binary(_OPERATORS[symbol.operator], left, right)
         return value.substituted(changed) if changed else value
+
+    def _depends_on(self, symbol: Symbol, inputs: Collection[Symbol]) -> bool:
+        sources = self._sources_of(symbol)
+        parts = (operand for each in sources for operand in each.operands)  # of ids
+        return not sources.isdisjoint(inputs) or any(
+            self._depends_on(each, inputs) for part in parts for each in part.symbols
+        )
 
     def outcome(self, frame: Frame, branch: BasicBlock, size: int | None) -> bool | None:
         """Returns whether a two-way branch's condition holds for a sub-group size, if that decides it."""

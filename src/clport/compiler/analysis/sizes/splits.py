@@ -30,8 +30,9 @@ def clues(reading: Reading) -> Iterator[Clue]:
         each for each in reading.builtins if each.kind not in (Kind.QUERY, Kind.BARRIER, Kind.WORK_GROUP)
     ]
     needs_size = any(each.operation not in _WITHIN_CLUSTERS and not each.is_clustered for each in operations)
-    if not needs_size or reading.asks_for_size or reading.uses("sub_group_id"):
+    if not needs_size:
         return
+    is_aware = reading.asks_for_size or reading.uses("sub_group_id")
     splits = _splits(reading)
     blocks = [each for each in reading.addresses if each.block] if splits else []
     in_blocks = {
@@ -41,7 +42,10 @@ def clues(reading: Reading) -> Iterator[Clue]:
         site, number, macro = next(iter(parts.values())), divisor.constant or 0, host_macro(divisor.symbol)
         clue = Clue(exactly(number), site.offset, f"splits its id by {f'`{macro}`' if macro else number}")
         clue = clue._replace(is_conditional=all(map(reading.is_conditional, parts.values())), macro=macro)
-        if divisor in in_blocks:  # a larger one may pick a tile for several sub-groups
+        if is_aware:
+            if _mixes_ids(reading, set(parts)):
+                yield clue._replace(is_weak=True)
+        elif divisor in in_blocks:  # a larger one may pick a tile for several sub-groups
             if number and not any(0 < (each.constant or 0) < number for each in in_blocks):
                 yield clue
         elif _joins_parts(reading, set(parts)):
@@ -109,6 +113,22 @@ def _stores_once_for_each(reading: Reading, parts: set[Symbol]) -> bool:
         varying = _varying(reading, store.value) - {reading.lane}
         is_by_quotient = bool(varying) and varying <= _quotients(parts) and not store.access.is_atomic
         if is_by_quotient or _is_for_first_of(reading, store.site, parts):
+            return True
+    return False
+
+
+def _mixes_ids(reading: Reading, parts: set[Symbol]) -> bool:
+    """Whether lane 0 stores at `id / 16`, or the work-item with `id % 16 == 0` at its sub-group's number."""
+    for store in (each for each in _stores(reading) if not each.access.is_atomic):
+        varying, tests = _varying(reading, store.value), reading.conditions(store.site)
+        if any(reading.sub_group in reading.sources(each) for each in tests):
+            continue  # it may be for several sub-groups
+        if reading.sub_group in reading.sources(store.value):
+            if not varying and _is_for_first_of(reading, store.site, parts):
+                return True
+        elif (
+            varying and varying <= _quotients(parts) and _is_for_first_of(reading, store.site, {reading.lane})
+        ):
             return True
     return False
 

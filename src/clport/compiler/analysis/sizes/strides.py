@@ -130,7 +130,9 @@ def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
     first = family[0]
     spacing, width = _spacing(reading, first), first.block.width if first.block else 1
     strides = _strides(reading, family, spacing)
-    macro, over = ("", None) if strides else _macro_stride(reading, first.value, spacing * width)
+    macro, over = _macro_stride(reading, first.value, spacing * width)
+    is_pitch = over is _Over.SHARES and all(each.over is _Over.SUB_GROUPS for each in strides)
+    macro = macro if is_pitch or not strides else ""  # of the row that a sub-group shares out
     if not (strides or macro) or not reading.is_live(first.site):
         return
     if any(reading.selects_lanes(each.site) for each in family):
