@@ -18,7 +18,9 @@ class DownloadError(Exception):
 def download(pin, folder):
     """Leaves `pin.archive` in `folder`."""
     try:
-        {"pip": _download_sdist, "apt": _download_deb}[pin.registry](pin, folder)
+        {"pip": _download_sdist, "apt": _download_deb, "apt-source": _download_source}[pin.registry](
+            pin, folder
+        )
     except (OSError, NoSuchProjectError) as error:
         raise DownloadError(f"cannot download {pin.archive}: {error}") from error
 
@@ -50,6 +52,15 @@ def _download_deb(pin, folder):
     )
 
 
+def _download_source(pin, folder):
+    """The package is named with its release, as in `onednn/trixie`."""
+    package, _, suite = pin.package.partition("/")
+    options = _options_for_suite("deb-src", suite, folder)
+    _apt(["source", "--download-only", package], folder, options)
+    if not Path(folder, pin.archive).exists():
+        raise DownloadError(f"Debian's {suite} no longer has {pin.archive}")
+
+
 def _lists_for(architecture, folder):
     """The options that find another architecture's packages, with no change to the machine's own lists."""
     if architecture == subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip():
@@ -67,11 +78,18 @@ def _lists_for(architecture, folder):
 
 def download_from_suite(packages, suite, folder, architecture=None):
     """Returns the archives of packages of another Debian release, and of all that they depend on."""
+    options = _options_for_suite("deb", suite, folder, architecture)
+    _apt(["install", "--yes", "--download-only", *packages.split()], folder, options)
+    return sorted(Path(folder, "archives").glob("*.deb"))
+
+
+def _options_for_suite(kind, suite, folder, architecture=None):
+    """The options that find one release's packages or sources, with lists that are kept in `folder`."""
     for each in ("lists/partial", "archives/partial", "no_parts"):
         Path(folder, each).mkdir(parents=True)
     Path(folder, "status").touch()
     Path(folder, "sources.list").write_text(
-        f"deb [signed-by={_DEBIAN_KEYS}] {_debian_mirror()} {suite} main\n"
+        f"{kind} [signed-by={_DEBIAN_KEYS}] {_debian_mirror()} {suite} main\n"
     )
     settings = (
         f"Dir::Etc::SourceList={folder}/sources.list",
@@ -84,8 +102,7 @@ def download_from_suite(packages, suite, folder, architecture=None):
     )
     options = [word for each in settings for word in ("-o", each)]
     _apt(["update"], folder, options)
-    _apt(["install", "--yes", "--download-only", *packages.split()], folder, options)
-    return sorted(Path(folder, "archives").glob("*.deb"))
+    return options
 
 
 def _debian_mirror():

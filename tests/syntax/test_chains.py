@@ -73,6 +73,7 @@ def test_a_chain_past_the_limit_is_refused():
 
 def test_a_chain_in_a_huge_source_leaves_branches_unexplored(monkeypatch):
     monkeypatch.setattr(limits, "EXPLORED_TOKENS", 80)
+    monkeypatch.setattr(limits, "SMALL_CONFIGURATIONS", 0)
     exploration = explore(program(chain("N == {n}", 100)), {}, id)
     assert (len(exploration.configurations), len(exploration.unexplored)) == (80, 21)
 

@@ -60,10 +60,10 @@ def test_a_source_that_is_always_broken_is_an_error():
 
 
 def test_branches_past_the_limit_are_reported():
-    count = limits.CONFIGURATIONS + 6
+    count = limits.SMALL_CONFIGURATIONS + 6
     exploration = explored("".join(f"#if N == {i}\na{i}\n#endif\n" for i in range(count)))
     taken = {token.text for each in exploration.configurations for token in each.tokens}
-    assert len(exploration.configurations) == limits.CONFIGURATIONS
+    assert len(exploration.configurations) == limits.SMALL_CONFIGURATIONS
     assert len(taken) + sum(each.line.name == "if" for each in exploration.unexplored) == count
 
 

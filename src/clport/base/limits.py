@@ -24,8 +24,8 @@ CONFIGURATIONS = 64
 CONFIGURATIONS_PER_BRANCH = 4
 """The same for each branch of the longest chain, where that gives more."""
 SMALL_CONFIGURATIONS = 256
-"""The same for combinations of definitions, while all configurations have under `SMALL_TOKENS` together."""
-SMALL_TOKENS = 1_000_000
+"""The same while they have under `SMALL_TOKENS` together, or those past the usual number `LATE_TOKENS`."""
+SMALL_TOKENS, LATE_TOKENS = 1_000_000, 400_000
 LARGE_CONFIGURATIONS, LARGE_TOKENS = 24, 600_000
 """A template with both, over all its configurations, is large. It gets fewer versions, each found sooner."""
 COSTLY_CONFIGURATIONS, COSTLY_TOKENS = 16, 80_000

@@ -38,11 +38,11 @@ from clport.syntax.preprocessor import Constraints, Program
 
 _DIVISIONS = 3
 """How many conditions a template may be divided on, one inside another."""
-_ARMS = 8
+_ARMS = 12
 """How many versions it may have where each is an arm of one chain, as with `#elif`."""
 _WORK = 10_000_000
 """What all the versions of a template may cost together, in tokens. It may always be divided once."""
-_FIXED_WORK = 400_000
+_FIXED_WORK = 200_000
 """What a version costs besides its tokens."""
 _ANALYSED = 8
 """How many times dearer a token is to analyse than to preprocess."""

@@ -98,7 +98,7 @@ class _Explorer:
         self._latest: Configuration | None = None
         self._kept: list[Configuration] = []
         self._failures: list[SourceError] = []
-        self._attempts = self._tokens = 0
+        self._attempts = self._tokens = self._late_tokens = 0
         self._most_attempts: int | None = None
         self._is_completing = False
         """Whether the batch comes from the check of coverage."""
@@ -141,11 +141,16 @@ class _Explorer:
 
     def _adapt(self, seeds: Sequence[Configuration]) -> None:
         """Starts from the parent's configurations, changed to meet `given`. A large source gets few more."""
+        room = sum(len(each.tokens) for each in seeds if not holds(self._given, each.assumed))
+        room += limits.LATE_TOKENS  # small seeds may grow large
         for seed in seeds:
             fits = holds(self._given, seed.assumed)
+            if not fits and room < 0:
+                continue
             assumed = seed.assumed if fits else assignment(self._given, (), seed.assumed)
             found = self._attempt(assumed, seed if fits else None) if holds(self._given, assumed) else None
             if found and found not in self._kept:
+                room -= 0 if fits else len(found.tokens)
                 self._goals.accept(found)
                 self._keep(found)
         if self._kept:
@@ -179,11 +184,8 @@ class _Explorer:
             return self._attempts < self._most_attempts
         if self._attempts < limits.CONFIGURATIONS:
             return True
-        if (
-            self._is_completing
-            and self._attempts < limits.SMALL_CONFIGURATIONS
-            and self._tokens < limits.SMALL_TOKENS
-        ):
+        is_cheap = self._tokens < limits.SMALL_TOKENS or self._late_tokens < limits.LATE_TOKENS
+        if is_cheap and self._attempts < limits.SMALL_CONFIGURATIONS:
             return True
         allowed = limits.CONFIGURATIONS_PER_BRANCH * self._goals.longest_group
         return self._attempts < allowed and self._tokens < limits.EXPLORED_TOKENS
@@ -197,6 +199,7 @@ class _Explorer:
         try:
             found = self._latest = known or self._program.preprocess(assumed)
             self._tokens += len(found.tokens)
+            self._late_tokens += len(found.tokens) * (self._attempts > limits.CONFIGURATIONS)
             self._goals.discover(found)
             self._dead_ends.update(dict.fromkeys(way for _, way in found.errors if way))
             missing = _missing_definitions(self._program, found)
@@ -234,8 +237,9 @@ def _missing_definitions(program: Program, configuration: Configuration) -> dict
             if branch is not taken
         ]
         if skipped:
-            condition, outcome = skipped[-1].constraints[-1]
-            found[name] = ((condition, not outcome),)
+            # Not every arm forms names that exist, so any may be the way out.
+            arms = skipped[::-1] if name in program.definitions.pasted else skipped[-1:]
+            found[name] = tuple((test, not outcome) for test, outcome in (e.constraints[-1] for e in arms))
     return found
 
 

@@ -13,6 +13,7 @@ from clport.syntax.macros import Macro, plain_macro_name
 from clport.syntax.tokens import NAME
 
 _WORD = re.compile(r"\w+")
+_DEFINED = re.compile(r"\bdefined\b[\s(]*\w+")
 _EXCHANGE = re.compile(r"group_(?:reduce|scan|shuffle|broadcast|any|all|block_write)")
 _MAY_BE_BUILT_IN = re.compile(r"group|barrier|fence|\A(?:_|atom|async|prefetch|printf|sincos|vstore|write_)")
 """Matches the standard functions that exchange, or that can start a statement."""
@@ -35,6 +36,9 @@ class Definitions:
         self._statements: Memo[str, set[str]] = Memo(lambda text: set(_STATEMENT.findall(text)))
         """The names that start a statement in a file's text."""
         self._numbers = Memo(self._worth_trying)
+        self._evaluated: set[str] = set()
+        self._unfollowed: set[str] = set()
+        """The words that an `#if` may expand, and whose definitions have not been searched for more."""
         self._defaults: set[str] = set()
         self._families: defaultdict[str, dict[int, Macro]] = defaultdict(dict)
 
@@ -56,6 +60,15 @@ class Definitions:
         """Whether the source has an `#undef` of `name`."""
         self._index()
         return name in self._removed
+
+    def is_evaluated(self, name: str) -> bool:
+        """Whether an `#if` may expand the macro, so that its body must stay what a preprocessor can read."""
+        self._index()
+        while self._unfollowed:
+            if (word := self._unfollowed.pop()) not in self._evaluated:
+                self._evaluated.add(word)
+                self._unfollowed.update(*(macro.free_words for macro in self.of(word)))
+        return name in self._evaluated
 
     def is_required(self, name: str) -> bool:
         """Whether it is the source's own macro, and exchanges or is a statement. No build may lack it."""
@@ -116,10 +129,14 @@ class Definitions:
             return
         files, self._indexed = self._sources.files[self._indexed :], len(self._sources.files)
         self._numbers.clear()
+        self._unfollowed |= self._evaluated  # a further file may define them
+        self._evaluated.clear()
         for file in files:
             self._required.clear()
             tests: list[set[str]] = []  # the words in the conditions of each enclosing group
             for line in self._lines(file):
+                if line.name in ("if", "elif"):
+                    self._unfollowed.update(_WORD.findall(_DEFINED.sub("", line.text)))
                 if line.name in OPENERS:
                     tests.append(set(_WORD.findall(line.text)))
                 elif line.name in ALTERNATIVES:

@@ -140,6 +140,20 @@ def test_half_s_built_ins_under_the_source_s_macros_and_overloads(pocl, intel):
     assert np.array_equal(run_case(pocl, must_port(source).text), run_case(intel(), source))
 
 
+def test_an_atomic_that_is_pasted_from_a_name_that_pocl_renames(pocl, intel):
+    head = """#define PASTE(a, b, c) a##b##c
+        #define JOIN(a, b, c) PASTE(a, b, c)
+        #define FETCH(op, p, x) JOIN(atomic_fetch_, op, _explicit)(p, x, memory_order_relaxed)"""
+    body = """local atomic_uint most[64];
+        atomic_init(&most[get_local_id(0)], 9);
+        FETCH(max, &most[get_local_id(0)], g);
+        v = intel_sub_group_shuffle(FETCH(min, &most[get_local_id(0)], 0), 2);"""
+    source = KERNEL.format(head, body)
+    assert np.array_equal(
+        run_case(pocl, must_port(source).text), run_case(intel(), source, ["-cl-std=CL2.0"])
+    )
+
+
 def test_a_name_that_is_pasted_from_one_that_pocl_renames(pocl, intel):
     head = "#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)"
     source = KERNEL.format(

@@ -272,6 +272,22 @@ kernel void k(global char *p) {
     assert (np.frombuffer(stored.tobytes(), np.int32) == factor * IDS).all()
 
 
+@pytest.mark.parametrize("test", ["WIDTH", "IS_WIDE"])
+def test_a_macro_that_an_if_expands_gets_no_mark(oclgrind, test):
+    source = f"""#define WIDTH (15 % COUNT)
+#define IS_WIDE (WIDTH > 1)
+{SIZED}kernel void k(global int *p) {{
+    const int g = get_global_id(0), v = p[g ^ (WIDTH & 1)];
+#if {test}
+    p[g] = v;
+#endif
+}}
+"""
+    port = must_port(source, target="local")
+    assert "CLPORT_FACTOR(COUNT)" in port.text
+    assert (run(oclgrind, port, "-DCOUNT=16") == ROTATED).all()
+
+
 def test_a_template_is_divided_only_as_often_as_its_size_allows(oclgrind, monkeypatch):
     steps = "".join(f"#if {name}\n    {name}_STEP(v);\n#endif\n" for name in ("FIRST", "SECOND"))
     shared = "".join(f"int helper_{index}(int x) {{ return x; }}\n" for index in range(100))

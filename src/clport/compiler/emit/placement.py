@@ -161,6 +161,10 @@ class Placement:
             return False
         if any(self._is_quoted(mark.token) for mark in group):
             return False
+        if (macro := self._expansions.macro_at(starts[0])) and self._program.definitions.is_evaluated(
+            macro.name
+        ):
+            return False
         openings = (side for side in sides_of(group) if side.mark.before)
         return all(self._is_one_piece(mark.token, far_end) for mark, far_end in openings if far_end)
 

@@ -20,6 +20,7 @@ from clport.syntax.outline import Item
 from clport.syntax.tokens import Token
 
 _IN_PARENTHESES = re.compile(r"\n\(\n(\w+)\n\)\n[()]\n")
+_EXTREMUM = re.compile(r"atomic_fetch_(?:min|max)(?:_explicit)?")
 _UNDEFINED = re.compile(r"undef\s+(\w*_group_\w+)")
 
 
@@ -38,7 +39,7 @@ def run(context: PassContext, plan: Plan) -> Edits:
         edits.needs.polyfills.add(f"names:{token.text}")
     for _, item, index in unit.builtin_calls:
         _strip_parentheses(edits, item, index)
-    edits.needs.polyfills.update(f"pasted:{name}" for name in _ending_in_pasted_functions(unit))
+    edits.needs.polyfills.update(f"pasted:{name}" for name in _pasted_from_functions(unit))
     return edits
 
 
@@ -84,12 +85,13 @@ def _strip_parentheses(edits: Edits, item: Item, name: int) -> None:
         edits.marks.append((Mark(first, before=f"{edits.use(marks.BARE)}("), Mark(last, after=")")))
 
 
-def _ending_in_pasted_functions(unit: Unit) -> Iterator[str]:
-    """Yields the built-ins whose last word is a standard function's name, and may be pasted on by a macro."""
+def _pasted_from_functions(unit: Unit) -> Iterator[str]:
+    """Yields the built-ins that have a standard function's name as a word, which a macro may paste on."""
     for rows, item, index in unit.builtin_calls:
         token = item.tokens[index]
         if token.stem and token.stem != token.text:
             yield from (row.name for row in rows if row.name.rpartition("_")[2] in standard.FUNCTIONS)
+    yield from (name for name in unit.words & unit.program.pasted_names if _EXTREMUM.fullmatch(name))
 
 
 def _own_uses(unit: Unit) -> Iterator[Token]:
