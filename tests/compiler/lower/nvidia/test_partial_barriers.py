@@ -16,7 +16,7 @@ WAIT = "barrier(CLK_LOCAL_MEM_FENCE)"
 SHARED = "local uint t[64]; t[lid] = v;"
 PARTIAL = {
     "idle for a later exchange": kernel(
-        f"{SHARED} if (g >= 20) return; {WAIT}; v += t[lid ^ 1]; v = sub_group_reduce_add(v);"
+        f"{SHARED} if (g % 64 >= 40) return; {WAIT}; v += t[lid ^ 1]; v = sub_group_reduce_add(v);"
     ),
     "in a branch": kernel(
         f"{SHARED} if (sg & 1) {{ {WAIT}; v += t[lid ^ 1]; }} v = sub_group_reduce_add(v);"
