@@ -17,6 +17,8 @@ class Layout(IntEnum):
     """As many sub-groups as each has lanes, where the work-group's size allows that."""
     COUNTED = 100
     """With a number added: that many sub-groups, where the work-group's size allows that."""
+    STORED = 200
+    """The same, but not if they would be the narrowest, since a kernel for any size leaves room for those."""
 
 
 class SizeRule(NamedTuple):
@@ -48,8 +50,8 @@ class SizeRule(NamedTuple):
         row, items = next((extent for extent in shape if extent > 1), 1), prod(shape)
         if self.layout == Layout.SQUARE and isqrt(items) in self.sizes and isqrt(items) ** 2 == items:
             return isqrt(items)
-        count = self.layout - Layout.COUNTED
-        if count > 0 and items % count == 0 and items // count in self.sizes:
+        count = self.layout % Layout.COUNTED if self.layout > Layout.COUNTED else 0
+        if count and items % count == 0 and items // count in self.sizes[self.layout > Layout.STORED :]:
             return items // count
         span = items if row % self.least else row
         is_one_row = self.layout == Layout.ONE_ROW and row == items < self.most

@@ -291,6 +291,10 @@ def test_a_required_work_group_makes_the_size_a_constant(body, shape, size):
         (f"out[{SUB_GROUP} * 16 + {LANE}] = in[{SUB_GROUP} * 8 + {LANE}];", ""),
         (f"if ({SIZE} != 32) return; for (int i = {LANE}; i < n; i += 16) out[i] = x;", ""),
         ("out[g] = sub_group_broadcast(x, 15);", "8, 1, 1"),
+        (
+            f"for (int r = {SUB_GROUP}; r < n; r += 4) out[r] = sub_group_reduce_add(in[r * 64 + {LANE}]);",
+            "64, 1, 1",
+        ),
     ],
 )
 def test_clues_that_conflict_ask_for_the_size(body, shape):
@@ -420,6 +424,13 @@ def test_a_division_by_the_size_shows_it_however_it_is_worded(pocl, body):
 def test_room_for_more_results_is_no_count_of_sub_groups():
     body = f"out[get_group_id(0) * 8 + {SUB_GROUP}] = sub_group_reduce_add(x);"
     assert rule_of(kernel(body)).size_for((64,)) == 32
+
+
+def test_results_that_only_wider_sub_groups_have_room_for_are_a_count(oclgrind):
+    body = f"out[get_group_id(0) * 4 + {SUB_GROUP}] = sub_group_reduce_add(1);"
+    port = must_port(kernel(body), target="local").text
+    for items, size in {32: 32, 64: 16, 128: 32}.items():
+        assert run(oclgrind, port, (items,))[0] == rule_of(kernel(body)).size_for((items,)) == size
 
 
 def test_ports_with_and_without_a_size_can_be_joined(oclgrind):

@@ -209,6 +209,7 @@ RACES += [
     "t[l] = x; for (int i = 0; i < n; i++) y += t[l + i - n / 2];",
     "p[l + n] = x; for (int i = -n; i <= n; i++) y += p[l + n + i];",
     "t[l + R] = x; for (int i = -R; i <= R; i++) y += t[l + R + i];",
+    "t[0] = ~0u; B atomic_min(t, x); y = atomic_min(t, x) == x;",
     # Other ids
     "uint r = get_local_id(DIM); t[r] = x; y = t[r ^ 1];",
     "uint r = get_global_linear_id() % 64; t[r] = x; y = t[r ^ 1];",

@@ -98,7 +98,8 @@ def _clues(reading: Reading, required: Geometry) -> list[Clue]:
         found += named_lanes.clues(reading, required.items)
     found += _tile_clues(reading)
     found += [*last_lanes.clues(reading), *products.clues(reading), *widths.clues(reading)]
-    return [*found, *strides.clues(reading, required.items), *splits.clues(reading), *layouts.clues(reading)]
+    found += [*strides.clues(reading, required.items), *splits.clues(reading)]
+    return [*found, *layouts.clues(reading, required.items)]
 
 
 def _tile_clues(reading: Reading) -> list[Clue]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from clport.catalog.builtins import Kind
-from clport.catalog.size_rule import Layout
+from clport.catalog.size_rule import BY_ROW, Layout
 from clport.compiler.analysis.numbering.algebra import QUOTIENTS, object_of
 from clport.compiler.analysis.numbering.induction import trip_count
 from clport.compiler.analysis.numbering.lanes import DIMENSIONS
@@ -23,8 +23,8 @@ _COUNTS = range(2, 33)
 
 
 def layout_of(reading: Reading) -> int:
-    if count := _sub_group_count(reading):
-        return Layout.COUNTED + count
+    if counted := _counted_layout(reading):
+        return counted
     if not any(each.result == "sub-group" and each.kind.is_exchange for each in reading.builtins):
         return Layout.ROWS
     if reading.uses("sub_group_id"):
@@ -33,10 +33,19 @@ def layout_of(reading: Reading) -> int:
     return Layout.ONE_ROW if is_unaware and strides_by_row(reading) else Layout.ROWS
 
 
-def clues(reading: Reading) -> Iterator[Clue]:
+def clues(reading: Reading, items: int | None) -> Iterator[Clue]:
     yield from _wavefront_clues(reading)
     if reading.uses("sub_group_id") and not reading.uses("num_sub_groups") and not reading.asks_for_size:
         yield from _count_clues(reading)
+        yield from _step_clues(reading, items) if items else ()
+
+
+def _step_clues(reading: Reading, items: int) -> Iterator[Clue]:
+    """Yields 16 where a loop from `sg` steps by 4 in a work-group of 64, in case other code disagrees."""
+    for step, site in _steps_from_sub_group(reading):
+        if (count := step.constant or 0) in _COUNTS and items % count == 0 and items // count in BY_ROW.sizes:
+            what = f"shares a loop among {count} sub-groups"
+            yield Clue(exactly(items // count), site.offset, what, reading.is_conditional(site))
 
 
 def _count_clues(reading: Reading) -> Iterator[Clue]:
@@ -133,21 +142,23 @@ def _transposes(reading: Reading) -> bool:
     return False
 
 
-def _sub_group_count(reading: Reading) -> int | None:
-    """Returns how many sub-groups the kernel takes a work-group to have, if it shows one number."""
+def _counted_layout(reading: Reading) -> int | None:
+    """Returns that for the number of sub-groups in a work-group, if the kernel shows one number."""
     if not reading.uses("sub_group_id") or reading.uses("num_sub_groups", "enqueued_num_sub_groups"):
         return None
-    counts = {*_counts_of_rows(reading), *_counts_of_parts(reading)}
+    counts = {*_counts_of_rows(reading, in_stores=False), *_counts_of_parts(reading)}
     counts |= {step.constant or 0 for step, _ in _steps_from_sub_group(reading)}.intersection(_COUNTS)
-    return counts.pop() if len(counts) == 1 else None
+    layout = Layout.COUNTED if counts else Layout.STORED
+    counts = counts or set(_counts_of_rows(reading, in_stores=True))
+    return layout + counts.pop() if len(counts) == 1 else None
 
 
-def _counts_of_rows(reading: Reading) -> Iterator[int]:
-    """Yields 4 for each load from row `get_group_id(0) * 4 + sg`. Only a store could be padded."""
+def _counts_of_rows(reading: Reading, in_stores: bool) -> Iterator[int]:
+    """Yields 4 for each load from row `get_group_id(0) * 4 + sg`, or for each store to it."""
     groups = [reading.root.lanes.query("get_group_id", each) for each in DIMENSIONS]
-    for address in reading.addresses:
+    for address in (each for each in reading.addresses if each.access.writes == in_stores):
         step = _stride(address.value, reading.sub_group)
-        if address.access.writes or step == ZERO or _is_for_some_sub_groups(reading, address.site):
+        if step == ZERO or _is_for_some_sub_groups(reading, address.site):
             continue
         leaps = {_stride(address.value, each.symbol) for each in groups if each and each.symbol}
         yield from (count for count in _COUNTS if step * Value.of(count) in leaps)
