@@ -135,8 +135,10 @@ def _hints_at_another_size(kernel: t.Kernel) -> bool:
     others = SIZES - {kernel.launch.sub_group_size}
     masks = {t.Const(size - 1) for size in others}
     shifts = {t.Const(size.bit_length() - 1) for size in others}
+    scans = any(isinstance(node, t.Exchange) and "scan" in node.kind for node in kernel.walk())
     return any(
         (isinstance(node, t.Const) and node.value in others)
+        or (scans and isinstance(node, t.Const) and node in masks)  # the lane that has a scan's total
         or (isinstance(node, t.Binary) and node.op in ("<<", ">>") and node.right in shifts)
         or (isinstance(node, t.Binary) and node.op in "&^" and node.right in masks)
         for node in kernel.walk()

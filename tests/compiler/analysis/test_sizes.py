@@ -421,6 +421,11 @@ def test_a_division_by_the_size_shows_it_however_it_is_worded(pocl, body):
     assert run(pocl, must_port(kernel(body), target="local").text, (64,))[0] == 16
 
 
+@pytest.mark.parametrize("use", ["out[g] += sub_group_broadcast(x, 7);", f"if ({LANE} == 7) out[0] += x;"])
+def test_a_lane_that_has_nothing_to_do_with_a_scan_is_not_the_last(use):
+    assert rule_of(kernel(f"out[g] = sub_group_scan_inclusive_add(x); {use}")).size_for((64,)) == 32
+
+
 def test_room_for_more_results_is_no_count_of_sub_groups():
     body = f"out[get_group_id(0) * 8 + {SUB_GROUP}] = sub_group_reduce_add(x);"
     assert rule_of(kernel(body)).size_for((64,)) == 32

@@ -298,6 +298,9 @@ CONTESTS = [
     "volatile global uint *h = out + (x & 7); do { y = l << 27 | (*h & 255) + 1; *h = y; } while (*h != y);",
 ]
 DIVERGENT = [
+    "local uint *q = t + l; if (l >= n) return; B",
+    "atomic_add((local uint *)t, g); if (g >= n) return; B",
+    "local uint *q; q = t + l; if (q > t + 5) return; B",
     "if (g >= n) return; B",
     "if (g < n) { B }",
     "if (l < 32) wait();",

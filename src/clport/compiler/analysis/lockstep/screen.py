@@ -132,11 +132,13 @@ class _Screen:
         for index in item.positions(LOCAL):
             is_parameter, rank = index < item.body, 0
             while texts[index] not in ((",", ")") if is_parameter else (";",)):
-                if texts[index] in self._unit.type_names or texts[index] in ("(", ")", "=", "volatile"):
+                if texts[index] in ("(", ")", "=") or (texts[index] == "*" and not is_parameter):
+                    yield index, None
+                    break  # in a cast or a pointer's declaration, the names that follow are private
+                if texts[index] in self._unit.type_names or texts[index] == "volatile":
                     yield index, None
                 elif texts[index] == "*":
                     rank += 1
-                    yield from [] if is_parameter else [(index, None)]
                 elif texts[index + 1] in ("[", ",", ";", ")") and texts[index].isidentifier():
                     yield index, rank + self._skim.use_at(index).subscripts
                 index = self._skim.closing.get(index, index) + 1

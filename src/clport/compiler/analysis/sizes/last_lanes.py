@@ -14,6 +14,8 @@ from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
 from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, always_runs, highest
 from clport.compiler.analysis.sizes.reading import Reading, Site, is_part_of_id, without_wrapping
 from clport.compiler.sema.body import Body
+from clport.compiler.sema.callees import Callee
+from clport.compiler.sema.names import Variable
 from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
@@ -47,25 +49,43 @@ def _scan_total(reading: Reading) -> Iterator[tuple[int, Site, str]]:
             named[lane] = site
     if len(named) == 1:
         [(last, site)] = named.items()
-        if _may_have_scanned(site):
+        if _may_have_scanned(site) and _takes_scan(site):
             yield last + 1, site, f"takes a scan's total from lane {last}"
 
 
 def _may_have_scanned(site: Site) -> bool:
     """Whether a scan can run before the site: earlier in its function, in a loop with it, or in a caller."""
     body, flow = site.frame.body, site.frame.flow
-
-    def scans(call: tree.Node) -> bool:
-        helpers = (each for function in body.calls[call].functions for each in function.reach)
-        rows = [*body.calls[call].builtins, *(row for each in helpers for row in each.builtins)]
-        return any("_scan_" in row.name for row in rows)
-
     position, loops = body.symbols.position, set(flow.loops_around(site.node))
     inside = set(tree.walk(site.node))
     return bool(site.frame.caller) or any(
         position[call] < position[site.node] or call in inside or loops.intersection(flow.loops_around(call))
-        for call in filter(scans, body.calls)
+        for call, callee in body.calls.items()
+        if _scans(callee)
     )
+
+
+def _takes_scan(site: Site) -> bool:
+    """Whether a broadcast, or the code that a test of the lane picks, may use the result of a scan."""
+    body = site.frame.body
+    picked = site.node if body.builtin(site.node) else body.enclosing(site.node, tree.If, tree.Conditional)
+    if not picked or any(isinstance(each, tree.Jump) for each in tree.walk(picked)):
+        return True
+    pending, seen = [picked], set[Variable]()
+    for node in (each for root in pending for each in tree.walk(root)):  # which grows
+        if node in body.calls and _scans(body.calls[node]):
+            return True
+        if (variable := body.symbols.variables.get(node)) and variable not in seen:
+            if variable.escapes or not variable.is_private or (variable.is_parameter and site.frame.caller):
+                return True
+            seen.add(variable)
+            pending += (*variable.declarators, *(write for _, write in variable.writes))
+    return False
+
+
+def _scans(callee: Callee) -> bool:
+    helpers = (each for function in callee.functions for each in function.reach)
+    return any("_scan_" in row.name for row in (*callee.builtins, *(e for h in helpers for e in h.builtins)))
 
 
 def _tree(reading: Reading) -> Iterator[tuple[int, Site, str]]:
