@@ -237,6 +237,77 @@ MEANT = [
     (f"for (uint r = {SUB_GROUP}; r < n; r += 4) out[g] += {TOTAL};", 16),
     (f"{TOTALS} out[g] = t[0] + t[1] + t[2] + t[3];", 16),
     (f"{TOTALS} uint s = 0; if ({LANE} < 4) s = t[{LANE}]; out[g] = sub_group_reduce_add(s);", 16),
+    (f"out[g] = sub_group_reduce_add(in[(g & ~15u) + {LANE}]);", 16),
+    (f"out[g] = sub_group_reduce_add(in[g - g % 8 + {LANE}]);", 8),
+    (f"uint s = {TOTAL}; if ({LANE} == 0) out[g & -16] = s;", 16),
+    (
+        f"""for (uint r = g / 16; r < n; r += get_global_size(0) / 16) {{
+            uint s = sub_group_reduce_add(in[r * 20 + {LANE}]);
+            if ({LANE} == 0) out[r] = s;
+        }}""",
+        16,
+    ),
+    (f"out[g] = sub_group_shuffle(x, min({LANE} + 1, 15u));", 16),
+    (f"out[g] = sub_group_shuffle(x, {LANE} < 7 ? {LANE} + 1 : {LANE});", 8),
+    (f"for (int d = -2; d < 3; ++d) out[g] += sub_group_shuffle(x, clamp((int){LANE} + d, 0, 15));", 16),
+    (f"out[g] = sub_group_scan_inclusive_add(in[g - {LANE} + 15 - {LANE}]);", 16),
+    (
+        f"local uint t[8][32]; t[{SUB_GROUP}][{LANE}] = x; out[g] = t[{SUB_GROUP}][({LANE} + 1) % 16];",
+        16,
+    ),
+    (
+        """uint2 w = intel_sub_group_block_read2(in);
+        for (int i = 0; i < 16; ++i) out[g] += sub_group_shuffle(i < 8 ? w.x : w.y, i % 8);""",
+        8,
+    ),
+    (
+        f"""global const uint* p = in + g - {LANE};
+        uint a = intel_sub_group_block_read(p), b = intel_sub_group_block_read(p + 16);
+        out[g] = intel_sub_group_shuffle_down(a, b, 3);""",
+        16,
+    ),
+    (f"out[g] = sub_group_reduce_max((x & ~15u) | {LANE});", 16),
+    (
+        f"""uint s = x;
+        for (int d = 8; d; d /= 2) s += sub_group_shuffle(s, {LANE} ^ d);
+        if ({LANE} == 0) out[g] = s;""",
+        16,
+    ),
+    (
+        f"""uint s = x;
+        for (int d = 1; d < 16; d *= 2) {{
+            uint u = sub_group_shuffle(s, max((int){LANE} - d, 0));
+            if ({LANE} >= d) s += u;
+        }}
+        out[g] = s;""",
+        16,
+    ),
+    (f"uint s = {TOTAL}; if ({LANE} == 0) out[get_global_id(1) * 8 + g / 16] = s;", 16),
+    (f"int i = 1; while (i < n && !sub_group_any(in[i + {LANE}] == 50)) i += 16; out[g] = i;", 16),
+    (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} + 1 == 16) out[g] = s;", 16),
+    (f"out[g] = intel_sub_group_shuffle_down(x, {LANE} < 2 ? in[g + 16] : 0, 2);", 16),
+    (f"out[g] = {TOTAL} >> 4;", 16),
+    ("out[g] = sub_group_reduce_add(((global const float*)in)[g]) * (1.0f / 8) + g;", 8),
+    (f"out[g] = {TOTAL} * 0.0625f;", 16),
+    (f"{TOTALS} uint4 v = vload4(0, t); out[g] = v.x + v.y + v.z + v.w;", 16),
+    # Signs that mislead
+    (f"out[g] = {TOTAL} * 16 + sub_group_reduce_add(in[n + 7 - {LANE}]);", 32),
+    (
+        f"""local uint t[8];
+        if ({LANE} < 8 && !{SUB_GROUP}) t[{LANE}] = x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[g] = sub_group_reduce_add(t[({LANE} + n) % 8]);""",
+        32,
+    ),
+    (
+        """uint s = 0, l = get_local_id(0);
+        for (int b = l / 8; b < 16; b += 8) { s += in[b * 8 + l % 8]; if (n < 0) out[b] = 0; }
+        out[g] = sub_group_reduce_add(s);""",
+        32,
+    ),
+    (f"out[g] = {TOTAL} + in[g & ~15u] + in[min({LANE}, 15u)] + in[({LANE} + 1) % 8];", 32),
+    (f"out[g] = {TOTAL} + sub_group_shuffle(x, {LANE} % 16 < 15 ? {LANE} + 1 : {LANE});", 32),
+    (f"out[g] = {TOTAL}; if ({LANE} < 16) out[g] += in[15 - {LANE}];", 32),
 ]
 
 
@@ -257,6 +328,14 @@ def test_a_hosts_macro_is_the_size_beside_a_constant_pitch(pocl):
 def test_each_lane_gets_one_of_the_sums(pocl):
     body = f"for (int i = 0; i < 8; ++i) {{ uint s = sub_group_reduce_add(i); if ({LANE} == i) out[g] = s; }}"
     assert run(pocl, must_port(kernel(body)).text, (32,)).tolist() == [8 * (g % 8) for g in range(64)]
+
+
+def test_a_few_sums_for_the_whole_work_group_leave_the_size_to_the_rows(pocl):
+    body = f"""for (int i = 0; i < 8; ++i) {{
+        uint s = sub_group_reduce_add(1);
+        if ({LANE} == i) out[get_group_id(0) * 8 + i] = s;
+    }}"""
+    assert (run(pocl, must_port(kernel(body)).text, (32,))[:16] == 32).all()
 
 
 def test_clues_are_followed_through_helpers_and_structs():

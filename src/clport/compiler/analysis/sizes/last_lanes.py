@@ -11,7 +11,13 @@ from collections.abc import Iterator
 from clport.catalog.builtins import Kind
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, exactly
-from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, always_runs, highest
+from clport.compiler.analysis.sizes.named_lanes import (
+    ABSOLUTE,
+    always_runs,
+    as_relative,
+    highest,
+    lanes_named,
+)
 from clport.compiler.analysis.sizes.reading import Reading, Site, is_part_of_id, without_wrapping
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.callees import Callee
@@ -25,7 +31,8 @@ _UP = ("shuffle_up", "shuffle_pair_up")
 _FOLDING = ("shuffle_xor", *_DOWN)
 _BALLOT = "sub_group_ballot"
 _SUM = "sub_group_reduce_add"
-_WHOLE_FLOAT = re.compile(r"(\d+)\.0*[fFhH]?")
+_DIVIDING = ("/", ">>", "*")
+_FLOAT = re.compile(r"(\d+\.\d*|\.\d+)[fFhH]?")
 _FULL_MASKS = {(1 << lanes) - 1: lanes for lanes in (8, 16, 32)}
 
 
@@ -90,24 +97,35 @@ def _scans(callee: Callee) -> bool:
 
 def _tree(reading: Reading) -> Iterator[tuple[int, Site, str]]:
     """Yields the size of a kernel that only scans by shuffles, or reduces so and takes its first lane's."""
-    operations = {each.operation for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)}
+    if any(each.kind is Kind.COLLECTIVE and each.operation not in ABSOLUTE for each in reading.builtins):
+        return
+    shuffles = list(_shuffles(reading))
+    operations = {operation for _, operation, _ in shuffles}
     is_scan = operations.issubset(_UP)
     steps = _UP if is_scan else _FOLDING
     if operations.isdisjoint(steps) or not operations.issubset((*steps, *ABSOLUTE)):
         return
-    if not (_tests_whole_lane(reading) if is_scan else _takes_first_lane(reading)):
+    if not (_tests_whole_lane(reading) if is_scan else _takes_first_lane(reading, shuffles)):
         return
     distances: dict[int, Site] = {}
     is_looped = False
-    for site, builtin, arguments in reading.calls():
-        if builtin.operation in steps and len(arguments) == builtin.arguments:
-            distance = site.frame.value(arguments[-1])
+    for site, operation, distance in shuffles:
+        if operation in steps:
             distances[highest(reading, site, distance)] = site
             is_looped |= distance.constant is None
     top = max(distances, default=0)
     if top and 0 not in distances and (is_looped or {1, top // 2} <= distances.keys()):
         what = f"scans {2 * top} lanes" if is_scan else f"reduces {2 * top} lanes for its first"
         yield 2 * top, distances[top], what
+
+
+def _shuffles(reading: Reading) -> Iterator[tuple[Site, str, Value]]:
+    """Yields each shuffle and broadcast with its operation, and its lane or, if it has one, its distance."""
+    for site, builtin, arguments in reading.calls():
+        if builtin.kind in (Kind.SHUFFLE, Kind.COLLECTIVE) and len(arguments) == builtin.arguments:
+            operand = site.frame.value(arguments[-1])
+            relative = as_relative(reading, site, operand) if builtin.operation == "shuffle" else None
+            yield site, *(relative or (builtin.operation, operand))
 
 
 def _tests_whole_lane(reading: Reading) -> bool:
@@ -118,12 +136,10 @@ def _tests_whole_lane(reading: Reading) -> bool:
     return all(not each or any(reading.lane in side.symbols for side in each) for each in operands)
 
 
-def _takes_first_lane(reading: Reading) -> bool:
+def _takes_first_lane(reading: Reading, shuffles: list[tuple[Site, str, Value]]) -> bool:
     """Whether a test or a broadcast picks lane 0, and none picks another."""
     picked = {lane for lane, _ in _tested_lanes(reading)}
-    for site, builtin, arguments in reading.calls():
-        if builtin.operation in ABSOLUTE and builtin.kind is not Kind.WORK_GROUP and arguments:
-            picked.add(site.frame.value(arguments[-1]).constant)
+    picked |= {lane.constant for _, operation, lane in shuffles if operation in ABSOLUTE}
     return picked == {0}
 
 
@@ -132,12 +148,18 @@ def _halos(reading: Reading) -> Iterator[tuple[int, Site, str]]:
     for site, builtin, arguments in reading.calls() if reading.uses(*_PAIRS) else ():
         if builtin.operation not in _PAIRS or len(arguments) != builtin.arguments:
             continue
-        first, second = (site.frame.value(each).symbol for each in arguments[:2])
-        if first and second and first.operator == "load" and first.subject == second.subject:
+        first, second = (_load_in(site.frame.value(each)) for each in arguments[:2])
+        if first and second and first.subject == second.subject:
             gap = (second.operands[0] - first.operands[0]).constant
             spacing = _spacing(reading, first.operands[0])
             if gap and spacing and gap % spacing == 0:
                 yield gap // spacing, site, f"loads the next sub-group's values {gap // spacing} further on"
+
+
+def _load_in(value: Value) -> Symbol | None:
+    """Returns the one load that a value is, at least in the lanes that a condition picks."""
+    loads = [each for each in value.symbols if each.operator == "load"]
+    return loads[0] if len(loads) == 1 else None
 
 
 def _edges(reading: Reading) -> Iterator[tuple[int, Site, str]]:
@@ -172,17 +194,29 @@ def _dealt(reading: Reading) -> Iterator[tuple[int, Site, str]]:
         others = set(test.operands) - {Value.of(reading.lane)}
         if test.operator == "==" and len(others) == 1 and (counter := others.pop()).constant is None:
             lanes = highest(reading, site, counter) + 1
-            yield lanes, site, f"gives a result to each of {lanes} lanes"
+            if not _stores_for_work_group(reading):
+                yield lanes, site, f"gives a result to each of {lanes} lanes"
+
+
+def _stores_for_work_group(reading: Reading) -> bool:
+    """Whether all sub-groups would store in the same places, so that the work-group must be just one."""
+    stores = [each for each in reading.addresses if each.access.writes]
+    inputs = {symbol for each in stores for symbol in reading.sources(each.value)}
+    is_apart = any(
+        each is reading.sub_group or each.operator == "id" or is_part_of_id(each) for each in inputs
+    )
+    return not is_apart and not any(each.access.is_atomic for each in stores)
 
 
 def _round_robin(reading: Reading) -> Iterator[tuple[int, Site, str]]:
-    """Yields the size of a kernel that only broadcasts each work-item's own element, lane after lane.
+    """Yields the size of a kernel that only broadcasts each lane's own element or part of a block, in turn.
 
     A wider sub-group would have lanes whose elements nobody reads.
     """
     exchanges = [each for each in reading.builtins if each.kind in (Kind.SHUFFLE, Kind.COLLECTIVE)]
     if not exchanges or any(each.operation not in ABSOLUTE for each in exchanges):
         return
+    widths = [each.block.width for each in reading.addresses if each.block and not each.access.writes]
     sources: dict[int, Site] = {}
     for site, builtin, arguments in reading.calls():
         if builtin not in exchanges or len(arguments) != 2:
@@ -190,12 +224,13 @@ def _round_robin(reading: Reading) -> Iterator[tuple[int, Site, str]]:
         value, lane = map(site.frame.value, arguments)
         inputs = reading.sources(value)
         is_by_id = any(each.subject == ("get_global_id", 0) for each in inputs)
-        if not is_by_id and not inputs >= {reading.lane, reading.sub_group}:
+        is_of_block = min(widths, default=1) > 1 and reading.lane not in inputs
+        if not (is_by_id or is_of_block or inputs >= {reading.lane, reading.sub_group}):
             return
         if lane.constant is not None:
             sources[lane.constant] = site
-        elif lane.symbol and lane.symbol.operator == "rounds" and always_runs(reading, site, lane):
-            sources |= dict.fromkeys(range(highest(reading, site, lane) + 1), site)
+        elif (named := lanes_named(reading, lane)) and always_runs(reading, site, lane):
+            sources |= dict.fromkeys(named, site)
         else:
             return
     if sources and sources.keys() == set(range(len(sources))):
@@ -226,26 +261,41 @@ def _totals(reading: Reading) -> Iterator[tuple[int, Site, str]]:
     for frame in reading.frames if any(each.name == _SUM for each in reading.builtins) else ():
         body = frame.body
         for node in body.symbols.position:
-            if type(node) is not tree.Binary or node.operator not in ("/", "==", "!="):
+            if type(node) is not tree.Binary or node.operator not in (*_DIVIDING, "==", "!="):
                 continue
             variable = body.symbols.variables.get(call := body.symbols.resolved(node.left))
             call = tree.unwrapped((variable and variable.definition) or call)
-            builtin, lanes = body.builtin(call), _whole_number(body, node.right)
+            builtin, lanes = body.builtin(call), _divisor(body, node)
             if not (isinstance(call, tree.Call) and builtin and builtin.name == _SUM and lanes):
                 continue
             term = frame.value(call.arguments[0])
-            if node.operator == "/" and _is_one_element(term):
+            if node.operator in _DIVIDING and _is_one_element(term):
                 yield lanes, Site(frame, node), f"takes the mean of {lanes} lanes"
-            elif node.operator != "/" and _is_truth(term):
+            elif node.operator not in _DIVIDING and _is_truth(term):
                 yield lanes, Site(frame, node), f"takes a count of {lanes} lanes for all"
 
 
-def _whole_number(body: Body, node: tree.Node) -> int | None:
+def _divisor(body: Body, node: tree.Binary) -> int | None:
+    """Returns 16 for `/ 16`, `>> 4`, `* (1.0f / 16)` and `* 0.0625f`, and for a comparison with 16."""
+    number = _number(body, node.right)
+    if number and node.operator == ">>":
+        number = 2 ** min(number, LIKELY_SIZES[-1])
+    elif number and node.operator == "*":
+        number = 1 / number
+    return int(number) if number in LIKELY_SIZES and number else None
+
+
+def _number(body: Body, node: tree.Node) -> float | None:
     node = tree.unwrapped(node)
     while isinstance(node, tree.Cast):
         node = tree.unwrapped(node.operand)
-    literal = _WHOLE_FLOAT.fullmatch(node.first.text) if node.first is node.last else None
-    return int(literal[1]) if literal else body.types.value(node)
+    if (whole := body.types.value(node)) is not None:
+        return whole
+    if isinstance(node, tree.Binary) and node.operator == "/":
+        left, right = _number(body, node.left), _number(body, node.right)
+        return left / right if left and right else None
+    literal = _FLOAT.fullmatch(node.first.text) if node.first is node.last else None
+    return float(literal[1]) if literal else None
 
 
 def _is_truth(value: Value) -> bool:
@@ -327,5 +377,8 @@ def _test(site: Site) -> Value:
 def _lane_in(lane: Symbol, test: Symbol) -> int | None:
     if test is lane:
         return 0
-    others = set(test.operands) - {Value.of(lane)}
-    return others.pop().constant if test.operator == "==" and len(others) == 1 else None
+    if test.operator != "==":
+        return None
+    gap = without_wrapping(test.operands[0] - test.operands[1])
+    sign = gap.terms.get((lane,), 0)
+    return Value.of(lane).plus(gap, -sign).constant if abs(sign) == 1 else None

@@ -184,11 +184,19 @@ def _elements_named(reading: Reading, loads: list[Address], stride: Value) -> in
     """Returns 4 where the loads are `t[0]` to `t[3]`, whatever the work-group's size is, or else 0."""
     if not loads or not (array := object_of(loads[0].value)):
         return 0
-    places = {each.value - Value.of(array) for each in loads}
+    places = {place - Value.of(array) for each in loads for place in _places(each)}
     if places != {stride * Value.of(each) for each in range(len(places))}:
         return 0
     inputs = (e for each in loads for test in reading.conditions(each.site) for e in reading.sources(test))
     return 0 if any(each.source for each in inputs) else len(places)
+
+
+def _places(load: Address) -> list[Value]:
+    """Returns the address of each element that a load reads, such as the four of a `vload4`."""
+    if not (load.access.is_pointer and load.access.stride):
+        return [load.value]
+    step = load.site.frame.locations.step(load.access.operand)
+    return [load.value + step * Value.of(each) for each in range(load.access.stride)]
 
 
 def _lanes_reading(reading: Reading, load: Address, stride: Value) -> int:

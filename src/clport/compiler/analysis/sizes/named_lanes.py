@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+from math import prod
 from typing import cast
 
 from clport.catalog.builtins import Builtin, Kind
@@ -17,6 +19,8 @@ from clport.syntax.tree import Node
 ABSOLUTE = ("shuffle", "broadcast")
 _MOST_ROUNDS = 8
 """Of a loop whose counter doubles or halves."""
+_MOST_CASES = 256
+"""Of the rounds of nested loops, for each of which a lane is worked out."""
 
 
 def clues(reading: Reading, items: int | None) -> list[Clue]:
@@ -51,10 +55,13 @@ def _operand(builtin: Builtin, arguments: list[Node]) -> Node | None:
 
 def _clue(reading: Reading, site: Site, builtin: Builtin, value: Value) -> Clue | None:
     is_conditional = reading.is_conditional(site)
-    if builtin.operation in ABSOLUTE and (size := _permuted(reading.lane, value)):
+    if builtin.operation in ABSOLUTE and (size := permuted(reading.lane, value)):
         return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional)
     if builtin.operation in ABSOLUTE and (size := _rearranged(reading, value)):
         return Clue(exactly(size), site.offset, f"permutes {size} lanes", is_conditional, is_weak=True)
+    if builtin.operation in ABSOLUTE and (size := _clamped(_first_sources(reading, site, value))):
+        what = f"stops a shift at lane {size - 1}"
+        return Clue(exactly(size), site.offset, what, is_conditional, is_weak=True)
     is_halved = any(each.loops and each.operator != "rounds" for each in reading.sources(value))
     may_equal_size = builtin.is_clustered or ("pair" in builtin.operation and not is_halved)
     count = highest(reading, site, value) + (not may_equal_size)
@@ -71,7 +78,7 @@ def _within_work_group(clue: Clue, items: int | None) -> list[Clue]:
     return [clue, Clue(at_most(2 * items - 1), clue.offset, f"runs in a work-group of {items}")]
 
 
-def _permuted(lane: Symbol, index: Value) -> int | None:
+def permuted(lane: Symbol, index: Value) -> int | None:
     """Returns `n` for a reversal, `n - 1 - lane`, or for a rotation, `(lane + k) % n`."""
     size = (index + Value.of(lane)).constant
     if size is not None:
@@ -96,6 +103,58 @@ def _rearranged(reading: Reading, index: Value) -> int | None:
     sources = [reading.given(index, dict.fromkeys(ids, each)).constant for each in lanes]
     widest = max((n for n in LIKELY_SIZES if set(sources[:n]) == set(lanes[:n])), default=0)
     return widest if widest < LIKELY_SIZES[-1] and sources[:widest] != lanes[:widest] else None
+
+
+def _first_sources(reading: Reading, site: Site, index: Value) -> list[int]:
+    """Returns the lane that each lane reads in the first round of its loops, if that is known."""
+    inputs = reading.sources(index)
+    if reading.lane not in inputs:
+        return []
+    ends = {each: _ends(reading, site, each) for each in inputs - {reading.lane}}
+    if not all(ends.values()):
+        return []
+    first = reading.given(index, {each: numbers[0] for each, numbers in ends.items()})
+    sources = [reading.given(first, {reading.lane: each}).constant for each in range(LIKELY_SIZES[-1])]
+    return [] if None in sources else cast("list[int]", sources)
+
+
+def _clamped(sources: list[int]) -> int | None:
+    """Returns `n` where the first `n` lanes read a neighbour among them and later ones get none."""
+    shifts = [source - lane for lane, source in enumerate(sources)]
+    for size in LIKELY_SIZES[:-1] if sources else ():
+        shift = shifts[size // 2 - 1]
+        is_shared = shift and shifts[:size].count(shift) >= size - abs(shift) > size // 2
+        if is_shared and max(sources[:size]) < size and shift not in shifts[size + abs(shift) :]:
+            return size
+    return None
+
+
+def as_relative(reading: Reading, site: Site, index: Value) -> tuple[str, Value] | None:
+    """Returns the operation and the distance of a shuffle from `lane ^ d`, `lane + d` or `lane - d`."""
+    if not (sources := _first_sources(reading, site, index)):
+        return None
+    last, ahead = len(sources) - 1, reading.given(index, {reading.lane: 0})
+    if sources[0] and all(source == lane ^ sources[0] for lane, source in enumerate(sources)):
+        return "shuffle_xor", ahead
+    shifts = [source - lane for lane, source in enumerate(sources)]
+    if shifts[0] > 0 and len(set(shifts)) == 1:
+        return "shuffle_down", ahead
+    if shifts[last] < 0 and len(set(shifts[-shifts[last] :])) == 1:  # the lanes before have no such source
+        return "shuffle_up", Value.of(last) - reading.given(index, {reading.lane: last})
+    return None
+
+
+def lanes_named(reading: Reading, index: Value) -> set[int]:
+    """Returns the numbers that a value takes in all rounds of its loops, or none if they are unknown."""
+    counts = {
+        each: (each.operator == "rounds" and trip_count(*cast("Scope", each.subject))) or 0
+        for each in reading.sources(index)
+    }
+    if prod(counts.values()) > _MOST_CASES:
+        return set()
+    cases = (dict(zip(counts, each, strict=True)) for each in product(*map(range, counts.values())))
+    numbers = {reading.given(index, each).constant for each in cases}
+    return set() if None in numbers else cast("set[int]", numbers)
 
 
 def _inputs(value: Value) -> set[Symbol]:

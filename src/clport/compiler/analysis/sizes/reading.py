@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple, cast
 
 from clport.base.caching import cached_property
@@ -31,6 +31,11 @@ _OPERATORS = {
     "floor%": "%",
 }
 """C's operator for each kind of symbol that can be worked out from its operands."""
+_LIMITS: dict[str, Callable[[list[int]], int]] = {
+    "min": min,
+    "max": max,
+    "clamp": lambda numbers: min(max(numbers[:2]), numbers[2]),
+}
 
 
 class Site(NamedTuple):
@@ -162,7 +167,28 @@ class Reading:
             elif symbol.operator in _OPERATORS and self._depends_on(symbol, numbers):
                 left, right = (self.given(each, numbers) for each in symbol.operands)
                 changed[symbol] = self.root.algebra.binary(_OPERATORS[symbol.operator], left, right)
+            elif symbol.operator in _LIMITS and self._depends_on(symbol, numbers):
+                operands = [self.given(each, numbers) for each in symbol.operands]
+                changed[symbol] = self._limited(symbol, operands)
         return value.substituted(changed) if changed else value
+
+    def _limited(self, call: Symbol, operands: list[Value]) -> Value:
+        """Returns a call of `min`, `max` or `clamp` with other operands."""
+        numbers = [each.constant for each in operands if each.constant is not None]
+        if len(numbers) == len(operands):
+            return Value.of(_LIMITS[call.operator](numbers))
+        return self.root.algebra.apply(call.operator, *operands, subject=call.subject)
+
+    def with_quotients(self, value: Value) -> Value:
+        """Returns a value with `x / n * n` in place of each `x - x % n`, which is also what `x & -n` is."""
+        rounded = {
+            each: each.operands[0] - self.root.algebra.partner(each) * each.operands[1]
+            for monomial, factor in value.terms.items()
+            for each in monomial
+            if factor < 0 and each.operator in QUOTIENTS.values()
+        }
+        result = value.substituted(rounded) if rounded else value
+        return result if len(result.terms) < len(value.terms) else value
 
     def _depends_on(self, symbol: Symbol, inputs: Collection[Symbol]) -> bool:
         sources = self._sources_of(symbol)

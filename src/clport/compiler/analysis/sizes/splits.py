@@ -62,10 +62,18 @@ def _splits(reading: Reading) -> dict[Value, dict[Symbol, Site]]:
     for frame in reading.frames:
         for node in frame.body.symbols.position:
             if isinstance(node, tree.Binary | tree.Assignment) and _may_split(frame, node):
-                for part in filter(is_part_of_id, frame.value(node).symbols):
+                for part in filter(is_part_of_id, reading.with_quotients(frame.value(node)).symbols):
                     divisor = _divisor(part)
                     if divisor.constant in LIKELY_SIZES or host_macro(divisor.symbol):
                         found[divisor].setdefault(part, Site(frame, node))
+    in_addresses = (
+        {part for each in reading.addresses for part in _varying(reading, each.value)} if found else ()
+    )
+    for parts in found.values():
+        for part, site in list(parts.items()):  # `id - id % 16` has no division
+            quotient = reading.root.algebra.partner(part).symbol
+            if quotient and quotient.operator in QUOTIENTS and quotient in in_addresses:
+                parts.setdefault(quotient, site)
     return found
 
 
@@ -84,8 +92,9 @@ def _divisor(part: Symbol) -> Value:
 
 
 def _varying(reading: Reading, value: Value) -> set[Symbol]:
-    """Returns the ids, their parts and the lane, as far as a value is made of them."""
-    return {each for each in reading.sources(value) if each.operands or each.operator in ("id", "lane")}
+    """Returns the lane, the ids that count lanes and the parts of ids, as far as a value is made of them."""
+    sources = reading.sources(reading.with_quotients(value))
+    return {each for each in sources if each.operands or reading.counts_lanes(each)}
 
 
 def _stores(reading: Reading) -> list[Address]:
@@ -96,11 +105,26 @@ def _joins_parts(reading: Reading, parts: set[Symbol]) -> bool:
     """Whether work-items of several quotients make one result: they share a loop, or one stores for all."""
     if strides_by_row(reading):
         return True
-    for counter, _ in reading.counters():
-        if not _quotients(parts).isdisjoint(counter.symbols):
+    for counter, step in reading.counters():
+        if not _quotients(parts).isdisjoint(counter.symbols) and not _deals_rows(reading, counter, step):
             return True
     leaders = (each for each in _stores(reading) if not _varying(reading, each.value))
     return any(not _is_for_first_of(reading, each.site, parts) for each in leaders)
+
+
+def _deals_rows(reading: Reading, counter: Value, step: Site) -> bool:
+    """Whether each round has a result of its own: the loop holds all collectives and stores at `counter`."""
+    collectives = (site for site, builtin, _ in reading.calls() if builtin.kind is Kind.COLLECTIVE)
+    is_stored = any(set(counter.symbols) <= set(each.value.symbols) for each in _stores(reading))
+    return is_stored and all(_is_in_loop(each, step) for each in collectives)
+
+
+def _is_in_loop(site: Site, step: Site) -> bool:
+    """Whether a node, or a call that leads to it, lies in the loop that has `step`."""
+    frame, node = site
+    if frame is not step.frame:
+        return frame.caller is not None and _is_in_loop(Site(*frame.caller), step)
+    return set(frame.flow.loops_around(step.node)) <= set(frame.flow.loops_around(node))
 
 
 def _quotients(parts: set[Symbol]) -> set[Symbol]:

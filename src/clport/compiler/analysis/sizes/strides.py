@@ -11,12 +11,20 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple, cast
 
+from clport.catalog.builtins import Builtin, Kind
 from clport.compiler.analysis.numbering.algebra import OBJECT
 from clport.compiler.analysis.numbering.induction import trip_count
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Scope
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_least, at_most, exactly
-from clport.compiler.analysis.sizes.reading import Address, Reading, Site, host_macro, without_wrapping
+from clport.compiler.analysis.sizes.named_lanes import ABSOLUTE, permuted
+from clport.compiler.analysis.sizes.reading import (
+    Address,
+    Reading,
+    Site,
+    host_macro,
+    without_wrapping,
+)
 from clport.compiler.sema.types import Array, Space
 from clport.syntax import tree
 
@@ -46,7 +54,7 @@ def clues(reading: Reading, items: int | None) -> list[Clue]:
     found = list(_array_clues(reading, items)) if reading.uses("sub_group_local_id", "sub_group_id") else []
     if not reading.uses("sub_group_local_id") and not any(each.kind.is_block for each in reading.builtins):
         return found
-    found += _team_clues(reading)
+    found += [*_team_clues(reading), *_permutation_clues(reading)]
     families: defaultdict[object, list[Address]] = defaultdict(list)
     for address in reading.addresses:
         if _spacing(reading, address):
@@ -102,13 +110,37 @@ def _team_clues(reading: Reading) -> Iterator[Clue]:
                 yield Clue(exactly(lanes), site.offset, what, reading.is_conditional(site))
 
 
+def _permutation_clues(reading: Reading) -> Iterator[Clue]:
+    """Yields 16 for `p[first + 15 - lane]`, and for `t[first + (lane + 1) % 16]` in local memory."""
+    for site, value, access, _ in reading.addresses if not reading.asks_for_size else ():
+        place = access.operand
+        if reading.lane not in reading.sources(value) or not isinstance(place, tree.Subscript):
+            continue
+        index = reading.with_quotients(without_wrapping(site.frame.value(place.index)))
+        index = _less_first_ids(reading, index)
+        terms = index.terms.items()
+        own = Value(
+            {each: n for each, n in terms if not each or reading.lane in reading.sources(Value({each: 1}))}
+        )
+        lanes = permuted(reading.lane, own)
+        if not lanes or any(each % lanes for each in (index - own).terms.values()):
+            continue
+        sources = reading.sources(value)
+        is_own_part = reading.sub_group in sources or any(each.operator == "id" for each in sources)
+        is_exchange = access.space is Space.LOCAL and is_own_part
+        is_mirror = reading.lane in own.symbols
+        if (is_mirror or is_exchange) and reading.is_live(site) and not reading.selects_lanes(site):
+            what = f"permutes {lanes} lanes"
+            yield Clue(exactly(lanes), site.offset, what, reading.is_conditional(site), is_weak=True)
+
+
 def _offset(address: Address) -> int:
     return address.value.terms.get((), 0)
 
 
 def _spacing(reading: Reading, address: Address) -> int:
     """Returns the bytes from one lane's element to the next lane's, or 0 if the lanes lie in no even row."""
-    value = address.value if address.block else _less_first_ids(reading, address.value)
+    value = _less_first_ids(reading, address.value)
     spacing = address.element_size or value.terms.get((reading.lane,), 0)
     rest = value if address.block else value.plus(Value.of(reading.lane), -spacing)
     sources = reading.sources(rest)
@@ -165,12 +197,16 @@ def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
 
 
 def _cannot_overlap(reading: Reading, family: list[Address], stride: _Stride) -> bool:
-    """Whether wider sub-groups would store over their own results, or count an element twice in a sum."""
+    """Whether wider sub-groups would store over their own results, or combine an element twice."""
     if stride.deals_out or family[0].access.space is Space.LOCAL:
         return False
     if all(each.access.writes for each in family):
         return True
-    return stride.over is _Over.ROUNDS and any("reduce_add" in each.name for each in reading.builtins)
+    return stride.over is _Over.ROUNDS and any(map(_combines_lanes, reading.builtins))
+
+
+def _combines_lanes(builtin: Builtin) -> bool:
+    return builtin.kind is Kind.COLLECTIVE and builtin.operation not in ABSOLUTE
 
 
 def _strides(reading: Reading, family: list[Address], spacing: int) -> list[_Stride]:

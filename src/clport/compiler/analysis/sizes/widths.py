@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import gcd
 
 from clport.compiler.analysis.numbering.algebra import object_of
 from clport.compiler.analysis.numbering.locations import Storage
 from clport.compiler.analysis.numbering.polynomials import Value
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_most
-from clport.compiler.analysis.sizes.reading import Reading, Site
+from clport.compiler.analysis.sizes.reading import Reading, Site, without_wrapping
 from clport.compiler.sema.body import Body
 from clport.compiler.sema.types import Scalar, Type
 from clport.syntax import tree
@@ -18,7 +19,9 @@ _JOINING = ("reduce_add", "reduce_or")
 
 
 def clues(reading: Reading) -> Iterator[Clue]:
-    by_lane = (*_shifts(reading), *_vectors(reading)) if reading.uses("sub_group_local_id") else ()
+    by_lane = (
+        (*_shifts(reading), *_vectors(reading), *_keys(reading)) if reading.uses("sub_group_local_id") else ()
+    )
     for lanes, site, what in (*_masks(reading), *by_lane):
         is_tested = any(reading.lane in reading.sources(each) for each in reading.conditions(site))
         if lanes in LIKELY_SIZES[:2] and reading.is_live(site) and not is_tested:
@@ -47,6 +50,21 @@ def _masks(reading: Reading) -> Iterator[tuple[int, Site, str]]:
         if spacing and isinstance(kept := _kept_as(body, word), Scalar):
             lanes = kept.bits // spacing
             yield lanes, site, f"has a mask for {lanes} lanes"
+
+
+def _keys(reading: Reading) -> Iterator[tuple[int, Site, str]]:
+    """Yields 16 for the minimum or maximum of `x << 4 | lane`, whose low bits say which lane has won."""
+    for site, builtin, arguments in reading.calls():
+        if (
+            builtin.name.endswith(("reduce_min", "reduce_max"))
+            and builtin.result == "sub-group"
+            and arguments
+        ):
+            key = reading.with_quotients(without_wrapping(site.frame.value(arguments[0])))
+            rest = key - Value.of(reading.lane)
+            if reading.lane not in rest.symbols:
+                lanes = gcd(*rest.terms.values())
+                yield lanes, site, f"has a key with bits for {lanes} lanes"
 
 
 def _bits_a_lane(reading: Reading, site: Site) -> int:
