@@ -290,7 +290,17 @@ MEANT = [
     ("out[g] = sub_group_reduce_add(((global const float*)in)[g]) * (1.0f / 8) + g;", 8),
     (f"out[g] = {TOTAL} * 0.0625f;", 16),
     (f"{TOTALS} uint4 v = vload4(0, t); out[g] = v.x + v.y + v.z + v.w;", 16),
+    (f"uint s = sub_group_scan_inclusive_add(x); if ({LANE} >= 15) out[g] = s;", 16),
+    (f"for (int i = 0; i < n / 16; ++i) out[g] += sub_group_reduce_add(in[{LANE} * (n / 16) + i]);", 16),
+    (f"out[g] = sub_group_reduce_add(in[({SUB_GROUP} * 4 + {LANE} / 4) * n + {LANE} % 4]);", 16),
+    (
+        f"""uint s = 0;
+        for (int i = 0; i < n; i += 32) s += in[i + {LANE}] + in[i + 16 + {LANE}];
+        out[g] = sub_group_reduce_add(s);""",
+        16,
+    ),
     # Signs that mislead
+    (f"out[g] = sub_group_reduce_add(in[{LANE} * (n / 8) + 1]);", 32),
     (f"out[g] = {TOTAL} * 16 + sub_group_reduce_add(in[n + 7 - {LANE}]);", 32),
     (
         f"""local uint t[8];

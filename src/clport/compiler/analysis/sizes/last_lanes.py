@@ -50,6 +50,10 @@ def _scan_total(reading: Reading) -> Iterator[tuple[int, Site, str]]:
     if not any("_scan_" in each.name and each.kind is Kind.COLLECTIVE for each in reading.builtins):
         return
     named = {lane: site for lane, site in _tested_lanes(reading) if lane}
+    turns = (
+        (_first_turn(reading, test), site) for test, site in _lane_tests(reading) if test.operator != "=="
+    )
+    named |= {lane: site for lane, site in turns if lane + 1 in LIKELY_SIZES}  # as in `lane >= 15`
     for site, builtin, arguments in reading.calls():
         names_lane = builtin.operation in ABSOLUTE and builtin.kind is not Kind.WORK_GROUP
         if names_lane and len(arguments) == 2 and (lane := site.frame.value(arguments[1]).constant):

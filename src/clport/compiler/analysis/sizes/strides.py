@@ -12,8 +12,8 @@ from itertools import pairwise
 from typing import NamedTuple, cast
 
 from clport.catalog.builtins import Builtin, Kind
-from clport.compiler.analysis.numbering.algebra import OBJECT
-from clport.compiler.analysis.numbering.induction import trip_count
+from clport.compiler.analysis.numbering.algebra import OBJECT, QUOTIENTS
+from clport.compiler.analysis.numbering.induction import trip_count, usual_count
 from clport.compiler.analysis.numbering.polynomials import Symbol, Value
 from clport.compiler.analysis.numbering.values import Scope
 from clport.compiler.analysis.sizes.clues import LIKELY_SIZES, Clue, at_least, at_most, exactly
@@ -54,7 +54,7 @@ def clues(reading: Reading, items: int | None) -> list[Clue]:
     found = list(_array_clues(reading, items)) if reading.uses("sub_group_local_id", "sub_group_id") else []
     if not reading.uses("sub_group_local_id") and not any(each.kind.is_block for each in reading.builtins):
         return found
-    found += [*_team_clues(reading), *_permutation_clues(reading)]
+    found += [*_team_clues(reading), *_permutation_clues(reading), *_share_clues(reading)]
     families: defaultdict[object, list[Address]] = defaultdict(list)
     for address in reading.addresses:
         if _spacing(reading, address):
@@ -134,6 +134,38 @@ def _permutation_clues(reading: Reading) -> Iterator[Clue]:
             yield Clue(exactly(lanes), site.offset, what, reading.is_conditional(site), is_weak=True)
 
 
+def _share_clues(reading: Reading) -> Iterator[Clue]:
+    """Yields the size for each access by which lanes share memory out in chunks, or in a tile's rows."""
+    for site, value, _, block in reading.addresses if not reading.asks_for_size else ():
+        if block or reading.lane not in reading.sources(value):
+            continue
+        lanes = _chunks(reading, value) or _tiled_lanes(reading, value)
+        if lanes and reading.is_live(site) and not reading.selects_lanes(site):
+            what = f"shares memory out among {lanes} lanes"
+            yield Clue(exactly(lanes), site.offset, what, reading.is_conditional(site), is_weak=True)
+
+
+def _chunks(reading: Reading, address: Value) -> int | None:
+    """Returns 16 for `p[lane * (n / 16) + i]`, where `i` counts to `n / 16`."""
+    counters = (each for each in address.symbols if each.operator == "rounds")
+    counts = {usual_count(*cast("Scope", each.subject)) for each in counters}
+    for count in (each.symbol for each in counts if each):
+        if count and count.operator in QUOTIENTS and {count, reading.lane} in map(set, address.terms):
+            return count.operands[1].constant if count.operands[1].constant in LIKELY_SIZES else None
+    return None
+
+
+def _tiled_lanes(reading: Reading, address: Value) -> int | None:
+    """Returns 16 for `p[(sg * 4 + lane / 4) * n + lane % 4]`, whose lane 16 is the next sub-group's."""
+    if reading.lane in address.symbols or reading.sub_group not in address.symbols:
+        return None
+    following = reading.given(address, {reading.sub_group: 1, reading.lane: 0})
+    places = {
+        each: reading.given(address, {reading.sub_group: 0, reading.lane: each}) for each in LIKELY_SIZES
+    }
+    return next((lanes for lanes, place in places.items() if place == following), None)
+
+
 def _offset(address: Address) -> int:
     return address.value.terms.get((), 0)
 
@@ -188,7 +220,7 @@ def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
         yield Clue(exactly(lanes), offset, f"strides by {lanes} lanes", is_conditional)
         return
     if not (tiling or first.block):
-        if strides[0].elements in LIKELY_SIZES[:-1] and _cannot_overlap(reading, family, strides[0]):
+        if strides[0].elements in LIKELY_SIZES[:-1] and _cannot_overlap(reading, family, strides):
             what = f"has room for {lanes} lanes"
             yield Clue(at_most(lanes), offset, what, is_conditional, is_weak=True)
         lanes = min((each.elements for each in strides if each.deals_out and is_stored), default=0)
@@ -196,12 +228,19 @@ def _family_clues(reading: Reading, family: list[Address]) -> Iterator[Clue]:
         yield Clue(at_most(lanes), offset, f"has room for {lanes} lanes", is_conditional, not is_stored)
 
 
-def _cannot_overlap(reading: Reading, family: list[Address], stride: _Stride) -> bool:
+def _cannot_overlap(reading: Reading, family: list[Address], strides: list[_Stride]) -> bool:
     """Whether wider sub-groups would store over their own results, or combine an element twice."""
+    stride, *longer = strides
     if stride.deals_out or family[0].access.space is Space.LOCAL:
         return False
     if all(each.access.writes for each in family):
         return True
+    if (
+        stride.over is _Over.ACCESSES
+        and longer
+        and longer[0].elements == stride.elements * (stride.times or 0)
+    ):
+        stride = longer[0]  # the loop is unrolled
     return stride.over is _Over.ROUNDS and any(map(_combines_lanes, reading.builtins))
 
 
