@@ -53,7 +53,8 @@ class Access:
         if self.operand.is_pointer:
             address, extent = self._through_pointer()
         else:
-            address, extent, _ = frame.locations.of(self.operand.operand)
+            locate = frame.locations.written_by if self.writes else frame.locations.of
+            address, extent, _ = locate(self.operand.operand)
         if self.operand.is_atomic:  # lanes may share its place without a race, whichever id tells them apart
             return Region(address, extent, lambda: guards.at(frame, block).without_fact(ALL_AXES))
         return Region(address, extent, lambda: guards.at(frame, block), not self.writes)

@@ -59,6 +59,18 @@ class Locations:
             self._known[place] = self._locate(place)
         return self._known[place]
 
+    def written_by(self, place: Node) -> Location:
+        """Returns what a store to `place` writes. For a component, compilers store the whole vector again."""
+        place = unwrapped(place)
+        if isinstance(place, tree.Member) and place.through_pointer:
+            if isinstance(self._types.pointer(place.base).target, Vector):
+                return self._target(place.base)
+        elif isinstance(place, tree.Member | tree.Subscript) and isinstance(
+            self._types.of(place.base), Vector
+        ):
+            return self.written_by(place.base)
+        return self.of(place)
+
     def _locate(self, place: Node) -> Location:
         frame, types = self._frame, self._types
         match place := unwrapped(place):
