@@ -45,6 +45,11 @@ HASHCAT_DEFINES = {
     "KERN_TYPE": "0",
     "ATTACK_EXEC": "11",
     "ATTACK_KERN": "0",
+    "SCRYPT_N": "1024",
+    "SCRYPT_R": "1",
+    "SCRYPT_P": "1",
+    "SCRYPT_TMTO": "2",
+    "SCRYPT_TMP_ELEM": "8",
     "DGST_ELEM": "4",
     **{f"DGST_R{each}": str(each) for each in range(4)},
 }

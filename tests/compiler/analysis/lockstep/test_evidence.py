@@ -424,6 +424,7 @@ PORTABLE += [
     "t[l] = x & 1; B for (int i = 0; i < l; i++) y += t[i]; if (x & 1) p[y] = x; B y = p[l];",
     "atomic_add(p, x); B y = atomic_or(p, 0);",
     "p[l] = x; y = p[l % 128];",
+    "local uint u[64][4]; int i; for (i = 0; i < x / 4; i++) u[l][i] = x; u[l][i + x % 2] = 0; y = u[l][0];",
     "local uint s[2][64]; s[n][l] = x; y = s[1 - n][l ^ 1];",
     "p[l / W * PITCH + l % W] = x; p[l / W * PITCH + l % W] += 1; B y = p[l];",
     "if (l % WARP == 0) { p[l / WARP] = x; p[l / WARP + COUNT] = x; } B y = p[l];",

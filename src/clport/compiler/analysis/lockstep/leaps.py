@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Numbers, given
+from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Numbers, given, is_data
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.steps import Place
 from clport.compiler.analysis.lockstep.turning_points import COARSE, EDGES, outcome, turning_point
@@ -84,7 +84,7 @@ def has_late_rounds(slice_: Slice, header: Place, open_conditions: list[Value]) 
 def _crossings(slice_: Slice, header: Place) -> Iterator[Value]:
     """Yields tests that hold where a loop's access passes a rival that stays, as in a stencil of radius `n`.
 
-    With two of the host's numbers, the trial would have made up that they cross.
+    With data, or two of the host's numbers, the trial would have made up that they cross.
     """
     numbering, variables = slice_.numbering, slice_.joins.get(header, ())
     moving = {
@@ -96,21 +96,25 @@ def _crossings(slice_: Slice, header: Place) -> Iterator[Value]:
         (e.region.address, other.region.address) for e, other in pairs if slice_.may_race({e}, {other})
     )
     for ours, theirs in islice(dict.fromkeys(addresses), _MOST_CROSSINGS):
-        inputs = numbering.inputs([ours - theirs, *_bounds(slice_, [header])])
-        if len({given(numbering, each) for each in inputs} - {None}) <= 1:
+        inputs = numbering.inputs([ours - theirs, *loop_tests(slice_, [header])])
+        numbers = {
+            given(numbering, each) for each in inputs if given(numbering, each) or is_data(numbering, each)
+        }
+        if len(numbers) <= 1 and None not in numbers:
             yield numbering.algebra.binary("==", ours, theirs)
 
 
-def _bounds(slice_: Slice, headers: Iterable[Place]) -> Iterator[Value]:
-    """Yields the tests that end some loops."""
-    exits = ((frame, each) for frame, header in headers for each in frame.flow.innermost[header].exits())
+def loop_tests(slice_: Slice, blocks: Iterable[Place]) -> Iterator[Value]:
+    """Yields the tests that end the innermost loops around some blocks."""
+    loops = ((frame, frame.flow.innermost.get(block)) for frame, block in blocks)
+    exits = ((frame, each) for frame, loop in loops if loop for each in loop.exits())
     return (slice_.conditions[each] for each in exits if each in slice_.conditions)
 
 
 def far_bounds(slice_: Slice, headers: Iterable[Place]) -> dict[Given, int]:
     """Returns a larger number for each of the host's that ends one of some loops, and places no access."""
     numbering = slice_.numbering
-    ending = numbering.inputs(_bounds(slice_, headers))
+    ending = numbering.inputs(loop_tests(slice_, headers))
     placing = {given(numbering, e) for e in numbering.inputs(each.region.address for each in slice_.accesses)}
     return {key: _FAR_BOUND for each in ending if (key := given(numbering, each)) and key not in placing}
 

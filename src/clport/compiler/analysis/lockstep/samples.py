@@ -11,6 +11,7 @@ from itertools import product
 from random import Random
 
 from clport.compiler.analysis.lockstep.evaluation import GROUP_COUNT, Given, choosers_below, is_data, made_up
+from clport.compiler.analysis.lockstep.leaps import loop_tests
 from clport.compiler.analysis.lockstep.numbering import GROUP_ID, GroupNumbering
 from clport.compiler.analysis.lockstep.slices import Slice
 from clport.compiler.analysis.lockstep.turning_points import EDGES, REMAINDERS
@@ -18,6 +19,8 @@ from clport.compiler.analysis.numbering.polynomials import Symbol
 from clport.syntax import tree
 
 _SAMPLES = 6
+_MANY_RIVALS = 100
+"""With more, as in an unrolled cipher, a trial takes a second, and one sample is already many."""
 _LARGEST = (1 << 31) - 1
 
 
@@ -31,8 +34,11 @@ def samples_for(slice_: Slice) -> Iterator[dict[Given, int]]:
             most[symbol] = GROUP_COUNT - 1
         elif is_data(numbering, symbol) and (key := made_up(numbering, symbol)):
             most[key] = int(min(symbol.high, _LARGEST))
-    random = Random(0)
-    for _ in range(_SAMPLES if most else 0):
+    for length in numbering.inputs(loop_tests(slice_, slice_.joins)):  # which would overrun a row
+        if is_data(numbering, length) and (key := made_up(numbering, length)):
+            most.pop(key, None)
+    random, count = Random(0), 1 if len(slice_.rivals) > _MANY_RIVALS else _SAMPLES
+    for _ in range(count if most else 0):
         yield {each: random.randint(0, high) for each, high in most.items()}
 
 
@@ -44,7 +50,9 @@ def flags_for(slice_: Slice) -> Iterator[dict[Given, int]]:
     numbers = {each: key for each in numbering.inputs(stores) if (key := made_up(numbering, each))}
     flags = [key for each, key in numbers.items() if _moves_in_loop(numbering, each)]
     data = [key for each, key in numbers.items() if is_data(numbering, each) and key not in flags]
-    for flag, other in product((1, 0), (1, 0) if data else (1,)) if flags else ():
+    for flag, other in (
+        product((1, 0), (1, 0) if data else (1,)) if flags and len(slice_.rivals) <= _MANY_RIVALS else ()
+    ):
         yield dict.fromkeys(flags, flag) | dict.fromkeys(data, other)
 
 
