@@ -44,15 +44,15 @@ def samples_for(slice_: Slice) -> Iterator[dict[Given, int]]:
 
 def flags_for(slice_: Slice) -> Iterator[dict[Given, int]]:
     """Yields ones and zeros for the flags that a loop may count for a store's place, and for other data."""
+    if len(slice_.rivals) > _MANY_RIVALS:
+        return
     numbering = slice_.numbering
     stores = [each.region.address for each in slice_.accesses if each.writes and each in slice_.rivals]
     stores += [test for each in stores for test in choosers_below(numbering, each)]
     numbers = {each: key for each in numbering.inputs(stores) if (key := made_up(numbering, each))}
     flags = [key for each, key in numbers.items() if _moves_in_loop(numbering, each)]
     data = [key for each, key in numbers.items() if is_data(numbering, each) and key not in flags]
-    for flag, other in (
-        product((1, 0), (1, 0) if data else (1,)) if flags and len(slice_.rivals) <= _MANY_RIVALS else ()
-    ):
+    for flag, other in product((1, 0), (1, 0) if data else (1,)) if flags else ():
         yield dict.fromkeys(flags, flag) | dict.fromkeys(data, other)
 
 
