@@ -6,6 +6,7 @@ It shares nothing with clport, so it is a second opinion on Intel's runtime as w
 import itertools
 import math
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,6 +53,15 @@ def run(kernel: t.Kernel) -> Trace:
 def row_width(launch: t.Launch) -> int | None:
     """The sub-group size of a kernel that states none."""
     return next((width for width in (32, 16, 8) if launch.local_size[0] % width == 0), None)
+
+
+def _declared(statements: Sequence[t.Statement]) -> set[str]:
+    return {
+        declarator.name
+        for each in statements
+        if isinstance(each, t.Declare)
+        for declarator in each.declarators
+    }
 
 
 def _mixed(node: t.Mixed, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -308,14 +318,17 @@ class Machine:
         frame.variables = frame.variables.new_child()
         labels = [(i, s.name) for i, s in enumerate(node.statements) if isinstance(s, t.Label)]
         ahead: dict[int, Mask] = {}
+        own, hidden = frame.variables.maps[0], {}  # a jump back leaves the scope of later declarations
         position = 0
         while position < len(node.statements):
+            own |= {each: hidden.pop(each) for each in _declared([node.statements[position]]) & hidden.keys()}
             mask = self.execute(node.statements[position], mask | ahead.pop(position, self.nobody))
             position += 1
             behind = [i for i, name in labels if i < position and name in frame.waiting]
             if behind:
                 ahead[position] = mask | ahead.get(position, self.nobody)
                 position, mask = behind[0], self.nobody
+                hidden |= {each: own.pop(each) for each in _declared(node.statements[position:]) & own.keys()}
         frame.variables = frame.variables.parents
         return mask | ahead.get(position, self.nobody)
 

@@ -66,7 +66,7 @@ def _planned(planned: KernelPlan, options: Options, note: Note, is_small: bool) 
         pack = options.pack if Optimization.PACKING in planned.awaits_shape else 0
         note = note._replace(pack=pack, waits_for_shape=bool(planned.awaits_shape - {Optimization.PACKING}))
     if planned.launch:
-        note = note._replace(condition=[planned.launch.alignment, *sorted(planned.launch.axes)])
+        note = note._replace(condition=planned.launch.numbers)
     if any(each.size for each in kernel.stated):
         return _Row(SizeRule.of(geometry.size) if geometry.size else None, True, note)
     return _Row(kernel.assumed.rule, False, note)

@@ -44,7 +44,7 @@ class Note(NamedTuple):
     rule: Sequence[int] = ()
     """The fields of its `SizeRule`, if the launch chooses its sub-group size. `lanes` is then the widest."""
     condition: Sequence[int] = ()
-    """The alignment and then the axes of its `LaunchCondition`, if it has one."""
+    """The `numbers` of its `LaunchCondition`, if it has one."""
 
     def lanes_in(self, local_size: Sizes) -> int:
         """Returns the sub-group size that a launch chooses."""

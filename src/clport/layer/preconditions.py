@@ -51,7 +51,7 @@ def judge(launch: Launch, group: Sizes, note: Note, given: Given, *, is_pocl: bo
         cause = "its block reads and writes cannot recover the bytes of this image's format"
         return Refusal(_INVALID_IMAGE_FORMAT, f"{start}: {cause} [{Code.IMAGE_FORMAT.value}]")
     if note.condition:
-        condition = LaunchCondition(note.condition[0], frozenset(note.condition[1:]))
+        condition = LaunchCondition.of(note.condition)
         lanes = note.lanes_in(group) if note.rule else note.lanes
         starts = given.offset, given.offset + group[0] * (launch.global_size[0] > group[0])
         if not condition.holds(group, starts, lanes):

@@ -47,6 +47,11 @@ def test_launch_along_y_runs(pocl):
     assert run(pocl, ALONG_Y, (1, 16), (1, 16))[ids, 0].tolist() == expected(ids, INPUT[ids * 64])
 
 
+def test_a_kernel_that_tests_y_also_runs_in_rows_of_whole_sub_groups(pocl):
+    rows = [expected(np.full(8, y), INPUT[64 * y : 64 * y + 8]) for y in range(4)]
+    assert run(pocl, ALONG_Y, (8, 4), (8, 4))[:4, :8].tolist() == rows
+
+
 @pytest.mark.parametrize(
     ("source", "local_size", "offset"),
     [(ALONG_X, (8, 1), (1, 0)), (ALONG_X, (3, 4), None), (ALONG_Y, (3, 4), None)],

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from clport.base.diagnostics import Code, Report
 from clport.compiler.analysis.idle.idle_reads import IdleReads, entries_of, find_idle_reads
-from clport.compiler.analysis.launch_conditions import ANY_LAUNCH, LaunchCondition, launch_conditions
+from clport.compiler.analysis.launch_conditions import ALONG_X, ANY_LAUNCH, LaunchCondition, launch_conditions
 from clport.compiler.context import PassContext
 from clport.compiler.lower.predicate.convergent_ops import Outcome
 from clport.compiler.sema.unit import Function, reachable
@@ -63,13 +63,19 @@ class _Checker:
         for chain in launch_conditions(self._analysis.bodies[entry].geometry, tested):
             weakest = None
             for condition in reversed(chain):
-                narrowed = find_idle_reads(self._analysis, [entry], condition)
-                if self.faults(narrowed) or not _is_plausible(condition, narrowed, faults):
+                if not (narrowed := self._cured(entry, condition, faults)):
                     break
                 weakest = condition, narrowed
             if weakest:
-                return weakest
+                condition, narrowed = weakest
+                or_along_x = 0 not in condition.axes and bool(self._cured(entry, ALONG_X, faults))
+                return condition._replace(or_along_x=or_along_x), narrowed
         return ANY_LAUNCH, reads
+
+    def _cured(self, entry: Function, condition: LaunchCondition, faults: list[Node]) -> IdleReads | None:
+        """Returns a kernel's reads under a condition, if that leaves it no fault."""
+        reads = find_idle_reads(self._analysis, [entry], condition)
+        return reads if not self.faults(reads) and _is_plausible(condition, reads, faults) else None
 
     def report(self, found: list[IdleReads]) -> None:
         report = self._report
