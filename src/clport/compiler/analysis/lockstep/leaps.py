@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from clport.compiler.analysis.lockstep.evaluation import Evaluation, Given, Numbers, given, is_data
 from clport.compiler.analysis.lockstep.slices import Slice
@@ -70,27 +70,27 @@ class Leaps:
 
     def _awaited_in(self, header: Place) -> list[Symbol]:
         if header not in self._awaited:
-            values = [*self._slice.values, *_crossings(self._slice, header)]
-            self._awaited[header] = _following(self._slice, header, values)
+            slice_, moved = self._slice, self._slice.moved_by(header)
+            edges = [each for each in slice_.inputs if each.operator in EDGES]
+            self._awaited[header] = _following(moved, [*edges, *_crossings(slice_, header, moved)])
         return self._awaited[header]
 
 
-def has_late_rounds(slice_: Slice, header: Place, open_conditions: list[Value]) -> bool:
-    """Whether a loop's later rounds may move an address in a new way, or turn one of some branches."""
-    addresses = [each.region.address for each in slice_.accesses]
-    return bool(_following(slice_, header, [*addresses, *open_conditions, *_crossings(slice_, header)]))
+def with_late_rounds(slice_: Slice, headers: Iterable[Place], open_conditions: list[Value]) -> list[Place]:
+    """Returns those whose later rounds may move an address in a new way, or turn one of some branches."""
+    values = [*(each.region.address for each in slice_.accesses), *open_conditions]
+    edges = [each for each in slice_.numbering.inputs(values) if each.operator in EDGES]
+    moved = {each: slice_.moved_by(each) for each in headers}
+    return [e for e, own in moved.items() if _following(own, chain(edges, _crossings(slice_, e, own)))]
 
 
-def _crossings(slice_: Slice, header: Place) -> Iterator[Value]:
+def _crossings(slice_: Slice, header: Place, moved: set[Symbol]) -> Iterator[Symbol]:
     """Yields tests that hold where a loop's access passes a rival that stays, as in a stencil of radius `n`.
 
     With data, or two of the host's numbers, the trial would have made up that they cross.
     """
-    numbering, variables = slice_.numbering, slice_.joins.get(header, ())
-    moving = {
-        e for e in slice_.rivals if not numbering.inputs([e.region.address]).keys().isdisjoint(variables)
-    }
-    rivals = [each for each in slice_.accesses if each in slice_.rivals]
+    numbering, rivals = slice_.numbering, [each for each in slice_.accesses if each in slice_.rivals]
+    moving = {each for each in rivals if not moved.isdisjoint(each.region.address.symbols)}
     pairs = ((e, other) for e in rivals if e in moving for other in rivals if other not in moving)
     addresses = (
         (e.region.address, other.region.address) for e, other in pairs if slice_.may_race({e}, {other})
@@ -101,7 +101,7 @@ def _crossings(slice_: Slice, header: Place) -> Iterator[Value]:
             given(numbering, each) for each in inputs if given(numbering, each) or is_data(numbering, each)
         }
         if len(numbers) <= 1 and None not in numbers:
-            yield numbering.algebra.binary("==", ours, theirs)
+            yield from numbering.algebra.binary("==", ours, theirs).symbols
 
 
 def loop_tests(slice_: Slice, blocks: Iterable[Place]) -> Iterator[Value]:
@@ -119,11 +119,8 @@ def far_bounds(slice_: Slice, headers: Iterable[Place]) -> dict[Given, int]:
     return {key: _FAR_BOUND for each in ending if (key := given(numbering, each)) and key not in placing}
 
 
-def _following(slice_: Slice, header: Place, values: list[Value]) -> list[Symbol]:
-    """Returns the tests and quotients in some values that follow from a loop's variables."""
-    inputs, variables = slice_.numbering.inputs, slice_.joins.get(header, ())
-    edges = (each for each in inputs(values) if each.operator in EDGES)
-    return [each for each in edges if not inputs(each.operands).keys().isdisjoint(variables)]
+def _following(moved: set[Symbol], edges: Iterable[Symbol]) -> list[Symbol]:
+    return [each for each in edges if any(not moved.isdisjoint(operand.symbols) for operand in each.operands)]
 
 
 def _moved(start: list[int], step: list[int], count: int) -> Numbers:

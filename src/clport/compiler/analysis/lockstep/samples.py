@@ -19,8 +19,6 @@ from clport.compiler.analysis.numbering.polynomials import Symbol
 from clport.syntax import tree
 
 _SAMPLES = 6
-_MANY_RIVALS = 100
-"""With more, as in an unrolled cipher, a trial takes a second, and one sample is already many."""
 _LARGEST = (1 << 31) - 1
 
 
@@ -37,14 +35,14 @@ def samples_for(slice_: Slice) -> Iterator[dict[Given, int]]:
     for length in numbering.inputs(loop_tests(slice_, slice_.joins)):  # which would overrun a row
         if is_data(numbering, length) and (key := made_up(numbering, length)):
             most.pop(key, None)
-    random, count = Random(0), 1 if len(slice_.rivals) > _MANY_RIVALS else _SAMPLES
+    random, count = Random(0), 1 if slice_.is_large else _SAMPLES
     for _ in range(count if most else 0):
         yield {each: random.randint(0, high) for each, high in most.items()}
 
 
 def flags_for(slice_: Slice) -> Iterator[dict[Given, int]]:
     """Yields ones and zeros for the flags that a loop may count for a store's place, and for other data."""
-    if len(slice_.rivals) > _MANY_RIVALS:
+    if slice_.is_large:
         return
     numbering = slice_.numbering
     stores = [each.region.address for each in slice_.accesses if each.writes and each in slice_.rivals]

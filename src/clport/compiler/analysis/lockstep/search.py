@@ -20,7 +20,7 @@ from clport.compiler.analysis.lockstep.evaluation import (
     is_tried,
 )
 from clport.compiler.analysis.lockstep.fitting import fitting_numbers, smaller_groups
-from clport.compiler.analysis.lockstep.leaps import far_bounds, has_late_rounds
+from clport.compiler.analysis.lockstep.leaps import far_bounds, with_late_rounds
 from clport.compiler.analysis.lockstep.mismatches import Mismatch, mismatches_in
 from clport.compiler.analysis.lockstep.pins import pins_in
 from clport.compiler.analysis.lockstep.races import Race, RunawayError, TooLargeError, Watch, is_volatile
@@ -106,20 +106,14 @@ class Search:
 
     def _variations(self, deep: set[Hashable], open_conditions: list[Value]) -> Iterator[list[Launch]]:
         """A made-up number may make a buffer's rows overlap, so those are for local memory."""
-        slice_, launches = (
-            self._slice,
-            [Launch(each, None) for each in usual_among(self._groups.shapes(deep))],
-        )
-        is_local = slice_.space is Space.LOCAL
+        slice_, is_local = self._slice, self._slice.space is Space.LOCAL
+        launches = [Launch(each, None) for each in usual_among(self._groups.shapes(deep))]
         unplaced = slice_.numbering.inputs(each.region.address for each in self._reached - self._placed)
-        late = [
-            each
-            for each in self._shortened
-            if has_late_rounds(slice_, each, open_conditions) or unplaced.keys() & slice_.joins.get(each, ())
-        ]
+        late = with_late_rounds(slice_, self._shortened, open_conditions)
+        late += (each for each in self._shortened if unplaced.keys() & slice_.joins.get(each, ()))
         if late and (is_local or not any(given(slice_.numbering, each) for each in self._slice.inputs)):
             yield [each._replace(leaps=True) for each in launches]
-            if bounds := far_bounds(slice_, late):
+            if not slice_.is_large and (bounds := far_bounds(slice_, late)):
                 yield [each._replace(leaps=True, pinned=bounds) for each in launches]
         tried = []
         for pin in islice(pins_in(slice_, open_conditions), _MOST_PINS):

@@ -19,6 +19,8 @@ from clport.compiler.analysis.numbering.values import Frame
 from clport.compiler.sema.types import Space
 from clport.syntax import tree
 
+_MANY_RIVALS = 100
+
 
 def slice_for(numbering: GroupNumbering, space: Space, accesses: list[Access]) -> Slice | None:
     """Returns None if barriers part all the accesses. Of those that they part, only the stores are kept."""
@@ -64,6 +66,8 @@ class Slice:
         self.accesses = accesses
         self.rivals = set(rivals)
         """Those of the accesses that could race."""
+        self.is_large = len(rivals) > _MANY_RIVALS
+        """Whether a trial takes seconds, as in an unrolled cipher, so that it gets fewer."""
         self._followed = rivals
         self.origins = origins
         self.steps = Steps(numbering.root, space, accesses)
@@ -91,6 +95,24 @@ class Slice:
     @cached_property
     def inputs(self) -> list[Symbol]:
         return list(self.numbering.inputs(self.values))
+
+    def moved_by(self, header: Place) -> set[Symbol]:
+        """Returns a loop's variables, and the inputs that follow from them."""
+        found = set(pending := list(self.joins.get(header, ())))
+        for symbol in pending:  # which grows
+            pending += (fresh := self._users[symbol] - found)
+            found |= fresh
+        return found
+
+    @cached_property
+    def _users(self) -> defaultdict[Symbol, set[Symbol]]:
+        users: defaultdict[Symbol, set[Symbol]] = defaultdict(set)
+        for user in self.inputs:
+            join = self.numbering.joins.get(user)
+            for operand in join.operands.values() if join else user.operands:
+                for symbol in operand.symbols:
+                    users[symbol].add(user)
+        return users
 
     def tests_at(self, place: Place) -> list[Value]:
         return [self.conditions[place], *self.cases.get(place, ())]
