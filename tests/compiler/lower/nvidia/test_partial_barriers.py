@@ -1,6 +1,7 @@
 """A sub-group may skip a barrier that the rest of its warp comes to.
 
-Only an NVIDIA GPU shows the fault: set `CLPORT_TEST_NVIDIA=1` there. The reference is the `local` port.
+Set `CLPORT_TEST_NVIDIA=1` on an NVIDIA GPU to run the ports, with the `local` one as the reference.
+The driver's own barrier hangs only in some code, such as that of the campaign's seed 950427.
 """
 
 import os

@@ -79,16 +79,14 @@ def pins_in(slice_: Slice, open_conditions: list[Value]) -> Iterator[Pin]:
 
     A made-up number may make a buffer's rows overlap, so there only the work-group's id is pinned.
     """
-    pins = _all_pins(slice_, open_conditions)
-    if slice_.space is Space.LOCAL:
-        return pins
-    parts = (each for each in pins if each.expression is not each.number)  # the id alone moves all alike
-    return (each for each in parts if not has_number(slice_.numbering, Value.of(each.expression)))
-
-
-def _all_pins(slice_: Slice, open_conditions: list[Value]) -> Iterator[Pin]:
     numbering = slice_.numbering
     placing = numbering.inputs(each.region.address for each in slice_.accesses)
+    if slice_.space is not Space.LOCAL:
+        symbols = placing | numbering.inputs(open_conditions)
+        parts = (each for each in symbols if each.operator in (*_FIELDS, *TESTS))
+        of_ids = (each for each in parts if not has_number(numbering, Value.of(each)))
+        yield from (pin for each in of_ids for pin in _pins(numbering, each))
+        return
     layout = {made_up(numbering, each) for each in placing}
     for symbol in placing:
         if symbol.operator == GROUP_ID:
@@ -125,12 +123,16 @@ def _picks_one(numbering: GroupNumbering, test: Symbol) -> bool:
 def _has_id(numbering: GroupNumbering, test: Symbol) -> bool:
     """Whether the id is part of a test, other than in the address of a load."""
     symbols = [symbol for each in test.operands for symbol in each.symbols]
+    seen = set(symbols)
     for symbol in symbols:  # which grows
+        if symbol.operator == LOCAL_ID:
+            return True
         if not made_up(numbering, symbol):
             join = numbering.joins.get(symbol)
             operands = join.on_entry if join else symbol.operands
-            symbols += [e for operand in operands for e in operand.symbols if e not in symbols]
-    return any(each.operator == LOCAL_ID for each in symbols)
+            symbols += (fresh := {e for operand in operands for e in operand.symbols} - seen)
+            seen |= fresh
+    return False
 
 
 def _is_macro(number: Given) -> bool:
